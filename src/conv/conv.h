@@ -1,0 +1,63 @@
+/* Convolution and its two gradients. */
+#ifndef REFOPS_CONV_CONV_H
+#define REFOPS_CONV_CONV_H
+
+#include "core/window.h"
+#include "numeric/sum.h"
+
+/* Norms that the error of a Winograd or FFT kernel is measured in (transform.c). */
+struct transform_norms {
+    double *largest;               /* X, by image and group */
+    double *sum_abs, *sum_squares; /* of the weights, by output channel */
+};
+
+struct conv {
+    refops_op direction;
+    /* Those that the direction does not use are absent. */
+    struct view src, filter, bias, residual, dst, src_grad, filter_grad, dst_grad;
+    int spatial_rank;
+    refops_axis d, h, w;
+    int64_t batch, groups, ic_per_group, oc_per_group;
+    refops_conv_params params; /* defaults and padding resolved */
+    struct numerics numerics;
+    struct transform_norms norms;
+};
+
+/* resolve.c. Reads no tensor data. For a convpool, dst is the deduced intermediate, without data.
+ */
+refops_status conv_resolve(struct conv *conv, const refops_call *call,
+                           const struct numerics *numerics, refops_error *error);
+
+/* The plain loops. Each feeds one element's products to a sum. */
+void conv_element(const struct conv *conv, struct sum *sum, int64_t n, int64_t oc, int64_t od,
+                  int64_t oh, int64_t ow);
+void conv_backward_data_element(const struct conv *conv, struct sum *sum, int64_t n, int64_t c,
+                                int64_t id, int64_t ih, int64_t iw);
+void conv_backward_filter_element(const struct conv *conv, struct sum *sum, int64_t oc, int64_t ic,
+                                  int64_t kd, int64_t kh, int64_t kw);
+
+/* Where in the window the filter's tap k lies, and the other way round. */
+static inline int64_t conv_place(const struct conv *conv, const refops_axis *axis, int64_t k)
+{
+    return conv->params.flip ? axis->taps - 1 - k : k;
+}
+
+/* result.c */
+const struct view *conv_output(const struct conv *conv);
+
+/* The facts of one output element's whole sum, bias and residual included. */
+struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct trace *trace);
+
+/* Rounds or requantises a sum, then applies the activation and the clamp. */
+struct result conv_finish(const struct conv *conv, const int64_t *at, const struct sum_facts *facts,
+                          struct trace *trace);
+
+/* The two together. */
+struct result conv_result(const struct conv *conv, const int64_t *at, struct trace *trace);
+
+/* transform.c. Prepare reads the inputs if a transform is allowed. */
+refops_status conv_prepare(struct conv *conv, refops_error *error);
+void conv_release(struct conv *conv);
+double conv_transform_error(const struct conv *conv, const int64_t *at, double addends);
+
+#endif

@@ -1,0 +1,67 @@
+#include "core/access.h"
+
+int64_t view_offset(const struct view *view, const int64_t *at)
+{
+    int64_t offset = 0;
+    for (int axis = 0; axis < view->dims.rank; axis++)
+        offset += at[axis] * view->stride[axis];
+    for (int i = 0; i < view->part_count; i++) {
+        const struct view_part *part = &view->parts[i];
+        offset += at[part->axis] / part->divisor % part->size * part->stride;
+    }
+    return offset;
+}
+
+static void *address_of(const struct view *view, int64_t offset)
+{
+    return (char *)view->data + offset * view->type->bytes;
+}
+
+void *view_address(const struct view *view, const int64_t *at)
+{
+    return address_of(view, view_offset(view, at));
+}
+
+double view_get(const struct view *view, const int64_t *at)
+{
+    return dtype_load(view->type, view_address(view, at));
+}
+
+void view_set(const struct view *view, const int64_t *at, double value)
+{
+    dtype_store(view->type, view_address(view, at), value);
+}
+
+struct operand read_at(const struct view *view, int64_t n, int64_t c, int64_t d, int64_t h,
+                       int64_t w)
+{
+    const int64_t at[REFOPS_MAX_RANK] = {n, c, d, h, w};
+    const int64_t offset = view_offset(view, at);
+    const double zero = view->zeros ? view->zeros[n] : view->zero;
+    const double value = dtype_load(view->type, address_of(view, offset)) - zero;
+    return (struct operand){.value = value, .view = view, .at = {n, c, d, h, w}, .offset = offset};
+}
+
+struct operand read_padded(const struct view *view, int64_t n, int64_t c, int64_t d, int64_t h,
+                           int64_t w)
+{
+    const int64_t *size = view->dims.size;
+    const bool inside =
+        d >= 0 && d < size[AXIS_D] && h >= 0 && h < size[AXIS_H] && w >= 0 && w < size[AXIS_W];
+    if (inside)
+        return read_at(view, n, c, d, h, w);
+    return (struct operand){.padding = true, .view = view, .at = {n, c, d, h, w}};
+}
+
+struct operand read_channel(const struct view *view, int64_t c)
+{
+    return read_at(view, c, 0, 0, 0, 0);
+}
+
+struct operand read_broadcast(const struct view *view, int rank, const int64_t *at)
+{
+    /* The last axes line up, and an axis of size 1 has stride 0. */
+    const int64_t offset = view_offset(view, at + (rank - view->dims.rank));
+    const double value = dtype_load(view->type, address_of(view, offset));
+    return (struct operand){.value = value, .view = view, .offset = offset};
+}

@@ -1,0 +1,47 @@
+/* Arithmetic on sizes and coordinates. */
+#ifndef REFOPS_CORE_INTEGER_H
+#define REFOPS_CORE_INTEGER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+static inline int64_t min64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* floor(a / b) for b > 0; C's division truncates. */
+static inline int64_t floor_div(int64_t a, int64_t b)
+{
+    return a / b - (a % b < 0);
+}
+
+static inline int64_t ceil_div(int64_t a, int64_t b)
+{
+    return a / b + (a % b > 0);
+}
+
+/* For a, b >= 0. They stick at INT64_MAX, so a chain of them needs one test at its end. */
+static inline int64_t saturating_mul(int64_t a, int64_t b)
+{
+    return b != 0 && a > INT64_MAX / b ? INT64_MAX : a * b;
+}
+
+static inline int64_t saturating_add(int64_t a, int64_t b)
+{
+    return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
+static inline bool is_power_of_two(int64_t a)
+{
+    return a > 0 && (a & (a - 1)) == 0;
+}
+
+#endif

@@ -1,0 +1,50 @@
+/* Layouts: the axes in stored order, then any blocks, innermost last ("nhwc", "oihw4i4o"). */
+#ifndef REFOPS_CORE_LAYOUT_H
+#define REFOPS_CORE_LAYOUT_H
+
+#include "core/shape.h"
+
+/* Images are logically N,C,D,H,W and filters O,I,D,H,W, with unused axes of size 1.
+ * A filter's O counts the output channels of all groups, its I the input channels of one. */
+enum { AXIS_N = 0, AXIS_C = 1, AXIS_O = 0, AXIS_I = 1, AXIS_D, AXIS_H, AXIS_W, LOGICAL_RANK };
+
+enum layout_kind { LAYOUT_IMAGE, LAYOUT_FILTER };
+
+enum { LAYOUT_NAME_SIZE = 64 };
+
+struct layout {
+    char name[LAYOUT_NAME_SIZE]; /* spelt in full; empty for a tensor that has no layout */
+    int rank;                    /* stored axes, blocks included */
+    int spatial_rank;
+    char letter[REFOPS_MAX_RANK];
+    int64_t block[REFOPS_MAX_RANK]; /* the size of a block; 0 for an outer axis */
+};
+
+/* Messages start with `key`. */
+refops_status layout_parse(const char *text, enum layout_kind kind, const char *key,
+                           struct layout *layout, refops_error *error);
+
+/* ncw, nchw or ncdhw. */
+struct layout layout_default_image(int spatial_rank);
+
+/* The filter layout that goes with an image layout: ohwi for channels-last, else oihw. */
+struct layout layout_default_filter(const struct layout *image);
+
+bool layout_has_groups(const struct layout *layout);
+
+/* Puts a g axis in front. False if there is one already, or no room. */
+bool layout_add_groups(struct layout *layout);
+
+/* The logical axis that a letter belongs to; g and o both belong to AXIS_O. */
+int layout_logical_axis(char letter);
+
+/* The product of a letter's blocks: its size must be a multiple of this. */
+int64_t layout_block_size(const struct layout *layout, char letter);
+
+/* The stored shape of a tensor with these logical sizes. `groups` matters only if the layout has
+ * g. Fails, naming `key`, if a size is no multiple of its blocks. */
+refops_status layout_stored_shape(const struct layout *layout, const struct shape *logical,
+                                  int64_t groups, const char *key, struct shape *stored,
+                                  refops_error *error);
+
+#endif

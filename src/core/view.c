@@ -1,0 +1,314 @@
+#include "core/view.h"
+
+#include "core/error.h"
+#include "core/integer.h"
+#include "core/reserved.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void set_dense_strides(struct view *view)
+{
+    int64_t stride = 1;
+    for (int axis = view->stored.rank - 1; axis >= 0; axis--) {
+        view->stored_stride[axis] = stride;
+        stride *= view->stored.size[axis];
+    }
+}
+
+static refops_status take_strides(struct view *view, const refops_tensor *tensor,
+                                  refops_error *error)
+{
+    bool dense = true;
+    int64_t span = 0;
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        const int64_t stride = tensor->strides[axis];
+        const int64_t size = stride == INT64_MIN ? INT64_MAX : max64(stride, -stride);
+        span = saturating_add(span, saturating_mul(size, tensor->shape[axis]));
+        view->stored_stride[axis] = stride;
+        dense = dense && stride == 0;
+    }
+    if (span > MAX_ELEMENTS * REFOPS_MAX_RANK)
+        return bad_input(error, "%s: the strides reach further than any memory",
+                         role_name(view->role));
+    if (dense)
+        set_dense_strides(view);
+    return REFOPS_OK;
+}
+
+static refops_status take_storage(struct view *view, enum role role, const refops_tensor *tensor,
+                                  refops_error *error)
+{
+    const char *name = role_name(role);
+    if (!tensor)
+        return bad_input(error, "%s is missing", name);
+    if (!reserved_is_zero(tensor->reserved, sizeof tensor->reserved))
+        return reserved_error(name, error);
+    if (!dtype_of(tensor->dtype))
+        return bad_input(error, "%s: %d is no dtype", name, (int)tensor->dtype);
+    if (tensor->rank < 0 || tensor->rank > REFOPS_MAX_RANK)
+        return bad_input(error, "%s: the rank is %d; it must be 0 to %d", name, tensor->rank,
+                         REFOPS_MAX_RANK);
+
+    *view = (struct view){.role = role, .type = dtype_of(tensor->dtype), .data = tensor->data};
+    view->stored.rank = tensor->rank;
+    memcpy(view->stored.size, tensor->shape, (size_t)tensor->rank * sizeof *tensor->shape);
+    for (int axis = 0; axis < tensor->rank; axis++)
+        if (tensor->shape[axis] < 1)
+            return bad_input(error, "%s: the shape is %s; every size must be at least 1", name,
+                             shape_text(&view->stored).text);
+    if (shape_count(&view->stored) > MAX_ELEMENTS)
+        return error_set(error, REFOPS_TOO_LARGE,
+                         "%s: %s is past the limit of 2^48 elements in a tensor", name,
+                         shape_text(&view->stored).text);
+    return take_strides(view, tensor, error);
+}
+
+static int logical_axis(const struct view *view, int stored_axis)
+{
+    if (view->layout.rank)
+        return layout_logical_axis(view->layout.letter[stored_axis]);
+    return view->dims.rank == view->stored.rank ? stored_axis : 0;
+}
+
+/* Stored axes that share a logical one are its digits, the innermost counting fastest. */
+static void add_digit(struct view *view, int stored_axis)
+{
+    const int axis = logical_axis(view, stored_axis);
+    const int64_t size = view->stored.size[stored_axis];
+    if (size > 1)
+        view->parts[view->part_count++] =
+            (struct view_part){axis, view->dims.size[axis], size, view->stored_stride[stored_axis]};
+    view->dims.size[axis] *= size;
+}
+
+static void map_logical_axes(struct view *view, int logical_rank)
+{
+    view->dims = (struct shape){.rank = logical_rank};
+    view->part_count = 0;
+    for (int axis = 0; axis < logical_rank; axis++) {
+        view->dims.size[axis] = 1;
+        view->stride[axis] = 0;
+    }
+    /* Output channel = g * (channels per group) + o, wherever g is stored. */
+    for (int axis = view->stored.rank - 1; axis >= 0; axis--)
+        if (view->layout.letter[axis] != 'g')
+            add_digit(view, axis);
+    for (int axis = view->stored.rank - 1; axis >= 0; axis--)
+        if (view->layout.letter[axis] == 'g')
+            add_digit(view, axis);
+
+    /* An axis of one digit needs only a stride. */
+    int kept = 0;
+    for (int i = 0; i < view->part_count; i++) {
+        const struct view_part part = view->parts[i];
+        if (part.size == view->dims.size[part.axis])
+            view->stride[part.axis] = part.stride;
+        else
+            view->parts[kept++] = part;
+    }
+    view->part_count = kept;
+}
+
+static refops_status apply_layout(struct view *view, const struct layout *layout,
+                                  refops_error *error)
+{
+    const char *name = role_name(view->role);
+    if (layout->rank != view->stored.rank)
+        return bad_input(error, "%s: the shape %s has %d axes, but %s=%s needs %d", name,
+                         shape_text(&view->stored).text, view->stored.rank,
+                         role_layout_key(view->role), layout->name, layout->rank);
+    for (int axis = 0; axis < layout->rank; axis++)
+        if (layout->block[axis] && layout->block[axis] != view->stored.size[axis])
+            return bad_input(error,
+                             "%s: %s=%s needs %" PRId64 " on axis %d, but the stored shape is %s",
+                             name, role_layout_key(view->role), layout->name, layout->block[axis],
+                             axis, shape_text(&view->stored).text);
+    view->layout = *layout;
+    map_logical_axes(view, LOGICAL_RANK);
+    return REFOPS_OK;
+}
+
+/* Replaces the default in *layout if the tensor names one. */
+static refops_status take_layout(enum role role, const refops_tensor *tensor, struct layout *layout,
+                                 refops_error *error)
+{
+    if (!tensor->layout || !*tensor->layout)
+        return REFOPS_OK;
+    const bool is_filter = role == ROLE_FILTER || role == ROLE_FILTER_GRAD;
+    return layout_parse(tensor->layout, is_filter ? LAYOUT_FILTER : LAYOUT_IMAGE,
+                        role_layout_key(role), layout, error);
+}
+
+refops_status view_of_array(struct view *view, enum role role, const refops_tensor *tensor,
+                            refops_error *error)
+{
+    const refops_status status = take_storage(view, role, tensor, error);
+    if (status == REFOPS_OK)
+        map_logical_axes(view, view->stored.rank);
+    return status;
+}
+
+refops_status view_of_vector(struct view *view, enum role role, const refops_tensor *tensor,
+                             int64_t count, refops_error *error)
+{
+    const refops_status status = take_storage(view, role, tensor, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (shape_count(&view->stored) != count)
+        return bad_input(error,
+                         "%s: the shape is %s; it needs %" PRId64 " values, one per output channel",
+                         role_name(role), shape_text(&view->stored).text, count);
+    map_logical_axes(view, 1);
+    return REFOPS_OK;
+}
+
+refops_status view_of_image(struct view *view, enum role role, const refops_tensor *tensor,
+                            refops_error *error)
+{
+    struct layout layout = {0};
+    refops_status status = take_storage(view, role, tensor, error);
+    if (status == REFOPS_OK)
+        status = take_layout(role, tensor, &layout, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (!layout.rank) {
+        if (tensor->rank < 3 || tensor->rank > LOGICAL_RANK)
+            return bad_input(error,
+                             "%s: the shape is %s; it must be NxCxW, NxCxHxW or NxCxDxHxW, "
+                             "or be described by layout=",
+                             role_name(role), shape_text(&view->stored).text);
+        layout = layout_default_image(tensor->rank - 2);
+    }
+    return apply_layout(view, &layout, error);
+}
+
+refops_status view_of_filter(struct view *view, enum role role, const refops_tensor *tensor,
+                             const struct layout *image_layout, refops_error *error)
+{
+    struct layout layout = layout_default_filter(image_layout);
+    refops_status status = take_storage(view, role, tensor, error);
+    if (status == REFOPS_OK)
+        status = take_layout(role, tensor, &layout, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (layout.spatial_rank != image_layout->spatial_rank)
+        return bad_input(error, "filter_layout: %s is %d-D, but the data is %d-D; %s would fit",
+                         layout.name, layout.spatial_rank, image_layout->spatial_rank,
+                         layout_default_filter(image_layout).name);
+    if (tensor->rank == layout.rank + 1)
+        layout_add_groups(&layout);
+    return apply_layout(view, &layout, error);
+}
+
+static refops_status view_with_dims(struct view *view, enum role role, const refops_tensor *tensor,
+                                    const struct shape *dims, int64_t groups, refops_dtype dtype,
+                                    const struct layout *default_layout, refops_error *error)
+{
+    refops_tensor filled = tensor ? *tensor : (refops_tensor){0};
+    struct layout layout = *default_layout;
+    refops_status status = take_layout(role, &filled, &layout, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (layout.spatial_rank != default_layout->spatial_rank)
+        return bad_input(error, "%s: %s is %d-D, but the data is %d-D", role_layout_key(role),
+                         layout.name, layout.spatial_rank, default_layout->spatial_rank);
+
+    struct shape stored;
+    status = layout_stored_shape(&layout, dims, groups, role_layout_key(role), &stored, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (filled.dtype == REFOPS_DTYPE_DEFAULT)
+        filled.dtype = dtype;
+    if (filled.rank == 0) {
+        filled.rank = stored.rank;
+        memcpy(filled.shape, stored.size, sizeof stored.size);
+    }
+    status = take_storage(view, role, &filled, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (!shape_equal(&view->stored, &stored))
+        return bad_input(error, "%s: the shape is %s, but this case needs %s (%s)", role_name(role),
+                         shape_text(&view->stored).text, shape_text(&stored).text, layout.name);
+    return apply_layout(view, &layout, error);
+}
+
+refops_status view_of_deduced(struct view *view, enum role role, const refops_tensor *tensor,
+                              const struct shape *dims, refops_dtype dtype,
+                              const struct layout *layout, refops_error *error)
+{
+    return view_with_dims(view, role, tensor, dims, 1, dtype, layout, error);
+}
+
+refops_status view_of_twin(struct view *view, const refops_tensor *tensor, const struct view *model,
+                           refops_error *error)
+{
+    if (model->layout.rank)
+        return view_with_dims(view, model->role, tensor, &model->dims, max64(view_groups(model), 1),
+                              model->type->id, &model->layout, error);
+
+    refops_tensor filled = tensor ? *tensor : (refops_tensor){0};
+    if (filled.dtype == REFOPS_DTYPE_DEFAULT)
+        filled.dtype = model->type->id;
+    if (filled.rank == 0) {
+        filled.rank = model->stored.rank;
+        memcpy(filled.shape, model->stored.size, sizeof filled.shape);
+    }
+    const refops_status status = take_storage(view, model->role, &filled, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (!shape_equal(&view->stored, &model->stored))
+        return bad_input(error, "%s: the shape is %s, but this case needs %s",
+                         role_name(model->role), shape_text(&view->stored).text,
+                         shape_text(&model->stored).text);
+    map_logical_axes(view, model->dims.rank);
+    return REFOPS_OK;
+}
+
+struct view view_dense_like(const struct view *model, void *data)
+{
+    struct view view = *model;
+    view.data = data;
+    set_dense_strides(&view);
+    map_logical_axes(&view, model->dims.rank);
+    return view;
+}
+
+refops_tensor view_tensor(const struct view *view)
+{
+    refops_tensor tensor = {.data = view->data, .dtype = view->type->id, .rank = view->stored.rank};
+    tensor.layout = view->layout.rank ? view->layout.name : NULL;
+    memcpy(tensor.shape, view->stored.size, sizeof tensor.shape);
+    memcpy(tensor.strides, view->stored_stride, sizeof tensor.strides);
+    return tensor;
+}
+
+int64_t view_groups(const struct view *view)
+{
+    int64_t groups = layout_has_groups(&view->layout);
+    for (int axis = 0; axis < view->layout.rank; axis++)
+        if (view->layout.letter[axis] == 'g')
+            groups *= view->stored.size[axis];
+    return groups;
+}
+
+int64_t view_count(const struct view *view)
+{
+    return shape_count(&view->stored);
+}
+
+int64_t view_dense_bytes(const struct view *view)
+{
+    return view_present(view) ? view_count(view) * view->type->bytes : 0;
+}
+
+bool view_is_dense(const struct view *view)
+{
+    int64_t stride = 1;
+    for (int axis = view->stored.rank - 1; axis >= 0; axis--) {
+        if (view->stored.size[axis] > 1 && view->stored_stride[axis] != stride)
+            return false;
+        stride *= view->stored.size[axis];
+    }
+    return true;
+}

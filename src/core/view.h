@@ -1,0 +1,82 @@
+/* A tensor seen by logical coordinates, whatever its dtype, layout and strides. */
+#ifndef REFOPS_CORE_VIEW_H
+#define REFOPS_CORE_VIEW_H
+
+#include "core/dtype.h"
+#include "core/layout.h"
+#include "core/role.h"
+
+/* A stored axis that holds part of a logical one: index = coordinate / divisor % size. */
+struct view_part {
+    int axis;
+    int64_t divisor, size, stride;
+};
+
+/* A view is plain data and may be copied. One that is all zero is absent. */
+struct view {
+    enum role role;
+    const struct dtype *type;
+    void *data;
+
+    /* As stored. */
+    struct layout layout;
+    struct shape stored;
+    int64_t stored_stride[REFOPS_MAX_RANK];
+
+    /* Logical: 5 axes with a layout, 1 for a bias, the stored ones for an elemwise tensor. */
+    struct shape dims;
+    int64_t stride[REFOPS_MAX_RANK]; /* 0 for an axis that is stored in parts */
+    int part_count;
+    struct view_part parts[REFOPS_MAX_RANK];
+
+    /* What read_at subtracts: `zeros` by the first coordinate if there are any, else `zero`. */
+    int32_t zero;
+    const int32_t *zeros;
+};
+
+static inline bool view_present(const struct view *view)
+{
+    return view->type != NULL;
+}
+
+/* These check a caller's tensor and make its view. None reads the data, which may be NULL. */
+
+/* A tensor without a layout: its logical axes are its stored ones. */
+refops_status view_of_array(struct view *view, enum role role, const refops_tensor *tensor,
+                            refops_error *error);
+
+/* `count` values in row-major order on one logical axis. */
+refops_status view_of_vector(struct view *view, enum role role, const refops_tensor *tensor,
+                             int64_t count, refops_error *error);
+
+/* Channels first unless the tensor says otherwise. */
+refops_status view_of_image(struct view *view, enum role role, const refops_tensor *tensor,
+                            refops_error *error);
+
+refops_status view_of_filter(struct view *view, enum role role, const refops_tensor *tensor,
+                             const struct layout *image_layout, refops_error *error);
+
+/* An image whose logical sizes follow from the other tensors. If `tensor` is NULL or of rank 0
+ * its shape is deduced, else checked. `dtype` and `layout` are its defaults. */
+refops_status view_of_deduced(struct view *view, enum role role, const refops_tensor *tensor,
+                              const struct shape *dims, refops_dtype dtype,
+                              const struct layout *layout, refops_error *error);
+
+/* Another tensor with the logical sizes of `model`, whose dtype and layout are its defaults. */
+refops_status view_of_twin(struct view *view, const refops_tensor *tensor, const struct view *model,
+                           refops_error *error);
+
+/* The same dtype, layout and shape, densely stored at `data`. */
+struct view view_dense_like(const struct view *model, void *data);
+
+/* Its `layout` points into the view. */
+refops_tensor view_tensor(const struct view *view);
+
+/* The size of a filter's g axis, blocks included; 0 if it has none. */
+int64_t view_groups(const struct view *view);
+
+int64_t view_count(const struct view *view);
+int64_t view_dense_bytes(const struct view *view);
+bool view_is_dense(const struct view *view);
+
+#endif

@@ -1,0 +1,139 @@
+#include "core/window.h"
+
+#include "core/error.h"
+#include "core/integer.h"
+
+#include <inttypes.h>
+
+static refops_status check_numbers(const struct window_request *request, const refops_axis *axis,
+                                   char letter, refops_error *error)
+{
+    const struct {
+        const char *key;
+        int64_t value, least;
+    } numbers[] = {
+        {request->taps_key, axis->taps, 1}, {"stride", axis->stride, 1},
+        {"dilation", axis->dilation, 1},    {"pad", axis->pad_begin, 0},
+        {"pad_end", axis->pad_end, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (numbers[i].value < numbers[i].least || numbers[i].value > MAX_WINDOW_NUMBER)
+            return bad_input(
+                error, "%s%s: %" PRId64 " on axis %c; it must be %" PRId64 " to 2^31 - 1",
+                request->key_prefix, numbers[i].key, numbers[i].value, letter, numbers[i].least);
+    if (request->padding != REFOPS_PAD_EXPLICIT && (axis->pad_begin || axis->pad_end))
+        return bad_input(error, "%spad: 'same' chooses the padding itself; give no other",
+                         request->key_prefix);
+    return REFOPS_OK;
+}
+
+static refops_status resolve_axis(const struct window_request *request, refops_axis *axis,
+                                  char letter, refops_error *error)
+{
+    const refops_status status = check_numbers(request, axis, letter, error);
+    if (status != REFOPS_OK)
+        return status;
+
+    const int64_t span = (axis->taps - 1) * axis->dilation + 1;
+    if (request->padding != REFOPS_PAD_EXPLICIT) {
+        const int64_t outputs = ceil_div(axis->input, axis->stride);
+        const int64_t total = max64((outputs - 1) * axis->stride + span - axis->input, 0);
+        if (total > MAX_WINDOW_NUMBER)
+            return bad_input(error, "%spad: 'same' needs more than 2^31 - 1 cells on axis %c",
+                             request->key_prefix, letter);
+        axis->pad_begin = request->padding == REFOPS_PAD_SAME ? total / 2 : total - total / 2;
+        axis->pad_end = total - axis->pad_begin;
+    }
+
+    const int64_t padded = axis->pad_begin + axis->input + axis->pad_end;
+    if (request->ceil) {
+        axis->output = ceil_div(padded - span, axis->stride) + 1;
+        if (axis->output > 0 && axis_input(axis, axis->output - 1, 0) >= axis->input)
+            axis->output--;
+    } else {
+        axis->output = floor_div(padded - span, axis->stride) + 1;
+    }
+    if (axis->output < 1)
+        return bad_input(error,
+                         "%s%s: it spans %" PRId64 " on axis %c, but the padded input has only "
+                         "%" PRId64 "; shrink it or add %spad",
+                         request->key_prefix, request->taps_key, span, letter, padded,
+                         request->key_prefix);
+    return REFOPS_OK;
+}
+
+refops_status window_resolve(const struct window_request *request, refops_axis *d, refops_axis *h,
+                             refops_axis *w, refops_error *error)
+{
+    if ((unsigned)request->padding > REFOPS_PAD_SAME_LOWER)
+        return bad_input(error, "padding: %d is no refops_padding", (int)request->padding);
+    for (int i = request->spatial_rank; i < 3; i++)
+        if (request->stride[i] > 1 || request->dilation[i] > 1 || request->pad_begin[i] ||
+            request->pad_end[i])
+            return bad_input(error, "%sstride, dilation or pad: %d values, but the data is %d-D",
+                             request->key_prefix, i + 1, request->spatial_rank);
+
+    refops_axis *const axes[] = {d, h, w};
+    for (int slot = 0; slot < 3; slot++) {
+        refops_axis *axis = axes[slot];
+        *axis = UNUSED_AXIS;
+        const int i = slot - (3 - request->spatial_rank);
+        if (i < 0)
+            continue;
+        const int64_t default_stride = request->stride_defaults_to_taps ? request->taps[i] : 1;
+        axis->input = request->input[i];
+        axis->taps = request->taps[i];
+        axis->stride = request->stride[i] ? request->stride[i] : default_stride;
+        axis->dilation = request->dilation[i] ? request->dilation[i] : 1;
+        axis->pad_begin = request->pad_begin[i];
+        axis->pad_end = request->pad_end[i];
+        const refops_status status = resolve_axis(request, axis, "dhw"[slot], error);
+        if (status != REFOPS_OK)
+            return status;
+    }
+    return REFOPS_OK;
+}
+
+int64_t axis_input(const refops_axis *axis, int64_t o, int64_t k)
+{
+    return o * axis->stride - axis->pad_begin + k * axis->dilation;
+}
+
+int64_t axis_output(const refops_axis *axis, int64_t i, int64_t k)
+{
+    const int64_t strided = i + axis->pad_begin - k * axis->dilation;
+    const bool lands = strided >= 0 && strided % axis->stride == 0;
+    return lands && strided / axis->stride < axis->output ? strided / axis->stride : NO_OUTPUT;
+}
+
+/* The number of taps k with begin <= input < end. */
+static int64_t taps_between(const refops_axis *axis, int64_t o, int64_t begin, int64_t end)
+{
+    const int64_t start = axis_input(axis, o, 0);
+    const int64_t first = max64(ceil_div(begin - start, axis->dilation), 0);
+    const int64_t past_last = min64(ceil_div(end - start, axis->dilation), axis->taps);
+    return max64(past_last - first, 0);
+}
+
+int64_t axis_taps_in_image(const refops_axis *axis, int64_t o)
+{
+    return taps_between(axis, o, 0, axis->input);
+}
+
+int64_t axis_taps_in_padded_image(const refops_axis *axis, int64_t o)
+{
+    return taps_between(axis, o, -axis->pad_begin, axis->input + axis->pad_end);
+}
+
+int64_t axis_find_empty_window(const refops_axis *axis)
+{
+    /* Between the first and the last, a window is empty only if its taps straddle the image.
+     * That depends on its start modulo the dilation, and only `input` remainders hit the image,
+     * so after input + 1 windows the remainders have begun to repeat. */
+    const int64_t suspects =
+        axis->dilation > axis->input ? min64(axis->input + 1, axis->output) : 1;
+    for (int64_t o = 0; o < suspects; o++)
+        if (axis_taps_in_image(axis, o) == 0)
+            return o;
+    return axis_taps_in_image(axis, axis->output - 1) == 0 ? axis->output - 1 : NO_OUTPUT;
+}

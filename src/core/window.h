@@ -1,0 +1,43 @@
+/* The geometry of a sliding window, one axis at a time. */
+#ifndef REFOPS_CORE_WINDOW_H
+#define REFOPS_CORE_WINDOW_H
+
+#include "core/layout.h"
+
+/* The most that a stride, dilation, padding or window size may be: their products fit int64_t. */
+#define MAX_WINDOW_NUMBER ((int64_t)INT32_MAX)
+
+/* What convolution and pooling both ask for. Arrays have spatial_rank entries. */
+struct window_request {
+    const char *key_prefix; /* "pool_" in convpool */
+    const char *taps_key;   /* "filter" or "window" */
+    int spatial_rank;
+    const int64_t *input, *taps, *stride, *dilation, *pad_begin, *pad_end;
+    bool stride_defaults_to_taps;
+    refops_padding padding;
+    bool ceil;
+};
+
+static const refops_axis UNUSED_AXIS = {
+    .input = 1, .output = 1, .taps = 1, .stride = 1, .dilation = 1};
+
+/* Checks the request and works out defaults, padding and output sizes for d, h and w. */
+refops_status window_resolve(const struct window_request *request, refops_axis *d, refops_axis *h,
+                             refops_axis *w, refops_error *error);
+
+/* The input coordinate under tap k of output o. It may lie in the padding. */
+int64_t axis_input(const refops_axis *axis, int64_t o, int64_t k);
+
+enum { NO_OUTPUT = -1 };
+
+/* The inverse: the output whose tap k lies on input i, or NO_OUTPUT. */
+int64_t axis_output(const refops_axis *axis, int64_t i, int64_t k);
+
+/* How many taps of output o lie in the image; and in the image or its padding. */
+int64_t axis_taps_in_image(const refops_axis *axis, int64_t o);
+int64_t axis_taps_in_padded_image(const refops_axis *axis, int64_t o);
+
+/* An output with no tap in the image, or NO_OUTPUT. */
+int64_t axis_find_empty_window(const refops_axis *axis);
+
+#endif

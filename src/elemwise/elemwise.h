@@ -1,0 +1,25 @@
+/* Elementwise functions, with NumPy's broadcasting. */
+#ifndef REFOPS_ELEMWISE_ELEMWISE_H
+#define REFOPS_ELEMWISE_ELEMWISE_H
+
+#include "numeric/trace.h"
+
+struct elemwise {
+    struct view a, b, dst;
+    refops_elemwise_params params;
+    struct numerics numerics;
+};
+
+static inline bool fn_is_binary(refops_fn fn)
+{
+    return fn >= REFOPS_ADD;
+}
+
+/* Reads no tensor data. */
+refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *call,
+                               const struct numerics *numerics, refops_error *error);
+
+struct result elemwise_element(const struct elemwise *elemwise, const int64_t *at,
+                               struct trace *trace);
+
+#endif

@@ -1,0 +1,67 @@
+/* The options that decide values and intervals, and the result of one stage of an operator. */
+#ifndef REFOPS_NUMERIC_NUMERICS_H
+#define REFOPS_NUMERIC_NUMERICS_H
+
+#include "core/access.h"
+#include "numeric/range.h"
+#include "numeric/round.h"
+
+struct numerics {
+    bool sequential;
+    enum rounding round;
+    refops_nan nan;
+    const struct format *acc;
+    const struct format *operands; /* NULL: full */
+    bool ftz;
+    refops_transform transform;
+};
+
+/* Why an element has no value. */
+enum fault {
+    FAULT_NONE,
+    FAULT_SUM_OVERFLOW,   /* an integer sum does not fit i32 */
+    FAULT_SHIFT_OVERFLOW, /* nor does it after fixed_double's left shift */
+    FAULT_BAD_INDEX       /* a saved index names no pixel of its window */
+};
+
+struct result {
+    double value;        /* the reference: a value of the output's dtype */
+    struct range stored; /* what a correct kernel may store */
+    /* What it may hand to a fused next stage, which need not narrow: `stored`, and the unrounded
+     * interval with its ends moved out to f32 numbers. */
+    struct range carried;
+    enum fault fault;
+};
+
+refops_status numerics_resolve(struct numerics *numerics, const refops_options *options,
+                               refops_error *error);
+
+/* R(): rounds to the dtype. `round` applies to integers, which saturate, and to 16-bit floats. */
+double narrow(const struct numerics *numerics, const struct dtype *type, double x);
+
+/* N(): one step of math=sequential, which rounds to f32 and then to `acc`. */
+double narrow_to_acc(const struct numerics *numerics, double x);
+
+/* What a kernel may store when the real result lies in `real`: it may narrow to 16 bits directly
+ * or through f32, and may flush under ftz. */
+struct range narrow_range(const struct numerics *numerics, const struct dtype *type,
+                          struct range real);
+
+/* What a kernel may read instead of the operand, under `operands` and `ftz`. */
+struct range operand_range(const struct numerics *numerics, struct operand operand);
+
+/* A value that every correct kernel gives. */
+struct result result_single(double value);
+
+/* Rounds a stage's exact result, and the interval of reals round it, to the dtype. */
+struct result result_narrow(const struct numerics *numerics, const struct dtype *type, double exact,
+                            struct range real);
+
+/* Applies clamp bounds that are values of the dtype. It treats NaN as relu does. */
+struct result result_clamp(const struct numerics *numerics, struct result result,
+                           const refops_clamp *clamp);
+
+/* Checks the bounds and rounds them to the dtype. */
+refops_status clamp_resolve(refops_clamp *clamp, const struct dtype *type, refops_error *error);
+
+#endif

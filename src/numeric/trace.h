@@ -1,0 +1,52 @@
+/* A record of what the plain loops did for one element, for `refops explain`. */
+#ifndef REFOPS_NUMERIC_TRACE_H
+#define REFOPS_NUMERIC_TRACE_H
+
+#include "numeric/numerics.h"
+
+struct sum;
+struct sum_facts;
+
+enum event_kind {
+    /* Terms of a sum; `sum` is its state afterwards. */
+    EVENT_TERM,     /* x */
+    EVENT_PRODUCT,  /* x * w */
+    EVENT_QUOTIENT, /* x / divisor */
+    EVENT_OPTIONAL, /* x, if taken */
+    EVENT_BIAS,     /* x */
+    EVENT_RESIDUAL, /* x */
+    /* x is a candidate for a maximum, and the best so far if taken. */
+    EVENT_CANDIDATE,
+    /* x, and w if it has a view, are the arguments of an elementwise function. */
+    EVENT_ARGUMENTS,
+    /* A sum is complete: `facts`. */
+    EVENT_SUM,
+    /* A step of requantisation: `name` is a formula, and x.value its value. */
+    EVENT_STEP,
+    /* The stage called `name` gave `result`. */
+    EVENT_STAGE
+};
+
+/* Pointers in an event last only while it is being recorded. */
+struct event {
+    enum event_kind kind;
+    struct operand x, w;
+    int64_t divisor;
+    bool taken;
+    const struct sum *sum;
+    const struct sum_facts *facts;
+    const char *name;
+    struct result result;
+};
+
+struct trace {
+    void (*record)(struct trace *trace, const struct event *event);
+};
+
+/* These do nothing if `trace` is NULL. */
+void trace_step(struct trace *trace, const char *formula, double value);
+void trace_sum(struct trace *trace, const struct sum_facts *facts);
+void trace_arguments(struct trace *trace, struct operand a, struct operand b);
+struct result trace_stage(struct trace *trace, const char *name, struct result result);
+
+#endif

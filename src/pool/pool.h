@@ -1,0 +1,64 @@
+/* Pooling and its gradient. */
+#ifndef REFOPS_POOL_POOL_H
+#define REFOPS_POOL_POOL_H
+
+#include "core/window.h"
+#include "numeric/maximum.h"
+#include "numeric/sum.h"
+
+struct pool {
+    /* Those that the direction does not use are absent. Backward, `index` is an input. */
+    struct view src, dst, index, dst_grad, src_grad;
+    int spatial_rank;
+    refops_axis d, h, w;
+    int64_t batch, channels;
+    refops_pool_params params; /* defaults and padding resolved */
+    struct numerics numerics;
+};
+
+/* resolve.c. Reads no tensor data. In a convpool, `convolved` stands for the source. */
+refops_status pool_resolve(struct pool *pool, const refops_call *call, const struct view *convolved,
+                           const struct numerics *numerics, refops_error *error);
+
+/* forward.c: the plain loops, for one window. */
+void pool_max_element(const struct pool *pool, struct maximum *maximum, int64_t n, int64_t c,
+                      int64_t od, int64_t oh, int64_t ow);
+void pool_avg_element(const struct pool *pool, struct sum *sum, int64_t n, int64_t c, int64_t od,
+                      int64_t oh, int64_t ow);
+
+/* What the average of that window divides by. */
+int64_t pool_divisor(const struct pool *pool, int64_t od, int64_t oh, int64_t ow);
+
+/* backward.c: the plain loop, for one pixel's gradient. */
+enum fault pool_backward_element(const struct pool *pool, struct sum *sum, int64_t n, int64_t c,
+                                 int64_t id, int64_t ih, int64_t iw);
+
+/* result.c. `at` is an output element's n, c, d, h, w. */
+struct result pool_result(const struct pool *pool, const int64_t *at, struct trace *trace);
+struct result pool_backward_result(const struct pool *pool, const int64_t *at, struct trace *trace);
+
+/* The steps of pool_result that convpool shares. None applies the clamp. */
+struct result pool_max_finish(const struct pool *pool, const struct maximum *maximum);
+struct sum_facts pool_avg_facts(const struct pool *pool, struct sum *sum, const int64_t *at);
+struct result pool_avg_finish(const struct pool *pool, const struct sum_facts *facts);
+
+/* index.c. A position counts a window's taps in row-major order, padding included; an index is a
+ * position in the encoding that params.index names. `window` is an output's coordinates. */
+int64_t pool_window_taps(const struct pool *pool);
+struct maximum pool_find_maximum(const struct pool *pool, const int64_t *window,
+                                 struct trace *trace);
+struct operand pool_read_tap(const struct pool *pool, const int64_t *window, int64_t position);
+
+/* The position that an index names, or -1 if that is no pixel of the window. */
+int64_t pool_index_position(const struct pool *pool, const int64_t *window, double index);
+
+/* The reference index, and the least and greatest legal ones. Not all between need be legal. */
+struct result pool_index_result(const struct pool *pool, const int64_t *window,
+                                struct trace *trace);
+bool pool_index_is_legal(const struct pool *pool, const int64_t *window, double index);
+
+/* How many of the window's pixels a correct kernel may name. */
+int64_t pool_count_choices(const struct pool *pool, const int64_t *window,
+                           const struct maximum *maximum);
+
+#endif
