@@ -65,6 +65,67 @@ REFOPS_API const refops_backend *refops_plugin_v1(void);
 /* The whole of `refops check` for one linked backend. Returns the exit status. */
 REFOPS_API int refops_main(const refops_backend *backend, int argc, char **argv);
 
+/* A registry chooses among one backend's algorithms and dispatches to them. Its calls need not be
+ * resolved, and only refops_registry_run needs tensor data. It is safe from several threads, and
+ * an algorithm may use it from inside `usable`, `workspace_size` or `run`. */
+typedef struct refops_registry refops_registry;
+
+enum {
+    /* End the list with the reference itself, as the algorithm "fallback". */
+    REFOPS_REGISTRY_FALLBACK = 1,
+    /* The backend is open already: call neither `open` nor `close`. */
+    REFOPS_REGISTRY_OPENED = 2
+};
+
+/* Which algorithms may be chosen. NULL, like all zeros, takes the first usable one. */
+typedef struct refops_preference {
+    unsigned wanted, unwanted; /* attributes: all of the first, and none of the second */
+    int has_workspace_limit;
+    size_t workspace_limit; /* bytes */
+    const char *pin;        /* this algorithm or none; it too must be usable and fit the rest */
+    int64_t reserved[8];
+} refops_preference;
+
+/* What a registry says of one algorithm for one call. */
+typedef struct refops_choice {
+    const refops_algorithm *algorithm; /* the registry's own copy */
+    int usable;
+    int cached;             /* 1: the choice came from the cache, and no algorithm was asked */
+    size_t workspace_bytes; /* if usable */
+    char reason[256];       /* if not */
+    int64_t reserved[8];
+} refops_choice;
+
+/* Copies the description, but not its strings, and opens the backend. If that declines, it
+ * returns REFOPS_UNSUPPORTED with the reason. */
+REFOPS_API refops_status refops_registry_create(const refops_backend *backend, unsigned flags,
+                                                refops_registry **registry, refops_error *error);
+
+/* Closes the backend. NULL is fine. */
+REFOPS_API void refops_registry_destroy(refops_registry *registry);
+
+/* How many algorithms there are, the fallback included. */
+REFOPS_API size_t refops_registry_count(const refops_registry *registry);
+
+/* Fills one choice for each algorithm, usable or not, best first. `capacity` must be at least
+ * refops_registry_count. */
+REFOPS_API refops_status refops_registry_list(refops_registry *registry, const refops_call *call,
+                                              refops_choice *choices, size_t capacity,
+                                              refops_error *error);
+
+/* The first usable algorithm that suits the preference; else REFOPS_UNSUPPORTED, with each one's
+ * reason. The choice is cached by the preference and all of the call but its tensor data. */
+REFOPS_API refops_status refops_registry_choose(refops_registry *registry, const refops_call *call,
+                                                const refops_preference *preference,
+                                                refops_choice *choice, refops_error *error);
+
+/* Chooses, resolves the call and runs it. If call->workspace is NULL, the registry allocates one
+ * in host memory; if call->workspace_bytes is too few, it refuses with REFOPS_BAD_INPUT. It never
+ * touches tensor data or a given workspace itself, so they may be a device's. */
+REFOPS_API refops_status refops_registry_run(refops_registry *registry, const refops_call *call,
+                                             const refops_preference *preference,
+                                             refops_error *error);
+
 #ifdef __cplusplus
 }
 #endif
