@@ -1,0 +1,48 @@
+/* Tensors in .npy and raw files. Every message starts with the file's path. */
+#ifndef REFOPS_IO_TENSOR_FILE_H
+#define REFOPS_IO_TENSOR_FILE_H
+
+#include "core/view.h"
+
+/* What a file holds. Its size has been checked against this. */
+struct tensor_file {
+    const char *path;         /* the caller's string */
+    const struct dtype *type; /* bf16 for NumPy's 2-byte void, which is how ml_dtypes saves it */
+    struct shape shape;
+    bool big_endian, fortran_order;
+    int64_t data_offset;
+};
+
+/* These read no data. A raw file is little-endian and row-major. */
+refops_status tensor_file_inspect_npy(struct tensor_file *file, const char *path,
+                                      refops_error *error);
+refops_status tensor_file_inspect_raw(struct tensor_file *file, const char *path,
+                                      const struct dtype *type, const struct shape *shape,
+                                      refops_error *error);
+
+/* Dense, row-major elements in the machine's byte order. Freeing a zeroed one does nothing. */
+struct buffer {
+    void *data;
+    void *mapping; /* NULL if `data` is from malloc */
+    size_t mapping_bytes;
+};
+
+/* Reads the elements as `type`, into `data`, which has room for them. It fails, naming the first
+ * value that does not fit, unless every one is exactly a value of `type`. Where bf16 is wanted,
+ * u16 and i16 hold its bits. */
+refops_status tensor_file_read(const struct tensor_file *file, const struct dtype *type, void *data,
+                               refops_error *error);
+
+/* The same into a new buffer. With `map`, a file that needs no conversion is mapped read-only, so
+ * that only the pages that are touched take memory. */
+refops_status tensor_file_load(const struct tensor_file *file, const struct dtype *type, bool map,
+                               struct buffer *buffer, refops_error *error);
+bool tensor_file_can_map(const struct tensor_file *file, const struct dtype *type);
+void buffer_free(struct buffer *buffer);
+
+/* Create or truncate `path`, and write the view's stored shape and elements; it may be strided.
+ * The bytes do not depend on the machine. bf16 is written to .npy as uint16. */
+refops_status tensor_file_write_npy(const char *path, const struct view *view, refops_error *error);
+refops_status tensor_file_write_raw(const char *path, const struct view *view, refops_error *error);
+
+#endif

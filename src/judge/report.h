@@ -1,0 +1,18 @@
+/* A verdict in words. */
+#ifndef REFOPS_JUDGE_REPORT_H
+#define REFOPS_JUDGE_REPORT_H
+
+#include "judge/judge.h"
+
+#include <stdio.h>
+
+/* A first line "PASS ...", "FAIL ..." or "UNJUDGED ...", with `title` (which may be NULL) after
+ * that word; then, indented, the counts, the worst elements, and any hint or warning. The caller
+ * adds its own "  replay: " line. */
+void report_print(FILE *out, const char *title, const struct problem *problem,
+                  const struct verdict *verdict);
+
+/* Prints one word so that a POSIX shell reads it back unchanged. */
+void print_shell_word(FILE *out, const char *word);
+
+#endif
