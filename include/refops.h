@@ -3,6 +3,7 @@
 #define REFOPS_H
 
 #include "refops/backend.h"
+#include "refops/case.h"
 #include "refops/ops.h"
 #include "refops/types.h"
 
