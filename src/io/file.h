@@ -1,0 +1,27 @@
+/* Whole reads and writes of file descriptors, with messages. */
+#ifndef REFOPS_IO_FILE_H
+#define REFOPS_IO_FILE_H
+
+#include "core/error.h"
+
+#include <stdbool.h>
+
+/* "path: " and what errno says. */
+refops_status file_error(const char *path, refops_error *error);
+
+/* Opens a regular file for reading. It does not wait for a pipe's writer. */
+refops_status file_open(const char *path, int *descriptor, int64_t *size, refops_error *error);
+
+/* These return false, with errno set, unless every byte was moved. */
+bool file_read_at(int descriptor, void *data, int64_t bytes, int64_t offset);
+bool file_write(int descriptor, const void *data, int64_t bytes);
+
+/* Identifies a file's contents against accidents, not against forgery. */
+struct fingerprint {
+    int64_t size;
+    uint64_t hash;
+};
+
+bool file_fingerprint(const char *path, struct fingerprint *fingerprint);
+
+#endif

@@ -1,0 +1,240 @@
+#include "io/npy.h"
+
+#include "core/error.h"
+#include "core/integer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+/* A file is the magic string, two version bytes, the length of a Python dictionary (2 bytes in
+ * version 1, else 4, little-endian), that dictionary, and the elements. */
+static const char MAGIC[] = "\x93NUMPY";
+enum { MAGIC_BYTES = 6, LENGTH_AT = 8, DATA_ALIGNMENT = 64 };
+
+/* NumPy has no bf16. It is written as its bits, and the first row that fits is the one used. */
+static const struct {
+    const char *code;
+    refops_dtype written, read;
+} CODES[] = {
+    {"f4", REFOPS_F32, REFOPS_F32},   {"f2", REFOPS_F16, REFOPS_F16},
+    {"f8", REFOPS_F64, REFOPS_F64},   {"i1", REFOPS_I8, REFOPS_I8},
+    {"u1", REFOPS_U8, REFOPS_U8},     {"i2", REFOPS_I16, REFOPS_I16},
+    {"u2", REFOPS_U16, REFOPS_U16},   {"i4", REFOPS_I32, REFOPS_I32},
+    {"u4", REFOPS_U32, REFOPS_U32},   {"i8", REFOPS_I64, REFOPS_I64},
+    {"u8", REFOPS_U64, REFOPS_U64},   {"u2", REFOPS_BF16, REFOPS_U16},
+    {"V2", REFOPS_BF16, REFOPS_BF16},
+};
+
+static const struct {
+    const char *start, *explanation;
+} OTHER_FORMATS[] = {
+    {"PK\x03\x04", "this is a zip archive (.npz, or a torch.save file). Save each array to a file "
+                   "of its own with numpy.save"},
+    {"\x80\x02", "this is a pickle. Save the array with numpy.save"},
+    {"\x80\x03", "this is a pickle. Save the array with numpy.save"},
+    {"\x80\x04", "this is a pickle. Save the array with numpy.save"},
+    {"\x80\x05", "this is a pickle. Save the array with numpy.save"},
+    {"\x1f\x8b", "this is compressed with gzip. Unpack it first"},
+    {"version https://git-lfs", "this is a Git LFS pointer. Fetch the data with git lfs pull"},
+};
+
+static bool starts_with(const char *bytes, size_t size, const char *start)
+{
+    return size >= strlen(start) && memcmp(bytes, start, strlen(start)) == 0;
+}
+
+static refops_status refuse_other_format(const char *bytes, size_t size, refops_error *error)
+{
+    if (size == 0)
+        return bad_input(error, "the file is empty");
+    for (size_t i = 0; i < COUNT_OF(OTHER_FORMATS); i++)
+        if (starts_with(bytes, size, OTHER_FORMATS[i].start))
+            return bad_input(error, "%s", OTHER_FORMATS[i].explanation);
+    return bad_input(error, "this is no .npy file. Save the array with numpy.save, or name raw "
+                            "little-endian bytes as FILE.bin:SHAPE");
+}
+
+struct cursor {
+    const char *at, *end;
+};
+
+static void skip_space(struct cursor *text)
+{
+    while (text->at < text->end && (*text->at == ' ' || (*text->at >= '\t' && *text->at <= '\r')))
+        text->at++;
+}
+
+static bool take(struct cursor *text, const char *token)
+{
+    skip_space(text);
+    if (!starts_with(text->at, (size_t)(text->end - text->at), token))
+        return false;
+    text->at += strlen(token);
+    return true;
+}
+
+enum { STRING_SIZE = 32 };
+
+static bool take_string(struct cursor *text, char string[STRING_SIZE])
+{
+    if (!take(text, "'") && !take(text, "\""))
+        return false;
+    const char quote = text->at[-1];
+    for (int length = 0; length < STRING_SIZE && text->at < text->end; length++) {
+        const char c = *text->at++;
+        string[length] = '\0';
+        if (c == quote)
+            return true;
+        if (c < ' ' || c > '~')
+            return false;
+        string[length] = c;
+    }
+    return false;
+}
+
+static bool take_size(struct cursor *text, int64_t *size)
+{
+    skip_space(text);
+    const char *start = text->at;
+    for (*size = 0; text->at < text->end && *text->at >= '0' && *text->at <= '9'; text->at++)
+        *size = saturating_add(saturating_mul(*size, 10), *text->at - '0');
+    if (text->at == start)
+        return false;
+    take(text, "L"); /* Python 2's long integers */
+    return true;
+}
+
+static refops_status damaged(const char *part, refops_error *error)
+{
+    return bad_input(error, "the .npy header is damaged (%s)", part);
+}
+
+static refops_status parse_shape(struct cursor *text, struct tensor_file *file, refops_error *error)
+{
+    struct shape *shape = &file->shape;
+    if (!take(text, "("))
+        return damaged("its shape", error);
+    for (shape->rank = 0; !take(text, ")"); shape->rank++) {
+        if (shape->rank == REFOPS_MAX_RANK)
+            return bad_input(error, "the array has more than %d axes", REFOPS_MAX_RANK);
+        if (!take_size(text, &shape->size[shape->rank]))
+            return damaged("its shape", error);
+        if (!take(text, ",") && (text->at == text->end || *text->at != ')'))
+            return damaged("its shape", error);
+    }
+    return REFOPS_OK;
+}
+
+static refops_status parse_descr(struct cursor *text, struct tensor_file *file, refops_error *error)
+{
+    char descr[STRING_SIZE];
+    if (take(text, "["))
+        return bad_input(error, "the array has named fields. Save one field, as a plain array");
+    if (!take_string(text, descr) || !descr[0])
+        return damaged("its dtype", error);
+
+    const char *code = descr + (strchr("<>|=", descr[0]) != NULL);
+    file->big_endian = descr[0] == '>';
+    for (size_t i = 0; i < COUNT_OF(CODES); i++)
+        if (strcmp(code, CODES[i].code) == 0) {
+            file->type = dtype_of(CODES[i].read);
+            return REFOPS_OK;
+        }
+    if (code[0] == 'O')
+        return bad_input(error, "the array holds pickled Python objects. Save an array of numbers: "
+                                "numpy.asarray(x, dtype=numpy.float32)");
+    return bad_input(error,
+                     "NumPy's dtype '%s' is none that refops reads. Convert it with astype to "
+                     "float16, float32, float64 or an integer type",
+                     descr);
+}
+
+static refops_status parse_order(struct cursor *text, struct tensor_file *file, refops_error *error)
+{
+    file->fortran_order = take(text, "True");
+    return file->fortran_order || take(text, "False") ? REFOPS_OK : damaged("fortran_order", error);
+}
+
+static const struct {
+    const char *key;
+    refops_status (*parse)(struct cursor *text, struct tensor_file *file, refops_error *error);
+} FIELDS[] = {{"descr", parse_descr}, {"fortran_order", parse_order}, {"shape", parse_shape}};
+
+static refops_status parse_dictionary(struct cursor *text, struct tensor_file *file,
+                                      refops_error *error)
+{
+    bool seen[COUNT_OF(FIELDS)] = {false};
+    if (!take(text, "{"))
+        return damaged("it is no dictionary", error);
+    for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
+        char key[STRING_SIZE];
+        if ((i > 0 && !take(text, ",")) || !take_string(text, key) || !take(text, ":"))
+            return damaged("it needs descr, fortran_order and shape", error);
+        size_t field = 0;
+        while (field < COUNT_OF(FIELDS) && strcmp(key, FIELDS[field].key) != 0)
+            field++;
+        if (field == COUNT_OF(FIELDS) || seen[field])
+            return damaged("a key is unknown or repeated", error);
+        seen[field] = true;
+        const refops_status status = FIELDS[field].parse(text, file, error);
+        if (status != REFOPS_OK)
+            return status;
+    }
+    take(text, ",");
+    const bool closed = take(text, "}");
+    skip_space(text);
+    return closed && text->at == text->end ? REFOPS_OK : damaged("its end", error);
+}
+
+refops_status npy_parse_header(const char *bytes, size_t size, struct tensor_file *file,
+                               refops_error *error)
+{
+    if (!starts_with(bytes, size, MAGIC))
+        return refuse_other_format(bytes, size, error);
+    const unsigned char *octets = (const unsigned char *)bytes;
+    if (size < LENGTH_AT + 4)
+        return bad_input(error, "the file is truncated: it ends inside its header");
+    const int version = octets[MAGIC_BYTES];
+    if (version < 1 || version > 3)
+        return bad_input(error, "this is .npy version %d; refops reads versions 1 to 3", version);
+
+    const int length_bytes = version == 1 ? 2 : 4;
+    int64_t length = 0;
+    for (int i = length_bytes - 1; i >= 0; i--)
+        length = length << 8 | octets[LENGTH_AT + i];
+    file->data_offset = LENGTH_AT + length_bytes + length;
+    if (file->data_offset > (int64_t)size && size < NPY_MAX_HEADER)
+        return bad_input(error, "the file is truncated: it ends inside its header");
+    if (file->data_offset > (int64_t)size)
+        return bad_input(error, "the .npy header claims %" PRId64 " bytes; the limit is %d",
+                         file->data_offset, NPY_MAX_HEADER);
+
+    struct cursor text = {bytes + LENGTH_AT + length_bytes, bytes + file->data_offset};
+    return parse_dictionary(&text, file, error);
+}
+
+size_t npy_format_header(char header[NPY_MAX_HEADER], const struct dtype *type,
+                         const struct shape *shape)
+{
+    size_t row = 0;
+    while (row + 1 < COUNT_OF(CODES) && CODES[row].written != type->id)
+        row++;
+
+    const size_t start = LENGTH_AT + 2;
+    char *end = header + start;
+    end += sprintf(end, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
+                   type->bytes == 1 ? '|' : '<', CODES[row].code);
+    for (int axis = 0; axis < shape->rank; axis++)
+        end += sprintf(end, "%s%" PRId64, axis ? ", " : "", shape->size[axis]);
+    end += sprintf(end, "%s), }", shape->rank == 1 ? "," : "");
+    while ((end + 1 - header) % DATA_ALIGNMENT)
+        *end++ = ' ';
+    *end++ = '\n';
+
+    const size_t total = (size_t)(end - header), length = total - start;
+    const unsigned char version_and_length[] = {1, 0, length & 0xff, (length >> 8) & 0xff};
+    memcpy(header, MAGIC, MAGIC_BYTES);
+    memcpy(header + MAGIC_BYTES, version_and_length, sizeof version_and_length);
+    return total;
+}

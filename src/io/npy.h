@@ -1,0 +1,18 @@
+/* The header of NumPy's .npy format, versions 1 to 3. */
+#ifndef REFOPS_IO_NPY_H
+#define REFOPS_IO_NPY_H
+
+#include "io/tensor_file.h"
+
+/* Headers that we read may be padded this far; those that we write are much shorter. */
+enum { NPY_MAX_HEADER = 16384 };
+
+/* `bytes` is the start of a file: all of it, or NPY_MAX_HEADER bytes. Fills all but file->path. */
+refops_status npy_parse_header(const char *bytes, size_t size, struct tensor_file *file,
+                               refops_error *error);
+
+/* Returns the header's length. */
+size_t npy_format_header(char header[NPY_MAX_HEADER], const struct dtype *type,
+                         const struct shape *shape);
+
+#endif
