@@ -40,4 +40,7 @@ int64_t generate_row_count(const struct view *target);
 void generate_rows(const struct problem *problem, const struct recipe *recipe,
                    const struct view *target, int64_t first, int64_t count);
 
+/* For per_channel=1: from 0.5 to 1.5, and far apart in neighbouring channels. */
+double generate_scale_factor(const struct recipe *recipe, int64_t channel);
+
 #endif

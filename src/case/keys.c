@@ -1,7 +1,7 @@
 #include "case/keys.h"
 
-#include "case/spec.h"
 #include "case/generate.h"
+#include "case/spec.h"
 #include "case/words.h"
 #include "core/error.h"
 #include "core/integer.h"

@@ -118,8 +118,8 @@ refops_status case_set_sizes(struct case_spec *spec, enum role role, const struc
 static bool spell_groups(struct case_spec *spec, struct layout *layout)
 {
     struct view filter;
-    if (!has_shape(spec, ROLE_FILTER) || shaped_view(spec, ROLE_FILTER, &filter, NULL) != REFOPS_OK ||
-        !view_groups(&filter))
+    if (!has_shape(spec, ROLE_FILTER) ||
+        shaped_view(spec, ROLE_FILTER, &filter, NULL) != REFOPS_OK || !view_groups(&filter))
         return false;
     if (!value_given(spec, KEY_GROUPS))
         value_set_number(spec, KEY_GROUPS, view_groups(&filter));

@@ -3,7 +3,6 @@
 #include "case/words.h"
 #include "core/error.h"
 #include "core/integer.h"
-#include "io/convert.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -51,7 +50,10 @@ static bool in_range(enum key key, int64_t number)
 
 static bool read_scale(const char *text, double *scale)
 {
-    return read_real(text, true, scale) && *scale > 0 && isfinite(*scale);
+    if (!read_real(text, scale))
+        return false;
+    *scale = (float)*scale;
+    return *scale > 0 && isfinite(*scale);
 }
 
 static bool read_axes(enum key key, const char *text, struct setting *setting)
@@ -99,7 +101,7 @@ static bool read_setting(enum key key, const char *text, struct setting *setting
     case VALUE_AXES: return read_axes(key, text, setting);
     case VALUE_DTYPE: return read_dtype(key, text, number);
     case VALUE_SCALE: return read_scale(text, &setting->real);
-    default: return read_real(text, false, &setting->real);
+    default: return read_real(text, &setting->real);
     }
 }
 
@@ -203,7 +205,7 @@ static struct case_value value_of(const char *text)
 
 static struct case_value real_value(refops_dtype id, double number)
 {
-    return value_of(number_text(dtype_of(id), number).text);
+    return value_of(real_text(id, number).text);
 }
 
 static struct case_value source_text(enum key key, const struct source *source)

@@ -114,17 +114,34 @@ bool read_integer(const char *text, int64_t *value)
     return end && !*end;
 }
 
-bool read_real(const char *text, bool as_f32, double *value)
+/* Puts this thread in the C locale, and returns the one to go back to. */
+static locale_t enter_c_locale(void)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        return false;
-    locale_t host = uselocale(plain);
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}
+
+static void leave_c_locale(locale_t host)
+{
+    locale_t plain = uselocale(host);
+    if (plain != host)
+        freelocale(plain);
+}
+
+bool read_real(const char *text, double *value)
+{
+    locale_t host = enter_c_locale();
     char *end;
-    *value = as_f32 ? strtof(text, &end) : strtod(text, &end);
-    uselocale(host);
-    freelocale(plain);
+    *value = strtod(text, &end);
+    leave_c_locale(host);
     return end != text && !*end && !isnan(*value);
+}
+
+struct number_text real_text(refops_dtype id, double value)
+{
+    locale_t host = enter_c_locale();
+    const struct number_text number = number_text(dtype_of(id), value);
+    leave_c_locale(host);
+    return number;
 }
 
 static const char *skip_spaces(const char *text)

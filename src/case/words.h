@@ -3,6 +3,7 @@
 #define REFOPS_CASE_WORDS_H
 
 #include "core/shape.h"
+#include "io/convert.h"
 
 static inline bool is_digit(char c)
 {
@@ -25,9 +26,12 @@ void words_join(char *text, size_t size, const char *const *words);
 
 /* Each of these takes the whole text, or returns false. */
 bool read_integer(const char *text, int64_t *value);
-bool read_real(const char *text, bool as_f32, double *value);
+bool read_real(const char *text, double *value);
 
 /* "2x3", "2,3", "(2, 3)", "[2 3]" or "(2,)". The numbers may be of either sign. */
 bool read_list(const char *text, struct shape *list);
+
+/* number_text, always with a decimal point. */
+struct number_text real_text(refops_dtype id, double value);
 
 #endif

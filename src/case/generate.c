@@ -1,0 +1,240 @@
+/* Stored checksums depend on every value drawn here: a change needs a new name for `data`. */
+#include "case/generate.h"
+
+#include "case/random.h"
+#include "case/scheme.h"
+#include "core/integer.h"
+
+#include <math.h>
+#include <string.h>
+
+const char *const DATA_NAMES[] = {"exact", "wide",      "normal",   "uniform", "special",
+                                  "ramp",  "positive",  "negative", "ties",    "lowest",
+                                  "large", "subnormal", NULL};
+
+enum { BATCH = 512 };
+
+/* One tensor's independent streams. */
+struct streams {
+    uint64_t values, octaves, taps, replacements, slots;
+};
+
+/* Elements that follow one another in logical order. */
+struct batch {
+    int64_t first;
+    int count;
+    double values[BATCH];
+};
+
+static double sign_of(const struct scheme *scheme, uint64_t bits)
+{
+    return scheme->sign ? scheme->sign : 1 - 2 * (int)(bits & 1);
+}
+
+static double to_type(const struct scheme *scheme, double value)
+{
+    if (scheme->type->id == REFOPS_F32)
+        return (float)value;
+    return round_to_format(value, scheme->type->format, TIES_TO_EVEN);
+}
+
+static double draw_normal(const struct scheme *scheme, uint64_t bits)
+{
+    const double normal = normal_quantile(draw_unit(bits));
+    if (!scheme->type->is_integer)
+        return to_type(scheme, normal);
+    /* Four standard deviations either way fill the range. */
+    const double value =
+        floor(scheme->lowest + (scheme->highest - scheme->lowest + 1) * (normal + 4) / 8);
+    return fmin(fmax(value, scheme->lowest), scheme->highest);
+}
+
+static inline double draw_value(const struct scheme *scheme, int64_t position, uint64_t bits)
+{
+    switch (scheme->form) {
+    case FORM_STEPS:
+        return sign_of(scheme, bits) * (double)(1 + draw_below(bits, scheme->count)) * scheme->unit;
+    case FORM_WIDE:
+        return sign_of(scheme, bits) *
+               (double)((scheme->count + draw_below(bits, scheme->count)) | 1) * scheme->unit;
+    case FORM_INTEGERS:
+        return scheme->lowest +
+               (double)draw_below(bits, (int64_t)(scheme->highest - scheme->lowest) + 1);
+    case FORM_EXTREMES: return bits & 1 ? scheme->lowest : scheme->highest;
+    case FORM_NORMAL: return draw_normal(scheme, bits);
+    case FORM_UNIFORM: {
+        const double value = to_type(scheme, draw_unit(bits));
+        return value < 1 ? value : 0;
+    }
+    default: return (double)(1 + position % scheme->count);
+    }
+}
+
+/* Floats grow by a random power of two; half of all integers shrink by one. */
+static void spread(const struct scheme *scheme, uint64_t stream, struct batch *batch)
+{
+    for (int i = 0; i < batch->count; i++) {
+        const uint64_t bits = draw_bits(stream, batch->first + i);
+        const double power = (double)((int64_t)1 << draw_below(bits, scheme->octaves + 1));
+        if (!scheme->type->is_integer)
+            batch->values[i] *= power;
+        else if (bits & 1)
+            batch->values[i] = floor(batch->values[i] / power);
+    }
+}
+
+/* Each output channel has one tap at random in each third of its sum. */
+static bool is_chosen_tap(const struct scheme *scheme, uint64_t stream, struct place place)
+{
+    const int64_t third = (3 * place.tap + 2) / scheme->products;
+    if (scheme->products <= 3)
+        return true;
+    const int64_t start = third * scheme->products / 3, end = (third + 1) * scheme->products / 3;
+    const uint64_t bits = draw_bits(stream, 3 * place.channel + third);
+    return place.tap == start + (int64_t)(bits % (uint64_t)(end - start));
+}
+
+static void thin_out(const struct scheme *scheme, uint64_t stream, const struct shape *dims,
+                     struct batch *batch)
+{
+    for (int i = 0; i < batch->count; i++) {
+        const struct place place = scheme_place(scheme, dims, batch->first + i);
+        const int64_t index = scheme->ones == ONES_BY_SHARED_AXIS ? place.shared : place.channel;
+        if (scheme->ones != ONES_NONE && index % 2 == scheme->ones_parity)
+            batch->values[i] = copysign(1, batch->values[i]);
+        if (scheme->three_taps && !is_chosen_tap(scheme, stream, place))
+            batch->values[i] = 0;
+        if (scheme->sparsity > 1 && (place.tap + place.channel) % scheme->sparsity != 0)
+            batch->values[i] = 0;
+    }
+}
+
+static double draw_special(const struct scheme *scheme, uint64_t bits)
+{
+    static const double SPECIALS[] = {NAN,      NAN,       NAN,       INFINITY,
+                                      INFINITY, -INFINITY, -INFINITY, -0.0};
+    if (scheme->type->is_integer)
+        return bits & 1 ? scheme->lowest : scheme->highest;
+    return SPECIALS[bits % COUNT_OF(SPECIALS)];
+}
+
+static void replace(const struct scheme *scheme, const struct streams *streams, int64_t elements,
+                    struct batch *batch)
+{
+    for (int i = 0; (scheme->lowest_chance || scheme->special_chance) && i < batch->count; i++) {
+        const uint64_t bits = draw_bits(streams->replacements, batch->first + i);
+        if ((int64_t)(bits >> 32) < scheme->lowest_chance)
+            batch->values[i] = scheme->type->is_integer ? scheme->lowest : -INFINITY;
+        if ((int64_t)(bits >> 32) < scheme->special_chance)
+            batch->values[i] = draw_special(scheme, bits);
+    }
+    for (int slot = 0; slot < 2; slot++) {
+        const uint64_t bits = draw_bits(streams->slots, slot);
+        const int64_t i = (int64_t)(draw_bits(bits, 0) % (uint64_t)elements) - batch->first;
+        if ((int64_t)(bits >> 32) < scheme->special_slot_chance[slot] && i >= 0 && i < batch->count)
+            batch->values[i] = draw_special(scheme, bits);
+    }
+}
+
+static void draw_batch(const struct scheme *scheme, const struct streams *streams,
+                       const struct shape *dims, struct batch *batch)
+{
+    for (int i = 0; i < batch->count; i++)
+        batch->values[i] =
+            draw_value(scheme, batch->first + i, draw_bits(streams->values, batch->first + i));
+    if (scheme->octaves)
+        spread(scheme, streams->octaves, batch);
+    if (scheme->ones != ONES_NONE || scheme->sparsity > 1)
+        thin_out(scheme, streams->taps, dims, batch);
+    replace(scheme, streams, shape_count(dims), batch);
+}
+
+static void store_run(const struct dtype *type, char *first, int64_t stride, const double *values,
+                      int64_t count)
+{
+    const int64_t step = stride * type->bytes;
+    for (int64_t i = 0; i < count && type->id == REFOPS_F32; i++)
+        memcpy(first + i * step, &(float){(float)values[i]}, sizeof(float));
+    for (int64_t i = 0; i < count && type->id != REFOPS_F32; i++)
+        dtype_store(type, first + i * step, values[i]);
+}
+
+/* The view with as many of its last logical axes as lie evenly in memory joined into one. */
+static struct view join_last_axes(const struct view *view)
+{
+    struct view joined = *view;
+    int64_t *size = joined.dims.size, *stride = joined.stride;
+    int in_parts = -1; /* the last such axis */
+    for (int i = 0; i < view->part_count; i++)
+        in_parts = (int)max64(in_parts, view->parts[i].axis);
+    if (joined.dims.rank == 0 || in_parts == joined.dims.rank - 1) {
+        size[joined.dims.rank] = 1; /* runs of one element; a view in parts has room for this */
+        stride[joined.dims.rank++] = 0;
+    }
+    for (int last = joined.dims.rank - 1; last - 1 > in_parts; last--) {
+        if (size[last] == 1)
+            stride[last] = stride[last - 1];
+        else if (size[last - 1] > 1 && stride[last - 1] != stride[last] * size[last])
+            break;
+        size[last - 1] *= size[last];
+        stride[last - 1] = stride[last];
+        joined.dims.rank--;
+    }
+    return joined;
+}
+
+static void store_batch(const struct view *joined, const struct batch *batch)
+{
+    const int last = joined->dims.rank - 1;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    shape_unravel(&joined->dims, batch->first, at);
+    for (int64_t done = 0; done < batch->count;) {
+        const int64_t run = min64(joined->dims.size[last] - at[last], batch->count - done);
+        store_run(joined->type, view_address(joined, at), joined->stride[last],
+                  batch->values + done, run);
+        done += run;
+        at[last] += run - 1;
+        shape_next(&joined->dims, at);
+    }
+}
+
+static int64_t row_length(const struct view *view)
+{
+    return view->dims.rank ? view->dims.size[view->dims.rank - 1] : 1;
+}
+
+int64_t generate_row_count(const struct view *target)
+{
+    return view_count(target) / row_length(target);
+}
+
+void generate_rows(const struct problem *problem, const struct recipe *recipe,
+                   const struct view *target, int64_t first, int64_t count)
+{
+    const struct scheme scheme = scheme_make(problem, recipe, target->role);
+    const uint64_t tensor = draw_stream(recipe->seed, role_name(target->role));
+    const struct streams streams = {draw_bits(tensor, 0), draw_bits(tensor, 1),
+                                    draw_bits(tensor, 2), draw_bits(tensor, 3),
+                                    draw_bits(tensor, 4)};
+    const struct view joined = join_last_axes(target);
+    const int64_t end = (first + count) * row_length(target);
+    struct batch batch = {.first = first * row_length(target)};
+    for (; batch.first < end; batch.first += BATCH) {
+        batch.count = (int)min64(BATCH, end - batch.first);
+        draw_batch(&scheme, &streams, &target->dims, &batch);
+        store_batch(&joined, &batch);
+    }
+}
+
+void generate_tensor(const struct problem *problem, const struct recipe *recipe,
+                     const struct view *target)
+{
+    generate_rows(problem, recipe, target, 0, generate_row_count(target));
+}
+
+double generate_scale_factor(const struct recipe *recipe, int64_t channel)
+{
+    /* Steps of about 0.38 of the way round visit all 1024 levels. */
+    const uint64_t level = draw_stream(recipe->seed, "filter_scale") + 391 * (uint64_t)channel;
+    return 0.5 + (double)(level % 1024) / 1024;
+}

@@ -1,0 +1,90 @@
+#include "case/input.h"
+#include "core/error.h"
+
+#include <stdlib.h>
+
+static bool reads(const struct case_data *data, enum role role)
+{
+    return problem_view(&data->problem, role) && !problem_writes(&data->problem, role);
+}
+
+bool case_generates(const struct case_data *data, enum role role)
+{
+    return reads(data, role) && data->inputs[role].origin == ORIGIN_GENERATED;
+}
+
+static refops_status allocate(struct case_data *data, enum role role, refops_error *error)
+{
+    struct buffer *buffer = &data->inputs[role].buffer;
+    if (!buffer->data)
+        buffer->data = calloc((size_t)view_dense_bytes(problem_view(&data->problem, role)), 1);
+    if (!buffer->data)
+        return no_memory(error, role_name(role));
+    problem_set_data(&data->problem, role, buffer->data);
+    return REFOPS_OK;
+}
+
+static refops_status load_input(struct case_data *data, enum role role, refops_error *error)
+{
+    struct case_input *input = &data->inputs[role];
+    if (input->origin == ORIGIN_GENERATED) {
+        const refops_status status = allocate(data, role, error);
+        if (status == REFOPS_OK)
+            generate_tensor(&data->problem, &data->recipe, problem_view(&data->problem, role));
+        return status;
+    }
+    const refops_status status =
+        input_read(input, role_name(role), data->spec.sources[role].path, error);
+    problem_set_data(&data->problem, role, input->tensor.data);
+    return status;
+}
+
+refops_status case_load(struct case_data *data, refops_error *error)
+{
+    refops_status status = REFOPS_OK;
+    for (enum role role = 0; (int)role < TENSOR_KEY_COUNT && status == REFOPS_OK; role++)
+        if (reads(data, role))
+            status = load_input(data, role, error);
+    return status == REFOPS_OK ? problem_prepare(&data->problem, error) : status;
+}
+
+refops_status case_allocate_outputs(struct case_data *data, refops_error *error)
+{
+    refops_status status = REFOPS_OK;
+    for (enum role role = 0; role < ROLE_COUNT && status == REFOPS_OK; role++) {
+        const struct view *view = problem_view(&data->problem, role);
+        if (!view || view->data || !problem_writes(&data->problem, role))
+            continue;
+        if (data->inputs[role].origin == ORIGIN_CALLER)
+            return bad_input(error, "%s: the data pointer is NULL", role_name(role));
+        status = allocate(data, role, error);
+    }
+    return status;
+}
+
+void case_release(struct case_data *data)
+{
+    if (!data->inputs)
+        return;
+    if (data->problem.op)
+        problem_release(&data->problem);
+    for (int i = 0; i < INPUT_COUNT; i++)
+        buffer_free(&data->inputs[i].buffer);
+    free(data->inputs);
+    data->inputs = NULL;
+}
+
+int case_files(const struct case_data *data, struct case_file files[SOURCE_KEY_COUNT])
+{
+    int count = 0;
+    for (enum role role = 0; (int)role < TENSOR_KEY_COUNT; role++)
+        if (reads(data, role))
+            files[count++] =
+                (struct case_file){role_name(role), *problem_view(&data->problem, role)};
+    for (enum key key = KEY_FILTER_SCALE; (int)key < SOURCE_KEY_COUNT; key++) {
+        const refops_tensor *array = &channel_input(data, key)->tensor;
+        if (array->data && view_of_array(&files[count].view, ROLE_FILTER, array, NULL) == REFOPS_OK)
+            files[count++].name = KEYS[key].name;
+    }
+    return count;
+}

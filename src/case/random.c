@@ -1,0 +1,54 @@
+#include "case/random.h"
+
+#include <math.h>
+
+uint64_t draw_stream(uint64_t seed, const char *name)
+{
+    uint64_t stream = draw_bits(seed, 0);
+    for (; *name; name++)
+        stream = draw_bits(stream, (unsigned char)*name);
+    return stream;
+}
+
+/* C libraries differ in log's last bit. With x = f * 2^e and z = (f-1)/(f+1), which is at most 1/3
+ * in size, ln x = e ln 2 + 2 (z + z^3/3 + z^5/5 + ...). */
+static double portable_log(double x)
+{
+    int exponent;
+    const double fraction = frexp(x, &exponent);
+    const double z = (fraction - 1) / (fraction + 1);
+    double series = 0;
+    for (int power = 21; power > 0; power -= 2)
+        series = series * z * z + 1.0 / power;
+    return exponent * 0x1.62e42fefa39efp-1 + 2 * z * series;
+}
+
+/* Highest power first. */
+static double quintic(const double c[6], double x)
+{
+    return ((((c[0] * x + c[1]) * x + c[2]) * x + c[3]) * x + c[4]) * x + c[5];
+}
+
+/* Peter Acklam's rational approximations, whose relative error is 1.2e-9. */
+double normal_quantile(double p)
+{
+    static const double TAIL = 0.02425;
+    static const double MIDDLE_ABOVE[] = {-3.969683028665376e1, 2.209460984245205e2,
+                                          -2.759285104469687e2, 1.383577518672690e2,
+                                          -3.066479806614716e1, 2.506628277459239};
+    static const double MIDDLE_BELOW[] = {-5.447609879822406e1, 1.615858368580409e2,
+                                          -1.556989798598866e2, 6.680131188771972e1,
+                                          -1.328068155288572e1, 1};
+    static const double TAIL_ABOVE[] = {-7.784894002430293e-3, -3.223964580411365e-1,
+                                        -2.400758277161838,    -2.549732539343734,
+                                        4.374664141464968,     2.938163982698783};
+    static const double TAIL_BELOW[] = {
+        0, 7.784695709041462e-3, 3.224671290700398e-1, 2.445134137142996, 3.754408661907416, 1};
+
+    const double offset = p - 0.5;
+    if (fabs(offset) <= 0.5 - TAIL)
+        return offset * quintic(MIDDLE_ABOVE, offset * offset) /
+               quintic(MIDDLE_BELOW, offset * offset);
+    const double depth = sqrt(-2 * portable_log(offset < 0 ? p : 1 - p));
+    return copysign(quintic(TAIL_ABOVE, depth) / quintic(TAIL_BELOW, depth), offset);
+}
