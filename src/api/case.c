@@ -135,7 +135,9 @@ refops_status refops_case_text(refops_case *test_case, unsigned flags, const cha
     free(test_case->text);
     *text = test_case->text = case_text(&spec, flags ? CASE_FULL : CASE_SHORT);
     float_state_restore(&host);
-    return *text ? REFOPS_OK : no_memory(error, "the case's text");
+    if (!*text)
+        return no_memory(error, "the case's text");
+    return REFOPS_OK;
 }
 
 void refops_case_free(refops_case *test_case)

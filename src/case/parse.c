@@ -196,8 +196,11 @@ refops_status case_parse_words(struct case_spec *spec, int count, const char *co
         }
         fputc('\n', stream);
     }
-    const refops_status status =
-        fclose(stream) == 0 ? case_parse(spec, text, NULL, error) : no_memory(error, "the case");
+    if (fclose(stream) != 0) {
+        free(text);
+        return no_memory(error, "the case");
+    }
+    const refops_status status = case_parse(spec, text, NULL, error);
     free(text);
     return status;
 }
@@ -229,9 +232,11 @@ refops_status case_read_text(const char *path, char **text, refops_error *error)
     }
     const size_t length = fread(bytes, 1, MAX_TEXT_BYTES + 1, file);
     bytes[length] = '\0';
-    refops_status status = ferror(file)
-                               ? error_set(error, REFOPS_IO_ERROR, "%s: %s", path, strerror(errno))
-                               : check_is_text(path, bytes, length, error);
+    refops_status status;
+    if (ferror(file))
+        status = error_set(error, REFOPS_IO_ERROR, "%s: %s", path, strerror(errno));
+    else
+        status = check_is_text(path, bytes, length, error);
     fclose(file);
     if (status == REFOPS_OK) {
         *text = strdup(bytes + (word_starts(bytes, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
@@ -250,7 +255,10 @@ refops_status case_read(struct case_spec *spec, const char *path, refops_error *
         return status;
     const char *slash = strrchr(path, '/');
     char *folder = strndup(path, slash ? (size_t)(slash + 1 - path) : 0);
-    status = folder ? case_parse(spec, text, folder, error) : no_memory(error, "the case");
+    if (folder)
+        status = case_parse(spec, text, folder, error);
+    else
+        status = no_memory(error, "the case");
     if (status != REFOPS_OK)
         error_prefix(error, "%s", path);
     free(folder);
