@@ -1,0 +1,361 @@
+/* Kernels branch on common shapes (3x3, stride 2, depthwise) and break at uncommon ones, so about
+ * half the cases have the windows of real networks and half have every number drawn alone. */
+#include "case/random_case.h"
+
+#include "case/generate.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { LONG_AXIS = 4096 };
+
+/* Small, or near the edge of a vector or tile. */
+static int64_t draw_size(struct dice *dice, int percent_small)
+{
+    static const int64_t EDGES[] = {8, 8, 8, 12, 16, 16, 16, 24, 32, 32, 48, 64, 64, 128, 256};
+    if (dice_percent(dice, percent_small))
+        return dice_between(dice, 1, 7);
+    if (dice_percent(dice, 30))
+        return dice_between(dice, 8, 40);
+    const int64_t edge = DICE_PICK(dice, EDGES);
+    return edge + dice_between(dice, -1, 3) * dice_percent(dice, 85);
+}
+
+static void draw_common_stage(struct stage *stage, int first, bool pools, struct dice *dice)
+{
+    static const int64_t FILTERS[] = {1, 1, 1, 3, 3, 3, 3, 3, 3, 2, 5, 5, 7, 4};
+    static const int64_t WINDOWS[] = {2, 2, 2, 3, 3, 3, 3, 4, 5, 7};
+    static const int64_t STRIDES[] = {1, 1, 1, 2, 2};
+    const int64_t taps = pools ? DICE_PICK(dice, WINDOWS) : DICE_PICK(dice, FILTERS);
+    const int64_t stride = dice_percent(dice, pools ? 30 : 6) ? taps : DICE_PICK(dice, STRIDES);
+    const int64_t dilation = dice_percent(dice, 12) ? 2 : 1;
+    const int64_t half = ((taps - 1) * dilation + 1) / 2;
+    const int64_t pad = dice_percent(dice, 55) ? half : dice_between(dice, 0, min64(half, 1));
+    for (int slot = first; slot < SLOT_COUNT; slot++) {
+        stage->taps[slot] = taps;
+        stage->stride[slot] = stride;
+        stage->dilation[slot] = dilation;
+        stage->pad[slot] = stage->pad_end[slot] = pad;
+    }
+}
+
+static void draw_irregular_stage(struct stage *stage, int first, struct dice *dice)
+{
+    static const int64_t TAPS[] = {1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 5, 5, 6, 7, 9, 11};
+    static const int64_t STRIDES[] = {1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5};
+    static const int64_t DILATIONS[] = {1, 1, 2, 2, 3, 4};
+    const bool dilated = dice_percent(dice, 40);
+    const bool padded = dice_percent(dice, 80);
+    const bool lopsided = dice_percent(dice, 45);
+    for (int slot = first; slot < SLOT_COUNT; slot++) {
+        stage->taps[slot] = DICE_PICK(dice, TAPS);
+        stage->stride[slot] = DICE_PICK(dice, STRIDES);
+        stage->dilation[slot] = dilated ? DICE_PICK(dice, DILATIONS) : 1;
+        const int64_t span = stage_span(stage, slot);
+        const int64_t most = dice_percent(dice, 75) ? span / 2 : span + 1;
+        stage->pad[slot] = padded ? dice_between(dice, 0, most) : 0;
+        stage->pad_end[slot] = lopsided ? dice_between(dice, 0, most) : stage->pad[slot];
+    }
+}
+
+static void draw_stage(struct stage *stage, int first, bool pools, struct dice *dice)
+{
+    if (dice_percent(dice, 45))
+        draw_common_stage(stage, first, pools, dice);
+    else
+        draw_irregular_stage(stage, first, dice);
+    if (dice_percent(dice, 14))
+        stage->padding = dice_percent(dice, 70) ? REFOPS_PAD_SAME : REFOPS_PAD_SAME_LOWER;
+}
+
+static void copy_slot(struct stage *stage, int to, int from)
+{
+    stage->taps[to] = min64(stage->taps[from], 3);
+    stage->stride[to] = min64(stage->stride[from], 3);
+    stage->dilation[to] = stage->dilation[from];
+    stage->pad[to] = min64(stage->pad[from], 1);
+    stage->pad_end[to] = min64(stage->pad_end[from], 1);
+}
+
+void draw_outer_axis(struct sketch *sketch, int slot, struct dice *dice)
+{
+    if (sketch->size[SLOT_COUNT - 1] >= LONG_AXIS)
+        return;
+    copy_slot(&sketch->conv, slot, slot + 1);
+    copy_slot(&sketch->pool, slot, slot + 1);
+    const int64_t output = dice_between(dice, 1, 5);
+    sketch_set_output(sketch, slot, output, dice_between(dice, 0, 5));
+}
+
+static void draw_channels(struct sketch *sketch, struct dice *dice)
+{
+    sketch->group_channels = draw_size(dice, 55);
+    if (!sketch_convolves(sketch))
+        return;
+    sketch->group_out_channels = draw_size(dice, 55);
+    const int64_t kind = dice_between(dice, 0, 99);
+    if (kind < 14) { /* depthwise, at times with a multiplier */
+        sketch->groups = max64(sketch->group_channels, 2);
+        sketch->group_channels = 1;
+        sketch->group_out_channels = kind < 10 ? 1 : dice_between(dice, 2, 3);
+    } else if (kind < 38) {
+        sketch->groups = dice_between(dice, 2, 5);
+    }
+}
+
+static void draw_geometry(struct sketch *sketch, struct dice *dice)
+{
+    static const int64_t BATCHES[] = {1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 5};
+    const int first = first_slot(sketch);
+    sketch->batch = dice_percent(dice, 94) ? DICE_PICK(dice, BATCHES) : draw_size(dice, 0);
+    draw_channels(sketch, dice);
+    if (sketch_convolves(sketch))
+        draw_stage(&sketch->conv, first, false, dice);
+    if (sketch_pools(sketch)) {
+        draw_stage(&sketch->pool, first, true, dice);
+        sketch->mode = dice_percent(dice, 45) ? REFOPS_POOL_MAX : dice_between(dice, 1, 2);
+        sketch->ceil = sketch->pool.padding == REFOPS_PAD_EXPLICIT && dice_percent(dice, 30);
+    }
+    for (int slot = first; slot < SLOT_COUNT; slot++) {
+        const int64_t size = draw_size(dice, slot == SLOT_COUNT - 1 ? 40 : 70);
+        sketch->size[slot] = size;
+        if (dice_percent(dice, 50) || sketch_output(sketch, slot) < 1)
+            sketch_set_output(sketch, slot, size, dice_between(dice, 0, 59));
+    }
+    if (dice_percent(dice, 10))
+        for (int slot = first; slot < SLOT_COUNT; slot++)
+            sketch->size[slot] = min64(sketch->size[SLOT_COUNT - 1], 17);
+}
+
+static void draw_layouts(struct sketch *sketch, struct dice *dice)
+{
+    static const struct {
+        const char *image, *filter;
+    } BLOCKED[] = {{"ncw4c", "oiw"},      {"ncw4c", "oiw4i4o"}, {"ncw4c", "goiw4i4o"},
+                   {"ncw4c", "oiw4i"},    {"ncw4c", "goiw4g"},  {"ncw8c", "oiw8i8o"},
+                   {"ncw8c", "oiw"},      {"ncw16c", "oiw16o"}, {"ncw32c", "oiw"},
+                   {"cwn4c", "iwo4i"},    {"cwn", "iwo"},       {"wnc", "wio"}};
+    static const char *const PLAIN_FILTERS[] = {"oiw", "owi", "wio", "iwo", "iow", "goiw", "gowi"};
+    const char *image = "", *filter = "", *dst = "";
+    const int64_t kind = dice_between(dice, 0, 99);
+    if (kind < 16) {
+        const int64_t choice = dice_between(dice, 0, (int64_t)COUNT_OF(BLOCKED) - 1);
+        image = BLOCKED[choice].image;
+        filter = BLOCKED[choice].filter;
+    } else {
+        image = kind < 50 ? "nwc" : "ncw";
+        filter = dice_percent(dice, 15) ? DICE_PICK(dice, PLAIN_FILTERS) : "";
+    }
+    if (dice_percent(dice, 5))
+        dst = dice_percent(dice, 50) ? "nwc" : "ncw";
+    snprintf(sketch->layout, LAYOUT_NAME_SIZE, "%s", image);
+    snprintf(sketch->filter_layout, LAYOUT_NAME_SIZE, "%s", filter);
+    snprintf(sketch->dst_layout, LAYOUT_NAME_SIZE, "%s", dst);
+}
+
+static int64_t draw_zero_point(refops_dtype dtype, int percent, struct dice *dice)
+{
+    if (dtype == REFOPS_I32 || !dice_percent(dice, percent))
+        return 0;
+    const int64_t middle = dtype == REFOPS_U8 ? 128 : 0;
+    return middle + (dice_percent(dice, 80) ? dice_between(dice, -20, 20)
+                                            : dice_between(dice, -128, 127));
+}
+
+/* The root mean square of a uniform 8-bit value less its zero point, and its mean. */
+static double operand_mean(refops_dtype dtype, int64_t zero)
+{
+    return (dtype == REFOPS_U8 ? 127.5 : -0.5) - (double)zero;
+}
+
+void draw_scales(struct sketch *sketch, struct dice *dice)
+{
+    static const float SCALES[] = {1, 1, 0.5F, 0.25F, 0.1F, 0.02F, 0.0078125F, 0.037F};
+    static const float FRACTIONS[] = {1, 1, 1, 1.1F, 1.25F, 1.3F, 1.5F, 1.7F, 1.9F};
+    const double uniform_variance = 256.0 * 256 / 12;
+    const double x = operand_mean((refops_dtype)sketch->dtype, sketch->src_zero);
+    const double w = operand_mean(sketch_filter_dtype(sketch), sketch->filter_zero);
+    double terms = (double)sketch->group_channels;
+    for (int slot = 0; slot < SLOT_COUNT; slot++)
+        terms *= (double)min64(sketch->conv.taps[slot], sketch->size[slot]);
+    const double mean_square = terms * (uniform_variance + x * x) * (uniform_variance + w * w) +
+                               terms * (terms - 1) * x * w * x * w;
+    /* A spread of 20 to 80 steps of the output. */
+    const int exponent = ilogb(mean_square) / 2 - 6;
+    sketch->src_scale = DICE_PICK(dice, SCALES);
+    sketch->filter_scale = DICE_PICK(dice, SCALES);
+    const float product = sketch->src_scale * sketch->filter_scale;
+    sketch->dst_scale = ldexpf(product * DICE_PICK(dice, FRACTIONS), exponent);
+}
+
+void draw_quantisation(struct sketch *sketch, struct dice *dice)
+{
+    const refops_dtype dtype = (refops_dtype)sketch->dtype;
+    sketch->src_zero = draw_zero_point(dtype, dtype == REFOPS_U8 ? 80 : 50, dice);
+    if (!sketch_convolves(sketch))
+        return;
+    sketch->filter_dtype = dtype == REFOPS_U8 && dice_percent(dice, 65) ? REFOPS_I8 : 0;
+    const refops_dtype filter = sketch_filter_dtype(sketch);
+    sketch->filter_zero = draw_zero_point(filter, filter == REFOPS_U8 ? 90 : 20, dice);
+    sketch->dst_scale = 0;
+    sketch->dst_dtype = sketch->bias_dtype = 0;
+    if (sketch->op == REFOPS_CONV && dice_percent(dice, 30))
+        return;
+    draw_scales(sketch, dice);
+    if (dice_percent(dice, 15))
+        sketch->dst_dtype = dtype == REFOPS_U8 ? REFOPS_I8 : REFOPS_U8;
+    sketch->dst_zero = draw_zero_point(sketch_dst_dtype(sketch), 65, dice);
+    sketch->per_channel = dice_percent(dice, 40);
+    if (dice_percent(dice, 25))
+        sketch->requant = dice_between(dice, REFOPS_REQUANT_FIXED, REFOPS_REQUANT_FIXED_DOUBLE);
+}
+
+void draw_clamp(struct sketch *sketch, struct dice *dice)
+{
+    refops_clamp clamp = {1, 1, -0.75, 1.25};
+    switch (sketch_dst_dtype(sketch)) {
+    case REFOPS_I8: clamp = (refops_clamp){1, 1, -70, 100}; break;
+    case REFOPS_U8: clamp = (refops_clamp){1, 1, 60, 230}; break;
+    case REFOPS_I32: clamp = (refops_clamp){1, 1, -20000, 30000}; break;
+    default:
+        if (dice_percent(dice, 30))
+            clamp = (refops_clamp){1, 1, 0, 6};
+    }
+    const int64_t sides = dice_between(dice, 0, 5);
+    clamp.has_min = sides != 0;
+    clamp.has_max = sides != 1;
+    sketch->clamp = clamp;
+}
+
+static void draw_features(struct sketch *sketch, struct dice *dice)
+{
+    static const refops_dtype INDEX_TYPES[] = {REFOPS_I64, REFOPS_I64, REFOPS_I32, REFOPS_I32,
+                                               REFOPS_U8,  REFOPS_U16, REFOPS_U32, REFOPS_U64};
+    const refops_op op = sketch->op;
+    const bool is_fused = op == REFOPS_CONV || op == REFOPS_CONVPOOL;
+    sketch->bias = (is_fused || op == REFOPS_CONV_BACKWARD_DATA) && dice_percent(dice, 45);
+    sketch->residual = op == REFOPS_CONV && !sketch_is_integer(sketch) && dice_percent(dice, 12);
+    sketch->flip = sketch_convolves(sketch) && dice_percent(dice, 15);
+    if (is_fused && dice_percent(dice, op == REFOPS_CONV ? 30 : 65))
+        sketch->act = sketch_is_integer(sketch) || dice_percent(dice, 35)
+                          ? REFOPS_RELU
+                          : dice_between(dice, REFOPS_SIGMOID, REFOPS_HSWISH);
+    if ((is_fused || op == REFOPS_POOL) && dice_percent(dice, 10))
+        draw_clamp(sketch, dice);
+    if (op == REFOPS_POOL && dice_percent(dice, 55)) {
+        sketch->index = dice_between(dice, REFOPS_INDEX_IMAGE, REFOPS_INDEX_WINDOW);
+        sketch->index_dtype = DICE_PICK(dice, INDEX_TYPES);
+    }
+    if ((sketch->index || op == REFOPS_POOL_BACKWARD) && dice_percent(dice, 25))
+        sketch->ties = dice_between(dice, REFOPS_TIES_LAST, REFOPS_TIES_ANY);
+    if (sketch->dtype != REFOPS_F32 && dice_percent(dice, 12))
+        sketch->round = dice_between(dice, REFOPS_ROUND_AWAY, REFOPS_ROUND_ZERO);
+}
+
+static void draw_elemwise(struct sketch *sketch, struct dice *dice)
+{
+    static const refops_fn INTEGER_FNS[] = {REFOPS_IDENTITY, REFOPS_RELU, REFOPS_ADD,
+                                            REFOPS_SUB,      REFOPS_MUL,  REFOPS_MAX,
+                                            REFOPS_MIN,      REFOPS_ADD_RELU};
+    sketch->fn = sketch_is_integer(sketch) ? DICE_PICK(dice, INTEGER_FNS)
+                                           : dice_between(dice, 0, REFOPS_ADD_SIGMOID);
+    struct shape full = {.rank = (int)dice_between(dice, 1, 5)};
+    int64_t room = 3000;
+    for (int axis = full.rank - 1; axis >= 0; axis--) {
+        full.size[axis] = min64(draw_size(dice, axis == full.rank - 1 ? 45 : 85), room);
+        room /= full.size[axis];
+    }
+    sketch->a = sketch->b = full;
+    if (!fn_is_binary((refops_fn)sketch->fn) || dice_percent(dice, 25))
+        return;
+    for (int axis = 0; axis < full.rank; axis++)
+        if (dice_percent(dice, 45))
+            (dice_percent(dice, 65) ? &sketch->b : &sketch->a)->size[axis] = 1;
+    if (full.rank > 1 && dice_percent(dice, 35)) {
+        struct shape *shorter = dice_percent(dice, 70) ? &sketch->b : &sketch->a;
+        const int dropped = (int)dice_between(dice, 1, full.rank - 1);
+        shorter->rank -= dropped;
+        for (int axis = 0; axis < shorter->rank; axis++)
+            shorter->size[axis] = shorter->size[axis + dropped];
+    }
+}
+
+static void draw_recipe(struct sketch *sketch, struct dice *dice)
+{
+    static const enum data_kind FOR_SUMS[] = {
+        DATA_WIDE,     DATA_WIDE,     DATA_WIDE,  DATA_WIDE,      DATA_SPECIAL, DATA_SPECIAL,
+        DATA_POSITIVE, DATA_NEGATIVE, DATA_LARGE, DATA_SUBNORMAL, DATA_NORMAL,  DATA_TIES};
+    static const enum data_kind FOR_MAXIMA[] = {
+        DATA_WIDE, DATA_WIDE, DATA_SPECIAL, DATA_SPECIAL, DATA_SPECIAL,   DATA_NEGATIVE,
+        DATA_TIES, DATA_TIES, DATA_LOWEST,  DATA_LARGE,   DATA_SUBNORMAL, DATA_NORMAL};
+    const bool compares = sketch->op == REFOPS_ELEMWISE ||
+                          (sketch_pools(sketch) && sketch->mode == REFOPS_POOL_MAX);
+    if (dice_percent(dice, compares ? 65 : 45))
+        sketch->data = compares ? DICE_PICK(dice, FOR_MAXIMA) : DICE_PICK(dice, FOR_SUMS);
+    if (sketch->data == DATA_SPECIAL && !sketch_is_integer(sketch) && dice_percent(dice, 15))
+        sketch->nan = REFOPS_NAN_IGNORE;
+    sketch->seed = dice_between(dice, 1, 8);
+}
+
+void trim_to_cost(struct sketch *sketch, int64_t budget, struct dice *dice)
+{
+    int64_t *const sizes[] = {&sketch->batch,           &sketch->groups,
+                              &sketch->group_channels,  &sketch->group_out_channels,
+                              &sketch->size[0],         &sketch->size[1],
+                              &sketch->size[2]};
+    /* One size is spared while the others can give, so that each is large in some cases. */
+    const int64_t *spared = DICE_PICK(dice, sizes);
+    sketch_repair(sketch);
+    for (int step = 0; step < 120 && sketch_cost(sketch) > budget; step++) {
+        int64_t *size = DICE_PICK(dice, sizes);
+        const int64_t least = step < 60 ? 3 : 1;
+        if (*size <= least || *size >= LONG_AXIS || (size == spared && step < 90))
+            continue;
+        *size = (*size + (*size > 2)) / 2;
+        sketch_repair(sketch);
+    }
+}
+
+static struct sketch draw_sketch(refops_op op, struct dice *dice)
+{
+    static const int RANKS[] = {1, 2, 2, 2, 2, 2, 3, 3};
+    static const refops_dtype FLOATS[] = {REFOPS_F32, REFOPS_F32, REFOPS_F32, REFOPS_F32,
+                                          REFOPS_F16, REFOPS_F16, REFOPS_BF16};
+    struct sketch sketch = sketch_blank(op, 1);
+    const bool takes_integers = op == REFOPS_CONV || op == REFOPS_POOL || op == REFOPS_ELEMWISE;
+    sketch.dtype = DICE_PICK(dice, FLOATS);
+    if (takes_integers && dice_percent(dice, 28))
+        sketch.dtype = dice_between(dice, REFOPS_I8, op == REFOPS_CONV ? REFOPS_U8 : REFOPS_I32);
+    if (op == REFOPS_ELEMWISE) {
+        draw_elemwise(&sketch, dice);
+    } else {
+        draw_layouts(&sketch, dice);
+        sketch_set_rank(&sketch, DICE_PICK(dice, RANKS));
+        draw_geometry(&sketch, dice);
+        trim_to_cost(&sketch, dice_percent(dice, 88) ? 12000 : 120000, dice);
+        if (sketch_is_integer(&sketch))
+            draw_quantisation(&sketch, dice);
+        else if (op == REFOPS_CONV && sketch.dtype != REFOPS_F32 && dice_percent(dice, 12))
+            sketch.dst_dtype = REFOPS_F32;
+        draw_features(&sketch, dice);
+    }
+    draw_recipe(&sketch, dice);
+    return sketch;
+}
+
+void random_case(uint64_t seed, int64_t index, struct sketch_line *line)
+{
+    enum { MOST_COST = 250000 };
+    /* In turn, so that even a short run meets every operator. */
+    static const refops_op TURNS[] = {
+        REFOPS_CONV, REFOPS_POOL, REFOPS_CONV_BACKWARD_DATA,   REFOPS_CONVPOOL,
+        REFOPS_CONV, REFOPS_POOL, REFOPS_CONV_BACKWARD_FILTER, REFOPS_POOL_BACKWARD,
+        REFOPS_CONV, REFOPS_POOL, REFOPS_ELEMWISE,             REFOPS_CONV,
+        REFOPS_CONV_BACKWARD_DATA};
+    struct dice dice = dice_for(seed, (uint64_t)index);
+    const refops_op op = TURNS[(uint64_t)index % COUNT_OF(TURNS)];
+    struct sketch sketch;
+    do
+        sketch = draw_sketch(op, &dice);
+    while (sketch_cost(&sketch) > MOST_COST || !sketch_realise(&sketch, line));
+}

@@ -1,0 +1,29 @@
+/* Drawing cases from the whole parameter space. */
+#ifndef REFOPS_CASE_RANDOM_CASE_H
+#define REFOPS_CASE_RANDOM_CASE_H
+
+#include "case/dice.h"
+#include "case/sketch.h"
+
+/* A valid case that depends only on the seed and the index. */
+void random_case(uint64_t seed, int64_t index, struct sketch_line *line);
+
+/* These serve fitting too. */
+
+/* Zero points, scales and integer types to suit the sketch's dtype and sizes. */
+void draw_quantisation(struct sketch *sketch, struct dice *dice);
+
+/* Scales under which the sums fill an 8-bit output, and few of them saturate. */
+void draw_scales(struct sketch *sketch, struct dice *dice);
+
+/* Bounds that cut off some results of the output's dtype, but not most. */
+void draw_clamp(struct sketch *sketch, struct dice *dice);
+
+/* A new outer axis, whose window is like the next one's. */
+void draw_outer_axis(struct sketch *sketch, int slot, struct dice *dice);
+
+/* Makes the sketch smaller until it costs `budget` or less, if it can. It is repaired. An axis of
+ * thousands is there on purpose, and stays. */
+void trim_to_cost(struct sketch *sketch, int64_t budget, struct dice *dice);
+
+#endif
