@@ -131,10 +131,10 @@ static void draw_layouts(struct sketch *sketch, struct dice *dice)
 {
     static const struct {
         const char *image, *filter;
-    } BLOCKED[] = {{"ncw4c", "oiw"},      {"ncw4c", "oiw4i4o"}, {"ncw4c", "goiw4i4o"},
-                   {"ncw4c", "oiw4i"},    {"ncw4c", "goiw4g"},  {"ncw8c", "oiw8i8o"},
-                   {"ncw8c", "oiw"},      {"ncw16c", "oiw16o"}, {"ncw32c", "oiw"},
-                   {"cwn4c", "iwo4i"},    {"cwn", "iwo"},       {"wnc", "wio"}};
+    } BLOCKED[] = {{"ncw4c", "oiw"},   {"ncw4c", "oiw4i4o"}, {"ncw4c", "goiw4i4o"},
+                   {"ncw4c", "oiw4i"}, {"ncw4c", "goiw4g"},  {"ncw8c", "oiw8i8o"},
+                   {"ncw8c", "oiw"},   {"ncw16c", "oiw16o"}, {"ncw32c", "oiw"},
+                   {"cwn4c", "iwo4i"}, {"cwn", "iwo"},       {"wnc", "wio"}};
     static const char *const PLAIN_FILTERS[] = {"oiw", "owi", "wio", "iwo", "iow", "goiw", "gowi"};
     const char *image = "", *filter = "", *dst = "";
     const int64_t kind = dice_between(dice, 0, 99);
@@ -158,34 +158,45 @@ static int64_t draw_zero_point(refops_dtype dtype, int percent, struct dice *dic
     if (dtype == REFOPS_I32 || !dice_percent(dice, percent))
         return 0;
     const int64_t middle = dtype == REFOPS_U8 ? 128 : 0;
-    return middle + (dice_percent(dice, 80) ? dice_between(dice, -20, 20)
-                                            : dice_between(dice, -128, 127));
+    return middle +
+           (dice_percent(dice, 80) ? dice_between(dice, -20, 20) : dice_between(dice, -128, 127));
 }
 
-/* The root mean square of a uniform 8-bit value less its zero point, and its mean. */
+/* Of a uniform 8-bit value less its zero point. */
 static double operand_mean(refops_dtype dtype, int64_t zero)
 {
     return (dtype == REFOPS_U8 ? 127.5 : -0.5) - (double)zero;
+}
+
+/* log2 of the root mean square of an integer convolution's sums, rounded down. */
+static int sum_exponent(const struct sketch *sketch)
+{
+    const double variance = 256.0 * 256 / 12;
+    const double x = operand_mean((refops_dtype)sketch->dtype, sketch->src_zero);
+    const double w = operand_mean(sketch_filter_dtype(sketch), sketch->filter_zero);
+    double terms = (double)sketch->group_channels;
+    for (int slot = 0; slot < SLOT_COUNT; slot++)
+        terms *= (double)min64(sketch->conv.taps[slot], sketch->size[slot]);
+    const double mean_square =
+        terms * (variance + x * x) * (variance + w * w) + terms * (terms - 1) * x * w * x * w;
+    return ilogb(mean_square) / 2;
 }
 
 void draw_scales(struct sketch *sketch, struct dice *dice)
 {
     static const float SCALES[] = {1, 1, 0.5F, 0.25F, 0.1F, 0.02F, 0.0078125F, 0.037F};
     static const float FRACTIONS[] = {1, 1, 1, 1.1F, 1.25F, 1.3F, 1.5F, 1.7F, 1.9F};
-    const double uniform_variance = 256.0 * 256 / 12;
-    const double x = operand_mean((refops_dtype)sketch->dtype, sketch->src_zero);
-    const double w = operand_mean(sketch_filter_dtype(sketch), sketch->filter_zero);
-    double terms = (double)sketch->group_channels;
-    for (int slot = 0; slot < SLOT_COUNT; slot++)
-        terms *= (double)min64(sketch->conv.taps[slot], sketch->size[slot]);
-    const double mean_square = terms * (uniform_variance + x * x) * (uniform_variance + w * w) +
-                               terms * (terms - 1) * x * w * x * w;
-    /* A spread of 20 to 80 steps of the output. */
-    const int exponent = ilogb(mean_square) / 2 - 6;
     sketch->src_scale = DICE_PICK(dice, SCALES);
     sketch->filter_scale = DICE_PICK(dice, SCALES);
     const float product = sketch->src_scale * sketch->filter_scale;
-    sketch->dst_scale = ldexpf(product * DICE_PICK(dice, FRACTIONS), exponent);
+    /* The sums spread over 17 to 64 steps of the output. */
+    sketch->dst_scale = ldexpf(product * DICE_PICK(dice, FRACTIONS), sum_exponent(sketch) - 5);
+}
+
+void follow_sums(struct sketch *sketch, const struct sketch *before)
+{
+    if (sketch_is_scaled(sketch) && sketch_is_scaled(before))
+        sketch->dst_scale = ldexpf(sketch->dst_scale, sum_exponent(sketch) - sum_exponent(before));
 }
 
 void draw_quantisation(struct sketch *sketch, struct dice *dice)
@@ -254,8 +265,8 @@ static void draw_features(struct sketch *sketch, struct dice *dice)
 
 static void draw_elemwise(struct sketch *sketch, struct dice *dice)
 {
-    static const refops_fn INTEGER_FNS[] = {REFOPS_IDENTITY, REFOPS_RELU, REFOPS_ADD,
-                                            REFOPS_SUB,      REFOPS_MUL,  REFOPS_MAX,
+    static const refops_fn INTEGER_FNS[] = {REFOPS_IDENTITY, REFOPS_RELU,    REFOPS_ADD,
+                                            REFOPS_SUB,      REFOPS_MUL,     REFOPS_MAX,
                                             REFOPS_MIN,      REFOPS_ADD_RELU};
     sketch->fn = sketch_is_integer(sketch) ? DICE_PICK(dice, INTEGER_FNS)
                                            : dice_between(dice, 0, REFOPS_ADD_SIGMOID);
@@ -288,8 +299,8 @@ static void draw_recipe(struct sketch *sketch, struct dice *dice)
     static const enum data_kind FOR_MAXIMA[] = {
         DATA_WIDE, DATA_WIDE, DATA_SPECIAL, DATA_SPECIAL, DATA_SPECIAL,   DATA_NEGATIVE,
         DATA_TIES, DATA_TIES, DATA_LOWEST,  DATA_LARGE,   DATA_SUBNORMAL, DATA_NORMAL};
-    const bool compares = sketch->op == REFOPS_ELEMWISE ||
-                          (sketch_pools(sketch) && sketch->mode == REFOPS_POOL_MAX);
+    const bool compares =
+        sketch->op == REFOPS_ELEMWISE || (sketch_pools(sketch) && sketch->mode == REFOPS_POOL_MAX);
     if (dice_percent(dice, compares ? 65 : 45))
         sketch->data = compares ? DICE_PICK(dice, FOR_MAXIMA) : DICE_PICK(dice, FOR_SUMS);
     if (sketch->data == DATA_SPECIAL && !sketch_is_integer(sketch) && dice_percent(dice, 15))
@@ -299,10 +310,9 @@ static void draw_recipe(struct sketch *sketch, struct dice *dice)
 
 void trim_to_cost(struct sketch *sketch, int64_t budget, struct dice *dice)
 {
-    int64_t *const sizes[] = {&sketch->batch,           &sketch->groups,
-                              &sketch->group_channels,  &sketch->group_out_channels,
-                              &sketch->size[0],         &sketch->size[1],
-                              &sketch->size[2]};
+    int64_t *const sizes[] = {
+        &sketch->batch,   &sketch->groups,  &sketch->group_channels, &sketch->group_out_channels,
+        &sketch->size[0], &sketch->size[1], &sketch->size[2]};
     /* One size is spared while the others can give, so that each is large in some cases. */
     const int64_t *spared = DICE_PICK(dice, sizes);
     sketch_repair(sketch);
@@ -347,11 +357,19 @@ void random_case(uint64_t seed, int64_t index, struct sketch_line *line)
 {
     enum { MOST_COST = 250000 };
     /* In turn, so that even a short run meets every operator. */
-    static const refops_op TURNS[] = {
-        REFOPS_CONV, REFOPS_POOL, REFOPS_CONV_BACKWARD_DATA,   REFOPS_CONVPOOL,
-        REFOPS_CONV, REFOPS_POOL, REFOPS_CONV_BACKWARD_FILTER, REFOPS_POOL_BACKWARD,
-        REFOPS_CONV, REFOPS_POOL, REFOPS_ELEMWISE,             REFOPS_CONV,
-        REFOPS_CONV_BACKWARD_DATA};
+    static const refops_op TURNS[] = {REFOPS_CONV,
+                                      REFOPS_POOL,
+                                      REFOPS_CONV_BACKWARD_DATA,
+                                      REFOPS_CONVPOOL,
+                                      REFOPS_CONV,
+                                      REFOPS_POOL,
+                                      REFOPS_CONV_BACKWARD_FILTER,
+                                      REFOPS_POOL_BACKWARD,
+                                      REFOPS_CONV,
+                                      REFOPS_POOL,
+                                      REFOPS_ELEMWISE,
+                                      REFOPS_CONV,
+                                      REFOPS_CONV_BACKWARD_DATA};
     struct dice dice = dice_for(seed, (uint64_t)index);
     const refops_op op = TURNS[(uint64_t)index % COUNT_OF(TURNS)];
     struct sketch sketch;

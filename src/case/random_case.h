@@ -8,13 +8,16 @@
 /* A valid case that depends only on the seed and the index. */
 void random_case(uint64_t seed, int64_t index, struct sketch_line *line);
 
-/* These serve fitting too. */
+/* These serve fitting and shrinking too. */
 
 /* Zero points, scales and integer types to suit the sketch's dtype and sizes. */
 void draw_quantisation(struct sketch *sketch, struct dice *dice);
 
 /* Scales under which the sums fill an 8-bit output, and few of them saturate. */
 void draw_scales(struct sketch *sketch, struct dice *dice);
+
+/* Moves dst_scale by as much as the sums have grown or shrunk since `before`. */
+void follow_sums(struct sketch *sketch, const struct sketch *before);
 
 /* Bounds that cut off some results of the output's dtype, but not most. */
 void draw_clamp(struct sketch *sketch, struct dice *dice);
