@@ -78,7 +78,7 @@ static bool read_line(struct reader *reader)
         reader->place = reader->lines_read + 1;
         length = append_line(reader, 0);
         while (length > 0 && reader->line[length - 1] == '\\') {
-            length -= 1 + (length > 1 && reader->line[length - 2] == ' ');
+            length -= length > 1 && reader->line[length - 2] == ' ' ? 2 : 1;
             if (length > 0)
                 reader->line[length++] = ' ';
             length = append_line(reader, length);
