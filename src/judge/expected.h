@@ -15,6 +15,8 @@ struct expected_output {
     struct view value, lo, hi;
 };
 
+enum { EXPECTED_COPIES = 3 }; /* of each output, for case_setup */
+
 struct expected {
     struct expected_output outputs[MAX_OUTPUTS];
 };

@@ -61,6 +61,9 @@ struct verdict {
     const struct format *passing_acc; /* NULL, or a narrower `acc` under which it would pass */
 };
 
+/* The counts of all outputs, added up. */
+struct output_verdict verdict_totals(const struct verdict *verdict);
+
 /* The problem is prepared, and outlives the verdict. These return REFOPS_OK if they reached a
  * verdict, whichever it is. */
 refops_status judge(const struct problem *problem, const struct expected *expected,

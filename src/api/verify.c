@@ -1,0 +1,99 @@
+#include "refops/ops.h"
+
+#include "case/data.h"
+#include "core/error.h"
+#include "judge/report.h"
+#include "numeric/float_state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void print_case(FILE *out, const struct problem *problem)
+{
+    struct case_spec spec;
+    case_of_problem(&spec, problem);
+    char *text = case_text(&spec, CASE_SHORT);
+    if (text)
+        fprintf(out, "  case: %s\n", text);
+    free(text);
+}
+
+static refops_status publish(const struct problem *problem, const struct expected *expected,
+                             const struct results *got, const struct verdict *verdict,
+                             refops_verdict *published, refops_error *error)
+{
+    const struct output_verdict totals = verdict_totals(verdict);
+    published->wrong = totals.wrong;
+    published->held_to_value = totals.held_to_value;
+    published->held_to_interval = totals.held_to_interval;
+    published->unjudged = totals.unjudged;
+    published->warning = verdict->statistics.warning;
+
+    FILE *out = fmemopen(published->report, sizeof published->report - 1, "w");
+    if (!out)
+        return no_memory(error, "the report");
+    report_print(out, NULL, problem, verdict);
+    if (verdict->status == REFOPS_MISMATCH) {
+        report_print_diagnosis(out, problem, expected, got, verdict);
+        print_case(out, problem);
+    }
+    fclose(out);
+
+    /* So that a caller who prints only the error learns what is wrong. */
+    if (verdict->status != REFOPS_OK)
+        error_format(error, verdict->status, "%s", published->report);
+    return verdict->status;
+}
+
+static refops_status verify_problem(struct problem *problem, unsigned flags,
+                                    refops_verdict *published, refops_error *error)
+{
+    const struct results got = results_of(problem);
+    for (const struct view *view = got.outputs; view < got.outputs + MAX_OUTPUTS; view++)
+        if (view_present(view) && !view->data)
+            return bad_input(error, "%s has no data; it must hold the kernel's result",
+                             role_name(view->role));
+
+    const struct judge_options options = {.bits = flags & REFOPS_VERIFY_BITS};
+    struct expected expected = {0};
+    struct verdict verdict;
+    refops_status status = problem_check_limits(problem, expected_bytes(problem), error);
+    if (status == REFOPS_OK)
+        status = problem_prepare(problem, error);
+    if (status == REFOPS_OK)
+        status = expected_compute(&expected, problem, NULL, error);
+    if (status == REFOPS_OK)
+        status = judge(problem, &expected, &got, &options, &verdict, error);
+    if (status == REFOPS_OK)
+        status = publish(problem, &expected, &got, &verdict, published, error);
+    expected_free(&expected);
+    return status;
+}
+
+refops_status refops_verify(const refops_call *call, unsigned flags, refops_verdict *verdict,
+                            refops_error *error)
+{
+    refops_verdict unwanted;
+    refops_verdict *published = verdict ? verdict : &unwanted;
+    memset(published, 0, sizeof *published);
+    if (!call)
+        return bad_input(error, "call is NULL");
+    if (flags & ~(unsigned)REFOPS_VERIFY_BITS)
+        return bad_input(error, "flags: %#x has a bit that this refops does not know", flags);
+
+    /* Any workspace is the kernel's, and sized for it. */
+    refops_call own = *call;
+    own.workspace = NULL;
+    own.workspace_bytes = 0;
+
+    fenv_t saved;
+    float_state_reset(&saved);
+    struct problem problem;
+    refops_status status = problem_resolve(&problem, &own, error);
+    if (status == REFOPS_OK) {
+        status = verify_problem(&problem, flags, published, error);
+        problem_release(&problem);
+    }
+    float_state_restore(&saved);
+    return status;
+}

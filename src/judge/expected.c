@@ -1,0 +1,57 @@
+#include "judge/expected.h"
+
+#include "core/error.h"
+
+#include <stdlib.h>
+
+const struct view *output_view(const struct problem *problem, int output)
+{
+    if (output == OUTPUT_MAIN)
+        return problem_output(problem);
+    return problem_writes(problem, ROLE_INDEX) ? problem_view(problem, ROLE_INDEX) : NULL;
+}
+
+int64_t expected_bytes(const struct problem *problem)
+{
+    int64_t bytes = 0;
+    for (int output = 0; output < MAX_OUTPUTS; output++)
+        if (output_view(problem, output))
+            bytes += EXPECTED_COPIES * view_dense_bytes(output_view(problem, output));
+    return bytes;
+}
+
+static refops_status compute_output(struct expected_output *expected, const struct problem *problem,
+                                    const struct view *model, const struct progress *progress,
+                                    refops_error *error)
+{
+    const size_t bytes = (size_t)view_dense_bytes(model);
+    expected->value = view_dense_like(model, malloc(bytes));
+    expected->lo = view_dense_like(model, malloc(bytes));
+    expected->hi = view_dense_like(model, malloc(bytes));
+    if (!expected->value.data || !expected->lo.data || !expected->hi.data)
+        return no_memory(error, "the reference");
+    const struct targets targets = {model->role, &expected->value, &expected->lo, &expected->hi};
+    return reference_compute(problem, &targets, progress, error);
+}
+
+refops_status expected_compute(struct expected *expected, const struct problem *problem,
+                               const struct progress *progress, refops_error *error)
+{
+    *expected = (struct expected){0};
+    refops_status status = REFOPS_OK;
+    for (int output = 0; status == REFOPS_OK && output < MAX_OUTPUTS; output++)
+        if (output_view(problem, output))
+            status = compute_output(&expected->outputs[output], problem,
+                                    output_view(problem, output), progress, error);
+    return status;
+}
+
+void expected_free(struct expected *expected)
+{
+    for (int output = 0; output < MAX_OUTPUTS; output++) {
+        free(expected->outputs[output].value.data);
+        free(expected->outputs[output].lo.data);
+        free(expected->outputs[output].hi.data);
+    }
+    *expected = (struct expected){0};
+}

@@ -1,0 +1,12 @@
+/* A long sum's interval is wide enough to hide TF32 or a truncating store. The size and the sign
+ * of the errors, over many elements, do not hide them. */
+#ifndef REFOPS_JUDGE_STATISTICS_H
+#define REFOPS_JUDGE_STATISTICS_H
+
+#include "judge/judge.h"
+
+/* From a sample of at most `most` elements of the problem's output. */
+struct statistics statistics_measure(const struct problem *problem, const struct view *got,
+                                     int64_t most);
+
+#endif
