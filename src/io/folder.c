@@ -269,7 +269,8 @@ static refops_status stage_record(const struct folder *folder, refops_error *err
     if (!record)
         return file_error(path.text, error);
     fprintf(record, "%s\n", RECORD_HEADING);
-    for (const struct entry *entry = folder->added; entry < folder->added + folder->added_count; entry++)
+    for (const struct entry *entry = folder->added; entry < folder->added + folder->added_count;
+         entry++)
         if (entry->staged)
             fprintf(record, "%016" PRIx64 " %" PRId64 " %s\n", entry->fingerprint.hash,
                     entry->fingerprint.size, entry->name);

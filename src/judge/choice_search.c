@@ -33,8 +33,14 @@ static struct sum_facts pixel_facts(const struct choice_graph *graph,
 /* The verdict on a pixel with no open edge. Everything else here only saves time. */
 static bool is_explained(const struct choice_graph *graph, const struct choice_pixel *pixel)
 {
+    const struct numerics *numerics = &graph->pool->numerics;
+    const struct dtype *type = graph->pool->src_grad.type;
     const struct sum_facts facts = pixel_facts(graph, pixel);
-    return range_accepts(pool_backward_finish(graph->pool, &facts).stored, pixel->got);
+    if (pixel->is_free)
+        return true;
+    if (type->is_integer)
+        return narrow(numerics, type, facts.total) == pixel->got;
+    return range_accepts(sum_result(numerics, type, &facts).stored, pixel->got);
 }
 
 /* The error bound of all its edges holds for any subset of them. To that come the narrowing of the
@@ -43,7 +49,7 @@ static double slack_of(const struct choice_graph *graph, const struct choice_pix
 {
     const struct dtype *type = graph->pool->src_grad.type;
     const struct sum_facts facts = pixel_facts(graph, pixel);
-    if (!(pixel->got > type->lowest && pixel->got < type->highest))
+    if (pixel->is_free || !(pixel->got > type->lowest && pixel->got < type->highest))
         return INFINITY;
     if (type->is_integer)
         return 0;

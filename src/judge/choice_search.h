@@ -22,6 +22,7 @@ struct choice_pixel {
     int32_t first, end; /* in `pixel_edges` */
     double got;
     double slack; /* no legal sum of its edges is further from `got`; may be infinite */
+    bool is_free; /* under a window that nan=any leaves unjudged, which has no edges */
     bool grouped, queued;
 };
 

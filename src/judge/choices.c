@@ -75,7 +75,8 @@ static void free_graph(struct choice_graph *graph)
     free(graph->queue);
 }
 
-static void locate(const struct plane *plane, const struct shape *shape, int32_t number, int64_t *at)
+static void locate(const struct plane *plane, const struct shape *shape, int32_t number,
+                   int64_t *at)
 {
     shape_unravel(shape, number, at);
     at[AXIS_N] = plane->n;
@@ -88,6 +89,7 @@ static bool find_edges(struct plane *plane)
     struct choice_graph *graph = &plane->graph;
     const struct pool *pool = graph->pool;
     const int64_t taps = pool_window_taps(pool);
+    memset(graph->pixels, 0, (size_t)plane->pixel_count * sizeof *graph->pixels);
     plane->edge_count = 0;
     for (int32_t w = 0; w < plane->window_count; w++) {
         int64_t at[REFOPS_MAX_RANK] = {0};
@@ -98,11 +100,14 @@ static bool find_edges(struct plane *plane)
             const struct operand x = pool_read_tap(pool, at, position);
             if (x.padding || !maximum_may_choose(&maximum, x, position))
                 continue;
-            if (plane->edge_count == plane->edge_room)
-                return false;
             const int64_t pixel =
                 (x.at[AXIS_D] * pool->h.input + x.at[AXIS_H]) * pool->w.input + x.at[AXIS_W];
-            graph->edges[plane->edge_count++] = (struct edge){w, (int32_t)pixel, EDGE_TAKEN};
+            if (maximum.has_nan && pool->numerics.nan == REFOPS_NAN_ANY)
+                graph->pixels[pixel].is_free = true;
+            else if (plane->edge_count == plane->edge_room)
+                return false;
+            else
+                graph->edges[plane->edge_count++] = (struct edge){w, (int32_t)pixel, EDGE_TAKEN};
         }
         graph->windows[w] = (struct choice_window){
             .first = first, .end = plane->edge_count, .gradient = view_get(&pool->dst_grad, at)};
@@ -114,15 +119,14 @@ static bool find_edges(struct plane *plane)
 static void index_pixels(struct plane *plane, const struct view *got)
 {
     struct choice_graph *graph = &plane->graph;
-    memset(graph->pixels, 0, (size_t)plane->pixel_count * sizeof *graph->pixels);
     for (int32_t e = 0; e < plane->edge_count; e++)
         graph->pixels[graph->edges[e].pixel].end++;
     for (int32_t p = 0, first = 0; p < plane->pixel_count; p++) {
         const int32_t edges = graph->pixels[p].end;
         int64_t at[REFOPS_MAX_RANK] = {0};
         locate(plane, &plane->pixels, p, at);
-        graph->pixels[p] =
-            (struct choice_pixel){.first = first, .end = first, .got = view_get(got, at)};
+        graph->pixels[p].first = graph->pixels[p].end = first;
+        graph->pixels[p].got = view_get(got, at);
         first += edges;
     }
     for (int32_t e = 0; e < plane->edge_count; e++)
@@ -167,8 +171,6 @@ static void judge_plane(struct plane *plane, const struct view *got, struct choi
         verdict->undecided++;
         return;
     }
-    if (plane->edge_count == plane->window_count)
-        return;
     index_pixels(plane, got);
     for (int32_t w = 0; w < plane->window_count; w++) {
         const int64_t edges = gather_group(graph, w);

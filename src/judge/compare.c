@@ -86,7 +86,8 @@ void locate_offset(const struct view *dense, int64_t offset, int64_t *at)
 {
     for (int axis = 0; axis < dense->dims.rank; axis++)
         at[axis] = dense->stride[axis] ? offset / dense->stride[axis] % dense->dims.size[axis] : 0;
-    for (const struct view_part *part = dense->parts; part < dense->parts + dense->part_count; part++)
+    for (const struct view_part *part = dense->parts; part < dense->parts + dense->part_count;
+         part++)
         at[part->axis] += offset / part->stride % part->size * part->divisor;
 }
 

@@ -133,8 +133,8 @@ static bool passes_with_acc(const struct problem *problem, refops_acc acc,
     call.options.acc = acc;
     call.call.workspace = NULL;
     if (problem_resolve(&lenient, &call.call, NULL) == REFOPS_OK) {
-        passed = problem_prepare(&lenient, NULL) == REFOPS_OK &&
-                 passes(&lenient, got, sample, failed);
+        passed =
+            problem_prepare(&lenient, NULL) == REFOPS_OK && passes(&lenient, got, sample, failed);
         problem_release(&lenient);
     }
     resolved_call_free(&call);

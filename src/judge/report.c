@@ -70,7 +70,8 @@ static void print_worst(FILE *out, const struct problem *problem,
     for (int i = 0; i < counts->worst_count; i++) {
         const struct wrong_element *element = &counts->worst[i];
         struct cell *row = table[1 + i];
-        snprintf(row[0].text, sizeof row->text, "%s", problem_coordinates(problem, element->at).text);
+        snprintf(row[0].text, sizeof row->text, "%s",
+                 problem_coordinates(problem, element->at).text);
         snprintf(row[1].text, sizeof row->text, "%s", number_text(type, element->got).text);
         snprintf(row[2].text, sizeof row->text, "%s", number_text(type, element->value).text);
         row[3] = accepted_text(type, element->accepted);

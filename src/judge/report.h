@@ -13,7 +13,9 @@ void report_print(FILE *out, const char *title, const struct problem *problem,
                   const struct verdict *verdict);
 
 /* After a failure: where the errors lie, and their cause if recomputing confirms one. */
-void report_print_diagnosis(FILE *out, const struct problem *problem, const struct expected *expected, const struct results *got, const struct verdict *verdict);
+void report_print_diagnosis(FILE *out, const struct problem *problem,
+                            const struct expected *expected, const struct results *got,
+                            const struct verdict *verdict);
 
 /* Prints one word so that a POSIX shell reads it back unchanged. */
 void print_shell_word(FILE *out, const char *word);

@@ -52,8 +52,8 @@ static double standard_error(const struct conv *conv, const struct view *got, co
     const double result = view_get(got, at);
     const bool clamped = (clamp->has_min && fmin(facts.total, result) <= clamp->min) ||
                          (clamp->has_max && fmax(facts.total, result) >= clamp->max);
-    const bool flushed = conv->numerics.ftz &&
-                         (facts.operand_error > 0 || fabs(facts.total) < type->format->least_normal);
+    const bool flushed = conv->numerics.ftz && (facts.operand_error > 0 ||
+                                                fabs(facts.total) < type->format->least_normal);
     if (!isfinite(result) || facts.has_nan || facts.has_plus_inf || facts.has_minus_inf ||
         bound.overflows || bound.error == 0 || clamped || flushed)
         return NAN;

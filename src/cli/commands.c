@@ -1,0 +1,13 @@
+#include "cli/cli.h"
+
+extern const struct command GOLDEN_COMMAND;
+extern const struct command VERIFY_COMMAND;
+extern const struct command LIST_COMMAND;
+
+/* In the order of `refops --help`. */
+const struct command *const COMMANDS[] = {
+    &GOLDEN_COMMAND,
+    &VERIFY_COMMAND,
+    &LIST_COMMAND,
+    NULL,
+};

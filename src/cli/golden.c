@@ -1,0 +1,190 @@
+#include "cli/cli.h"
+
+#include "case/suite.h"
+#include "core/integer.h"
+#include "judge/golden.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char HELP[] =
+    "Usage: refops golden -o DIR CASE...\n"
+    "       refops golden -o DIR --suite NAME_OR_FILE\n\n"
+    "Writes a case, its inputs, the exact result rounded once, and the interval that every\n"
+    "correct kernel stays in. It replaces only files that it wrote itself.\n\n"
+    "  -o, --output DIR   the folder; a suite gets one numbered subfolder per case\n"
+    "  --suite S          a built-in suite (see `refops list suites`) or a file of cases\n"
+    "  --shard I/N        only every Nth case of the suite, from the Ith on\n" RUN_OPTIONS_HELP
+    "\nExamples:\n"
+    "  refops golden -o first conv src=1x3x224x224 filter=64x3x7x7 stride=2 pad=3\n"
+    "  refops golden -o mine conv src=x.npy filter=w.npy layout=nhwc pad=same\n"
+    "  refops golden -o max pool src=1x8x9x9 window=3 stride=2 index=window dtype=f16\n"
+    "  refops golden -o all --suite default --shard 1/4\n";
+
+struct golden {
+    const char *output, *suite, *shard;
+    struct case_setup setup;
+    struct meter meter;
+};
+
+static struct folder *volatile folder_in_progress;
+
+static void abandon_and_die(int number)
+{
+    if (folder_in_progress)
+        folder_abandon(folder_in_progress); // NOLINT(bugprone-signal-handler): it only unlinks
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void clean_up_if_interrupted(void)
+{
+    static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++)
+        if (signal(SIGNALS[i], abandon_and_die) == SIG_IGN) /* as under nohup */
+            signal(SIGNALS[i], SIG_IGN);
+}
+
+/* The inputs go first, so that a folder that cannot take them is refused before the work. */
+static refops_status fill_folder(struct golden *golden, struct folder *folder,
+                                 const struct case_data *data, refops_error *error)
+{
+    struct expected expected = {0};
+    refops_status status = golden_add_case(folder, data, error);
+    if (status == REFOPS_OK)
+        status = expected_compute(&expected, &data->problem, &golden->meter.progress, error);
+    if (status == REFOPS_OK)
+        status = golden_add_expected(folder, &expected, error);
+    expected_free(&expected);
+    return status == REFOPS_OK ? folder_commit(folder, error) : status;
+}
+
+static refops_status write_folder(struct golden *golden, const char *path,
+                                  const struct case_data *data, refops_error *error)
+{
+    struct folder *folder = NULL;
+    refops_status status = folder_open(&folder, path, error);
+    folder_in_progress = folder;
+    if (status == REFOPS_OK)
+        status = fill_folder(golden, folder, data, error);
+    folder_in_progress = NULL;
+    folder_close(folder);
+    return status;
+}
+
+/* With a NULL path it only checks the case. */
+static refops_status write_case(struct golden *golden, const char *path,
+                                const struct case_spec *spec, refops_error *error)
+{
+    struct case_data data;
+    refops_status status = case_plan(&data, spec, &golden->setup, error);
+    if (status == REFOPS_OK && path)
+        status = case_load(&data, error);
+    if (status == REFOPS_OK && path)
+        status = write_folder(golden, path, &data, error);
+    if (status == REFOPS_OK && !golden->suite) {
+        const struct view *output = problem_output(&data.problem);
+        meter_erase(&golden->meter);
+        printf("wrote %s: %s is %s %s\n", path, role_name(output->role),
+               shape_text(&output->stored).text, output->type->name);
+    }
+    case_release(&data);
+    return status;
+}
+
+/* A subfolder is named by its case's number in the whole suite, so shards can share a folder. */
+struct numbering {
+    int64_t first, step;
+    int digits;
+};
+
+static refops_status write_suite_case(struct golden *golden, const struct suite *suite, size_t i,
+                                      const struct numbering *numbering, refops_error *error)
+{
+    struct case_spec spec;
+    char name[64], path[CASE_PATH_SIZE];
+    refops_status status = case_parse(&spec, suite->cases[i].line, suite->folder, error);
+    if (status == REFOPS_OK && numbering) {
+        snprintf(name, sizeof name, "%0*" PRId64 "-%s", numbering->digits,
+                 numbering->first + (int64_t)i * numbering->step, OPS[spec.op].name);
+        status = cli_folder_path(path, golden->output, name, error);
+    }
+    if (status == REFOPS_OK)
+        status = write_case(golden, numbering ? path : NULL, &spec, error);
+    if (status != REFOPS_OK)
+        error_prefix(error, "%s:%" PRId64, golden->suite, suite->cases[i].place);
+    return status;
+}
+
+static refops_status write_suite(struct golden *golden, refops_error *error)
+{
+    struct suite suite = {0};
+    refops_status status = suite_load(&suite, golden->suite, error);
+    struct numbering numbering = {1, 1, (int)max64(snprintf(NULL, 0, "%zu", suite.count), 4)};
+    if (status == REFOPS_OK && golden->shard) {
+        status = suite_keep_shard(&suite, golden->shard, error);
+        char *slash = NULL;
+        numbering.first = strtoll(golden->shard, &slash, 10);
+        numbering.step = *slash ? strtoll(slash + 1, NULL, 10) : 1;
+    }
+
+    /* A bad line is found before anything is written. */
+    for (size_t i = 0; status == REFOPS_OK && i < suite.count; i++)
+        status = write_suite_case(golden, &suite, i, NULL, error);
+    meter_start(&golden->meter, "golden", (int64_t)suite.count);
+    for (size_t i = 0; status == REFOPS_OK && i < suite.count; i++) {
+        meter_set_step(&golden->meter, (int64_t)i);
+        status = write_suite_case(golden, &suite, i, &numbering, error);
+    }
+    meter_erase(&golden->meter);
+    if (status == REFOPS_OK)
+        printf("wrote %zu folder%s in %s\n", suite.count, suite.count == 1 ? "" : "s",
+               golden->output);
+    suite_free(&suite);
+    return status;
+}
+
+static refops_status write_words(struct golden *golden, int count, char **words,
+                                 refops_error *error)
+{
+    if (!golden->output)
+        return bad_input(error, "golden needs -o DIR, the folder to write; see its --help");
+    if (golden->suite && count > 0)
+        return bad_input(error, "golden takes a case or --suite, but not both ('%s')", words[0]);
+    if (golden->suite)
+        return write_suite(golden, error);
+    if (golden->shard)
+        return bad_input(error, "--shard divides a suite, so it needs --suite");
+    if (count == 0)
+        return bad_input(error, "golden needs a case, such as: conv src=1x3x8x8 filter=4x3x3x3");
+
+    struct case_spec spec;
+    refops_status status = case_parse_words(&spec, count, (const char *const *)words, error);
+    meter_start(&golden->meter, "golden", 1);
+    if (status == REFOPS_OK)
+        status = write_case(golden, golden->output, &spec, error);
+    meter_erase(&golden->meter);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    struct golden golden = {.setup = {.output_copies = EXPECTED_COPIES, .map_files = true}};
+    const struct option options[] = {
+        {"--output", "-o", .text = &golden.output},
+        {"--suite", .text = &golden.suite},
+        {"--shard", .text = &golden.shard},
+        {0},
+    };
+    refops_error error;
+    clean_up_if_interrupted();
+    if (options_parse(&argc, argv, options, &golden.setup.run, &error) != REFOPS_OK ||
+        write_words(&golden, argc, argv, &error) != REFOPS_OK)
+        return cli_fail(&error);
+    return EXIT_ACCEPTED;
+}
+
+const struct command GOLDEN_COMMAND = {
+    "golden", "write a case's inputs, exact result and acceptance interval", HELP, run};
