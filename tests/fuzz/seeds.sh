@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# seeds.sh REFOPS TARGET CORPUS: fills a fuzzer's corpus from small golden folders. The npy target
+# gets their tensors, and any other their case lines.
+set -eu
+refops=$1 target=$2 corpus=$3
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+mkdir -p "$corpus"
+
+number=0
+while read -r line; do
+    number=$((number + 1))
+    "$refops" golden -o "$folder" "$line" >/dev/null
+    if [[ $target == npy ]]; then
+        for file in "$folder"/*.npy; do
+            cp "$file" "$corpus/seed-$number-${file##*/}"
+        done
+    else
+        echo "$line" >"$corpus/seed-$number-short"
+        cp "$folder/case.txt" "$corpus/seed-$number-full"
+    fi
+done <<'CASES'
+conv src=1x2x4x4 filter=2x1x3x3 bias=2 groups=2 pad=same act=relu data=special
+conv src=1x3x3x2 filter=2x2x2x2 layout=nhwc dtype=u8 filter_dtype=i8 src_zero=3
+conv_backward_data src=1x1x5 filter=1x1x2 stride=2 dtype=bf16
+conv_backward_filter src=1x1x2x3x3 filter=1x1x1x2x2 dilation=1x2x1 dtype=f16
+pool src=1x1x3x3x4 layout=nchw4c window=2 stride=1 ceil=1 index=image ties=any
+pool_backward src=1x1x4x4 mode=avg window=3x2 pad=1
+convpool src=1x1x5x5 filter=1x1x2x2 pool_window=2 pool_mode=avg act=tanh
+elemwise a=2x1x3 b=3 fn=add_relu dtype=i32
+CASES
