@@ -7,7 +7,7 @@
 
 /* Norms that the error of a Winograd or FFT kernel is measured in (transform.c). */
 struct transform_norms {
-    double *largest;               /* X, by image and group */
+    double *largest; /* X, by image (for the filter gradient, input channel) and group */
     double *sum_abs, *sum_squares; /* of the weights, by output channel */
 };
 

@@ -265,6 +265,33 @@ refops_status view_of_twin(struct view *view, const refops_tensor *tensor, const
     return REFOPS_OK;
 }
 
+refops_status view_check_dtype(const struct view *view, const struct view *model,
+                               refops_error *error)
+{
+    if (!view_present(view))
+        return REFOPS_OK;
+    if (!view->type->is_operand)
+        return bad_input(error, "%s: its dtype is %s; it must be f32, f16, bf16, i8, u8 or i32",
+                         role_name(view->role), view->type->name);
+    if (view->type->is_integer != model->type->is_integer)
+        return bad_input(error, "%s: its dtype is %s, but %s is %s; both must be %s",
+                         role_name(view->role), view->type->name, role_name(model->role),
+                         model->type->name, "floating-point, or both integers");
+    return REFOPS_OK;
+}
+
+refops_status view_check_zero(const struct view *view, const char *key, int32_t zero,
+                              refops_error *error)
+{
+    if (zero != 0 && !view->type->is_integer)
+        return bad_input(error, "%s: zero points are for integers, but %s is %s", key,
+                         role_name(view->role), view->type->name);
+    if (zero < view->type->lowest || zero > view->type->highest)
+        return bad_input(error, "%s: %" PRId32 " is no %s value; it must be %.0f to %.0f", key,
+                         zero, view->type->name, view->type->lowest, view->type->highest);
+    return REFOPS_OK;
+}
+
 struct view view_dense_like(const struct view *model, void *data)
 {
     struct view view = *model;
@@ -311,4 +338,11 @@ bool view_is_dense(const struct view *view)
         stride *= view->stored.size[axis];
     }
     return true;
+}
+
+bool view_same_elements(const struct view *a, const struct view *b)
+{
+    return a->data == b->data && a->type->bytes == b->type->bytes &&
+           shape_equal(&a->stored, &b->stored) &&
+           memcmp(a->stored_stride, b->stored_stride, sizeof a->stored_stride) == 0;
 }

@@ -66,6 +66,15 @@ refops_status view_of_deduced(struct view *view, enum role role, const refops_te
 refops_status view_of_twin(struct view *view, const refops_tensor *tensor, const struct view *model,
                            refops_error *error);
 
+/* Fails unless the view is absent or has a dtype that operators compute in, and is an integer
+ * type just if `model`'s is. */
+refops_status view_check_dtype(const struct view *view, const struct view *model,
+                               refops_error *error);
+
+/* Fails, naming `key`, unless a zero point is a value of the view's dtype. */
+refops_status view_check_zero(const struct view *view, const char *key, int32_t zero,
+                              refops_error *error);
+
 /* The same dtype, layout and shape, densely stored at `data`. */
 struct view view_dense_like(const struct view *model, void *data);
 
@@ -78,5 +87,8 @@ int64_t view_groups(const struct view *view);
 int64_t view_count(const struct view *view);
 int64_t view_dense_bytes(const struct view *view);
 bool view_is_dense(const struct view *view);
+
+/* Whether each element of one lies just where the same element of the other does. */
+bool view_same_elements(const struct view *a, const struct view *b);
 
 #endif

@@ -94,6 +94,20 @@ refops_status window_resolve(const struct window_request *request, refops_axis *
     return REFOPS_OK;
 }
 
+void window_write_back(const refops_axis *d, const refops_axis *h, const refops_axis *w,
+                       int spatial_rank, int64_t *stride, int64_t *dilation, int64_t *pad_begin,
+                       int64_t *pad_end)
+{
+    const refops_axis *const axes[] = {d, h, w, &UNUSED_AXIS, &UNUSED_AXIS};
+    for (int i = 0; i < 3; i++) {
+        const refops_axis *axis = axes[3 - spatial_rank + i];
+        stride[i] = axis->stride;
+        dilation[i] = axis->dilation;
+        pad_begin[i] = axis->pad_begin;
+        pad_end[i] = axis->pad_end;
+    }
+}
+
 int64_t axis_input(const refops_axis *axis, int64_t o, int64_t k)
 {
     return o * axis->stride - axis->pad_begin + k * axis->dilation;

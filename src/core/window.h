@@ -25,6 +25,11 @@ static const refops_axis UNUSED_AXIS = {
 refops_status window_resolve(const struct window_request *request, refops_axis *d, refops_axis *h,
                              refops_axis *w, refops_error *error);
 
+/* Copies resolved axes back into the per-axis arrays of a parameter struct. */
+void window_write_back(const refops_axis *d, const refops_axis *h, const refops_axis *w,
+                       int spatial_rank, int64_t *stride, int64_t *dilation, int64_t *pad_begin,
+                       int64_t *pad_end);
+
 /* The input coordinate under tap k of output o. It may lie in the padding. */
 int64_t axis_input(const refops_axis *axis, int64_t o, int64_t k);
 

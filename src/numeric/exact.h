@@ -2,8 +2,7 @@
 #ifndef REFOPS_NUMERIC_EXACT_H
 #define REFOPS_NUMERIC_EXACT_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "numeric/fraction.h"
 
 /* A product of two f32 numbers is a multiple of 2^-298 below 2^256, so 2^63 of them need
  * 298 + 256 + 63 = 617 bits. */
@@ -15,19 +14,10 @@ struct exact {
     int64_t uncarried; /* additions since the last carry */
 };
 
-/* What divisions have left over: numerator / denominator of one unit, in [0, 1). The denominator
- * is the least common multiple of the divisors. */
-enum { FRACTION_DIGITS = 256, FRACTION_BITS = (FRACTION_DIGITS - 2) * 32 };
-struct fraction {
-    int length; /* digits in use; 0 while nothing is left over */
-    uint32_t numerator[FRACTION_DIGITS], denominator[FRACTION_DIGITS];
-};
-
 /* `term` is finite, a multiple of 2^-298 and below 2^320. */
 void exact_add(struct exact *exact, double term);
 
-/* Adds term / divisor. The caller sees to it that the divisors' least common multiple has at most
- * FRACTION_BITS bits. */
+/* Adds term / divisor. `rest` keeps the part of a unit that the division leaves over. */
 void exact_add_quotient(struct exact *exact, struct fraction *rest, double term, uint32_t divisor);
 
 /* (exact + rest) / divisor, rounded to odd (round.h). An exact zero is +0. */

@@ -57,6 +57,9 @@ struct result result_single(double value);
 struct result result_narrow(const struct numerics *numerics, const struct dtype *type, double exact,
                             struct range real);
 
+/* What `nan` makes of the argument of a maximum: -inf under ignore, unjudged under any. */
+struct range range_under_nan_rule(const struct numerics *numerics, struct range range);
+
 /* Applies clamp bounds that are values of the dtype. It treats NaN as relu does. */
 struct result result_clamp(const struct numerics *numerics, struct result result,
                            const refops_clamp *clamp);

@@ -49,4 +49,8 @@ void trace_sum(struct trace *trace, const struct sum_facts *facts);
 void trace_arguments(struct trace *trace, struct operand a, struct operand b);
 struct result trace_stage(struct trace *trace, const char *name, struct result result);
 
+/* result_clamp, as a stage if there is a clamp. */
+struct result trace_clamp(struct trace *trace, const struct numerics *numerics,
+                          struct result result, const refops_clamp *clamp);
+
 #endif

@@ -26,7 +26,8 @@ void pool_max_element(const struct pool *pool, struct maximum *maximum, int64_t 
 void pool_avg_element(const struct pool *pool, struct sum *sum, int64_t n, int64_t c, int64_t od,
                       int64_t oh, int64_t ow);
 
-/* What the average of that window divides by. */
+/* How many of the window's taps lie in the image, and what its average divides by. */
+int64_t pool_pixels(const struct pool *pool, int64_t od, int64_t oh, int64_t ow);
 int64_t pool_divisor(const struct pool *pool, int64_t od, int64_t oh, int64_t ow);
 
 /* backward.c: the plain loop, for one pixel's gradient. */
@@ -60,5 +61,9 @@ bool pool_index_is_legal(const struct pool *pool, const int64_t *window, double 
 /* How many of the window's pixels a correct kernel may name. */
 int64_t pool_count_choices(const struct pool *pool, const int64_t *window,
                            const struct maximum *maximum);
+
+/* Whether every correct kernel sends the gradient to `pixel`, which maximum_may_choose allows. */
+bool pool_must_reach(const struct pool *pool, const int64_t *window, const struct maximum *maximum,
+                     struct operand pixel);
 
 #endif

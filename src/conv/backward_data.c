@@ -1,0 +1,37 @@
+#include "conv/conv.h"
+
+/* src_grad[n,c,id,ih,iw] is the sum, over the output channels oc of c's group and the outputs
+ * od,oh,ow whose window has a tap kd,kh,kw on that pixel, of
+ *
+ *     dst_grad[n, oc, od, oh, ow] * filter[oc, ic, kd, kh, kw]
+ *
+ * where ic is c's number in its group. This is also the transposed convolution. A pixel's place
+ * pd,ph,pw in the window falls as the output rises, so counting places down takes the outputs in
+ * row-major order. A place that no output has on this pixel reads as padding. */
+void conv_backward_data_element(const struct conv *conv, struct sum *sum, int64_t n, int64_t c,
+                                int64_t id, int64_t ih, int64_t iw)
+{
+    const int64_t group = c / conv->ic_per_group;
+    const int64_t ic = c % conv->ic_per_group;
+    const int64_t first_oc = group * conv->oc_per_group;
+
+    for (int64_t oc = first_oc; oc < first_oc + conv->oc_per_group; oc++) {
+        for (int64_t pd = conv->d.taps - 1; pd >= 0; pd--) {
+            for (int64_t ph = conv->h.taps - 1; ph >= 0; ph--) {
+                for (int64_t pw = conv->w.taps - 1; pw >= 0; pw--) {
+                    const int64_t od = axis_output(&conv->d, id, pd);
+                    const int64_t oh = axis_output(&conv->h, ih, ph);
+                    const int64_t ow = axis_output(&conv->w, iw, pw);
+                    const int64_t kd = conv_place(conv, &conv->d, pd);
+                    const int64_t kh = conv_place(conv, &conv->h, ph);
+                    const int64_t kw = conv_place(conv, &conv->w, pw);
+                    struct operand gradient = read_padded(&conv->dst_grad, n, oc, od, oh, ow);
+                    struct operand weight = read_at(&conv->filter, oc, ic, kd, kh, kw);
+                    sum_add_product(sum, gradient, weight);
+                }
+            }
+        }
+    }
+    if (view_present(&conv->bias))
+        sum_add_bias(sum, read_channel(&conv->bias, c));
+}

@@ -1,0 +1,61 @@
+/* What follows a convolution's sum: rounding or requantisation, activation, clamp. */
+#include "conv/conv.h"
+
+#include "core/names.h"
+#include "numeric/activation.h"
+#include "numeric/interval.h"
+#include "numeric/requantise.h"
+
+#include <math.h>
+
+const struct view *conv_output(const struct conv *conv)
+{
+    switch (conv->direction) {
+    case REFOPS_CONV_BACKWARD_DATA: return &conv->src_grad;
+    case REFOPS_CONV_BACKWARD_FILTER: return &conv->filter_grad;
+    default: return &conv->dst;
+    }
+}
+
+struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct trace *trace)
+{
+    struct sum sum;
+    sum_start(&sum, &conv->numerics, trace);
+    if (conv->direction == REFOPS_CONV_BACKWARD_DATA)
+        conv_backward_data_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
+    else if (conv->direction == REFOPS_CONV_BACKWARD_FILTER)
+        conv_backward_filter_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
+    else
+        conv_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
+
+    struct sum_facts facts = sum_facts(&sum);
+    facts.transform_error = conv_transform_error(conv, at, fabs(facts.bias) + fabs(facts.residual));
+    trace_sum(trace, &facts);
+    return facts;
+}
+
+struct result conv_finish(const struct conv *conv, const int64_t *at, const struct sum_facts *facts,
+                          struct trace *trace)
+{
+    const struct numerics *numerics = &conv->numerics;
+    const refops_conv_params *params = &conv->params;
+    const struct dtype *type = conv_output(conv)->type;
+
+    struct result result;
+    if (type->is_integer) {
+        result = requantise(numerics, &params->quant, params->act, type, at[AXIS_C], facts, trace);
+        trace_stage(trace, "requantise", result);
+    } else {
+        result = trace_stage(trace, "sum", sum_result(numerics, type, facts));
+        if (params->act != REFOPS_IDENTITY)
+            result = trace_stage(trace, ACT_NAMES[params->act],
+                                 result_activate(numerics, type, params->act, result));
+    }
+    return trace_clamp(trace, numerics, result, &params->clamp);
+}
+
+struct result conv_result(const struct conv *conv, const int64_t *at, struct trace *trace)
+{
+    const struct sum_facts facts = conv_facts(conv, at, trace);
+    return conv_finish(conv, at, &facts, trace);
+}

@@ -1,0 +1,123 @@
+/* The error of Winograd and FFT kernels, which comes from a whole tile and not from one window:
+ *
+ *     E = c * eps_t * X * sqrt(sum w^2) + (C + 1) * eps * (X * sum |w| + |bias|)
+ *
+ * X is the largest of the data that can share a tile with the element, w are the weights that the
+ * element is made with, and C is the number of planes that are summed. c is empirical.
+ *
+ *     direction        data, by                   weights, by                C
+ *     forward          src, image and group       filter, output channel     input channels
+ *     backward data    dst_grad, image and group  filter, input channel      output channels
+ *     backward filter  src, input channel         dst_grad, output channel   images */
+#include "conv/conv.h"
+
+#include "core/error.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const double FACTORS[] = {[REFOPS_TRANSFORM_WINOGRAD2] = 32,
+                                 [REFOPS_TRANSFORM_WINOGRAD4] = 128,
+                                 [REFOPS_TRANSFORM_ANY] = 512};
+
+static const struct view *data_of(const struct conv *conv)
+{
+    return conv->direction == REFOPS_CONV_BACKWARD_DATA ? &conv->dst_grad : &conv->src;
+}
+
+static const struct view *weights_of(const struct conv *conv)
+{
+    return conv->direction == REFOPS_CONV_BACKWARD_FILTER ? &conv->dst_grad : &conv->filter;
+}
+
+/* The slot of `largest` for an element of the data. */
+static int64_t data_slot(const struct conv *conv, const int64_t *at)
+{
+    if (conv->direction == REFOPS_CONV_BACKWARD_FILTER)
+        return at[AXIS_C];
+    const int64_t per_group = data_of(conv)->dims.size[AXIS_C] / conv->groups;
+    return at[AXIS_N] * conv->groups + at[AXIS_C] / per_group;
+}
+
+/* The input channel that a filter's element reads. */
+static int64_t input_channel(const struct conv *conv, const int64_t *at)
+{
+    return at[AXIS_O] / conv->oc_per_group * conv->ic_per_group + at[AXIS_I];
+}
+
+/* The slot of the sums for an element of the weights. */
+static int64_t weight_slot(const struct conv *conv, const int64_t *at)
+{
+    switch (conv->direction) {
+    case REFOPS_CONV_BACKWARD_DATA: return input_channel(conv, at);
+    case REFOPS_CONV_BACKWARD_FILTER: return at[AXIS_C];
+    default: return at[AXIS_O];
+    }
+}
+
+static double size_of(double x)
+{
+    return isnan(x) ? INFINITY : fabs(x);
+}
+
+refops_status conv_prepare(struct conv *conv, refops_error *error)
+{
+    conv_release(conv);
+    const struct view *data = data_of(conv), *weights = weights_of(conv);
+    if (conv->numerics.transform == REFOPS_TRANSFORM_NONE || data->type->is_integer)
+        return REFOPS_OK;
+
+    const bool by_filter = conv->direction == REFOPS_CONV_BACKWARD_FILTER;
+    const int64_t data_slots = conv->groups * (by_filter ? conv->ic_per_group : conv->batch);
+    const int64_t weight_slots = conv_output(conv)->dims.size[by_filter ? AXIS_O : AXIS_C];
+    struct transform_norms *norms = &conv->norms;
+    norms->largest = calloc((size_t)(data_slots + 2 * weight_slots), sizeof(double));
+    if (!norms->largest)
+        return no_memory(error, "the norms of a transform");
+    norms->sum_abs = norms->largest + data_slots;
+    norms->sum_squares = norms->sum_abs + weight_slots;
+
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do {
+        double *largest = &norms->largest[data_slot(conv, at)];
+        *largest = fmax(*largest, size_of(view_get(data, at)));
+    } while (shape_next(&data->dims, at));
+    do {
+        const double size = size_of(view_get(weights, at));
+        norms->sum_abs[weight_slot(conv, at)] += size;
+        norms->sum_squares[weight_slot(conv, at)] += size * size;
+    } while (shape_next(&weights->dims, at));
+    return REFOPS_OK;
+}
+
+void conv_release(struct conv *conv)
+{
+    free(conv->norms.largest);
+    conv->norms = (struct transform_norms){0};
+}
+
+double conv_transform_error(const struct conv *conv, const int64_t *at, double addends)
+{
+    const struct transform_norms *norms = &conv->norms;
+    if (!norms->largest)
+        return 0;
+
+    int64_t data = input_channel(conv, at), channel = at[AXIS_O], planes = conv->batch;
+    if (conv->direction != REFOPS_CONV_BACKWARD_FILTER) {
+        const int64_t per_group = conv_output(conv)->dims.size[AXIS_C] / conv->groups;
+        data = at[AXIS_N] * conv->groups + at[AXIS_C] / per_group;
+        channel = at[AXIS_C];
+        planes = data_of(conv)->dims.size[AXIS_C] / conv->groups;
+    }
+    const double x = norms->largest[data], sum_abs = norms->sum_abs[channel];
+    if (isinf(x) || isinf(sum_abs))
+        return INFINITY;
+
+    const struct numerics *numerics = &conv->numerics;
+    const double eps = numerics->acc->eps;
+    const double eps_t =
+        fmax(fmax(eps, numerics->operands ? numerics->operands->eps : 0),
+             fmax(data_of(conv)->type->format->eps, weights_of(conv)->type->format->eps));
+    return FACTORS[numerics->transform] * eps_t * x * sqrt(norms->sum_squares[channel]) +
+           (double)(planes + 1) * eps * (x * sum_abs + (isfinite(addends) ? addends : 0));
+}

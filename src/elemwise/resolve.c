@@ -1,0 +1,64 @@
+/* Checks an elementwise call, and broadcasts its shapes. */
+#include "elemwise/elemwise.h"
+
+#include "core/names.h"
+#include "core/reserved.h"
+
+/* An axis that a shape lacks, counted from the last, has size 1. */
+static int64_t size_from_end(const struct shape *shape, int from_end)
+{
+    return from_end <= shape->rank ? shape->size[shape->rank - from_end] : 1;
+}
+
+static refops_status broadcast(const struct shape *a, const struct shape *b, refops_tensor *dst,
+                               refops_error *error)
+{
+    dst->rank = a->rank > b->rank ? a->rank : b->rank;
+    for (int from_end = 1; from_end <= dst->rank; from_end++) {
+        const int64_t a_size = size_from_end(a, from_end), b_size = size_from_end(b, from_end);
+        if (a_size != b_size && a_size != 1 && b_size != 1)
+            return bad_input(error,
+                             "b: %s does not broadcast with a, %s; counted from the last axis, "
+                             "their sizes must be equal or 1",
+                             shape_text(b).text, shape_text(a).text);
+        dst->shape[dst->rank - from_end] = a_size == 1 ? b_size : a_size;
+    }
+    return REFOPS_OK;
+}
+
+refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *call,
+                               const struct numerics *numerics, refops_error *error)
+{
+    *elemwise = (struct elemwise){.numerics = *numerics};
+    if (call->elemwise)
+        elemwise->params = *call->elemwise;
+    const refops_fn fn = elemwise->params.fn;
+    if (!reserved_is_zero(elemwise->params.reserved, sizeof elemwise->params.reserved))
+        return reserved_error("elemwise", error);
+    if (check_named("fn", (int)fn, FN_NAMES, error))
+        return REFOPS_BAD_INPUT;
+    if (fn_is_binary(fn) != (call->b != NULL))
+        return bad_input(error, "b: fn=%s takes %s", FN_NAMES[fn],
+                         call->b ? "only a" : "both a and b");
+
+    refops_status status = view_of_array(&elemwise->a, ROLE_A, call->a, error);
+    if (status == REFOPS_OK && call->b)
+        status = view_of_array(&elemwise->b, ROLE_B, call->b, error);
+    if (status != REFOPS_OK)
+        return status;
+
+    refops_tensor deduced = {.dtype = elemwise->a.type->id};
+    struct view model;
+    status = broadcast(&elemwise->a.dims, &elemwise->b.dims, &deduced, error);
+    if (status == REFOPS_OK)
+        status = view_of_array(&model, ROLE_DST, &deduced, error);
+    if (status == REFOPS_OK)
+        status = view_of_twin(&elemwise->dst, call->dst, &model, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (view_check_dtype(&elemwise->a, &elemwise->a, error) ||
+        view_check_dtype(&elemwise->b, &elemwise->a, error) ||
+        view_check_dtype(&elemwise->dst, &elemwise->a, error))
+        return REFOPS_BAD_INPUT;
+    return REFOPS_OK;
+}

@@ -1,0 +1,127 @@
+#include "numeric/interval.h"
+
+#include <math.h>
+
+/* Covers the roundings in D, M and E themselves and in S +- E: each is a few times 2^-53 of M
+ * (D: n times), and E is at least 2^-22 * n of M. */
+static const double SLACK = 1 + 0x1p-20;
+
+/* In any order, fused or not, rounded or truncated, one addition loses at most
+ * eps * M * (1 + n * eps), the products together 2 * eps * M, and underflow `tiny` a step:
+ *
+ *     E = D + (n + 1) * eps * M * (1 + n * eps) + 2 * n * tiny
+ *
+ * tests/test_interval.c sums in many orders and ways, and would catch a smaller E. */
+struct error_bound sum_error_bound(const struct numerics *numerics, const struct sum_facts *facts)
+{
+    const struct format *acc = numerics->acc;
+    const double d = facts->operand_error;
+    struct error_bound bound = {
+        .magnitude = fmax(facts->positive, facts->negative) + d,
+        /* A division, a reciprocal or terms scaled beforehand cost no more than 3 additions. */
+        .terms = facts->terms + (facts->largest_divisor && facts->terms ? 3 : 0),
+        .tiny = numerics->ftz ? acc->least_normal : acc->least_subnormal,
+    };
+    const double m = bound.magnitude, n = (double)bound.terms;
+
+    /* Every partial sum is a multiple of q below 2^p * q, and so a number of the format.
+     * At equality an adder that aligns its terms would drop a bit. */
+    bound.collapses = d == 0 && !facts->inexact_divisor && facts->unit >= bound.tiny &&
+                      fmax(m, facts->undivided) <= acc->largest && m < 2 / acc->eps * facts->unit;
+    if (!bound.collapses)
+        bound.error =
+            SLACK * (d + (n + 1) * acc->eps * m * (1 + n * acc->eps) + 2 * n * bound.tiny);
+
+    /* A kernel that may use a transform may also sum directly. */
+    if (facts->transform_error > bound.error) {
+        bound.error = facts->transform_error;
+        bound.collapses = false;
+    }
+
+    const double undivided = facts->undivided + bound.error * (double)facts->largest_divisor;
+    bound.overflows = bound.error > 0 && fmax(m + bound.error, undivided) > acc->largest;
+    return bound;
+}
+
+static struct range around(double total, const struct sum_facts *facts, double error)
+{
+    return range_between(total - facts->may_lose - error, total + facts->may_gain + error);
+}
+
+static struct result finite_result(const struct numerics *numerics, const struct dtype *type,
+                                   const struct sum_facts *facts, const struct error_bound *bound)
+{
+    if (bound->overflows)
+        return result_narrow(numerics, type, facts->total, range_unjudged());
+
+    struct result result =
+        result_narrow(numerics, type, facts->total, around(facts->total, facts, bound->error));
+    if (facts->bias != 0 && type->format != &FORMAT_F32) {
+        /* Many kernels store the 16-bit sum first, and add the bias to that. */
+        const struct range early =
+            narrow_range(numerics, type, around(facts->total_without_bias, facts, bound->error));
+        const struct result late = result_narrow(
+            numerics, type, facts->total,
+            range_between(add_to_odd(early.lo, facts->bias), add_to_odd(early.hi, facts->bias)));
+        result.stored = range_join(result.stored, late.stored);
+        result.carried = range_join(result.carried, late.carried);
+    }
+    return result;
+}
+
+/* Whether the finite terms may reach the infinity opposite to `infinity`, which gives NaN. */
+static bool may_overflow_against(const struct numerics *numerics, const struct dtype *type,
+                                 const struct sum_facts *facts, const struct error_bound *bound,
+                                 double infinity)
+{
+    const double opposed = (infinity > 0 ? facts->negative : facts->positive) + bound->error;
+    const double divisor = facts->largest_divisor ? (double)facts->largest_divisor : 1;
+    const bool stored_first = isinf(facts->bias) && opposed > type->format->largest;
+    return opposed * divisor > numerics->acc->largest || stored_first;
+}
+
+static struct result exact_result(const struct numerics *numerics, const struct dtype *type,
+                                  const struct sum_facts *facts)
+{
+    if (facts->has_nan || (facts->has_plus_inf && facts->has_minus_inf))
+        return result_single(NAN);
+
+    const struct error_bound bound = sum_error_bound(numerics, facts);
+    struct result result;
+    bool may_be_nan = facts->may_be_nan;
+    if (facts->has_plus_inf || facts->has_minus_inf) {
+        result = result_single(facts->has_plus_inf ? INFINITY : -INFINITY);
+        may_be_nan |= may_overflow_against(numerics, type, facts, &bound, result.value);
+    } else {
+        result = finite_result(numerics, type, facts, &bound);
+    }
+    result.stored.nan |= may_be_nan;
+    result.carried.nan |= may_be_nan;
+    return result;
+}
+
+/* The sum is stored, and stored again after each addend. */
+static double sequential_value(const struct numerics *numerics, const struct dtype *type,
+                               const struct sum_facts *facts)
+{
+    const double stored = narrow(numerics, type, facts->running);
+    const double biased = narrow(numerics, type, (float)(stored + facts->bias));
+    return narrow(numerics, type, (float)(biased + facts->residual));
+}
+
+struct result sum_result(const struct numerics *numerics, const struct dtype *type,
+                         const struct sum_facts *facts)
+{
+    const bool has_choice = facts->may_lose != 0 || facts->may_gain != 0;
+    if (numerics->sequential && !has_choice)
+        return result_single(sequential_value(numerics, type, facts));
+
+    struct result result = exact_result(numerics, type, facts);
+    if (numerics->sequential) {
+        result.value = sequential_value(numerics, type, facts);
+        result.stored = result.carried = range_with(result.stored, result.value);
+    }
+    if (isinf(facts->may_lose + facts->may_gain + facts->transform_error))
+        result.stored = result.carried = range_unjudged();
+    return result;
+}

@@ -1,0 +1,231 @@
+#include "numeric/requantise.h"
+
+#include "core/integer.h"
+#include "core/names.h"
+#include "core/reserved.h"
+#include "numeric/activation.h"
+#include "numeric/scaled_sum.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* So that sum * src_scale * filter_scale stays finite in f32. */
+static const double LARGEST_SCALE = 0x1p40;
+
+bool quant_is_fixed_point(const refops_quant *quant)
+{
+    return quant->requant == REFOPS_REQUANT_FIXED_SINGLE ||
+           quant->requant == REFOPS_REQUANT_FIXED_DOUBLE;
+}
+
+bool quant_is_scaled(const refops_quant *quant)
+{
+    return quant->dst_scale != 0 || quant->multipliers;
+}
+
+/* Exact: both are f32 numbers. */
+static double input_scale(const refops_quant *quant, int64_t channel)
+{
+    return (double)quant->src_scale *
+           (quant->filter_scales ? quant->filter_scales[channel] : quant->filter_scale);
+}
+
+struct fixed_scale quant_fixed_scale(const refops_quant *quant, int64_t channel)
+{
+    if (quant->multipliers)
+        return (struct fixed_scale){quant->multipliers[channel], quant->shifts[channel]};
+    int shift = 0;
+    const double fraction = frexp(input_scale(quant, channel) / quant->dst_scale, &shift);
+    double multiplier = round_to_integer(fraction * 0x1p31, TIES_AWAY);
+    if (multiplier == 0x1p31) {
+        multiplier /= 2;
+        shift++;
+    }
+    return shift < -31 ? (struct fixed_scale){0, 0}
+                       : (struct fixed_scale){(int32_t)multiplier, shift};
+}
+
+static refops_status check_scale(const char *key, float scale, refops_error *error)
+{
+    if (scale >= 0 && scale <= LARGEST_SCALE)
+        return REFOPS_OK;
+    return bad_input(error, "%s: %g; a scale must be positive and at most 2^40", key, scale);
+}
+
+static refops_status check_channel(const refops_quant *quant, int64_t channel, refops_error *error)
+{
+    if (quant->filter_scales && check_scale("filter_scale", quant->filter_scales[channel], error))
+        return REFOPS_BAD_INPUT;
+    if (!quant_is_fixed_point(quant))
+        return REFOPS_OK;
+    const struct fixed_scale scale = quant_fixed_scale(quant, channel);
+    if (scale.multiplier < 0)
+        return bad_input(error, "multiplier: %" PRId32 " in channel %" PRId64 " is negative",
+                         scale.multiplier, channel);
+    if (scale.shift < -31 || scale.shift > 30)
+        return bad_input(error, "shift: %" PRId32 " in channel %" PRId64 "; it must be -31 to 30",
+                         scale.shift, channel);
+    return REFOPS_OK;
+}
+
+refops_status quant_resolve(refops_quant *quant, refops_fn act, int64_t channels,
+                            refops_error *error)
+{
+    if (!reserved_is_zero(quant->reserved, sizeof quant->reserved))
+        return reserved_error("quant", error);
+    if (check_named("requant", (int)quant->requant, REQUANT_NAMES, error) ||
+        check_scale("src_scale", quant->src_scale, error) ||
+        check_scale("filter_scale", quant->filter_scale, error) ||
+        check_scale("dst_scale", quant->dst_scale, error))
+        return REFOPS_BAD_INPUT;
+    if (!quant->multipliers != !quant->shifts)
+        return bad_input(error, "multiplier and shift: give both, or neither");
+    if (quant->multipliers && !quant_is_fixed_point(quant))
+        return bad_input(error, "multiplier: it needs requant=fixed_single or fixed_double");
+    if (quant_is_fixed_point(quant) && !quant_is_scaled(quant))
+        return bad_input(error, "requant: %s needs multiplier and shift, or dst_scale",
+                         REQUANT_NAMES[quant->requant]);
+    if (act > REFOPS_RELU && (quant_is_fixed_point(quant) || !quant_is_scaled(quant)))
+        return bad_input(error,
+                         "act: %s of an integer sum needs dst_scale, and requant=float, fixed or "
+                         "exact; otherwise only identity and relu apply",
+                         ACT_NAMES[act]);
+
+    quant->src_scale = quant->src_scale != 0 ? quant->src_scale : 1;
+    quant->filter_scale = quant->filter_scale != 0 ? quant->filter_scale : 1;
+    const int64_t distinct = quant->filter_scales || quant->multipliers ? channels : 1;
+    for (int64_t channel = 0; channel < distinct; channel++)
+        if (check_channel(quant, channel, error))
+            return REFOPS_BAD_INPUT;
+    return REFOPS_OK;
+}
+
+/* x / 2^bits to nearest, ties toward +inf. */
+static int64_t shift_ties_up(int64_t x, int bits)
+{
+    const int64_t divisor = (int64_t)1 << bits;
+    return floor_div(x + divisor / 2, divisor);
+}
+
+/* TFLite's and CMSIS-NN's arithmetic: x * M * 2^(s - 31), in one rounding or in two. */
+static struct result scale_fixed_point(const refops_quant *quant, int64_t channel, int64_t x,
+                                       struct trace *trace)
+{
+    const struct fixed_scale scale = quant_fixed_scale(quant, channel);
+    trace_step(trace, "M = multiplier", scale.multiplier);
+    trace_step(trace, "s = shift", scale.shift);
+    if (quant->requant == REFOPS_REQUANT_FIXED_SINGLE) {
+        const int64_t y = shift_ties_up(x * scale.multiplier, 31 - scale.shift);
+        trace_step(trace, "y = x * M / 2^(31 - s), ties up", (double)y);
+        return result_single((double)y);
+    }
+    const int64_t raised = x * ((int64_t)1 << max64(scale.shift, 0));
+    if (raised < INT32_MIN || raised > INT32_MAX)
+        return (struct result){.fault = FAULT_SHIFT_OVERFLOW};
+    const int64_t high = shift_ties_up(raised * scale.multiplier, 31);
+    const int64_t size = shift_ties_up(max64(high, -high), (int)max64(-scale.shift, 0));
+    const int64_t y = high < 0 ? -size : size;
+    trace_step(trace, "h = x * 2^max(s, 0) * M / 2^31, ties up", (double)high);
+    trace_step(trace, "y = h / 2^max(-s, 0), ties away", (double)y);
+    return result_single((double)y);
+}
+
+static struct range round_range(const struct numerics *numerics, struct range real)
+{
+    return range_between(round_to_integer(real.lo, numerics->round),
+                         round_to_integer(real.hi, numerics->round));
+}
+
+/* act on an interval in output units, with the roundings of the scaling that follows it. */
+static struct range activate_scaled(const struct numerics *numerics, const refops_quant *quant,
+                                    refops_fn act, struct range v)
+{
+    if (act <= REFOPS_RELU) /* requantise applies relu */
+        return v;
+    const double unit = quant->dst_scale, zero = fabs((double)quant->dst_zero);
+    const struct range y = activation_range(numerics, act, range_between(v.lo * unit, v.hi * unit));
+    return range_between(y.lo / unit - 0x1p-21 * (fabs(y.lo) / unit + zero),
+                         y.hi / unit + 0x1p-21 * (fabs(y.hi) / unit + zero));
+}
+
+/* MegEngine's steps, each rounded to f32. */
+static struct result scale_sequential(const struct numerics *numerics, const refops_quant *quant,
+                                      refops_fn act, int64_t channel, double x, struct trace *trace)
+{
+    const float m = (float)input_scale(quant, channel);
+    const float v = (float)x * m;
+    const float q = (float)activation_sequential(act, v) / quant->dst_scale;
+    trace_step(trace, "m = f32(src_scale * filter_scale)", m);
+    trace_step(trace, "v = f32(f32(x) * m)", v);
+    trace_step(trace, "q = f32(act(v) / dst_scale)", q);
+    struct result y = result_single(round_to_integer(q, numerics->round));
+    trace_step(trace, "y = round(q)", y.value);
+    if (act == REFOPS_SIGMOID || act == REFOPS_TANH) {
+        const struct range real =
+            activate_scaled(numerics, quant, act, range_of((double)v / quant->dst_scale));
+        y.stored = range_join(y.stored, round_range(numerics, real));
+    }
+    return y;
+}
+
+static struct result scale_real(const struct numerics *numerics, const refops_quant *quant,
+                                refops_fn act, int64_t channel, const struct sum_facts *facts,
+                                struct trace *trace)
+{
+    const double scale = input_scale(quant, channel);
+    const double m = scale / quant->dst_scale, v = facts->total * m;
+    struct result y = result_single(
+        round_scaled_sum(facts->total, scale, act, quant->dst_scale, numerics->round));
+    trace_step(trace, "m = src_scale * filter_scale / dst_scale", m);
+    trace_step(trace, "v = x * m", v);
+    trace_step(trace,
+               act > REFOPS_RELU ? "y = round(act(v * dst_scale) / dst_scale)" : "y = round(v)",
+               y.value);
+    if (quant->requant == REFOPS_REQUANT_EXACT)
+        return y;
+
+    /* A few f32 roundings, of numbers no larger than these. */
+    double d = 0x1p-21 * ((fabs(facts->total_without_bias) + fabs(facts->bias)) * m +
+                          fabs((double)quant->dst_zero));
+    /* With m = f * 2^e, gemmlowp rounds x * f to an integer first, which moves v by 2^(e - 1). */
+    if (quant->requant == REFOPS_REQUANT_FIXED && m != 0)
+        d += ldexp(1, ilogb(m));
+    trace_step(trace, "d = how far a kernel's v may be off", d);
+    const struct range real = activate_scaled(numerics, quant, act, range_between(v - d, v + d));
+    y.stored = range_join(y.stored, round_range(numerics, real));
+    return y;
+}
+
+static double to_stored(const refops_quant *quant, refops_fn act, const struct dtype *type,
+                        double y)
+{
+    const double activated = act == REFOPS_RELU ? fmax(y, 0) : y;
+    return fmin(fmax(activated + quant->dst_zero, type->lowest), type->highest) + 0.0;
+}
+
+struct result requantise(const struct numerics *numerics, const refops_quant *quant, refops_fn act,
+                         const struct dtype *type, int64_t channel, const struct sum_facts *facts,
+                         struct trace *trace)
+{
+    const double x = facts->total;
+    trace_step(trace, "x = the integer sum", x);
+    if (x < INT32_MIN || x > INT32_MAX)
+        return (struct result){.fault = FAULT_SUM_OVERFLOW};
+
+    struct result y = result_single(x);
+    if (quant_is_fixed_point(quant))
+        y = scale_fixed_point(quant, channel, (int64_t)x, trace);
+    else if (quant_is_scaled(quant) && numerics->sequential)
+        y = scale_sequential(numerics, quant, act, channel, x, trace);
+    else if (quant_is_scaled(quant))
+        y = scale_real(numerics, quant, act, channel, facts, trace);
+
+    y.value = to_stored(quant, act, type, y.value);
+    y.stored = y.carried = range_between(to_stored(quant, act, type, y.stored.lo),
+                                         to_stored(quant, act, type, y.stored.hi));
+    if (quant_is_scaled(quant))
+        trace_step(trace,
+                   act == REFOPS_RELU ? "saturate(max(y, 0) + dst_zero)" : "saturate(y + dst_zero)",
+                   y.value);
+    return y;
+}

@@ -1,0 +1,16 @@
+/* exp, tanh and sigmoid to about 95 bits, without the C library's versions.
+ *
+ * Where the true value is extremely close to a short number (tanh of a tiny or a large argument,
+ * sigmoid near 0), the pair still lies on the right side of it. tests/test_activation.c compares
+ * them with MPFR, and `make sweep-f32` does so for every f32. */
+#ifndef REFOPS_NUMERIC_TRANSCENDENTAL_H
+#define REFOPS_NUMERIC_TRANSCENDENTAL_H
+
+#include "numeric/pair.h"
+
+/* Arguments are finite. Those beyond +-400 are taken as +-400, which no dtype can tell apart. */
+struct pair pair_exp(struct pair x);
+struct pair pair_tanh(struct pair x);
+struct pair pair_sigmoid(struct pair x);
+
+#endif

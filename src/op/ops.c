@@ -1,0 +1,146 @@
+/* The operators, one descriptor each. */
+#include "op/problem.h"
+
+static refops_status resolve_conv(struct problem *problem, const refops_call *call,
+                                  refops_error *error)
+{
+    return conv_resolve(&problem->conv, call, &problem->numerics, error);
+}
+
+static refops_status resolve_pool(struct problem *problem, const refops_call *call,
+                                  refops_error *error)
+{
+    return pool_resolve(&problem->pool, call, NULL, &problem->numerics, error);
+}
+
+static refops_status resolve_convpool(struct problem *problem, const refops_call *call,
+                                      refops_error *error)
+{
+    return convpool_resolve(&problem->conv, &problem->pool, call, &problem->numerics, error);
+}
+
+static refops_status resolve_elemwise(struct problem *problem, const refops_call *call,
+                                      refops_error *error)
+{
+    return elemwise_resolve(&problem->elemwise, call, &problem->numerics, error);
+}
+
+static struct result of_conv(const struct problem *problem, const int64_t *at, struct trace *trace)
+{
+    return conv_result(&problem->conv, at, trace);
+}
+
+static struct result of_pool(const struct problem *problem, const int64_t *at, struct trace *trace)
+{
+    return pool_result(&problem->pool, at, trace);
+}
+
+static struct result of_pool_backward(const struct problem *problem, const int64_t *at,
+                                      struct trace *trace)
+{
+    return pool_backward_result(&problem->pool, at, trace);
+}
+
+static struct result of_convpool(const struct problem *problem, const int64_t *at,
+                                 struct trace *trace)
+{
+    return convpool_element(&problem->conv, &problem->pool, NULL, at, trace);
+}
+
+static struct result of_elemwise(const struct problem *problem, const int64_t *at,
+                                 struct trace *trace)
+{
+    return elemwise_element(&problem->elemwise, at, trace);
+}
+
+const struct op OPS[OP_COUNT] = {
+    {
+        .id = REFOPS_CONV,
+        .name = "conv",
+        .summary = "1-D to 3-D convolution, with groups, bias, residual, activation and clamp",
+        .convolves = true,
+        .tensors = {{ROLE_SRC, USE_INPUT, offsetof(struct problem, conv.src)},
+                    {ROLE_FILTER, USE_INPUT, offsetof(struct problem, conv.filter)},
+                    {ROLE_BIAS, USE_OPTIONAL_INPUT, offsetof(struct problem, conv.bias)},
+                    {ROLE_RESIDUAL, USE_OPTIONAL_INPUT, offsetof(struct problem, conv.residual)},
+                    {ROLE_DST, USE_OUTPUT, offsetof(struct problem, conv.dst)}},
+        .output = ROLE_DST,
+        .resolve = resolve_conv,
+        .element = of_conv,
+    },
+    {
+        .id = REFOPS_CONV_BACKWARD_DATA,
+        .name = "conv_backward_data",
+        .summary = "a convolution's gradient by its source; also transposed convolution",
+        .convolves = true,
+        .tensors = {{ROLE_DST_GRAD, USE_INPUT, offsetof(struct problem, conv.dst_grad)},
+                    {ROLE_FILTER, USE_INPUT, offsetof(struct problem, conv.filter)},
+                    {ROLE_BIAS, USE_OPTIONAL_INPUT, offsetof(struct problem, conv.bias)},
+                    {ROLE_SRC_GRAD, USE_OUTPUT, offsetof(struct problem, conv.src_grad)}},
+        .output = ROLE_SRC_GRAD,
+        .resolve = resolve_conv,
+        .element = of_conv,
+    },
+    {
+        .id = REFOPS_CONV_BACKWARD_FILTER,
+        .name = "conv_backward_filter",
+        .summary = "a convolution's gradient by its filter",
+        .convolves = true,
+        .tensors = {{ROLE_SRC, USE_INPUT, offsetof(struct problem, conv.src)},
+                    {ROLE_DST_GRAD, USE_INPUT, offsetof(struct problem, conv.dst_grad)},
+                    {ROLE_FILTER_GRAD, USE_OUTPUT, offsetof(struct problem, conv.filter_grad)}},
+        .output = ROLE_FILTER_GRAD,
+        .resolve = resolve_conv,
+        .element = of_conv,
+    },
+    {
+        .id = REFOPS_POOL,
+        .name = "pool",
+        .summary = "1-D to 3-D max and average pooling, with indices",
+        .pools = true,
+        .tensors = {{ROLE_SRC, USE_INPUT, offsetof(struct problem, pool.src)},
+                    {ROLE_DST, USE_OUTPUT, offsetof(struct problem, pool.dst)},
+                    {ROLE_INDEX, USE_OUTPUT, offsetof(struct problem, pool.index)}},
+        .output = ROLE_DST,
+        .resolve = resolve_pool,
+        .element = of_pool,
+    },
+    {
+        .id = REFOPS_POOL_BACKWARD,
+        .name = "pool_backward",
+        .summary = "a pooling's gradient by its source",
+        .pools = true,
+        .tensors = {{ROLE_SRC, USE_INPUT, offsetof(struct problem, pool.src)},
+                    {ROLE_DST_GRAD, USE_INPUT, offsetof(struct problem, pool.dst_grad)},
+                    {ROLE_INDEX, USE_OPTIONAL_INPUT, offsetof(struct problem, pool.index)},
+                    {ROLE_SRC_GRAD, USE_OUTPUT, offsetof(struct problem, pool.src_grad)}},
+        .output = ROLE_SRC_GRAD,
+        .resolve = resolve_pool,
+        .element = of_pool_backward,
+    },
+    {
+        .id = REFOPS_CONVPOOL,
+        .name = "convpool",
+        .summary = "convolution, bias, activation and pooling, fused",
+        .convolves = true,
+        .pools = true,
+        .tensors = {{ROLE_SRC, USE_INPUT, offsetof(struct problem, conv.src)},
+                    {ROLE_FILTER, USE_INPUT, offsetof(struct problem, conv.filter)},
+                    {ROLE_BIAS, USE_OPTIONAL_INPUT, offsetof(struct problem, conv.bias)},
+                    {ROLE_DST, USE_OUTPUT, offsetof(struct problem, pool.dst)}},
+        .output = ROLE_DST,
+        .resolve = resolve_convpool,
+        .element = of_convpool,
+    },
+    {
+        .id = REFOPS_ELEMWISE,
+        .name = "elemwise",
+        .summary = "an activation or arithmetic on each element, with broadcasting",
+        .tensors = {{ROLE_A, USE_INPUT, offsetof(struct problem, elemwise.a)},
+                    {ROLE_B, USE_OPTIONAL_INPUT, offsetof(struct problem, elemwise.b)},
+                    {ROLE_DST, USE_OUTPUT, offsetof(struct problem, elemwise.dst)}},
+        .output = ROLE_DST,
+        .resolve = resolve_elemwise,
+        .element = of_elemwise,
+    },
+};

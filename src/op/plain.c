@@ -1,0 +1,54 @@
+#include "op/plain.h"
+
+#include "core/error.h"
+
+#include <stdlib.h>
+
+void targets_store(const struct targets *targets, const int64_t *at, struct result result)
+{
+    if (targets->value)
+        view_set(targets->value, at, result.value);
+    if (targets->lo) {
+        double lo = 0, hi = 0;
+        range_encode(result.stored, &lo, &hi);
+        view_set(targets->lo, at, lo);
+        view_set(targets->hi, at, hi);
+    }
+}
+
+/* `plane` is a convpool's workspace, and otherwise NULL. */
+static refops_status each_element(const struct problem *problem, const struct targets *targets,
+                                  struct result *plane, refops_error *error)
+{
+    const struct shape *dims = &problem_view(problem, targets->role)->dims;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do {
+        if (plane && at[AXIS_D] == 0 && at[AXIS_H] == 0 && at[AXIS_W] == 0)
+            convpool_fill_plane(&problem->conv, at[AXIS_N], at[AXIS_C], plane);
+        const struct result result =
+            plane ? convpool_element(&problem->conv, &problem->pool, plane, at, NULL)
+                  : problem_element(problem, targets->role, at, NULL);
+        if (result.fault != FAULT_NONE)
+            return problem_fault(problem, at, result.fault, error);
+        targets_store(targets, at, result);
+    } while (shape_next(dims, at));
+    return REFOPS_OK;
+}
+
+refops_status plain_compute(const struct problem *problem, const struct targets *targets,
+                            refops_error *error)
+{
+    const size_t bytes = (size_t)problem_workspace_bytes(problem);
+    if (bytes == 0)
+        return each_element(problem, targets, NULL, error);
+    if (problem->workspace && problem->workspace_bytes >= bytes) {
+        const size_t skip = -(uintptr_t)problem->workspace % _Alignof(struct result);
+        return each_element(problem, targets, (void *)((char *)problem->workspace + skip), error);
+    }
+    struct result *plane = malloc(bytes);
+    if (!plane)
+        return no_memory(error, "the workspace");
+    const refops_status status = each_element(problem, targets, plane, error);
+    free(plane);
+    return status;
+}

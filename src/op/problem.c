@@ -1,0 +1,218 @@
+#include "op/problem.h"
+
+#include "core/integer.h"
+#include "core/reserved.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const int64_t DEFAULT_MAX_BYTES = (int64_t)8 << 30;
+static const int64_t DEFAULT_MAX_TERMS = 1000000000000;
+
+static const struct op_tensor *find_tensor(const struct op *op, enum role role)
+{
+    for (const struct op_tensor *tensor = op->tensors; tensor->view; tensor++)
+        if (tensor->role == role)
+            return tensor;
+    return NULL;
+}
+
+const struct view *problem_view(const struct problem *problem, enum role role)
+{
+    const struct op_tensor *tensor = find_tensor(problem->op, role);
+    if (!tensor)
+        return NULL;
+    const struct view *view = (const struct view *)((const char *)problem + tensor->view);
+    return view_present(view) ? view : NULL;
+}
+
+void problem_set_data(struct problem *problem, enum role role, void *data)
+{
+    struct view *view = (struct view *)problem_view(problem, role);
+    if (view)
+        view->data = data;
+}
+
+bool problem_writes(const struct problem *problem, enum role role)
+{
+    return problem_view(problem, role) && find_tensor(problem->op, role)->use == USE_OUTPUT;
+}
+
+const struct view *problem_output(const struct problem *problem)
+{
+    return problem_view(problem, problem->op->output);
+}
+
+static refops_status resolve_options(struct problem *problem, const refops_options *given,
+                                     refops_error *error)
+{
+    refops_options *options = &problem->options;
+    if (given)
+        *options = *given;
+    if (options->threads < 0 || options->max_bytes < 0 || options->max_terms < 0)
+        return bad_input(error, "threads, max_bytes and max_terms cannot be negative");
+    options->max_bytes = options->max_bytes ? options->max_bytes : DEFAULT_MAX_BYTES;
+    options->max_terms = options->max_terms ? options->max_terms : DEFAULT_MAX_TERMS;
+    return numerics_resolve(&problem->numerics, options, error);
+}
+
+refops_status problem_resolve(struct problem *problem, const refops_call *call, refops_error *error)
+{
+    if (!call)
+        return bad_input(error, "the call is NULL");
+    if ((unsigned)call->op >= OP_COUNT)
+        return bad_input(error, "op: %d is no refops_op", (int)call->op);
+    if (!reserved_is_zero(call->reserved, sizeof call->reserved))
+        return reserved_error("call", error);
+    const struct op *op = &OPS[call->op];
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        if (call_tensor(call, role) && !find_tensor(op, role))
+            return bad_input(error, "%s: %s has no such tensor", role_name(role), op->name);
+
+    *problem = (struct problem){
+        .op = op, .workspace = call->workspace, .workspace_bytes = call->workspace_bytes};
+    const refops_status status = resolve_options(problem, call->options, error);
+    return status == REFOPS_OK ? op->resolve(problem, call, error) : status;
+}
+
+static int64_t volume(int64_t d, int64_t h, int64_t w)
+{
+    return saturating_mul(saturating_mul(d, h), w);
+}
+
+static int64_t conv_terms(const struct conv *conv)
+{
+    const int64_t taps = volume(conv->d.taps, conv->h.taps, conv->w.taps);
+    const int64_t outputs = volume(conv->d.output, conv->h.output, conv->w.output);
+    const int64_t each =
+        conv->direction == REFOPS_CONV_BACKWARD_FILTER
+            ? saturating_mul(conv->batch, outputs)
+            : saturating_mul(taps, conv->direction == REFOPS_CONV ? conv->ic_per_group
+                                                                  : conv->oc_per_group);
+    return saturating_mul(view_count(conv_output(conv)), each);
+}
+
+static int64_t pool_terms(const struct pool *pool)
+{
+    const int64_t taps = pool_window_taps(pool);
+    if (view_present(&pool->dst))
+        return saturating_mul(view_count(&pool->dst), taps);
+    /* Each pixel tries every tap, and each tap of a window looks for that window's maximum. */
+    const bool searches = pool->params.mode == REFOPS_POOL_MAX && !view_present(&pool->index);
+    const int64_t searched = searches ? saturating_mul(view_count(&pool->dst_grad), taps) : 0;
+    return saturating_mul(saturating_add(view_count(&pool->src_grad), searched), taps);
+}
+
+int64_t problem_terms(const struct problem *problem)
+{
+    const struct op *op = problem->op;
+    if (!op->convolves && !op->pools)
+        return view_count(problem_output(problem));
+    return saturating_add(op->convolves ? conv_terms(&problem->conv) : 0,
+                          op->pools ? pool_terms(&problem->pool) : 0);
+}
+
+int64_t problem_workspace_bytes(const struct problem *problem)
+{
+    /* With room to align it. */
+    return problem->op->id == REFOPS_CONVPOOL
+               ? convpool_plane_bytes(&problem->conv) + (int64_t) _Alignof(struct result)
+               : 0;
+}
+
+refops_status problem_check_limits(const struct problem *problem, int64_t bytes,
+                                   refops_error *error)
+{
+    const refops_options *options = &problem->options;
+    if (!problem->workspace)
+        bytes = saturating_add(bytes, problem_workspace_bytes(problem));
+    if (bytes > options->max_bytes)
+        return error_set(error, REFOPS_TOO_LARGE,
+                         "the case needs %" PRId64 " MiB, past the limit of %" PRId64
+                         " MiB; raise it with --max-memory (max_bytes)",
+                         ceil_div(bytes, 1 << 20), options->max_bytes >> 20);
+    if (problem_terms(problem) > options->max_terms)
+        return error_set(error, REFOPS_TOO_LARGE,
+                         "the case sums %" PRId64 " terms, past the limit of %" PRId64
+                         "; raise it with --max-terms (max_terms)",
+                         problem_terms(problem), options->max_terms);
+    return REFOPS_OK;
+}
+
+refops_status problem_prepare(struct problem *problem, refops_error *error)
+{
+    for (const struct op_tensor *tensor = problem->op->tensors; tensor->view; tensor++) {
+        const struct view *view = problem_view(problem, tensor->role);
+        if (view && tensor->use != USE_OUTPUT && !view->data)
+            return bad_input(error, "%s is missing, or its data is NULL", role_name(tensor->role));
+    }
+    return problem->op->convolves ? conv_prepare(&problem->conv, error) : REFOPS_OK;
+}
+
+void problem_release(struct problem *problem)
+{
+    conv_release(&problem->conv);
+}
+
+refops_geometry problem_geometry(const struct problem *problem)
+{
+    refops_geometry geometry = {.batch = 1, .src_channels = 1, .dst_channels = 1, .groups = 1};
+    for (int i = 0; i < 3; i++)
+        geometry.conv[i] = geometry.pool[i] = UNUSED_AXIS;
+    if (problem->op->pools) {
+        const struct pool *pool = &problem->pool;
+        geometry.spatial_rank = pool->spatial_rank;
+        geometry.batch = pool->batch;
+        geometry.src_channels = geometry.dst_channels = pool->channels;
+        geometry.pool[0] = pool->d;
+        geometry.pool[1] = pool->h;
+        geometry.pool[2] = pool->w;
+    }
+    if (problem->op->convolves) {
+        const struct conv *conv = &problem->conv;
+        geometry.spatial_rank = conv->spatial_rank;
+        geometry.batch = conv->batch;
+        geometry.groups = conv->groups;
+        geometry.src_channels = conv->groups * conv->ic_per_group;
+        geometry.dst_channels = conv->groups * conv->oc_per_group;
+        geometry.conv[0] = conv->d;
+        geometry.conv[1] = conv->h;
+        geometry.conv[2] = conv->w;
+    }
+    return geometry;
+}
+
+struct result problem_element(const struct problem *problem, enum role role, const int64_t *at,
+                              struct trace *trace)
+{
+    if (role == ROLE_INDEX)
+        return pool_index_result(&problem->pool, at, trace);
+    return problem->op->element(problem, at, trace);
+}
+
+struct shape_text problem_coordinates(const struct problem *problem, const int64_t *at)
+{
+    const struct view *output = problem_output(problem);
+    const int unused = output->layout.rank ? 3 - output->layout.spatial_rank : 0;
+    struct shape_text out = {""};
+    size_t length = 0;
+    for (int axis = 0; axis < output->dims.rank; axis++)
+        if (axis < AXIS_D || axis >= AXIS_D + unused)
+            length += (size_t)snprintf(out.text + length, sizeof out.text - length, "%s%" PRId64,
+                                       axis ? "," : "", at[axis]);
+    return out;
+}
+
+refops_status problem_fault(const struct problem *problem, const int64_t *at, enum fault fault,
+                            refops_error *error)
+{
+    static const char *const CAUSES[] = {
+        [FAULT_SUM_OVERFLOW] = "its sum overflows i32; use smaller values or fewer terms",
+        [FAULT_SHIFT_OVERFLOW] = "its sum overflows i32 when fixed_double shifts it left; use a "
+                                 "smaller shift or scale, or requant=fixed_single",
+        [FAULT_BAD_INDEX] = "a window over it has an index that names none of its pixels; check "
+                            "the encoding, image or window",
+    };
+    return bad_input(error, "%s[%s]: %s", role_name(problem->op->output),
+                     problem_coordinates(problem, at).text, CAUSES[fault]);
+}

@@ -1,0 +1,63 @@
+#include "op/resolved_call.h"
+
+#include "core/error.h"
+#include "numeric/requantise.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static refops_status derive_fixed_scales(struct resolved_call *resolved, refops_error *error)
+{
+    refops_quant *quant = &resolved->conv.quant;
+    if (!quant_is_fixed_point(quant) || quant->multipliers)
+        return REFOPS_OK;
+    const int64_t channels = resolved->geometry.dst_channels;
+    int32_t *derived = calloc((size_t)channels, 2 * sizeof *derived);
+    if (!derived)
+        return no_memory(error, "multipliers");
+    for (int64_t oc = 0; oc < channels; oc++) {
+        const struct fixed_scale scale = quant_fixed_scale(quant, oc);
+        derived[oc] = scale.multiplier;
+        derived[channels + oc] = scale.shift;
+    }
+    quant->multipliers = resolved->derived_scales = derived;
+    quant->shifts = derived + channels;
+    return REFOPS_OK;
+}
+
+refops_status resolved_call_make(struct resolved_call *resolved, const struct problem *problem,
+                                 refops_error *error)
+{
+    *resolved = (struct resolved_call){
+        .call = {.op = problem->op->id,
+                 .conv = &resolved->conv,
+                 .pool = &resolved->pool,
+                 .elemwise = &resolved->elemwise,
+                 .options = &resolved->options,
+                 .geometry = &resolved->geometry,
+                 .workspace = problem->workspace,
+                 .workspace_bytes = problem->workspace_bytes},
+        .conv = problem->conv.params,
+        .pool = problem->pool.params,
+        .elemwise = problem->elemwise.params,
+        .options = problem->options,
+        .geometry = problem_geometry(problem),
+    };
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        const struct view *view = problem_view(problem, role);
+        if (!view)
+            continue;
+        refops_tensor *tensor = &resolved->tensors[role];
+        *tensor = view_tensor(view);
+        if (tensor->layout)
+            tensor->layout = memcpy(resolved->layouts[role], view->layout.name, LAYOUT_NAME_SIZE);
+        call_set_tensor(&resolved->call, role, tensor);
+    }
+    return derive_fixed_scales(resolved, error);
+}
+
+void resolved_call_free(struct resolved_call *resolved)
+{
+    free(resolved->derived_scales);
+    resolved->derived_scales = NULL;
+}

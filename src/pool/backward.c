@@ -1,0 +1,60 @@
+#include "pool/pool.h"
+
+/* A window's gradient goes whole to its maximum. Where kernels may differ on which pixel that is,
+ * the term is optional. */
+static void add_if_maximum(const struct pool *pool, struct sum *sum, struct operand gradient,
+                           int64_t position)
+{
+    const int64_t *window = gradient.at;
+    const struct maximum maximum = pool_find_maximum(pool, window, NULL);
+    const struct operand pixel = pool_read_tap(pool, window, position);
+    if (!maximum_may_choose(&maximum, pixel, position))
+        return;
+    if (pool_must_reach(pool, window, &maximum, pixel))
+        sum_add(sum, gradient);
+    else
+        sum_add_optional(sum, gradient, maximum_reaches(&maximum, pixel, position));
+}
+
+static enum fault add_if_named(const struct pool *pool, struct sum *sum, struct operand gradient,
+                               int64_t position)
+{
+    const int64_t named =
+        pool_index_position(pool, gradient.at, view_get(&pool->index, gradient.at));
+    if (named == position)
+        sum_add(sum, gradient);
+    return named < 0 ? FAULT_BAD_INDEX : FAULT_NONE;
+}
+
+/* src_grad[n,c,id,ih,iw] is the sum, over the outputs od,oh,ow whose window has a tap kd,kh,kw on
+ * that pixel, of
+ *
+ *     dst_grad[n, c, od, oh, ow] / divisor     for an average
+ *     dst_grad[n, c, od, oh, ow]               for a maximum, if it is this pixel
+ *
+ * The tap falls as the output rises, so counting taps down takes the outputs in row-major order. */
+enum fault pool_backward_element(const struct pool *pool, struct sum *sum, int64_t n, int64_t c,
+                                 int64_t id, int64_t ih, int64_t iw)
+{
+    for (int64_t kd = pool->d.taps - 1; kd >= 0; kd--) {
+        for (int64_t kh = pool->h.taps - 1; kh >= 0; kh--) {
+            for (int64_t kw = pool->w.taps - 1; kw >= 0; kw--) {
+                const int64_t od = axis_output(&pool->d, id, kd);
+                const int64_t oh = axis_output(&pool->h, ih, kh);
+                const int64_t ow = axis_output(&pool->w, iw, kw);
+                if (od == NO_OUTPUT || oh == NO_OUTPUT || ow == NO_OUTPUT)
+                    continue;
+
+                struct operand gradient = read_at(&pool->dst_grad, n, c, od, oh, ow);
+                const int64_t position = (kd * pool->h.taps + kh) * pool->w.taps + kw;
+                if (pool->params.mode != REFOPS_POOL_MAX)
+                    sum_add_quotient(sum, gradient, pool_divisor(pool, od, oh, ow));
+                else if (!view_present(&pool->index))
+                    add_if_maximum(pool, sum, gradient, position);
+                else if (add_if_named(pool, sum, gradient, position) != FAULT_NONE)
+                    return FAULT_BAD_INDEX;
+            }
+        }
+    }
+    return FAULT_NONE;
+}

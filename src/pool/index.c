@@ -1,0 +1,123 @@
+/* Which pixel of a window is its maximum, and how an index names it. */
+#include "pool/pool.h"
+
+#include <math.h>
+
+int64_t pool_window_taps(const struct pool *pool)
+{
+    return pool->d.taps * pool->h.taps * pool->w.taps;
+}
+
+struct maximum pool_find_maximum(const struct pool *pool, const int64_t *window,
+                                 struct trace *trace)
+{
+    struct maximum maximum;
+    maximum_start(&maximum, &pool->numerics, pool->params.ties, trace);
+    pool_max_element(pool, &maximum, window[0], window[1], window[2], window[3], window[4]);
+    return maximum;
+}
+
+struct pixel {
+    int64_t d, h, w;
+};
+
+static struct pixel pixel_under(const struct pool *pool, const int64_t *window, int64_t position)
+{
+    return (struct pixel){
+        axis_input(&pool->d, window[AXIS_D], position / pool->w.taps / pool->h.taps),
+        axis_input(&pool->h, window[AXIS_H], position / pool->w.taps % pool->h.taps),
+        axis_input(&pool->w, window[AXIS_W], position % pool->w.taps),
+    };
+}
+
+struct operand pool_read_tap(const struct pool *pool, const int64_t *window, int64_t position)
+{
+    const struct pixel pixel = pixel_under(pool, window, position);
+    return read_padded(&pool->src, window[AXIS_N], window[AXIS_C], pixel.d, pixel.h, pixel.w);
+}
+
+static double index_of(const struct pool *pool, const int64_t *window, int64_t position)
+{
+    if (pool->params.index == REFOPS_INDEX_WINDOW)
+        return (double)position;
+    const struct pixel pixel = pixel_under(pool, window, position);
+    return (double)((pixel.d * pool->h.input + pixel.h) * pool->w.input + pixel.w);
+}
+
+/* The tap of output o that lies on input i, or -1. */
+static int64_t tap_on(const refops_axis *axis, int64_t o, int64_t i)
+{
+    const int64_t distance = i - axis_input(axis, o, 0);
+    const bool lands = i >= 0 && i < axis->input && distance >= 0 && distance % axis->dilation == 0;
+    return lands && distance / axis->dilation < axis->taps ? distance / axis->dilation : -1;
+}
+
+int64_t pool_index_position(const struct pool *pool, const int64_t *window, double index)
+{
+    const bool in_window = pool->params.index == REFOPS_INDEX_WINDOW;
+    const int64_t plane = pool->d.input * pool->h.input * pool->w.input;
+    if (!(index >= 0 && index < (double)(in_window ? pool_window_taps(pool) : plane)) ||
+        index != floor(index))
+        return -1;
+
+    const int64_t number = (int64_t)index;
+    const struct pixel pixel =
+        in_window ? pixel_under(pool, window, number)
+                  : (struct pixel){number / pool->w.input / pool->h.input,
+                                   number / pool->w.input % pool->h.input, number % pool->w.input};
+    const int64_t kd = tap_on(&pool->d, window[AXIS_D], pixel.d);
+    const int64_t kh = tap_on(&pool->h, window[AXIS_H], pixel.h);
+    const int64_t kw = tap_on(&pool->w, window[AXIS_W], pixel.w);
+    return kd < 0 || kh < 0 || kw < 0 ? -1 : (kd * pool->h.taps + kh) * pool->w.taps + kw;
+}
+
+static bool may_choose(const struct pool *pool, const int64_t *window,
+                       const struct maximum *maximum, int64_t position)
+{
+    return maximum_may_choose(maximum, pool_read_tap(pool, window, position), position);
+}
+
+struct result pool_index_result(const struct pool *pool, const int64_t *window, struct trace *trace)
+{
+    const struct maximum maximum = pool_find_maximum(pool, window, trace);
+    struct result result = result_single(index_of(pool, window, maximum.position));
+    for (int64_t position = 0; position < maximum.taps; position++)
+        if (may_choose(pool, window, &maximum, position))
+            result.stored = range_with(result.stored, index_of(pool, window, position));
+    result.carried = result.stored;
+    return trace_stage(trace, "index", result);
+}
+
+bool pool_index_is_legal(const struct pool *pool, const int64_t *window, double index)
+{
+    const int64_t position = pool_index_position(pool, window, index);
+    if (position < 0)
+        return false;
+    const struct maximum maximum = pool_find_maximum(pool, window, NULL);
+    return may_choose(pool, window, &maximum, position);
+}
+
+int64_t pool_count_choices(const struct pool *pool, const int64_t *window,
+                           const struct maximum *maximum)
+{
+    int64_t choices = 0;
+    for (int64_t position = 0; position < maximum->taps; position++)
+        choices += may_choose(pool, window, maximum, position);
+    return choices;
+}
+
+bool pool_must_reach(const struct pool *pool, const int64_t *window, const struct maximum *maximum,
+                     struct operand pixel)
+{
+    const struct numerics *numerics = &pool->numerics;
+    if (pool->params.ties == REFOPS_TIES_ALL) {
+        /* Kernels of this kind compare with the maximum, and differ on whether NaN equals it. */
+        if (maximum->has_nan || isnan(pixel.value))
+            return false;
+        if (operand_range(numerics, pixel).lo >= maximum->range.hi)
+            return true;
+    }
+    if (maximum->has_nan && numerics->nan == REFOPS_NAN_ANY)
+        return false;
+    return pool_count_choices(pool, window, maximum) == 1;
+}

@@ -1,0 +1,193 @@
+/* Checks a pooling's tensors and parameters against each other, once, before any loop. */
+#include "pool/pool.h"
+
+#include "core/integer.h"
+#include "core/names.h"
+#include "core/reserved.h"
+
+#include <inttypes.h>
+
+static refops_status check_params(const refops_pool_params *params, refops_op op,
+                                  refops_error *error)
+{
+    if (!reserved_is_zero(params->reserved, sizeof params->reserved))
+        return reserved_error("pool", error);
+    if (check_named("mode", (int)params->mode, MODE_NAMES, error) ||
+        check_named("index", (int)params->index, INDEX_NAMES, error) ||
+        check_named("ties", (int)params->ties, TIES_NAMES, error))
+        return REFOPS_BAD_INPUT;
+    if (params->window[0] == 0)
+        return bad_input(error, "%s is missing; give the window's size, such as 3 or 2x3",
+                         op == REFOPS_CONVPOOL ? "pool_window" : "window");
+    if (params->index != REFOPS_INDEX_NONE && params->mode != REFOPS_POOL_MAX)
+        return bad_input(error, "index: only mode=max has one, not mode=%s",
+                         MODE_NAMES[params->mode]);
+    if (params->index != REFOPS_INDEX_NONE && op == REFOPS_CONVPOOL)
+        return bad_input(error, "index: convpool gives none; use conv and then pool");
+    if (op == REFOPS_POOL_BACKWARD && (params->clamp.has_min || params->clamp.has_max))
+        return bad_input(error, "clamp_min and clamp_max are not for pool_backward");
+    return REFOPS_OK;
+}
+
+static refops_status resolve_axes(struct pool *pool, const struct view *image, const char *prefix,
+                                  refops_error *error)
+{
+    refops_pool_params *params = &pool->params;
+    for (int i = pool->spatial_rank; i < 3; i++) {
+        if (params->window[i] > 1)
+            return bad_input(error, "%swindow: %d values, but the data is %d-D", prefix, i + 1,
+                             pool->spatial_rank);
+        params->window[i] = 1;
+    }
+    const struct window_request request = {
+        .key_prefix = prefix,
+        .taps_key = "window",
+        .spatial_rank = pool->spatial_rank,
+        .input = image->dims.size + LOGICAL_RANK - pool->spatial_rank,
+        .taps = params->window,
+        .stride = params->stride,
+        .dilation = params->dilation,
+        .pad_begin = params->pad_begin,
+        .pad_end = params->pad_end,
+        .stride_defaults_to_taps = true,
+        .padding = params->padding,
+        .ceil = params->ceil,
+    };
+    const refops_status status = window_resolve(&request, &pool->d, &pool->h, &pool->w, error);
+    if (status != REFOPS_OK)
+        return status;
+    params->padding = REFOPS_PAD_EXPLICIT;
+    window_write_back(&pool->d, &pool->h, &pool->w, pool->spatial_rank, params->stride,
+                      params->dilation, params->pad_begin, params->pad_end);
+
+    if (saturating_mul(pool->d.taps * pool->h.taps, pool->w.taps) > MAX_WINDOW_NUMBER)
+        return error_set(error, REFOPS_TOO_LARGE, "%swindow: it is past the limit of 2^31 - 1 taps",
+                         prefix);
+    const refops_axis *const axes[] = {&pool->d, &pool->h, &pool->w};
+    for (int i = 0; i < 3 && params->mode != REFOPS_POOL_AVG; i++) {
+        const int64_t empty = axis_find_empty_window(axes[i]);
+        if (empty != NO_OUTPUT)
+            return bad_input(error,
+                             "%spad: window %" PRId64 " on axis %c has no tap in the image, so it "
+                             "has no %s; pad less than the window spans",
+                             prefix, empty, "dhw"[i],
+                             params -> mode == REFOPS_POOL_MAX ? "maximum" : "average");
+    }
+    return REFOPS_OK;
+}
+
+/* At most how many bits the least common multiple of an axis's tap counts has. */
+static int64_t divisor_bits(const refops_axis *axis)
+{
+    const int64_t most = min64(axis->taps, axis->pad_begin + axis->input + axis->pad_end);
+    const int64_t border_windows =
+        ceil_div(axis->pad_begin, axis->stride) + ceil_div(axis->pad_end, axis->stride) + 2;
+    /* lcm(1..k) < 3^k, and each distinct count has 31 bits at most. */
+    return min64(most * 8 / 5 + 1, 31 * min64(border_windows, axis->output));
+}
+
+static refops_status check_divisors(const struct pool *pool, refops_error *error)
+{
+    /* Under `avg` only an overhanging window's divisor differs. */
+    if (pool->params.mode != REFOPS_POOL_AVG_EXCLUDE_PAD ||
+        divisor_bits(&pool->d) + divisor_bits(&pool->h) + divisor_bits(&pool->w) <= FRACTION_BITS)
+        return REFOPS_OK;
+    return error_set(error, REFOPS_TOO_LARGE,
+                     "window: its averages have too many different divisors for an exact "
+                     "gradient; the limit is padded windows whose sides add up to 5000");
+}
+
+static refops_status resolve_index(struct pool *pool, const refops_call *call,
+                                   const struct view *output, refops_error *error)
+{
+    const refops_index kind = pool->params.index;
+    if (kind == REFOPS_INDEX_NONE && call->index)
+        return bad_input(error, "index: there is a tensor, but its encoding is not given; "
+                                "set index to image or window");
+    if (kind == REFOPS_INDEX_NONE || (call->op == REFOPS_POOL_BACKWARD && !call->index))
+        return REFOPS_OK;
+
+    const refops_status status = view_of_deduced(&pool->index, ROLE_INDEX, call->index,
+                                                 &output->dims, REFOPS_I64, &output->layout, error);
+    if (status != REFOPS_OK)
+        return status;
+    const struct dtype *type = pool->index.type;
+    if (!type->is_index)
+        return bad_input(error, "index_dtype: %s; it must be i64, i32, u8, u16, u32 or u64",
+                         type->name);
+    const int64_t positions = kind == REFOPS_INDEX_WINDOW
+                                  ? pool_window_taps(pool)
+                                  : pool->d.input * pool->h.input * pool->w.input;
+    if ((double)(positions - 1) > type->highest)
+        return bad_input(error,
+                         "index_dtype: %s holds %.0f at most, but index=%s reaches %" PRId64
+                         "; choose a wider one",
+                         type->name, type->highest, INDEX_NAMES[kind], positions - 1);
+    return REFOPS_OK;
+}
+
+/* The tensor that gives the image's shape: src, or else its gradient. */
+static refops_status resolve_image(struct pool *pool, const refops_call *call,
+                                   const struct view *convolved, refops_error *error)
+{
+    if (convolved) {
+        pool->src = *convolved;
+        return REFOPS_OK;
+    }
+    const bool needs_src = call->op != REFOPS_POOL_BACKWARD || !call->src_grad ||
+                           (pool->params.mode == REFOPS_POOL_MAX && !call->index);
+    if (call->src || needs_src)
+        return view_of_image(&pool->src, ROLE_SRC, call->src, error);
+    const refops_status status =
+        view_of_image(&pool->src_grad, ROLE_SRC_GRAD, call->src_grad, error);
+    if (status == REFOPS_OK && !call->src_grad->dtype && call->dst_grad &&
+        dtype_of(call->dst_grad->dtype))
+        pool->src_grad.type = dtype_of(call->dst_grad->dtype);
+    return status;
+}
+
+refops_status pool_resolve(struct pool *pool, const refops_call *call, const struct view *convolved,
+                           const struct numerics *numerics, refops_error *error)
+{
+    *pool = (struct pool){.numerics = *numerics};
+    if (call->pool)
+        pool->params = *call->pool;
+    pool->params.ceil = pool->params.ceil != 0;
+    refops_status status = check_params(&pool->params, call->op, error);
+    if (status == REFOPS_OK)
+        status = resolve_image(pool, call, convolved, error);
+    if (status != REFOPS_OK)
+        return status;
+
+    const struct view *image = view_present(&pool->src) ? &pool->src : &pool->src_grad;
+    pool->spatial_rank = image->layout.spatial_rank;
+    pool->batch = image->dims.size[AXIS_N];
+    pool->channels = image->dims.size[AXIS_C];
+    status = resolve_axes(pool, image, convolved ? "pool_" : "", error);
+    if (status != REFOPS_OK)
+        return status;
+
+    const bool backward = call->op == REFOPS_POOL_BACKWARD;
+    const enum role role = backward ? ROLE_DST_GRAD : ROLE_DST;
+    struct view *pooled = backward ? &pool->dst_grad : &pool->dst;
+    const struct shape dims = {
+        LOGICAL_RANK,
+        {pool->batch, pool->channels, pool->d.output, pool->h.output, pool->w.output}};
+    status = view_of_deduced(pooled, role, call_tensor(call, role), &dims, image->type->id,
+                             &image->layout, error);
+    if (status == REFOPS_OK && backward && image == &pool->src)
+        status = view_of_deduced(&pool->src_grad, ROLE_SRC_GRAD, call->src_grad, &image->dims,
+                                 image->type->id, &image->layout, error);
+    if (status == REFOPS_OK && backward)
+        status = check_divisors(pool, error);
+    if (status == REFOPS_OK)
+        status = resolve_index(pool, call, pooled, error);
+    if (status != REFOPS_OK)
+        return status;
+
+    if (view_check_dtype(image, image, error) || view_check_dtype(pooled, image, error) ||
+        view_check_dtype(&pool->src_grad, image, error) ||
+        view_check_zero(image, "src_zero", pool->params.zero, error))
+        return REFOPS_BAD_INPUT;
+    return clamp_resolve(&pool->params.clamp, pooled->type, error);
+}
