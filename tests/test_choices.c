@@ -1,0 +1,171 @@
+/* The verdict on max-pool gradients with ties, against trying every choice. */
+#include "support/random.h"
+#include "support/test.h"
+
+#include "refops.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum { MAX_PIXELS = 400, MAX_TAPS = 9 };
+
+/* A square image, and square windows one pixel apart. */
+struct layer {
+    int size, window, outputs;
+    float src[MAX_PIXELS], dst_grad[MAX_PIXELS], got[MAX_PIXELS];
+    refops_ties ties;
+    refops_nan nan;
+    refops_verdict verdict;
+};
+
+static refops_status verify(struct layer *layer)
+{
+    const int64_t n = layer->size, m = layer->outputs;
+    const refops_pool_params pool = {
+        .window = {layer->window, layer->window}, .stride = {1, 1}, .ties = layer->ties};
+    const refops_call call = {
+        .op = REFOPS_POOL_BACKWARD,
+        .pool = &pool,
+        .options = &(refops_options){.nan = layer->nan},
+        .src = &(refops_tensor){.data = layer->src, .rank = 4, .shape = {1, 1, n, n}},
+        .dst_grad = &(refops_tensor){.data = layer->dst_grad, .rank = 4, .shape = {1, 1, m, m}},
+        .src_grad = &(refops_tensor){.data = layer->got, .rank = 4, .shape = {1, 1, n, n}},
+    };
+    return refops_verify(&call, 0, &layer->verdict, NULL);
+}
+
+static int find_maxima(const struct layer *layer, int output, int pixels[MAX_TAPS])
+{
+    int count = 0;
+    for (int tap = 0; tap < layer->window * layer->window; tap++) {
+        const int pixel = (output / layer->outputs + tap / layer->window) * layer->size +
+                          output % layer->outputs + tap % layer->window;
+        if (count && layer->src[pixel] > layer->src[pixels[0]])
+            count = 0;
+        if (!count || layer->src[pixel] == layer->src[pixels[0]])
+            pixels[count++] = pixel;
+    }
+    return count;
+}
+
+/* Gradients are small integers here, so these sums are exact. */
+static bool some_choice_explains(const struct layer *layer, int output, float *left)
+{
+    if (output == layer->outputs * layer->outputs) {
+        bool all_zero = true;
+        for (int pixel = 0; pixel < layer->size * layer->size; pixel++)
+            all_zero = all_zero && left[pixel] == 0;
+        return all_zero;
+    }
+    int pixels[MAX_TAPS];
+    bool found = false;
+    for (int i = find_maxima(layer, output, pixels) - 1; i >= 0 && !found; i--) {
+        left[pixels[i]] -= layer->dst_grad[output];
+        found = some_choice_explains(layer, output + 1, left);
+        left[pixels[i]] += layer->dst_grad[output];
+    }
+    return found;
+}
+
+/* A correct kernel that picks among ties at random. A `spread` of 0 gives inexact gradients. */
+static struct layer random_layer(uint64_t *state, int size, int window, int levels, int spread)
+{
+    struct layer layer = {size, window, size - window + 1, .ties = REFOPS_TIES_ANY};
+    for (int pixel = 0; pixel < size * size; pixel++)
+        layer.src[pixel] = (float)random_between(state, 1, levels);
+    for (int output = 0; output < layer.outputs * layer.outputs; output++) {
+        int pixels[MAX_TAPS];
+        const int count = find_maxima(&layer, output, pixels);
+        layer.dst_grad[output] = spread ? (float)random_between(state, -spread, spread)
+                                        : (float)(random_unit(state) - 0.5);
+        layer.got[pixels[random_between(state, 0, count - 1)]] += layer.dst_grad[output];
+    }
+    return layer;
+}
+
+START_TEST(the_search_agrees_with_trying_every_choice)
+{
+    uint64_t state = 1;
+    int accepted = 0, caught_by_search = 0;
+    const int rounds = test_rounds(1500);
+    for (int round = 0; round < rounds; round++) {
+        struct layer layer = random_layer(&state, 4, 2 + round % 2, 2, 3);
+        ck_assert_int_eq(verify(&layer), REFOPS_OK);
+
+        /* Move some gradient from one pixel to another, which keeps the total. */
+        const float moved = (float)random_between(&state, 1, 2);
+        layer.got[random_between(&state, 0, 15)] += moved;
+        layer.got[random_between(&state, 0, 15)] -= moved;
+        float left[MAX_PIXELS];
+        memcpy(left, layer.got, sizeof left);
+        const bool legal = some_choice_explains(&layer, 0, left);
+        ck_assert_int_eq(verify(&layer), legal ? REFOPS_OK : REFOPS_MISMATCH);
+        accepted += legal;
+        caught_by_search += strstr(layer.verdict.report, "possible alone") != NULL;
+    }
+    ck_assert(rounds < 1000 || (accepted > 50 && caught_by_search > 50));
+}
+END_TEST
+
+START_TEST(rounded_gradients_on_a_flat_image_are_explained)
+{
+    uint64_t state = 2;
+    struct layer layer = random_layer(&state, 20, 3, 1, 0);
+    ck_assert_int_eq(verify(&layer), REFOPS_OK);
+    ck_assert_ptr_nonnull(strstr(layer.verdict.report, "one legal maximum per window explains"));
+}
+END_TEST
+
+START_TEST(a_gradient_sent_to_every_tie_or_to_none_is_wrong)
+{
+    struct layer layer = {2, 2, 1, .src = {5, 5, 5, 1}, .dst_grad = {3}, .ties = REFOPS_TIES_ANY};
+    static const struct {
+        float got[4];
+        refops_status status;
+    } KERNELS[] = {{{0, 3, 0, 0}, REFOPS_OK},
+                   {{3, 3, 3, 0}, REFOPS_MISMATCH},
+                   {{0, 0, 0, 0}, REFOPS_MISMATCH},
+                   {{1, 1, 1, 0}, REFOPS_MISMATCH},
+                   {{0, 0, 0, 3}, REFOPS_MISMATCH}};
+    for (int i = 0; i < 5; i++) {
+        memcpy(layer.got, KERNELS[i].got, sizeof KERNELS[i].got);
+        ck_assert_int_eq(verify(&layer), KERNELS[i].status);
+    }
+}
+END_TEST
+
+START_TEST(one_nan_of_a_window_gets_its_gradient)
+{
+    struct layer layer = {2, 2, 1, .src = {NAN, 9, NAN, 1}, .dst_grad = {3}, .got = {0, 0, 3, 0}};
+    ck_assert_int_eq(verify(&layer), REFOPS_OK);
+    layer.got[0] = 3;
+    ck_assert_int_eq(verify(&layer), REFOPS_MISMATCH);
+
+    layer.nan = REFOPS_NAN_ANY;
+    layer.got[0] = layer.got[2] = 0;
+    ck_assert_int_ne(verify(&layer), REFOPS_MISMATCH);
+}
+END_TEST
+
+START_TEST(a_search_that_gives_up_says_so_and_fails_nothing)
+{
+    uint64_t state = 3;
+    struct layer layer = random_layer(&state, 20, 3, 1, 40);
+    ck_assert_int_eq(verify(&layer), REFOPS_OK);
+    ck_assert_ptr_nonnull(strstr(layer.verdict.report, "not checked completely"));
+
+    /* The total is checked however hard the search is. */
+    layer.got[210] += 1;
+    ck_assert_int_eq(verify(&layer), REFOPS_MISMATCH);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, the_search_agrees_with_trying_every_choice);
+    tcase_add_test(tests, rounded_gradients_on_a_flat_image_are_explained);
+    tcase_add_test(tests, a_gradient_sent_to_every_tie_or_to_none_is_wrong);
+    tcase_add_test(tests, one_nan_of_a_window_gets_its_gradient);
+    tcase_add_test(tests, a_search_that_gives_up_says_so_and_fails_nothing);
+}
