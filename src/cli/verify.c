@@ -177,7 +177,7 @@ static refops_status load_subject(const struct verify *verify, struct subject *s
         status = case_load(&subject->data, error);
     if (verify->sample)
         subject->data.problem.options.max_terms =
-            verify->setup.run.max_terms ? verify->setup.run.max_terms : 1000000000000;
+            verify->setup.run.max_terms ? verify->setup.run.max_terms : DEFAULT_MAX_TERMS;
     return status;
 }
 

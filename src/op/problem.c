@@ -6,9 +6,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static const int64_t DEFAULT_MAX_BYTES = (int64_t)8 << 30;
-static const int64_t DEFAULT_MAX_TERMS = 1000000000000;
-
 static const struct op_tensor *find_tensor(const struct op *op, enum role role)
 {
     for (const struct op_tensor *tensor = op->tensors; tensor->view; tensor++)

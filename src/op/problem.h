@@ -5,6 +5,9 @@
 #include "convpool/convpool.h"
 #include "elemwise/elemwise.h"
 
+#define DEFAULT_MAX_BYTES ((int64_t)8 << 30)
+#define DEFAULT_MAX_TERMS ((int64_t)1000000000000)
+
 struct problem;
 
 enum tensor_use { USE_INPUT, USE_OPTIONAL_INPUT, USE_OUTPUT };
