@@ -43,8 +43,7 @@ refops_status input_read(struct case_input *input, const char *name, const char 
                          refops_error *error);
 
 /* types.c: settles the dtype of every tensor. */
-refops_status plan_types(struct case_data *data, const struct case_setup *setup,
-                         refops_error *error);
+refops_status plan_types(struct case_data *data, refops_error *error);
 
 /* params.c: the parameter structs that the keys stand for. */
 struct case_params {

@@ -215,7 +215,7 @@ refops_status case_plan(struct case_data *data, const struct case_spec *spec,
     if (status == REFOPS_OK)
         status = find_outline(data, &outline, error);
     if (status == REFOPS_OK)
-        status = plan_types(data, setup, error);
+        status = plan_types(data, error);
     if (status == REFOPS_OK && OPS[spec->op].convolves)
         status = plan_channels(data, setup, outline.filter_channels, error);
     if (status == REFOPS_OK)

@@ -1,6 +1,7 @@
 /* From a problem back to a case. */
 #include "case/input.h"
 #include "case/values.h"
+#include "core/integer.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -92,7 +93,7 @@ static void describe_conv(struct case_spec *spec, const struct conv *conv,
     set_number(spec, KEY_FLIP, conv->params.flip != 0);
     set_number(spec, KEY_ACT, conv->params.act);
     set_clamp(spec, &conv->params.clamp);
-    if ((view_present(&conv->filter) ? &conv->filter : &conv->src)->type->is_integer)
+    if (conv->direction == REFOPS_CONV && conv->src.type->is_integer)
         describe_quant(spec, &conv->params.quant);
 }
 
@@ -113,26 +114,10 @@ static void describe_pool(struct case_spec *spec, const struct pool *pool,
         set_number(spec, KEY_SRC_ZERO, pool->params.zero);
 }
 
-static enum key dtype_key_of(enum role role)
-{
-    switch (role) {
-    case ROLE_SRC:
-    case ROLE_SRC_GRAD:
-    case ROLE_A: return KEY_DTYPE;
-    case ROLE_FILTER:
-    case ROLE_FILTER_GRAD: return KEY_FILTER_DTYPE;
-    case ROLE_DST:
-    case ROLE_DST_GRAD: return KEY_DST_DTYPE;
-    case ROLE_BIAS: return KEY_BIAS_DTYPE;
-    case ROLE_INDEX: return KEY_INDEX_DTYPE;
-    default: return KEY_COUNT;
-    }
-}
-
 static void describe_tensor(struct case_spec *spec, enum role role, const struct view *view)
 {
     const enum key dtype = dtype_key_of(role);
-    if (dtype < KEY_COUNT && !value_given(spec, dtype))
+    if (!value_given(spec, dtype))
         set_number(spec, dtype, view->type->id);
     if (view->layout.rank && role != ROLE_RESIDUAL && role != ROLE_INDEX)
         value_set_layout(spec, layout_key_of(role), &view->layout);
@@ -221,18 +206,26 @@ static bool has_text(const struct case_spec *spec, enum key key, const char *tex
 /* Drops keys whose defaults follow from the others, as far as that is plain to see. */
 static void drop_implied(struct case_spec *spec)
 {
-    static const enum key FOLLOWERS[][2] = {
-        {KEY_PAD_END, KEY_PAD},        {KEY_POOL_PAD_END, KEY_POOL_PAD},
-        {KEY_DST_LAYOUT, KEY_LAYOUT},  {KEY_BIAS_DTYPE, KEY_DST_DTYPE},
-        {KEY_FILTER_DTYPE, KEY_DTYPE}, {KEY_DST_DTYPE, KEY_DTYPE}};
+    const bool by_data = spec->op == REFOPS_CONV_BACKWARD_DATA;
+    const enum key followers[][2] = {
+        {KEY_PAD_END, KEY_PAD},
+        {KEY_POOL_PAD_END, KEY_POOL_PAD},
+        {KEY_DST_LAYOUT, KEY_LAYOUT},
+        {KEY_BIAS_DTYPE, by_data ? KEY_DTYPE : KEY_DST_DTYPE},
+        {KEY_RESIDUAL_DTYPE, KEY_DST_DTYPE},
+        {KEY_FILTER_DTYPE, by_data ? KEY_DST_DTYPE : KEY_DTYPE},
+        {KEY_B_DTYPE, KEY_DTYPE},
+        {KEY_DST_DTYPE, KEY_DTYPE},
+    };
+    for (size_t i = 0; i < COUNT_OF(followers); i++) {
+        const enum key key = followers[i][0];
+        const bool may_be_i32 =
+            OPS[spec->op].convolves && (has_text(spec, key, "i8") || has_text(spec, key, "u8"));
+        if (is_same(spec, key, followers[i][1]) && !may_be_i32)
+            value_clear(spec, key);
+    }
     struct layout image;
     const char *layout = value_layout(spec, KEY_LAYOUT);
-    const bool by_data = spec->op == REFOPS_CONV_BACKWARD_DATA;
-    if (by_data && !is_same(spec, KEY_DST_DTYPE, KEY_DTYPE))
-        return;
-    for (size_t i = 0; i < sizeof FOLLOWERS / sizeof *FOLLOWERS; i++)
-        if (is_same(spec, FOLLOWERS[i][0], FOLLOWERS[i][1]))
-            value_clear(spec, FOLLOWERS[i][0]);
     if (layout && layout_parse(layout, LAYOUT_IMAGE, "", &image, NULL) == REFOPS_OK) {
         if (has_text(spec, KEY_FILTER_LAYOUT, layout_default_filter(&image).name))
             value_clear(spec, KEY_FILTER_LAYOUT);

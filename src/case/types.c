@@ -7,22 +7,14 @@
 struct typing {
     struct case_data *data;
     bool bf16_declared;
-    bool scaled; /* an integer sum is requantised */
     refops_error *error;
 };
 
-/* What bears on one input's dtype, strongest first. Any may be NULL. */
-struct wishes {
-    const struct dtype *own;      /* from the tensor's own key: a file is converted to it */
-    const struct dtype *shared;   /* from `dtype`: likewise, but i8 and u8 may be mixed */
-    const struct dtype *implied;  /* for a file in a type that no operator computes in */
-    const struct dtype *fallback; /* for a shape or a raw file */
-    enum key key;                 /* to suggest */
-};
-
-static const struct dtype *declared(const struct typing *typing, enum key key)
+/* From the role's own key; NULL if that is not given. */
+static const struct dtype *declared(const struct typing *typing, enum role role)
 {
     const struct case_spec *spec = &typing->data->spec;
+    const enum key key = dtype_key_of(role);
     return value_given(spec, key) ? dtype_of((refops_dtype)value_number(spec, key)) : NULL;
 }
 
@@ -31,197 +23,129 @@ static const struct dtype *either(const struct dtype *first, const struct dtype 
     return first ? first : second;
 }
 
-static bool is_byte(const struct dtype *type)
-{
-    return type && type->bytes == 1;
-}
-
-static const struct dtype *type_of(const struct typing *typing, enum role role)
+static const struct dtype *settled(const struct typing *typing, enum role role)
 {
     return dtype_of(typing->data->inputs[role].tensor.dtype);
 }
 
-/* NULL if the case must say more. */
-static const struct dtype *choose(const struct typing *typing, const struct dtype *stored,
-                                  const struct wishes *wishes)
+static bool may_hold_bf16(const struct dtype *stored)
 {
-    const struct dtype *bf16 = dtype_of(REFOPS_BF16);
-    if (!stored)
-        return either(wishes->own, either(wishes->shared, wishes->fallback));
-    const struct dtype *wished = either(wishes->own, either(wishes->shared, wishes->implied));
-    if (!stored->is_operand && convert_is_copy(stored, bf16)) {
-        /* Reading bf16's bits as whole numbers would be a silent misreading. */
-        if (wishes->own ? wishes->own == bf16 : typing->bf16_declared)
-            return bf16;
-        return wished && wished->is_integer ? wished : NULL;
-    }
-    if (!stored->is_operand || wishes->own)
-        return wished;
-    return is_byte(stored) && wished && wished->is_integer ? stored
-                                                           : either(wishes->shared, stored);
+    return !stored->is_operand && convert_is_copy(stored, dtype_of(REFOPS_BF16));
 }
 
-static refops_status settle_input(struct typing *typing, enum role role, struct wishes wishes)
+/* `own` is from the tensor's own key and `implied` from the rest of the case; either may be NULL.
+ * Returns NULL if the case must say more. */
+static const struct dtype *type_of_stored(const struct typing *typing, const struct dtype *stored,
+                                          const struct dtype *own, const struct dtype *implied)
+{
+    const struct dtype *wished = either(own, implied);
+    if (may_hold_bf16(stored)) {
+        if (own ? own->id == REFOPS_BF16 : typing->bf16_declared)
+            return dtype_of(REFOPS_BF16);
+        /* To take bf16's bits for whole numbers would be a silent misreading. */
+        return wished && wished->is_integer ? wished : NULL;
+    }
+    const bool stands =
+        stored->is_operand && (!implied || implied->is_integer == stored->is_integer);
+    return !own && stands ? stored : wished;
+}
+
+/* A shape or a raw file gets `usual` if nothing is declared or implied. */
+static refops_status settle_input(struct typing *typing, enum role role,
+                                  const struct dtype *implied, const struct dtype *usual)
 {
     struct case_input *input = &typing->data->inputs[role];
     if (input->origin == ORIGIN_NONE)
         return REFOPS_OK;
     const char *name = role_name(role);
-    const struct dtype *stored = input->stored;
-    const struct dtype *type = choose(typing, stored, &wishes);
-    if (type) {
-        typing->bf16_declared |= type->id == REFOPS_BF16;
+    const struct dtype *own = declared(typing, role), *stored = input->stored;
+    if (!stored)
+        return input_set_type(input, name, either(own, either(implied, usual)), typing->error);
+    const struct dtype *type = type_of_stored(typing, stored, own, implied);
+    if (type)
         return input_set_type(input, name, type, typing->error);
-    }
+
     const char *place = input->origin == ORIGIN_FILE ? input->file.path : "the array";
-    const char *key = KEYS[wishes.key].name;
-    if (stored->bytes == 2)
+    const char *key = KEYS[dtype_key_of(role)].name;
+    if (may_hold_bf16(stored))
         return bad_input(typing->error,
                          "%s: %s holds %s, which no operator computes in. If these are the bits "
                          "of bf16 values, say %s=bf16",
                          name, place, stored->name, key);
-    return bad_input(
-        typing->error,
-        "%s: %s holds %s, which no operator computes in. Save it in the type that "
-        "the kernel was given, or name that type (%s=%s) if every value fits it exactly",
-        name, place, stored->name, key, stored->is_integer ? "i8" : "f32");
+    return bad_input(typing->error,
+                     "%s: %s holds %s (NumPy's %s%d), which no operator computes in. Save it in "
+                     "the type that the kernel was given or, if every value fits that exactly, "
+                     "name it: %s=%s",
+                     name, place, stored->name,
+                     stored->is_integer ? (stored->lowest < 0 ? "int" : "uint") : "float",
+                     stored->bytes * 8, key, stored->is_integer ? "i8" : "f32");
 }
 
-/* `wished` is from the output's own key. Without it or `fallback`, the operator decides. */
-static refops_status settle_output(struct typing *typing, enum role role, enum key key,
-                                   const struct dtype *wished, const struct dtype *fallback)
+/* Without `wished`, which is from its own key, or the caller's tensor, the operator decides. */
+static refops_status settle_output(struct typing *typing, enum role role,
+                                   const struct dtype *wished)
 {
     struct case_input *output = &typing->data->inputs[role];
-    const struct dtype *type = either(wished, fallback);
+    const struct dtype *type = wished;
     if (output->origin == ORIGIN_CALLER && output->caller.dtype != REFOPS_DTYPE_DEFAULT) {
-        const struct dtype *bf16 = dtype_of(REFOPS_BF16);
         const bool holds_bf16 =
-            role != ROLE_INDEX && typing->bf16_declared && convert_is_copy(output->stored, bf16);
-        type = holds_bf16 ? bf16 : output->stored;
+            role != ROLE_INDEX && typing->bf16_declared && may_hold_bf16(output->stored);
+        type = holds_bf16 ? dtype_of(REFOPS_BF16) : output->stored;
         if (wished && wished != type)
             return bad_input(typing->error, "%s: the array holds %s, but the case says %s=%s",
-                             role_name(role), type->name, KEYS[key].name, wished->name);
+                             role_name(role), type->name, KEYS[dtype_key_of(role)].name,
+                             wished->name);
     }
     output->tensor.dtype = type ? type->id : REFOPS_DTYPE_DEFAULT;
     return REFOPS_OK;
 }
 
-/* The bias and the residual of a sum of `operand`s that is stored in `output`. */
-static refops_status settle_addends(struct typing *typing, const struct dtype *operand,
-                                    enum role output)
+/* The key of a forward tensor gives its gradient's dtype, but a sum of integers needs i32. */
+static const struct dtype *wished_output(const struct typing *typing, const struct op *op)
 {
-    const bool has_type = typing->data->inputs[output].tensor.dtype != REFOPS_DTYPE_DEFAULT;
-    const struct dtype *usual = has_type ? type_of(typing, output) : operand;
-    const struct dtype *implied =
-        declared(typing, KEY_DTYPE) || typing->bf16_declared ? usual : NULL;
-    if (operand->is_integer)
-        usual = implied = dtype_of(REFOPS_I32);
-    struct wishes wishes = {.implied = implied, .fallback = usual, .key = KEY_DTYPE};
-    const refops_status status = settle_input(typing, ROLE_RESIDUAL, wishes);
-    wishes.own = declared(typing, KEY_BIAS_DTYPE);
-    wishes.key = KEY_BIAS_DTYPE;
-    return status == REFOPS_OK ? settle_input(typing, ROLE_BIAS, wishes) : status;
+    const struct dtype *type = declared(typing, op->output);
+    return op->convolves && op->output != ROLE_DST && type && type->bytes == 1 ? NULL : type;
 }
 
-/* The operand that goes with `first`. `key` is its own, or KEY_DTYPE if it has none. */
-static refops_status settle_second(struct typing *typing, enum role role, enum key key,
-                                   enum role first)
+static refops_status settle_operator(struct typing *typing, const struct op *op)
 {
-    const bool dtype_is_declared =
-        declared(typing, KEY_DTYPE) || (first == ROLE_DST_GRAD && declared(typing, KEY_DST_DTYPE));
-    return settle_input(typing, role,
-                        (struct wishes){.own = key == KEY_DTYPE ? NULL : declared(typing, key),
-                                        .shared = dtype_is_declared ? type_of(typing, first) : NULL,
-                                        .fallback = type_of(typing, first),
-                                        .key = key});
-}
+    const enum role first = op->tensors[0].role, second = op->tensors[1].role;
+    const bool has_second = op->tensors[1].use != USE_OUTPUT;
+    const struct case_input *inputs = typing->data->inputs;
 
-static refops_status settle_first(struct typing *typing, enum role role, const struct dtype *shared,
-                                  enum role second)
-{
+    /* In a backward operator, dtype and dst_dtype default to each other. */
+    const struct dtype *twin = NULL;
+    if (op->output != ROLE_DST)
+        twin = declared(typing, first == ROLE_SRC ? ROLE_DST_GRAD : ROLE_SRC);
     /* A shape beside a file takes the file's type. */
-    const struct dtype *beside = typing->data->inputs[second].stored;
-    const struct dtype *fallback = beside && beside->is_operand ? beside : dtype_of(REFOPS_F32);
-    const enum key key = role == ROLE_DST_GRAD ? KEY_DST_DTYPE : KEY_DTYPE;
-    return settle_input(typing, role,
-                        (struct wishes){declared(typing, key), shared, NULL, fallback, KEY_DTYPE});
+    const struct dtype *beside = has_second ? inputs[second].stored : NULL;
+    refops_status status = settle_input(
+        typing, first, twin, beside && beside->is_operand ? beside : dtype_of(REFOPS_F32));
+    const struct dtype *operand = settled(typing, first);
+    const bool is_declared = declared(typing, first) || twin;
+    if (status == REFOPS_OK && has_second)
+        status = settle_input(typing, second, is_declared ? operand : NULL, operand);
+    if (status == REFOPS_OK)
+        status = settle_output(typing, op->output, wished_output(typing, op));
+
+    const struct dtype *sum =
+        inputs[op->output].tensor.dtype ? settled(typing, op->output) : operand;
+    if (operand->is_integer)
+        sum = dtype_of(REFOPS_I32);
+    const struct dtype *implied = is_declared || operand->is_integer ? sum : NULL;
+    if (status == REFOPS_OK)
+        status = settle_input(typing, ROLE_BIAS, implied, sum);
+    return status == REFOPS_OK ? settle_input(typing, ROLE_RESIDUAL, implied, sum) : status;
 }
 
-static refops_status settle_forward(struct typing *typing)
-{
-    const bool is_elemwise = typing->data->spec.op == REFOPS_ELEMWISE;
-    const enum role first = is_elemwise ? ROLE_A : ROLE_SRC;
-    const enum role second = is_elemwise ? ROLE_B : ROLE_FILTER;
-    refops_status status = settle_first(typing, first, NULL, second);
-    if (status == REFOPS_OK)
-        status = settle_second(typing, second, is_elemwise ? KEY_DTYPE : KEY_FILTER_DTYPE, first);
-    if (status == REFOPS_OK)
-        status = settle_output(typing, ROLE_DST, KEY_DST_DTYPE, declared(typing, KEY_DST_DTYPE),
-                               typing->scaled ? type_of(typing, first) : NULL);
-    return status == REFOPS_OK ? settle_addends(typing, type_of(typing, first), ROLE_DST) : status;
-}
-
-/* The key of a forward tensor gives its gradient's dtype, but an integer sum needs i32. */
-static const struct dtype *gradient_type(const struct typing *typing, enum key key)
-{
-    const struct dtype *type = declared(typing, key);
-    const bool sums = OPS[typing->data->spec.op].convolves && !typing->scaled;
-    return sums && is_byte(type) ? NULL : type;
-}
-
-static refops_status settle_by_data(struct typing *typing)
-{
-    const struct dtype *dtype = declared(typing, KEY_DTYPE);
-    const struct dtype *stored = typing->data->inputs[ROLE_DST_GRAD].stored;
-    const bool names_only_output = dtype && dtype->id == REFOPS_I32 && is_byte(stored);
-    refops_status status =
-        settle_first(typing, ROLE_DST_GRAD, names_only_output ? NULL : dtype, ROLE_FILTER);
-    if (status == REFOPS_OK)
-        status = settle_second(typing, ROLE_FILTER, KEY_FILTER_DTYPE, ROLE_DST_GRAD);
-    const struct dtype *operand = type_of(typing, ROLE_DST_GRAD);
-    if (status == REFOPS_OK)
-        status = settle_output(typing, ROLE_SRC_GRAD, KEY_DTYPE, gradient_type(typing, KEY_DTYPE),
-                               typing->scaled ? operand : NULL);
-    return status == REFOPS_OK ? settle_addends(typing, operand, ROLE_SRC_GRAD) : status;
-}
-
-/* conv_backward_filter and pool_backward. */
-static refops_status settle_src_and_gradient(struct typing *typing)
-{
-    const bool by_filter = typing->data->spec.op == REFOPS_CONV_BACKWARD_FILTER;
-    const enum key key = by_filter ? KEY_FILTER_DTYPE : KEY_DTYPE;
-    const struct dtype *stored = typing->data->inputs[ROLE_SRC].stored;
-    const struct dtype *shared =
-        stored && stored->is_operand ? NULL : declared(typing, KEY_DST_DTYPE);
-    refops_status status = settle_first(typing, ROLE_SRC, shared, ROLE_DST_GRAD);
-    if (status == REFOPS_OK)
-        status = settle_second(typing, ROLE_DST_GRAD, KEY_DST_DTYPE, ROLE_SRC);
-    if (status == REFOPS_OK)
-        status = settle_output(typing, by_filter ? ROLE_FILTER_GRAD : ROLE_SRC_GRAD, key,
-                               gradient_type(typing, key), NULL);
-    return status;
-}
-
-refops_status plan_types(struct case_data *data, const struct case_setup *setup,
-                         refops_error *error)
+refops_status plan_types(struct case_data *data, refops_error *error)
 {
     const struct case_spec *spec = &data->spec;
     struct typing typing = {.data = data, .error = error};
     typing.bf16_declared = value_number(spec, KEY_DTYPE) == REFOPS_BF16 ||
                            value_number(spec, KEY_DST_DTYPE) == REFOPS_BF16;
-    typing.scaled = OPS[spec->op].convolves &&
-                    (value_given(spec, KEY_DST_SCALE) || value_given(spec, KEY_MULTIPLIER) ||
-                     setup->channels[KEY_MULTIPLIER - KEY_FILTER_SCALE] ||
-                     value_number(spec, KEY_REQUANT) >= REFOPS_REQUANT_FIXED_SINGLE);
-
-    const refops_status status = settle_output(&typing, ROLE_INDEX, KEY_INDEX_DTYPE,
-                                               declared(&typing, KEY_INDEX_DTYPE), NULL);
-    if (status != REFOPS_OK)
-        return status;
-    switch (spec->op) {
-    case REFOPS_CONV_BACKWARD_DATA: return settle_by_data(&typing);
-    case REFOPS_CONV_BACKWARD_FILTER:
-    case REFOPS_POOL_BACKWARD: return settle_src_and_gradient(&typing);
-    default: return settle_forward(&typing);
-    }
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        typing.bf16_declared |= data->inputs[role].stored == dtype_of(REFOPS_BF16);
+    const refops_status status = settle_output(&typing, ROLE_INDEX, declared(&typing, ROLE_INDEX));
+    return status == REFOPS_OK ? settle_operator(&typing, &OPS[spec->op]) : status;
 }

@@ -282,6 +282,24 @@ enum key layout_key_of(enum role role)
     return role_layout_key(role) ? key_named(role_layout_key(role)) : KEY_COUNT;
 }
 
+enum key dtype_key_of(enum role role)
+{
+    static const enum key DTYPE_KEYS[ROLE_COUNT] = {
+        [ROLE_SRC] = KEY_DTYPE,
+        [ROLE_DST_GRAD] = KEY_DST_DTYPE,
+        [ROLE_FILTER] = KEY_FILTER_DTYPE,
+        [ROLE_BIAS] = KEY_BIAS_DTYPE,
+        [ROLE_RESIDUAL] = KEY_RESIDUAL_DTYPE,
+        [ROLE_A] = KEY_DTYPE,
+        [ROLE_B] = KEY_B_DTYPE,
+        [ROLE_DST] = KEY_DST_DTYPE,
+        [ROLE_INDEX] = KEY_INDEX_DTYPE,
+        [ROLE_SRC_GRAD] = KEY_DTYPE,
+        [ROLE_FILTER_GRAD] = KEY_FILTER_DTYPE,
+    };
+    return DTYPE_KEYS[role];
+}
+
 refops_status case_set(struct case_spec *spec, const char *key, const char *value,
                        refops_error *error)
 {

@@ -32,4 +32,7 @@ void value_set_layout(struct case_spec *spec, enum key key, const struct layout 
 /* The key that gives a role's layout; KEY_COUNT for a role that has none. */
 enum key layout_key_of(enum role role);
 
+/* The key that gives a role's dtype. */
+enum key dtype_key_of(enum role role);
+
 #endif
