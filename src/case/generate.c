@@ -26,48 +26,62 @@ struct batch {
     double values[BATCH];
 };
 
-static double sign_of(const struct scheme *scheme, uint64_t bits)
+/* FORM_STEPS and FORM_WIDE: +-k * unit, where k runs over `count` values from `least`. */
+static void draw_multiples(const struct scheme *scheme, uint64_t stream, struct batch *batch)
 {
-    return scheme->sign ? scheme->sign : 1 - 2 * (int)(bits & 1);
-}
-
-static double to_type(const struct scheme *scheme, double value)
-{
-    if (scheme->type->id == REFOPS_F32)
-        return (float)value;
-    return round_to_format(value, scheme->type->format, TIES_TO_EVEN);
-}
-
-static double draw_normal(const struct scheme *scheme, uint64_t bits)
-{
-    const double normal = normal_quantile(draw_unit(bits));
-    if (!scheme->type->is_integer)
-        return to_type(scheme, normal);
-    /* Four standard deviations either way fill the range. */
-    const double value =
-        floor(scheme->lowest + (scheme->highest - scheme->lowest + 1) * (normal + 4) / 8);
-    return fmin(fmax(value, scheme->lowest), scheme->highest);
-}
-
-static inline double draw_value(const struct scheme *scheme, int64_t position, uint64_t bits)
-{
-    switch (scheme->form) {
-    case FORM_STEPS:
-        return sign_of(scheme, bits) * (double)(1 + draw_below(bits, scheme->count)) * scheme->unit;
-    case FORM_WIDE:
-        return sign_of(scheme, bits) *
-               (double)((scheme->count + draw_below(bits, scheme->count)) | 1) * scheme->unit;
-    case FORM_INTEGERS:
-        return scheme->lowest +
-               (double)draw_below(bits, (int64_t)(scheme->highest - scheme->lowest) + 1);
-    case FORM_EXTREMES: return bits & 1 ? scheme->lowest : scheme->highest;
-    case FORM_NORMAL: return draw_normal(scheme, bits);
-    case FORM_UNIFORM: {
-        const double value = to_type(scheme, draw_unit(bits));
-        return value < 1 ? value : 0;
+    const int64_t count = scheme->count, is_wide = scheme->form == FORM_WIDE;
+    const int64_t least = is_wide ? count : 1;
+    const double units[2] = {scheme->sign < 0 ? -scheme->unit : scheme->unit,
+                             scheme->sign > 0 ? scheme->unit : -scheme->unit};
+    for (int i = 0; i < batch->count; i++) {
+        const uint64_t bits = draw_bits(stream, batch->first + i);
+        batch->values[i] = (double)((least + draw_below(bits, count)) | is_wide) * units[bits & 1];
     }
-    default: return (double)(1 + position % scheme->count);
+}
+
+/* FORM_INTEGERS and FORM_EXTREMES. */
+static void draw_integers(const struct scheme *scheme, uint64_t stream, struct batch *batch)
+{
+    const int64_t lowest = (int64_t)scheme->lowest, width = (int64_t)scheme->highest - lowest;
+    const int64_t step = scheme->form == FORM_EXTREMES ? max64(width, 1) : 1;
+    const int64_t count = width / step + 1;
+    for (int i = 0; i < batch->count; i++)
+        batch->values[i] =
+            (double)(lowest + step * draw_below(draw_bits(stream, batch->first + i), count));
+}
+
+/* To nearest, by Veltkamp's splitting, which is several times quicker than round_to_format. */
+static void round_batch(const struct format *format, struct batch *batch)
+{
+    const double splitter = ldexp(1, 53 - format->precision) + 1;
+    for (int i = 0; i < batch->count; i++) {
+        const double value = batch->values[i], scaled = value * splitter;
+        batch->values[i] = fabs(value) >= format->least_normal
+                               ? scaled - (scaled - value)
+                               : round_to_format(value, format, TIES_TO_EVEN);
     }
+}
+
+/* FORM_NORMAL and FORM_UNIFORM. */
+static void draw_reals(const struct scheme *scheme, uint64_t stream, struct batch *batch)
+{
+    double *values = batch->values;
+    for (int i = 0; i < batch->count; i++)
+        values[i] = draw_unit(draw_bits(stream, batch->first + i));
+    for (int i = 0; i < batch->count && scheme->form == FORM_NORMAL; i++)
+        values[i] = normal_quantile(values[i]);
+
+    if (scheme->type->is_integer) { /* four standard deviations either way fill the range */
+        const double width = scheme->highest - scheme->lowest;
+        for (int i = 0; i < batch->count; i++)
+            values[i] =
+                scheme->lowest + fmin(fmax(floor((width + 1) * (values[i] + 4) / 8), 0), width);
+        return;
+    }
+    round_batch(scheme->type->format, batch);
+    for (int i = 0; i < batch->count && scheme->form == FORM_UNIFORM; i++)
+        if (values[i] == 1)
+            values[i] = 0;
 }
 
 /* Floats grow by a random power of two; half of all integers shrink by one. */
@@ -86,9 +100,9 @@ static void spread(const struct scheme *scheme, uint64_t stream, struct batch *b
 /* Each output channel has one tap at random in each third of its sum. */
 static bool is_chosen_tap(const struct scheme *scheme, uint64_t stream, struct place place)
 {
-    const int64_t third = (3 * place.tap + 2) / scheme->products;
     if (scheme->products <= 3)
         return true;
+    const int64_t third = (3 * place.tap + 2) / scheme->products;
     const int64_t start = third * scheme->products / 3, end = (third + 1) * scheme->products / 3;
     const uint64_t bits = draw_bits(stream, 3 * place.channel + third);
     return place.tap == start + (int64_t)(bits % (uint64_t)(end - start));
@@ -139,9 +153,18 @@ static void replace(const struct scheme *scheme, const struct streams *streams, 
 static void draw_batch(const struct scheme *scheme, const struct streams *streams,
                        const struct shape *dims, struct batch *batch)
 {
-    for (int i = 0; i < batch->count; i++)
-        batch->values[i] =
-            draw_value(scheme, batch->first + i, draw_bits(streams->values, batch->first + i));
+    switch (scheme->form) {
+    case FORM_STEPS:
+    case FORM_WIDE: draw_multiples(scheme, streams->values, batch); break;
+    case FORM_INTEGERS:
+    case FORM_EXTREMES: draw_integers(scheme, streams->values, batch); break;
+    case FORM_NORMAL:
+    case FORM_UNIFORM: draw_reals(scheme, streams->values, batch); break;
+    case FORM_RAMP:
+        for (int i = 0; i < batch->count; i++)
+            batch->values[i] = (double)(1 + (batch->first + i) % scheme->count);
+        break;
+    }
     if (scheme->octaves)
         spread(scheme, streams->octaves, batch);
     if (scheme->ones != ONES_NONE || scheme->sparsity > 1)
@@ -153,9 +176,12 @@ static void store_run(const struct dtype *type, char *first, int64_t stride, con
                       int64_t count)
 {
     const int64_t step = stride * type->bytes;
-    for (int64_t i = 0; i < count && type->id == REFOPS_F32; i++)
-        memcpy(first + i * step, &(float){(float)values[i]}, sizeof(float));
-    for (int64_t i = 0; i < count && type->id != REFOPS_F32; i++)
+    if (type->id == REFOPS_F32) { /* the commonest, without a call for each element */
+        for (int64_t i = 0; i < count; i++)
+            memcpy(first + i * step, &(float){(float)values[i]}, sizeof(float));
+        return;
+    }
+    for (int64_t i = 0; i < count; i++)
         dtype_store(type, first + i * step, values[i]);
 }
 

@@ -158,7 +158,7 @@ static const struct {
     {"w", KEY_FILTER}, {"kernel", KEY_FILTER}, {"kernel", KEY_WINDOW}, {"kernel_size", KEY_WINDOW},
     {"kernel_shape", KEY_WINDOW}, {"ksize", KEY_WINDOW}, {"dy", KEY_DST_GRAD},
     {"grad_output", KEY_DST_GRAD}, {"auto_pad", KEY_PAD}, {"data_format", KEY_LAYOUT},
-    {"src_layout", KEY_LAYOUT}, {"src_dtype", KEY_DTYPE}, {"src", KEY_A},
+    {"src_layout", KEY_LAYOUT}, {"src_dtype", KEY_DTYPE},
 };
 /* clang-format on */
 
@@ -199,10 +199,15 @@ static refops_status foreign_key(enum key key, refops_op op, refops_error *error
     char list[160];
     words_join(list, sizeof list, takers);
 
-    const char *twin = nearest_key(name, op);
-    if (twin && (word_ends(twin, name) || word_ends(name, twin) || key == KEY_SRC))
-        return bad_input(error, "%s: %s does not take this key; did you mean %s?", name,
-                         OPS[op].name, twin);
+    /* The same key with or without the prefix of convpool's second stage. */
+    for (enum key twin = 0; twin < KEY_COUNT; twin++) {
+        const char *prefixed = word_starts(name, "pool_") ? name : KEYS[twin].name;
+        const char *bare = prefixed == name ? KEYS[twin].name : name;
+        if (key_applies(twin, op) && word_starts(prefixed, "pool_") &&
+            word_equals(prefixed + strlen("pool_"), bare))
+            return bad_input(error, "%s: %s does not take this key; did you mean %s?", name,
+                             OPS[op].name, KEYS[twin].name);
+    }
     return bad_input(error, "%s: %s does not take this key; it is for %s", name, OPS[op].name,
                      list);
 }
