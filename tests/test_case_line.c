@@ -228,14 +228,13 @@ START_TEST(printing_and_parsing_round_trip)
     }
 }
 
-static const char *const COMMA_LOCALES[] = {"de_DE.UTF-8", "fr_FR.UTF-8", "ru_RU.UTF-8"};
-
+/* `make test` compiles one into TEST_LOCALES. */
 static bool enter_comma_locale(void)
 {
-    for (size_t i = 0; i < COUNT_OF(COMMA_LOCALES); i++)
-        if (setlocale(LC_NUMERIC, COMMA_LOCALES[i]))
-            return true;
-    return false;
+    const char *folder = getenv("TEST_LOCALES");
+    if (folder)
+        setenv("LOCPATH", folder, 1);
+    return setlocale(LC_NUMERIC, "de_DE.UTF-8") != NULL;
 }
 
 START_TEST(numbers_ignore_the_locale)

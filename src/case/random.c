@@ -10,23 +10,23 @@ uint64_t draw_stream(uint64_t seed, const char *name)
     return stream;
 }
 
-/* C libraries differ in log's last bit. With x = f * 2^e and z = (f-1)/(f+1), which is at most 1/3
- * in size, ln x = e ln 2 + 2 (z + z^3/3 + z^5/5 + ...). */
-static double portable_log(double x)
-{
-    int exponent;
-    const double fraction = frexp(x, &exponent);
-    const double z = (fraction - 1) / (fraction + 1);
-    double series = 0;
-    for (int power = 21; power > 0; power -= 2)
-        series = series * z * z + 1.0 / power;
-    return exponent * 0x1.62e42fefa39efp-1 + 2 * z * series;
-}
-
 /* Highest power first. */
-static double quintic(const double c[6], double x)
+static inline double quintic(const double c[6], double x)
 {
     return ((((c[0] * x + c[1]) * x + c[2]) * x + c[3]) * x + c[4]) * x + c[5];
+}
+
+/* C libraries differ in log's last bit. With x = f * 2^e and z = (f-1)/(f+1), which is at most 1/3
+ * in size, ln x = e ln 2 + 2 z (1 + z^2/3 + z^4/5 + ...); twelve terms give thirteen digits. */
+static double portable_log(double x)
+{
+    static const double EARLY[] = {1.0 / 11, 1.0 / 9, 1.0 / 7, 1.0 / 5, 1.0 / 3, 1};
+    static const double LATE[] = {1.0 / 23, 1.0 / 21, 1.0 / 19, 1.0 / 17, 1.0 / 15, 1.0 / 13};
+    int exponent;
+    const double fraction = frexp(x, &exponent);
+    const double z = (fraction - 1) / (fraction + 1), z2 = z * z, z6 = z2 * z2 * z2;
+    return exponent * 0x1.62e42fefa39efp-1 +
+           2 * z * (quintic(EARLY, z2) + z6 * z6 * quintic(LATE, z2));
 }
 
 /* Peter Acklam's rational approximations, whose relative error is 1.2e-9. */
