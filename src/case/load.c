@@ -1,7 +1,5 @@
 #include "case/input.h"
 #include "core/error.h"
-#include "core/integer.h"
-#include "fast/parallel.h"
 
 #include <stdlib.h>
 
@@ -26,41 +24,13 @@ static refops_status allocate(struct case_data *data, enum role role, refops_err
     return REFOPS_OK;
 }
 
-struct generation {
-    const struct case_data *data;
-    const struct view *view;
-    int64_t rows, rows_per_task;
-};
-
-static void generate_task(void *context, int worker, int64_t task)
-{
-    (void)worker;
-    const struct generation *generation = context;
-    const int64_t first = task * generation->rows_per_task;
-    generate_rows(&generation->data->problem, &generation->data->recipe, generation->view, first,
-                  min64(generation->rows_per_task, generation->rows - first));
-}
-
-static void generate_in_threads(const struct case_data *data, const struct view *view)
-{
-    static const double SECONDS_PER_ELEMENT = 4e-9;
-    const int workers = parallel_workers(data->problem.options.threads,
-                                         SECONDS_PER_ELEMENT * (double)view_count(view));
-    const int64_t rows = generate_row_count(view);
-    struct generation generation = {data, view, rows, ceil_div(rows, workers)};
-    parallel_run(&(struct job){.tasks = ceil_div(rows, generation.rows_per_task),
-                               .workers = workers,
-                               .run = generate_task,
-                               .context = &generation});
-}
-
 static refops_status load_input(struct case_data *data, enum role role, refops_error *error)
 {
     struct case_input *input = &data->inputs[role];
     if (input->origin == ORIGIN_GENERATED) {
         const refops_status status = allocate(data, role, error);
         if (status == REFOPS_OK)
-            generate_in_threads(data, problem_view(&data->problem, role));
+            generate_tensor(&data->problem, &data->recipe, problem_view(&data->problem, role));
         return status;
     }
     const refops_status status =
