@@ -3,29 +3,24 @@
 #ifndef REFOPS_CASE_DICE_H
 #define REFOPS_CASE_DICE_H
 
+#include "case/random.h"
 #include "core/integer.h"
 
 #include <stddef.h>
 
-/* SplitMix64. */
 struct dice {
-    uint64_t state;
+    uint64_t stream;
+    int64_t throws;
 };
 
 static inline uint64_t dice_bits(struct dice *dice)
 {
-    uint64_t z = dice->state += 0x9e3779b97f4a7c15U;
-    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
-    z = (z ^ (z >> 27)) * 0x94d049bb133111ebU;
-    return z ^ (z >> 31);
+    return draw_bits(dice->stream, dice->throws++);
 }
 
-static inline struct dice dice_for(uint64_t seed, uint64_t index)
+static inline struct dice dice_for(uint64_t seed, int64_t index)
 {
-    struct dice dice = {seed};
-    dice.state = dice_bits(&dice) ^ index;
-    dice.state = dice_bits(&dice);
-    return dice;
+    return (struct dice){draw_bits(draw_bits(seed, 0), index), 0};
 }
 
 /* FNV-1a. */

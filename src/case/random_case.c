@@ -18,7 +18,7 @@ static int64_t draw_size(struct dice *dice, int percent_small)
     if (dice_percent(dice, 30))
         return dice_between(dice, 8, 40);
     const int64_t edge = DICE_PICK(dice, EDGES);
-    return edge + dice_between(dice, -1, 3) * dice_percent(dice, 85);
+    return dice_percent(dice, 85) ? edge + dice_between(dice, -1, 3) : edge;
 }
 
 static void draw_common_stage(struct stage *stage, int first, bool pools, struct dice *dice)
@@ -203,7 +203,7 @@ void draw_quantisation(struct sketch *sketch, struct dice *dice)
 {
     const refops_dtype dtype = (refops_dtype)sketch->dtype;
     sketch->src_zero = draw_zero_point(dtype, dtype == REFOPS_U8 ? 80 : 50, dice);
-    if (!sketch_convolves(sketch))
+    if (!sketch_is_quantised(sketch))
         return;
     sketch->filter_dtype = dtype == REFOPS_U8 && dice_percent(dice, 65) ? REFOPS_I8 : 0;
     const refops_dtype filter = sketch_filter_dtype(sketch);
@@ -253,7 +253,7 @@ static void draw_features(struct sketch *sketch, struct dice *dice)
                           : dice_between(dice, REFOPS_SIGMOID, REFOPS_HSWISH);
     if ((is_fused || op == REFOPS_POOL) && dice_percent(dice, 10))
         draw_clamp(sketch, dice);
-    if (op == REFOPS_POOL && dice_percent(dice, 55)) {
+    if (sketch_picks_maxima(sketch) && dice_percent(dice, 55)) {
         sketch->index = dice_between(dice, REFOPS_INDEX_IMAGE, REFOPS_INDEX_WINDOW);
         sketch->index_dtype = DICE_PICK(dice, INDEX_TYPES);
     }
@@ -332,10 +332,10 @@ static struct sketch draw_sketch(refops_op op, struct dice *dice)
     static const refops_dtype FLOATS[] = {REFOPS_F32, REFOPS_F32, REFOPS_F32, REFOPS_F32,
                                           REFOPS_F16, REFOPS_F16, REFOPS_BF16};
     struct sketch sketch = sketch_blank(op, 1);
-    const bool takes_integers = op == REFOPS_CONV || op == REFOPS_POOL || op == REFOPS_ELEMWISE;
+    const bool is_forward = OPS[op].output == ROLE_DST;
     sketch.dtype = DICE_PICK(dice, FLOATS);
-    if (takes_integers && dice_percent(dice, 28))
-        sketch.dtype = dice_between(dice, REFOPS_I8, op == REFOPS_CONV ? REFOPS_U8 : REFOPS_I32);
+    if (is_forward && dice_percent(dice, op == REFOPS_CONVPOOL ? 12 : 28))
+        sketch.dtype = dice_between(dice, REFOPS_I8, OPS[op].convolves ? REFOPS_U8 : REFOPS_I32);
     if (op == REFOPS_ELEMWISE) {
         draw_elemwise(&sketch, dice);
     } else {
@@ -370,7 +370,7 @@ void random_case(uint64_t seed, int64_t index, struct sketch_line *line)
                                       REFOPS_ELEMWISE,
                                       REFOPS_CONV,
                                       REFOPS_CONV_BACKWARD_DATA};
-    struct dice dice = dice_for(seed, (uint64_t)index);
+    struct dice dice = dice_for(seed, index);
     const refops_op op = TURNS[(uint64_t)index % COUNT_OF(TURNS)];
     struct sketch sketch;
     do

@@ -122,6 +122,11 @@ static void take_images(struct sketch *sketch, const struct problem *problem)
         sketch->conv = stage_of(geometry.conv);
         take_conv(sketch, problem);
     }
+    /* A gradient of integers is summed in i32, and a case names only the operands' type. */
+    if (sketch->op == REFOPS_CONV_BACKWARD_DATA && dst->type->is_integer)
+        sketch->dtype = dst->type->id;
+    if (sketch->op == REFOPS_CONV_BACKWARD_FILTER && src->type->is_integer)
+        sketch->filter_dtype = 0;
     if (problem->op->pools) {
         sketch->pool = stage_of(geometry.pool);
         take_pool(sketch, problem);
@@ -148,7 +153,9 @@ struct sketch sketch_of_problem(const struct problem *problem)
     sketch.operands = options->operands;
     sketch.ftz = options->ftz != 0;
     sketch.transform = options->transform;
+    const int64_t per_channel = sketch.per_channel; /* zero points can be so without scales */
     sketch_tidy(&sketch);
+    sketch.per_channel = per_channel;
     return sketch;
 }
 
@@ -170,6 +177,7 @@ void sketch_take_recipe(struct sketch *sketch, const struct case_spec *spec)
     sketch->data = number_of(spec, KEY_DATA, DATA_EXACT);
     sketch->seed = number_of(spec, KEY_SEED, 1);
     sketch->filter_bits = number_of(spec, KEY_FILTER_BITS, 0);
+    sketch->index_dtype = number_of(spec, KEY_INDEX_DTYPE, 0);
     if (sketch_convolves(sketch))
         sketch->conv.padding = padding_of(spec, "pad");
     if (sketch_pools(sketch))

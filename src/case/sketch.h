@@ -84,6 +84,7 @@ bool sketch_realise(struct sketch *sketch, struct sketch_line *line);
 bool sketch_convolves(const struct sketch *sketch);
 bool sketch_pools(const struct sketch *sketch);
 bool sketch_is_integer(const struct sketch *sketch);
+bool sketch_is_quantised(const struct sketch *sketch); /* a forward convolution of integers */
 bool sketch_is_scaled(const struct sketch *sketch);
 bool sketch_picks_maxima(const struct sketch *sketch); /* `ties` and `index` mean something */
 

@@ -19,6 +19,12 @@ bool sketch_is_integer(const struct sketch *sketch)
     return dtype_of((refops_dtype)sketch->dtype)->is_integer;
 }
 
+bool sketch_is_quantised(const struct sketch *sketch)
+{
+    return sketch_is_integer(sketch) &&
+           (sketch->op == REFOPS_CONV || sketch->op == REFOPS_CONVPOOL);
+}
+
 bool sketch_is_scaled(const struct sketch *sketch)
 {
     return sketch->dst_scale != 0;
@@ -39,15 +45,14 @@ refops_dtype sketch_bias_dtype(const struct sketch *sketch)
 {
     if (sketch->bias_dtype)
         return (refops_dtype)sketch->bias_dtype;
-    return sketch_is_integer(sketch) ? REFOPS_I32 : (refops_dtype)sketch->dtype;
+    return sketch_is_integer(sketch) ? REFOPS_I32 : sketch_dst_dtype(sketch);
 }
 
 refops_dtype sketch_dst_dtype(const struct sketch *sketch)
 {
     if (sketch->dst_dtype)
         return (refops_dtype)sketch->dst_dtype;
-    const bool is_raw_sum =
-        sketch_convolves(sketch) && sketch_is_integer(sketch) && !sketch_is_scaled(sketch);
+    const bool is_raw_sum = sketch_is_quantised(sketch) && !sketch_is_scaled(sketch);
     return is_raw_sum ? REFOPS_I32 : (refops_dtype)sketch->dtype;
 }
 
@@ -262,9 +267,9 @@ static void drop_default_dtype(struct sketch *sketch, int64_t *dtype,
 
 static void tidy_quantisation(struct sketch *sketch)
 {
-    if (!sketch_is_integer(sketch) || sketch->op == REFOPS_ELEMWISE)
+    if (!sketch_is_quantised(sketch) && !(sketch_is_integer(sketch) && sketch->op == REFOPS_POOL))
         sketch->src_zero = 0;
-    if (!sketch_is_integer(sketch) || !sketch_convolves(sketch)) {
+    if (!sketch_is_quantised(sketch)) {
         sketch->filter_zero = sketch->filter_bits = 0;
         sketch->dst_scale = 0;
     }

@@ -2,6 +2,7 @@
 
 #include "case/random_case.h"
 #include "case/sweep.h"
+#include "case/tokens.h"
 #include "core/error.h"
 
 #include <inttypes.h>
@@ -38,11 +39,6 @@ struct reader {
     int64_t place; /* where `line` began */
 };
 
-static bool is_blank(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
 /* Appends one line of the file without its comment, with single spaces between its words.
  * Returns the new length. */
 static size_t append_line(struct reader *reader, size_t length)
@@ -51,20 +47,20 @@ static size_t append_line(struct reader *reader, size_t length)
     const char *end = c + strcspn(c, "\r\n");
     reader->next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
     reader->lines_read++;
-    for (bool quoted = false; c < end; c++) {
+    while (c < end) {
         const bool starts_word = length == 0 || reader->line[length - 1] == ' ';
-        if (!quoted && *c == '#' && starts_word)
+        if (*c == '#' && starts_word)
             break;
-        if (!quoted && is_blank(*c)) {
-            if (!starts_word)
-                reader->line[length++] = ' ';
+        if (*c == ' ' || *c == '\t') {
+            reader->line[length] = ' ';
+            length += !starts_word;
+            c++;
             continue;
         }
-        if (quoted && *c == '\\' && (c[1] == '"' || c[1] == '\\'))
+        const char *next =
+            skip_quoted(c, end, starts_word || strchr("={", reader->line[length - 1]));
+        while (c < next)
             reader->line[length++] = *c++;
-        else if (*c == '"')
-            quoted = !quoted;
-        reader->line[length++] = *c;
     }
     while (length > 0 && reader->line[length - 1] == ' ')
         length--;
@@ -83,8 +79,10 @@ static bool read_line(struct reader *reader)
                 reader->line[length++] = ' ';
             length = append_line(reader, length);
         }
+        reader->line[length] = '\0';
+        const char *first_word = reader->line; /* there are more kinds of white space */
+        length = token_waits(&first_word) ? length : 0;
     }
-    reader->line[length] = '\0';
     return length > 0;
 }
 
@@ -99,7 +97,7 @@ static refops_status count_cases(struct reader *reader, int64_t total, refops_er
             return status;
         total += count;
         bytes += count * (int64_t)strlen(reader->line);
-        if (total > SUITE_MAX_CASES || bytes > (int64_t)SUITE_MAX_BYTES * 16)
+        if (total > SUITE_MAX_CASES || bytes > (int64_t)SUITE_MAX_BYTES * 64)
             return error_set(error, REFOPS_TOO_LARGE,
                              "a suite holds at most %d cases, in 1 GiB of text; split it",
                              SUITE_MAX_CASES);
@@ -130,7 +128,7 @@ refops_status suite_add_text(struct suite *suite, const char *text, const char *
 {
     const size_t size = strlen(text) + 1;
     if (size > (size_t)SUITE_MAX_BYTES + 1)
-        return error_set(error, REFOPS_TOO_LARGE, "%s: a suite's text is at most 64 MiB",
+        return error_set(error, REFOPS_TOO_LARGE, "%s: a suite's text is at most 16 MiB",
                          name ? name : "suite");
     char *buffers = malloc(2 * size);
     if (!buffers)

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum { SUITE_MAX_CASES = 1000000, SUITE_MAX_BYTES = 64 << 20 };
+enum { SUITE_MAX_CASES = 1000000, SUITE_MAX_BYTES = 16 << 20 };
 
 /* What fitting to a backend may rewrite. */
 enum freedom {

@@ -63,14 +63,11 @@ static refops_status load_file(struct suite *suite, const char *path, refops_err
 {
     struct stat file;
     const char *slash = strrchr(path, '/');
-    const bool exists = stat(path, &file) == 0;
-    if (!exists && !slash)
+    if (!slash && stat(path, &file) != 0)
         return bad_input(error,
                          "no suite or file is called '%s'; smoke, default, models and random are "
                          "built in",
                          path);
-    if (exists && file.st_size > SUITE_MAX_BYTES)
-        return error_set(error, REFOPS_TOO_LARGE, "%s: a suite file is at most 64 MiB", path);
     if (slash) {
         suite->folder = strndup(path, (size_t)max64(slash - path, 1));
         if (!suite->folder)

@@ -17,15 +17,23 @@ struct sweep {
     int64_t first;
 };
 
-/* The first of `wanted` outside double quotes, or the end of the text. */
+const char *skip_quoted(const char *text, const char *end, bool starts_word)
+{
+    if (*text != '"' && !(*text == '\'' && starts_word))
+        return text + 1;
+    const char *close = text + 1;
+    while (close != end && *close && *close != *text)
+        close++;
+    return close != end && *close ? close + 1 : close;
+}
+
+/* The first of `wanted` outside quotes, or the end of the text. */
 static const char *find_unquoted(const char *text, const char *wanted)
 {
-    bool quoted = false;
-    for (; *text && (quoted || !strchr(wanted, *text)); text++)
-        if (*text == '"')
-            quoted = !quoted;
-        else if (quoted && *text == '\\' && (text[1] == '"' || text[1] == '\\'))
-            text++;
+    for (bool starts_word = true; *text && !strchr(wanted, *text);) {
+        text = skip_quoted(text, NULL, starts_word);
+        starts_word = strchr(" ={", text[-1]) != NULL;
+    }
     return text;
 }
 

@@ -153,11 +153,12 @@ static refops_status add_with_allow(const struct suite_case *original, const cha
     char *line = malloc(size);
     if (!line)
         return no_memory(error, "a suite");
+    const bool is_scaled = case_has(&spec, "dst_scale") || case_has(&spec, "multiplier");
     size_t length = (size_t)snprintf(line, size, "%s", original->line);
     for (size_t i = 0; i < ALLOWANCE_COUNT; i++) {
         const struct allowance *allowance = &accepts->allowances[i];
         if (allowance->given && key_applies(allowance->key, spec.op) &&
-            !spec.settings[allowance->key].given)
+            (allowance->key != KEY_REQUANT || is_scaled) && !spec.settings[allowance->key].given)
             length += (size_t)snprintf(line + length, size - length, " %s=%s",
                                        KEYS[allowance->key].name, allowance->text);
     }

@@ -105,7 +105,8 @@ bool trait_applies(enum trait_id id, const struct sketch *sketch)
     case TRAIT_BROADCAST: return fn_is_binary((refops_fn)sketch->fn);
     case TRAIT_BIAS_DTYPE: return sketch->bias;
     case TRAIT_INDEX: return sketch_picks_maxima(sketch);
-    case TRAIT_INDEX_DTYPE: return sketch->index;
+    case TRAIT_INDEX_DTYPE: /* a gradient's problem has no type for it until one is saved */
+        return sketch->index && (sketch->op == REFOPS_POOL || sketch->index_dtype);
     case TRAIT_TIES: return sketch_picks_maxima(sketch) && sketch->ties != REFOPS_TIES_ANY;
     case TRAIT_NAN: return sketch->nan != REFOPS_NAN_ANY;
     default: return true;
@@ -190,7 +191,7 @@ static void set_dtype(enum trait_id id, struct sketch *sketch, int64_t value, st
     } else {
         *sketch_field(sketch, TRAITS[id].field) = value;
     }
-    if (id == TRAIT_DST_DTYPE && value && sketch_convolves(sketch) && sketch_is_integer(sketch))
+    if (id == TRAIT_DST_DTYPE && value && sketch_is_quantised(sketch))
         set_scaled(sketch, value != REFOPS_I32, dice);
     follow_dtypes(sketch, &before, dice);
 }

@@ -24,7 +24,8 @@ struct diagnosis {
 /* Its cost is bounded: a large output is sampled. It cannot fail. */
 void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis);
 
-/* "where: ...", "cause: ..." and the map, as lines that start with `indent`. Like snprintf. */
+/* "where: ...", "cause: ..." and the map, as lines that start with `indent`, cut to fit.
+ * Returns the length. */
 size_t diagnosis_print(const struct diagnosis *diagnosis, const char *indent, char *text,
                        size_t size);
 
