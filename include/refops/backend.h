@@ -30,7 +30,8 @@ typedef struct refops_algorithm {
     const char *accepts; /* as in refops_backend, and narrowing it */
     const char *allow;   /* as in refops_backend, and overriding it key by key */
     /* Optional. Returns NULL if the algorithm can run the call, or else the reason, in a string
-     * that outlives the call. It and workspace_size must not read tensor data. */
+     * that outlives the call. It and workspace_size must not look at tensor data, or at
+     * its address. */
     const char *(*usable)(void *user, const refops_call *call);
     size_t (*workspace_size)(void *user, const refops_call *call); /* optional; in bytes */
     refops_run_fn *run;
@@ -57,6 +58,7 @@ typedef struct refops_backend {
      * REFOPS_UNSUPPORTED and the reason if there is no device. */
     int (*open)(void *user, refops_error *error);
     void (*close)(void *user);
+    size_t read_slack, alignment; /* as in refops_algorithm, for those that leave theirs 0 */
 } refops_backend;
 
 /* The one function that a plug-in defines. It needs no symbol from the program that loads it. */

@@ -1,0 +1,116 @@
+/* The registry's public calls. refops works in the default floating-point state; a backend's
+ * `open`, `run` and `close` get the caller's. */
+#include "harness/registry.h"
+
+#include "core/error.h"
+#include "numeric/float_state.h"
+
+#include <stdlib.h>
+
+refops_status refops_registry_create(const refops_backend *backend, unsigned flags,
+                                     refops_registry **registry, refops_error *error)
+{
+    if (!registry)
+        return bad_input(error, "there is no place for the registry: it is NULL");
+    *registry = NULL;
+    if (flags & ~(unsigned)(REFOPS_REGISTRY_FALLBACK | REFOPS_REGISTRY_OPENED))
+        return bad_input(error, "the flags 0x%x are not all known to refops " REFOPS_VERSION,
+                         flags);
+    refops_registry *made = malloc(sizeof *made);
+    if (!made)
+        return no_memory(error, "the registry");
+
+    fenv_t saved;
+    float_state_reset(&saved);
+    refops_status status = registry_init(made, backend, flags & REFOPS_REGISTRY_FALLBACK, error);
+    float_state_restore(&saved);
+    if (status == REFOPS_OK && !(flags & REFOPS_REGISTRY_OPENED)) {
+        status = backend_open(&made->backend, error);
+        made->must_close = status == REFOPS_OK;
+    }
+    if (status == REFOPS_OK)
+        *registry = made;
+    else
+        refops_registry_destroy(made);
+    return status;
+}
+
+void refops_registry_destroy(refops_registry *registry)
+{
+    if (!registry)
+        return;
+    if (registry->must_close)
+        backend_close(&registry->backend);
+    registry_release(registry);
+    free(registry);
+}
+
+size_t refops_registry_count(const refops_registry *registry)
+{
+    return registry ? registry->backend.count : 0;
+}
+
+refops_status refops_registry_list(refops_registry *registry, const refops_call *call,
+                                   refops_choice *choices, size_t capacity, refops_error *error)
+{
+    if (!registry || !choices)
+        return bad_input(error, "the registry or the array of choices is NULL");
+    if (capacity < registry->backend.count)
+        return bad_input(error, "there is room for %zu choices, and %zu are needed", capacity,
+                         registry->backend.count);
+    fenv_t saved;
+    float_state_reset(&saved);
+    struct query query;
+    const refops_status status = query_make(&query, registry, call, error);
+    if (status == REFOPS_OK) {
+        for (size_t i = 0; i < registry->backend.count; i++)
+            choices[i] = registry_ask(registry, i, &query);
+        query_free(&query);
+    }
+    float_state_restore(&saved);
+    return status;
+}
+
+/* The query is to be freed if this succeeds. */
+static refops_status choose(refops_registry *registry, const refops_call *call,
+                            const refops_preference *preference, struct query *query,
+                            refops_choice *choice, refops_error *error)
+{
+    if (!registry || !choice)
+        return bad_input(error, "the registry or the choice is NULL");
+    *choice = (refops_choice){0};
+    fenv_t saved;
+    float_state_reset(&saved);
+    refops_status status = query_make(query, registry, call, error);
+    if (status == REFOPS_OK) {
+        status = registry_choose(registry, query, preference, choice, error);
+        if (status != REFOPS_OK)
+            query_free(query);
+    }
+    float_state_restore(&saved);
+    return status;
+}
+
+refops_status refops_registry_choose(refops_registry *registry, const refops_call *call,
+                                     const refops_preference *preference, refops_choice *choice,
+                                     refops_error *error)
+{
+    struct query query;
+    const refops_status status = choose(registry, call, preference, &query, choice, error);
+    if (status == REFOPS_OK)
+        query_free(&query);
+    return status;
+}
+
+refops_status refops_registry_run(refops_registry *registry, const refops_call *call,
+                                  const refops_preference *preference, refops_error *error)
+{
+    struct query query;
+    refops_choice choice;
+    refops_status status = choose(registry, call, preference, &query, &choice, error);
+    if (status != REFOPS_OK)
+        return status;
+    status = registry_run(&choice, &query, call, error);
+    query_free(&query);
+    return status;
+}
