@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include "case/suite.h"
+#include "cli/backends.h"
 #include "core/integer.h"
 
 #include <stdio.h>
@@ -61,6 +62,7 @@ static const struct {
     {"operators", list_operators},
     {"keys", list_keys},
     {"suites", list_suites},
+    {"backends", backends_list},
 };
 
 static refops_status list_topic(const char *topic, refops_error *error)

@@ -177,5 +177,5 @@ void save_failure(struct subject *subject, const struct results *got, const char
         subject_expect(subject, &error) == REFOPS_OK &&
         golden_write(folder, &subject->data, &subject->expected, got, &error) == REFOPS_OK;
     if (!outcome->saved)
-        outcome_add(outcome, "  not saved: %s\n", error.message);
+        outcome_add(outcome, NOT_SAVED "%s\n", error.message);
 }

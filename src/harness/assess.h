@@ -11,6 +11,8 @@
 refops_status assess(struct subject *subject, const struct request *request,
                      struct outcome *outcome, refops_error *error);
 
+#define NOT_SAVED "  not saved: "
+
 /* Writes the golden folder of a loaded subject, with `got` unless that is NULL, and notes in the
  * outcome whether it could. */
 void save_failure(struct subject *subject, const struct results *got, const char *folder,

@@ -2,8 +2,6 @@
 
 #include "core/error.h"
 
-#if REFOPS_FORK
-
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -44,6 +42,16 @@ static char receive_byte(int channel)
     return byte;
 }
 
+static pid_t fork_if_built_in(void)
+{
+#if REFOPS_FORK
+    return fork();
+#else
+    errno = ENOSYS;
+    return -1;
+#endif
+}
+
 static void become_child(void)
 {
 #ifdef __linux__
@@ -62,7 +70,7 @@ refops_status process_start(struct process *process, void (*body)(void *user, in
     fcntl(ends[0], F_SETFD, FD_CLOEXEC);
     fcntl(ends[1], F_SETFD, FD_CLOEXEC);
     fflush(NULL); /* or the child would write what is buffered a second time */
-    *process = (struct process){.pid = fork(), .channel = ends[0]};
+    *process = (struct process){.pid = fork_if_built_in(), .channel = ends[0]};
     const int fork_errno = errno;
     if (process->pid == 0) {
         close(ends[0]);
@@ -162,4 +170,3 @@ void child_catch_faults(bool (*explain)(void *user, uintptr_t address), void *us
     sigaction(SIGBUS, &action, &faults.on_bus);
 }
 
-#endif

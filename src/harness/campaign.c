@@ -1,0 +1,231 @@
+#include "harness/campaign.h"
+
+#include "core/error.h"
+#include "harness/fit.h"
+#include "harness/investigate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Per algorithm. One fault can fail thousands of cases. */
+enum { FAILURES_PRINTED = 10 };
+
+/* One algorithm's share of a suite. */
+struct share {
+    struct tally *tally;
+    struct suite cases;
+    size_t next;
+};
+
+static void print_if_wanted(struct campaign *campaign, const struct record *record)
+{
+    const struct check_options *options = campaign->options;
+    const enum standing standing = record->standing;
+    const int64_t failures = record->tally ? record->tally->counts[standing] : 0;
+    const int64_t printed =
+        options->investigations > FAILURES_PRINTED ? options->investigations : FAILURES_PRINTED;
+    const bool is_bad = standing == STANDING_FAILED || standing == STANDING_INVALID;
+    const bool has_warning = standing == STANDING_PASSED && record_has(record, FIELD_DETAILS);
+    const bool shown =
+        options->verbose || !record->tally || has_warning || (is_bad && failures <= printed);
+    if (options->quiet || !(shown || (is_bad && failures == printed + 1)))
+        return;
+    meter_erase(&campaign->meter);
+    if (shown) {
+        print_record(stdout, &campaign->ledger, record);
+    } else {
+        print_escaped(stdout, ESCAPE_LINE, record_owner(&campaign->ledger, record));
+        puts(": further failures are only counted; --verbose prints them");
+    }
+    if (is_bad)
+        putchar('\n');
+    fflush(stdout);
+}
+
+static refops_status enter(struct campaign *campaign, const struct record *record,
+                           refops_error *error)
+{
+    const refops_status status = ledger_add(&campaign->ledger, record, error);
+    print_if_wanted(campaign, record);
+    return status;
+}
+
+refops_status campaign_note(struct campaign *campaign, enum standing standing, const char *name,
+                            const char *message, refops_error *error)
+{
+    const struct record record = {standing,
+                                  .fields = {[FIELD_CASE] = name, [FIELD_MESSAGE] = message}};
+    return enter(campaign, &record, error);
+}
+
+bool campaign_is_over(const struct campaign *campaign)
+{
+    return campaign->ledger.stopped || (campaign->deadline && seconds_now() > campaign->deadline);
+}
+
+static refops_status enter_failure(struct campaign *campaign, struct record *record,
+                                   bool investigates, refops_error *error)
+{
+    const struct request *request = &campaign->request;
+    struct outcome *outcome = &campaign->outcome;
+    struct investigation *found = calloc(1, sizeof *found);
+    if (!found)
+        return no_memory(error, "a failure");
+    found->options = campaign->options;
+    found->known = &campaign->known;
+    found->algorithm = record->tally->algorithm;
+    found->worker = campaign->worker;
+    char *replay = NULL;
+    refops_status status =
+        case_parse(&found->spec, request->line, *request->folder ? request->folder : NULL, error);
+    if (status == REFOPS_OK) {
+        if (investigates)
+            investigate(found, request, outcome);
+        replay = check_options_replay(campaign->options, campaign->ledger.backend, found->algorithm,
+                                      &found->spec);
+        record->fields[FIELD_FAILURE] = OUTCOME_NAMES[outcome->kind];
+        record->fields[FIELD_RUN] = RUNS[outcome->run].name;
+        record->fields[FIELD_CAUSE] = outcome->cause;
+        record->fields[FIELD_SHRUNK] = found->is_shrunk ? found->shrunk.line : NULL;
+        record->fields[FIELD_REPLAY] = replay;
+        record->fields[FIELD_SAVED] = outcome->saved ? request->save : NULL;
+        record->shrunk_elements = found->shrunk.input_elements;
+        status = enter(campaign, record, error);
+    }
+    free(replay);
+    free(found);
+    return status;
+}
+
+static refops_status fill_request(struct campaign *campaign, const struct share *share,
+                                  refops_error *error)
+{
+    const struct check_options *options = campaign->options;
+    const struct tally *tally = share->tally;
+    const struct suite_case *next = &share->cases.cases[share->next];
+    const char *folder = share->cases.folder ? share->cases.folder : "";
+    struct request *request = &campaign->request;
+    if (strlen(next->line) >= sizeof request->line || strlen(folder) >= sizeof request->folder)
+        return error_set(error, REFOPS_TOO_LARGE,
+                         "a case may have %d bytes and its folder's name %d: %.200s",
+                         CASE_LINE_SIZE - 1, CASE_PATH_SIZE - 1, next->line);
+    request->algorithm = tally->index;
+    request->users_case = next->freedom == KEEP_ALL;
+    snprintf(request->line, sizeof request->line, "%s", next->line);
+    snprintf(request->folder, sizeof request->folder, "%s", folder);
+    request->save[0] = '\0';
+    /* The process that sees a failure explains and saves it, since it may never happen again. */
+    request->explain =
+        tally->counts[STANDING_FAILED] < options->investigations &&
+        !known_failures_cover(&campaign->known, tally->algorithm, request, OUTCOME_WRONG);
+    if (request->explain && options->save)
+        name_failure_folder(request, options->save, tally->algorithm);
+    return REFOPS_OK;
+}
+
+static enum standing standing_of(struct campaign *campaign, const struct tally *tally)
+{
+    const enum outcome_kind kind = campaign->outcome.kind;
+    if (kind == OUTCOME_SKIPPED || kind == OUTCOME_INVALID)
+        return kind == OUTCOME_SKIPPED ? STANDING_SKIPPED : STANDING_INVALID;
+    const bool listed =
+        known_failures_count(&campaign->known, tally->algorithm, &campaign->request, kind);
+    if (kind == OUTCOME_PASSED)
+        return STANDING_PASSED;
+    return listed ? STANDING_EXPECTED : STANDING_FAILED;
+}
+
+static refops_status run_next(struct campaign *campaign, struct share *share, refops_error *error)
+{
+    const struct check_options *options = campaign->options;
+    const struct outcome *outcome = &campaign->outcome;
+    struct tally *tally = share->tally;
+    refops_status status = fill_request(campaign, share, error);
+    share->next++;
+    if (status != REFOPS_OK)
+        return status;
+    const double started = seconds_now();
+    refops_error cause;
+    if (worker_try(campaign->worker, &campaign->request, &campaign->outcome, &cause) != REFOPS_OK) {
+        campaign->ledger.stopped = "the backend did not open again";
+        return campaign_note(campaign, STANDING_FAILED, "open", cause.message, error);
+    }
+    tally->runs += __builtin_popcount(outcome->made) + outcome_failed(outcome);
+    tally->runs_made |= outcome->made;
+
+    struct record record = {.standing = standing_of(campaign, tally),
+                            .tally = tally,
+                            .fields = {[FIELD_CASE] = campaign->request.line,
+                                       [FIELD_MESSAGE] = outcome->summary,
+                                       [FIELD_DETAILS] = outcome->details},
+                            .seconds = seconds_now() - started};
+    if (!outcome_failed(outcome))
+        return enter(campaign, &record, error);
+    const bool investigates = record.standing == STANDING_FAILED &&
+                              tally->counts[STANDING_FAILED] < options->investigations;
+    status = enter_failure(campaign, &record, investigates, error);
+    if (options->max_failures && campaign->ledger.counts[STANDING_FAILED] >= options->max_failures)
+        campaign->ledger.stopped = "as many cases have failed as were allowed";
+    return status;
+}
+
+static const char *next_line(const struct share *share, size_t round)
+{
+    return share->next == round && round < share->cases.count ? share->cases.cases[round].line
+                                                              : NULL;
+}
+
+/* The algorithms take turns, so that a run that stops early has been fair to all. Those that get
+ * the same case follow one another, and share its reference. */
+static refops_status run_round(struct campaign *campaign, struct share *shares, size_t round,
+                               refops_error *error)
+{
+    const size_t count = campaign->ledger.tally_count;
+    refops_status status = REFOPS_OK;
+    for (size_t first = 0; first < count; first++) {
+        const char *line = next_line(&shares[first], round);
+        for (size_t i = first; line && i < count; i++) {
+            const char *its_line = next_line(&shares[i], round);
+            if (status != REFOPS_OK || campaign->ledger.stopped)
+                return status;
+            if (!its_line || strcmp(its_line, line) != 0)
+                continue;
+            if (!campaign->deadline)
+                meter_set_step(&campaign->meter, campaign->meter.step);
+            status = run_next(campaign, &shares[i], error);
+            campaign->meter.step += !campaign->deadline;
+        }
+    }
+    return status;
+}
+
+refops_status campaign_run(struct campaign *campaign, const struct suite *suite,
+                           refops_error *error)
+{
+    const size_t count = campaign->ledger.tally_count;
+    struct share *shares = calloc(count, sizeof *shares);
+    if (!shares)
+        return no_memory(error, "a suite");
+    refops_status status = REFOPS_OK;
+    size_t rounds = 0, total = 0;
+    for (size_t i = 0; i < count && status == REFOPS_OK; i++) {
+        struct share *share = &shares[i];
+        struct fit_counts counts = {0};
+        share->tally = &campaign->ledger.tallies[i];
+        status = fit_suite(suite, share->tally->algorithm->accepts, &share->cases, &counts, error);
+        share->tally->unfitted += counts.unsupported;
+        total += share->cases.count;
+        rounds = share->cases.count > rounds ? share->cases.count : rounds;
+    }
+    if (!campaign->deadline)
+        meter_start(&campaign->meter, "checking", (int64_t)total);
+    for (size_t round = 0; round < rounds && status == REFOPS_OK && !campaign_is_over(campaign);
+         round++)
+        status = run_round(campaign, shares, round, error);
+    if (!campaign->deadline)
+        meter_erase(&campaign->meter);
+    for (size_t i = 0; i < count; i++)
+        suite_free(&shares[i].cases);
+    free(shares);
+    return status;
+}

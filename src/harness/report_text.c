@@ -1,0 +1,128 @@
+/* The report for people. */
+#include "harness/ledger.h"
+
+#include "core/integer.h"
+#include "harness/runs.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void print_line(FILE *out, enum escape escape, const char *prefix, const char *label,
+                       const char *text)
+{
+    fprintf(out, "%s  %s", prefix, label);
+    print_escaped(out, escape, text);
+    fputc('\n', out);
+}
+
+void print_record_body(FILE *out, enum escape escape, const char *prefix,
+                       const struct record *record)
+{
+    const char *const *fields = record->fields;
+    char label[64] = "";
+    if (record_has(record, FIELD_RUN))
+        snprintf(label, sizeof label, "%s (%s run): ", fields[FIELD_FAILURE], fields[FIELD_RUN]);
+    if (record_has(record, FIELD_MESSAGE))
+        print_line(out, escape, prefix, label, fields[FIELD_MESSAGE]);
+    if (record_has(record, FIELD_DETAILS))
+        print_escaped_lines(out, escape, prefix, fields[FIELD_DETAILS]);
+    snprintf(label, sizeof label, "shrunk to %" PRId64 " input element%s: ",
+             record->shrunk_elements, record->shrunk_elements == 1 ? "" : "s");
+    if (record_has(record, FIELD_SHRUNK))
+        print_line(out, escape, prefix, label, fields[FIELD_SHRUNK]);
+    if (record_has(record, FIELD_REPLAY))
+        print_line(out, escape, prefix, "replay: ", fields[FIELD_REPLAY]);
+    if (record_has(record, FIELD_SAVED))
+        print_line(out, escape, prefix, "saved: ", fields[FIELD_SAVED]);
+}
+
+void print_record(FILE *out, const struct ledger *ledger, const struct record *record)
+{
+    static const char *const WORDS[STANDING_COUNT] = {"PASS", "FAIL",  "INVALID",
+                                                      "SKIP", "XFAIL", "UNEXPECTED PASS"};
+    fprintf(out, "%s ", WORDS[record->standing]);
+    print_escaped(out, ESCAPE_LINE, record_owner(ledger, record));
+    fputs(": ", out);
+    print_escaped(out, ESCAPE_LINE, record->fields[FIELD_CASE]);
+    fputc('\n', out);
+    print_record_body(out, ESCAPE_LINE, "", record);
+}
+
+static void print_table(FILE *out, const struct ledger *ledger)
+{
+    int64_t width = (int64_t)strlen("algorithm");
+    for (size_t i = 0; i < ledger->tally_count; i++)
+        width = max64(width, (int64_t)strlen(ledger->tallies[i].algorithm->described.name));
+    const bool any_expected = ledger->counts[STANDING_EXPECTED] > 0;
+    fprintf(out, "%-*s   passed  failed%s  unsupported     runs\n", (int)width, "algorithm",
+            any_expected ? "  expected" : "");
+    for (size_t i = 0; i < ledger->tally_count; i++) {
+        const struct tally *tally = &ledger->tallies[i];
+        const char *name = tally->algorithm->described.name;
+        print_escaped(out, ESCAPE_LINE, name);
+        fprintf(out, "%*s %8" PRId64 " %7" PRId64, (int)(width - (int64_t)strlen(name)), "",
+                tally->counts[STANDING_PASSED], tally->counts[STANDING_FAILED]);
+        if (any_expected)
+            fprintf(out, " %9" PRId64, tally->counts[STANDING_EXPECTED]);
+        fprintf(out, " %12" PRId64 " %8" PRId64 "%s\n",
+                tally->counts[STANDING_SKIPPED] + tally->unfitted, tally->runs,
+                tally_judged(tally) ? "" : "  NEVER RAN");
+    }
+}
+
+static void start_note(FILE *out, const struct tally *tally)
+{
+    print_escaped(out, ESCAPE_LINE, tally->algorithm->described.name);
+    fputs(": ", out);
+}
+
+static void print_reasons(FILE *out, const struct tally *tally)
+{
+    int64_t others = tally->counts[STANDING_SKIPPED];
+    if (others == 0 && tally_judged(tally))
+        return;
+    start_note(out, tally);
+    fputs(tally_judged(tally) ? "skipped\n" : "never ran, so nothing is known of it\n", out);
+    if (tally->unfitted)
+        fprintf(out, "%8" PRId64 "  outside its `accepts`\n", tally->unfitted);
+    for (int i = 0; i < REASONS_KEPT && tally->reasons[i].count; i++) {
+        fprintf(out, "%8" PRId64, tally->reasons[i].count);
+        print_line(out, ESCAPE_LINE, "", "", tally->reasons[i].text);
+        others -= tally->reasons[i].count;
+    }
+    if (others)
+        fprintf(out, "%8" PRId64 "  for other reasons, which --verbose shows\n", others);
+}
+
+/* Algorithms often leave out the same features, so each list is printed once. */
+static void print_unnamed(FILE *out, const struct ledger *ledger, size_t first)
+{
+    const char *unnamed = accepts_unnamed(ledger->tallies[first].algorithm->accepts);
+    int printed = 0;
+    for (size_t i = 0; *unnamed && i < ledger->tally_count; i++) {
+        const struct algorithm *algorithm = ledger->tallies[i].algorithm;
+        if (strcmp(unnamed, accepts_unnamed(algorithm->accepts)) != 0)
+            continue;
+        if (i < first)
+            return;
+        fputs(printed++ ? ", " : "", out);
+        print_escaped(out, ESCAPE_LINE, algorithm->described.name);
+    }
+    if (printed)
+        fprintf(out, ": not tested, since `accepts` does not name them: %s\n", unnamed);
+}
+
+void print_summary(FILE *out, const struct ledger *ledger)
+{
+    if (ledger->tally_count)
+        print_table(out, ledger);
+    for (size_t i = 0; i < ledger->tally_count; i++)
+        print_reasons(out, &ledger->tallies[i]);
+    for (size_t i = 0; i < ledger->tally_count; i++)
+        print_unnamed(out, ledger, i);
+    if (ledger->stopped)
+        fprintf(out, "Stopped early: %s.\n", ledger->stopped);
+    const struct totals totals = ledger_totals(ledger);
+    fprintf(out, "%" PRId64 " passed, %" PRId64 " failed, %" PRId64 " skipped\n", totals.passed,
+            totals.failed, totals.skipped);
+}
