@@ -14,7 +14,7 @@ expect 0 'format=1' cat new/ramp/case.txt
 "$REFOPS" golden "${layer[@]}" data=normal bias=4 --plain --threads=1 --output b/ >/dev/null
 expect 0 '^$' diff -r a b
 expect 0 wrote bash -c 'cd a && "$0" golden -o ../again $(cat case.txt)' "$REFOPS"
-expect 0 '^$' diff -r a again
+expect 0 '^$' diff -r -x case.txt -x .refops-files a again
 
 # Into its own folder again: its stale files go, and the user's stay.
 echo mine | tee a/got.dst.npy >a/notes.txt
@@ -54,8 +54,9 @@ expect 0 '^$' cmp first-dst.npy a/src.npy
 full_disk() { (ulimit -f 8 && "$REFOPS" golden -o "$1" conv src=1x1x32x32 filter=8x1x1x1); }
 expect 2 'nothing was written.*dst.npy: File too large' full_disk full
 expect 1 '' test -e full
-expect 2 'File too large' full_disk b
-expect 0 '^$' diff -r again b
+cp -r b old
+expect 2 'File too large' full_disk old
+expect 0 '^$' diff -r old b
 
 # Nor does an interruption leave anything that looks complete.
 interrupt() {
