@@ -167,7 +167,23 @@ void report_print_diagnosis(FILE *out, const struct problem *problem,
                             const struct expected *expected, const struct results *got,
                             const struct verdict *verdict)
 {
-    (void)out, (void)problem, (void)expected, (void)got, (void)verdict;
+    /* An element that is only wrong in its bits, or together with others, shows no pattern. */
+    int output = 0;
+    while (output < MAX_OUTPUTS && verdict->outputs[output].worst_count == 0)
+        output++;
+    if (output == MAX_OUTPUTS || verdict->bits)
+        return;
+    const struct evidence evidence = {
+        .problem = problem,
+        .got = &got->outputs[output],
+        .lo = &expected->outputs[output].lo,
+        .hi = &expected->outputs[output].hi,
+    };
+    struct diagnosis diagnosis;
+    char text[2 * sizeof diagnosis];
+    diagnose(&evidence, &diagnosis);
+    diagnosis_print(&diagnosis, "  ", text, sizeof text);
+    fputs(text, out);
 }
 
 void print_shell_word(FILE *out, const char *word)
