@@ -151,12 +151,12 @@ END_TEST
 START_TEST(a_search_that_gives_up_says_so_and_fails_nothing)
 {
     uint64_t state = 3;
-    struct layer layer = random_layer(&state, 20, 3, 1, 40);
+    struct layer layer = random_layer(&state, 20, 3, 1, 2);
     ck_assert_int_eq(verify(&layer), REFOPS_OK);
     ck_assert_ptr_nonnull(strstr(layer.verdict.report, "not checked completely"));
 
     /* The total is checked however hard the search is. */
-    layer.got[210] += 1;
+    layer.got[210] += layer.got[210] > 0 ? -1.0F : 1.0F;
     ck_assert_int_eq(verify(&layer), REFOPS_MISMATCH);
 }
 END_TEST

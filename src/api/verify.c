@@ -1,22 +1,10 @@
 #include "refops/ops.h"
 
-#include "case/data.h"
 #include "core/error.h"
 #include "judge/report.h"
 #include "numeric/float_state.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-static void print_case(FILE *out, const struct problem *problem)
-{
-    struct case_spec spec;
-    case_of_problem(&spec, problem);
-    char *text = case_text(&spec, CASE_SHORT);
-    if (text)
-        fprintf(out, "  case: %s\n", text);
-    free(text);
-}
 
 static refops_status publish(const struct problem *problem, const struct expected *expected,
                              const struct results *got, const struct verdict *verdict,
@@ -35,7 +23,7 @@ static refops_status publish(const struct problem *problem, const struct expecte
     report_print(out, NULL, problem, verdict);
     if (verdict->status == REFOPS_MISMATCH) {
         report_print_diagnosis(out, problem, expected, got, verdict);
-        print_case(out, problem);
+        report_print_case(out, problem);
     }
     fclose(out);
 

@@ -7,9 +7,5 @@ extern const struct command LIST_COMMAND;
 
 /* In the order of `refops --help`. */
 const struct command *const COMMANDS[] = {
-    &GOLDEN_COMMAND,
-    &VERIFY_COMMAND,
-    &CHECK_COMMAND,
-    &LIST_COMMAND,
-    NULL,
+    &GOLDEN_COMMAND, &VERIFY_COMMAND, &CHECK_COMMAND, &LIST_COMMAND, NULL,
 };

@@ -189,9 +189,7 @@ static void print_count_option(const char *name, int64_t count)
 
 static void print_replay(const struct verify *verify, const struct subject *subject)
 {
-    char *text = case_text(&subject->spec, subject->folder ? CASE_SHORT : CASE_SHELL);
-    if (subject->folder && text)
-        printf("  case: %s\n", text);
+    char *text = subject->folder ? NULL : case_text(&subject->spec, CASE_SHELL);
     fputs("  replay: ", stdout);
     print_shell_word(stdout, cli_program());
     fputs(verify->judging.bits ? " verify --bits" : " verify", stdout);
@@ -221,9 +219,15 @@ static refops_status judge_subject(struct verify *verify, struct subject *subjec
 {
     const struct problem *problem = &subject->data.problem;
     const struct progress *progress = &verify->meter.progress;
-    if (verify->sample)
+    if (verify->sample) {
+        for (enum role role = 0; role < ROLE_DST; role++)
+            if (problem_view(problem, role))
+                advise_scattered_reads(problem_view(problem, role));
+        for (int output = 0; output < MAX_OUTPUTS; output++)
+            advise_scattered_reads(&subject->got.outputs[output]);
         return judge_sample(problem, &subject->got, verify->sample, &verify->judging, progress,
                             &subject->verdict, error);
+    }
     const refops_status status = expected_compute(&subject->expected, problem, progress, error);
     if (status != REFOPS_OK)
         return status;
@@ -240,6 +244,8 @@ static void print_verdict(const struct verify *verify, const struct subject *sub
     if (!verify->sample)
         report_print_diagnosis(stdout, problem, &subject->expected, &subject->got,
                                &subject->verdict);
+    if (subject->folder)
+        report_print_case(stdout, problem);
     print_replay(verify, subject);
 }
 

@@ -261,6 +261,15 @@ void buffer_free(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
+void advise_scattered_reads(const struct view *view)
+{
+    if (!view->data)
+        return;
+    const size_t into_page = (uintptr_t)view->data % (size_t)sysconf(_SC_PAGESIZE);
+    posix_madvise((char *)view->data - into_page, into_page + (size_t)view_dense_bytes(view),
+                  POSIX_MADV_RANDOM);
+}
+
 static bool write_elements(int descriptor, const struct view *view)
 {
     if (view_is_dense(view) && !HOST_IS_BIG_ENDIAN)

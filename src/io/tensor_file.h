@@ -40,6 +40,9 @@ refops_status tensor_file_load(const struct tensor_file *file, const struct dtyp
 bool tensor_file_can_map(const struct tensor_file *file, const struct dtype *type);
 void buffer_free(struct buffer *buffer);
 
+/* Keeps the system from reading ahead in a dense view that may be mapped. */
+void advise_scattered_reads(const struct view *view);
+
 /* Create or truncate `path`, and write the view's stored shape and elements; it may be strided.
  * The bytes do not depend on the machine. bf16 is written to .npy as uint16. */
 refops_status tensor_file_write_npy(const char *path, const struct view *view, refops_error *error);

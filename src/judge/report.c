@@ -1,11 +1,13 @@
 #include "judge/report.h"
 
+#include "case/data.h"
 #include "core/integer.h"
 #include "io/convert.h"
 #include "judge/choices.h"
 #include "judge/diagnose.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 static int64_t looked_at(const struct output_verdict *counts)
@@ -184,6 +186,16 @@ void report_print_diagnosis(FILE *out, const struct problem *problem,
     diagnose(&evidence, &diagnosis);
     diagnosis_print(&diagnosis, "  ", text, sizeof text);
     fputs(text, out);
+}
+
+void report_print_case(FILE *out, const struct problem *problem)
+{
+    struct case_spec spec;
+    case_of_problem(&spec, problem);
+    char *text = case_text(&spec, CASE_SHORT);
+    if (text)
+        fprintf(out, "  case: %s\n", text);
+    free(text);
 }
 
 void print_shell_word(FILE *out, const char *word)

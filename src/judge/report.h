@@ -17,6 +17,9 @@ void report_print_diagnosis(FILE *out, const struct problem *problem,
                             const struct expected *expected, const struct results *got,
                             const struct verdict *verdict);
 
+/* A "case:" line, with shapes in place of the inputs. */
+void report_print_case(FILE *out, const struct problem *problem);
+
 /* Prints one word so that a POSIX shell reads it back unchanged. */
 void print_shell_word(FILE *out, const char *word);
 
