@@ -1,6 +1,6 @@
 #include "conv_f32.h"
 
-#include "bounds.h"
+#include "output.h"
 #include "geometry.h"
 
 #include <arm_neon.h>

@@ -1,6 +1,6 @@
 #include "pool.h"
 
-#include "bounds.h"
+#include "output.h"
 #include "work.h"
 
 #include <arm_neon.h>

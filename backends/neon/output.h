@@ -1,6 +1,6 @@
-/* The range that an output is clamped to. */
-#ifndef REFOPS_NEON_BOUNDS_H
-#define REFOPS_NEON_BOUNDS_H
+/* The range that an output is clamped to, and the scale that it is stored at. */
+#ifndef REFOPS_NEON_OUTPUT_H
+#define REFOPS_NEON_OUTPUT_H
 
 #include <refops/types.h>
 
@@ -25,6 +25,13 @@ static inline struct bounds clamp_bounds(refops_dtype dtype, const refops_clamp 
     const struct bounds all = dtype_bounds(dtype);
     return (struct bounds){clamp->has_min ? fmax(clamp->min, all.min) : all.min,
                            clamp->has_max ? fmin(clamp->max, all.max) : all.max};
+}
+
+/* What an integer convolution multiplies an output channel's sums by. */
+static inline double real_scale(const refops_quant *quant, int64_t oc)
+{
+    const float filter_scale = quant->filter_scales ? quant->filter_scales[oc] : quant->filter_scale;
+    return (double)quant->src_scale * filter_scale / quant->dst_scale;
 }
 
 #endif
