@@ -30,8 +30,7 @@
     CONV_I8 "dst_dtype=i32 scaled=0;" CONV_I8                                                      \
             "dst_dtype=i8 scaled=1 dst_zero=* filter_zero=0 per_channel=* round={even,away,up} "   \
             "requant={fixed_double,fixed_single,fixed,float}"
-#define CONVPOOL                                                                                   \
-    "convpool rank=2 " CONV_F32 "pool_window={2,3} pool_stride={1,2} pool_dilation=1 "
+#define CONVPOOL "convpool rank=2 " CONV_F32 "pool_window={2,3} pool_stride={1,2} pool_dilation=1 "
 
 /* A huge padding, stride or dilation can make a few outputs need a huge copy. */
 static const char *copy_usable(void *user, const refops_call *call)
@@ -40,10 +39,9 @@ static const char *copy_usable(void *user, const refops_call *call)
     const refops_geometry *geometry = call->geometry;
     const refops_axis *axes = geometry->conv;
     const double tail = (double)VECTOR_BYTES * (double)axes[AXIS_W].stride;
-    const double cells = (double)(geometry->batch * geometry->src_channels) *
-                         (double)padded_length(&axes[AXIS_D]) *
-                         (double)padded_length(&axes[AXIS_H]) *
-                         ((double)padded_length(&axes[AXIS_W]) + tail);
+    const double cells =
+        (double)(geometry->batch * geometry->src_channels) * (double)padded_length(&axes[AXIS_D]) *
+        (double)padded_length(&axes[AXIS_H]) * ((double)padded_length(&axes[AXIS_W]) + tail);
     return cells > 0x1p28 ? "the padded copy of src would have over 2^28 elements" : NULL;
 }
 
@@ -90,10 +88,11 @@ static const refops_algorithm ALGORITHMS[] = {
     POOLING("pool_nchw44_i8_2x2", NCHW44_I8("window=2")),
     POOLING("pool_nchw44_i8_4x4", NCHW44_I8("window=4")),
     POOLING("pool_nchw44_i8_5x5", NCHW44_I8("window=5")),
-    POOLING("pool_nchw44_f32",
-            NCHW44_F32(NCHW44 "window={2,3,4,5}") NCHW44_F32("layout=nchw44 stride=1 window={9,13}")),
-    ALGORITHM("conv_f32_depthwise", "conv rank=* " CONV_F32 "residual=* group_channels=1 groups=2..",
-              copy_usable, depthwise_workspace_size, depthwise_run),
+    POOLING("pool_nchw44_f32", NCHW44_F32(NCHW44 "window={2,3,4,5}")
+                                   NCHW44_F32("layout=nchw44 stride=1 window={9,13}")),
+    ALGORITHM("conv_f32_depthwise",
+              "conv rank=* " CONV_F32 "residual=* group_channels=1 groups=2..", copy_usable,
+              depthwise_workspace_size, depthwise_run),
     ALGORITHM("conv_f32_direct", "conv rank=* " CONV_F32 "residual=*", copy_usable,
               conv_f32_workspace_size, conv_f32_run),
     ALGORITHM("conv_i8_dot", CONV_I8_OUTPUTS, conv_i8_dot_usable, conv_i8_workspace_size,
@@ -105,7 +104,8 @@ static const refops_algorithm ALGORITHMS[] = {
     {.size = sizeof(refops_algorithm),
      .name = "scalar_fallback",
      .attributes = REFOPS_REPRODUCIBLE | REFOPS_NAIVE | REFOPS_STRIDED,
-     .accepts = "{pool,conv,convpool} * math=exact",
+     .accepts = "pool * math=exact;"
+                "{conv,convpool} * math=exact requant={float,fixed,fixed_single,fixed_double}",
      .workspace_size = fallback_workspace_size,
      .run = fallback_run},
 };

@@ -1,7 +1,7 @@
 #include "conv_f32.h"
 
-#include "output.h"
 #include "geometry.h"
+#include "output.h"
 
 #include <arm_neon.h>
 #include <string.h>

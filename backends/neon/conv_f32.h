@@ -30,7 +30,7 @@ struct channel_block {
     int64_t n, first_oc, count;
 };
 
-/* For users of conv_f32_block. `extra_scratch` bytes follow the block's own scratch. */
+/* The steps that convpool shares. `extra_scratch` bytes follow a block's own scratch. */
 struct conv_f32 conv_f32_plan(const refops_call *call);
 int64_t conv_f32_scratch_bytes(const struct conv_f32 *conv);
 struct work conv_f32_work(const struct conv_f32 *conv, int64_t extra_scratch);

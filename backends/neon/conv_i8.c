@@ -97,7 +97,8 @@ static void pad_volumes(const void *plan, int64_t first, int64_t end, void *scra
 static int64_t pack_channel(const struct conv_i8 *conv, int64_t oc, int8_t *weights)
 {
     const int64_t taps = tap_volume(conv->axes);
-    const int8_t *filter = (const int8_t *)conv->call->filter->data + oc * taps * conv->ic_per_group;
+    const int8_t *filter =
+        (const int8_t *)conv->call->filter->data + oc * taps * conv->ic_per_group;
     int64_t total = 0;
     for (int64_t tap = 0; tap < taps; tap++)
         for (int64_t ic = 0; ic < conv->ic_per_group; ic++) {

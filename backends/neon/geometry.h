@@ -70,4 +70,12 @@ static inline double conv_products(const refops_geometry *geometry)
     return (double)outputs * (double)per_output;
 }
 
+/* The number of taps in a whole pooling. */
+static inline double pool_taps(const refops_geometry *geometry)
+{
+    const int64_t outputs =
+        geometry->batch * geometry->dst_channels * output_volume(geometry->pool);
+    return (double)outputs * (double)tap_volume(geometry->pool);
+}
+
 #endif

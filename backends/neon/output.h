@@ -30,7 +30,8 @@ static inline struct bounds clamp_bounds(refops_dtype dtype, const refops_clamp 
 /* What an integer convolution multiplies an output channel's sums by. */
 static inline double real_scale(const refops_quant *quant, int64_t oc)
 {
-    const float filter_scale = quant->filter_scales ? quant->filter_scales[oc] : quant->filter_scale;
+    const float filter_scale =
+        quant->filter_scales ? quant->filter_scales[oc] : quant->filter_scale;
     return (double)quant->src_scale * filter_scale / quant->dst_scale;
 }
 

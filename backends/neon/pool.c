@@ -1,5 +1,6 @@
 #include "pool.h"
 
+#include "common/element.h"
 #include "output.h"
 #include "work.h"
 
@@ -35,7 +36,7 @@ struct pool_plan pool_plan(const refops_call *call)
     const refops_axis h = call->geometry->pool[AXIS_H], w = call->geometry->pool[AXIS_W];
     const struct bounds bounds = clamp_bounds(dtype, &call->pool->clamp);
     const int block = channel_block(call);
-    const int64_t pixel = (int64_t)block * (dtype == REFOPS_F32 ? 4 : dtype == REFOPS_F16 ? 2 : 1);
+    const int64_t pixel = block * (int64_t)element_bytes(dtype);
     const int64_t lanes = VECTOR_BYTES / pixel;
     const int64_t row_pixels = greatest(padded_length(&w), (lanes - 1) * w.stride + w.taps);
 
@@ -142,10 +143,8 @@ static void pool_planes(const void *argument, int64_t first, int64_t end, void *
 static struct work pool_work(const refops_call *call, const struct pool_plan *plan)
 {
     const refops_geometry *geometry = call->geometry;
-    const int64_t channels = geometry->batch * geometry->dst_channels;
-    const double taps =
-        (double)(channels * output_volume(geometry->pool)) * (double)tap_volume(geometry->pool);
-    return work_plan(call, channels / channel_block(call), taps, 0, plan->scratch_bytes);
+    const int64_t planes = geometry->batch * geometry->dst_channels / channel_block(call);
+    return work_plan(call, planes, pool_taps(geometry), 0, plan->scratch_bytes);
 }
 
 size_t pool_workspace_size(void *user, const refops_call *call)

@@ -2,6 +2,7 @@
  * Vectors travel as bytes, so that one loop serves every type and no load needs alignment. */
 #include "pool_kernels.h"
 
+#include "common/element.h"
 #include "geometry.h"
 
 #include <arm_neon.h>
@@ -20,14 +21,9 @@ struct partial {
     uint8x16_t low, high;
 };
 
-INLINE bool is_float(struct variant v)
-{
-    return v.dtype == REFOPS_F32 || v.dtype == REFOPS_F16;
-}
-
 INLINE int64_t pixel_bytes(struct variant v)
 {
-    return (int64_t)v.block * (v.dtype == REFOPS_F32 ? 4 : v.dtype == REFOPS_F16 ? 2 : 1);
+    return v.block * (int64_t)element_bytes(v.dtype);
 }
 
 /* The even or the odd pixels of two vectors. */
@@ -75,7 +71,7 @@ INLINE struct partial widen(struct variant v, uint8x16_t x)
 /* FMAX gives NaN if either operand is one, which is nan=propagate. */
 INLINE uint8x16_t combine_half(struct variant v, uint8x16_t a, uint8x16_t b)
 {
-    if (is_float(v)) {
+    if (is_float(v.dtype)) {
         const float32x4_t x = vreinterpretq_f32_u8(a), y = vreinterpretq_f32_u8(b);
         return vreinterpretq_u8_f32(v.mode == REFOPS_POOL_MAX ? vmaxq_f32(x, y) : vaddq_f32(x, y));
     }
@@ -108,8 +104,8 @@ struct finish_lanes {
 
 INLINE uint8x16_t bound_lanes(struct variant v, float bound)
 {
-    return is_float(v) ? vreinterpretq_u8_f32(vdupq_n_f32(bound))
-                       : vdupq_n_u8((uint8_t)(int32_t)bound);
+    return is_float(v.dtype) ? vreinterpretq_u8_f32(vdupq_n_f32(bound))
+                             : vdupq_n_u8((uint8_t)(int32_t)bound);
 }
 
 INLINE float32x4_t finish_floats(struct variant v, uint8x16_t total, struct finish_lanes finish)
