@@ -65,6 +65,6 @@ function judge(    first, last, i, count, wanted, found, body, fault) {
 
 END {
     judge()
-    print passed + 0 " vector loops, " failed + 0 " not"
+    print passed + 0 " passed, " failed + 0 " failed, 0 skipped"
     exit failed || !passed
 }
