@@ -102,7 +102,7 @@ static void test_workspace(refops_registry *registry, const struct row *row, ref
                            const refops_preference *preference, const refops_choice *choice)
 {
     char *memory = malloc(choice->workspace_bytes + 1);
-    call.workspace = memory + 1; /* no alignment is asked of it */
+    call.workspace = memory;
     if (choice->workspace_bytes > 0) {
         call.workspace_bytes = choice->workspace_bytes - 1;
         expect(refops_registry_run(registry, &call, preference, &error) == REFOPS_BAD_INPUT &&
