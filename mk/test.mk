@@ -20,3 +20,12 @@ $(BUILD)/tests/test_%: $(BUILD)/obj/tests/test_%.o $(TEST_SUPPORT) $(INTERNAL_LI
 .PHONY: test
 test: all $(TEST_PROGRAMS) ## the unit, property and command tests
 	@REFOPS=$(abspath $(BUILD)/refops) tests/run.sh $(TEST_PROGRAMS) $(TEST_SCRIPTS)
+
+$(BUILD)/tests/sweep_f32: $(BUILD)/obj/tests/sweep_f32.o $(TEST_SUPPORT) $(INTERNAL_LIB)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(TEST_LIBS) $(LIBS) -o $@
+
+STEP ?= 1
+.PHONY: sweep-f32
+sweep-f32: $(BUILD)/tests/sweep_f32 ## the activations at every f32 (slow), or every STEP-th
+	$< $(STEP)

@@ -1,0 +1,46 @@
+/* Checks sigmoid, tanh and hswish at every f32 argument, or at every STEP-th: sweep_f32 [STEP].
+ * The C library's doubles settle all but those within 2^-44 of a rounding boundary; MPFR
+ * settles these, and every disagreement. */
+#include "core/names.h"
+#include "numeric/activation.h"
+#include "support/rational.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static double estimate(refops_fn act, double x)
+{
+    if (act == REFOPS_HSWISH)
+        return x * fmin(fmax(x + 3, 0), 6) / 6 + 0.0;
+    return act == REFOPS_TANH ? tanh(x) : 1 / (1 + exp(-x));
+}
+
+static bool rounds_correctly(refops_fn act, double x)
+{
+    const float got = (float)activation_exact(act, x);
+    const double y = estimate(act, x);
+    if ((float)(y * (1 - 0x1p-44)) == got && (float)(y * (1 + 0x1p-44)) == got)
+        return true;
+    return same_number(got, rational_activation(act, x, &FORMAT_F32, TIES_TO_EVEN));
+}
+
+int main(int argc, char **argv)
+{
+    const long step = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
+    long long passed = 0, failed = 0;
+    for (refops_fn act = REFOPS_SIGMOID; act <= REFOPS_HSWISH && step > 0; act++) {
+        for (uint64_t pattern = 0; pattern <= UINT32_MAX; pattern += step) {
+            const uint32_t bits = (uint32_t)pattern;
+            const double x = dtype_load(dtype_of(REFOPS_F32), &bits);
+            if (!isfinite(x))
+                continue;
+            if (rounds_correctly(act, x))
+                passed++;
+            else if (failed++ < 20)
+                printf("%s(%a) is misrounded\n", ACT_NAMES[act], x);
+        }
+    }
+    printf("%lld passed, %lld failed, 0 skipped\n", passed, failed);
+    return failed || !passed;
+}

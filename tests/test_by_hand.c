@@ -1,0 +1,139 @@
+/* Small cases worked out on paper: faults that real libraries have had, then the finer rules. */
+#include "support/layer.h"
+#include "support/test.h"
+
+struct row {
+    const char *text;
+    const char *first, *second; /* the inputs, in the order of the case format */
+    enum role role;
+    const char *right;
+    const char *wrong;      /* must be rejected */
+    const char *also_right; /* must be accepted; may be NULL */
+};
+
+static const struct row ROWS[] = {
+    /* The divisor counts what a ceil window overhangs. */
+    {"pool src=1x1x4 mode=avg window=3 stride=2 pad=1 ceil=1", "3 6 9 12", NULL, ROLE_DST, "3 9 6",
+     "3 9 4", NULL},
+    /* The maximum starts at the lowest finite value, and its index is never set. */
+    {"pool src=1x1x4 window=2 index=image", "1 2 -inf -inf", NULL, ROLE_DST, "2 -inf",
+     "2 -0x1.fffffep127", NULL},
+    {"pool src=1x1x4 window=2 index=image", "1 2 -inf -inf", NULL, ROLE_INDEX, "1 2", "1 -1", NULL},
+    /* A pair of u8 * i8 products saturates at 16 bits. */
+    {"conv src=1x2x1 filter=1x2x1 dtype=u8 filter_dtype=i8", "255", "127", ROLE_DST, "64770",
+     "32767", NULL},
+    /* Padding holds a raw 0, and not the zero point. */
+    {"conv src=1x1x1 filter=1x1x3 pad=1 dtype=i8 src_zero=-10", "5", "1 2 3", ROLE_DST, "30", "70",
+     NULL},
+    /* Requantisation rounds twice: 5/4 becomes 3/2, then 2. */
+    {"conv src=1x1x2 filter=1x1x1 dtype=i8 dst_scale=4", "5 -5", "1", ROLE_DST, "1 -1", "2 -1",
+     NULL},
+    /* An f16 running sum stalls at 2048. */
+    {"pool src=1x1x4096 mode=avg window=4096 dtype=f16", "1", NULL, ROLE_DST, "1", "0.5", NULL},
+    /* Pixels that no tap reaches keep the buffer's contents. */
+    {"conv_backward_data src=1x1x5 filter=1x1x2 stride=3", "1 10", "2 3", ROLE_SRC_GRAD,
+     "2 3 0 20 30", "2 3 7 20 30", NULL},
+    /* With C = H = W, channels-first data is read as channels-last. */
+    {"conv src=1x2x2x2 filter=1x2x1x1", "1 2 3 4 5 6 7 8", "1 10", ROLE_DST, "51 62 73 84",
+     "21 43 65 87", NULL},
+    /* NaN is lost in the channels past the last whole vector. */
+    {"pool src=1x2x5 layout=nwc window=2", "nan 1", NULL, ROLE_DST, "nan", "nan nan nan nan 1",
+     NULL},
+    /* `same` works out the padding of w (0 and 1) from the stride of d (which gives 1 and 1). */
+    {"conv src=1x2x1x1x4 filter=2x1x1x1x3 groups=2 stride=1x1x2 pad=same", "1 2 3 4", "1", ROLE_DST,
+     "6 7", "3 9", NULL},
+
+    /* Geometry. */
+    {"conv src=1x1x3 filter=1x1x2 flip=1", "1 2 3", "1 10", ROLE_DST, "12 23", "21 32", NULL},
+    {"conv src=1x1x3 filter=1x1x2 pad=same_lower", "1 2 3", "1 10", ROLE_DST, "10 21 32", "21 32 3",
+     NULL},
+    {"conv src=1x1x3 filter=1x1x2 dilation=2 pad=same", "1 2 3", "1 10", ROLE_DST, "20 31 2",
+     "31 2 3", NULL},
+    {"conv src=1x1x8 filter=1x1x1 stride=4 pad=same", "1 2 3 4 5 6 7 8", "1", ROLE_DST, "1 5",
+     "2 6", NULL},
+    {"pool src=1x1x8 window=3 stride=4 ceil=1", "1 2 3 4 5 6 7 8", NULL, ROLE_DST, "3 7", "3 8",
+     NULL},
+    {"pool src=1x1x1 mode=avg window=1 pad=1", "4", NULL, ROLE_DST, "0 4 0", "4", NULL},
+    {"conv_backward_filter src=1x1x3 filter=1x1x2 flip=1", "1 2 3", "1 10", ROLE_FILTER_GRAD,
+     "32 21", "21 32", NULL},
+
+    /* Indices, ties and NaN. */
+    {"pool src=1x1x2x3 window=2 stride=1 pad=0x1 index=window", "1 9 2 8 3 4", NULL, ROLE_INDEX,
+     "3 1 0 2", "3 1 1 5", NULL},
+    {"pool src=1x1x2x3 window=2 stride=1 pad=0x1 index=image", "1 9 2 8 3 4", NULL, ROLE_INDEX,
+     "3 1 1 5", "3 1 0 2", NULL},
+    {"pool src=1x1x3 window=3 index=image", "5 1 5", NULL, ROLE_INDEX, "0", "2", NULL},
+    {"pool src=1x1x3 window=3 index=image ties=last", "5 1 5", NULL, ROLE_INDEX, "2", "0", NULL},
+    {"pool src=1x1x3 window=3 index=image ties=any", "5 1 5", NULL, ROLE_INDEX, "0", "1", "2"},
+    {"pool src=1x1x3 window=3 index=image", "nan 9 nan", NULL, ROLE_INDEX, "0", "1", "2"},
+    {"pool src=1x1x3 window=3 index=image nan=ignore", "nan 9 nan", NULL, ROLE_INDEX, "1", "0",
+     NULL},
+    {"pool src=1x1x4 window=2 nan=any", "nan 9 1 2", NULL, ROLE_DST, "nan 2", "nan 1", "9 2"},
+    {"pool src=1x1x2 window=2 index=image ftz=1", "0 0x1p-140", NULL, ROLE_INDEX, "1", "2", "0"},
+    {"pool src=1x1x2 window=2 math=sequential", "0 -0", NULL, ROLE_DST, "-0", "1", NULL},
+    {"pool_backward src=1x1x3 window=2 stride=1 ties=all", "5 5 5", "1 10", ROLE_SRC_GRAD,
+     "1 11 10", "1 10 0", NULL},
+    {"pool_backward src=1x1x3 window=2 stride=1 ties=last", "5 5 5", "1 10", ROLE_SRC_GRAD,
+     "0 1 10", "1 10 0", NULL},
+    {"pool_backward src=1x1x3 window=2 stride=1 ties=any", "5 5 5", "1 10", ROLE_SRC_GRAD, "1 10 0",
+     "1 11 0", "0 11 0"},
+
+    /* Integers. */
+    {"pool src=1x1x4 mode=avg window=2 dtype=i8", "1 2 -2 -3", NULL, ROLE_DST, "2 -2", "2 -3",
+     NULL},
+    {"pool src=1x1x4 mode=avg window=2 dtype=i8 round=away", "1 2 -2 -3", NULL, ROLE_DST, "2 -3",
+     "1 -2", NULL},
+    {"pool src=1x1x1 mode=avg window=2 pad=1 pad_end=0 dtype=u8 src_zero=100", "20", NULL, ROLE_DST,
+     "60", "10", NULL},
+    {"conv src=1x1x2 filter=1x1x1 dtype=i8 dst_scale=4 requant=fixed_double", "5 -6", "1", ROLE_DST,
+     "2 -2", "1 -1", NULL},
+    {"conv src=1x1x2 filter=1x1x1 dtype=i8 dst_scale=4 requant=fixed_single", "5 -6", "1", ROLE_DST,
+     "1 -1", "2 -2", NULL},
+    {"conv src=1x1x2 filter=1x1x1 dtype=i8 dst_scale=4 requant=fixed", "5 4", "1", ROLE_DST, "1 1",
+     "1 2", "2 1"},
+    {"conv src=1x1x2 filter=1x1x1 dtype=i8 dst_scale=4", "10 9", "1", ROLE_DST, "2 2", "2 3",
+     "3 2"},
+    {"conv src=1x1x2 filter=1x1x1 dtype=i8 dst_scale=4 requant=exact", "10 9", "1", ROLE_DST, "2 2",
+     "3 2", NULL},
+    {"conv src=1x1x3 filter=1x1x1 dtype=i8 dst_scale=0.5 dst_zero=-3 act=relu clamp_max=99",
+     "-9 2 90", "1", ROLE_DST, "-3 1 99", "0 1 99", NULL},
+    {"conv src=1x2x1 filter=1x2x1 dtype=i32", "2147483647 2147483646", "2147483647 -2147483647",
+     ROLE_DST, "2147483647", "2147483646", NULL},
+    {"convpool src=1x1x1 filter=1x1x1 dtype=i8 dst_scale=2 dst_zero=10 pool_mode=avg pool_window=2 "
+     "pool_pad=1 pool_pad_end=0",
+     "8", "2", ROLE_DST, "14", "9", NULL},
+
+    /* math=sequential: channels are innermost, so 2^24 - 2^24 comes before the ones. */
+    {"conv src=1x2x2 filter=1x2x2 math=sequential", "16777216 1 -16777216 1", "1", ROLE_DST, "2",
+     "1", NULL},
+    {"conv src=1x1x3 filter=1x1x3 math=sequential flip=1", "1 16777216 -16777216", "1", ROLE_DST,
+     "1", "0", NULL},
+    {"conv src=1x3x1 filter=1x3x1 math=sequential dtype=f16 acc=f16 round=away", "2048 1 1", "1",
+     ROLE_DST, "2052", "2050", NULL},
+    {"conv_backward_data src=1x1x1 filter=1x1x3 pad=2 math=sequential", "1 16777216 -16777216", "1",
+     ROLE_SRC_GRAD, "0", "1", NULL},
+};
+
+START_TEST(the_right_value_is_given_and_the_wrong_one_rejected)
+{
+    const struct row *row = &ROWS[_i];
+    struct layer layer;
+    layer_open(&layer, "%s", row->text);
+    layer_set(&layer, layer.problem.op->tensors[0].role, row->first);
+    if (row->second)
+        layer_set(&layer, layer.problem.op->tensors[1].role, row->second);
+    layer_expect(&layer, row->role, row->right);
+    ck_assert_msg(layer_verdict(&layer, row->role, row->right) == REFOPS_OK, "%s", row->text);
+    ck_assert_msg(layer_verdict(&layer, row->role, row->wrong) == REFOPS_MISMATCH, "%s", row->text);
+    if (row->also_right)
+        ck_assert_msg(layer_verdict(&layer, row->role, row->also_right) == REFOPS_OK, "%s",
+                      row->text);
+    layer_close(&layer);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, the_right_value_is_given_and_the_wrong_one_rejected, 0,
+                        sizeof ROWS / sizeof *ROWS);
+}
