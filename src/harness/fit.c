@@ -46,11 +46,27 @@ static void restore_outputs(struct sketch *sketch, const struct sketch *original
     }
 }
 
-/* Some limits show only when a case is resolved, such as the largest index that its type holds. */
-static int64_t budget_for(const struct sketch *original, int attempt)
+/* What one output pixel costs with the fewest channels that the layouts allow. */
+static int64_t least_cost(struct sketch sketch)
 {
-    const int64_t budget = max64(FREE_COST, sketch_cost(original) * 3 / 2);
-    return attempt < ATTEMPTS / 2 ? budget : FREE_COST >> (2 * (attempt - ATTEMPTS / 2));
+    sketch.batch = sketch.groups = sketch.group_channels = sketch.group_out_channels = 1;
+    for (int slot = first_slot(&sketch); slot < SLOT_COUNT; slot++)
+        sketch_set_output(&sketch, slot, 1, 0);
+    sketch_repair(&sketch);
+    return sketch.op == REFOPS_ELEMWISE ? 0 : sketch_cost(&sketch);
+}
+
+/* Later attempts get less, since some limits show only when a case is resolved, such as the
+ * largest index that its type holds. */
+static int64_t budget_for(const struct sketch *sketch, const struct sketch *original, int attempt,
+                          struct dice *dice)
+{
+    if (attempt >= ATTEMPTS / 2)
+        return FREE_COST >> (2 * (attempt - ATTEMPTS / 2));
+    /* Wide blocks make every pixel dear, and rows must still be long in some cases. */
+    const int64_t pixels = dice_percent(dice, 15) ? 72 : 6;
+    return max64(max64(FREE_COST, sketch_cost(original) * 3 / 2),
+                 saturating_mul(least_cost(*sketch), pixels));
 }
 
 static bool rewrite(const struct accepts *accepts, const struct pattern *pattern,
@@ -69,7 +85,7 @@ static bool rewrite(const struct accepts *accepts, const struct pattern *pattern
         }
         if (round == 0 && freedom == KEEP_OPERATOR) {
             restore_outputs(sketch, &original, dice_percent(dice, 70), dice);
-            trim_to_cost(sketch, budget_for(&original, attempt), dice);
+            trim_to_cost(sketch, budget_for(sketch, &original, attempt, dice), dice);
         }
         sketch_repair(sketch);
         apply_allow(accepts, sketch);

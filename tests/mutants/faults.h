@@ -1,0 +1,75 @@
+/* The faults that the test kernel can be given, one at a time. docs/mutants.md has the results. */
+#ifndef REFOPS_TESTS_MUTANTS_FAULTS_H
+#define REFOPS_TESTS_MUTANTS_FAULTS_H
+
+#include <refops.h>
+
+enum mutation {
+    HONEST,
+    /* Kinds known from public bug reports. */
+    TAIL_SKIPPED,
+    SUM_OVERRUN,
+    FIRST_IMAGE,
+    AXIS_MIXED,
+    PAD_ENDS,
+    DILATION_DROPPED,
+    SAME_UNDILATED,
+    SAME_NEGATIVE,
+    GROUPS_FORGOTTEN,
+    ROW_SHORTCUT,
+    LAYOUT_GUESSED,
+    NO_INTERIOR,
+    GRADIENT_UNWRITTEN,
+    LEFTOVER_ROWS,
+    MAX_FROM_ZERO,
+    MAX_FROM_LOWEST,
+    NAN_LANES,
+    TIE_RULE,
+    INDEX_ORIGIN,
+    OVERHANG_COUNTED,
+    CEIL_EXTRA_WINDOW,
+    PADDING_COUNTED,
+    SUM_IN_F16,
+    BF16_TRUNCATES,
+    TF32,
+    TANH_OVERFLOWS,
+    INNER_BROADCAST,
+    RAW_PADDING,
+    PAIRS_SATURATE,
+    ROUNDS_TWICE,
+    SATURATES_EARLY,
+    SCALE_AXIS,
+    AVERAGE_TRUNCATES,
+    ACCUMULATES,
+    TAIL_STORE,
+    TAIL_LOAD,
+    ASSUMED_DENSE,
+    STALE_FILTER,
+    COUNT_16_BITS,
+    /* Kinds that were thought of after the default suite was written. */
+    GROUP_BIAS,
+    FLUSHES,
+    HSWISH_CONSTANT,
+    LATE_RESIDUAL,
+    DEPTH_UNFLIPPED,
+    RELU_RAW_ZERO,
+    OVERLAP_OVERWRITES,
+    U8_AS_SIGNED,
+    SUM_IN_I16,
+    POOL_BEFORE_ACT,
+    NEEDS_ALIGNMENT,
+    SCRIBBLES,
+    MUTATION_COUNT
+};
+
+struct mutant {
+    const char *name;
+    refops_op op;
+    const char *summary;
+    const char *cause; /* the id that diagnosis must give; "" if it must name none */
+    const char *where; /* a regular expression for the report */
+};
+
+extern const struct mutant MUTANTS[MUTATION_COUNT];
+
+#endif

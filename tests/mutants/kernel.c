@@ -1,0 +1,51 @@
+#include "kernel.h"
+
+#include <stdlib.h>
+
+static int run(void *user, const refops_call *call, refops_error *error)
+{
+    struct kernel *kernel = user;
+    struct job job = {call, call->geometry, kernel, kernel->mutation, 0, {0}};
+    (void)error;
+    switch (call->op) {
+    case REFOPS_CONV: run_conv(&job); break;
+    case REFOPS_POOL: run_pool(&job); break;
+    case REFOPS_POOL_BACKWARD: run_pool_backward(&job); break;
+    case REFOPS_CONVPOOL: run_convpool(&job); break;
+    case REFOPS_ELEMWISE: run_elemwise(&job); break;
+    default: run_conv_backward(&job); break;
+    }
+    for (int i = 0; i < job.array_count; i++)
+        free(job.arrays[i]);
+    return 0;
+}
+
+/* The tail of one padded row of operands. */
+static size_t workspace_size(void *user, const refops_call *call)
+{
+    (void)user;
+    return call->op == REFOPS_CONV ? 32 * sizeof(float) : 0;
+}
+
+refops_algorithm kernel_algorithm(struct kernel *kernel)
+{
+    static const char *const ONE_OPERATOR[] = {
+        "conv *",    "conv_backward_data *", "conv_backward_filter *",
+        "pool *",    "pool_backward *",      "convpool *",
+        "elemwise *"};
+    const struct mutant *mutant = &MUTANTS[kernel->mutation];
+    /* An open pattern has no case rewritten. It only spares a mutant the other operators. */
+    return (refops_algorithm){.size = sizeof(refops_algorithm),
+                              .name = mutant->name,
+                              .attributes = REFOPS_REPRODUCIBLE | REFOPS_STRIDED,
+                              .accepts = kernel->mutation ? ONE_OPERATOR[mutant->op] : NULL,
+                              .workspace_size = workspace_size,
+                              .run = run,
+                              .user = kernel};
+}
+
+void kernel_release(struct kernel *kernel)
+{
+    free(kernel->packed);
+    kernel->packed = NULL;
+}

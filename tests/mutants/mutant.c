@@ -1,0 +1,31 @@
+/* `mutant NAME ARGUMENTS...` is `refops check` on the kernel with that fault.
+ * `mutant` alone lists each name, its cause and its report's pattern, with `;` between. */
+#include "kernel.h"
+
+#include <stdio.h>
+
+int main(int argc, char **argv)
+{
+    for (enum mutation mutation = HONEST; mutation < MUTATION_COUNT; mutation++) {
+        const struct mutant *mutant = &MUTANTS[mutation];
+        if (argc == 1) {
+            printf("%s;%s;%s\n", mutant->name, mutant->cause, mutant->where);
+        } else if (strcmp(argv[1], mutant->name) == 0) {
+            struct kernel kernel = {.mutation = mutation};
+            const refops_algorithm algorithm = kernel_algorithm(&kernel);
+            const refops_backend backend = {.size = sizeof backend,
+                                            .name = "mutant",
+                                            .algorithms = &algorithm,
+                                            .algorithm_count = 1};
+            char command[256]; /* so that replay lines run */
+            snprintf(command, sizeof command, "%s", argv[0]);
+            argv[1] = command;
+            const int status = refops_main(&backend, argc - 1, argv + 1);
+            kernel_release(&kernel);
+            return status;
+        }
+    }
+    if (argc > 1)
+        fprintf(stderr, "mutant: no fault is called '%s'\n", argv[1]);
+    return argc > 1 ? 2 : 0;
+}
