@@ -54,8 +54,8 @@ refops_status backends_find(const char *name, const refops_backend **backend, re
             return REFOPS_OK;
         }
     if (access(name, F_OK) != 0)
-        return bad_input(error,
-                         "--backend: %s is no file, and no name from `refops list backends`", name);
+        return bad_input(error, "--backend: %s is no file, and no name from `refops list backends`",
+                         name);
     return load_plugin(name, backend, error);
 }
 
@@ -63,5 +63,6 @@ void backends_list(void)
 {
     for (const struct builtin_backend *builtin = BUILTIN_BACKENDS; builtin->summary; builtin++)
         printf("  %-10s %s; one algorithm of that name\n", builtin->backend.name, builtin->summary);
-    printf("  %-10s a plug-in; `refops check --backend PATH --list` shows its algorithms\n", "PATH");
+    printf("  %-10s a plug-in; `refops check --backend PATH --list` shows its algorithms\n",
+           "PATH");
 }

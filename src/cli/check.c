@@ -5,7 +5,7 @@
 #include "numeric/float_state.h"
 
 static refops_status check_chosen(struct check_options *options, int *exit_status,
-                                 refops_error *error)
+                                  refops_error *error)
 {
     const refops_backend *backend;
     const refops_status status = backends_find(options->backend, &backend, error);
@@ -28,5 +28,5 @@ static int run(int argc, char **argv)
     return status == REFOPS_OK ? exit_status : cli_fail(&error);
 }
 
-const struct command CHECK_COMMAND = {"check", "run a backend's kernels on many cases, and judge them",
-                                      NULL, run};
+const struct command CHECK_COMMAND = {
+    "check", "run a backend's kernels on many cases, and judge them", NULL, run};

@@ -66,12 +66,11 @@ static void summarise(const struct problem *problem, const struct verdict *verdi
         return;
     }
     const struct wrong_element *worst = &judged->worst[0];
-    outcome_set(outcome, OUTCOME_WRONG,
-                "%" PRId64 " of %" PRId64 " wrong; %s[%s] is %s, and the reference is %s",
-                judged->wrong, view_count(view), role_name(view->role),
-                problem_coordinates(problem, worst->at).text,
-                number_text(view->type, worst->got).text,
-                number_text(view->type, worst->value).text);
+    outcome_set(
+        outcome, OUTCOME_WRONG,
+        "%" PRId64 " of %" PRId64 " wrong; %s[%s] is %s, and the reference is %s", judged->wrong,
+        view_count(view), role_name(view->role), problem_coordinates(problem, worst->at).text,
+        number_text(view->type, worst->got).text, number_text(view->type, worst->value).text);
 }
 
 /* The judge's report, without its heading. */
@@ -92,11 +91,14 @@ static void add_report(const struct problem *problem, const struct verdict *verd
 
 static void add_diagnosis(const struct subject *subject, int output, struct outcome *outcome)
 {
+    /* A NaN that went through a sum looks just like one that was left alone. */
+    const bool junk_tells = !RUNS[outcome->run].nan_junk;
     const struct evidence evidence = {.problem = &subject->data.problem,
                                       .got = &subject->got.outputs[output],
                                       .lo = &subject->expected.outputs[output].lo,
                                       .hi = &subject->expected.outputs[output].hi,
-                                      .before = &subject->before.outputs[output]};
+                                      .before =
+                                          junk_tells ? &subject->before.outputs[output] : NULL};
     struct diagnosis diagnosis;
     diagnose(&evidence, &diagnosis);
     char text[sizeof diagnosis + 512];
@@ -127,7 +129,7 @@ static bool sample_passes(const struct subject *subject)
            verdict.status == REFOPS_OK;
 }
 
-refops_status assess(struct subject *subject, const struct request *request,
+refops_status assess(struct subject *subject, const struct request *request, bool reproducible,
                      struct outcome *outcome, refops_error *error)
 {
     int64_t element = 0;
@@ -159,7 +161,7 @@ refops_status assess(struct subject *subject, const struct request *request,
         }
     } else if (verdict.status == REFOPS_UNSUPPORTED) {
         return error_set(error, REFOPS_UNSUPPORTED, "no element can be judged");
-    } else if (outcome->run == RUN_REPEAT && differing >= 0) {
+    } else if (reproducible && outcome->run == RUN_REPEAT && differing >= 0) {
         report_unstable(subject, differing, element, outcome);
     } else if (outcome->run == RUN_GUARDED) {
         keep_as_accepted(subject);

@@ -8,7 +8,7 @@
 /* Judges subject->got, for the run that the outcome names. A right result leaves the outcome's
  * kind as it is. Returns REFOPS_OK if there was a verdict, REFOPS_UNSUPPORTED if no element can be
  * judged, or the reason why the subject has no reference. */
-refops_status assess(struct subject *subject, const struct request *request,
+refops_status assess(struct subject *subject, const struct request *request, bool reproducible,
                      struct outcome *outcome, refops_error *error);
 
 #define NOT_SAVED "  not saved: "

@@ -66,7 +66,7 @@ bool campaign_is_over(const struct campaign *campaign)
 static refops_status enter_failure(struct campaign *campaign, struct record *record,
                                    bool investigates, refops_error *error)
 {
-    const struct request *request = &campaign->request;
+    struct request *request = &campaign->request;
     struct outcome *outcome = &campaign->outcome;
     struct investigation *found = calloc(1, sizeof *found);
     if (!found)
@@ -79,6 +79,8 @@ static refops_status enter_failure(struct campaign *campaign, struct record *rec
     refops_status status =
         case_parse(&found->spec, request->line, *request->folder ? request->folder : NULL, error);
     if (status == REFOPS_OK) {
+        if (investigates && campaign->options->save)
+            name_failure_folder(request, campaign->options->save, found->algorithm);
         if (investigates)
             investigate(found, request, outcome);
         replay = check_options_replay(campaign->options, campaign->ledger.backend, found->algorithm,
@@ -87,6 +89,7 @@ static refops_status enter_failure(struct campaign *campaign, struct record *rec
         record->fields[FIELD_RUN] = RUNS[outcome->run].name;
         record->fields[FIELD_CAUSE] = outcome->cause;
         record->fields[FIELD_SHRUNK] = found->is_shrunk ? found->shrunk.line : NULL;
+        record->fields[FIELD_SHRUNK_MESSAGE] = found->is_shrunk ? found->shrunk_message : NULL;
         record->fields[FIELD_REPLAY] = replay;
         record->fields[FIELD_SAVED] = outcome->saved ? request->save : NULL;
         record->shrunk_elements = found->shrunk.input_elements;
@@ -118,7 +121,8 @@ static refops_status fill_request(struct campaign *campaign, const struct share 
     request->explain =
         tally->counts[STANDING_FAILED] < options->investigations &&
         !known_failures_cover(&campaign->known, tally->algorithm, request, OUTCOME_WRONG);
-    if (request->explain && options->save)
+    if (request->explain && options->save &&
+        !known_failures_cover(&campaign->known, tally->algorithm, request, OUTCOME_PASSED))
         name_failure_folder(request, options->save, tally->algorithm);
     return REFOPS_OK;
 }

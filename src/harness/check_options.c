@@ -161,13 +161,13 @@ static refops_status interpret(struct check_options *options, const struct raw_o
 refops_status check_options_parse(struct check_options *options, const char *program,
                                   bool is_linked, int argc, char **argv, refops_error *error)
 {
-    *options = (struct check_options){
-        .program = program,
-        .is_linked = is_linked,
-        .word_count = argv && argc > 0 ? argc : 0,
-        .worker = {.timeout = DEFAULT_TIMEOUT, .no_fork = !REFOPS_FORK},
-        .investigations = DEFAULT_INVESTIGATIONS,
-        .save = "refops-failures"};
+    *options =
+        (struct check_options){.program = program,
+                               .is_linked = is_linked,
+                               .word_count = argv && argc > 0 ? argc : 0,
+                               .worker = {.timeout = DEFAULT_TIMEOUT, .no_fork = !REFOPS_FORK},
+                               .investigations = DEFAULT_INVESTIGATIONS,
+                               .save = "refops-failures"};
     options->words = calloc((size_t)options->word_count + 1, sizeof *options->words);
     if (!options->words)
         return no_memory(error, "the command line");

@@ -9,7 +9,7 @@
 
 enum {
     GUARD_BYTES = 512, /* also the alignment of a well-aligned buffer */
-    ALL_BITS = 0xff,      /* NaN in every float type, and the highest u8 */
+    ALL_BITS = 0xff,   /* NaN in every float type, and the highest u8 */
     HIGH_INTEGER = 0x7f,
     OUTPUT_GUARD = 0xa5,
     FINITE_JUNK = 0x42, /* an ordinary number in every type */
@@ -209,7 +209,8 @@ bool guard_intact(const struct guarded *guarded, refops_error *finding)
 bool guard_surrounds(const struct guarded *guarded, uintptr_t address)
 {
     const uintptr_t low = (uintptr_t)guarded->block.bytes - PROTECTED_BYTES;
-    return guarded->block.bytes && address - low < guarded->block.size + 2 * (size_t)PROTECTED_BYTES;
+    return guarded->block.bytes &&
+           address - low < guarded->block.size + 2 * (size_t)PROTECTED_BYTES;
 }
 
 struct place_text guard_place(const struct guarded *guarded, uintptr_t address)

@@ -18,7 +18,8 @@ void name_failure_folder(struct request *request, const char *parent,
     for (char *c = name; *c; c++)
         if (!isalnum((unsigned char)*c) && (*c != '-' || c == name))
             *c = '_';
-    const uint32_t hash = hash_bytes(request->line, strlen(request->line)) + (uint32_t)request->algorithm;
+    const uint32_t hash = hash_bytes(request->line, strlen(request->line)) ^
+                          hash_bytes(algorithm->described.name, strlen(algorithm->described.name));
     snprintf(request->save, sizeof request->save, "%s/%s-%08" PRIx32, parent, name, hash);
 }
 
@@ -82,14 +83,10 @@ static void save_without_result(struct investigation *investigation, const char 
     free(subject);
 }
 
-static void note_recurrence(const struct investigation *investigation, const char *subject,
-                            struct outcome *failure)
+static void describe(char *text, size_t size, const struct outcome *outcome)
 {
-    const struct outcome *again = &investigation->outcome;
-    if (again->kind != failure->kind || again->run != failure->run || investigation->is_shrunk)
-        outcome_add(failure, "  %s: %s (%s run): %s\n", subject, OUTCOME_NAMES[again->kind],
-                    RUNS[again->run].name, again->summary);
-    failure->saved = again->saved;
+    snprintf(text, size, "%s (%s run): %s", OUTCOME_NAMES[outcome->kind], RUNS[outcome->run].name,
+             outcome->summary);
 }
 
 /* Leaves in investigation->spec the smallest case that fails by itself. */
@@ -98,39 +95,51 @@ static void narrow_down(struct investigation *investigation, const char *line, c
 {
     const bool no_fork = investigation->options->worker.no_fork;
     if (!fails_afresh(investigation, line, save)) {
-        outcome_add(failure, "  It passed when it was tried again%s, so the failure depends on "
-                             "earlier calls or on chance, and a replay may pass.\n",
+        outcome_add(failure,
+                    "  note: it passed when it was tried again%s, so the failure depends on "
+                    "earlier calls or on chance, and a replay may pass\n",
                     no_fork ? "" : " in a new process");
         return;
     }
-    note_recurrence(investigation, "when tried again", failure);
-    investigation->needs_state = run_tests_state(investigation->outcome.run);
+    const struct outcome *again = &investigation->outcome;
+    char *message = investigation->shrunk_message;
+    failure->saved = again->saved;
+    describe(message, sizeof investigation->shrunk_message, again);
+    if (again->kind != failure->kind || again->run != failure->run)
+        outcome_add(failure, "  by itself: %s\n", message);
+    investigation->needs_state = run_tests_state(again->run);
     if (!shrink(investigation, line) ||
         !fails_afresh(investigation, investigation->shrunk.line, save))
         return;
     investigation->is_shrunk =
         case_parse(&investigation->spec, investigation->shrunk.line, NULL, NULL) == REFOPS_OK;
-    note_recurrence(investigation, "when shrunk", failure);
+    failure->saved = again->saved;
+    describe(message, sizeof investigation->shrunk_message, again);
 }
 
 void investigate(struct investigation *investigation, const struct request *request,
                  struct outcome *failure)
 {
     investigation->request = (struct request){.algorithm = request->algorithm};
+    if (failure->run != RUN_GUARDED)
+        outcome_add(failure, "  that run: %s; the runs before it passed\n",
+                    RUNS[failure->run].summary);
     if (*failure->variant) {
-        const bool alone = fails_afresh(investigation, failure->variant, "") &&
-                           !run_tests_state(investigation->outcome.run);
-        outcome_add(failure, "  That run's case is %s, which %s when it comes first.\n",
-                    failure->variant, alone ? "also fails" : "gets past its first run");
+        const struct outcome *again = &investigation->outcome;
+        const bool alone =
+            fails_afresh(investigation, failure->variant, "") && !run_tests_state(again->run);
+        outcome_add(failure, "  its case: %s\n", failure->variant);
+        if (again->made & 1U << RUN_GUARDED && !alone && !investigation->options->worker.no_fork)
+            outcome_add(failure, "  state: that case is right when it is a process's first call\n");
         if (alone)
             case_parse(&investigation->spec, failure->variant, NULL, NULL);
     }
 
     char *line = case_text(&investigation->spec, CASE_SHORT);
-    const bool is_slow_hang =
-        failure->kind == OUTCOME_HANG && investigation->options->worker.timeout > SHRINK_SECONDS / 2;
+    const bool is_slow_hang = failure->kind == OUTCOME_HANG &&
+                              investigation->options->worker.timeout > SHRINK_SECONDS / 2;
     if (is_slow_hang)
-        outcome_add(failure, "  A hang is shrunk only with a --timeout of %g or less.\n",
+        outcome_add(failure, "  note: a hang is shrunk only with a --timeout of %g or less\n",
                     SHRINK_SECONDS / 2);
     else if (line)
         narrow_down(investigation, line, request->save, failure);

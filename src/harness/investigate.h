@@ -17,6 +17,7 @@ struct investigation {
     struct case_spec spec; /* the case to replay; it starts as the one that failed */
     bool is_shrunk;
     struct shrunk shrunk;
+    char shrunk_message[1400];
 
     /* Private. */
     struct request request;

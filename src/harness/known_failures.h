@@ -32,7 +32,8 @@ refops_status known_failures_read(struct known_failures *known, const char *path
                                   const struct backend *backend, refops_error *error);
 void known_failures_free(struct known_failures *known);
 
-/* Whether an entry expects that algorithm to fail in that way on the request's case. */
+/* Whether an entry expects that algorithm to fail in that way on the request's case;
+ * for OUTCOME_PASSED, in any way. */
 bool known_failures_cover(const struct known_failures *known, const struct algorithm *algorithm,
                           const struct request *request, enum outcome_kind kind);
 

@@ -51,9 +51,8 @@ static inline bool outcome_failed(const struct outcome *outcome)
 
 void outcome_clear(struct outcome *outcome);
 
-__attribute__((format(printf, 3, 4))) void outcome_set(struct outcome *outcome,
-                                                       enum outcome_kind kind, const char *format,
-                                                       ...);
+__attribute__((format(printf, 3, 4))) void
+outcome_set(struct outcome *outcome, enum outcome_kind kind, const char *format, ...);
 
 /* Appends to the details. */
 __attribute__((format(printf, 2, 3))) void outcome_add(struct outcome *outcome, const char *format,

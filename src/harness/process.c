@@ -169,4 +169,3 @@ void child_catch_faults(bool (*explain)(void *user, uintptr_t address), void *us
     sigaction(SIGSEGV, &action, &faults.on_segv);
     sigaction(SIGBUS, &action, &faults.on_bus);
 }
-

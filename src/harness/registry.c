@@ -80,7 +80,8 @@ refops_choice registry_ask(const refops_registry *registry, size_t algorithm,
 
     choice.usable = reason == NULL;
     if (reason)
-        snprintf(choice.reason, sizeof choice.reason, "%.*s", (int)sizeof choice.reason - 1, reason);
+        snprintf(choice.reason, sizeof choice.reason, "%.*s", (int)sizeof choice.reason - 1,
+                 reason);
     else
         choice.workspace_bytes = algorithm_workspace(asked, &query->resolved.call);
     return choice;

@@ -123,8 +123,9 @@ static void print_json_record(FILE *out, const struct ledger *ledger, const stru
 {
     static const char *const STANDINGS[STANDING_COUNT] = {
         "passed", "failed", "invalid", "skipped", "expected_failure", "unexpected_pass"};
-    static const char *const FIELDS[FIELD_COUNT] = {
-        "case", "failure", "run", "message", "cause", "details", "shrunk", "replay", "saved"};
+    static const char *const FIELDS[FIELD_COUNT] = {"case",   "failure", "run",    "message",
+                                                    "cause",  "details", "shrunk", "shrunk_message",
+                                                    "replay", "saved"};
     print_member(out, "\n    {", "status", STANDINGS[record->standing]);
     if (record->tally)
         print_member(out, ", ", "algorithm", record_owner(ledger, record));

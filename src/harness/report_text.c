@@ -26,10 +26,13 @@ void print_record_body(FILE *out, enum escape escape, const char *prefix,
         print_line(out, escape, prefix, label, fields[FIELD_MESSAGE]);
     if (record_has(record, FIELD_DETAILS))
         print_escaped_lines(out, escape, prefix, fields[FIELD_DETAILS]);
-    snprintf(label, sizeof label, "shrunk to %" PRId64 " input element%s: ",
-             record->shrunk_elements, record->shrunk_elements == 1 ? "" : "s");
+    snprintf(label, sizeof label,
+             "shrunk to %" PRId64 " input element%s: ", record->shrunk_elements,
+             record->shrunk_elements == 1 ? "" : "s");
     if (record_has(record, FIELD_SHRUNK))
         print_line(out, escape, prefix, label, fields[FIELD_SHRUNK]);
+    if (record_has(record, FIELD_SHRUNK_MESSAGE))
+        print_line(out, escape, prefix, "  ", fields[FIELD_SHRUNK_MESSAGE]);
     if (record_has(record, FIELD_REPLAY))
         print_line(out, escape, prefix, "replay: ", fields[FIELD_REPLAY]);
     if (record_has(record, FIELD_SAVED))
@@ -98,18 +101,23 @@ static void print_reasons(FILE *out, const struct tally *tally)
 static void print_unnamed(FILE *out, const struct ledger *ledger, size_t first)
 {
     const char *unnamed = accepts_unnamed(ledger->tallies[first].algorithm->accepts);
-    int printed = 0;
-    for (size_t i = 0; *unnamed && i < ledger->tally_count; i++) {
-        const struct algorithm *algorithm = ledger->tallies[i].algorithm;
-        if (strcmp(unnamed, accepts_unnamed(algorithm->accepts)) != 0)
-            continue;
-        if (i < first)
+    size_t sharing = 0;
+    for (size_t i = 0; i < ledger->tally_count; i++) {
+        const bool same =
+            strcmp(unnamed, accepts_unnamed(ledger->tallies[i].algorithm->accepts)) == 0;
+        if (!*unnamed || (same && i < first))
             return;
-        fputs(printed++ ? ", " : "", out);
-        print_escaped(out, ESCAPE_LINE, algorithm->described.name);
+        sharing += same;
     }
-    if (printed)
-        fprintf(out, ": not tested, since `accepts` does not name them: %s\n", unnamed);
+    fputs("Not tested", out);
+    for (size_t i = first; sharing < ledger->tally_count && i < ledger->tally_count; i++) {
+        const struct algorithm *algorithm = ledger->tallies[i].algorithm;
+        if (strcmp(unnamed, accepts_unnamed(algorithm->accepts)) == 0) {
+            fputs(i == first ? " in " : ", ", out);
+            print_escaped(out, ESCAPE_LINE, algorithm->described.name);
+        }
+    }
+    fprintf(out, " (`accepts` does not name them): %s\n", unnamed);
 }
 
 void print_summary(FILE *out, const struct ledger *ledger)

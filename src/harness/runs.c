@@ -8,7 +8,7 @@
 
 const struct run RUNS[RUN_COUNT] = {
     [RUN_GUARDED] = {"guarded", "dense, aligned tensors between guard bytes", .when_large = true},
-    [RUN_REPEAT] = {"repeat", "the same call again, with NaN as junk", .needs = REFOPS_REPRODUCIBLE,
+    [RUN_REPEAT] = {"repeat", "the same call again, with NaN in outputs and workspace",
                     .nan_junk = true, .when_large = true},
     [RUN_NEW_DATA] = {"new-data", "the same shapes and addresses, with new weights and data",
                       .variant = VARIANT_NEW_DATA, .when_large = true},

@@ -29,7 +29,7 @@ enum position { AT_ALIGNED, AT_MISALIGNED, AT_END, AT_START };
 
 enum striding { STRIDES_DENSE, STRIDES_PITCHED, STRIDES_SLICED, STRIDES_REVERSED, STRIDES_ZERO };
 
-/* Which case is run: the one that was asked for, or one made from it (variant.h). */
+/* Which case is run: the one that was asked for, or one made from it (subject.h). */
 enum variant { VARIANT_NONE, VARIANT_NEW_DATA, VARIANT_NEW_ACT, VARIANT_BROADCAST, VARIANT_COUNT };
 
 struct run {

@@ -213,7 +213,8 @@ static refops_status run_once(struct trials *trials, const struct request *reque
         outcome_set(outcome, OUTCOME_MEMORY, "%s", error->message);
         return REFOPS_OK;
     }
-    return assess(subject, request, outcome, error);
+    return assess(subject, request, algorithm->described.attributes & REFOPS_REPRODUCIBLE, outcome,
+                  error);
 }
 
 /* NULL if the run does not apply. */
@@ -223,10 +224,9 @@ static struct subject *subject_for(struct trials *trials, const struct algorithm
     const struct run *run = &RUNS[outcome->run];
     const struct subject *base = &trials->subjects[VARIANT_NONE];
     struct subject *subject = &trials->subjects[run->variant];
-    const bool chosen =
-        trials->settings->runs
-            ? trials->settings->runs >> outcome->run & 1
-            : run->when_large || problem_terms(&base->data.problem) <= LARGE_TERMS;
+    const bool chosen = trials->settings->runs
+                            ? trials->settings->runs >> outcome->run & 1
+                            : run->when_large || problem_terms(&base->data.problem) <= LARGE_TERMS;
     outcome->variant[0] = '\0';
     if (!chosen || run->needs & ~algorithm->described.attributes)
         return NULL;
