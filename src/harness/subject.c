@@ -82,20 +82,19 @@ void subject_release(struct subject *subject)
     }
     free(subject->memory);
     subject->memory = NULL;
+    subject->rewritten = false;
     subject->planned = subject->loaded = subject->has_expected = subject->has_accepted = false;
 }
 
-/* The values of a file cannot be drawn again, but they can change places. */
-static void reverse_elements(const struct view *input)
+/* The values of a file cannot be drawn again, so each gives way to its negative or a neighbour. */
+static void change_elements(const struct view *input)
 {
-    const size_t bytes = (size_t)input->type->bytes;
-    unsigned char *low = input->data, *high = low + view_dense_bytes(input) - bytes;
-    for (; low < high; low += bytes, high -= bytes)
-        for (size_t i = 0; i < bytes; i++) {
-            const unsigned char kept = low[i];
-            low[i] = high[i];
-            high[i] = kept;
-        }
+    char *element = input->data;
+    for (int64_t i = view_count(input); i > 0; i--, element += input->type->bytes) {
+        const double value = dtype_load(input->type, element);
+        dtype_store(input->type, element,
+                    input->type->is_integer ? (double)((int64_t)value ^ 1) : -value);
+    }
 }
 
 static void repeat_first_slice(const struct view *input)
@@ -118,11 +117,15 @@ static bool rewrite_inputs(struct subject *subject, enum variant variant)
         const struct view *view = problem_view(problem, role);
         if (!view || !view->data || problem_writes(problem, role))
             continue;
+        const bool from_file = variant == VARIANT_NEW_DATA && !case_generates(&subject->data, role);
         if (variant == VARIANT_BROADCAST)
             repeat_first_slice(view);
-        else if (!case_generates(&subject->data, role))
-            reverse_elements(view);
+        if (from_file)
+            change_elements(view);
+        subject->rewritten = subject->rewritten || from_file || variant == VARIANT_BROADCAST;
     }
+    if (!subject->rewritten)
+        return true;
     problem_release(problem);
     return problem_prepare(problem, NULL) == REFOPS_OK;
 }

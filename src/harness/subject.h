@@ -11,6 +11,7 @@
 /* Start from {0}. Do not copy or move it. */
 struct subject {
     bool planned, loaded, has_expected, has_accepted;
+    bool rewritten; /* the inputs are no longer those that its case line gives */
     struct case_data data;
     struct resolved_call resolved; /* without tensor data */
     struct expected expected;

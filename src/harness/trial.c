@@ -234,7 +234,7 @@ static struct subject *subject_for(struct trials *trials, const struct algorithm
         return subject;
     if (!subject_vary(subject, base, run->variant, algorithm->accepts, &trials->settings->limits))
         return NULL;
-    char *line = run_tests_state(outcome->run) ? case_text(&subject->data.spec, CASE_SHORT) : NULL;
+    char *line = subject->rewritten ? NULL : case_text(&subject->data.spec, CASE_SHORT);
     if (line)
         snprintf(outcome->variant, sizeof outcome->variant, "%s", line);
     free(line);
