@@ -77,7 +77,7 @@ START_TEST(every_version_and_spelling_of_a_header_is_read)
             float read[2] = {0};
             save(version, DICTIONARIES[i], values, sizeof values);
             ck_assert_int_eq(read_as(REFOPS_F32, read), REFOPS_OK);
-            ck_assert_mem_eq(read, values, sizeof values);
+            ck_assert(read[0] == 1.5F && read[1] == -2);
         }
 }
 END_TEST

@@ -126,7 +126,7 @@ refops_status folder_open(struct folder **folder, const char *path, refops_error
     struct folder *opened = calloc(1, sizeof *opened);
     if (!opened)
         return no_memory(error, "a folder");
-    memcpy(opened->path, path, length);
+    snprintf(opened->path, sizeof opened->path, "%.*s", (int)length, path);
     opened->descriptor = opened->staging = -1;
     *folder = opened;
 

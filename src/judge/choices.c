@@ -46,7 +46,7 @@ struct plane {
 static bool allocate_graph(struct plane *plane)
 {
     struct choice_graph *graph = &plane->graph;
-    const size_t edges = (size_t)plane->edge_room, windows = (size_t)plane->window_count;
+    const size_t edges = (size_t)max64(plane->edge_room, 1), windows = (size_t)plane->window_count;
     const size_t pixels = (size_t)plane->pixel_count;
     graph->edges = calloc(edges, sizeof *graph->edges);
     graph->pixel_edges = calloc(edges, sizeof *graph->pixel_edges);
