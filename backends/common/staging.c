@@ -1,5 +1,7 @@
 #include "staging.h"
 
+#include "element.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,22 +23,6 @@ int device_error(refops_error *error, refops_status status, const char *format, 
         error->status = status;
     }
     return (int)status;
-}
-
-static int64_t element_bytes(refops_dtype dtype)
-{
-    switch (dtype) {
-    case REFOPS_I8:
-    case REFOPS_U8: return 1;
-    case REFOPS_F16:
-    case REFOPS_BF16:
-    case REFOPS_I16:
-    case REFOPS_U16: return 2;
-    case REFOPS_I64:
-    case REFOPS_U64:
-    case REFOPS_F64: return 8;
-    default: return 4;
-    }
 }
 
 static int no_host_memory(const struct staged_buffer *staged, refops_error *error)
@@ -78,7 +64,7 @@ static int add_tensor(struct staging *staging, const char *name, enum staged_use
                       const refops_tensor **slot, refops_error *error)
 {
     const refops_tensor *tensor = *slot;
-    const int64_t size = element_bytes(tensor->dtype);
+    const int64_t size = (int64_t)element_bytes(tensor->dtype);
     int64_t lowest = 0, highest = 0;
     for (int axis = 0; axis < tensor->rank; axis++) {
         const int64_t reach = (tensor->shape[axis] - 1) * tensor->strides[axis] * size;
