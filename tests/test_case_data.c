@@ -280,6 +280,15 @@ START_TEST(outputs_are_allocated_for_the_caller)
     refops_case_free(layer);
 }
 
+START_TEST(a_bound_scalar_is_not_taken_for_a_shape_to_deduce)
+{
+    float one;
+    const refops_tensor dst = {.data = &one};
+    const struct case_setup setup = {.tensors = {[ROLE_DST] = &dst}};
+    ck_assert_int_eq(plan_within("elemwise a=scalar fn=relu", setup), REFOPS_OK);
+    ck_assert_int_eq(plan_within("elemwise a=8 fn=relu", setup), REFOPS_BAD_INPUT);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_unchecked_fixture(tests, write_files, remove_files);
@@ -290,4 +299,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_limit_counts_output_copies_but_not_mapped_files);
     tcase_add_test(tests, the_public_calls_bind_convert_and_resolve);
     tcase_add_test(tests, outputs_are_allocated_for_the_caller);
+    tcase_add_test(tests, a_bound_scalar_is_not_taken_for_a_shape_to_deduce);
 }

@@ -168,7 +168,7 @@ static void draw_value(uint64_t *random, enum key key, char text[64])
 {
     const struct key_row *row = &KEYS[key];
     const int64_t number = random_between(random, row->least, min64(row->most, INT32_MAX));
-    int words = 0;
+    int words = 1;
     switch (row->kind) {
     case VALUE_TENSOR:
     case VALUE_CHANNELS:
@@ -192,7 +192,8 @@ static void draw_value(uint64_t *random, enum key key, char text[64])
         break;
     case VALUE_DTYPE: snprintf(text, 64, "uint8"); break;
     default:
-        snprintf(text, 64, "%a", ldexp(1 + random_unit(random), random_between(random, -140, 120)));
+        snprintf(text, 64, "%a",
+                 ldexp(1 + random_unit(random), (int)random_between(random, -140, 120)));
     }
 }
 

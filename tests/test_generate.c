@@ -50,8 +50,8 @@ static struct summary summarise(const struct case_data *data, enum role role)
         s.least = fmin(s.least, x);
         s.most = fmax(s.most, x);
         s.smallest = x == 0 ? s.smallest : fmin(s.smallest, fabs(x));
-        s.mean += x / s.count;
-        s.mean_square += x * x / s.count;
+        s.mean += x / (double)s.count;
+        s.mean_square += x * x / (double)s.count;
     } while (shape_next(&view->dims, at));
     return s;
 }

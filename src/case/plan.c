@@ -68,9 +68,6 @@ static refops_status open_tensors(struct case_data *data, const struct case_setu
         if (status != REFOPS_OK)
             return status;
         input->map = setup->map_files;
-        const bool has_shape = bound || (source && source->kind && source->kind != SOURCE_AUTO);
-        if (has_shape && input->tensor.rank == 0 && role_layout_key(role) && op != REFOPS_ELEMWISE)
-            return bad_input(error, "%s: it is a scalar, but needs axes", role_name(role));
     }
     return REFOPS_OK;
 }
@@ -170,6 +167,22 @@ static refops_status resolve(struct case_data *data, const struct case_params *p
     return status;
 }
 
+/* The problem deduces the shape of a tensor of rank 0, which must not happen to a real scalar. */
+static refops_status check_scalars(const struct case_data *data, refops_error *error)
+{
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        const struct case_input *input = &data->inputs[role];
+        const struct view *view = problem_view(&data->problem, role);
+        const bool is_deduced =
+            input->origin == ORIGIN_NONE ||
+            (input->origin == ORIGIN_GENERATED && data->spec.sources[role].kind != SOURCE_SHAPE);
+        if (view && !is_deduced && input->tensor.rank != view->stored.rank)
+            return bad_input(error, "%s: it is a scalar, but this case needs %s", role_name(role),
+                             shape_text(&view->stored).text);
+    }
+    return REFOPS_OK;
+}
+
 static int64_t bytes_to_allocate(const struct case_data *data, int output_copies)
 {
     int64_t bytes = 0;
@@ -229,6 +242,8 @@ refops_status case_plan(struct case_data *data, const struct case_spec *spec,
         bias->tensor.shape[0] = outline.bias_channels;
     }
     status = resolve(data, &params, error);
+    if (status == REFOPS_OK)
+        status = check_scalars(data, error);
     if (status != REFOPS_OK)
         return status;
     return problem_check_limits(&data->problem, bytes_to_allocate(data, setup->output_copies),

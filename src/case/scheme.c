@@ -236,8 +236,6 @@ static double reach(const struct span *span)
 
 static struct span span_of(const struct sums *sums, const struct view *view)
 {
-    if (!view)
-        return (struct span){1, 0, 1, false};
     struct span span = {view->type->lowest, view->zero, view->type->highest, !view->zeros};
     if (sums->problem->op->id == REFOPS_POOL)
         span.zero = sums->problem->pool.params.zero;
@@ -275,7 +273,7 @@ static struct span integer_span(const struct sums *sums, const struct view *view
         return span_of(sums, view);
 
     struct span first = span_of(sums, sums->second ? sums->first : view);
-    struct span second = span_of(sums, sums->second);
+    struct span second = sums->second ? span_of(sums, sums->second) : (struct span){1, 0, 1, false};
     const double products = (double)sums->products;
     const double worst_terms = products + (double)sums->addends * sqrt(products) / 3;
     while (worst_terms * reach(&first) * worst_reach(&second, sums->second) >= INT32_MAX) {
