@@ -367,7 +367,7 @@ struct scheme scheme_make(const struct problem *problem, const struct recipe *re
     if (problem->op->id == REFOPS_POOL_BACKWARD && role == ROLE_DST_GRAD && own.kind == DATA_TIES)
         own.kind = DATA_EXACT;
     const struct sums sums = sums_of(problem, &own);
-    enum part part = view == sums.second ? PART_SECOND : PART_FIRST;
+    enum part part = sums.second && sums.second->role == role ? PART_SECOND : PART_FIRST;
     if (role == ROLE_BIAS || role == ROLE_RESIDUAL)
         part = PART_ADDEND;
 
