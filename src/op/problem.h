@@ -20,8 +20,8 @@ struct op_tensor {
 
 /* An operator. */
 struct op {
-    refops_op id;
     const char *name, *summary;
+    refops_op id;
     bool convolves, pools;       /* which stages of struct problem it uses */
     struct op_tensor tensors[6]; /* inputs in the order of the case format, then outputs */
     enum role output;            /* the one that is not an index */
