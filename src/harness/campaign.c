@@ -113,7 +113,7 @@ static refops_status fill_request(struct campaign *campaign, const struct share 
                          "a case may have %d bytes and its folder's name %d: %.200s",
                          CASE_LINE_SIZE - 1, CASE_PATH_SIZE - 1, next->line);
     request->algorithm = tally->index;
-    request->users_case = next->freedom == KEEP_ALL;
+    request->users_case = request->all_runs = next->freedom == KEEP_ALL;
     snprintf(request->line, sizeof request->line, "%s", next->line);
     snprintf(request->folder, sizeof request->folder, "%s", folder);
     request->save[0] = '\0';

@@ -120,7 +120,7 @@ static void narrow_down(struct investigation *investigation, const char *line, c
 void investigate(struct investigation *investigation, const struct request *request,
                  struct outcome *failure)
 {
-    investigation->request = (struct request){.algorithm = request->algorithm};
+    investigation->request = (struct request){.algorithm = request->algorithm, .all_runs = true};
     if (failure->run != RUN_GUARDED)
         outcome_add(failure, "  that run: %s; the runs before it passed\n",
                     RUNS[failure->run].summary);

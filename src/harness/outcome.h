@@ -11,6 +11,7 @@ enum { CASE_LINE_SIZE = 16384 };
 struct request {
     size_t algorithm;
     bool users_case; /* if invalid it is an error, not a skip; and it may get a warning */
+    bool all_runs;   /* even if the case is large */
     bool explain;    /* a wrong result is reported in full, and diagnosed */
     char line[CASE_LINE_SIZE];
     char folder[CASE_PATH_SIZE]; /* that the line's paths start from; may be empty */

@@ -39,7 +39,7 @@ struct run {
     enum variant variant;
     unsigned needs;  /* attributes of the algorithm */
     bool nan_junk;   /* outputs and workspace start with every bit set, and not with numbers */
-    bool when_large; /* a large case gets it too */
+    bool when_large; /* a large case always gets it too */
 };
 
 extern const struct run RUNS[RUN_COUNT];

@@ -2,14 +2,15 @@
 
 #include "core/error.h"
 #include "harness/assess.h"
+#include "harness/hash.h"
 #include "numeric/float_state.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A case with more terms gets fewer runs: it is there for its size, and small ones cover the rest.
+/* The cost of a case is its terms, and so many more for each output. Above LARGE_COST it is large.
  */
-enum { LARGE_TERMS = 1 << 22 };
+enum { OUTPUT_COST = 16, LARGE_COST = 1 << 15 };
 
 struct trials {
     const struct backend *backend;
@@ -217,19 +218,39 @@ static refops_status run_once(struct trials *trials, const struct request *reque
                   error);
 }
 
-/* NULL if the run does not apply. */
+/* A few large cases take most of a built-in suite's time. Each gets the runs that every case does,
+ * and one of the others by lot. */
+static unsigned choose_runs(const struct trials *trials, const struct request *request)
+{
+    const struct problem *problem = &trials->subjects[VARIANT_NONE].data.problem;
+    const unsigned attributes =
+        trials->backend->algorithms[request->algorithm].described.attributes;
+    const unsigned wanted = trials->settings->runs;
+    unsigned runs = 0, optional[RUN_COUNT], optional_count = 0;
+    const int64_t outputs = view_count(problem_output(problem));
+    const bool takes_all =
+        wanted || request->all_runs || problem_terms(problem) <= LARGE_COST - OUTPUT_COST * outputs;
+    for (int run = 0; run < RUN_COUNT; run++) {
+        if (RUNS[run].needs & ~attributes)
+            continue;
+        if (takes_all || RUNS[run].when_large)
+            runs |= 1U << run;
+        else
+            optional[optional_count++] = 1U << run;
+    }
+    if (optional_count)
+        runs |= optional[hash_bytes(request->line, strlen(request->line)) % optional_count];
+    return wanted ? runs & wanted : runs;
+}
+
+/* NULL if the case has no variant of the kind that the run needs. */
 static struct subject *subject_for(struct trials *trials, const struct algorithm *algorithm,
                                    struct outcome *outcome)
 {
     const struct run *run = &RUNS[outcome->run];
     const struct subject *base = &trials->subjects[VARIANT_NONE];
     struct subject *subject = &trials->subjects[run->variant];
-    const bool chosen = trials->settings->runs
-                            ? trials->settings->runs >> outcome->run & 1
-                            : run->when_large || problem_terms(&base->data.problem) <= LARGE_TERMS;
     outcome->variant[0] = '\0';
-    if (!chosen || run->needs & ~algorithm->described.attributes)
-        return NULL;
     if (run->variant == VARIANT_NONE)
         return subject;
     if (!subject_vary(subject, base, run->variant, algorithm->accepts, &trials->settings->limits))
@@ -245,10 +266,11 @@ static refops_status run_all(struct trials *trials, const struct request *reques
                              struct outcome *outcome, refops_error *error)
 {
     const struct algorithm *algorithm = &trials->backend->algorithms[request->algorithm];
+    const unsigned runs = choose_runs(trials, request);
     trials->subjects[VARIANT_NONE].has_accepted = false;
     for (enum run_kind run = 0; run < RUN_COUNT; run++) {
         outcome->run = run;
-        struct subject *subject = subject_for(trials, algorithm, outcome);
+        struct subject *subject = runs >> run & 1 ? subject_for(trials, algorithm, outcome) : NULL;
         if (!subject)
             continue;
         const refops_status status = run_once(trials, request, subject, outcome, error);
