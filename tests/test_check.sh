@@ -71,10 +71,10 @@ expect 1 'replay: [^'$'\n'']* operands=full' check --algo wide-wrong --shrink 0 
 expect 1 'replay: qemu x --algo crash conv' check --algo crash --replay-as 'qemu x' "${CASE[@]}"
 
 # Counting.
-expect 77 'NEVER RAN.*needs a better processor.*0 passed, 0 failed, 2 skipped$' \
+expect 77 'NEVER RAN.*needs a better processor.*0 passed, 0 failed, 1 skipped$' \
     check --algo never,declines "${CASE[@]}"
 expect 77 'takes .*0 passed, 0 failed, 1 skipped$' check --algo right pool src=1x1x4x4 window=2
-expect 1 'enough cases for never.*1 passed, 1 failed, 1 skipped$' \
+expect 1 'enough cases for never.*1 passed, 1 failed, 0 skipped$' \
     check --algo right,never --min-cases 1 "${CASE[@]}"
 expect 0 '6 passed, 0 failed' check --algo right conv 'src=1x2x{4..9}' filter=2x2x1
 expect 0 '2 passed, 0 failed' check --algo right conv 'src=1x2x{4..9}' filter=2x2x1 --shard 3/3
@@ -105,9 +105,9 @@ printf 'conv\nalgo=rihgt conv\n' >known.txt
 expect 2 'known.txt:2: faulty has no algorithm "rihgt"' check --expect known.txt
 
 # Reports.
-expect 1 '' check --algo right,error,never,chatty --shrink 0 "${CASE[@]}" \
+expect 1 '' check --algo right,error,chatty --shrink 0 "${CASE[@]}" pool src=1x1x4 window=2 \
     --tap r.tap --junit r.xml --json r.json
-expect 0 '1\.\.4.*not ok [0-9] - error: conv.*ok [0-9] - never: .* # SKIP needs a better' cat r.tap
+expect 0 '1\.\.4.*not ok [0-9] - error: conv.*ok [0-9] - chatty: pool .* # SKIP takes' cat r.tap
 expect 0 'tests="4" failures="1" errors="0" skipped="1"' cat r.xml
 expect 0 '' grep -qF 'lost &#60;&#34;it&#34;&#62; &#38; #1 \ \x1b\xff&#10;é' r.xml
 expect 0 '' grep -qF 'lost <\"it\"> & #1 \\ \u001b\\xff\né' r.json

@@ -33,7 +33,8 @@ typedef struct refops_algorithm {
      * that outlives the call. It and workspace_size must not look at tensor data, or at
      * its address. */
     const char *(*usable)(void *user, const refops_call *call);
-    size_t (*workspace_size)(void *user, const refops_call *call); /* optional; in bytes */
+    /* Optional; in bytes. The workspace is aligned as malloc's memory is, or to `alignment`. */
+    size_t (*workspace_size)(void *user, const refops_call *call);
     refops_run_fn *run;
     void *user;
     size_t read_slack; /* bytes that it may read past the end of an input */

@@ -229,6 +229,9 @@ void backend_print(FILE *out, const struct backend *backend)
         const char *allow = accepts_allow(backend->algorithms[i].accepts);
         if (*allow)
             fprintf(out, "    allow %s\n", allow);
+        const char *unnamed = accepts_unnamed(backend->algorithms[i].accepts);
+        if (*unnamed)
+            fprintf(out, "    not tested: %s\n", unnamed);
     }
 }
 

@@ -13,7 +13,8 @@ enum { FAILURES_PRINTED = 10 };
 /* One algorithm's share of a suite. */
 struct share {
     struct tally *tally;
-    struct suite cases;
+    struct suite cases; /* each one's `place` is its index in the suite */
+    const char *folder;
     size_t next;
 };
 
@@ -106,7 +107,7 @@ static refops_status fill_request(struct campaign *campaign, const struct share 
     const struct check_options *options = campaign->options;
     const struct tally *tally = share->tally;
     const struct suite_case *next = &share->cases.cases[share->next];
-    const char *folder = share->cases.folder ? share->cases.folder : "";
+    const char *folder = share->folder;
     struct request *request = &campaign->request;
     if (strlen(next->line) >= sizeof request->line || strlen(folder) >= sizeof request->folder)
         return error_set(error, REFOPS_TOO_LARGE,
@@ -163,6 +164,14 @@ static refops_status run_next(struct campaign *campaign, struct share *share, re
                                        [FIELD_MESSAGE] = outcome->summary,
                                        [FIELD_DETAILS] = outcome->details},
                             .seconds = seconds_now() - started};
+    if (record.standing == STANDING_SKIPPED) {
+        tally_decline(tally, outcome->summary);
+        /* A case counts as skipped only if no algorithm takes it. */
+        if (--campaign->takers[share->cases.cases[share->next - 1].place] > 0) {
+            print_if_wanted(campaign, &record);
+            return REFOPS_OK;
+        }
+    }
     if (!outcome_failed(outcome))
         return enter(campaign, &record, error);
     const bool investigates = record.standing == STANDING_FAILED &&
@@ -203,24 +212,41 @@ static refops_status run_round(struct campaign *campaign, struct share *shares, 
     return status;
 }
 
-refops_status campaign_run(struct campaign *campaign, const struct suite *suite,
-                           refops_error *error)
+/* One case at a time, to learn which are left out. */
+static refops_status fit_share(struct share *share, const struct suite *suite, int *takers,
+                               refops_error *error)
 {
-    const size_t count = campaign->ledger.tally_count;
-    struct share *shares = calloc(count, sizeof *shares);
-    if (!shares)
-        return no_memory(error, "a suite");
+    refops_status status = REFOPS_OK;
+    for (size_t i = 0; i < suite->count && status == REFOPS_OK; i++) {
+        const struct suite one = {.cases = &suite->cases[i], .count = 1, .folder = suite->folder};
+        struct suite fitted = {0};
+        struct fit_counts counts;
+        status = fit_suite(&one, share->tally->algorithm->accepts, &fitted, &counts, error);
+        if (status == REFOPS_OK && fitted.count)
+            status =
+                suite_add(&share->cases, fitted.cases->line, (int64_t)i, one.cases->freedom, error);
+        takers[i] += fitted.count > 0;
+        share->tally->unfitted += fitted.count == 0;
+        suite_free(&fitted);
+    }
+    return status == REFOPS_OK ? suite_drop_duplicates(&share->cases, error) : status;
+}
+
+static refops_status run_shares(struct campaign *campaign, struct share *shares,
+                                const struct suite *suite, refops_error *error)
+{
     refops_status status = REFOPS_OK;
     size_t rounds = 0, total = 0;
-    for (size_t i = 0; i < count && status == REFOPS_OK; i++) {
+    for (size_t i = 0; i < campaign->ledger.tally_count && status == REFOPS_OK; i++) {
         struct share *share = &shares[i];
-        struct fit_counts counts = {0};
         share->tally = &campaign->ledger.tallies[i];
-        status = fit_suite(suite, share->tally->algorithm->accepts, &share->cases, &counts, error);
-        share->tally->unfitted += counts.unsupported;
+        share->folder = suite->folder ? suite->folder : "";
+        status = fit_share(share, suite, campaign->takers, error);
         total += share->cases.count;
         rounds = share->cases.count > rounds ? share->cases.count : rounds;
     }
+    for (size_t i = 0; i < suite->count; i++)
+        campaign->ledger.unfitted += campaign->takers[i] == 0;
     if (!campaign->deadline)
         meter_start(&campaign->meter, "checking", (int64_t)total);
     for (size_t round = 0; round < rounds && status == REFOPS_OK && !campaign_is_over(campaign);
@@ -228,7 +254,23 @@ refops_status campaign_run(struct campaign *campaign, const struct suite *suite,
         status = run_round(campaign, shares, round, error);
     if (!campaign->deadline)
         meter_erase(&campaign->meter);
-    for (size_t i = 0; i < count; i++)
+    return status;
+}
+
+refops_status campaign_run(struct campaign *campaign, const struct suite *suite,
+                           refops_error *error)
+{
+    const size_t count = campaign->ledger.tally_count;
+    struct share *shares = calloc(count, sizeof *shares);
+    campaign->takers = calloc(suite->count + 1, sizeof *campaign->takers);
+    refops_status status = REFOPS_NO_MEMORY;
+    if (shares && campaign->takers)
+        status = run_shares(campaign, shares, suite, error);
+    else
+        error_format(error, status, "out of memory for a suite");
+    free(campaign->takers);
+    campaign->takers = NULL;
+    for (size_t i = 0; shares && i < count; i++)
         suite_free(&shares[i].cases);
     free(shares);
     return status;

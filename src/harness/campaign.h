@@ -15,6 +15,7 @@ struct campaign {
     struct worker *worker;
     struct meter meter;
     double deadline; /* by seconds_now; 0 if there is none */
+    int *takers;     /* by case of the suite: the algorithms that took it, or still may */
     struct request request;
     struct outcome outcome;
 };

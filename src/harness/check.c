@@ -98,7 +98,7 @@ static refops_status write_reports(const struct check *check, const struct check
     static void (*const PRINTERS[REPORT_FORMAT_COUNT])(FILE *, const struct ledger *) = {
         [REPORT_TAP] = print_tap, [REPORT_JUNIT] = print_junit, [REPORT_JSON] = print_json};
     if (!options->quiet)
-        print_summary(stdout, &check->campaign.ledger);
+        print_summary(stdout, &check->campaign.ledger, options->verbose);
     fflush(stdout);
     refops_status status = REFOPS_OK;
     for (int format = 0; format < REPORT_FORMAT_COUNT; format++) {

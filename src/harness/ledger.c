@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void count_reason(struct tally *tally, const char *reason)
+void tally_decline(struct tally *tally, const char *reason)
 {
+    tally->declined++;
     for (int i = 0; i < REASONS_KEPT; i++) {
         char *text = tally->reasons[i].text;
         const size_t size = sizeof tally->reasons[i].text;
@@ -44,8 +45,6 @@ refops_status ledger_add(struct ledger *ledger, const struct record *record, ref
     ledger->counts[record->standing]++;
     if (record->tally)
         record->tally->counts[record->standing]++;
-    if (record->tally && record->standing == STANDING_SKIPPED)
-        count_reason(record->tally, record->fields[FIELD_MESSAGE]);
     if (ledger->keeps_records && !keep(ledger, record))
         return no_memory(error, "the report");
     return REFOPS_OK;
@@ -73,8 +72,7 @@ struct totals ledger_totals(const struct ledger *ledger)
     struct totals totals = {counts[STANDING_PASSED],
                             counts[STANDING_FAILED] + counts[STANDING_INVALID],
                             counts[STANDING_SKIPPED] + counts[STANDING_EXPECTED]};
-    for (size_t i = 0; i < ledger->tally_count; i++)
-        totals.skipped += ledger->tallies[i].unfitted;
+    totals.skipped += ledger->unfitted;
     return totals;
 }
 

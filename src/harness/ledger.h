@@ -47,13 +47,14 @@ struct tally {
     const struct algorithm *algorithm;
     size_t index; /* in the backend */
     int64_t counts[STANDING_COUNT];
-    int64_t unfitted; /* skipped without a record: no pattern takes anything like them */
+    /* Cases that it did not take, whether or not another algorithm did. */
+    int64_t unfitted, declined;
     int64_t runs;
     unsigned runs_made; /* a bit for each kind */
     struct {
         char text[160];
         int64_t count;
-    } reasons[REASONS_KEPT]; /* the first few for skipping */
+    } reasons[REASONS_KEPT]; /* the first few for declining */
 };
 
 /* Start from {0}. */
@@ -62,6 +63,7 @@ struct ledger {
     struct tally *tallies; /* of the algorithms under test */
     size_t tally_count;
     int64_t counts[STANDING_COUNT]; /* of all records */
+    int64_t unfitted; /* cases that are skipped without a record: none could be made to fit */
     bool keeps_records;
     struct record *records;
     size_t record_count, record_capacity;
@@ -72,6 +74,8 @@ struct ledger {
 /* Counts the record, and keeps a copy if records are kept. */
 refops_status ledger_add(struct ledger *ledger, const struct record *record, refops_error *error);
 void ledger_free(struct ledger *ledger);
+
+void tally_decline(struct tally *tally, const char *reason);
 
 /* Cases that got a verdict. */
 int64_t tally_judged(const struct tally *tally);
@@ -97,7 +101,7 @@ const char *record_owner(const struct ledger *ledger, const struct record *recor
 void print_record_body(FILE *out, enum escape escape, const char *prefix,
                        const struct record *record);
 void print_record(FILE *out, const struct ledger *ledger, const struct record *record);
-void print_summary(FILE *out, const struct ledger *ledger);
+void print_summary(FILE *out, const struct ledger *ledger, bool verbose);
 
 /* report_files.c. These need the records. */
 void print_tap(FILE *out, const struct ledger *ledger);

@@ -110,8 +110,7 @@ static void print_json_tally(FILE *out, const struct tally *tally)
             ", \"passed\": %" PRId64 ", \"failed\": %" PRId64 ", \"expected\": %" PRId64
             ", \"unsupported\": %" PRId64 ", \"runs\": %" PRId64 ", \"kinds_of_run\": [",
             tally->counts[STANDING_PASSED], tally->counts[STANDING_FAILED],
-            tally->counts[STANDING_EXPECTED], tally->counts[STANDING_SKIPPED] + tally->unfitted,
-            tally->runs);
+            tally->counts[STANDING_EXPECTED], tally->declined + tally->unfitted, tally->runs);
     for (int run = 0, printed = 0; run < RUN_COUNT; run++)
         if (tally->runs_made >> run & 1)
             fprintf(out, "%s\"%s\"", printed++ ? ", " : "", RUNS[run].name);

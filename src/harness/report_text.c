@@ -2,7 +2,6 @@
 #include "harness/ledger.h"
 
 #include "core/integer.h"
-#include "harness/runs.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -67,25 +66,17 @@ static void print_table(FILE *out, const struct ledger *ledger)
                 tally->counts[STANDING_PASSED], tally->counts[STANDING_FAILED]);
         if (any_expected)
             fprintf(out, " %9" PRId64, tally->counts[STANDING_EXPECTED]);
-        fprintf(out, " %12" PRId64 " %8" PRId64 "%s\n",
-                tally->counts[STANDING_SKIPPED] + tally->unfitted, tally->runs,
-                tally_judged(tally) ? "" : "  NEVER RAN");
+        fprintf(out, " %12" PRId64 " %8" PRId64 "%s\n", tally->declined + tally->unfitted,
+                tally->runs, tally_judged(tally) ? "" : "  NEVER RAN");
     }
-}
-
-static void start_note(FILE *out, const struct tally *tally)
-{
-    print_escaped(out, ESCAPE_LINE, tally->algorithm->described.name);
-    fputs(": ", out);
 }
 
 static void print_reasons(FILE *out, const struct tally *tally)
 {
-    int64_t others = tally->counts[STANDING_SKIPPED];
-    if (others == 0 && tally_judged(tally))
-        return;
-    start_note(out, tally);
-    fputs(tally_judged(tally) ? "skipped\n" : "never ran, so nothing is known of it\n", out);
+    int64_t others = tally->declined;
+    print_escaped(out, ESCAPE_LINE, tally->algorithm->described.name);
+    fputs(tally_judged(tally) ? " did not take:\n" : " never ran, so nothing is known of it\n",
+          out);
     if (tally->unfitted)
         fprintf(out, "%8" PRId64 "  outside its `accepts`\n", tally->unfitted);
     for (int i = 0; i < REASONS_KEPT && tally->reasons[i].count; i++) {
@@ -97,37 +88,31 @@ static void print_reasons(FILE *out, const struct tally *tally)
         fprintf(out, "%8" PRId64 "  for other reasons, which --verbose shows\n", others);
 }
 
-/* Algorithms often leave out the same features, so each list is printed once. */
-static void print_unnamed(FILE *out, const struct ledger *ledger, size_t first)
+static void print_unnamed(FILE *out, const struct ledger *ledger)
 {
-    const char *unnamed = accepts_unnamed(ledger->tallies[first].algorithm->accepts);
-    size_t sharing = 0;
-    for (size_t i = 0; i < ledger->tally_count; i++) {
-        const bool same =
-            strcmp(unnamed, accepts_unnamed(ledger->tallies[i].algorithm->accepts)) == 0;
-        if (!*unnamed || (same && i < first))
+    const char *first = accepts_unnamed(ledger->tallies[0].algorithm->accepts);
+    for (size_t i = 1; i < ledger->tally_count; i++)
+        if (strcmp(first, accepts_unnamed(ledger->tallies[i].algorithm->accepts)) != 0) {
+            fputs("Features that an algorithm's `accepts` does not name were not tested; --list "
+                  "shows them.\n",
+                  out);
             return;
-        sharing += same;
-    }
-    fputs("Not tested", out);
-    for (size_t i = first; sharing < ledger->tally_count && i < ledger->tally_count; i++) {
-        const struct algorithm *algorithm = ledger->tallies[i].algorithm;
-        if (strcmp(unnamed, accepts_unnamed(algorithm->accepts)) == 0) {
-            fputs(i == first ? " in " : ", ", out);
-            print_escaped(out, ESCAPE_LINE, algorithm->described.name);
         }
-    }
-    fprintf(out, " (`accepts` does not name them): %s\n", unnamed);
+    if (*first)
+        fprintf(out, "Not tested, since `accepts` does not name them: %s.\n", first);
 }
 
-void print_summary(FILE *out, const struct ledger *ledger)
+void print_summary(FILE *out, const struct ledger *ledger, bool verbose)
 {
     if (ledger->tally_count)
         print_table(out, ledger);
-    for (size_t i = 0; i < ledger->tally_count; i++)
-        print_reasons(out, &ledger->tallies[i]);
-    for (size_t i = 0; i < ledger->tally_count; i++)
-        print_unnamed(out, ledger, i);
+    for (size_t i = 0; i < ledger->tally_count; i++) {
+        const struct tally *tally = &ledger->tallies[i];
+        if (!tally_judged(tally) || (verbose ? tally->declined : tally->counts[STANDING_SKIPPED]))
+            print_reasons(out, tally);
+    }
+    if (ledger->tally_count)
+        print_unnamed(out, ledger);
     if (ledger->stopped)
         fprintf(out, "Stopped early: %s.\n", ledger->stopped);
     const struct totals totals = ledger_totals(ledger);
