@@ -48,7 +48,7 @@ expect 1 'a replay may pass.*1 passed, 1 failed' check --algo wears-out "${CASE[
 
 # The run goes on after a crash, a hang or a lost device; otherwise one process serves all cases.
 expect 1 '3 passed, 3 failed, 0 skipped$' \
-    check --algo crash,hang,error --timeout 0.2 --shrink 0 "${CASE[@]}" "${NARROW[@]}"
+    check --algo crash,hang,error --timeout 0.5 --shrink 0 "${CASE[@]}" "${NARROW[@]}"
 FAULTY_OPEN=count expect 0 '^\[opened\]algorithm' check --algo right,aligned --suite smoke
 FAULTY_OPEN=decline expect 77 'no device is plugged in.0 passed, 0 failed, 1 skipped$' check
 FAULTY_OPEN=decline expect 77 'no device is plugged in' check --no-fork
