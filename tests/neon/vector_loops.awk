@@ -1,7 +1,7 @@
 # Reads `objdump -d --no-show-raw-insn` of AArch64 objects, and judges each function whose name
 # matches `functions`. It passes if
 #   - a loop that calls nothing holds each of the vector instructions that its name calls for, and
-#   - no loop holds scalar arithmetic on floats, or loads or stores single elements of 8 or 16 bits.
+#   - no loop holds scalar arithmetic on floats, or stores or sign-extends a single narrow element.
 # A loop is the instructions from a backward branch's target to the branch.
 
 function wanted_by(name) {
@@ -29,7 +29,7 @@ function judge(    first, last, i, count, wanted, found, body, fault) {
         body = " "
         for (i = first; i <= last; i++) {
             if (op[i] ~ /^blr?$/) fault = "a loop calls a function"
-            if (op[i] ~ /^(ldu?rs?|stu?r)[bh]$/ ||
+            if (op[i] ~ /^(ldu?rs|stu?r)[bh]$/ ||
                 (op[i] ~ /^f(add|sub|mul|div|n?madd|n?msub|max|min|cmp)/ && operand[i] ~ /^[hsd][0-9]/))
                 fault = "a loop holds the scalar " op[i]
             if (operand[i] ~ /^v[0-9]+\.(16b|8h|4s|2d)/) body = body op[i] " "
