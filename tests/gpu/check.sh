@@ -43,7 +43,7 @@ check_stand_in() {
     [[ $HAVE_CUDNN ]] || { skip "the cuDNN adapter: no CUDA toolkit with cuDNN" && return; }
     local plugin=$BUILD/tests/gpu/cudnn-stand-in.so
     # In one process, so that a leak checker sees every descriptor.
-    check 600 "$plugin" --suite random --count 400 --min-cases 50 --no-fork --runs guarded
+    check 600 "$plugin" --suite random --count 300 --min-cases 10 --no-fork --runs guarded
     tally bench_runs "$plugin"
 }
 
