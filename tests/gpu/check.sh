@@ -44,6 +44,7 @@ check_stand_in() {
     local plugin=$BUILD/tests/gpu/cudnn-stand-in.so
     # In one process, so that a leak checker sees every descriptor.
     check 600 "$plugin" --suite random --count 300 --min-cases 10 --no-fork --runs guarded
+    check 600 "$plugin" --suite smoke --algo fused_fma,data_0_default,pool_backward
     tally bench_runs "$plugin"
 }
 

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_ALLOCATIONS = 32 };
 
@@ -11,6 +12,15 @@ static struct {
     void *start;
     size_t bytes;
 } allocations[MAX_ALLOCATIONS];
+
+/* CUDA does not survive a fork: it serves only the process that first called it. */
+static bool is_first_process(void)
+{
+    static pid_t first;
+    if (first == 0)
+        first = getpid();
+    return first == getpid();
+}
 
 bool is_device_memory(const void *address, size_t bytes)
 {
@@ -32,6 +42,8 @@ int live_allocations(void)
 
 cudaError_t cudaMalloc(void **devPtr, size_t size)
 {
+    if (!is_first_process())
+        return cudaErrorInitializationError;
     for (int i = 0; i < MAX_ALLOCATIONS; i++) {
         if (!allocations[i].start && posix_memalign(devPtr, 256, size) == 0) {
             allocations[i].start = *devPtr;
@@ -67,7 +79,7 @@ cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpy
 cudaError_t cudaGetDeviceCount(int *count)
 {
     *count = 1;
-    return cudaSuccess;
+    return is_first_process() ? cudaSuccess : cudaErrorInitializationError;
 }
 
 cudaError_t cudaSetDevice(int device)
