@@ -149,6 +149,10 @@ static refops_status read_source(enum key key, const char *text, const char *fol
         return bad_input(error, "%s: a raw file needs its shape, as in %.200s:%s", name, text,
                          KEYS[key].kind == VALUE_TENSOR && key != KEY_BIAS ? "1x3x8x8" : "16");
 
+    if (word_ends(text, ".npz") || word_ends(text, ".pt") || word_ends(text, ".safetensors"))
+        return bad_input(error, "%s: %.200s is an archive; save the one array with numpy.save",
+                         name, text);
+
     bool fits;
     if (key == KEY_FILTER_SCALE) {
         source->kind = SOURCE_NUMBER;
