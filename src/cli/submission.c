@@ -1,0 +1,167 @@
+#include "cli/submission.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+static refops_status name_result(struct extras *extras, const char *word, refops_error *error)
+{
+    const char *equals = strchr(word, '=');
+    for (enum role role = ROLE_DST; role < ROLE_COUNT; role++) {
+        const size_t length = strlen(role_name(role));
+        if (equals != word + 4 + length || strncasecmp(word + 4, role_name(role), length) != 0)
+            continue;
+        if (extras->named[role] || !equals[1])
+            return bad_input(error, "got.%s needs exactly one file", role_name(role));
+        extras->named[role] = equals + 1;
+        extras->any_named = true;
+        return REFOPS_OK;
+    }
+    return bad_input(error,
+                     "%s: a result is named by got.dst=, got.index=, got.src_grad= or "
+                     "got.filter_grad=",
+                     word);
+}
+
+refops_status extras_take_results(struct extras *extras, int *count, char **words,
+                                  refops_error *error)
+{
+    int kept = 0;
+    refops_status status = REFOPS_OK;
+    for (int i = 0; status == REFOPS_OK && i < *count; i++)
+        if (cli_is_pair(words[i]) &&
+            (strncasecmp(words[i], "got.", 4) == 0 || strncasecmp(words[i], "got=", 4) == 0))
+            status = name_result(extras, words[i], error);
+        else
+            words[kept++] = words[i];
+    *count = kept;
+    return status;
+}
+
+/* Keys that say what the kernel does with the folder's problem, and leave the problem alone. */
+static refops_status check_override(const char *pair, refops_error *error)
+{
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(pair, "="), pair);
+    enum key key = key_named(name);
+    if (key == KEY_COUNT)
+        return key_find(name, REFOPS_CONV, &key, error);
+    if (KEYS[key].is_allowance || key == KEY_TIES || key == KEY_NAN || key == KEY_ROUND ||
+        key == KEY_REQUANT || key == KEY_MATH)
+        return REFOPS_OK;
+    return bad_input(error,
+                     "%s: a folder's case.txt settles this key. After a folder may stand acc, "
+                     "operands, ftz, transform, ties, nan, round, requant and math",
+                     pair);
+}
+
+refops_status extras_take_overrides(struct extras *extras, int *count, char **words,
+                                    refops_error *error)
+{
+    int folders = 0;
+    for (int i = 0; i < *count; i++) {
+        char *word = words[i];
+        if (!cli_is_pair(word)) {
+            memmove(words + folders + 1, words + folders, (size_t)(i - folders) * sizeof *words);
+            words[folders++] = word;
+        } else if (check_override(word, error) != REFOPS_OK) {
+            return REFOPS_BAD_INPUT;
+        }
+    }
+    extras->pairs = words + folders;
+    extras->pair_count = *count - folders;
+    *count = folders;
+    if (folders > 1 && extras->any_named)
+        return bad_input(error, "a named result belongs to one folder, and there are %d", folders);
+    return REFOPS_OK;
+}
+
+refops_status submission_read(struct submission *submission, const char *folder, int count,
+                              char **words, refops_error *error)
+{
+    *submission = (struct submission){.folder = folder};
+    return folder ? cli_read_folder(&submission->spec, folder, error)
+                  : case_parse_words(&submission->spec, count, (const char *const *)words, error);
+}
+
+/* Generated data depends on the allowances, but the kernel ran on that of the folder's own. */
+static refops_status keep_generated_inputs(struct submission *submission, struct case_setup *setup,
+                                           refops_tensor tensors[ROLE_COUNT], refops_error *error)
+{
+    struct case_data *original = &submission->original;
+    refops_status status = case_plan(original, &submission->spec, setup, error);
+    bool generates = false;
+    for (enum role role = 0; status == REFOPS_OK && role < ROLE_DST; role++)
+        generates |= case_generates(original, role);
+    if (generates)
+        status = case_load(original, error);
+    for (enum role role = 0; status == REFOPS_OK && role < ROLE_DST; role++)
+        if (case_generates(original, role)) {
+            tensors[role] = view_tensor(problem_view(&original->problem, role));
+            setup->tensors[role] = &tensors[role];
+        }
+    return status;
+}
+
+refops_status submission_plan(struct submission *submission, const struct extras *extras,
+                              struct case_setup setup, refops_error *error)
+{
+    refops_tensor generated[ROLE_COUNT];
+    refops_status status = REFOPS_OK;
+    if (extras->pair_count > 0)
+        status = keep_generated_inputs(submission, &setup, generated, error);
+    for (int i = 0; status == REFOPS_OK && i < extras->pair_count; i++)
+        status = case_apply(&submission->spec, extras->pairs[i], true, error);
+    return status == REFOPS_OK ? case_plan(&submission->data, &submission->spec, &setup, error)
+                               : status;
+}
+
+refops_status submission_load_results(struct submission *submission, const struct extras *extras,
+                                      bool required, refops_error *error)
+{
+    const struct problem *problem = &submission->data.problem;
+    const char *main_name = role_name(problem->op->output);
+    for (enum role role = ROLE_DST; role < ROLE_COUNT; role++)
+        if (extras->named[role] && !problem_writes(problem, role))
+            return bad_input(error, "got.%s: this case has no such output; it writes %s",
+                             role_name(role), main_name);
+    if (!submission->folder && !extras->any_named)
+        return required ? bad_input(error, "name the result to judge: got.%s=FILE", main_name)
+                        : REFOPS_OK;
+
+    refops_status status = REFOPS_OK;
+    for (int output = 0; status == REFOPS_OK && output < MAX_OUTPUTS; output++) {
+        const struct view *model = output_view(problem, output);
+        if (!model || (extras->any_named && !extras->named[model->role]))
+            continue;
+        char name[32], path[CASE_PATH_SIZE];
+        const char *file = extras->named[model->role];
+        if (!file) {
+            snprintf(name, sizeof name, "got.%s.npy", role_name(model->role));
+            status = cli_folder_path(path, submission->folder, name, error);
+            file = path;
+            const bool missing = status == REFOPS_OK && access(path, F_OK) != 0;
+            if (missing && !required)
+                continue;
+            if (missing)
+                return bad_input(error,
+                                 "%s is missing. Save the kernel's result there, or name its file "
+                                 "with got.%s=FILE",
+                                 path, role_name(model->role));
+        }
+        if (status == REFOPS_OK)
+            status = result_file_load(&submission->files[output], problem, output, file, error);
+        submission->got.outputs[output] = submission->files[output].view;
+    }
+    return status;
+}
+
+void submission_release(struct submission *submission)
+{
+    expected_free(&submission->expected);
+    for (int output = 0; output < MAX_OUTPUTS; output++)
+        buffer_free(&submission->files[output].buffer);
+    case_release(&submission->data);
+    case_release(&submission->original);
+}
