@@ -5,26 +5,25 @@
  *
  *     dst_grad[n, oc, od, oh, ow] * filter[oc, ic, kd, kh, kw]
  *
- * where ic is c's number in its group. This is also the transposed convolution. A pixel's place
- * pd,ph,pw in the window falls as the output rises, so counting places down takes the outputs in
- * row-major order. A place that no output has on this pixel reads as padding. */
+ * where ic is c's number in its group. This is also the transposed convolution. On each axis,
+ * axis_output solves input = output * stride - pad + place * dilation for the output. If there is
+ * none it gives -1, which reads as padding. The pixel's place pd,ph,pw in the window falls as the
+ * output rises, so counting places down takes the outputs in row-major order. */
 void conv_backward_data_element(const struct conv *conv, struct sum *sum, int64_t n, int64_t c,
                                 int64_t id, int64_t ih, int64_t iw)
 {
+    const refops_axis d = conv->d, h = conv->h, w = conv->w;
     const int64_t group = c / conv->ic_per_group;
     const int64_t ic = c % conv->ic_per_group;
     const int64_t first_oc = group * conv->oc_per_group;
 
     for (int64_t oc = first_oc; oc < first_oc + conv->oc_per_group; oc++) {
-        for (int64_t pd = conv->d.taps - 1; pd >= 0; pd--) {
-            for (int64_t ph = conv->h.taps - 1; ph >= 0; ph--) {
-                for (int64_t pw = conv->w.taps - 1; pw >= 0; pw--) {
-                    const int64_t od = axis_output(&conv->d, id, pd);
-                    const int64_t oh = axis_output(&conv->h, ih, ph);
-                    const int64_t ow = axis_output(&conv->w, iw, pw);
-                    const int64_t kd = conv_place(conv, &conv->d, pd);
-                    const int64_t kh = conv_place(conv, &conv->h, ph);
-                    const int64_t kw = conv_place(conv, &conv->w, pw);
+        for (int64_t pd = d.taps - 1; pd >= 0; pd--) {
+            int64_t od = axis_output(&d, id, pd), kd = conv_place(conv, &d, pd);
+            for (int64_t ph = h.taps - 1; ph >= 0; ph--) {
+                int64_t oh = axis_output(&h, ih, ph), kh = conv_place(conv, &h, ph);
+                for (int64_t pw = w.taps - 1; pw >= 0; pw--) {
+                    int64_t ow = axis_output(&w, iw, pw), kw = conv_place(conv, &w, pw);
                     struct operand gradient = read_padded(&conv->dst_grad, n, oc, od, oh, ow);
                     struct operand weight = read_at(&conv->filter, oc, ic, kd, kh, kw);
                     sum_add_product(sum, gradient, weight);

@@ -4,20 +4,22 @@
  *
  *     src[n, first_ic + ic, id, ih, iw] * filter[oc, ic, kd, kh, kw]
  *
- * where, on each axis, input = output * stride - pad + tap * dilation. Under `flip` the taps lie
- * in the window back to front. 1-D and 2-D cases arrive with their unused axes of size 1. */
+ * where, on each axis, input = output * stride - pad + tap * dilation. conv_place is the tap
+ * itself, unless `flip` lays the taps back to front. 1-D and 2-D cases arrive with their unused
+ * axes of size 1. */
 void conv_element(const struct conv *conv, struct sum *sum, int64_t n, int64_t oc, int64_t od,
                   int64_t oh, int64_t ow)
 {
+    const refops_axis d = conv->d, h = conv->h, w = conv->w;
     const int64_t group = oc / conv->oc_per_group;
     const int64_t first_ic = group * conv->ic_per_group;
 
-    for (int64_t kd = 0; kd < conv->d.taps; kd++) {
-        for (int64_t kh = 0; kh < conv->h.taps; kh++) {
-            for (int64_t kw = 0; kw < conv->w.taps; kw++) {
-                const int64_t id = axis_input(&conv->d, od, conv_place(conv, &conv->d, kd));
-                const int64_t ih = axis_input(&conv->h, oh, conv_place(conv, &conv->h, kh));
-                const int64_t iw = axis_input(&conv->w, ow, conv_place(conv, &conv->w, kw));
+    for (int64_t kd = 0; kd < d.taps; kd++) {
+        int64_t id = od * d.stride - d.pad_begin + conv_place(conv, &d, kd) * d.dilation;
+        for (int64_t kh = 0; kh < h.taps; kh++) {
+            int64_t ih = oh * h.stride - h.pad_begin + conv_place(conv, &h, kh) * h.dilation;
+            for (int64_t kw = 0; kw < w.taps; kw++) {
+                int64_t iw = ow * w.stride - w.pad_begin + conv_place(conv, &w, kw) * w.dilation;
                 for (int64_t ic = 0; ic < conv->ic_per_group; ic++) {
                     struct operand pixel = read_padded(&conv->src, n, first_ic + ic, id, ih, iw);
                     struct operand weight = read_at(&conv->filter, oc, ic, kd, kh, kw);

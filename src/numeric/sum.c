@@ -139,6 +139,12 @@ void sum_add_optional(struct sum *sum, struct operand x, bool taken)
         record(sum, (struct event){.kind = EVENT_OPTIONAL, .x = x, .taken = taken});
 }
 
+void sum_leave_out(const struct sum *sum, struct operand x)
+{
+    if (sum->trace)
+        record(sum, (struct event){.kind = EVENT_LEFT_OUT, .x = x});
+}
+
 /* A bias or residual is no operand of a multiplier, so only ftz can change it. */
 static bool count_addend(struct sum *sum, struct operand x)
 {

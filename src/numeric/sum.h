@@ -56,6 +56,9 @@ void sum_add_quotient(struct sum *sum, struct operand x, int64_t divisor);
 /* A term that a legal kernel may include or leave out. `taken` is what the reference does. */
 void sum_add_optional(struct sum *sum, struct operand x, bool taken);
 
+/* A value that was looked at and is no term. Only the trace hears of it. */
+void sum_leave_out(const struct sum *sum, struct operand x);
+
 /* At most one of each. math=sequential adds them after the sum is stored. */
 void sum_add_bias(struct sum *sum, struct operand bias);
 void sum_add_residual(struct sum *sum, struct operand residual);

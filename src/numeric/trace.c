@@ -19,6 +19,12 @@ void trace_arguments(struct trace *trace, struct operand a, struct operand b)
         trace->record(trace, &(struct event){.kind = EVENT_ARGUMENTS, .x = a, .w = b});
 }
 
+void trace_convolve(struct trace *trace, struct operand pixel)
+{
+    if (trace)
+        trace->record(trace, &(struct event){.kind = EVENT_CONVOLVE, .x = pixel});
+}
+
 struct result trace_stage(struct trace *trace, const char *name, struct result result)
 {
     if (trace)

@@ -13,12 +13,15 @@ enum event_kind {
     EVENT_PRODUCT,  /* x * w */
     EVENT_QUOTIENT, /* x / divisor */
     EVENT_OPTIONAL, /* x, if taken */
+    EVENT_LEFT_OUT, /* not x */
     EVENT_BIAS,     /* x */
     EVENT_RESIDUAL, /* x */
     /* x is a candidate for a maximum, and the best so far if taken. */
     EVENT_CANDIDATE,
     /* x, and w if it has a view, are the arguments of an elementwise function. */
     EVENT_ARGUMENTS,
+    /* A fused operator convolves the pixel x.at. Its next candidate or term is that pixel. */
+    EVENT_CONVOLVE,
     /* A sum is complete: `facts`. */
     EVENT_SUM,
     /* A step of requantisation: `name` is a formula, and x.value its value. */
@@ -47,6 +50,7 @@ struct trace {
 void trace_step(struct trace *trace, const char *formula, double value);
 void trace_sum(struct trace *trace, const struct sum_facts *facts);
 void trace_arguments(struct trace *trace, struct operand a, struct operand b);
+void trace_convolve(struct trace *trace, struct operand pixel);
 struct result trace_stage(struct trace *trace, const char *name, struct result result);
 
 /* result_clamp, as a stage if there is a clamp. */

@@ -9,13 +9,14 @@ static void add_if_maximum(const struct pool *pool, struct sum *sum, struct oper
     const struct maximum maximum = pool_find_maximum(pool, window, NULL);
     const struct operand pixel = pool_read_tap(pool, window, position);
     if (!maximum_may_choose(&maximum, pixel, position))
-        return;
-    if (pool_must_reach(pool, window, &maximum, pixel))
+        sum_leave_out(sum, gradient);
+    else if (pool_must_reach(pool, window, &maximum, pixel))
         sum_add(sum, gradient);
     else
         sum_add_optional(sum, gradient, maximum_reaches(&maximum, pixel, position));
 }
 
+/* The same, where the forward pass saved which pixel it chose. */
 static enum fault add_if_named(const struct pool *pool, struct sum *sum, struct operand gradient,
                                int64_t position)
 {
@@ -23,6 +24,8 @@ static enum fault add_if_named(const struct pool *pool, struct sum *sum, struct 
         pool_index_position(pool, gradient.at, view_get(&pool->index, gradient.at));
     if (named == position)
         sum_add(sum, gradient);
+    else
+        sum_leave_out(sum, gradient);
     return named < 0 ? FAULT_BAD_INDEX : FAULT_NONE;
 }
 
@@ -32,21 +35,24 @@ static enum fault add_if_named(const struct pool *pool, struct sum *sum, struct 
  *     dst_grad[n, c, od, oh, ow] / divisor     for an average
  *     dst_grad[n, c, od, oh, ow]               for a maximum, if it is this pixel
  *
+ * On each axis, axis_output solves input = output * stride - pad + tap * dilation for the output.
  * The tap falls as the output rises, so counting taps down takes the outputs in row-major order. */
 enum fault pool_backward_element(const struct pool *pool, struct sum *sum, int64_t n, int64_t c,
                                  int64_t id, int64_t ih, int64_t iw)
 {
-    for (int64_t kd = pool->d.taps - 1; kd >= 0; kd--) {
-        for (int64_t kh = pool->h.taps - 1; kh >= 0; kh--) {
-            for (int64_t kw = pool->w.taps - 1; kw >= 0; kw--) {
-                const int64_t od = axis_output(&pool->d, id, kd);
-                const int64_t oh = axis_output(&pool->h, ih, kh);
-                const int64_t ow = axis_output(&pool->w, iw, kw);
+    const refops_axis d = pool->d, h = pool->h, w = pool->w;
+
+    for (int64_t kd = d.taps - 1; kd >= 0; kd--) {
+        int64_t od = axis_output(&d, id, kd);
+        for (int64_t kh = h.taps - 1; kh >= 0; kh--) {
+            int64_t oh = axis_output(&h, ih, kh);
+            for (int64_t kw = w.taps - 1; kw >= 0; kw--) {
+                int64_t ow = axis_output(&w, iw, kw);
                 if (od == NO_OUTPUT || oh == NO_OUTPUT || ow == NO_OUTPUT)
                     continue;
 
                 struct operand gradient = read_at(&pool->dst_grad, n, c, od, oh, ow);
-                const int64_t position = (kd * pool->h.taps + kh) * pool->w.taps + kw;
+                const int64_t position = (kd * h.taps + kh) * w.taps + kw; /* in its window */
                 if (pool->params.mode != REFOPS_POOL_MAX)
                     sum_add_quotient(sum, gradient, pool_divisor(pool, od, oh, ow));
                 else if (!view_present(&pool->index))

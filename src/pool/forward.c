@@ -5,12 +5,14 @@
 void pool_max_element(const struct pool *pool, struct maximum *maximum, int64_t n, int64_t c,
                       int64_t od, int64_t oh, int64_t ow)
 {
-    for (int64_t kd = 0; kd < pool->d.taps; kd++) {
-        for (int64_t kh = 0; kh < pool->h.taps; kh++) {
-            for (int64_t kw = 0; kw < pool->w.taps; kw++) {
-                const int64_t id = axis_input(&pool->d, od, kd);
-                const int64_t ih = axis_input(&pool->h, oh, kh);
-                const int64_t iw = axis_input(&pool->w, ow, kw);
+    const refops_axis d = pool->d, h = pool->h, w = pool->w;
+
+    for (int64_t kd = 0; kd < d.taps; kd++) {
+        int64_t id = od * d.stride - d.pad_begin + kd * d.dilation;
+        for (int64_t kh = 0; kh < h.taps; kh++) {
+            int64_t ih = oh * h.stride - h.pad_begin + kh * h.dilation;
+            for (int64_t kw = 0; kw < w.taps; kw++) {
+                int64_t iw = ow * w.stride - w.pad_begin + kw * w.dilation;
                 struct operand pixel = read_padded(&pool->src, n, c, id, ih, iw);
                 maximum_add(maximum, pixel);
             }
@@ -22,12 +24,14 @@ void pool_max_element(const struct pool *pool, struct maximum *maximum, int64_t 
 void pool_avg_element(const struct pool *pool, struct sum *sum, int64_t n, int64_t c, int64_t od,
                       int64_t oh, int64_t ow)
 {
-    for (int64_t kd = 0; kd < pool->d.taps; kd++) {
-        for (int64_t kh = 0; kh < pool->h.taps; kh++) {
-            for (int64_t kw = 0; kw < pool->w.taps; kw++) {
-                const int64_t id = axis_input(&pool->d, od, kd);
-                const int64_t ih = axis_input(&pool->h, oh, kh);
-                const int64_t iw = axis_input(&pool->w, ow, kw);
+    const refops_axis d = pool->d, h = pool->h, w = pool->w;
+
+    for (int64_t kd = 0; kd < d.taps; kd++) {
+        int64_t id = od * d.stride - d.pad_begin + kd * d.dilation;
+        for (int64_t kh = 0; kh < h.taps; kh++) {
+            int64_t ih = oh * h.stride - h.pad_begin + kh * h.dilation;
+            for (int64_t kw = 0; kw < w.taps; kw++) {
+                int64_t iw = ow * w.stride - w.pad_begin + kw * w.dilation;
                 struct operand pixel = read_padded(&pool->src, n, c, id, ih, iw);
                 sum_add(sum, pixel);
             }
