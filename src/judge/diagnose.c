@@ -33,15 +33,13 @@ static int surprise(const struct dtype *type, struct range right, struct range p
     const double error = fmax(right.lo - got, got - right.hi);
     if (range_has_numbers(right) && (predicted.hi - predicted.lo) * 8 > error)
         return 0;
-    return is_one_step_off(type, right, got) ? 2 : type->bytes == 1 || type->is_integer ? 4 : 8;
+    return is_one_step_off(type, right, got) ? 2 : type->is_integer ? 4 : 8;
 }
 
 static bool predicts(struct inquiry *inquiry, const struct hypothesis *hypothesis, int64_t position,
                      int64_t *at, struct range *predicted)
 {
-    inquiry->elements_left -=
-        hypothesis->channels_outside ? hypothesis->problem.conv.ic_per_group : 1;
-    if (inquiry->elements_left < 0)
+    if (inquiry->elements_left-- <= 0)
         return false;
     shape_unravel(&hypothesis->got.dims, position, at);
     *predicted = hypothesis_predict(hypothesis, at);
@@ -65,8 +63,7 @@ static int64_t confirm(struct inquiry *inquiry, const struct hypothesis *hypothe
     if (bits < ENOUGH_BITS)
         return 0;
 
-    const int64_t share = hypothesis->channels_outside ? hypothesis->problem.conv.ic_per_group : 1;
-    const int64_t count = min64(survey->elements, max64(inquiry->affordable / share, 1));
+    const int64_t count = min64(survey->elements, inquiry->affordable);
     const double first = view_get(&hypothesis->got, at);
     bool varies = survey->elements == 1;
     for (int64_t i = 0; i < count; i++) {

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 bool hypothesis_say(struct hypothesis *hypothesis, const char *format, ...)
 {
@@ -33,8 +34,9 @@ struct retelling {
     struct trace trace; /* first, so that the callback can find the rest */
     const struct hypothesis *hypothesis;
     struct sum sum;
-    int64_t channel; /* only products of this input channel count; -1: all */
-    double narrow_total, pair;
+    double *products; /* for TWIST_NARROW_SUM, in the plain loop's order */
+    int64_t count;
+    double pair;
     struct operand bias;
 };
 
@@ -95,15 +97,7 @@ static void retell_product(struct retelling *retelling, struct operand x, struct
         w.value = round_to_format(w.value, format, hypothesis->rounding);
         break;
     case TWIST_NARROW_SUM:
-        if (!x.padding && !w.padding &&
-            (retelling->channel < 0 || retelling->channel == w.at[AXIS_I])) {
-            const double product = x.value * w.value;
-            retelling->narrow_total = round_to_format(
-                retelling->narrow_total + (hypothesis->rounds_products
-                                               ? round_to_format(product, format, TIES_TO_EVEN)
-                                               : product),
-                format, TIES_TO_EVEN);
-        }
+        retelling->products[retelling->count++] = x.padding || w.padding ? 0 : x.value * w.value;
         return;
     case TWIST_FEWER_CHANNELS:
         if (w.at[AXIS_I] >= hypothesis->number)
@@ -126,7 +120,7 @@ static void retell(struct trace *trace, const struct event *event)
         retell_product(retelling, event->x, event->w);
     else if (event->kind == EVENT_BIAS)
         retelling->bias = event->x;
-    else if (event->kind == EVENT_RESIDUAL && retelling->channel <= 0)
+    else if (event->kind == EVENT_RESIDUAL)
         sum_add_residual(&retelling->sum, event->x);
 }
 
@@ -142,19 +136,45 @@ static void saturate_early(const struct conv *conv, int64_t channel, struct sum_
                                       conv->dst.type->highest / scale));
 }
 
+static double narrow_sum(const struct hypothesis *hypothesis, const double *products, int64_t count)
+{
+    const int64_t step = hypothesis->channels_outside ? hypothesis->problem.conv.ic_per_group : 1;
+    const struct format *format = hypothesis->format;
+    double total = 0;
+    for (int64_t first = 0; first < step; first++)
+        for (int64_t i = first; i < count; i += step) {
+            const double rounded = round_to_format(products[i], format, TIES_TO_EVEN);
+            total += hypothesis->rounds_products ? rounded : products[i];
+            total = round_to_format(total, format, TIES_TO_EVEN);
+        }
+    return total;
+}
+
+/* No element has more products. */
+static int64_t most_products(const struct conv *conv)
+{
+    if (conv->direction == REFOPS_CONV_BACKWARD_FILTER)
+        return conv->batch * conv->d.output * conv->h.output * conv->w.output;
+    return conv->d.taps * conv->h.taps * conv->w.taps *
+           (conv->direction == REFOPS_CONV ? conv->ic_per_group : conv->oc_per_group);
+}
+
 static struct result retold_result(const struct hypothesis *hypothesis, const int64_t *at)
 {
     const struct conv *conv = &hypothesis->problem.conv;
-    struct retelling retelling = {.trace = {retell}, .hypothesis = hypothesis, .channel = -1};
+    struct retelling retelling = {.trace = {retell}, .hypothesis = hypothesis};
+    if (hypothesis->twist == TWIST_NARROW_SUM) {
+        retelling.products = calloc((size_t)most_products(conv), sizeof(double));
+        if (!retelling.products)
+            return (struct result){.stored = range_empty()};
+    }
     sum_start(&retelling.sum, &conv->numerics, NULL);
-    if (hypothesis->channels_outside)
-        for (retelling.channel = 0; retelling.channel < conv->ic_per_group; retelling.channel++)
-            conv_facts(conv, at, &retelling.trace);
-    else
-        conv_facts(conv, at, &retelling.trace);
+    conv_facts(conv, at, &retelling.trace);
 
-    if (hypothesis->twist == TWIST_NARROW_SUM)
-        sum_add(&retelling.sum, number(retelling.narrow_total));
+    if (retelling.products)
+        sum_add(&retelling.sum,
+                number(narrow_sum(hypothesis, retelling.products, retelling.count)));
+    free(retelling.products);
     if (hypothesis->twist == TWIST_BIAS_TWICE)
         sum_add(&retelling.sum, number(retelling.bias.value));
     if (retelling.bias.view)

@@ -4,7 +4,9 @@
 #include "core/integer.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MAP_ROWS = 12, MAP_COLUMNS = 56, NAME_SIZE = 32 };
 
@@ -34,15 +36,18 @@ static char *clause(struct diagnosis *diagnosis)
 }
 
 static void say_extent(struct diagnosis *diagnosis, const char *name, struct extent extent,
-                       int64_t size)
+                       int64_t size, int64_t wrong)
 {
     const size_t room = sizeof diagnosis->where;
     const int64_t count = extent.most - extent.least + 1;
+    /* A few scattered errors leave the ends of an axis free by chance. */
+    const bool is_chance =
+        2 * count > size && pow((double)count / (double)size, (double)wrong) > 0.002;
     if (extent.step > 1 && count > 2 * extent.step)
         text_append(clause(diagnosis), room,
                     "only in %ss %" PRId64 ", %" PRId64 ", ... %" PRId64 " of %" PRId64, name,
                     extent.least, extent.least + extent.step, extent.most, size);
-    else if (count == size)
+    else if (count == size || is_chance)
         return;
     else if (count == 1 && (extent.least == 0 || extent.most == size - 1))
         text_append(clause(diagnosis), room, "only in the %s of %" PRId64 " %ss",
@@ -75,9 +80,9 @@ static void say_axes(const struct evidence *evidence, const struct survey *surve
         if (spans_whole_groups)
             say_extent(diagnosis, "group",
                        (struct extent){extent.least / per_group, extent.most / per_group, 1},
-                       groups);
+                       groups, survey->wrong);
         else
-            say_extent(diagnosis, axis_name(view, axis).text, extent, size);
+            say_extent(diagnosis, axis_name(view, axis).text, extent, size, survey->wrong);
     }
 }
 
@@ -182,12 +187,16 @@ static void draw_map(const struct evidence *evidence, const struct survey *surve
     if (shows_nothing || plane.rows * plane.columns > survey->looked_at)
         return;
     say_heading(evidence->got, survey, &plane, diagnosis->map, sizeof diagnosis->map);
+    bool has_right = false;
     for (int64_t top = 0; top < plane.rows; top += plane.cell_rows) {
         char marks[MAP_COLUMNS + 1] = "";
         for (int64_t left = 0; left < plane.columns; left += plane.cell_columns)
             marks[left / plane.cell_columns] = cell_mark(evidence, &plane, top, left);
         text_append(diagnosis->map, sizeof diagnosis->map, "%s\n", marks);
+        has_right = has_right || strchr(marks, '.');
     }
+    if (!has_right)
+        diagnosis->map[0] = '\0';
 }
 
 void locate_errors(const struct evidence *evidence, const struct survey *survey,

@@ -66,7 +66,9 @@ bool evidence_is_right(const struct evidence *evidence, const int64_t *at)
 bool evidence_is_unwritten(const struct evidence *evidence, const int64_t *at)
 {
     const struct view *got = evidence->got, *before = evidence->before;
+    /* A NaN that was read from a workspace may come through with the very bits of the junk. */
     return before && view_present(before) && before->type == got->type &&
+           !isnan(view_get(before, at)) &&
            memcmp(view_address(got, at), view_address(before, at), (size_t)got->type->bytes) == 0;
 }
 

@@ -211,13 +211,11 @@ static bool operands_bf16(struct hypothesis *hypothesis, int variant)
  * of the four likeliest loops. */
 static bool sum_narrow(struct hypothesis *hypothesis, const struct format *format, int variant)
 {
-    enum { MOST_CHANNELS = 64 }; /* with channels outside, an element is walked once for each */
     hypothesis->twist = TWIST_NARROW_SUM;
     hypothesis->format = format;
     hypothesis->rounds_products = variant & 1;
     hypothesis->channels_outside = variant & 2;
-    if (hypothesis->channels_outside &&
-        (op_of(hypothesis) != REFOPS_CONV || conv_of(hypothesis)->ic_per_group > MOST_CHANNELS))
+    if (hypothesis->channels_outside && op_of(hypothesis) != REFOPS_CONV)
         return false;
     if (op_of(hypothesis) == REFOPS_POOL && variant == 0 && hypothesis->got.type->format) {
         struct numerics numerics = hypothesis->problem.numerics;

@@ -99,7 +99,7 @@ static double scale_sum(const struct job *job, int64_t n, int64_t channel, int64
         return (double)scale_in_two_steps(sum, llround(ldexp(fraction, 31)), shift);
     }
     double real = (double)sum * scale;
-    if (job->mutation == SATURATES_EARLY && quant->dst_scale > 1)
+    if (job->mutation == SATURATES_EARLY && quant->dst_scale > 1 && quant->dst_scale <= 16)
         real = saturate(job->call->dst->dtype, real);
     return round_whole(job->call->options->round, real / quant->dst_scale);
 }

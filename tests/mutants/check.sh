@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# check.sh MUTANT: the default suite passes the honest kernel, and catches and explains each fault.
+MUTANT=$1
+source "$(dirname "$0")/common.sh"
+
+hunt honest &
+honest=$!
+while IFS=';' read -r name cause where; do
+    hunt "$name"
+    expect 0 '^1$' cat "$name.status"
+    expect 0 "FAIL.*($where)" cat "$name.txt"
+    expect 0 "^$name: $cause\$" echo "$name: $(field "$name" cause)"
+    shrunk_size "$name" >>sizes
+    # What is printed as a replay must fail alone, and not because the case is unfair.
+    read -ra replay <<<"$(field "$name" replay | cut -d' ' -f2-)"
+    expect 1 '0 passed, 1 failed' "$MUTANT" "$name" --no-save --shrink 0 "${replay[@]}"
+    expect 0 '1 passed, 0 failed' "$MUTANT" honest --no-save "${replay[@]}"
+done < <("$MUTANT" | sed 1d)
+wait "$honest"
+expect 0 '^0$' cat honest.status
+expect 0 '[0-9]{4} passed, 0 failed, 0 skipped' cat honest.txt
+
+echo "$(wc -l <sizes) faults; the median shrunk case has $(median <sizes) input elements"
+expect 0 '' test "$(median <sizes)" -le 64
+finish
