@@ -12,7 +12,7 @@
 
 /* Stale state and misread strides spoil most of an output, so a sample of a large variant finds
  * them at a fraction of the cost. */
-enum { VARIANT_SAMPLE = 64 };
+enum { LARGE_VARIANT = 256, VARIANT_SAMPLE = 64 }; /* outputs */
 
 /* The output in which the two first differ, with the element's position; or -1. */
 static int first_difference(const struct results *a, const struct results *b, int64_t *element)
@@ -122,7 +122,7 @@ static bool sample_passes(const struct subject *subject)
 {
     const struct problem *problem = &subject->data.problem;
     struct verdict verdict;
-    return !subject->has_expected && view_count(problem_output(problem)) > 4 * VARIANT_SAMPLE &&
+    return !subject->has_expected && view_count(problem_output(problem)) > LARGE_VARIANT &&
            judge_sample(problem, &subject->got, VARIANT_SAMPLE,
                         &(struct judge_options){.brief = true}, NULL, &verdict,
                         NULL) == REFOPS_OK &&

@@ -110,6 +110,7 @@ static refops_status add_algorithms(struct backend *backend, refops_error *error
     if (has_list == (parent->run != NULL))
         return bad_input(error, "it needs either .run, or .algorithms and .algorithm_count%s",
                          has_list ? ", and not both" : "");
+    backend->count = 0;
     backend->algorithms = calloc(parent->algorithm_count + 2, sizeof *backend->algorithms);
     if (!backend->algorithms)
         return no_memory(error, "the algorithms");

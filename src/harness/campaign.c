@@ -61,7 +61,8 @@ refops_status campaign_note(struct campaign *campaign, enum standing standing, c
 
 bool campaign_is_over(const struct campaign *campaign)
 {
-    return campaign->ledger.stopped || (campaign->deadline && seconds_now() > campaign->deadline);
+    return campaign->ledger.stopped ||
+           (campaign->deadline > 0 && seconds_now() > campaign->deadline);
 }
 
 static refops_status enter_failure(struct campaign *campaign, struct record *record,
@@ -203,10 +204,10 @@ static refops_status run_round(struct campaign *campaign, struct share *shares, 
                 return status;
             if (!its_line || strcmp(its_line, line) != 0)
                 continue;
-            if (!campaign->deadline)
+            if (campaign->deadline == 0)
                 meter_set_step(&campaign->meter, campaign->meter.step);
             status = run_next(campaign, &shares[i], error);
-            campaign->meter.step += !campaign->deadline;
+            campaign->meter.step += campaign->deadline == 0;
         }
     }
     return status;
@@ -247,12 +248,12 @@ static refops_status run_shares(struct campaign *campaign, struct share *shares,
     }
     for (size_t i = 0; i < suite->count; i++)
         campaign->ledger.unfitted += campaign->takers[i] == 0;
-    if (!campaign->deadline)
+    if (campaign->deadline == 0)
         meter_start(&campaign->meter, "checking", (int64_t)total);
     for (size_t round = 0; round < rounds && status == REFOPS_OK && !campaign_is_over(campaign);
          round++)
         status = run_round(campaign, shares, round, error);
-    if (!campaign->deadline)
+    if (campaign->deadline == 0)
         meter_erase(&campaign->meter);
     return status;
 }

@@ -171,7 +171,7 @@ refops_status check_options_parse(struct check_options *options, const char *pro
     options->words = calloc((size_t)options->word_count + 1, sizeof *options->words);
     if (!options->words)
         return no_memory(error, "the command line");
-    for (int i = 0; i < options->word_count; i++)
+    for (int i = 0; argv && i < options->word_count; i++)
         options->words[i] = argv[i];
 
     struct raw_options raw = {0};

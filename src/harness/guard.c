@@ -76,7 +76,8 @@ struct walk {
     const struct guarded *guarded;
     struct shape outer;
     int64_t at[REFOPS_MAX_RANK];
-    unsigned char *piece; /* NULL after the last */
+    unsigned char *piece;
+    bool done;
     size_t bytes, dense_offset;
 };
 
@@ -106,7 +107,7 @@ static void walk_next(struct walk *walk)
         walk->piece -= (walk->outer.size[axis] - 1) * step;
         walk->at[axis] = 0;
     }
-    walk->piece = NULL;
+    walk->done = true;
 }
 
 /* Beyond an input lies what would spoil a sum or win a maximum. */
@@ -128,7 +129,7 @@ refops_status guard_tensor(struct guarded *guarded, struct arena *arena, const s
     const refops_status status = place(guarded, arena, run->position, promise, error);
     if (status != REFOPS_OK)
         return status;
-    for (struct walk walk = walk_start(guarded); walk.piece; walk_next(&walk))
+    for (struct walk walk = walk_start(guarded); !walk.done; walk_next(&walk))
         memcpy(walk.piece, (const char *)contents->data + walk.dense_offset, walk.bytes);
     return REFOPS_OK;
 }
@@ -166,13 +167,13 @@ void fill_with_junk(const struct view *view, bool nan_junk)
 
 void guard_fetch(const struct guarded *guarded, void *dense)
 {
-    for (struct walk walk = walk_start(guarded); walk.piece; walk_next(&walk))
+    for (struct walk walk = walk_start(guarded); !walk.done; walk_next(&walk))
         memcpy((char *)dense + walk.dense_offset, walk.piece, walk.bytes);
 }
 
 bool guard_unchanged(const struct guarded *guarded, const void *dense, refops_error *finding)
 {
-    for (struct walk walk = walk_start(guarded); walk.piece; walk_next(&walk)) {
+    for (struct walk walk = walk_start(guarded); !walk.done; walk_next(&walk)) {
         const unsigned char *original = (const unsigned char *)dense + walk.dense_offset;
         if (memcmp(walk.piece, original, walk.bytes) == 0)
             continue;
@@ -189,7 +190,7 @@ bool guard_unchanged(const struct guarded *guarded, const void *dense, refops_er
 
 bool guard_intact(const struct guarded *guarded, refops_error *finding)
 {
-    for (struct walk walk = walk_start(guarded); walk.piece; walk_next(&walk))
+    for (struct walk walk = walk_start(guarded); !walk.done; walk_next(&walk))
         memset(walk.piece, guarded->guard, walk.bytes);
     const unsigned char *bytes = guarded->block.bytes;
     if (bytes[0] == guarded->guard && memcmp(bytes, bytes + 1, guarded->block.size - 1) == 0)

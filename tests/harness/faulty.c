@@ -69,7 +69,7 @@ static void use_stale_plan(const void *user, refops_tensor *filter, refops_fn *a
     static const void *address;
     static int64_t size;
     static refops_fn planned_act;
-    if (count(filter) > 4096)
+    if (!filter->data || count(filter) > 4096)
         return;
     if (address != filter->data || size != count(filter)) {
         address = filter->data;
