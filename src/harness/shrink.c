@@ -97,6 +97,15 @@ static bool run(struct search *search, struct sketch sketch)
     return true;
 }
 
+/* Small integers under a coarse scale: a fault of rounding then shows in every few outputs. */
+static struct sketch with_ties(struct sketch sketch)
+{
+    sketch.data = DATA_TIES;
+    sketch.src_scale = sketch.filter_scale = 0;
+    sketch.dst_scale = 4;
+    return sketch;
+}
+
 static bool attempt(struct search *search, struct sketch sketch)
 {
     sketch_repair(&sketch);
@@ -109,7 +118,8 @@ static bool attempt(struct search *search, struct sketch sketch)
         return true;
     for (int seed = 1; is_smaller && seed <= search->seeds; seed++) {
         rescaled.seed = seed;
-        if (run(search, rescaled))
+        if (run(search, rescaled) ||
+            (sketch_is_scaled(&sketch) && run(search, with_ties(rescaled))))
             return true;
     }
     return false;
@@ -213,10 +223,13 @@ static bool shrink_images(struct search *search)
     return shrank;
 }
 
-static void drop_first_axis(struct shape *shape)
+/* `back` counts from the last axis, which is 1, since that is how operands line up. */
+static void drop_axis(struct shape *shape, int back)
 {
-    shape->rank--;
-    memmove(shape->size, shape->size + 1, (size_t)shape->rank * sizeof *shape->size);
+    if (back > shape->rank || shape->rank == 1)
+        return;
+    int64_t *size = shape->size + shape->rank-- - back;
+    memmove(size, size + 1, (size_t)(back - 1) * sizeof *size);
 }
 
 static bool shrink_arrays(struct search *search)
@@ -230,14 +243,12 @@ static bool shrink_arrays(struct search *search)
             if (back <= ranks[i])
                 both.fields[both.count++] = sizes[i] + (size_t)(ranks[i] - back) * sizeof(int64_t);
         shrank |= shrink_numbers(search, both);
+        struct sketch sketch = search->best;
+        drop_axis(&sketch.a, back);
+        drop_axis(&sketch.b, back);
+        shrank |= attempt(search, sketch);
     }
-    struct sketch sketch = search->best;
-    const int rank = (int)max64(sketch.a.rank, sketch.b.rank);
-    if (rank > 1 && sketch.a.rank == rank)
-        drop_first_axis(&sketch.a);
-    if (rank > 1 && sketch.b.rank == rank)
-        drop_first_axis(&sketch.b);
-    return attempt(search, sketch) || shrank;
+    return shrank;
 }
 
 /* Change number `which` of those that are no number; false after the last. */

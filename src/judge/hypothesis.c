@@ -2,6 +2,7 @@
 
 #include "core/integer.h"
 #include "judge/survey.h"
+#include "numeric/requantise.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -136,6 +137,19 @@ static void saturate_early(const struct conv *conv, int64_t channel, struct sum_
                                       conv->dst.type->highest / scale));
 }
 
+static struct result finish_with_ties_up(struct conv conv, const int64_t *at,
+                                         struct sum_facts facts)
+{
+    const struct fixed_scale scale = quant_fixed_scale(&conv.params.quant, at[AXIS_C]);
+    if (scale.shift < 0 && fabs(facts.total) <= INT32_MAX) {
+        const int64_t unit = (int64_t)1 << 31, divisor = (int64_t)1 << -scale.shift;
+        const int64_t high = floor_div((int64_t)facts.total * scale.multiplier + unit / 2, unit);
+        facts.total = (double)floor_div(high + divisor / 2, divisor);
+        conv.params.quant = (refops_quant){.dst_zero = conv.params.quant.dst_zero};
+    }
+    return conv_finish(&conv, at, &facts, NULL);
+}
+
 static double narrow_sum(const struct hypothesis *hypothesis, const double *products, int64_t count)
 {
     const int64_t step = hypothesis->channels_outside ? hypothesis->problem.conv.ic_per_group : 1;
@@ -182,6 +196,8 @@ static struct result retold_result(const struct hypothesis *hypothesis, const in
     struct sum_facts facts = sum_facts(&retelling.sum);
     if (hypothesis->twist == TWIST_EARLY_SATURATION)
         saturate_early(conv, at[AXIS_C], &facts);
+    if (hypothesis->twist == TWIST_SHIFT_TIES_UP)
+        return finish_with_ties_up(*conv, at, facts);
     return conv_finish(conv, at, &facts, NULL);
 }
 

@@ -19,6 +19,7 @@ enum twist {
     TWIST_BIAS_TWICE,
     TWIST_SATURATED_PAIRS,
     TWIST_EARLY_SATURATION,
+    TWIST_SHIFT_TIES_UP, /* in the second rounding of fixed_double */
     /* Of a finished element. */
     TWIST_MAX_FROM,     /* a maximum starts at `start` */
     TWIST_ZERO_PADDING, /* likewise, at the border only */

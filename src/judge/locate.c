@@ -35,19 +35,26 @@ static char *clause(struct diagnosis *diagnosis)
     return diagnosis->where;
 }
 
+/* Whether so many scattered errors might well all fall in that part of the whole. */
+static bool is_chance(int64_t part, int64_t whole, int64_t errors)
+{
+    return pow((double)part / (double)whole, (double)errors) > 0.005;
+}
+
 static void say_extent(struct diagnosis *diagnosis, const char *name, struct extent extent,
                        int64_t size, int64_t wrong)
 {
     const size_t room = sizeof diagnosis->where;
     const int64_t count = extent.most - extent.least + 1;
-    /* A few scattered errors leave the ends of an axis free by chance. */
-    const bool is_chance =
-        2 * count > size && pow((double)count / (double)size, (double)wrong) > 0.002;
+    /* The first error chooses a place, and only the others can agree with it. */
+    const int64_t places = extent.step > 1 ? (count - 1) / extent.step + 1 : count;
+    if (is_chance(places, size, wrong - 1))
+        return;
     if (extent.step > 1 && count > 2 * extent.step)
         text_append(clause(diagnosis), room,
                     "only in %ss %" PRId64 ", %" PRId64 ", ... %" PRId64 " of %" PRId64, name,
                     extent.least, extent.least + extent.step, extent.most, size);
-    else if (count == size || is_chance)
+    else if (is_chance(count, size, wrong - 1))
         return;
     else if (count == 1 && (extent.least == 0 || extent.most == size - 1))
         text_append(clause(diagnosis), room, "only in the %s of %" PRId64 " %ss",
@@ -105,17 +112,19 @@ static void say_where(const struct evidence *evidence, const struct survey *surv
                       struct diagnosis *diagnosis)
 {
     const size_t room = sizeof diagnosis->where;
-    const bool has_both = survey->border > 0 && survey->border < survey->looked_at;
-    if (has_both && survey->wrong_border == survey->wrong)
+    const int64_t interior = survey->looked_at - survey->border;
+    if (survey->wrong_border == survey->wrong &&
+        !is_chance(survey->border, survey->looked_at, survey->wrong))
         text_append(clause(diagnosis), room, "only at the border, where a window leaves the image");
-    else if (has_both && survey->wrong_border == 0 && survey->wrong > 1)
+    else if (survey->wrong_border == 0 && !is_chance(interior, survey->looked_at, survey->wrong))
         text_append(clause(diagnosis), room, "never at the border");
     say_axes(evidence, survey, diagnosis);
     if (!*diagnosis->where && survey->elements > 1)
         text_append(clause(diagnosis), room, "%s",
                     survey->wrong == survey->looked_at           ? "everywhere"
                     : survey->wrong * 10 > survey->looked_at * 9 ? "nearly everywhere"
-                                                                 : "scattered");
+                    : survey->wrong < 8 ? "in too few places to show a pattern"
+                                        : "scattered");
     say_values(survey, diagnosis);
     if (survey->looked_at < survey->elements)
         text_append(diagnosis->where, room, " (in a sample of %" PRId64 ")", survey->looked_at);

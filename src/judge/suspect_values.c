@@ -128,18 +128,25 @@ static bool takes_maxima(const struct hypothesis *hypothesis)
     return hypothesis->problem.op->pools && hypothesis->problem.pool.params.mode == REFOPS_POOL_MAX;
 }
 
+static bool padding_wins(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    hypothesis->twist = TWIST_ZERO_PADDING;
+    return takes_maxima(hypothesis) && hypothesis->got.role == ROLE_DST &&
+           hypothesis_say(hypothesis, "padding enters the maximum as 0");
+}
+
 static bool maximum_start_wrong(struct hypothesis *hypothesis, int variant)
 {
-    static const char *const TEXTS[] = {"the maximum starts at 0", "padding counts as 0",
-                                        "the maximum starts at the least positive normal number",
-                                        "the maximum starts at the lowest finite number"};
+    static const char *const STARTS[] = {"0", "the least positive normal number",
+                                         "the lowest finite number"};
     const struct dtype *type = problem_output(&hypothesis->problem)->type;
-    hypothesis->twist = variant == 1 ? TWIST_ZERO_PADDING : TWIST_MAX_FROM;
-    if (variant >= 2 && !type->format)
+    hypothesis->twist = TWIST_MAX_FROM;
+    if (variant > 0 && !type->format)
         return false;
-    hypothesis->start = variant < 2 ? 0 : variant == 2 ? type->format->least_normal : type->lowest;
+    hypothesis->start = variant == 0 ? 0 : variant == 1 ? type->format->least_normal : type->lowest;
     return takes_maxima(hypothesis) && hypothesis->got.role == ROLE_DST &&
-           hypothesis_say(hypothesis, "%s", TEXTS[variant]);
+           hypothesis_say(hypothesis, "the maximum starts at %s", STARTS[variant]);
 }
 
 static bool other_ties(struct hypothesis *hypothesis, int variant)
@@ -240,17 +247,34 @@ static bool sum_bf16(struct hypothesis *hypothesis, int variant)
     return sum_narrow(hypothesis, &FORMAT_BF16, variant);
 }
 
-static bool rounded_twice(struct hypothesis *hypothesis, int variant)
+/* Resolving again refuses a scale or an activation that the other way cannot have. */
+static bool requantises_by(struct hypothesis *hypothesis, refops_requant requant)
 {
     refops_conv_params *params = &conv_of(hypothesis)->params;
-    (void)variant;
-    params->quant.requant = REFOPS_REQUANT_FIXED_DOUBLE;
-    /* Resolving again refuses a scale or an activation that fixed point cannot have. */
+    params->quant.requant = requant;
     return sums_integers(hypothesis) &&
            quant_resolve(&params->quant, params->act, hypothesis->got.dims.size[AXIS_C], NULL) ==
-               REFOPS_OK &&
-           hypothesis_say(hypothesis, "requantisation rounds twice, as gemmlowp does; if that is "
-                                      "meant, allow requant=fixed or requant=fixed_double");
+               REFOPS_OK;
+}
+
+static bool rounded_twice(struct hypothesis *hypothesis, int variant)
+{
+    hypothesis->twist = variant ? TWIST_SHIFT_TIES_UP : TWIST_NONE;
+    return requantises_by(hypothesis, REFOPS_REQUANT_FIXED_DOUBLE) &&
+           hypothesis_say(hypothesis,
+                          variant ? "requantisation rounds twice, and the final shift sends ties "
+                                    "up, where gemmlowp's sends them away from zero"
+                                  : "requantisation rounds twice, as gemmlowp does; if that is "
+                                    "meant, allow requant=fixed or requant=fixed_double");
+}
+
+static bool rounded_once(struct hypothesis *hypothesis, int variant)
+{
+    const bool is_asked_twice =
+        conv_of(hypothesis)->params.quant.requant == REFOPS_REQUANT_FIXED_DOUBLE;
+    (void)variant;
+    return is_asked_twice && requantises_by(hypothesis, REFOPS_REQUANT_FIXED_SINGLE) &&
+           hypothesis_say(hypothesis, "requantisation rounds once, as by requant=fixed_single");
 }
 
 static bool raw_padding(struct hypothesis *hypothesis, int variant)
@@ -319,7 +343,8 @@ const struct suspect VALUE_SUSPECTS[] = {{"bias-missing", 1, bias_missing},
                                          {"clamp-missing", 1, clamp_missing},
                                          {"other-mode", 3, other_mode},
                                          {"overhang-counted", 1, overhang_counted},
-                                         {"maximum-start", 4, maximum_start_wrong},
+                                         {"zero-padding", 1, padding_wins},
+                                         {"maximum-start", 3, maximum_start_wrong},
                                          {"other-function", REFOPS_ADD_SIGMOID + 1, other_function},
                                          {"other-ties", 3, other_ties},
                                          {"other-nan", 2, other_nan},
@@ -329,7 +354,8 @@ const struct suspect VALUE_SUSPECTS[] = {{"bias-missing", 1, bias_missing},
                                          {"operands-bf16", 3, operands_bf16},
                                          {"acc-f16", 4, sum_f16},
                                          {"acc-bf16", 4, sum_bf16},
-                                         {"double-rounding", 1, rounded_twice},
+                                         {"double-rounding", 2, rounded_twice},
+                                         {"single-rounding", 1, rounded_once},
                                          {"raw-padding", 1, raw_padding},
                                          {"zero-point-ignored", 3, zero_point_missing},
                                          {"one-scale", 1, one_scale},

@@ -3,6 +3,16 @@
 MUTANT=$1
 source "$(dirname "$0")/common.sh"
 
+# narrow PATTERN FAULT...: the cases that are fitted to the pattern still catch these.
+narrow() {
+    local pattern=$1 name
+    shift
+    for name; do
+        MUTANT_ACCEPTS=$pattern expect 1 ' 1 failed' "$MUTANT" "$name" --fail-fast --no-save --shrink 0 \
+            --runs guarded
+    done
+}
+
 hunt honest &
 honest=$!
 while IFS=';' read -r name cause where; do
@@ -16,6 +26,8 @@ while IFS=';' read -r name cause where; do
     expect 1 '0 passed, 1 failed' "$MUTANT" "$name" --no-save --shrink 0 "${replay[@]}"
     expect 0 '1 passed, 0 failed' "$MUTANT" honest --no-save "${replay[@]}"
 done < <("$MUTANT" | sed 1d)
+narrow 'conv layout=nhwc dtype=f16 kernel=3x3' tail-skipped same-negative layout-guessed sum-in-f16
+narrow 'pool layout=nchw44 dtype=i8 window=5 stride=2 mode=max' ceil-extra-window count-16-bits
 wait "$honest"
 expect 0 '^0$' cat honest.status
 expect 0 '[0-9]{4} passed, 0 failed, 0 skipped' cat honest.txt

@@ -1,8 +1,10 @@
 /* `mutant NAME ARGUMENTS...` is `refops check` on the kernel with that fault.
- * `mutant` alone lists each name, its cause and its report's pattern, with `;` between. */
+ * `mutant` alone lists each name, its cause and its report's pattern, with `;` between.
+ * MUTANT_ACCEPTS and MUTANT_ALLOW in the environment narrow what the kernel claims. */
 #include "kernel.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 int main(int argc, char **argv)
 {
@@ -12,14 +14,15 @@ int main(int argc, char **argv)
             printf("%s;%s;%s\n", mutant->name, mutant->cause, mutant->where);
         } else if (strcmp(argv[1], mutant->name) == 0) {
             struct kernel kernel = {.mutation = mutation};
-            const refops_algorithm algorithm = kernel_algorithm(&kernel);
+            refops_algorithm algorithm = kernel_algorithm(&kernel);
+            if (getenv("MUTANT_ACCEPTS"))
+                algorithm.accepts = getenv("MUTANT_ACCEPTS");
+            algorithm.allow = getenv("MUTANT_ALLOW");
             const refops_backend backend = {.size = sizeof backend,
                                             .name = "mutant",
                                             .algorithms = &algorithm,
                                             .algorithm_count = 1};
-            char command[256]; /* so that replay lines run */
-            snprintf(command, sizeof command, "%s", argv[0]);
-            argv[1] = command;
+            argv[1] = argv[0];
             const int status = refops_main(&backend, argc - 1, argv + 1);
             kernel_release(&kernel);
             return status;
