@@ -1,0 +1,206 @@
+"""Times refops beside PyTorch on the CPU, and holds the ratios to the project's targets.
+
+A target that is missed is reported, but is no failure: timings depend on the machine.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+import torch
+from layers import NETWORKS, POOLS, Conv, Pool
+from torch.nn import functional
+
+MIB = 2**20
+SCALING_LAYER = Conv(64, 64, 56, 3)
+
+
+def best_seconds(work: Callable[[], object]) -> float:
+    """The best of at least five tries and 0.15 s, as measure.c takes it."""
+    tries: list[float] = []
+    while len(tries) < 5 or sum(tries) < 0.15:
+        start = time.perf_counter()
+        work()
+        tries.append(time.perf_counter() - start)
+    return min(tries)
+
+
+@dataclass(frozen=True)
+class Refops:
+    build: Path
+    threads: int
+
+    def run_measure(self, *words: str) -> str:
+        command = [str(self.build / "bench/measure"), *words]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def peak(self) -> float:
+        return float(self.run_measure("peak", str(self.threads)))
+
+    def measure(self, mode: str, case: str) -> dict[str, float]:
+        figures: dict[str, float] = json.loads(
+            self.run_measure(mode, str(self.threads), f"{case} data=normal")
+        )
+        return figures
+
+    def golden_seconds(self, case: str) -> float:
+        """The best of three whole runs, each into a new folder."""
+        command = [str(self.build / "refops"), "golden", "--threads", str(self.threads)]
+        tries = []
+        for _ in range(3):
+            with tempfile.TemporaryDirectory() as folder:
+                start = time.perf_counter()
+                subprocess.run(
+                    [*command, "-o", f"{folder}/golden", *case.split()],
+                    check=True,
+                    capture_output=True,
+                )
+                tries.append(time.perf_counter() - start)
+        return min(tries)
+
+
+def torch_conv_seconds(layer: Conv, batch: int, dtype: torch.dtype) -> float:
+    src = torch.randn(batch, layer.channels, *layer.image, dtype=dtype)
+    weights = torch.randn(layer.filter_shape, dtype=dtype)
+    conv = functional.conv3d if layer.depth else functional.conv2d
+    return best_seconds(
+        lambda: conv(src, weights, None, layer.stride, layer.kernel // 2, 1, layer.groups)
+    )
+
+
+def torch_pool_seconds(layer: Pool, batch: int) -> float:
+    src = torch.randn(batch, layer.channels, layer.size, layer.size, dtype=torch.float64)
+    pool: Callable[..., torch.Tensor] = functional.avg_pool2d
+    if layer.mode == "max":
+        pool = functional.max_pool2d
+    return best_seconds(lambda: pool(src, layer.window, layer.stride, layer.pad))
+
+
+@dataclass(frozen=True)
+class ConvRow:
+    layer: Conv
+    value_ratio: float
+    golden_ratio: float
+    normal_golden_ratio: float
+    part_of_peak: float
+    speedup: float
+    spare_bytes: float
+
+
+def measure_conv(refops: Refops, layer: Conv, batch: int, peak: float) -> ConvRow:
+    case = layer.case(batch)
+    float32 = torch_conv_seconds(layer, batch, torch.float32)
+    float64 = torch_conv_seconds(layer, batch, torch.float64)
+    value = refops.measure("value", case)
+    interval = refops.measure("interval", case)
+    one, two = (Refops(refops.build, n).measure("value", case)["seconds"] for n in (1, 2))
+    row = ConvRow(
+        layer,
+        value_ratio=value["seconds"] / float64,
+        golden_ratio=refops.golden_seconds(case) / (2 * float64),
+        normal_golden_ratio=refops.golden_seconds(f"{case} data=normal") / (2 * float64),
+        part_of_peak=value["terms"] / value["seconds"] / peak,
+        speedup=one / two,
+        spare_bytes=interval["peak_bytes"] - interval["tensor_bytes"],
+    )
+    print(
+        f"{layer.name:28} {1e3 * float32:7.2f} {1e3 * float64:7.2f}"
+        f" {1e3 * value['seconds']:7.2f} {1e3 * interval['seconds']:8.2f}"
+        f" {row.value_ratio:6.2f} {row.golden_ratio:6.2f} {row.normal_golden_ratio:6.2f}"
+        f" {row.part_of_peak:5.0%} {row.speedup:5.2f}",
+        flush=True,
+    )
+    return row
+
+
+def measure_convs(refops: Refops, batch: int, only: str) -> list[ConvRow]:
+    peak = refops.peak()
+    print(f"FMA peak in double precision: {2e-9 * peak:.1f} GFLOP/s")
+    print("Times are in ms. v/f64: value / float64. g/2f64: a whole `refops golden` run / two")
+    print("float64 convolutions, on data=exact and data=normal. 1/2: one thread / two.")
+    rows = []
+    for network, layers in NETWORKS.items():
+        print(f"\n{network:28} float32 float64   value interval  v/f64 g/2f64 normal  peak   1/2")
+        rows += [measure_conv(refops, layer, batch, peak) for layer in layers if only in layer.name]
+    return rows
+
+
+def measure_pools(refops: Refops, batch: int) -> list[float]:
+    print(f"\n{'pooling':28} float64   value interval  v/f64")
+    ratios = []
+    for layer in POOLS:
+        float64 = torch_pool_seconds(layer, batch)
+        value = refops.measure("value", layer.case(batch))["seconds"]
+        interval = refops.measure("interval", layer.case(batch))["seconds"]
+        ratios.append(value / float64)
+        print(
+            f"{layer.name:28} {1e3 * float64:7.2f} {1e3 * value:7.2f} {1e3 * interval:8.2f}"
+            f" {ratios[-1]:6.2f}"
+        )
+    return ratios
+
+
+def report(what: str, figure: float, *, most: float | None = None, least: float = 0) -> None:
+    target = f"{least:g} or more" if most is None else f"{most:g} or less"
+    met = figure >= least and (most is None or figure <= most)
+    print(f"{what:62} {figure:6.2f}  {target:13} {'met' if met else 'MISSED'}")
+
+
+def report_ratios(what: str, ratios: Iterable[float], mean: float, worst: float) -> None:
+    figures = list(ratios)
+    report(f"{what}, geometric mean", geometric_mean(figures), most=mean)
+    report(f"{what}, worst layer", max(figures), most=worst)
+
+
+def report_convs(rows: list[ConvRow]) -> None:
+    report_ratios("value / float64", (row.value_ratio for row in rows), 0.7, 1.2)
+    report_ratios("golden / two float64, data=exact", (row.golden_ratio for row in rows), 1, 1.5)
+    report_ratios(
+        "golden / two float64, data=normal", (row.normal_golden_ratio for row in rows), 1, 1.5
+    )
+    dense = [row.part_of_peak for row in rows if row.layer.is_dense_3x3]
+    if dense:
+        report("dense 3x3, part of the FMA peak, worst layer", min(dense), least=0.6)
+    speedup = geometric_mean(row.speedup for row in rows)
+    report("one thread / two, geometric mean", speedup, least=1.7)
+    spare = max(row.spare_bytes for row in rows) / MIB
+    report("MiB beyond the tensors, worst layer", spare, most=64)
+
+
+def report_scaling(refops: Refops, batch: int) -> None:
+    small, large = (refops.measure("interval", SCALING_LAYER.case(n)) for n in (batch, 10 * batch))
+    report("ten times the batch, time", large["seconds"] / small["seconds"], most=11)
+    report("ten times the batch, memory", large["peak_bytes"] / small["peak_bytes"], most=11)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--batch", type=int, default=8)
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--only", default="", help="the convolutions whose names hold this text")
+    arguments = parser.parse_args()
+    refops = Refops(arguments.build, arguments.threads)
+    torch.set_num_threads(arguments.threads)
+    print(
+        f"PyTorch {torch.__version__}, batch {arguments.batch}, {arguments.threads} threads,"
+        f" load average {os.getloadavg()[0]:.1f}"
+    )
+    rows = measure_convs(refops, arguments.batch, arguments.only)
+    pools = measure_pools(refops, arguments.batch)
+    print()
+    if rows:
+        report_convs(rows)
+    report("pooling / float64, worst layer", max(pools), most=1)
+    report_scaling(refops, arguments.batch)
+
+
+if __name__ == "__main__":
+    main()

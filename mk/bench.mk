@@ -1,0 +1,21 @@
+# Benchmarks (docs/performance.md). The comparison with PyTorch is skipped if PYTHON lacks it.
+
+PYTHON ?= python3
+BENCH_FLAGS ?=
+
+# The one file in which a * b + c is meant to be fused.
+$(BUILD)/obj/bench/peak.o: FILE_CFLAGS += -O2 -ffp-contract=fast
+
+$(BUILD)/bench/measure: $(BUILD)/obj/bench/measure.o $(BUILD)/obj/bench/peak.o $(INTERNAL_LIB)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBS) -o $@
+
+.PHONY: bench
+bench: $(BUILD)/bench/measure $(BUILD)/refops ## the fast path beside the plain loops and PyTorch
+	@$(BUILD)/bench/measure
+	@echo
+	@if $(PYTHON) -c 'import torch' 2>/dev/null; then \
+	    $(PYTHON) -B bench/compare.py --build $(BUILD) $(BENCH_FLAGS); \
+	else \
+	    echo "skipped: the comparison with PyTorch, which $(PYTHON) lacks (pip install torch)"; \
+	fi

@@ -1,0 +1,294 @@
+/* From a tile's sums to its stored results. */
+#include "fast/conv_tiles.h"
+
+#include "core/integer.h"
+#include "numeric/interval.h"
+
+#include <math.h>
+
+/* Costs in nanoseconds, which only choose between routes that give the same bytes. */
+static const double RESUM_COST = 400, RESUM_COST_PER_TERM = 1.5;
+static const double LEARNING_COST = 2, LEARNING_COST_PER_TERM = 0.06;
+
+/* One row of a tile. */
+struct row {
+    int number;
+    int64_t coordinate;
+    double bias;
+    const double *totals;
+    const double *residuals; /* may be NULL */
+    struct results results;
+};
+
+static struct row row_at(const struct conv_worker *worker, int first, int offset)
+{
+    const struct conv_plan *plan = worker->plan;
+    struct row row = {.number = first + offset,
+                      .coordinate = conv_row_coordinate(worker, first + offset),
+                      .results = sink_row(&worker->sink, offset, worker->tile.columns)};
+    if (view_present(&plan->conv->bias))
+        row.bias = view_get(&plan->conv->bias, &row.coordinate);
+    row.totals = worker->sums.totals + (int64_t)row.number * plan->out_pitch;
+    if (worker->residuals)
+        row.residuals = worker->residuals + (int64_t)offset * plan->out_pitch;
+    return row;
+}
+
+static double residual_at(const struct row *row, int column)
+{
+    return row->residuals ? row->residuals[column] : 0;
+}
+
+static bool has_unseen_wild_weights(const struct conv_plan *plan, const struct row *row)
+{
+    return plan->wild_weights && plan->wild_weights[row->coordinate] > 0;
+}
+
+/* It depends on the image, or in a filter on the input channel, and on the addends. */
+static void find_transform_errors(struct conv_worker *worker, const struct row *row)
+{
+    const struct conv_tile *tile = &worker->tile;
+    const int alike = worker->plan->by_filter || row->residuals ? 1 : tile->tiling.pitch[0];
+    cells_fill(worker->transform_errors, worker->plan->out_pitch, 0);
+    for (int column = 0; column < tile->columns; column += alike) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        const double addends = fabs(row->bias) + fabs(residual_at(row, column));
+        if (conv_locate(worker, row->number, column, at))
+            cells_fill(worker->transform_errors + column, min64(alike, tile->columns - column),
+                       conv_transform_error(worker->plan->conv, at, addends));
+    }
+}
+
+static struct sum_rows known_rows(const struct conv_worker *worker, int row)
+{
+    const struct conv_tile *tile = &worker->tile;
+    const struct sum_rows *all = &worker->sums;
+    const int64_t pitch = worker->plan->out_pitch, first = row * pitch;
+    struct sum_rows rows = {.totals = all->totals + first};
+    if (tile->facts & FACT_SIZES)
+        rows.sizes = all->sizes + first;
+    if (tile->facts & FACT_SIZES && worker->plan->intervals)
+        rows.counts = tile->counts_by_row ? all->counts + first
+                                          : worker->shared_counts + row / tile->rows * pitch;
+    if (tile->facts & FACT_UNITS)
+        rows.units = all->units + first;
+    if (tile->has_errors)
+        rows.errors = all->errors + first;
+    return rows;
+}
+
+/* Below this size, ftz may drop an addend. */
+static double flush_limit(const struct conv_plan *plan, const struct view *addend)
+{
+    const bool flushes = plan->intervals && plan->conv->numerics.ftz && view_present(addend);
+    return flushes ? addend->type->format->least_normal : 0;
+}
+
+static void finish_float_row(struct conv_worker *worker, const struct row *row)
+{
+    const struct conv_plan *plan = worker->plan;
+    const struct conv *conv = plan->conv;
+    if (has_unseen_wild_weights(plan, row)) {
+        results_doubt(&row->results);
+        return;
+    }
+    if (worker->transform_errors)
+        find_transform_errors(worker, row);
+    const struct sums sums = {
+        .rows = known_rows(worker, row->number),
+        .bounds = worker->bounds[row->number],
+        .depth = plan->depth,
+        .most_terms = plan->terms + 2,
+        .bias = row->bias,
+        .bias_error = fabs(row->bias) < flush_limit(plan, &conv->bias) ? fabs(row->bias) : 0,
+        .residuals = row->residuals,
+        .flush_residuals_below = flush_limit(plan, &conv->residual),
+        .transform_errors = worker->transform_errors};
+    const refops_fn act = conv->params.act;
+    const struct narrowing how = {&conv->numerics, plan->output->type, plan->work->carry};
+    const struct narrowing early = {how.numerics, how.type, how.carry || act > REFOPS_RELU};
+    plan->kernels->finish_sums(&sums, &early, &row->results);
+    stage_activate(plan->kernels, act, &how, &row->results);
+}
+
+/* Partial sums of integers are doubles while they are this small. */
+static bool integers_are_exact(const struct conv_worker *worker, const struct row *row)
+{
+    return worker->bounds[row->number].size < 0x1p51;
+}
+
+static void finish_integer_row(struct conv_worker *worker, const struct row *row)
+{
+    if (!integers_are_exact(worker, row)) {
+        results_doubt(&row->results);
+        return;
+    }
+    const double *totals = row->totals;
+    if (row->residuals) {
+        double *joined = worker->sums.sizes; /* which integers never need */
+        for (int column = 0; column < row->results.count + ROW_SLACK - 1; column++)
+            joined[column] = column < row->results.count ? totals[column] + row->residuals[column] : 0;
+        totals = joined;
+    }
+    conv_requantise(worker->plan, row->coordinate, totals, row->bias, &row->results);
+}
+
+static void finish_row(struct conv_worker *worker, const struct row *row)
+{
+    const struct conv_plan *plan = worker->plan;
+    if (plan->output->type->is_integer)
+        finish_integer_row(worker, row);
+    else
+        finish_float_row(worker, row);
+    stage_clamp(plan->kernels, &plan->conv->params.clamp, &row->results);
+}
+
+static int next_doubt(const struct conv_worker *worker, const struct row *row, int column)
+{
+    return worker->plan->kernels->find_doubt(&row->results, column);
+}
+
+static double whole_total(const struct row *row, int column)
+{
+    return row->totals[column] + residual_at(row, column) + row->bias;
+}
+
+/* The last result that came from a total that was not finite, in this row. */
+struct memo {
+    double total; /* 0 until there is one */
+    struct result result;
+};
+
+/* IEEE 754 sums give NaN and infinities by the reference's own rule, but for padding, which here
+ * is a zero. So a total that is not finite is right unless padding met something that is not.
+ * An infinity may also allow NaN; if it does not at the most that the finite terms can be, then it
+ * does not at all. */
+static bool settle_not_finite(const struct conv_worker *worker, const struct row *row, int column,
+                              const int64_t *at, struct memo *memo)
+{
+    const struct conv_plan *plan = worker->plan;
+    const double total = whole_total(row, column);
+    if (isfinite(total) || plan->by_filter || has_unseen_wild_weights(plan, row) ||
+        (worker->wild_rows[row->number] && conv_meets_padding(plan, at)))
+        return false;
+    const bool is_alike = isnan(total) ? isnan(memo->total) : total == memo->total;
+    if (is_alike && !row->residuals && !worker->transform_errors)
+        return true;
+    if (isinf(total) && worker->tile.fragile)
+        return false;
+
+    const double residual = residual_at(row, column);
+    const double size = 2 * (worker->bounds[row->number].size +
+                             (isfinite(row->bias) ? fabs(row->bias) : 0) +
+                             (isfinite(residual) ? fabs(residual) : 0));
+    const struct sum_facts most = {
+        .has_nan = isnan(total),
+        .has_plus_inf = total > 0,
+        .has_minus_inf = total < 0,
+        .bias = row->bias,
+        .positive = size,
+        .negative = size,
+        .operand_error = plan->needs_errors ? 3 * size : 0, /* dx <= |x|, as nothing is fragile */
+        .terms = (int64_t)plan->terms + 2,
+        .transform_error = conv_transform_error(plan->conv, at, fabs(row->bias) + fabs(residual))};
+    if (isinf(total) && plan->intervals &&
+        sum_result(&plan->conv->numerics, plan->output->type, &most).stored.nan &&
+        !isinf(most.transform_error))
+        return false;
+    *memo = (struct memo){total, conv_finish(plan->conv, at, &most, NULL)};
+    return true;
+}
+
+static struct result settle_integer(struct conv_worker *worker, const struct row *row, int column,
+                                    const int64_t *at)
+{
+    const struct conv *conv = worker->plan->conv;
+    worker->sink.outcome.tally.redone++;
+    if (!integers_are_exact(worker, row)) {
+        worker->sink.outcome.tally.plain++;
+        return conv_result(conv, at, NULL);
+    }
+    const struct sum_facts facts = {
+        .total = whole_total(row, column),
+        .total_without_bias = row->totals[column] + residual_at(row, column),
+        .bias = row->bias};
+    return conv_finish(conv, at, &facts, NULL);
+}
+
+static void settle_row(struct conv_worker *worker, const struct row *row)
+{
+    struct memo memo = {0};
+    for (int column = -1; (column = next_doubt(worker, row, column + 1)) < row->results.count;) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        if (!conv_locate(worker, row->number, column, at))
+            continue;
+        const struct result result =
+            worker->plan->output->type->is_integer ? settle_integer(worker, row, column, at)
+            : settle_not_finite(worker, row, column, at, &memo) ? memo.result
+                                                                : conv_resum(worker, at);
+        sink_put(&worker->sink, &row->results, column, at, result);
+    }
+}
+
+/* What is left to learn that could settle more; 0 if nothing. */
+static unsigned next_facts(const struct conv_worker *worker)
+{
+    const struct conv_tile *tile = &worker->tile;
+    const bool has_terms =
+        worker->plan->by_filter || tiling_count_chunks(&tile->tiling, &tile->sweeps) > 0;
+    if (worker->plan->output->type->is_integer || !has_terms)
+        return 0;
+    return !(tile->facts & FACT_SIZES) ? FACT_SIZES : FACT_UNITS & ~tile->facts;
+}
+
+/* `credit` is how many more elements are cheaper to sum again than the tile is to learn of.
+ * Returns false when it runs out. */
+static bool afford_doubts(const struct conv_worker *worker, const struct row *row, int column,
+                          double *credit)
+{
+    if (has_unseen_wild_weights(worker->plan, row))
+        return true;
+    for (; column < row->results.count; column = next_doubt(worker, row, column + 1)) {
+        int64_t at[REFOPS_MAX_RANK];
+        if (isfinite(whole_total(row, column)) && conv_locate(worker, row->number, column, at))
+            *credit -= 1;
+        if (*credit < 0)
+            return false;
+    }
+    return true;
+}
+
+void conv_finish_tile(struct conv_worker *worker)
+{
+    enum { FREE_DOUBTS = 4 };
+    const struct conv_plan *plan = worker->plan;
+    const struct conv_tile *tile = &worker->tile;
+    const double credit_per_row = tile->columns *
+                                  (LEARNING_COST + LEARNING_COST_PER_TERM * plan->terms) /
+                                  (RESUM_COST + RESUM_COST_PER_TERM * plan->terms);
+    double credit = FREE_DOUBTS;
+    for (int first = 0; first < tile->groups * tile->rows; first += plan->sink_rows) {
+        const int count = (int)min64(plan->sink_rows, tile->groups * tile->rows - first);
+        const int64_t coordinate = conv_row_coordinate(worker, first);
+        if (worker->residuals)
+            plan->kernels->load_rows(&(struct rows){&plan->conv->residual, &worker->residual_runs,
+                                                    AXIS_C, coordinate, count, plan->out_pitch},
+                                     worker->residuals, 0);
+        for (int offset = 0; offset < count; offset++) {
+            const struct row row = row_at(worker, first, offset);
+            credit += credit_per_row;
+            finish_row(worker, &row);
+            int column = next_doubt(worker, &row, 0);
+            while (column < row.results.count && next_facts(worker) &&
+                   !afford_doubts(worker, &row, column, &credit)) {
+                conv_learn(worker, next_facts(worker));
+                credit = FREE_DOUBTS + credit_per_row;
+                finish_row(worker, &row);
+                column = next_doubt(worker, &row, 0);
+            }
+            if (column < row.results.count)
+                settle_row(worker, &row);
+        }
+        sink_flush(&worker->sink, plan->by_filter ? AXIS_O : AXIS_C, coordinate, count);
+    }
+}

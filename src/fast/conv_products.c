@@ -1,0 +1,361 @@
+/* The facts of a tile's sums. Each is a convolution of its own:
+ *
+ *     S = sum x * w        n = sum [x != 0] * [w != 0]            q = min unit(x) * unit(w)
+ *     A = sum |x| * |w|    D = sum dx * (|w| + dw) + |x| * dw
+ *
+ * Often bounds on A and q for a whole row will do instead, and those cost next to nothing. */
+#include "fast/conv_tiles.h"
+
+#include "core/integer.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Some of the terms of all of a tile's sums. */
+struct block {
+    const struct sweeps *sweeps;
+    int64_t first_channel;
+    int channels, taps;
+    int pixels;     /* the columns of its planes */
+    int left_cells; /* in a row of the left matrix */
+    int left_live;  /* of those, how many are elements of the tensor */
+    bool continues; /* it is not the first */
+};
+
+/* One group's share of a block. */
+struct operands {
+    const double *planes, *left;
+    int64_t first_row;
+};
+
+static void load_operands(struct conv_worker *worker, const struct block *block)
+{
+    const struct conv_plan *plan = worker->plan;
+    const struct conv_tile *tile = &worker->tile;
+    const int64_t channel = tile->first_group * plan->channels_per_group + block->first_channel;
+    plan->kernels->load_rows(&(struct rows){plan->image, &worker->plane_runs, AXIS_C, channel,
+                                            tile->groups * block->channels, plan->plane_pitch},
+                             worker->planes, 0);
+
+    struct rows left = {plan->left,
+                        &worker->left_runs,
+                        plan->by_filter ? AXIS_C : AXIS_O,
+                        conv_row_coordinate(worker, 0),
+                        tile->groups * tile->rows,
+                        plan->left_pitch};
+    if (!plan->window.backward) {
+        if (!plan->by_filter)
+            conv_filter_runs(plan, plan->left, block->first_channel, block->channels, block->sweeps,
+                             &worker->left_runs);
+        plan->kernels->load_rows(&left, worker->left, 0);
+        return;
+    }
+    /* Here a group's rows share their coordinates with every other group's. */
+    left.axis = AXIS_I;
+    left.first = tile->first_row;
+    left.count = tile->rows;
+    for (int64_t group = 0; group < tile->groups; group++) {
+        conv_filter_runs(plan, plan->left, channel + group * plan->channels_per_group,
+                         block->channels, block->sweeps, &worker->left_runs);
+        plan->kernels->load_rows(&left, worker->left + group * tile->rows * plan->left_pitch, 0);
+    }
+}
+
+static int term_number(const struct conv_plan *plan, const struct block *block, int channel,
+                       int tap)
+{
+    return plan->channels_innermost ? tap * block->channels + channel : channel * block->taps + tap;
+}
+
+static void number_terms(struct conv_worker *worker, const struct block *block)
+{
+    const struct conv_plan *plan = worker->plan;
+    for (int channel = 0; channel < block->channels; channel++)
+        for (int tap = 0; tap < block->taps; tap++)
+            worker->term_cells[term_number(plan, block, channel, tap)] =
+                channel * plan->plane_pitch + worker->tap_cells[tap];
+}
+
+/* Into rows of `sums` from `first_row` on. */
+static void add_products(const struct conv_worker *worker, const struct block *block,
+                         struct operands operands, double *sums, struct product product)
+{
+    const struct conv_plan *plan = worker->plan;
+    product.left = operands.left;
+    product.right = operands.planes;
+    product.cells = worker->term_cells;
+    product.out = sums + operands.first_row * plan->out_pitch;
+    product.left_pitch = plan->left_pitch;
+    product.out_pitch = plan->out_pitch;
+    product.rows = product.rows ? product.rows : worker->tile.rows;
+    product.terms = block->channels * block->taps;
+    product.columns = block->pixels;
+    (plan->by_filter ? plan->kernels->correlate : plan->kernels->multiply)(&product);
+}
+
+static double map_planes(struct conv_worker *worker, const struct block *block,
+                         struct operands operands, enum mapping mapping)
+{
+    const struct conv_plan *plan = worker->plan;
+    return plan->kernels->map(mapping, &plan->image_reading, operands.planes, worker->mapped_planes,
+                              block->channels * plan->plane_pitch);
+}
+
+static double map_left(struct conv_worker *worker, struct operands operands, enum mapping mapping)
+{
+    const struct conv_plan *plan = worker->plan;
+    return plan->kernels->map(mapping, &plan->left_reading, operands.left, worker->mapped_left,
+                              worker->tile.rows * plan->left_pitch);
+}
+
+static struct operands mapped(const struct conv_worker *worker, int64_t first_row)
+{
+    return (struct operands){worker->mapped_planes, worker->mapped_left, first_row};
+}
+
+static void spread_survey(struct conv_worker *worker, int cells, struct survey survey)
+{
+    cells_fill(worker->largest, cells + ROW_SLACK - 1, survey.largest);
+    cells_fill(worker->units, cells + ROW_SLACK - 1, survey.unit);
+}
+
+/* Finds how large and how coarse the values are that each cell of a left row is multiplied by. */
+static void survey_planes(struct conv_worker *worker, const struct block *block,
+                          const double *planes, bool fine)
+{
+    const struct conv_plan *plan = worker->plan;
+    if (plan->by_filter || !fine) {
+        const int cells = block->channels * plan->plane_pitch;
+        spread_survey(worker, block->left_cells, plan->kernels->survey(planes, cells, fine));
+        return;
+    }
+    /* By channel, since data=wide pairs coarse channels with fine weights and the reverse. */
+    spread_survey(worker, block->left_cells, (struct survey){0});
+    for (int channel = 0; channel < block->channels; channel++) {
+        const struct survey survey = plan->kernels->survey(
+            planes + (int64_t)channel * plan->plane_pitch, plan->plane_pitch, fine);
+        for (int tap = 0; tap < block->taps; tap++) {
+            worker->largest[term_number(plan, block, channel, tap)] = survey.largest;
+            worker->units[term_number(plan, block, channel, tap)] = survey.unit;
+        }
+    }
+}
+
+static void bound_rows(struct conv_worker *worker, const struct block *block,
+                       struct operands operands, bool fine)
+{
+    const struct conv_plan *plan = worker->plan;
+    survey_planes(worker, block, operands.planes, fine);
+    for (int64_t row = 0; row < worker->tile.rows; row++) {
+        const double *left = operands.left + row * plan->left_pitch;
+        struct term_bounds more = plan->kernels->weigh(
+            left, worker->largest, fine ? worker->units : NULL, block->left_cells);
+        if (!isfinite(more.size)) {
+            worker->wild_rows[operands.first_row + row] = true;
+            more.size = 0;
+            for (int cell = 0; cell < block->left_cells; cell++)
+                more.size += isfinite(left[cell]) ? fabs(left[cell]) * worker->largest[cell] : 0;
+        }
+        struct term_bounds *bounds = &worker->bounds[operands.first_row + row];
+        bounds->size += more.size;
+        bounds->unit = more.unit < bounds->unit ? more.unit : bounds->unit;
+    }
+}
+
+/* Guesses from one plane and one row what else the tile will need, which is cheapest to learn
+ * while the operands are at hand. A wrong guess costs only time. */
+static unsigned guess_needs(struct conv_worker *worker, const struct block *block)
+{
+    const struct conv_plan *plan = worker->plan;
+    if (plan->output->type->is_integer)
+        return 0;
+    enum { SAMPLE = 64 };
+    const int skip = (int)max64(plan->plane_pitch / 2 - SAMPLE, 0) / ROW_SLACK * ROW_SLACK;
+    const int cells = (int)min64(plan->plane_pitch - skip, SAMPLE);
+    spread_survey(worker, block->left_cells,
+                  plan->kernels->survey(worker->planes + skip, cells, true));
+    struct term_bounds bounds =
+        plan->kernels->weigh(worker->left, worker->largest, worker->units, block->left_cells);
+    bounds.size *= plan->terms / block->left_live;
+
+    const bool may_be_exact = bounds.size < bounds.unit * 0x1p48;
+    const bool may_collapse = bounds.size < bounds.unit * 4 / plan->conv->numerics.acc->eps;
+    return (may_be_exact ? FACT_UNIT_BOUNDS : 0U) |
+           (plan->intervals && !may_collapse ? FACT_SIZES : 0U);
+}
+
+static int64_t tile_cells(const struct conv_worker *worker)
+{
+    return (int64_t)worker->tile.groups * worker->tile.rows * worker->plan->out_pitch;
+}
+
+static bool is_fragile(const struct kernels *kernels, const struct reading *reading,
+                       const double *cells, int count)
+{
+    const struct survey survey = kernels->survey(cells, count, true);
+    const struct format *operands = reading->operands;
+    return survey.least < reading->flush_below ||
+           (operands &&
+            (survey.least < operands->least_subnormal || survey.largest > operands->largest));
+}
+
+static void add_error_products(struct conv_worker *worker, const struct block *block,
+                               int64_t first_row)
+{
+    if (!worker->tile.has_errors)
+        memset(worker->sums.errors, 0, (size_t)tile_cells(worker) * sizeof(double));
+    worker->tile.has_errors = true;
+    add_products(worker, block, mapped(worker, first_row), worker->sums.errors,
+                 (struct product){.continues = true});
+}
+
+static void add_errors(struct conv_worker *worker, const struct block *block,
+                       struct operands operands)
+{
+    const struct conv_plan *plan = worker->plan;
+    struct conv_tile *tile = &worker->tile;
+    if (map_planes(worker, block, operands, MAP_UNCERTAINTY) != 0) {
+        tile->fragile |= is_fragile(plan->kernels, &plan->image_reading, operands.planes,
+                                    block->channels * plan->plane_pitch);
+        map_left(worker, operands, MAP_WIDENED);
+        add_error_products(worker, block, operands.first_row);
+    }
+    if (map_left(worker, operands, MAP_UNCERTAINTY) != 0) {
+        tile->fragile |= is_fragile(plan->kernels, &plan->left_reading, operands.left,
+                                    tile->rows * plan->left_pitch);
+        map_planes(worker, block, operands, MAP_SIZE);
+        add_error_products(worker, block, operands.first_row);
+    }
+}
+
+/* While the left matrix has no zeros, a group's rows all have the same counts. */
+static void add_counts(struct conv_worker *worker, const struct block *block,
+                       struct operands operands)
+{
+    struct conv_tile *tile = &worker->tile;
+    const int64_t pitch = worker->plan->out_pitch;
+    map_planes(worker, block, operands, MAP_NONZERO);
+    const bool has_zeros =
+        map_left(worker, operands, MAP_NONZERO) != (double)tile->rows * block->left_live;
+    if (has_zeros && !tile->counts_by_row) {
+        for (int64_t row = 0; row < (int64_t)tile->groups * tile->rows; row++)
+            memcpy(worker->sums.counts + row * pitch,
+                   worker->shared_counts + row / tile->rows * pitch, (size_t)pitch * sizeof(double));
+        tile->counts_by_row = true;
+    }
+    if (tile->counts_by_row)
+        add_products(worker, block, mapped(worker, operands.first_row), worker->sums.counts,
+                     (struct product){.continues = true});
+    else
+        add_products(worker, block, mapped(worker, operands.first_row / tile->rows),
+                     worker->shared_counts, (struct product){.continues = true, .rows = 1});
+}
+
+static void add_group(struct conv_worker *worker, const struct block *block,
+                      struct operands operands, unsigned facts)
+{
+    const struct product sum = {.continues = block->continues};
+    if (facts & FACT_TOTALS) {
+        bound_rows(worker, block, operands, facts & FACT_UNIT_BOUNDS);
+        add_products(worker, block, operands, worker->sums.totals, sum);
+        if (worker->plan->needs_errors)
+            add_errors(worker, block, operands);
+    }
+    if (facts & FACT_SIZES) {
+        map_planes(worker, block, operands, MAP_SIZE);
+        map_left(worker, operands, MAP_SIZE);
+        add_products(worker, block, mapped(worker, operands.first_row), worker->sums.sizes, sum);
+        if (worker->plan->intervals)
+            add_counts(worker, block, operands);
+    }
+    if (facts & FACT_UNITS) {
+        map_planes(worker, block, operands, MAP_UNIT);
+        map_left(worker, operands, MAP_UNIT);
+        add_products(worker, block, mapped(worker, operands.first_row), worker->sums.units,
+                     (struct product){.continues = block->continues, .least = true});
+    }
+}
+
+/* Returns `facts`, with what it chose to learn besides. */
+static unsigned add_block(struct conv_worker *worker, struct block *block, unsigned facts)
+{
+    const struct conv_plan *plan = worker->plan;
+    const struct conv_tile *tile = &worker->tile;
+    load_operands(worker, block);
+    number_terms(worker, block);
+    if (!block->continues && facts & FACT_TOTALS)
+        facts |= guess_needs(worker, block);
+    if (!block->continues && facts & FACT_SIZES && plan->intervals)
+        memset(worker->shared_counts, 0, (size_t)tile->groups * (size_t)plan->out_pitch * sizeof(double));
+
+    for (int64_t group = 0; group < tile->groups; group++)
+        add_group(worker, block,
+                  (struct operands){worker->planes + group * block->channels * plan->plane_pitch,
+                                    worker->left + group * tile->rows * plan->left_pitch,
+                                    group * tile->rows},
+                  facts);
+    block->continues = true;
+    return facts;
+}
+
+static unsigned sum_over_weights(struct conv_worker *worker, unsigned facts)
+{
+    const struct conv_plan *plan = worker->plan;
+    const struct conv_tile *tile = &worker->tile;
+    const int64_t chunks = tiling_count_chunks(&tile->tiling, &tile->sweeps);
+    if (chunks == 0) /* a phase that no tap reaches */
+        memset(worker->sums.totals, 0, (size_t)tile_cells(worker) * sizeof(double));
+    struct sweeps chunk;
+    struct block block = {.sweeps = &chunk, .pixels = tile->columns};
+    for (int64_t number = 0; number < chunks; number++) {
+        chunk = tiling_chunk(&tile->tiling, &tile->sweeps, number);
+        block.taps = tiling_inputs(&tile->tiling, &chunk, plan->image, &worker->plane_runs,
+                                   worker->tap_cells);
+        for (int64_t first = 0; first < plan->channels_per_group; first += plan->block_channels) {
+            block.first_channel = first;
+            block.channels = (int)min64(plan->block_channels, plan->channels_per_group - first);
+            block.left_cells = block.left_live = block.channels * block.taps;
+            facts = add_block(worker, &block, facts);
+        }
+    }
+    return chunks == 0 ? FACT_TOTALS : facts;
+}
+
+static unsigned sum_over_pixels(struct conv_worker *worker, unsigned facts)
+{
+    const struct conv_plan *plan = worker->plan;
+    const struct conv_tile *tile = &worker->tile;
+    /* correlate leaves the cells past a row's end unwritten. */
+    double *const rows[] = {worker->sums.totals, worker->sums.sizes, worker->sums.units};
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        for (int64_t row = 0; row < (int64_t)tile->groups * tile->rows; row++)
+            cells_fill(rows[i] + row * plan->out_pitch + tile->columns, ROW_SLACK - 1, 0);
+
+    struct sweeps pixels;
+    struct block block = {
+        .sweeps = &pixels, .first_channel = tile->first_channel, .channels = tile->channels};
+    for (int64_t number = 0; number < plan->pixel_tiles; number++) {
+        pixels = tiling_tile(&plan->tiling, &tile->sweeps, number);
+        const struct tiling tiling = tiling_fit(&plan->tiling, &pixels);
+        block.taps =
+            tiling_inputs(&tiling, &pixels, plan->image, &worker->plane_runs, worker->tap_cells);
+        tiling_outputs(&tiling, &pixels, plan->left, &worker->left_runs);
+        block.pixels = block.left_cells = tiling.columns;
+        block.left_live = 1;
+        for (int i = 0; i < BOX_RANK; i++)
+            block.left_live *= tiling.outputs[i];
+        facts = add_block(worker, &block, facts);
+    }
+    return facts;
+}
+
+void conv_learn(struct conv_worker *worker, unsigned facts)
+{
+    struct conv_tile *tile = &worker->tile;
+    for (int row = 0; facts & FACT_TOTALS && row < tile->groups * tile->rows; row++) {
+        worker->bounds[row] = (struct term_bounds){0, INFINITY};
+        worker->wild_rows[row] = false;
+    }
+    tile->facts |=
+        worker->plan->by_filter ? sum_over_pixels(worker, facts) : sum_over_weights(worker, facts);
+}

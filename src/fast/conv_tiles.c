@@ -1,0 +1,334 @@
+/* Plans a convolution's tiles and hands them out. */
+#include "fast/conv_tiles.h"
+
+#include "core/integer.h"
+#include "fast/operators.h"
+
+#include <stdlib.h>
+
+/* Sized so that a strip of a block's planes stays in a 32 KiB first cache, and its left matrix
+ * and the tile's sums in a 512 KiB second one. */
+enum { BLOCK_TERMS = 128, TILE_ROWS = 128, TILE_CELLS = 32768, GROUPED_TILE_CELLS = 16384 };
+enum { MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 256 };
+/* So many channels share a cache line in a channels-last tensor. */
+enum { LINE_CHANNELS = 16 };
+enum { TASKS_PER_WORKER = 8 };
+
+static const double MOST_TERMS = 0x1p40; /* see simd/finish.h */
+static const double SECONDS_PER_TERM = 0.05e-9, SECONDS_PER_ELEMENT = 0.7e-9;
+
+static bool channels_are_innermost(const struct view *view, int axis)
+{
+    const int64_t distance = axis_distance(view, axis);
+    for (int spatial = AXIS_D; spatial <= AXIS_W; spatial++)
+        if (axis_distance(view, spatial) <= distance)
+            return false;
+    return true;
+}
+
+static int filter_channel_axis(const struct conv_plan *plan)
+{
+    return plan->window.backward ? AXIS_O : AXIS_I;
+}
+
+static void describe(struct conv_plan *plan, const struct work *work)
+{
+    const struct conv *conv = &work->problem->conv;
+    const bool backward = conv->direction == REFOPS_CONV_BACKWARD_DATA;
+    const bool by_filter = conv->direction == REFOPS_CONV_BACKWARD_FILTER;
+    const int64_t rows = backward ? conv->ic_per_group : conv->oc_per_group;
+    const struct slab slab =
+        by_filter ? (struct slab){0, conv->batch, 0, conv->groups * rows} : work->slab;
+    *plan = (struct conv_plan){
+        .work = work,
+        .kernels = work->route->kernels,
+        .conv = conv,
+        .image = backward ? &conv->dst_grad : &conv->src,
+        .left = by_filter ? &conv->dst_grad : &conv->filter,
+        .output = conv_output(conv),
+        .by_filter = by_filter,
+        .intervals = work->targets.lo != NULL,
+        .rows_per_group = rows,
+        .channels_per_group = backward ? conv->oc_per_group : conv->ic_per_group,
+        .first_group = slab.first_channel / rows,
+        .groups = ceil_div(slab.channels, rows),
+        .first_row = slab.first_channel % rows,
+        .rows = min64(slab.channels, rows),
+        .window = {.axes = {&conv->d, &conv->h, &conv->w},
+                   .flip = conv->params.flip,
+                   .backward = backward,
+                   .other = sweep_without_taps(AXIS_N, slab.first_image, slab.images)},
+    };
+    plan->channels_innermost = channels_are_innermost(by_filter ? plan->output : plan->left,
+                                                      filter_channel_axis(plan));
+    plan->image_reading = reading_of(&conv->numerics, plan->image);
+    plan->left_reading = reading_of(&conv->numerics, plan->left);
+    plan->needs_errors = plan->intervals && !reading_is_exact(&plan->image_reading);
+
+    const struct sweeps whole = window_sweeps(&plan->window, LARGEST_PHASE);
+    plan->terms = by_filter ? 1 : (double)plan->channels_per_group;
+    for (int i = 0; i < BOX_RANK; i++)
+        plan->terms *= (double)(by_filter ? whole.of[i].outputs : whole.of[i].taps);
+}
+
+static int64_t count_tasks(const struct conv_plan *plan)
+{
+    const int64_t row_tiles =
+        ceil_div(plan->groups, plan->tile_groups) * ceil_div(plan->rows, plan->tile_rows);
+    if (!plan->by_filter)
+        return row_tiles * plan->pixel_tiles * window_phases(&plan->window);
+    const struct sweeps whole = window_sweeps(&plan->window, 0);
+    return row_tiles * ceil_div(plan->channels_per_group, plan->block_channels) *
+           tiling_count_chunks(&plan->tiling, &whole);
+}
+
+/* Upper limits on a tile's shape. */
+struct tile_limits {
+    int64_t groups, rows, columns;
+};
+
+static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
+{
+    const struct work *work = plan->work;
+    const struct sweeps whole = window_sweeps(&plan->window, LARGEST_PHASE);
+    const int64_t block_terms = work_budget(work, BLOCK_TERMS);
+    int64_t taps = 1;
+    for (int i = 0; i < BOX_RANK; i++)
+        taps = min64(taps * min64(whole.of[i].taps, block_terms), block_terms);
+
+    plan->block_channels = (int)even_piece(plan->channels_per_group, block_terms / taps);
+    const int64_t rows = even_piece(plan->rows, limits.rows);
+    plan->tile_rows = (int)min64(rows < 8 ? rows : ceil_div(rows, 8) * 8, plan->rows);
+    const bool whole_groups =
+        plan->tile_rows == plan->rows_per_group && plan->block_channels == plan->channels_per_group;
+
+    const int64_t width = max64(plan->tile_rows, plan->block_channels);
+    const int64_t columns = min64(limits.columns, work_budget(work, TILE_CELLS) / width);
+    /* In the time that it takes to fill a cell, some four products are made. */
+    const double column_cost =
+        (double)plan->tile_rows * ((double)taps / 4 + 2.0 / plan->block_channels);
+    plan->tiling = tiling_choose(&whole, (int)max64(columns, 1), (int)block_terms, column_cost);
+    plan->pixel_tiles = tiling_count_tiles(&plan->tiling, &whole);
+
+    const int64_t group_cells = max64((int64_t)plan->tile_rows * plan->tiling.columns,
+                                      (int64_t)plan->block_channels * plan->tiling.plane_cells);
+    const bool interleaved = channels_are_innermost(plan->image, AXIS_C);
+    const int64_t groups = max64(work_budget(work, GROUPED_TILE_CELLS) / group_cells,
+                                 interleaved ? LINE_CHANNELS / plan->block_channels : 1);
+    plan->tile_groups =
+        whole_groups ? (int)even_piece(plan->groups, min64(groups, limits.groups)) : 1;
+}
+
+/* Halves the tiles until the workers can have nearly equal shares. */
+static void share_tiles(struct conv_plan *plan, int workers)
+{
+    struct tile_limits limits = {
+        TILE_ROWS, work_budget(plan->work, TILE_ROWS),
+        work_budget(plan->work, plan->by_filter ? FILTER_BLOCK_COLUMNS : MOST_COLUMNS)};
+    for (;;) {
+        shape_tiles(plan, limits);
+        const int64_t tasks = count_tasks(plan);
+        if (workers == 1 || tasks >= (int64_t)TASKS_PER_WORKER * workers)
+            return;
+        const int columns = plan->by_filter ? 0 : plan->tiling.columns;
+        if (plan->tile_groups > 1)
+            limits.groups = plan->tile_groups / 2;
+        else if (min64(columns, limits.columns) > max64(2 * (int64_t)plan->tile_rows, 128))
+            limits.columns = min64(columns, limits.columns) / 2;
+        else if (plan->tile_rows > (tasks % workers == 0 ? 64 : 16))
+            limits.rows = plan->tile_rows / 2;
+        else
+            return;
+    }
+}
+
+static void size_buffers(struct conv_plan *plan)
+{
+    const struct tiling *tiling = &plan->tiling;
+    const struct sweeps whole = window_sweeps(&plan->window, LARGEST_PHASE);
+    const int block_terms = plan->block_channels * tiling->chunk_taps;
+    plan->plane_pitch = row_pitch(tiling->plane_cells);
+    plan->left_pitch = row_pitch(plan->by_filter ? tiling->columns : block_terms);
+    plan->out_pitch = row_pitch(plan->by_filter ? block_terms : tiling->columns);
+
+    const bool interleaved = !plan->by_filter && channels_are_innermost(plan->output, AXIS_C);
+    plan->sink_rows = (int)min64(interleaved ? LINE_CHANNELS : ceil_div(512, plan->out_pitch),
+                                 (int64_t)plan->tile_groups * plan->tile_rows);
+
+    /* Along a block, across a vector's lanes, and from block to block. */
+    const int64_t blocks = plan->by_filter
+                               ? plan->pixel_tiles
+                               : tiling_count_chunks(tiling, &whole) *
+                                     ceil_div(plan->channels_per_group, plan->block_channels);
+    plan->depth = (double)((plan->by_filter ? tiling->columns : block_terms) + ROW_SLACK + blocks);
+}
+
+static void equip(void *memory, const void *given, struct arena *arena)
+{
+    struct conv_worker *worker = memory;
+    const struct conv_plan *plan = worker->plan = given;
+    const int64_t groups = plan->tile_groups, rows = groups * plan->tile_rows;
+    const int64_t planes = (int64_t)plan->block_channels * plan->plane_pitch;
+    const int64_t sums = rows * plan->out_pitch;
+    sink_equip(&worker->sink, plan->work, plan->sink_rows, plan->out_pitch, arena);
+
+    worker->planes = arena_cells(arena, groups * planes);
+    worker->left = arena_cells(arena, rows * plan->left_pitch);
+    worker->largest = arena_cells(arena, plan->left_pitch);
+    worker->units = arena_cells(arena, plan->left_pitch);
+    worker->tap_cells = arena_take(arena, plan->tiling.chunk_taps, sizeof(int));
+    worker->term_cells =
+        arena_take(arena, (int64_t)plan->block_channels * plan->tiling.chunk_taps, sizeof(int));
+    worker->bounds = arena_take(arena, rows, sizeof *worker->bounds);
+    worker->wild_rows = arena_take(arena, rows, sizeof *worker->wild_rows);
+    worker->sums.totals = arena_cells(arena, sums);
+    worker->left_runs = arena_runs(arena, plan->left_pitch);
+    worker->plane_runs = arena_runs(arena, plan->plane_pitch);
+
+    worker->mapped_planes = arena_cells(arena, planes);
+    worker->mapped_left = arena_cells(arena, (int64_t)plan->tile_rows * plan->left_pitch);
+    worker->sums.sizes = arena_cells(arena, sums);
+    worker->sums.units = arena_cells(arena, sums);
+    if (plan->intervals) {
+        worker->shared_counts = arena_cells(arena, groups * plan->out_pitch);
+        worker->sums.counts = arena_cells(arena, sums);
+    }
+    if (plan->needs_errors)
+        worker->sums.errors = arena_cells(arena, sums);
+    if (plan->intervals && plan->conv->norms.largest)
+        worker->transform_errors = arena_cells(arena, plan->out_pitch);
+    if (view_present(&plan->conv->residual)) {
+        worker->residuals = arena_cells(arena, (int64_t)plan->sink_rows * plan->out_pitch);
+        worker->residual_runs = arena_runs(arena, plan->out_pitch);
+    }
+    worker->resum_cells = arena_cells(arena, RESUM_CELLS);
+    worker->resum_runs = arena_runs(arena, MOST_SPLIT_TERMS);
+}
+
+void conv_filter_runs(const struct conv_plan *plan, const struct view *filter, int64_t first,
+                      int channels, const struct sweeps *sweeps, struct runs *runs)
+{
+    struct span box[BOX_RANK];
+    struct span *taps = &box[plan->channels_innermost ? 0 : 1];
+    box[plan->channels_innermost ? BOX_RANK - 1 : 0] =
+        (struct span){filter_channel_axis(plan), first, 1, channels, 0};
+    for (int i = 0; i < 3; i++) {
+        const struct sweep *sweep = &sweeps->of[1 + i];
+        taps[i] = (struct span){sweep->axis, sweep->first_tap, sweep->tap_step, (int)sweep->taps, 0};
+    }
+    for (int i = BOX_RANK - 1, pitch = 1; i >= 0; pitch *= box[i--].count)
+        box[i].pitch = pitch;
+    runs->count = 0;
+    runs_add_box(runs, filter, box, 0);
+}
+
+int64_t conv_row_coordinate(const struct conv_worker *worker, int row)
+{
+    return worker->tile.first_group * worker->plan->rows_per_group + worker->tile.first_row + row;
+}
+
+bool conv_locate(const struct conv_worker *worker, int row, int column, int64_t *at)
+{
+    const struct conv_tile *tile = &worker->tile;
+    if (!worker->plan->by_filter) {
+        at[AXIS_C] = conv_row_coordinate(worker, row);
+        return tiling_locate(&tile->tiling, &tile->sweeps, column, at);
+    }
+    const int taps = tile->columns / tile->channels;
+    const bool innermost = worker->plan->channels_innermost;
+    at[AXIS_O] = conv_row_coordinate(worker, row);
+    at[AXIS_I] = tile->first_channel + (innermost ? column % tile->channels : column / taps);
+    int64_t tap = innermost ? column / tile->channels : column % taps;
+    for (int i = BOX_RANK - 1; i > 0; i--) {
+        const struct sweep *sweep = &tile->sweeps.of[i];
+        at[sweep->axis] = sweep->first_tap + tap % sweep->taps;
+        tap /= sweep->taps;
+    }
+    return true;
+}
+
+/* False if this phase has no such tile. */
+static bool take_pixels(struct conv_worker *worker, int64_t number)
+{
+    const struct conv_plan *plan = worker->plan;
+    struct conv_tile *tile = &worker->tile;
+    struct sink *sink = &worker->sink;
+    /* The phases of a region follow each other, since they write to the same cache lines. */
+    const int64_t phases = window_phases(&plan->window);
+    const struct sweeps whole = window_sweeps(&plan->window, number % phases);
+    if (number / phases >= tiling_count_tiles(&plan->tiling, &whole))
+        return false;
+    tile->sweeps = tiling_tile(&plan->tiling, &whole, number / phases);
+    tile->tiling = tiling_fit(&plan->tiling, &tile->sweeps);
+    tile->columns = tile->tiling.columns;
+    for (int i = 0; i < TARGET_COUNT; i++)
+        if (sink->views[i])
+            tiling_outputs(&tile->tiling, &tile->sweeps, sink->views[i], &sink->runs[i]);
+    if (worker->residuals)
+        tiling_outputs(&tile->tiling, &tile->sweeps, &plan->conv->residual, &worker->residual_runs);
+    return true;
+}
+
+static void take_weights(struct conv_worker *worker, int64_t number)
+{
+    const struct conv_plan *plan = worker->plan;
+    struct conv_tile *tile = &worker->tile;
+    struct sink *sink = &worker->sink;
+    const struct sweeps whole = window_sweeps(&plan->window, 0);
+    const int64_t blocks = ceil_div(plan->channels_per_group, plan->block_channels);
+    tile->sweeps = tiling_chunk(&plan->tiling, &whole, number / blocks);
+    tile->first_channel = number % blocks * plan->block_channels;
+    tile->columns = tile->channels =
+        (int)min64(plan->block_channels, plan->channels_per_group - tile->first_channel);
+    for (int i = 0; i < BOX_RANK; i++)
+        tile->columns *= (int)tile->sweeps.of[i].taps;
+    for (int i = 0; i < TARGET_COUNT; i++)
+        if (sink->views[i])
+            conv_filter_runs(plan, sink->views[i], tile->first_channel, tile->channels,
+                             &tile->sweeps, &sink->runs[i]);
+}
+
+static void run(void *memory, int64_t task)
+{
+    struct conv_worker *worker = memory;
+    const struct conv_plan *plan = worker->plan;
+    const int64_t row_tiles = ceil_div(plan->rows, plan->tile_rows);
+    const int64_t group_tiles = ceil_div(plan->groups, plan->tile_groups);
+    const int64_t row = task % row_tiles * plan->tile_rows;
+    const int64_t group = task / row_tiles % group_tiles * plan->tile_groups;
+    worker->tile = (struct conv_tile){.first_group = plan->first_group + group,
+                                      .first_row = plan->first_row + row,
+                                      .groups = (int)min64(plan->tile_groups, plan->groups - group),
+                                      .rows = (int)min64(plan->tile_rows, plan->rows - row)};
+    const int64_t number = task / row_tiles / group_tiles;
+    if (plan->by_filter)
+        take_weights(worker, number);
+    else if (!take_pixels(worker, number))
+        return;
+    conv_learn(worker, FACT_TOTALS);
+    conv_finish_tile(worker);
+}
+
+enum ending fast_conv(const struct work *work)
+{
+    struct conv_plan plan;
+    describe(&plan, work);
+    /* Integer sums are exact in any order. */
+    const bool in_order = plan.conv->numerics.sequential && !plan.output->type->is_integer;
+    if (in_order || plan.terms > MOST_TERMS)
+        return ENDING_DECLINED;
+
+    const double outputs = (double)view_count(plan.output);
+    const double elements = outputs + (double)(view_count(plan.image) + view_count(plan.left));
+    const int workers =
+        work_workers(work, outputs * plan.terms * SECONDS_PER_TERM + elements * SECONDS_PER_ELEMENT);
+    share_tiles(&plan, workers);
+    size_buffers(&plan);
+    if (!conv_count_wild_weights(&plan))
+        return ENDING_NO_MEMORY;
+    const struct crew crew = {&plan, workers, count_tasks(&plan), sizeof(struct conv_worker),
+                              equip, run};
+    const enum ending ending = crew_run(&crew, work);
+    free(plan.wild_weights);
+    return ending;
+}

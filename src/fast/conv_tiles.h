@@ -1,0 +1,120 @@
+/* Convolution in all three directions, as products of matrices in double.
+ *
+ *     direction        planes     left matrix   a tile's rows     its columns      summed over
+ *     forward          src        filter        output channels   pixels           channels, taps
+ *     backward data    dst_grad   filter        input channels    pixels           channels, taps
+ *     backward filter  src        dst_grad      output channels   channels, taps   pixels
+ *
+ * A tile's sums are made a block of terms at a time (conv_products.c), and finished in vectors
+ * (conv_finish.c). Where too many stay in doubt the tile learns more of its facts; the last few
+ * are summed again, exactly (conv_resum.c). */
+#ifndef REFOPS_FAST_CONV_TILES_H
+#define REFOPS_FAST_CONV_TILES_H
+
+#include "fast/sink.h"
+#include "fast/tiling.h"
+
+struct conv_plan {
+    const struct work *work;
+    const struct kernels *kernels;
+    const struct conv *conv;
+    const struct view *image, *left, *output;
+    bool by_filter; /* backward filter */
+    bool intervals;
+    int64_t rows_per_group, channels_per_group;
+    int64_t first_group, groups, first_row, rows; /* of the slab; rows count within a group */
+    struct window window;
+
+    /* A tile has several groups only if it has all their rows, and a block all their channels. */
+    struct tiling tiling;
+    int tile_groups, tile_rows, block_channels;
+    int64_t pixel_tiles; /* in each phase */
+    int plane_pitch, left_pitch, out_pitch;
+    int sink_rows;
+    bool channels_innermost; /* in the filter, and so in a row of terms */
+
+    double terms; /* the most products in one sum */
+    double depth; /* as in struct sums */
+    struct reading image_reading, left_reading;
+    bool needs_errors; /* D may be other than 0, and is wanted */
+
+    /* Backward with a stride, for each output channel: how many weights a kernel may read as not
+     * finite. A phase does not see them all, but any may meet a zero. NULL if there are none. */
+    int64_t *wild_weights;
+};
+
+/* What can be learnt of a tile's sums. */
+enum {
+    FACT_TOTALS = 1,      /* with bounds on the sizes, and D if it is needed */
+    FACT_UNIT_BOUNDS = 2, /* only together with the totals */
+    FACT_SIZES = 4,       /* with the counts if intervals are wanted */
+    FACT_UNITS = 8
+};
+
+struct conv_tile {
+    int64_t first_group, first_row, first_channel;
+    int groups, rows;
+    int channels;         /* backward filter: those of the columns */
+    struct sweeps sweeps; /* its pixels; for a backward filter, its taps */
+    struct tiling tiling;
+    int columns;
+    unsigned facts;
+    bool has_errors;    /* D is not 0 everywhere */
+    bool counts_by_row; /* otherwise the rows of a group share theirs */
+    bool fragile;       /* a kernel may read some operand as zero or infinite that is neither */
+};
+
+struct conv_worker {
+    struct sink sink;
+    const struct conv_plan *plan;
+    struct conv_tile tile;
+
+    /* Of a block. */
+    double *planes, *mapped_planes, *left, *mapped_left;
+    double *largest, *units; /* of what each cell of a left row is multiplied by */
+    int *tap_cells, *term_cells;
+    struct runs plane_runs, left_runs;
+
+    /* Of the tile. */
+    struct sum_rows sums;
+    double *shared_counts;
+    struct term_bounds *bounds;
+    bool *wild_rows; /* their part of the left matrix is not all finite */
+    double *residuals, *transform_errors;
+    struct runs residual_runs;
+
+    /* Of one element. */
+    double *resum_cells;
+    struct runs resum_runs;
+};
+
+/* conv_tiles.c */
+
+/* The runs along a row of a filter, over `channels` from `first` on and the taps of `sweeps`. */
+void conv_filter_runs(const struct conv_plan *plan, const struct view *filter, int64_t first,
+                      int channels, const struct sweeps *sweeps, struct runs *runs);
+
+/* The coordinates of a tile's element, whose rows count through its groups. False if the column is
+ * no output. */
+bool conv_locate(const struct conv_worker *worker, int row, int column, int64_t *at);
+
+/* The coordinate of a tile's row in the output. */
+int64_t conv_row_coordinate(const struct conv_worker *worker, int row);
+
+/* conv_products.c. Along with the totals it may learn more than was asked. */
+void conv_learn(struct conv_worker *worker, unsigned facts);
+
+/* conv_finish.c. Finishes and stores the tile. */
+void conv_finish_tile(struct conv_worker *worker);
+
+/* conv_integer.c. Requantises one row of exact sums. */
+void conv_requantise(const struct conv_plan *plan, int64_t channel, const double *totals,
+                     double bias, const struct results *results);
+
+/* conv_resum.c */
+enum { RESUM_PITCH = MOST_SPLIT_TERMS + 2 * ROW_SLACK, RESUM_CELLS = 3 * RESUM_PITCH };
+struct result conv_resum(struct conv_worker *worker, const int64_t *at);
+bool conv_meets_padding(const struct conv_plan *plan, const int64_t *at);
+bool conv_count_wild_weights(struct conv_plan *plan); /* false if out of memory */
+
+#endif

@@ -1,0 +1,75 @@
+/* The plain loops on threads: for math=sequential, and whatever else the kernels decline. */
+#include "fast/operators.h"
+
+#include "core/integer.h"
+
+static const double SECONDS_PER_TERM = 15e-9, SECONDS_PER_ELEMENT = 150e-9;
+static const double SECONDS_PER_TASK = 50e-6;
+static const int64_t MOST_PLANE_BYTES = (int64_t)48 << 20; /* of all the workers together */
+
+struct element_plan {
+    const struct work *work;
+    const struct shape *dims;
+    int64_t count, per_task;
+    int64_t plane_bytes; /* of a convpool, whose tasks are whole planes; otherwise 0 */
+};
+
+struct element_worker {
+    struct outcome outcome;
+    const struct element_plan *plan;
+    struct result *plane;
+};
+
+static void equip(void *memory, const void *plan, struct arena *arena)
+{
+    struct element_worker *worker = memory;
+    worker->plan = plan;
+    worker->plane = arena_take(arena, worker->plan->plane_bytes, 1);
+}
+
+static void run(void *memory, int64_t task)
+{
+    struct element_worker *worker = memory;
+    const struct element_plan *plan = worker->plan;
+    const struct problem *problem = plan->work->problem;
+    const struct targets *targets = &plan->work->targets;
+    if (worker->outcome.fault != FAULT_NONE) /* its tasks rise, so no later fault is the first */
+        return;
+
+    const int64_t count = min64(plan->per_task, plan->count - task * plan->per_task);
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    shape_unravel(plan->dims, task * plan->per_task, at);
+    if (plan->plane_bytes)
+        convpool_fill_plane(&problem->conv, at[AXIS_N], at[AXIS_C], worker->plane);
+    for (int64_t i = 0; i < count; i++, shape_next(plan->dims, at)) {
+        const struct result result =
+            plan->plane_bytes
+                ? convpool_element(&problem->conv, &problem->pool, worker->plane, at, NULL)
+                : problem_element(problem, targets->role, at, NULL);
+        outcome_note_fault(&worker->outcome, result.fault, at);
+        if (result.fault != FAULT_NONE)
+            return;
+        targets_store(targets, at, result);
+    }
+    tally_add(&worker->outcome.tally, (struct tally){count, count, count});
+}
+
+enum ending fast_elements(const struct work *work)
+{
+    const struct problem *problem = work->problem;
+    struct element_plan plan = {.work = work,
+                                .dims = &problem_view(problem, work->targets.role)->dims};
+    plan.count = shape_count(plan.dims);
+    const double seconds = (double)problem_terms(problem) * SECONDS_PER_TERM +
+                           (double)plan.count * SECONDS_PER_ELEMENT;
+    int64_t workers = work_workers(work, seconds);
+    plan.per_task = work_budget(work, (int64_t)(SECONDS_PER_TASK / seconds * (double)plan.count));
+    if (problem->op->id == REFOPS_CONVPOOL) {
+        plan.plane_bytes = convpool_plane_bytes(&problem->conv);
+        plan.per_task = plan.count / plan.dims->size[AXIS_N] / plan.dims->size[AXIS_C];
+        workers = max64(min64(workers, MOST_PLANE_BYTES / plan.plane_bytes), 1);
+    }
+    const struct crew crew = {&plan, (int)workers, ceil_div(plan.count, plan.per_task),
+                              sizeof(struct element_worker), equip, run};
+    return crew_run(&crew, work);
+}

@@ -1,0 +1,193 @@
+/* The vector code of one instruction set. It is written once, in simd/, and compiled for each.
+ *
+ * Kernels work on rows of doubles, whole vectors at a time: they may read and write up to
+ * ROW_SLACK - 1 cells past a row's count. */
+#ifndef REFOPS_FAST_KERNELS_H
+#define REFOPS_FAST_KERNELS_H
+
+#include "fast/runs.h"
+#include "numeric/numerics.h"
+
+/* multiply:   out[r][c] = the sum over k of left[r][k] * right[cells[k] + c]
+ * correlate:  out[r][k] = the sum over c of left[r][c] * right[cells[k] + c]
+ * Each sum starts from zero, and is then added to `out` if it `continues`. */
+struct product {
+    const double *left, *right;
+    const int *cells;
+    double *out;
+    int left_pitch, out_pitch;
+    int rows, terms, columns;
+    bool continues;
+    bool least; /* the least of the products, instead of their sum */
+};
+
+/* What `operands` and `ftz` let a kernel do to the values of one tensor (operand_range). */
+struct reading {
+    const struct format *operands; /* may be NULL */
+    double flush_below;            /* 0 without ftz */
+};
+
+/* Of the finite cells that are not zero: their largest and least size, and the largest power of
+ * two that divides them all. */
+struct survey {
+    double largest, least, unit;
+};
+
+/* Of a sum's finite terms: at least the sum of their sizes, and at most their unit q. */
+struct term_bounds {
+    double size, unit;
+};
+
+enum mapping {
+    MAP_SIZE,        /* |x| */
+    MAP_NONZERO,     /* 1 or 0 */
+    MAP_UNIT,        /* lowest_bit(x); infinite for 0 */
+    MAP_UNCERTAINTY, /* dx */
+    MAP_WIDENED      /* |x| + dx */
+};
+
+/* Stands for padding in split_products. No dtype holds it. */
+#define ABSENT_OPERAND 0x1p200
+enum { MOST_SPLIT_TERMS = 1024, MOST_PIECES = 32 };
+
+/* The finite products exactly: those of each sign add up to the pieces of that sign. */
+struct split_products {
+    double pieces[MOST_PIECES];
+    int piece_count;
+    double terms, unit; /* n and q */
+    bool all_finite;    /* false if some operand is not */
+};
+
+/* A window's cells: tap t of column c is plane[cells[t] + c]. */
+struct taps {
+    const double *plane;
+    const int *cells;
+    const double *labels; /* one number per tap, where a kernel says that it uses them */
+    int count, columns;
+    bool continues;
+};
+
+/* A tap counts only where keys[cells[t] + c] is wanted[c], or else is the tap's label.
+ * A key that is NaN makes the total NaN. */
+struct selection {
+    const double *keys, *wanted;
+};
+
+/* Rows of the facts of sums, computed in double. All but `totals` may be NULL. */
+struct sum_rows {
+    double *totals;
+    double *sizes;  /* the sum of |t| */
+    double *counts; /* n, which an interval needs whenever it needs `sizes` */
+    double *units;  /* q */
+    double *errors; /* D; NULL means 0 */
+};
+
+/* The greatest tap, or NaN if it is in doubt; and the labels of the first and last that are. */
+struct maximum_rows {
+    double *values, *first, *last; /* the labels may be NULL together */
+};
+
+/* What is known of a row of sums. */
+struct sums {
+    struct sum_rows rows;      /* without the addends */
+    struct term_bounds bounds; /* stand in for rows that are NULL */
+    double depth;              /* no term went through more additions than this */
+    double most_terms;
+    double bias;
+    double bias_error;           /* what it adds to D */
+    const double *residuals;     /* may be NULL, like the next two */
+    double flush_residuals_below;
+    const double *transform_errors;
+    const double *divisors; /* of averages; below 2^19, or NaN */
+};
+
+/* A row of one stage's results. NaN means "in doubt", whether or not the result is NaN, and
+ * lo > hi means unjudged. Zeros in lo and hi are +0. */
+struct results {
+    double *value;
+    double *lo, *hi; /* NULL if only values are wanted */
+    int count;
+};
+
+/* How a stage rounds. */
+struct narrowing {
+    const struct numerics *numerics;
+    const struct dtype *type;
+    bool carry; /* lo and hi are to be those of result.carried, not of result.stored */
+};
+
+/* The real scaling of an integer sum (requantise.c). */
+struct scaling {
+    const refops_quant *quant;
+    refops_fn act;
+    double scale; /* src_scale * filter_scale */
+    double bias;
+};
+
+struct kernels {
+    const char *name;
+
+    /* Cells that no run covers are set to `absent`, up to the pitch. Zero points are taken off. */
+    void (*load_rows)(const struct rows *rows, double *cells, double absent);
+    /* The cells hold values of the view's dtype; a NaN must be NAN. */
+    void (*store_rows)(const struct rows *rows, const double *cells);
+
+    void (*multiply)(const struct product *product);
+    void (*correlate)(const struct product *product);
+
+    /* Without `fine`, only the largest is found. */
+    struct survey (*survey)(const double *cells, int count, bool fine);
+    /* Bounds the terms row[k] * x, given each x's largest size and its unit. `units` may be NULL.
+     * The size is not finite if the row is not. */
+    struct term_bounds (*weigh)(const double *row, const double *largest, const double *units,
+                                int count);
+    /* For MAP_NONZERO and MAP_UNCERTAINTY, returns the sum of what it wrote. */
+    double (*map)(enum mapping mapping, const struct reading *reading, const double *from,
+                  double *to, int count);
+    /* Overwrites `scratch`. */
+    void (*split_products)(const double *x, const double *w, int count, double *scratch,
+                           struct split_products *split);
+
+    /* Fills all the rows. `selection` may be NULL; so may `reading` and the errors together. */
+    void (*sum_taps)(const struct taps *taps, const struct selection *selection,
+                     const struct reading *reading, const struct sum_rows *rows);
+    /* Of equal taps the value is the first's, or the last's if `last_wins`. */
+    void (*max_taps)(const struct taps *taps, bool last_wins, const struct maximum_rows *rows);
+
+    /* The stages. Each gives the bytes of the function named, or leaves the result in doubt. */
+
+    /* sum_result; for an integer dtype, the total narrowed. */
+    void (*finish_sums)(const struct sums *sums, const struct narrowing *how,
+                        const struct results *results);
+    /* scale_real, for sums that are exact. It neither saturates nor adds the zero point. */
+    void (*scale_sums)(const double *totals, const struct scaling *scaling,
+                       const struct numerics *numerics, const struct results *results);
+    /* operand_range, of the values. */
+    void (*read)(const struct reading *reading, const struct results *results);
+    /* add, sub, mul, max or min of elemwise.c, before result_narrow. The result replaces `a`. */
+    void (*combine)(refops_fn fn, const struct narrowing *how, const struct results *a,
+                    const struct results *b);
+    /* result_narrow */
+    void (*narrow)(const struct narrowing *how, const struct results *results);
+    /* result_activate, for all but identity and relu. It takes carried ends. */
+    void (*activate)(refops_fn act, const struct narrowing *how, const struct results *results);
+    /* min(max(x, least), most) + offset. An offset of -0 keeps the sign of a zero. */
+    void (*clamp)(double least, double most, double offset, const struct results *results);
+
+    /* The first column from `column` on whose result is in doubt, or the count. */
+    int (*find_doubt)(const struct results *results, int column);
+};
+
+enum { MOST_INSTRUCTION_SETS = 3 };
+
+/* Those that this processor runs, quickest first. Returns how many. */
+int kernels_list(const struct kernels *list[MOST_INSTRUCTION_SETS]);
+const struct kernels *kernels_best(void);
+
+/* Each is NULL if it is not built for this architecture, or the processor lacks it. */
+const struct kernels *kernels_avx512(void);
+const struct kernels *kernels_avx2(void);
+const struct kernels *kernels_neon(void);
+const struct kernels *kernels_portable(void);
+
+#endif

@@ -1,0 +1,26 @@
+/* The kernels for 64-bit Arm, which always has NEON. */
+#include "fast/kernels.h"
+
+#ifdef __aarch64__
+#include <arm_neon.h>
+
+#define KERNELS_NAME "neon"
+enum { LANES = 2, REGISTERS = 32 };
+#include "fast/simd/generic.h"
+
+INLINE doubles multiply_add(doubles a, doubles b, doubles c)
+{
+    return (doubles)vfmaq_f64((float64x2_t)c, (float64x2_t)a, (float64x2_t)b);
+}
+
+#include "fast/simd/table.h"
+#endif
+
+const struct kernels *kernels_neon(void)
+{
+#ifdef __aarch64__
+    return &KERNELS;
+#else
+    return NULL;
+#endif
+}

@@ -1,0 +1,16 @@
+/* The kernels for any processor. Where it has no vectors, the compiler makes scalar code. */
+#define KERNELS_NAME "portable"
+enum { LANES = 2, REGISTERS = 16 };
+#include "fast/simd/generic.h"
+
+INLINE doubles multiply_add(doubles a, doubles b, doubles c)
+{
+    return a * b + c;
+}
+
+#include "fast/simd/table.h"
+
+const struct kernels *kernels_portable(void)
+{
+    return &KERNELS;
+}

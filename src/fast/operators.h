@@ -1,0 +1,17 @@
+/* The fast version of each operator. */
+#ifndef REFOPS_FAST_OPERATORS_H
+#define REFOPS_FAST_OPERATORS_H
+
+#include "fast/work.h"
+
+/* All three directions. Only the forward one takes a slab that is less than the whole. */
+enum ending fast_conv(const struct work *work);
+enum ending fast_pool(const struct work *work);
+enum ending fast_pool_backward(const struct work *work);
+enum ending fast_convpool(const struct work *work);
+enum ending fast_elemwise(const struct work *work);
+
+/* Any operator: the plain element, on threads. It never declines. */
+enum ending fast_elements(const struct work *work);
+
+#endif

@@ -1,0 +1,150 @@
+/* Maxima, their indices, and averages. */
+#include "fast/operators.h"
+#include "fast/pool_tiles.h"
+
+#include <math.h>
+
+enum { TABLE_DIVISORS, TABLE_PADDING, TABLE_FIRST_INDEX = 0 };
+
+struct narrowing pool_narrowing(const struct pool_plan *plan, const struct view *output)
+{
+    return (struct narrowing){&plan->pool->numerics, output->type, false};
+}
+
+static struct result settle(const struct pool_worker *worker, const int64_t *at)
+{
+    const struct work *work = worker->plan->work;
+    return problem_element(work->problem, work->targets.role, at, NULL);
+}
+
+static void add_maximum(struct pool_worker *worker, struct taps taps)
+{
+    const struct pool *pool = worker->plan->pool;
+    pool_load_plane(worker, 0, &pool->src, 0, -INFINITY);
+    worker->plan->kernels->max_taps(&taps, pool->params.ties == REFOPS_TIES_LAST,
+                                    &(struct maximum_rows){worker->sink.cells[0], NULL, NULL});
+}
+
+/* Both ends of operand_range rise with the operand, so the maximum's are the greatest. */
+static void finish_maximum(struct pool_worker *worker, const struct results *results)
+{
+    const struct pool_plan *plan = worker->plan;
+    const struct pool *pool = plan->pool;
+    const struct reading reading = reading_of(&pool->numerics, &pool->src);
+    const struct narrowing how = pool_narrowing(plan, &pool->dst);
+    plan->kernels->read(&reading, results);
+    if (pool->dst.type != pool->src.type || !reading_is_exact(&reading))
+        plan->kernels->narrow(&how, results);
+    stage_clamp(plan->kernels, &pool->params.clamp, results);
+}
+
+void pool_add_labelled(struct pool_worker *worker, struct taps taps, bool intervals)
+{
+    const struct pool_plan *plan = worker->plan;
+    const struct reading reading = reading_of(&plan->pool->numerics, &plan->pool->src);
+    pool_load_plane(worker, 0, &plan->pool->src, 0, -INFINITY);
+    plan->kernels->max_taps(
+        &taps, false, &(struct maximum_rows){worker->rows[0], worker->rows[1], worker->rows[2]});
+    if (intervals && !reading_is_exact(&reading))
+        worker->doubts_row |= plan->kernels->map(MAP_UNCERTAINTY, &reading, worker->planes[0],
+                                                 worker->planes[1], worker->tiling.plane_cells) != 0;
+}
+
+static void begin_index(struct pool_worker *worker)
+{
+    pool_fill_table(worker, TABLE_FIRST_INDEX, pool_first_index_term, false);
+}
+
+static void add_index(struct pool_worker *worker, struct taps taps)
+{
+    pool_add_labelled(worker, taps, worker->plan->work->targets.lo != NULL);
+}
+
+static void finish_index(struct pool_worker *worker, const struct results *results)
+{
+    const refops_ties ties = worker->plan->pool->params.ties;
+    const double *maxima = worker->rows[0], *start = worker->tables[TABLE_FIRST_INDEX];
+    const double *least = worker->rows[ties == REFOPS_TIES_LAST ? 2 : 1];
+    const double *most = worker->rows[ties == REFOPS_TIES_FIRST ? 1 : 2];
+    results_doubt(results);
+    for (int column = 0; column < results->count && !worker->doubts_row; column++) {
+        if (!(maxima[column] > -INFINITY)) /* NaN, or no pixel stands out from the padding */
+            continue;
+        results->value[column] = start[column] + least[column];
+        if (results->lo) {
+            results->lo[column] = results->value[column];
+            results->hi[column] = start[column] + most[column];
+        }
+    }
+}
+
+static bool pads_with_zero_point(const struct pool *pool)
+{
+    return pool->dst.type->is_integer && pool->params.zero != 0;
+}
+
+void pool_begin_average(struct pool_worker *worker)
+{
+    const struct pool *pool = worker->plan->pool;
+    pool_fill_table(worker, TABLE_DIVISORS, pool_divisor_term, true);
+    if (!pads_with_zero_point(pool))
+        return;
+    pool_fill_table(worker, TABLE_PADDING, pool_pixels_term, true);
+    const double *divisors = worker->tables[TABLE_DIVISORS];
+    double *padding = worker->tables[TABLE_PADDING];
+    for (int column = 0; column < worker->tiling.columns; column++)
+        padding[column] = (divisors[column] - padding[column]) * pool->params.zero;
+}
+
+struct sums pool_average_sums(const struct pool_worker *worker, struct sum_rows rows)
+{
+    const struct pool *pool = worker->plan->pool;
+    const double taps = (double)pool_window_taps(pool);
+    return (struct sums){.rows = rows,
+                         .depth = taps,
+                         .most_terms = taps,
+                         .residuals = pads_with_zero_point(pool) ? worker->tables[TABLE_PADDING] : NULL,
+                         .divisors = worker->tables[TABLE_DIVISORS]};
+}
+
+static struct sum_rows average_rows(const struct pool_worker *worker, const struct reading *reading)
+{
+    return pool_sum_rows(worker, 0, worker->plan->work->targets.lo && !reading_is_exact(reading));
+}
+
+static void add_average(struct pool_worker *worker, struct taps taps)
+{
+    const struct pool *pool = worker->plan->pool;
+    const struct reading reading = reading_of(&pool->numerics, &pool->src);
+    const struct sum_rows rows = average_rows(worker, &reading);
+    pool_load_plane(worker, 0, &pool->src, 0, 0);
+    worker->plan->kernels->sum_taps(&taps, NULL, &reading, &rows);
+}
+
+static void finish_average(struct pool_worker *worker, const struct results *results)
+{
+    const struct pool_plan *plan = worker->plan;
+    const struct reading reading = reading_of(&plan->pool->numerics, &plan->pool->src);
+    const struct sums sums = pool_average_sums(worker, average_rows(worker, &reading));
+    const struct narrowing how = pool_narrowing(plan, &plan->pool->dst);
+    plan->kernels->finish_sums(&sums, &how, results);
+    stage_clamp(plan->kernels, &plan->pool->params.clamp, results);
+}
+
+enum ending fast_pool(const struct work *work)
+{
+    static const struct pool_pass MAXIMUM = {NULL, add_maximum, finish_maximum, settle};
+    static const struct pool_pass INDEX = {begin_index, add_index, finish_index, settle};
+    static const struct pool_pass AVERAGE = {pool_begin_average, add_average, finish_average,
+                                             settle};
+    const struct pool *pool = &work->problem->pool;
+    if (!pool_is_supported(pool))
+        return ENDING_DECLINED;
+    struct pool_plan plan = {.work = work,
+                             .pass = work->targets.role == ROLE_INDEX         ? &INDEX
+                                     : pool->params.mode == REFOPS_POOL_MAX ? &MAXIMUM
+                                                                              : &AVERAGE,
+                             .inputs = {&pool->src},
+                             .labels_in_image = pool->params.index == REFOPS_INDEX_IMAGE};
+    return pool_run(&plan);
+}

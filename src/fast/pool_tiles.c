@@ -1,0 +1,266 @@
+#include "fast/pool_tiles.h"
+
+#include "core/integer.h"
+
+enum { CHUNK_TAPS = 256, MOST_COLUMNS = 512, FEWEST_COLUMNS = 32, PLANE_CELLS = 8192 };
+enum { TASK_CELLS = 16384 };
+enum { SHORTEST_LINE = 6 }; /* with fewer outputs in a row, vectors go along the channels */
+static const double SECONDS_PER_TAP = 0.3e-9, SECONDS_PER_ELEMENT = 2e-9;
+
+const refops_axis *pool_axis(const struct pool *pool, int axis)
+{
+    return axis == AXIS_D ? &pool->d : axis == AXIS_H ? &pool->h : &pool->w;
+}
+
+bool pool_is_supported(const struct pool *pool)
+{
+    /* Every index that a tap could have, padding included, must be exact in a double; and see the
+     * division in simd/finish.h. */
+    double cells = 1, taps = 1;
+    for (int axis = AXIS_D; axis <= AXIS_W; axis++) {
+        const refops_axis *geometry = pool_axis(pool, axis);
+        cells *= (double)(geometry->input + geometry->pad_begin + geometry->taps * geometry->dilation);
+        taps *= (double)geometry->taps;
+    }
+    return !pool->numerics.sequential && cells < 0x1p51 && taps < 0x1p19;
+}
+
+/* How far index=image moves for one pixel on the axis; and a position for one tap. */
+static int64_t image_step(const struct pool *pool, int axis)
+{
+    return axis == AXIS_W ? 1 : axis == AXIS_H ? pool->w.input : pool->w.input * pool->h.input;
+}
+
+static int64_t position_step(const struct pool *pool, int axis)
+{
+    return axis == AXIS_W ? 1 : axis == AXIS_H ? pool->w.taps : pool->w.taps * pool->h.taps;
+}
+
+double pool_pixels_term(const struct pool_plan *plan, int axis, int64_t coordinate)
+{
+    return (double)axis_taps_in_image(pool_axis(plan->pool, axis), coordinate);
+}
+
+double pool_divisor_term(const struct pool_plan *plan, int axis, int64_t coordinate)
+{
+    if (plan->pool->params.mode == REFOPS_POOL_AVG_EXCLUDE_PAD)
+        return pool_pixels_term(plan, axis, coordinate);
+    return (double)axis_taps_in_padded_image(pool_axis(plan->pool, axis), coordinate);
+}
+
+double pool_first_index_term(const struct pool_plan *plan, int axis, int64_t coordinate)
+{
+    if (!plan->labels_in_image)
+        return 0;
+    return (double)axis_input(pool_axis(plan->pool, axis), coordinate, 0) *
+           (double)image_step(plan->pool, axis);
+}
+
+void pool_fill_table(struct pool_worker *worker, int table, axis_term *term, bool multiply)
+{
+    const struct tiling *tiling = &worker->tiling;
+    const double neutral = multiply ? 1 : 0;
+    double *cells = worker->tables[table];
+    cells[0] = neutral;
+    for (int i = BOX_RANK - 1; i >= 0; i--) {
+        const struct sweep *sweep = &worker->tile.of[i];
+        const int pitch = tiling->pitch[i];
+        for (int o = tiling->extent[i] - 1; o >= 0; o--) {
+            const double x =
+                o < sweep->outputs && sweep->axis >= AXIS_D
+                    ? term(worker->plan, sweep->axis, sweep->first_output + o * sweep->output_step)
+                    : neutral;
+            for (int inner = 0; inner < pitch; inner++)
+                cells[o * pitch + inner] = multiply ? x * cells[inner] : x + cells[inner];
+        }
+    }
+    cells_fill(cells + tiling->copy_cells, ROW_SLACK - 1, neutral);
+}
+
+static void label_taps(struct pool_worker *worker, const struct sweeps *chunk)
+{
+    const struct pool_plan *plan = worker->plan;
+    double *labels = worker->labels;
+    int64_t taps = 1;
+    labels[0] = 0;
+    for (int i = BOX_RANK - 1; i >= 0; i--) {
+        const struct sweep *sweep = &chunk->of[i];
+        if (sweep->axis < AXIS_D)
+            continue;
+        const double step = plan->labels_in_image
+                                ? (double)sweep->dilation * (double)image_step(plan->pool, sweep->axis)
+                                : (double)position_step(plan->pool, sweep->axis);
+        for (int64_t tap = sweep->taps - 1; tap >= 0; tap--)
+            for (int64_t inner = 0; inner < taps; inner++)
+                labels[tap * taps + inner] =
+                    (double)(sweep->first_tap + tap * sweep->tap_step) * step + labels[inner];
+        taps *= sweep->taps;
+    }
+}
+
+void pool_load_plane(struct pool_worker *worker, int input, const struct view *view, int plane,
+                     double absent)
+{
+    const struct pool_plan *plan = worker->plan;
+    plan->kernels->load_rows(&(struct rows){view, &worker->input_runs[input], plan->row_axis,
+                                            worker->row, 1, row_pitch(worker->tiling.plane_cells)},
+                             worker->planes[plane], absent);
+}
+
+void pool_load_row(struct pool_worker *worker, const struct view *view, double *row)
+{
+    const struct pool_plan *plan = worker->plan;
+    if (worker->spare_runs.count == 0)
+        tiling_outputs(&worker->tiling, &worker->tile, view, &worker->spare_runs);
+    plan->kernels->load_rows(
+        &(struct rows){view, &worker->spare_runs, plan->row_axis, worker->row, 1, plan->out_pitch},
+        row, 0);
+}
+
+struct sum_rows pool_sum_rows(const struct pool_worker *worker, int first, bool errors)
+{
+    double *const *rows = &worker->rows[first];
+    return (struct sum_rows){rows[0], rows[1], rows[2], rows[3], errors ? rows[4] : NULL};
+}
+
+static void equip(void *memory, const void *given, struct arena *arena)
+{
+    struct pool_worker *worker = memory;
+    const struct pool_plan *plan = worker->plan = given;
+    sink_equip(&worker->sink, plan->work, 1, plan->out_pitch, arena);
+    for (int i = 0; i < POOL_ROWS; i++)
+        worker->rows[i] = arena_cells(arena, plan->out_pitch);
+    for (int i = 0; i < POOL_PLANES; i++)
+        worker->planes[i] = arena_cells(arena, plan->plane_pitch);
+    for (int i = 0; i < POOL_TABLES; i++)
+        worker->tables[i] = arena_cells(arena, row_pitch(plan->tiling.copy_cells));
+    worker->tap_cells = arena_take(arena, plan->tiling.chunk_taps, sizeof(int));
+    worker->labels = arena_cells(arena, plan->tiling.chunk_taps);
+    worker->spare_runs = arena_runs(arena, plan->out_pitch);
+    for (size_t i = 0; i < COUNT_OF(plan->inputs) && plan->inputs[i]; i++)
+        worker->input_runs[i] = arena_runs(arena, plan->plane_pitch);
+}
+
+/* Returns how many taps the chunk has. */
+static int aim_at_chunk(struct pool_worker *worker, int64_t number)
+{
+    const struct pool_plan *plan = worker->plan;
+    const struct sweeps chunk = tiling_chunk(&worker->tiling, &worker->tile, number);
+    label_taps(worker, &chunk);
+    int taps = 0;
+    for (size_t i = 0; i < COUNT_OF(plan->inputs) && plan->inputs[i]; i++)
+        taps = tiling_inputs(&worker->tiling, &chunk, plan->inputs[i], &worker->input_runs[i],
+                             worker->tap_cells);
+    return taps;
+}
+
+static void settle_row(struct pool_worker *worker, const struct results *row)
+{
+    const struct pool_plan *plan = worker->plan;
+    for (int column = -1; (column = plan->kernels->find_doubt(row, column + 1)) < row->count;) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        at[plan->row_axis] = worker->row;
+        if (!tiling_locate(&worker->tiling, &worker->tile, column, at))
+            continue;
+        sink_put(&worker->sink, row, column, at, plan->pass->settle(worker, at));
+        tally_add(&worker->sink.outcome.tally, (struct tally){0, 1, 1});
+    }
+}
+
+/* False if this phase has no such tile. */
+static bool take_tile(struct pool_worker *worker, int64_t number)
+{
+    const struct pool_plan *plan = worker->plan;
+    struct sink *sink = &worker->sink;
+    const int64_t phases = window_phases(&plan->window);
+    const struct sweeps whole = window_sweeps(&plan->window, number % phases);
+    if (number / phases >= tiling_count_tiles(&plan->tiling, &whole))
+        return false;
+    worker->tile = tiling_tile(&plan->tiling, &whole, number / phases);
+    worker->tiling = tiling_fit(&plan->tiling, &worker->tile);
+    worker->spare_runs.count = 0;
+    worker->input_runs[0].count = worker->input_runs[1].count = 0;
+    for (int i = 0; i < TARGET_COUNT; i++)
+        if (sink->views[i])
+            tiling_outputs(&worker->tiling, &worker->tile, sink->views[i], &sink->runs[i]);
+    if (plan->pass->begin)
+        plan->pass->begin(worker);
+    return true;
+}
+
+static void run(void *memory, int64_t task)
+{
+    struct pool_worker *worker = memory;
+    const struct pool_plan *plan = worker->plan;
+    if (!take_tile(worker, task % plan->tiles))
+        return;
+    const int64_t first = plan->first_row + task / plan->tiles * plan->task_rows;
+    const int64_t end = min64(first + plan->task_rows, plan->first_row + plan->rows);
+    const int64_t chunks = tiling_count_chunks(&worker->tiling, &worker->tile);
+    const struct results results = sink_row(&worker->sink, 0, worker->tiling.columns);
+    struct taps taps = {worker->planes[0], worker->tap_cells, worker->labels, 0, results.count, false};
+    for (worker->row = first; worker->row < end; worker->row++) {
+        worker->doubts_row = false;
+        /* A phase that no tap reaches still has its empty sums. */
+        for (int64_t chunk = 0; chunk < max64(chunks, 1); chunk++) {
+            if (chunks > 1 || (chunks == 1 && worker->row == first))
+                taps.count = aim_at_chunk(worker, chunk);
+            taps.continues = chunk > 0;
+            plan->pass->add(worker, taps);
+        }
+        plan->pass->finish(worker, &results);
+        settle_row(worker, &results);
+        sink_flush(&worker->sink, plan->row_axis, worker->row, 1);
+    }
+}
+
+static bool goes_along_channels(const struct pool_plan *plan)
+{
+    const struct view *input = plan->inputs[0];
+    const refops_axis *w = &plan->pool->w;
+    const int64_t line = plan->backward ? ceil_div(w->input, w->stride) : w->output;
+    const int64_t channels = plan->work->slab.channels;
+    if (input->stride[AXIS_C] == 0) /* one channel, or blocks of them */
+        return false;
+    const bool interleaved = axis_distance(input, AXIS_C) < axis_distance(input, AXIS_W);
+    return interleaved || line < SHORTEST_LINE ? channels >= min64(line, SHORTEST_LINE) : false;
+}
+
+enum ending pool_run(struct pool_plan *plan)
+{
+    const struct work *work = plan->work;
+    const struct slab slab = work->slab;
+    const struct pool *pool = plan->pool = &work->problem->pool;
+    plan->kernels = work->route->kernels;
+    const bool along_channels = goes_along_channels(plan);
+    plan->window = (struct window){
+        .axes = {&pool->d, &pool->h, &pool->w},
+        .backward = plan->backward,
+        .other = along_channels ? sweep_without_taps(AXIS_C, slab.first_channel, slab.channels)
+                                : sweep_without_taps(AXIS_N, slab.first_image, slab.images),
+        .other_is_innermost = along_channels};
+    plan->row_axis = along_channels ? AXIS_N : AXIS_C;
+    plan->first_row = along_channels ? slab.first_image : slab.first_channel;
+    plan->rows = along_channels ? slab.images : slab.channels;
+
+    const struct sweeps whole = window_sweeps(&plan->window, LARGEST_PHASE);
+    const int64_t taps = min64(pool_window_taps(pool), CHUNK_TAPS);
+    const int64_t columns = min64(max64(PLANE_CELLS / taps, FEWEST_COLUMNS), MOST_COLUMNS);
+    plan->tiling = tiling_choose(&whole, (int)work_budget(work, columns),
+                                 (int)work_budget(work, CHUNK_TAPS), 4 + (double)taps / 2);
+    plan->plane_pitch = row_pitch(plan->tiling.plane_cells);
+    plan->out_pitch = row_pitch(plan->tiling.columns);
+    plan->tiles = tiling_count_tiles(&plan->tiling, &whole) * window_phases(&plan->window);
+    plan->task_rows = even_piece(plan->rows, work_budget(work, TASK_CELLS) / plan->tiling.columns);
+
+    const double cells = (double)plan->tiles * (double)plan->rows * plan->tiling.columns;
+    const double seconds =
+        cells * (SECONDS_PER_ELEMENT + SECONDS_PER_TAP * (double)pool_window_taps(pool));
+    const struct crew crew = {plan,
+                              work_workers(work, seconds),
+                              plan->tiles * ceil_div(plan->rows, plan->task_rows),
+                              sizeof(struct pool_worker),
+                              equip,
+                              run};
+    return crew_run(&crew, work);
+}

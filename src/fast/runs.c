@@ -1,0 +1,86 @@
+#include "fast/runs.h"
+
+#include "core/integer.h"
+
+#include <stdlib.h>
+
+void runs_add(struct runs *runs, struct run next)
+{
+    if (runs->count > 0) {
+        struct run *last = &runs->run[runs->count - 1];
+        const int64_t step = last->count > 1 ? last->step : next.offset - last->offset;
+        if (next.cell == last->cell + last->count &&
+            next.offset == last->offset + last->count * step &&
+            (next.count == 1 || next.step == step)) {
+            last->step = step;
+            last->count += next.count;
+            return;
+        }
+    }
+    runs->run[runs->count++] = next;
+}
+
+static bool is_blocked(const struct view *view, int axis)
+{
+    for (int i = 0; i < view->part_count; i++)
+        if (view->parts[i].axis == axis)
+            return true;
+    return false;
+}
+
+/* Drops the coordinates that are outside the tensor, and returns how many cells that skips. */
+static int clip(struct span *span, int64_t size)
+{
+    if (span->first >= 0 && span->first + (span->count - 1) * span->step < size)
+        return 0;
+    const int64_t begin = min64(max64(ceil_div(-span->first, span->step), 0), span->count);
+    const int64_t end = min64(ceil_div(size - span->first, span->step), span->count);
+    span->first += begin * span->step;
+    span->count = (int)max64(end - begin, 0);
+    return (int)begin * span->pitch;
+}
+
+static int64_t span_offset(const struct view *view, const struct span *span, int i)
+{
+    return axis_offset(view, span->axis, span->first + i * span->step);
+}
+
+static void add_line(struct runs *runs, const struct view *view, const struct span *line,
+                     int64_t offset, int cell)
+{
+    if (line->count > 1 && !is_blocked(view, line->axis)) {
+        const int64_t step = line->step * view->stride[line->axis];
+        runs_add(runs, (struct run){offset + span_offset(view, line, 0), step, cell, line->count});
+        return;
+    }
+    for (int i = 0; i < line->count; i++)
+        runs_add(runs, (struct run){offset + span_offset(view, line, i), 1, cell + i, 1});
+}
+
+void runs_add_box(struct runs *runs, const struct view *view, const struct span *box, int cell)
+{
+    /* Spans of one coordinate go outside, so that the line is as long as it can be. */
+    struct span spans[BOX_RANK];
+    int singles = 0;
+    int others = BOX_RANK;
+    for (int i = BOX_RANK - 1; i >= 0; i--) {
+        struct span span = box[i];
+        cell += clip(&span, view->dims.size[span.axis]);
+        const bool goes_outside =
+            span.count == 1 && i > 0 && (others < BOX_RANK || box[i - 1].pitch == 1);
+        spans[goes_outside ? singles++ : --others] = span;
+    }
+    for (int i = 0; i < spans[0].count; i++) {
+        for (int j = 0; j < spans[1].count; j++) {
+            const int64_t plane = span_offset(view, &spans[0], i) + span_offset(view, &spans[1], j);
+            for (int k = 0; k < spans[2].count; k++)
+                add_line(runs, view, &spans[3], plane + span_offset(view, &spans[2], k),
+                         cell + i * spans[0].pitch + j * spans[1].pitch + k * spans[2].pitch);
+        }
+    }
+}
+
+int64_t axis_distance(const struct view *view, int axis)
+{
+    return view->dims.size[axis] > 1 ? llabs(axis_offset(view, axis, 1)) : INT64_MAX;
+}

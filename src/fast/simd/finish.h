@@ -1,0 +1,224 @@
+/* From sums computed in double to the bytes of sum_result (numeric/interval.c).
+ *
+ * Terms are exact in a double, and nothing overflows or underflows there. With u = 2^-53, a sum in
+ * which no term passes through more than `depth` additions is therefore within
+ * depth * u * A / (1 - depth * u) of S, where A is the sum of the terms' sizes; and so is the
+ * computed A of the true one. Here
+ *
+ *     rho = (depth + 16) * u * 1.01
+ *
+ * The 16 pays for the two addends, for a division, for the roundings of the bounds themselves,
+ * and for the plain path's two in S - E. The 1.01 pays for the denominator and for using the
+ * computed A, since depth is below 2^40. tests/test_fast_edges.c has sums that would catch a
+ * smaller rho. */
+#ifndef REFOPS_FAST_SIMD_FINISH_H
+#define REFOPS_FAST_SIMD_FINISH_H
+
+#include "fast/simd/round.h"
+
+/* The facts of a vector of sums, addends and division included. */
+struct sum_vector {
+    doubles total, total_without_bias;
+    doubles size; /* A; without a row of sizes, a bound on it */
+    doubles unit; /* q; without a row of units, a bound on it */
+    doubles count, error;
+    doubles divisor;
+    masks exact;
+};
+
+/* What is the same along a row. */
+struct sum_setting {
+    double rho;
+    double margin; /* M and E are known within this part of themselves */
+    double bias_unit, tiny;
+    struct format acc;
+};
+
+/* `simple` says that there are only totals, sizes, counts and a bias. */
+INLINE struct sum_vector gather_sums(const struct sums *sums, const struct sum_setting *setting,
+                                     int column, bool intervals, bool simple)
+{
+    const struct sum_rows *rows = &sums->rows;
+    struct sum_vector v = {.total_without_bias = load(rows->totals + column), .divisor = splat(1)};
+    v.size = (rows->sizes ? load(rows->sizes + column) : splat(sums->bounds.size)) +
+             fabs(sums->bias);
+    v.unit = !simple && rows->units ? load(rows->units + column) : splat(sums->bounds.unit);
+    v.unit = lesser(splat(setting->bias_unit), v.unit);
+    if (intervals && rows->sizes)
+        v.count = load(rows->counts + column) + (double)(sums->bias != 0);
+    if (!simple && intervals)
+        v.error = (rows->errors ? load(rows->errors + column) : splat(0)) + sums->bias_error;
+    if (!simple && sums->residuals) {
+        const doubles residual = load(sums->residuals + column), size = magnitude(residual);
+        v.total_without_bias += residual;
+        v.size += size;
+        v.unit = lesser(lowest_bits(residual), v.unit);
+        v.count += only_if(residual != splat(0), splat(1));
+        v.error += only_if(size < splat(sums->flush_residuals_below), size);
+    }
+    v.total = v.total_without_bias + sums->bias;
+
+    /* Every partial sum is a multiple of q, so it is a double if it is below 2^53 * q. */
+    v.exact = v.size < v.unit * 0x1p51;
+
+    /* An exact sum's quotient, rounded to a double, narrows as the true one does. For let t be a
+     * value or tie of the dtype. Then t * divisor is a double, so a sum that differs from it does
+     * so by more than 2^-53 of it, and the quotient cannot round onto t. */
+    if (!simple && sums->divisors) {
+        v.divisor = load(sums->divisors + column);
+        v.total = v.total_without_bias = v.total / v.divisor;
+        v.size /= v.divisor;
+        v.unit /= v.divisor;
+        v.error /= v.divisor;
+        v.count += only_if(v.count > splat(0), splat(3));
+    }
+    return v;
+}
+
+/* Where the sum surely does not collapse. If it did, q would be at least `quantum`, since
+ * M < 2^p * q; and the sums in double would be exact, and so multiples of that. */
+INLINE masks cannot_collapse(const struct sum_vector *v, const struct sum_setting *setting,
+                             doubles least_m)
+{
+    const doubles quantum =
+        greater(highest_bits(least_m) * setting->acc.eps, splat(setting->tiny));
+    const doubles total = magnitude(v->total);
+    return (nearest_multiple(total, quantum) != total) |
+           (nearest_multiple(v->size, quantum) != v->size) |
+           (least_m > splat(setting->acc.largest));
+}
+
+/* `move` is -E or E, give or take the doubt in the total. */
+INLINE doubles sum_end(const struct rounder *rounder, const struct sum_vector *v, double bias,
+                       doubles move, bool upper)
+{
+    const doubles end = result_end(rounder, v->total + move, upper);
+    if (rounder->is_f32 || bias == 0)
+        return end;
+    const doubles early = stored_end(rounder, v->total_without_bias + move, upper);
+    return outermost(result_end(rounder, sum_to_odd(early, splat(bias)), upper), end, upper);
+}
+
+static struct ends moved_ends(const struct rounder *rounder, const struct sum_vector *v,
+                              double bias, doubles by)
+{
+    return (struct ends){sum_end(rounder, v, bias, -by, false),
+                         sum_end(rounder, v, bias, by, true)};
+}
+
+INLINE struct ends ends_at(const struct rounder *rounder, const struct sum_vector *v, double bias,
+                           doubles by, bool simple)
+{
+    return simple ? (struct ends){to_f32(v->total - by), to_f32(v->total + by)}
+                  : moved_ends(rounder, v, bias, by);
+}
+
+/* sum_error_bound at the least and the greatest that the facts can be. Both ends are monotone in
+ * S and in E, so they are known where the two agree. */
+INLINE void finish_ends(const struct sums *sums, const struct sum_setting *setting,
+                        const struct rounder *rounder, const struct sum_vector *v,
+                        const struct results *results, int column, bool simple)
+{
+    const struct format *acc = &setting->acc;
+    const double up = 1 + setting->margin, down = 1 - setting->margin;
+    doubles m = (v->size + magnitude(v->total)) * 0.5; /* max(positive, negative) */
+    masks possible = ~(masks){0};
+    doubles transform_error = splat(0);
+    if (!simple) {
+        m += v->error;
+        possible = (v->error == splat(0)) & (v->divisor == highest_bits(v->divisor));
+        if (sums->transform_errors)
+            transform_error = load(sums->transform_errors + column);
+    }
+    const doubles most_m = m * up, limit = v->unit * (2 / acc->eps);
+    const masks collapses = possible & (transform_error == splat(0)) &
+                            (v->unit >= splat(setting->tiny)) & (most_m < limit) &
+                            (most_m * v->divisor <= splat(acc->largest));
+    if (!sums->rows.sizes || !any(~collapses)) {
+        const struct ends ends = ends_at(rounder, v, sums->bias, splat(0), simple);
+        store(results->lo + column, nan_if(~collapses, ends.lo + 0.0));
+        store(results->hi + column, nan_if(~collapses, ends.hi + 0.0));
+        return;
+    }
+
+    const doubles least_m = m * down, n = v->count;
+    masks never = ~possible | cannot_collapse(v, setting, least_m);
+    if (!simple && sums->rows.units)
+        never |= (v->unit < splat(setting->tiny)) | (least_m >= limit);
+    doubles error = multiply_add((n + 1) * acc->eps * m, multiply_add(n, splat(acc->eps), splat(1)),
+                                 n * (2 * setting->tiny));
+    error = (simple ? error : error + v->error) * (1 + 0x1p-20);
+    doubles least = only_if(never, error), most = only_if(~collapses, error);
+    if (!simple) {
+        least = greater(transform_error, least);
+        most = greater(transform_error, most);
+    }
+    least *= down;
+    most *= up;
+
+    const doubles doubt = only_if(~collapses, v->size * setting->rho);
+    const struct ends outer = ends_at(rounder, v, sums->bias, most + doubt, simple);
+    const struct ends inner = ends_at(rounder, v, sums->bias, least - doubt, simple);
+    struct ends ends = {agreed(outer.lo, inner.lo), agreed(outer.hi, inner.hi)};
+
+    const masks may_overflow = ~((most_m + most) * v->divisor <= splat(acc->largest));
+    masks unjudged = {0};
+    if (any(may_overflow)) {
+        ends = (struct ends){nan_if(may_overflow, ends.lo), nan_if(may_overflow, ends.hi)};
+        unjudged = (least > splat(0)) & (least_m + least > splat(acc->largest));
+    }
+    store_ends(results, column, ends, unjudged);
+}
+
+INLINE void finish_row(const struct sums *given, const struct sum_setting *setting,
+                       const struct rounder *rounder, const struct results *given_results,
+                       bool intervals, bool simple)
+{
+    /* Copies, which the stores cannot be thought to change. */
+    const struct sums sums = *given;
+    const struct results results = *given_results;
+    for (int column = 0; column < results.count; column += LANES) {
+        const struct sum_vector v = gather_sums(&sums, setting, column, intervals, simple);
+        const doubles doubt = only_if(~v.exact, v.size * setting->rho);
+        /* A total that is not finite gives NaN here. Adding +0 makes an exact zero +0. */
+        const doubles total = v.total + (v.total - v.total);
+        const doubles value = value_between(rounder, total - doubt, total + doubt);
+        store(results.value + column, value);
+        if (intervals && rounder->is_integer)
+            store_ends(&results, column, (struct ends){value, value}, (masks){0});
+        else if (intervals)
+            finish_ends(&sums, setting, rounder, &v, &results, column, simple);
+    }
+}
+
+static void finish_sums(const struct sums *sums, const struct narrowing *how,
+                        const struct results *results)
+{
+    const struct numerics *numerics = how->numerics;
+    const bool has_errors = sums->rows.errors || sums->bias_error != 0 ||
+                            (sums->residuals && sums->flush_residuals_below != 0);
+    struct sum_setting setting = {
+        .rho = (sums->depth + 16) * 0x1p-53 * 1.01,
+        .bias_unit = lowest_bits(splat(sums->bias))[0],
+        .tiny = numerics->ftz ? numerics->acc->least_normal : numerics->acc->least_subnormal,
+        .acc = *numerics->acc};
+    /* A <= 2M, so M is off by at most 2 rho of itself, which leaves rho for E's own dozen
+     * roundings. D is two sums here, and one of 3 roundings a term in the plain loop. */
+    setting.margin = 3 * setting.rho;
+    if (has_errors)
+        setting.margin += 2 * setting.rho + (sums->most_terms + 8) * 0x1p-52;
+
+    const struct rounder rounder = rounder_of(how);
+    const bool simple = is_simple(&rounder) && !has_errors && !sums->rows.units &&
+                        !sums->residuals && !sums->transform_errors && !sums->divisors;
+    if (simple && results->lo)
+        finish_row(sums, &setting, &SIMPLE_ROUNDER, results, true, true);
+    else if (simple)
+        finish_row(sums, &setting, &SIMPLE_ROUNDER, results, false, true);
+    else if (results->lo)
+        finish_row(sums, &setting, &rounder, results, true, false);
+    else
+        finish_row(sums, &setting, &rounder, results, false, false);
+}
+
+#endif

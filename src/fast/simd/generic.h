@@ -1,0 +1,51 @@
+/* The operations of lanes.h, but for multiply_add, without intrinsics. */
+#ifndef REFOPS_FAST_SIMD_GENERIC_H
+#define REFOPS_FAST_SIMD_GENERIC_H
+
+#include "fast/simd/lanes.h"
+
+INLINE doubles choose(masks condition, doubles if_true, doubles if_false)
+{
+    return (doubles)((condition & (masks)if_true) | (~condition & (masks)if_false));
+}
+
+INLINE doubles lesser(doubles a, doubles b)
+{
+    return choose(a < b, a, b);
+}
+
+INLINE doubles greater(doubles a, doubles b)
+{
+    return choose(a > b, a, b);
+}
+
+INLINE bool any(masks condition)
+{
+    int64_t all = 0;
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        all |= condition[i];
+    return all != 0;
+}
+
+INLINE doubles from_floats(floats x)
+{
+    return __builtin_convertvector(x, doubles);
+}
+
+INLINE floats to_floats(doubles x)
+{
+    return __builtin_convertvector(x, floats);
+}
+
+INLINE doubles from_ints(ints x)
+{
+    return __builtin_convertvector(x, doubles);
+}
+
+INLINE ints to_ints(doubles x)
+{
+    return __builtin_convertvector(x, ints);
+}
+
+#endif

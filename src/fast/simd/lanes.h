@@ -1,0 +1,37 @@
+/* The vector types for LANES lanes, and the few operations that each instruction set supplies. */
+#ifndef REFOPS_FAST_SIMD_LANES_H
+#define REFOPS_FAST_SIMD_LANES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A kernel is written once, and made special by calling it with constant arguments. */
+#ifdef __OPTIMIZE__
+#define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static inline
+#endif
+#define UNROLL _Pragma("GCC unroll 8")
+
+typedef double doubles __attribute__((vector_size(8 * LANES)));
+typedef int64_t masks __attribute__((vector_size(8 * LANES))); /* all ones where a comparison holds */
+typedef uint64_t words __attribute__((vector_size(8 * LANES)));
+typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef int32_t ints __attribute__((vector_size(4 * LANES)));
+
+/* a * b + c. Every use is right whether or not the product is rounded. */
+INLINE doubles multiply_add(doubles a, doubles b, doubles c);
+
+/* a < b ? a : b, and a > b ? a : b. So they give b for equal zeros, and if either is NaN. */
+INLINE doubles lesser(doubles a, doubles b);
+INLINE doubles greater(doubles a, doubles b);
+
+INLINE doubles choose(masks condition, doubles if_true, doubles if_false);
+INLINE bool any(masks condition);
+
+INLINE doubles from_floats(floats x);
+INLINE floats to_floats(doubles x); /* to nearest, ties to even */
+INLINE doubles from_ints(ints x);
+INLINE ints to_ints(doubles x); /* of whole numbers that fit */
+
+#endif

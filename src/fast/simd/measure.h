@@ -1,0 +1,112 @@
+/* What the error bounds need to know of rows of operands. */
+#ifndef REFOPS_FAST_SIMD_MEASURE_H
+#define REFOPS_FAST_SIMD_MEASURE_H
+
+#include "fast/simd/round.h"
+
+INLINE doubles finite_size(doubles x)
+{
+    return only_if(is_finite(x), magnitude(x));
+}
+
+static struct survey survey_cells(const double *cells, int count, bool fine)
+{
+    doubles largest = splat(0), least = splat(INFINITY), unit = splat(INFINITY);
+    for (int i = 0; i < count; i += LANES)
+        largest = greater(finite_size(load(cells + i)), largest);
+    if (!fine)
+        return (struct survey){greatest_lane(largest), 0, 0};
+    for (int i = 0; i < count; i += LANES) {
+        const doubles x = load(cells + i);
+        least = lesser(nan_if(x == splat(0), magnitude(x)), least);
+        unit = lesser(lowest_bits(x), unit);
+    }
+    return (struct survey){greatest_lane(largest), least_lane(least), least_lane(unit)};
+}
+
+static struct term_bounds weigh(const double *row, const double *largest, const double *units,
+                                int count)
+{
+    doubles size = splat(0), other_size = splat(0), unit = splat(INFINITY);
+    for (int i = 0; i < count; i += LANES) {
+        /* Two sums take turns, so that neither waits for itself. */
+        const doubles next = multiply_add(magnitude(load(row + i)), load(largest + i), size);
+        size = other_size;
+        other_size = next;
+    }
+    for (int i = 0; units && i < count; i += LANES)
+        unit = lesser(lowest_bits(load(row + i)) * load(units + i), unit);
+    return (struct term_bounds){sum_of_lanes(size + other_size), units ? least_lane(unit) : 0};
+}
+
+INLINE double map_row(enum mapping mapping, const struct reading *reading, const double *from,
+                      double *to, int count)
+{
+    doubles total = splat(0);
+    for (int i = 0; i < count; i += LANES) {
+        const doubles x = load(from + i);
+        const doubles y = mapping == MAP_SIZE          ? magnitude(x)
+                          : mapping == MAP_NONZERO     ? only_if(x != splat(0), splat(1))
+                          : mapping == MAP_UNIT        ? lowest_bits(x)
+                          : mapping == MAP_UNCERTAINTY ? uncertainty_of(reading, x)
+                                                       : magnitude(x) + uncertainty_of(reading, x);
+        store(to + i, y);
+        if (mapping == MAP_NONZERO || mapping == MAP_UNCERTAINTY)
+            total += y;
+    }
+    return sum_of_lanes(total);
+}
+
+static double map_cells(enum mapping mapping, const struct reading *reading, const double *from,
+                        double *to, int count)
+{
+    switch (mapping) {
+    case MAP_SIZE: return map_row(MAP_SIZE, reading, from, to, count);
+    case MAP_NONZERO: return map_row(MAP_NONZERO, reading, from, to, count);
+    default: return map_row(mapping, reading, from, to, count);
+    }
+}
+
+/* Cuts from every term what is a multiple of `quantum`, and returns the largest size left. Terms
+ * are below 2^41 * quantum and at most 2^10, so both sums are exact. */
+static double cut_pieces(double *terms, int count, double quantum, struct split_products *split)
+{
+    doubles positive = splat(0), negative = splat(0), largest = splat(0);
+    for (int i = 0; i < count; i += LANES) {
+        const doubles term = load(terms + i), size = magnitude(term);
+        const doubles nearest = nearest_multiple(size, splat(quantum));
+        const doubles cut = nearest - only_if(nearest > size, splat(quantum));
+        positive += only_if(term > splat(0), cut);
+        negative -= only_if(term < splat(0), cut);
+        largest = greater(size - cut, largest);
+        store(terms + i, with_sign(size - cut, term));
+    }
+    split->pieces[split->piece_count++] = sum_of_lanes(positive);
+    split->pieces[split->piece_count++] = sum_of_lanes(negative);
+    return greatest_lane(largest);
+}
+
+/* Products span 554 bits and each cut takes 41, so 14 cuts are enough. */
+static void split_products(const double *x, const double *w, int count, double *scratch,
+                           struct split_products *split)
+{
+    doubles terms = splat(0), unit = splat(INFINITY), largest = splat(0);
+    masks wild = {0};
+    for (int i = 0; i < count; i += LANES) {
+        const doubles pixel = load(x + i), product = pixel * load(w + i);
+        const doubles term = only_if(is_finite(product) & (pixel != splat(ABSENT_OPERAND)), product);
+        wild |= ~is_finite(product);
+        terms += only_if(term != splat(0), splat(1));
+        unit = lesser(lowest_bits(term), unit);
+        largest = greater(magnitude(term), largest);
+        store(scratch + i, term);
+    }
+    split->terms = sum_of_lanes(terms);
+    split->unit = least_lane(unit);
+    split->all_finite = !any(wild);
+    split->piece_count = 0;
+    for (double left = greatest_lane(largest); left != 0;)
+        left = cut_pieces(scratch, count, highest_bits(splat(left))[0] * 0x1p-40, split);
+}
+
+#endif

@@ -1,0 +1,280 @@
+/* Between tensors and rows of doubles. */
+#ifndef REFOPS_FAST_SIMD_MOVE_H
+#define REFOPS_FAST_SIMD_MOVE_H
+
+#include "fast/simd/vector.h"
+
+#include <stdlib.h>
+
+typedef uint32_t patterns __attribute__((vector_size(4 * LANES)));
+
+/* See f16_value in core/dtype.c. */
+enum { F16_SHIFT = 13, F16_SIZE_BITS = 0x7fff, F16_LARGEST = 0x7bff, F32_EXPONENT = 0x7f800000 };
+static const double F16_SCALE = 0x1p112;
+
+/* Rows whose addresses are worked out together. */
+enum { ROW_BLOCK = 32 };
+
+INLINE int bytes_of(refops_dtype type)
+{
+    return type == REFOPS_F32 || type == REFOPS_I32 ? 4
+           : type == REFOPS_I8 || type == REFOPS_U8 ? 1
+                                                    : 2;
+}
+
+INLINE doubles decode(patterns stored, refops_dtype type)
+{
+    switch (type) {
+    case REFOPS_F32: return from_floats((floats)stored);
+    case REFOPS_BF16: return from_floats((floats)(stored << 16));
+    case REFOPS_F16: {
+        const patterns size = stored & F16_SIZE_BITS;
+        const patterns special = (patterns)((ints)size > F16_LARGEST) & F32_EXPONENT;
+        return from_floats((floats)((stored ^ size) << 16 | size << F16_SHIFT | special)) *
+               F16_SCALE;
+    }
+    case REFOPS_I8: return from_ints((ints)(stored << 24) >> 24);
+    default: return from_ints((ints)stored);
+    }
+}
+
+/* x holds values of the type. Of the NaNs, only NAN is stored as dtype_store would. */
+INLINE patterns encode(doubles x, refops_dtype type)
+{
+    switch (type) {
+    case REFOPS_F32: return (patterns)to_floats(x);
+    case REFOPS_BF16: return (patterns)to_floats(x) >> 16;
+    case REFOPS_F16: {
+        const patterns moved = (patterns)to_floats(x * (1 / F16_SCALE));
+        return (moved >> 31) << 15 | (moved >> F16_SHIFT & F16_SIZE_BITS);
+    }
+    default: return (patterns)to_ints(x);
+    }
+}
+
+INLINE uint32_t read_element(const char *element, int bytes)
+{
+    uint32_t word = 0;
+    uint16_t half = 0;
+    if (bytes == 1)
+        return (uint8_t)*element;
+    memcpy(bytes == 2 ? (void *)&half : &word, element, (size_t)bytes);
+    return word | half;
+}
+
+INLINE void write_element(char *element, uint32_t word, int bytes)
+{
+    const uint16_t half = (uint16_t)word;
+    if (bytes == 1)
+        *element = (char)word;
+    else
+        memcpy(element, bytes == 2 ? (const void *)&half : &word, (size_t)bytes);
+}
+
+/* LANES elements, `step` bytes apart. */
+INLINE patterns read_lanes(const char *first, int64_t step, int bytes)
+{
+    patterns stored = {0};
+    if (step == 4 && bytes == 4) {
+        memcpy(&stored, first, sizeof stored);
+        return stored;
+    }
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        stored[i] = read_element(first + i * step, bytes);
+    return stored;
+}
+
+INLINE void write_lanes(char *first, int64_t step, patterns stored, int bytes)
+{
+    if (step == 4 && bytes == 4) {
+        memcpy(first, &stored, sizeof stored);
+        return;
+    }
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        write_element(first + i * step, stored[i], bytes);
+}
+
+struct row_block {
+    int count;
+    int64_t pitch;
+    double *cells;
+    char *start[ROW_BLOCK];
+    double zero[ROW_BLOCK];
+};
+
+/* LANES cells from cell i of the run on, or just that one. */
+INLINE void move_cells(const struct row_block *block, int row, const struct run *run, int i,
+                       int64_t step, bool whole_vector, refops_dtype type, bool loading)
+{
+    const int bytes = bytes_of(type);
+    char *element = block->start[row] + (run->offset + i * step) * bytes;
+    double *cell = block->cells + row * block->pitch + run->cell + i;
+    if (loading) {
+        const bool is_float = type == REFOPS_F32 || bytes == 2;
+        doubles x = decode(whole_vector ? read_lanes(element, step * bytes, bytes)
+                                        : (patterns){read_element(element, bytes)},
+                           type);
+        if (!is_float)
+            x -= block->zero[row];
+        if (whole_vector)
+            store(cell, x);
+        else
+            *cell = x[0];
+    } else if (whole_vector) {
+        write_lanes(element, step * bytes, encode(load(cell), type), bytes);
+    } else {
+        write_element(element, encode(splat(*cell), type)[0], bytes);
+    }
+}
+
+/* The last vector of a run overlaps the one before. */
+INLINE void move_along(const struct row_block *block, int row, const struct run *run, int64_t step,
+                       refops_dtype type, bool loading)
+{
+    const int last = run->count - LANES;
+    for (int i = 0; i < last; i += LANES)
+        move_cells(block, row, run, i, step, true, type, loading);
+    move_cells(block, row, run, last, step, true, type, loading);
+}
+
+/* Row by row, where that is the order of the tensor's memory. */
+INLINE void move_rows(const struct row_block *block, const struct runs *runs, refops_dtype type,
+                      bool loading)
+{
+    for (int row = 0; row < block->count; row++) {
+        for (int r = 0; r < runs->count; r++) {
+            const struct run run = runs->run[r];
+            if (run.count < LANES)
+                for (int i = 0; i < run.count; i++)
+                    move_cells(block, row, &run, i, run.step, false, type, loading);
+            else if (run.step == 1)
+                move_along(block, row, &run, 1, type, loading);
+            else
+                move_along(block, row, &run, run.step, type, loading);
+        }
+    }
+}
+
+/* A few cells of all rows at a time, where neighbouring rows share cache lines. */
+INLINE void move_columns(const struct row_block *block, const struct runs *runs, refops_dtype type,
+                         bool loading)
+{
+    for (int r = 0; r < runs->count; r++) {
+        const struct run run = runs->run[r];
+        int i = 0;
+        for (; i + LANES <= run.count; i += LANES)
+            for (int row = 0; row < block->count; row++)
+                move_cells(block, row, &run, i, run.step, true, type, loading);
+        for (; i < run.count; i++)
+            for (int row = 0; row < block->count; row++)
+                move_cells(block, row, &run, i, run.step, false, type, loading);
+    }
+}
+
+INLINE void move_typed(const struct row_block *block, const struct runs *runs, bool by_columns,
+                       refops_dtype type, bool loading)
+{
+    if (by_columns)
+        move_columns(block, runs, type, loading);
+    else
+        move_rows(block, runs, type, loading);
+}
+
+/* The types that only indices have. */
+static void move_indices(const struct row_block *block, const struct runs *runs,
+                         const struct dtype *type, bool loading)
+{
+    for (int row = 0; row < block->count; row++) {
+        for (int r = 0; r < runs->count; r++) {
+            const struct run run = runs->run[r];
+            double *cells = block->cells + row * block->pitch + run.cell;
+            for (int i = 0; i < run.count; i++) {
+                char *element = block->start[row] + (run.offset + i * run.step) * type->bytes;
+                if (loading)
+                    cells[i] = dtype_load(type, element);
+                else if (type->bytes == sizeof(int64_t))
+                    memcpy(element, &(int64_t){(int64_t)cells[i]}, sizeof(int64_t));
+                else
+                    write_element(element, (uint32_t)cells[i], type->bytes);
+            }
+        }
+    }
+}
+
+INLINE void move_block(const struct row_block *block, const struct runs *runs, bool by_columns,
+                       const struct dtype *type, bool loading)
+{
+    switch (type->id) {
+    case REFOPS_F32: move_typed(block, runs, by_columns, REFOPS_F32, loading); break;
+    case REFOPS_F16: move_typed(block, runs, by_columns, REFOPS_F16, loading); break;
+    case REFOPS_BF16: move_typed(block, runs, by_columns, REFOPS_BF16, loading); break;
+    case REFOPS_I32: move_typed(block, runs, by_columns, REFOPS_I32, loading); break;
+    case REFOPS_I8:
+    case REFOPS_U8:
+        if (loading && type->id == REFOPS_I8)
+            move_typed(block, runs, by_columns, REFOPS_I8, loading);
+        else
+            move_typed(block, runs, by_columns, REFOPS_U8, loading);
+        break;
+    default: move_indices(block, runs, type, loading); break;
+    }
+}
+
+static struct row_block row_block_at(const struct rows *rows, int first, const double *cells)
+{
+    const struct view *view = rows->view;
+    struct row_block block;
+    block.count = rows->count - first < ROW_BLOCK ? rows->count - first : ROW_BLOCK;
+    block.pitch = rows->pitch;
+    block.cells = (double *)cells + first * block.pitch;
+    for (int row = 0; row < block.count; row++) {
+        const int64_t coordinate = rows->first + first + row;
+        block.start[row] =
+            (char *)view->data + axis_offset(view, rows->axis, coordinate) * view->type->bytes;
+        block.zero[row] = view->zeros ? view->zeros[coordinate] : view->zero;
+    }
+    return block;
+}
+
+static bool rows_interleave(const struct rows *rows)
+{
+    const struct runs *runs = rows->runs;
+    return rows->count > 1 && runs->count > 0 &&
+           axis_distance(rows->view, rows->axis) < llabs(runs->run[runs->count / 2].step);
+}
+
+static void fill_cells(double *cells, int count, double value)
+{
+    for (int i = 0; i < count; i += LANES)
+        store(cells + i, splat(value));
+}
+
+static void load_rows(const struct rows *rows, double *cells, double absent)
+{
+    const struct runs *runs = rows->runs;
+    int covered = 0; /* the cells before the first gap */
+    for (int r = 0; r < runs->count && runs->run[r].cell == covered; r++)
+        covered += runs->run[r].count;
+    covered -= covered % LANES;
+
+    const bool by_columns = rows_interleave(rows);
+    for (int first = 0; first < rows->count; first += ROW_BLOCK) {
+        const struct row_block block = row_block_at(rows, first, cells);
+        for (int row = 0; row < block.count; row++)
+            fill_cells(block.cells + row * block.pitch + covered, rows->pitch - covered, absent);
+        move_block(&block, runs, by_columns, rows->view->type, true);
+    }
+}
+
+static void store_rows(const struct rows *rows, const double *cells)
+{
+    const bool by_columns = rows_interleave(rows);
+    for (int first = 0; first < rows->count; first += ROW_BLOCK) {
+        const struct row_block block = row_block_at(rows, first, cells);
+        move_block(&block, rows->runs, by_columns, rows->view->type, false);
+    }
+}
+
+#endif

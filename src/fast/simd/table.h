@@ -1,0 +1,35 @@
+/* All the kernels, for the instruction set of the file that includes this. */
+#ifndef REFOPS_FAST_SIMD_TABLE_H
+#define REFOPS_FAST_SIMD_TABLE_H
+
+#include "fast/simd/activate.h"
+#include "fast/simd/finish.h"
+#include "fast/simd/measure.h"
+#include "fast/simd/move.h"
+#include "fast/simd/multiply.h"
+#include "fast/simd/stages.h"
+#include "fast/simd/taps.h"
+
+static const struct kernels KERNELS = {
+    .name = KERNELS_NAME,
+    .load_rows = load_rows,
+    .store_rows = store_rows,
+    .multiply = multiply,
+    .correlate = correlate,
+    .survey = survey_cells,
+    .weigh = weigh,
+    .map = map_cells,
+    .split_products = split_products,
+    .sum_taps = sum_taps,
+    .max_taps = max_taps,
+    .finish_sums = finish_sums,
+    .scale_sums = scale_sums,
+    .read = read_results,
+    .combine = combine_results,
+    .narrow = narrow_results,
+    .activate = activate_results,
+    .clamp = clamp_results,
+    .find_doubt = find_doubt,
+};
+
+#endif

@@ -1,0 +1,92 @@
+#include "fast/sink.h"
+
+#include "fast/tiling.h"
+
+#include <math.h>
+
+void sink_equip(struct sink *sink, const struct work *work, int rows, int pitch,
+                struct arena *arena)
+{
+    const struct targets *targets = &work->targets;
+    *sink = (struct sink){.kernels = work->route->kernels,
+                          .views = {targets->value, targets->lo, targets->hi},
+                          .pitch = pitch,
+                          .carry = work->carry};
+    for (int i = 0; i < (targets->lo ? TARGET_COUNT : 1); i++) {
+        sink->runs[i] = arena_runs(arena, pitch);
+        sink->cells[i] = arena_cells(arena, (int64_t)rows * pitch);
+    }
+}
+
+struct results sink_row(const struct sink *sink, int row, int columns)
+{
+    const int64_t first = (int64_t)row * sink->pitch;
+    if (!sink->cells[1])
+        return (struct results){sink->cells[0] + first, NULL, NULL, columns};
+    return (struct results){sink->cells[0] + first, sink->cells[1] + first, sink->cells[2] + first,
+                            columns};
+}
+
+void sink_put(struct sink *sink, const struct results *row, int column, const int64_t *at,
+              struct result result)
+{
+    outcome_note_fault(&sink->outcome, result.fault, at);
+    row->value[column] = isnan(result.value) ? NAN : result.value;
+    if (row->lo)
+        range_encode(sink->carry ? result.carried : result.stored, &row->lo[column],
+                     &row->hi[column]);
+}
+
+void sink_flush(struct sink *sink, int axis, int64_t first, int count)
+{
+    const struct runs *counted = &sink->runs[sink->views[0] ? 0 : 1];
+    for (int r = 0; r < counted->count; r++)
+        sink->outcome.tally.elements += (int64_t)count * counted->run[r].count;
+    for (int i = 0; i < TARGET_COUNT; i++)
+        if (sink->views[i])
+            sink->kernels->store_rows(
+                &(struct rows){sink->views[i], &sink->runs[i], axis, first, count, sink->pitch},
+                sink->cells[i]);
+}
+
+void cells_fill(double *cells, int64_t count, double value)
+{
+    for (int64_t i = 0; i < count; i++)
+        cells[i] = value;
+}
+
+void results_doubt(const struct results *row)
+{
+    const int cells = row->count + ROW_SLACK - 1;
+    cells_fill(row->value, cells, NAN);
+    if (row->lo) {
+        cells_fill(row->lo, cells, NAN);
+        cells_fill(row->hi, cells, NAN);
+    }
+}
+
+struct reading reading_of(const struct numerics *numerics, const struct view *view)
+{
+    if (view->type->is_integer)
+        return (struct reading){NULL, 0};
+    const double least_normal = fmax(view->type->format->least_normal,
+                                     numerics->operands ? numerics->operands->least_normal : 0);
+    return (struct reading){numerics->operands, numerics->ftz ? least_normal : 0};
+}
+
+void stage_activate(const struct kernels *kernels, refops_fn act, const struct narrowing *how,
+                    const struct results *row)
+{
+    if (act == REFOPS_RELU)
+        kernels->clamp(0, INFINITY, 0, row);
+    else if (act != REFOPS_IDENTITY)
+        kernels->activate(act, how, row);
+}
+
+void stage_clamp(const struct kernels *kernels, const refops_clamp *clamp,
+                 const struct results *row)
+{
+    if (clamp->has_min || clamp->has_max)
+        kernels->clamp(clamp->has_min ? clamp->min : -INFINITY,
+                       clamp->has_max ? clamp->max : INFINITY, -0.0, row);
+}

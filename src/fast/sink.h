@@ -1,0 +1,49 @@
+/* Rows of results on their way to the targets, and the stages that all operators share. */
+#ifndef REFOPS_FAST_SINK_H
+#define REFOPS_FAST_SINK_H
+
+#include "fast/work.h"
+
+enum { TARGET_COUNT = 3 }; /* value, lo, hi */
+
+struct sink {
+    struct outcome outcome; /* first, so that a worker may start with its sink */
+    const struct kernels *kernels;
+    const struct view *views[TARGET_COUNT]; /* NULL where not wanted */
+    struct runs runs[TARGET_COUNT];         /* for the owner to fill */
+    double *cells[TARGET_COUNT];
+    int pitch;
+    bool carry;
+};
+
+void sink_equip(struct sink *sink, const struct work *work, int rows, int pitch,
+                struct arena *arena);
+
+struct results sink_row(const struct sink *sink, int row, int columns);
+
+/* Settles a result that was in doubt. `at` has REFOPS_MAX_RANK coordinates. */
+void sink_put(struct sink *sink, const struct results *row, int column, const int64_t *at,
+              struct result result);
+
+/* Stores `count` rows, whose coordinates on `axis` start at `first`. */
+void sink_flush(struct sink *sink, int axis, int64_t first, int count);
+
+/* Puts every result of the row in doubt. */
+void results_doubt(const struct results *row);
+
+void cells_fill(double *cells, int64_t count, double value);
+
+struct reading reading_of(const struct numerics *numerics, const struct view *view);
+
+static inline bool reading_is_exact(const struct reading *reading)
+{
+    return !reading->operands && reading->flush_below == 0;
+}
+
+/* result_activate, for results that are already values of the dtype. */
+void stage_activate(const struct kernels *kernels, refops_fn act, const struct narrowing *how,
+                    const struct results *row);
+void stage_clamp(const struct kernels *kernels, const refops_clamp *clamp,
+                 const struct results *row);
+
+#endif

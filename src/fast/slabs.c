@@ -1,0 +1,93 @@
+#include "fast/slabs.h"
+
+#include "core/integer.h"
+#include "fast/sink.h"
+#include "fast/tiling.h"
+
+#include <stdlib.h>
+
+/* A slab is larger only if one plane is. */
+static const int64_t SLAB_BYTES = (int64_t)16 << 20;
+
+/* Coordinates wrap round on an axis that the slab holds only `size` of. */
+static void set_axis(struct view *view, int axis, int64_t size, int64_t stride)
+{
+    if (size == view->dims.size[axis])
+        view->stride[axis] = stride;
+    else
+        view->parts[view->part_count++] = (struct view_part){axis, 1, size, stride};
+}
+
+static struct view slab_view(const struct slab_passes *passes, struct slab most, void *data)
+{
+    struct view view = {.type = passes->type, .data = data, .dims = *passes->dims};
+    int64_t stride = 1;
+    for (int axis = AXIS_W; axis >= AXIS_N; axis--) {
+        const int64_t size = axis == AXIS_N   ? most.images
+                             : axis == AXIS_C ? most.channels
+                                              : view.dims.size[axis];
+        set_axis(&view, axis, size, stride);
+        stride *= size;
+    }
+    return view;
+}
+
+static struct slab largest_slab(const struct slab_passes *passes, int64_t planes)
+{
+    const int64_t images = passes->dims->size[AXIS_N], channels = passes->dims->size[AXIS_C];
+    const int64_t group = passes->group_size;
+    if (planes >= channels)
+        return (struct slab){.images = even_piece(images, planes / channels), .channels = channels};
+    return (struct slab){.images = 1,
+                         .channels = planes >= group
+                                         ? even_piece(channels / group, planes / group) * group
+                                         : even_piece(group, planes)};
+}
+
+static enum ending run_slab(const struct work *work, const struct slab_passes *passes,
+                            struct slab slab, const struct targets *intermediate)
+{
+    const double channels = (double)passes->dims->size[AXIS_C];
+    const double planes = (double)passes->dims->size[AXIS_N] * channels;
+    struct work second = *work;
+    second.slab = slab;
+    second.progress_span = (double)slab.images * (double)slab.channels / planes / 2;
+    second.progress_from =
+        ((double)slab.first_image * channels + (double)slab.first_channel) / planes;
+    struct work first = second;
+    first.targets = *intermediate;
+    second.progress_from += second.progress_span;
+    const enum ending ending = passes->produce(&first);
+    return ending == ENDING_DONE ? passes->consume(&second, intermediate) : ending;
+}
+
+enum ending slabs_run(const struct work *work, const struct slab_passes *passes)
+{
+    const int64_t *size = passes->dims->size;
+    const int count = passes->intervals ? TARGET_COUNT : 1;
+    const int64_t plane_bytes = size[AXIS_D] * size[AXIS_H] * size[AXIS_W] * passes->type->bytes;
+    /* A test's shrunken budget must be small beside its tiny tensors, so it is shrunk thrice. */
+    const int64_t budget = work_budget(work, work_budget(work, work_budget(work, SLAB_BYTES)));
+    const struct slab most = largest_slab(passes, max64(budget / count / plane_bytes, 1));
+    const size_t bytes = (size_t)(most.images * most.channels * plane_bytes);
+    char *memory = malloc((size_t)count * bytes);
+    if (!memory)
+        return ENDING_NO_MEMORY;
+    struct view views[TARGET_COUNT];
+    for (int i = 0; i < count; i++)
+        views[i] = slab_view(passes, most, memory + (size_t)i * bytes);
+    const struct targets intermediate = {ROLE_DST, &views[0], passes->intervals ? &views[1] : NULL,
+                                         passes->intervals ? &views[2] : NULL};
+
+    enum ending ending = ENDING_DONE;
+    const int64_t unit = most.channels < passes->group_size ? passes->group_size : size[AXIS_C];
+    for (int64_t n = 0; n < size[AXIS_N] && ending == ENDING_DONE; n += most.images) {
+        struct slab slab = {n, min64(most.images, size[AXIS_N] - n), 0, 0};
+        while ((slab.first_channel += slab.channels) < size[AXIS_C] && ending == ENDING_DONE) {
+            slab.channels = min64(most.channels, unit - slab.first_channel % unit);
+            ending = run_slab(work, passes, slab, &intermediate);
+        }
+    }
+    free(memory);
+    return ending;
+}

@@ -1,0 +1,124 @@
+#include "fast/work.h"
+
+#include "core/integer.h"
+#include "fast/parallel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CACHE_LINE = 64 };
+
+void tally_add(struct tally *tally, struct tally more)
+{
+    tally->elements += more.elements;
+    tally->redone += more.redone;
+    tally->plain += more.plain;
+}
+
+static bool comes_before(const int64_t *a, const int64_t *b)
+{
+    for (int axis = 0; axis < REFOPS_MAX_RANK; axis++)
+        if (a[axis] != b[axis])
+            return a[axis] < b[axis];
+    return false;
+}
+
+void outcome_note_fault(struct outcome *outcome, enum fault fault, const int64_t *at)
+{
+    if (fault == FAULT_NONE)
+        return;
+    if (outcome->fault == FAULT_NONE || comes_before(at, outcome->fault_at)) {
+        outcome->fault = fault;
+        memcpy(outcome->fault_at, at, sizeof outcome->fault_at);
+    }
+}
+
+int work_workers(const struct work *work, double seconds)
+{
+    return parallel_workers(work->problem->options.threads, work->route->shrink ? 1 : seconds);
+}
+
+int64_t work_budget(const struct work *work, int64_t usual)
+{
+    return max64(usual / max64(work->route->shrink, 1), 1);
+}
+
+void *arena_take(struct arena *arena, int64_t count, size_t size)
+{
+    void *taken = arena->memory ? arena->memory + arena->used : NULL;
+    arena->used += ((size_t)count * size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    return taken;
+}
+
+double *arena_cells(struct arena *arena, int64_t count)
+{
+    return arena_take(arena, count, sizeof(double));
+}
+
+struct runs arena_runs(struct arena *arena, int64_t cells)
+{
+    return (struct runs){arena_take(arena, cells, sizeof(struct run)), 0};
+}
+
+struct shift {
+    const struct crew *crew;
+    const struct work *work;
+    char *memory;
+    size_t bytes_each;
+};
+
+static void *worker_at(const struct shift *shift, int worker)
+{
+    return shift->memory + (size_t)worker * shift->bytes_each;
+}
+
+static void run_task(void *shift, int worker, int64_t task)
+{
+    ((const struct shift *)shift)->crew->run(worker_at(shift, worker), task);
+}
+
+static void report_part(void *shift, double done)
+{
+    const struct work *work = ((const struct shift *)shift)->work;
+    const struct progress *progress = work->route->progress;
+    progress->report(progress->user, work->progress_from + done * work->progress_span);
+}
+
+/* Returns the bytes of a worker and its arena. */
+static size_t equip(const struct crew *crew, void *worker, char *memory)
+{
+    struct arena arena = {memory, 0};
+    arena_take(&arena, 1, crew->worker_bytes);
+    memset(worker, 0, crew->worker_bytes);
+    crew->equip(worker, crew->plan, &arena);
+    return arena.used;
+}
+
+enum ending crew_run(const struct crew *crew, const struct work *work)
+{
+    const int workers = (int)min64(crew->workers, crew->tasks);
+    struct shift shift = {.crew = crew, .work = work};
+    void *model = malloc(crew->worker_bytes);
+    if (!model)
+        return ENDING_NO_MEMORY;
+    shift.bytes_each = equip(crew, model, NULL);
+    free(model);
+    char *memory = malloc((size_t)workers * shift.bytes_each + CACHE_LINE);
+    if (!memory)
+        return ENDING_NO_MEMORY;
+    shift.memory = memory + -(uintptr_t)memory % CACHE_LINE;
+    for (int i = 0; i < workers; i++)
+        equip(crew, worker_at(&shift, i), worker_at(&shift, i));
+
+    const struct progress part = {report_part, &shift};
+    parallel_run(&(struct job){crew->tasks, workers, run_task, &shift,
+                               work->route->progress ? &part : NULL});
+
+    for (int i = 0; i < workers; i++) {
+        const struct outcome *outcome = worker_at(&shift, i);
+        tally_add(&work->outcome->tally, outcome->tally);
+        outcome_note_fault(work->outcome, outcome->fault, outcome->fault_at);
+    }
+    free(memory);
+    return ENDING_DONE;
+}

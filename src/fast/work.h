@@ -1,0 +1,66 @@
+/* One pass over an output, and the crew of workers that makes it. */
+#ifndef REFOPS_FAST_WORK_H
+#define REFOPS_FAST_WORK_H
+
+#include "fast/route.h"
+
+enum ending {
+    ENDING_DONE, /* perhaps with a fault in the outcome */
+    ENDING_DECLINED,
+    ENDING_NO_MEMORY
+};
+
+struct outcome {
+    struct tally tally;
+    enum fault fault; /* the first in logical order */
+    int64_t fault_at[REFOPS_MAX_RANK];
+};
+
+void tally_add(struct tally *tally, struct tally more);
+void outcome_note_fault(struct outcome *outcome, enum fault fault, const int64_t *at);
+
+/* Some channels of some images. */
+struct slab {
+    int64_t first_image, images, first_channel, channels;
+};
+
+struct work {
+    const struct route *route;
+    const struct problem *problem;
+    struct targets targets;
+    struct slab slab;
+    bool carry; /* lo and hi are to hold result.carried */
+    double progress_from, progress_span;
+    struct outcome *outcome;
+};
+
+/* `seconds` is about how long one worker would take. */
+int work_workers(const struct work *work, double seconds);
+
+/* A tile's usual size, or less if the route says so. */
+int64_t work_budget(const struct work *work, int64_t usual);
+
+/* Hands out a worker's memory, which is not cleared. It is gone through twice: first with no
+ * memory behind it, to learn the size. */
+struct arena {
+    char *memory;
+    size_t used;
+};
+
+void *arena_take(struct arena *arena, int64_t count, size_t size);
+double *arena_cells(struct arena *arena, int64_t count);
+struct runs arena_runs(struct arena *arena, int64_t cells);
+
+/* A worker is a struct of `worker_bytes` that starts with its own struct outcome. */
+struct crew {
+    const void *plan;
+    int workers;
+    int64_t tasks;
+    size_t worker_bytes;
+    void (*equip)(void *worker, const void *plan, struct arena *arena);
+    void (*run)(void *worker, int64_t task);
+};
+
+enum ending crew_run(const struct crew *crew, const struct work *work);
+
+#endif
