@@ -133,9 +133,8 @@ int main(int argc, char **argv)
         compare_with_plain();
     } else if (argc == 3 && strcmp(argv[1], "peak") == 0) {
         printf("%.0f\n", peak_multiply_adds(threads));
-    } else if (argc == 4 &&
-               (!strcmp(argv[1], "value") || !strcmp(argv[1], "interval") ||
-                !strcmp(argv[1], "plain"))) {
+    } else if (argc == 4 && (!strcmp(argv[1], "value") || !strcmp(argv[1], "interval") ||
+                             !strcmp(argv[1], "plain"))) {
         const struct measurement measured = measure(argv[1], threads, argv[3]);
         print_json(&measured);
     } else {

@@ -35,11 +35,11 @@ enum { STEPS = 1000000, TASKS_PER_THREAD = 16, TRIES = 15 };
 
 DEFINE_BURN(burn_2, 2)
 #ifdef __x86_64__
-__attribute__((target("avx2,fma"))) DEFINE_BURN(burn_4, 4)
-__attribute__((target("avx512f"))) DEFINE_BURN(burn_8, 8)
+__attribute__((target("avx2,fma"))) DEFINE_BURN(burn_4, 4) __attribute__((target("avx512f")))
+DEFINE_BURN(burn_8, 8)
 #endif
 
-struct burner {
+    struct burner {
     double (*burn)(double seed);
     int lanes;
 };

@@ -127,7 +127,8 @@ static void finish_integer_row(struct conv_worker *worker, const struct row *row
     if (row->residuals) {
         double *joined = worker->sums.sizes; /* which integers never need */
         for (int column = 0; column < row->results.count + ROW_SLACK - 1; column++)
-            joined[column] = column < row->results.count ? totals[column] + row->residuals[column] : 0;
+            joined[column] =
+                column < row->results.count ? totals[column] + row->residuals[column] : 0;
         totals = joined;
     }
     conv_requantise(worker->plan, row->coordinate, totals, row->bias, &row->results);
@@ -178,9 +179,9 @@ static bool settle_not_finite(const struct conv_worker *worker, const struct row
         return false;
 
     const double residual = residual_at(row, column);
-    const double size = 2 * (worker->bounds[row->number].size +
-                             (isfinite(row->bias) ? fabs(row->bias) : 0) +
-                             (isfinite(residual) ? fabs(residual) : 0));
+    const double size =
+        2 * (worker->bounds[row->number].size + (isfinite(row->bias) ? fabs(row->bias) : 0) +
+             (isfinite(residual) ? fabs(residual) : 0));
     const struct sum_facts most = {
         .has_nan = isnan(total),
         .has_plus_inf = total > 0,
@@ -208,10 +209,10 @@ static struct result settle_integer(struct conv_worker *worker, const struct row
         worker->sink.outcome.tally.plain++;
         return conv_result(conv, at, NULL);
     }
-    const struct sum_facts facts = {
-        .total = whole_total(row, column),
-        .total_without_bias = row->totals[column] + residual_at(row, column),
-        .bias = row->bias};
+    const struct sum_facts facts = {.total = whole_total(row, column),
+                                    .total_without_bias =
+                                        row->totals[column] + residual_at(row, column),
+                                    .bias = row->bias};
     return conv_finish(conv, at, &facts, NULL);
 }
 

@@ -240,7 +240,8 @@ static void add_counts(struct conv_worker *worker, const struct block *block,
     if (has_zeros && !tile->counts_by_row) {
         for (int64_t row = 0; row < (int64_t)tile->groups * tile->rows; row++)
             memcpy(worker->sums.counts + row * pitch,
-                   worker->shared_counts + row / tile->rows * pitch, (size_t)pitch * sizeof(double));
+                   worker->shared_counts + row / tile->rows * pitch,
+                   (size_t)pitch * sizeof(double));
         tile->counts_by_row = true;
     }
     if (tile->counts_by_row)
@@ -286,7 +287,8 @@ static unsigned add_block(struct conv_worker *worker, struct block *block, unsig
     if (!block->continues && facts & FACT_TOTALS)
         facts |= guess_needs(worker, block);
     if (!block->continues && facts & FACT_SIZES && plan->intervals)
-        memset(worker->shared_counts, 0, (size_t)tile->groups * (size_t)plan->out_pitch * sizeof(double));
+        memset(worker->shared_counts, 0,
+               (size_t)tile->groups * (size_t)plan->out_pitch * sizeof(double));
 
     for (int64_t group = 0; group < tile->groups; group++)
         add_group(worker, block,

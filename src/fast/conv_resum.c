@@ -36,10 +36,10 @@ static struct terms terms_of_pixel(const struct conv_plan *plan, const int64_t *
     const bool backward = plan->window.backward;
     const int64_t channels = plan->channels_per_group;
     const int64_t first_channel = at[AXIS_C] / plan->rows_per_group * channels;
-    struct terms terms = {.image = {.axis = AXIS_N, .first = at[AXIS_N]},
-                          .left = {.axis = backward ? AXIS_I : AXIS_O,
-                                   .first = backward ? at[AXIS_C] % plan->rows_per_group
-                                                     : at[AXIS_C]}};
+    struct terms terms = {
+        .image = {.axis = AXIS_N, .first = at[AXIS_N]},
+        .left = {.axis = backward ? AXIS_I : AXIS_O,
+                 .first = backward ? at[AXIS_C] % plan->rows_per_group : at[AXIS_C]}};
     const bool channels_inside = channels > plan->conv->w.taps;
     terms.walks[channels_inside ? BOX_RANK - 1 : 0] =
         (struct walk){channels,
@@ -61,8 +61,8 @@ static struct terms terms_of_weight(const struct conv_plan *plan, const int64_t 
     for (int i = 0; i < BOX_RANK; i++) {
         const int axis = whole.of[i].axis;
         const struct sweep sweep = sweep_some_taps(whole.of[i], axis == AXIS_N ? 0 : at[axis], 1);
-        terms.walks[i] =
-            (struct walk){sweep.outputs, {axis, sweep.origin, sweep.stride, 0, 0}, {axis, 0, 1, 0, 0}};
+        terms.walks[i] = (struct walk){
+            sweep.outputs, {axis, sweep.origin, sweep.stride, 0, 0}, {axis, 0, 1, 0, 0}};
     }
     return terms;
 }
@@ -130,7 +130,8 @@ static int64_t add_piece(struct conv_worker *worker, int count, struct sum *sum)
             continue;
         const bool padding = x[i] == ABSENT_OPERAND;
         sum_add_product(
-            sum, (struct operand){.value = padding ? 0 : x[i], .padding = padding, .view = plan->image},
+            sum,
+            (struct operand){.value = padding ? 0 : x[i], .padding = padding, .view = plan->image},
             (struct operand){.value = w[i], .view = plan->left});
         met += !padding && !isfinite(w[i]);
     }
@@ -205,7 +206,8 @@ static bool count_wild_cells(struct conv_plan *plan, const struct tiling *tiling
         if (fabs(cells[column]) <= limit)
             continue;
         if (!plan->wild_weights)
-            plan->wild_weights = calloc((size_t)(conv->groups * conv->ic_per_group), sizeof(int64_t));
+            plan->wild_weights =
+                calloc((size_t)(conv->groups * conv->ic_per_group), sizeof(int64_t));
         if (!plan->wild_weights)
             return false;
         int64_t at[REFOPS_MAX_RANK] = {0};

@@ -59,8 +59,8 @@ static void describe(struct conv_plan *plan, const struct work *work)
                    .backward = backward,
                    .other = sweep_without_taps(AXIS_N, slab.first_image, slab.images)},
     };
-    plan->channels_innermost = channels_are_innermost(by_filter ? plan->output : plan->left,
-                                                      filter_channel_axis(plan));
+    plan->channels_innermost =
+        channels_are_innermost(by_filter ? plan->output : plan->left, filter_channel_axis(plan));
     plan->image_reading = reading_of(&conv->numerics, plan->image);
     plan->left_reading = reading_of(&conv->numerics, plan->left);
     plan->needs_errors = plan->intervals && !reading_is_exact(&plan->image_reading);
@@ -214,7 +214,8 @@ void conv_filter_runs(const struct conv_plan *plan, const struct view *filter, i
         (struct span){filter_channel_axis(plan), first, 1, channels, 0};
     for (int i = 0; i < 3; i++) {
         const struct sweep *sweep = &sweeps->of[1 + i];
-        taps[i] = (struct span){sweep->axis, sweep->first_tap, sweep->tap_step, (int)sweep->taps, 0};
+        taps[i] =
+            (struct span){sweep->axis, sweep->first_tap, sweep->tap_step, (int)sweep->taps, 0};
     }
     for (int i = BOX_RANK - 1, pitch = 1; i >= 0; pitch *= box[i--].count)
         box[i].pitch = pitch;
@@ -320,8 +321,8 @@ enum ending fast_conv(const struct work *work)
 
     const double outputs = (double)view_count(plan.output);
     const double elements = outputs + (double)(view_count(plan.image) + view_count(plan.left));
-    const int workers =
-        work_workers(work, outputs * plan.terms * SECONDS_PER_TERM + elements * SECONDS_PER_ELEMENT);
+    const int workers = work_workers(work, outputs * plan.terms * SECONDS_PER_TERM +
+                                               elements * SECONDS_PER_ELEMENT);
     share_tiles(&plan, workers);
     size_buffers(&plan);
     if (!conv_count_wild_weights(&plan))

@@ -69,7 +69,8 @@ enum ending fast_elements(const struct work *work)
         plan.per_task = plan.count / plan.dims->size[AXIS_N] / plan.dims->size[AXIS_C];
         workers = max64(min64(workers, MOST_PLANE_BYTES / plan.plane_bytes), 1);
     }
-    const struct crew crew = {&plan, (int)workers, ceil_div(plan.count, plan.per_task),
-                              sizeof(struct element_worker), equip, run};
+    const struct crew crew = {
+        &plan, (int)workers, ceil_div(plan.count, plan.per_task), sizeof(struct element_worker),
+        equip, run};
     return crew_run(&crew, work);
 }

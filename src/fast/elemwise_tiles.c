@@ -105,8 +105,9 @@ static void read_input(struct elemwise_worker *worker, int input, const struct r
     const struct kernels *kernels = worker->sink.kernels;
     const struct view *view = worker->plan->views[input];
     const struct reading reading = reading_of(&worker->plan->elemwise->numerics, view);
-    kernels->load_rows(&(struct rows){view, &worker->input_runs[input], 0, 0, 1, worker->sink.pitch},
-                       row->value, 0);
+    kernels->load_rows(
+        &(struct rows){view, &worker->input_runs[input], 0, 0, 1, worker->sink.pitch}, row->value,
+        0);
     kernels->read(&reading, row);
 }
 

@@ -94,8 +94,8 @@ struct sums {
     double depth;              /* no term went through more additions than this */
     double most_terms;
     double bias;
-    double bias_error;           /* what it adds to D */
-    const double *residuals;     /* may be NULL, like the next two */
+    double bias_error;       /* what it adds to D */
+    const double *residuals; /* may be NULL, like the next two */
     double flush_residuals_below;
     const double *transform_errors;
     const double *divisors; /* of averages; below 2^19, or NaN */

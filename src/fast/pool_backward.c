@@ -193,11 +193,11 @@ enum ending fast_pool_backward(const struct work *work)
         return gather_gradients(work, NULL);
     if (keys_are_values(pool) && pool->src.type->id == REFOPS_I32) /* keys are f32 */
         return ENDING_DECLINED;
-    const struct slab_passes passes = {
-        .dims = &pool->dst_grad.dims,
-        .type = dtype_of(REFOPS_F32),
-        .group_size = 1,
-        .produce = work->targets.lo ? find_keys_for_intervals : find_keys_for_values,
-        .consume = gather_gradients};
+    const struct slab_passes passes = {.dims = &pool->dst_grad.dims,
+                                       .type = dtype_of(REFOPS_F32),
+                                       .group_size = 1,
+                                       .produce = work->targets.lo ? find_keys_for_intervals
+                                                                   : find_keys_for_values,
+                                       .consume = gather_gradients};
     return slabs_run(work, &passes);
 }

@@ -46,8 +46,9 @@ void pool_add_labelled(struct pool_worker *worker, struct taps taps, bool interv
     plan->kernels->max_taps(
         &taps, false, &(struct maximum_rows){worker->rows[0], worker->rows[1], worker->rows[2]});
     if (intervals && !reading_is_exact(&reading))
-        worker->doubts_row |= plan->kernels->map(MAP_UNCERTAINTY, &reading, worker->planes[0],
-                                                 worker->planes[1], worker->tiling.plane_cells) != 0;
+        worker->doubts_row |=
+            plan->kernels->map(MAP_UNCERTAINTY, &reading, worker->planes[0], worker->planes[1],
+                               worker->tiling.plane_cells) != 0;
 }
 
 static void begin_index(struct pool_worker *worker)
@@ -103,7 +104,8 @@ struct sums pool_average_sums(const struct pool_worker *worker, struct sum_rows 
     return (struct sums){.rows = rows,
                          .depth = taps,
                          .most_terms = taps,
-                         .residuals = pads_with_zero_point(pool) ? worker->tables[TABLE_PADDING] : NULL,
+                         .residuals =
+                             pads_with_zero_point(pool) ? worker->tables[TABLE_PADDING] : NULL,
                          .divisors = worker->tables[TABLE_DIVISORS]};
 }
 
@@ -141,9 +143,9 @@ enum ending fast_pool(const struct work *work)
     if (!pool_is_supported(pool))
         return ENDING_DECLINED;
     struct pool_plan plan = {.work = work,
-                             .pass = work->targets.role == ROLE_INDEX         ? &INDEX
+                             .pass = work->targets.role == ROLE_INDEX       ? &INDEX
                                      : pool->params.mode == REFOPS_POOL_MAX ? &MAXIMUM
-                                                                              : &AVERAGE,
+                                                                            : &AVERAGE,
                              .inputs = {&pool->src},
                              .labels_in_image = pool->params.index == REFOPS_INDEX_IMAGE};
     return pool_run(&plan);

@@ -19,7 +19,8 @@ bool pool_is_supported(const struct pool *pool)
     double cells = 1, taps = 1;
     for (int axis = AXIS_D; axis <= AXIS_W; axis++) {
         const refops_axis *geometry = pool_axis(pool, axis);
-        cells *= (double)(geometry->input + geometry->pad_begin + geometry->taps * geometry->dilation);
+        cells *=
+            (double)(geometry->input + geometry->pad_begin + geometry->taps * geometry->dilation);
         taps *= (double)geometry->taps;
     }
     return !pool->numerics.sequential && cells < 0x1p51 && taps < 0x1p19;
@@ -87,9 +88,9 @@ static void label_taps(struct pool_worker *worker, const struct sweeps *chunk)
         const struct sweep *sweep = &chunk->of[i];
         if (sweep->axis < AXIS_D)
             continue;
-        const double step = plan->labels_in_image
-                                ? (double)sweep->dilation * (double)image_step(plan->pool, sweep->axis)
-                                : (double)position_step(plan->pool, sweep->axis);
+        const double step = plan->labels_in_image ? (double)sweep->dilation *
+                                                        (double)image_step(plan->pool, sweep->axis)
+                                                  : (double)position_step(plan->pool, sweep->axis);
         for (int64_t tap = sweep->taps - 1; tap >= 0; tap--)
             for (int64_t inner = 0; inner < taps; inner++)
                 labels[tap * taps + inner] =
@@ -198,7 +199,8 @@ static void run(void *memory, int64_t task)
     const int64_t end = min64(first + plan->task_rows, plan->first_row + plan->rows);
     const int64_t chunks = tiling_count_chunks(&worker->tiling, &worker->tile);
     const struct results results = sink_row(&worker->sink, 0, worker->tiling.columns);
-    struct taps taps = {worker->planes[0], worker->tap_cells, worker->labels, 0, results.count, false};
+    struct taps taps = {
+        worker->planes[0], worker->tap_cells, worker->labels, 0, results.count, false};
     for (worker->row = first; worker->row < end; worker->row++) {
         worker->doubts_row = false;
         /* A phase that no tap reaches still has its empty sums. */

@@ -40,8 +40,8 @@ INLINE struct sum_vector gather_sums(const struct sums *sums, const struct sum_s
 {
     const struct sum_rows *rows = &sums->rows;
     struct sum_vector v = {.total_without_bias = load(rows->totals + column), .divisor = splat(1)};
-    v.size = (rows->sizes ? load(rows->sizes + column) : splat(sums->bounds.size)) +
-             fabs(sums->bias);
+    v.size =
+        (rows->sizes ? load(rows->sizes + column) : splat(sums->bounds.size)) + fabs(sums->bias);
     v.unit = !simple && rows->units ? load(rows->units + column) : splat(sums->bounds.unit);
     v.unit = lesser(splat(setting->bias_unit), v.unit);
     if (intervals && rows->sizes)
@@ -80,8 +80,7 @@ INLINE struct sum_vector gather_sums(const struct sums *sums, const struct sum_s
 INLINE masks cannot_collapse(const struct sum_vector *v, const struct sum_setting *setting,
                              doubles least_m)
 {
-    const doubles quantum =
-        greater(highest_bits(least_m) * setting->acc.eps, splat(setting->tiny));
+    const doubles quantum = greater(highest_bits(least_m) * setting->acc.eps, splat(setting->tiny));
     const doubles total = magnitude(v->total);
     return (nearest_multiple(total, quantum) != total) |
            (nearest_multiple(v->size, quantum) != v->size) |
@@ -197,11 +196,11 @@ static void finish_sums(const struct sums *sums, const struct narrowing *how,
     const struct numerics *numerics = how->numerics;
     const bool has_errors = sums->rows.errors || sums->bias_error != 0 ||
                             (sums->residuals && sums->flush_residuals_below != 0);
-    struct sum_setting setting = {
-        .rho = (sums->depth + 16) * 0x1p-53 * 1.01,
-        .bias_unit = lowest_bits(splat(sums->bias))[0],
-        .tiny = numerics->ftz ? numerics->acc->least_normal : numerics->acc->least_subnormal,
-        .acc = *numerics->acc};
+    struct sum_setting setting = {.rho = (sums->depth + 16) * 0x1p-53 * 1.01,
+                                  .bias_unit = lowest_bits(splat(sums->bias))[0],
+                                  .tiny = numerics->ftz ? numerics->acc->least_normal
+                                                        : numerics->acc->least_subnormal,
+                                  .acc = *numerics->acc};
     /* A <= 2M, so M is off by at most 2 rho of itself, which leaves rho for E's own dozen
      * roundings. D is two sums here, and one of 3 roundings a term in the plain loop. */
     setting.margin = 3 * setting.rho;

@@ -14,7 +14,8 @@
 #define UNROLL _Pragma("GCC unroll 8")
 
 typedef double doubles __attribute__((vector_size(8 * LANES)));
-typedef int64_t masks __attribute__((vector_size(8 * LANES))); /* all ones where a comparison holds */
+typedef int64_t masks
+    __attribute__((vector_size(8 * LANES))); /* all ones where a comparison holds */
 typedef uint64_t words __attribute__((vector_size(8 * LANES)));
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));

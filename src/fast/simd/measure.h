@@ -94,7 +94,8 @@ static void split_products(const double *x, const double *w, int count, double *
     masks wild = {0};
     for (int i = 0; i < count; i += LANES) {
         const doubles pixel = load(x + i), product = pixel * load(w + i);
-        const doubles term = only_if(is_finite(product) & (pixel != splat(ABSENT_OPERAND)), product);
+        const doubles term =
+            only_if(is_finite(product) & (pixel != splat(ABSENT_OPERAND)), product);
         wild |= ~is_finite(product);
         terms += only_if(term != splat(0), splat(1));
         unit = lesser(lowest_bits(term), unit);

@@ -49,7 +49,8 @@ static struct ends through_acc(const struct numerics *numerics, struct ends real
     const doubles hi = to_format_toward(real.hi, numerics->acc, true);
     if (!numerics->ftz)
         return (struct ends){lo, hi};
-    const masks flushed = lesser(magnitude(lo), magnitude(hi)) <= splat(numerics->acc->least_normal);
+    const masks flushed =
+        lesser(magnitude(lo), magnitude(hi)) <= splat(numerics->acc->least_normal);
     return (struct ends){choose(flushed, lesser(splat(0), lo), lo),
                          choose(flushed, greater(splat(0), hi), hi)};
 }
@@ -66,9 +67,9 @@ static void combine_results(refops_fn fn, const struct narrowing *how, const str
         store(a->value + column, value);
         if (!a->lo)
             continue;
-        const struct ends real = exact
-                                     ? (struct ends){value, value}
-                                     : combined_ends(fn, load_ends(a, column), load_ends(b, column));
+        const struct ends real =
+            exact ? (struct ends){value, value}
+                  : combined_ends(fn, load_ends(a, column), load_ends(b, column));
         store_ends(a, column, uses_acc ? through_acc(numerics, real) : real, (masks){0});
     }
 }

@@ -1,0 +1,21 @@
+/* Compares the fast path with the plain loops, byte for byte. Needs no Check. */
+#ifndef REFOPS_TESTS_SAME_BYTES_H
+#define REFOPS_TESTS_SAME_BYTES_H
+
+#include "fast/route.h"
+
+struct comparison {
+    int64_t cases;      /* that were compared */
+    struct tally tally; /* of the fast runs */
+    char failure[2048]; /* empty while all agree */
+};
+
+/* Runs every output of a prepared problem on every instruction set that the processor has, on one
+ * and two threads, with and without intervals. `seed` chooses among those and the targets'
+ * strides. Returns whether all gave the plain loops' bytes, or their error. */
+bool same_bytes(const struct problem *problem, uint64_t seed, struct comparison *comparison);
+
+/* The same for a random case, whose inputs may be hostile and strided. */
+bool same_bytes_at_random(refops_op op, uint64_t seed, struct comparison *comparison);
+
+#endif

@@ -1,0 +1,125 @@
+/* The fast path gives the plain loops' bytes on random cases, and settles nearly all of a real
+ * layer in vectors. `make check-fast` runs many more. */
+#include "core/integer.h"
+#include "support/cases.h"
+#include "support/same_bytes.h"
+#include "support/test.h"
+
+#include <stdlib.h>
+
+START_TEST(random_cases_agree)
+{
+    struct comparison comparison = {0};
+    const int rounds = test_rounds(400);
+    for (int seed = 0; seed < rounds; seed++)
+        ck_assert_msg(same_bytes_at_random((refops_op)_i, (uint64_t)seed, &comparison), "%s",
+                      comparison.failure);
+    /* Agreement would be worth nothing if the plain loops had done the work. */
+    if (rounds >= 100)
+        ck_assert_int_lt(comparison.tally.redone, comparison.tally.elements / 4);
+}
+END_TEST
+
+/* Each spans several tiles, blocks or chunks of the usual size, or has an extreme geometry. */
+static const char *const SHAPES[] = {
+    "conv src=1x30x6x7 filter=5x30x3x3 pad=1 bias=auto data=normal",
+    "conv src=1x2x37x41 filter=1x2x3x3 pad=1 data=normal dtype=f16",
+    "conv src=1x3x5x9 filter=139x3x1x1 bias=auto data=normal act=relu",
+    "conv src=1x4x4x150 filter=150x3x3x1 layout=nhwc groups=150 pad=1 data=normal",
+    "conv src=1x1x1500 filter=2x1x1490 data=special",
+    "conv src=1x2x9 filter=3x2x3 stride=2147483647 pad=2147483647 dilation=1073741825",
+    "conv src=1x2x5x5 filter=3x2x3x3 dilation=1000000 pad=1000000 data=normal",
+    "conv_backward_data src=1x3x9x9 filter=40x3x4x4 stride=2 pad=1 data=normal",
+    "conv_backward_data src=1x2x40 filter=2x2x2 stride=2147483647 pad=5 bias=auto",
+    "conv_backward_filter src=3x2x21x21 filter=5x2x2x2 data=normal",
+    "conv_backward_filter src=1x20x4x4 filter=9x20x3x3 pad=1 data=wide",
+    "pool src=2x9x20x20 window=20 mode=avg data=normal",
+    "pool src=1x3x21x21 window=19 mode=max index=image ties=any data=ties",
+    "pool src=1x2x50x47 window=3 stride=2 pad=1 index=window data=normal",
+    "pool src=1x2x3x3 window=3 stride=1 dilation=2147483647 pad=2147483647 index=image",
+    "pool_backward src=1x2x18x18 window=17 stride=1 mode=avg data=normal",
+    "pool_backward src=1x2x40x41 window=3 stride=2 pad=1 data=normal",
+    "convpool src=1x1x28x28 filter=2x1x5x5 bias=2 act=sigmoid pool_mode=avg pool_window=2",
+    "elemwise a=3x1x700 b=5x1 fn=add_sigmoid data=normal",
+    "elemwise a=scalar fn=tanh",
+};
+
+START_TEST(larger_and_stranger_shapes_agree)
+{
+    struct case_data data;
+    struct comparison comparison = {0};
+    load_case(&data, SHAPES[_i]);
+    for (int seed = 0; seed < test_rounds(2); seed++)
+        ck_assert_msg(same_bytes(&data.problem, (uint64_t)seed, &comparison), "%s: %s", SHAPES[_i],
+                      comparison.failure);
+    case_release(&data);
+}
+END_TEST
+
+#define DENSE "src=1x32x20x20 filter=32x32x3x3 pad=1 "
+#define DEPTHWISE "src=1x32x28x28 filter=32x1x3x3 groups=32 pad=1 "
+#define POOLED "src=1x16x40x40 window=3 stride=2 pad=1 "
+
+/* Kinds of data and options on which a cheaper certificate would leave most elements in doubt. */
+static const char *const LAYERS[] = {
+    "conv " DENSE "data=normal bias=auto",
+    "conv " DENSE "data=exact bias=auto act=relu",
+    "conv " DENSE "data=wide bias=auto",
+    "conv " DENSE "data=ties dtype=bf16",
+    "conv " DENSE "data=subnormal ftz=1",
+    "conv " DENSE "data=normal dtype=f16 bias=auto residual=auto act=hswish",
+    "conv " DENSE "data=normal operands=tf32 act=sigmoid",
+    "conv " DENSE "data=large dtype=f16 acc=f16",
+    "conv " DENSE "data=normal transform=winograd4",
+    "conv " DENSE "dtype=i8 dst_scale=2048 bias=auto",
+    "conv " DENSE "dtype=u8 src_zero=128 dst_scale=3000 requant=fixed_double",
+    "conv " DEPTHWISE "data=normal",
+    "conv " DEPTHWISE "data=normal dtype=bf16 dst_dtype=f32",
+    "conv " DEPTHWISE "data=special",
+    "conv_backward_data " DENSE "stride=2 data=normal",
+    "conv_backward_filter " DENSE "data=normal",
+    "pool " POOLED "data=ties",
+    "pool " POOLED "mode=avg_exclude_pad data=normal",
+    "pool src=1x16x40x40 window=2 mode=avg data=normal",
+    "pool_backward " POOLED "data=ties",
+    "pool_backward " POOLED "mode=avg data=normal",
+    "convpool " DENSE "act=tanh pool_mode=avg pool_window=2 data=normal",
+    "convpool " DENSE "act=hswish pool_mode=avg pool_window=2",
+    "convpool " DENSE "act=relu pool_window=3 pool_stride=2 data=normal",
+    "elemwise a=20000 fn=sigmoid data=large",
+    "elemwise a=20000 fn=hswish dtype=bf16",
+    "elemwise a=20000 b=20000 fn=add data=normal",
+};
+
+START_TEST(few_elements_are_redone)
+{
+    struct case_data data;
+    load_case(&data, LAYERS[_i]);
+    const struct view *output = problem_output(&data.problem);
+    const size_t bytes = (size_t)view_dense_bytes(output);
+    char *memory = malloc(3 * bytes);
+    ck_assert_ptr_nonnull(memory);
+    const struct view value = view_dense_like(output, memory);
+    const struct view lo = view_dense_like(output, memory + bytes);
+    const struct view hi = view_dense_like(output, memory + 2 * bytes);
+    for (int intervals = 0; intervals < 2; intervals++) {
+        struct tally tally = {0};
+        const struct route route = {.kernels = kernels_best(), .tally = &tally};
+        const struct targets targets = {data.problem.op->output, &value, intervals ? &lo : NULL,
+                                        intervals ? &hi : NULL};
+        ck_assert_int_eq(route_compute(&route, &data.problem, &targets, NULL), REFOPS_OK);
+        ck_assert_int_ge(tally.elements, view_count(output));
+        ck_assert_msg(tally.redone <= tally.elements / 40, "%s: %ld of %ld were redone",
+                      LAYERS[_i], (long)tally.redone, (long)tally.elements);
+    }
+    free(memory);
+    case_release(&data);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, random_cases_agree, 0, OP_COUNT);
+    tcase_add_loop_test(tests, larger_and_stranger_shapes_agree, 0, COUNT_OF(SHAPES));
+    tcase_add_loop_test(tests, few_elements_are_redone, 0, COUNT_OF(LAYERS));
+}

@@ -1,0 +1,191 @@
+/* Data built to defeat the fast path's error bounds, and its promises beyond the bytes. */
+#include "core/access.h"
+#include "core/integer.h"
+#include "fast/parallel.h"
+#include "refops/ops.h"
+#include "support/cases.h"
+#include "support/same_bytes.h"
+#include "support/test.h"
+
+#include <fenv.h>
+#include <math.h>
+#include <stdio.h>
+
+enum { CHANNELS = 128, PIXELS = 24 };
+
+/* Makes every output of a 1x1 convolution the sum of `terms`, in that order. */
+static void load_sums(struct case_data *data, const char *options, const double *terms)
+{
+    char line[200];
+    snprintf(line, sizeof line, "conv src=1x%dx%d filter=2x%dx1 %s", CHANNELS, PIXELS, CHANNELS,
+             options);
+    load_case(data, line);
+    const struct conv *conv = &data->problem.conv;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do
+        view_set(&conv->src, at, terms[at[AXIS_C]]);
+    while (shape_next(&conv->src.dims, at));
+    do
+        view_set(&conv->filter, at, 1);
+    while (shape_next(&conv->filter.dims, at));
+}
+
+static void assert_same_bytes(const struct problem *problem)
+{
+    struct comparison comparison = {0};
+    for (uint64_t seed = 0; seed < 3; seed++)
+        ck_assert_msg(same_bytes(problem, seed, &comparison), "%s", comparison.failure);
+}
+
+/* A double loses each of the 125 small terms whole. It ends 120 * 2^-53 below the tie between 1 and
+ * the next f32, and the true sum a little above. */
+START_TEST(rounding_errors_that_all_point_one_way)
+{
+    double terms[CHANNELS] = {1, 0x1p-24, -60 * 0x1p-52};
+    for (int i = 3; i < CHANNELS; i++)
+        terms[i] = 0x1.ffp-54;
+    struct case_data data;
+    load_sums(&data, "", terms);
+    const int64_t at[REFOPS_MAX_RANK] = {0};
+    ck_assert(problem_element(&data.problem, ROLE_DST, at, NULL).value == 1 + 0x1p-23);
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
+/* The same for an end of the interval: 1, then a term that puts S - E or S + E on a tie to within a
+ * few of the terms that follow, which a double loses. */
+START_TEST(an_end_beside_a_tie)
+{
+    const double n = CHANNELS, sign = _i % 2 ? 1 : -1;
+    const double part = (1 + 0x1p-20) * (n + 1) * 0x1p-23 * (1 + n * 0x1p-23); /* E / M */
+    const double total = (1 + 0x1p-10 + 0x1p-24) / (1 + sign * part) - (_i / 2) * 20 * 0x1p-53;
+    double terms[CHANNELS] = {0};
+    terms[0] = nextafterf((float)total, 0);
+    terms[1] = nextafterf((float)(total - terms[0]), 0);
+    terms[2] = (float)(total - terms[0] - terms[1]);
+    for (int i = 3; i < CHANNELS; i++)
+        terms[i] = 0x1.ffp-54;
+    struct case_data data;
+    load_sums(&data, "", terms);
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
+/* With q = 1, M = 2^24 - 1 collapses, and 2^24 does not. */
+START_TEST(the_brink_of_collapse)
+{
+    const double terms[CHANNELS] = {0x1p23, -5, 0x1p23 - 3, 2 + _i};
+    struct case_data data;
+    load_sums(&data, "", terms);
+    const int64_t at[REFOPS_MAX_RANK] = {0};
+    const struct range range = problem_element(&data.problem, ROLE_DST, at, NULL).stored;
+    ck_assert_int_eq(range_is_single(range), _i == 0);
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
+/* In a double the small terms vanish, and what is left looks as if it collapsed. */
+START_TEST(terms_that_a_double_does_not_see)
+{
+    const double terms[CHANNELS] = {3, 0x1p-80, -3, _i ? -0x1p-80 : 0, 1};
+    struct case_data data;
+    load_sums(&data, "dst_dtype=bf16 round=zero", terms);
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
+START_TEST(elemwise_in_place)
+{
+    enum { COUNT = 3000 };
+    static float x[COUNT], expected[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        x[i] = i % 97 == 0 ? -INFINITY : (float)(i - 1500) / 300;
+    refops_tensor in = {.data = x, .rank = 1, .shape = {COUNT}}, out = in;
+    out.data = expected;
+    const refops_options plain = {.plain = 1};
+    ck_assert_int_eq(refops_elemwise(REFOPS_TANH, &in, NULL, &out, &plain, NULL), REFOPS_OK);
+    ck_assert_int_eq(refops_elemwise(REFOPS_TANH, &in, NULL, &in, NULL, NULL), REFOPS_OK);
+    ck_assert_mem_eq(x, expected, sizeof x);
+}
+END_TEST
+
+static void note_rounding(void *modes, int worker, int64_t task)
+{
+    (void)task;
+    int *seen = modes;
+    if (worker == 1)
+        __atomic_store_n(&seen[1], fegetround(), __ATOMIC_RELEASE);
+    while (__atomic_load_n(&seen[1], __ATOMIC_ACQUIRE) == -1) /* so that each takes a task */
+        ;
+}
+
+START_TEST(a_worker_starts_from_the_default_state)
+{
+    int modes[] = {-1, -1};
+    fesetround(FE_UPWARD);
+    parallel_run(&(struct job){2, 2, note_rounding, modes, NULL});
+    fesetround(FE_TONEAREST);
+    ck_assert_int_eq(modes[1], FE_TONEAREST);
+}
+END_TEST
+
+START_TEST(small_work_starts_no_thread)
+{
+    ck_assert_int_eq(parallel_workers(8, 50e-6), 1);
+    ck_assert_int_eq(parallel_workers(3, 1), REFOPS_THREADS ? 3 : 1);
+}
+END_TEST
+
+struct meter {
+    int reports;
+    double done;
+};
+
+static void note_progress(void *user, double done)
+{
+    struct meter *meter = user;
+    ck_assert(done >= meter->done && done <= 1);
+    meter->done = done;
+    meter->reports++;
+}
+
+START_TEST(progress_rises_to_one)
+{
+    static const char *const CASES[] = {
+        "conv src=4x8x16x16 filter=8x8x3x3",
+        "convpool src=2x4x12x12 filter=4x4x3x3 pool_window=2",
+        "conv src=1x4x8x8 filter=4x4x3x3 math=sequential",
+    };
+    struct case_data data;
+    load_case(&data, CASES[_i]);
+    ck_assert_int_eq(case_allocate_outputs(&data, NULL), REFOPS_OK);
+    data.problem.options.threads = 1;
+    struct meter meter = {0};
+    const struct progress progress = {note_progress, &meter};
+    const struct route route = {.kernels = kernels_best(), .progress = &progress, .shrink = 32};
+    const struct targets targets = {ROLE_DST, problem_output(&data.problem), NULL, NULL};
+    ck_assert_int_eq(route_compute(&route, &data.problem, &targets, NULL), REFOPS_OK);
+    ck_assert_int_gt(meter.reports, 4);
+    ck_assert(meter.done == 1);
+    case_release(&data);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, rounding_errors_that_all_point_one_way);
+    tcase_add_loop_test(tests, an_end_beside_a_tie, 0, 16);
+    tcase_add_loop_test(tests, the_brink_of_collapse, 0, 2);
+    tcase_add_loop_test(tests, terms_that_a_double_does_not_see, 0, 2);
+    tcase_add_test(tests, elemwise_in_place);
+    if (REFOPS_THREADS)
+        tcase_add_test(tests, a_worker_starts_from_the_default_state);
+    else
+        skip_test("threads: built with THREADS=0");
+    tcase_add_test(tests, small_work_starts_no_thread);
+    tcase_add_loop_test(tests, progress_rises_to_one, 0, 3);
+}
