@@ -113,7 +113,8 @@ $(BUILD)/plugins/hip.so: $(GPU_KERNELS:%=$(HIP_OBJ)/%.o) $(GPU_OBJ)/hip_runtime.
 $(BUILD)/tests/test_gpu_staging: $(GPU_STAGING)
 $(BUILD)/tests/test_gpu_problem: $(GPU_OBJ)/problem.o $(GPU_OBJ)/per_group.o
 
-$(BUILD)/bench/gpu: $(BUILD)/obj/bench/gpu.o $(GPU_STAGING) $(BUILD)/librefops.a
+$(BUILD)/bench/gpu $(BUILD)/tests/gpu/saved_index: $(BUILD)/%: $(BUILD)/obj/%.o $(GPU_STAGING) \
+                                                   $(BUILD)/librefops.a
 	@mkdir -p $(@D)
 	$(LINK) $^ -ldl $(LIBS) -o $@
 
@@ -123,6 +124,8 @@ GPU_CHECK = BUILD=$(BUILD) HAVE_NVCC=$(if $(NVCC),1) HAVE_CUDNN=$(if $(HAVE_CUDN
             PATH="$$PATH:$(CUDA_HOME)/bin" bash tests/gpu/check.sh
 
 .PHONY: check-gpu-host check-cudnn-stand-in check-cuda check-rocm bench-cuda
+
+check-gpu-host check-cuda check-rocm: $(BUILD)/tests/gpu/saved_index
 
 check-gpu-host: $(BUILD)/refops $(BUILD)/plugins/gpu-host.so $(BUILD)/tests/gpu/shim_test ## the GPU kernels, run on the CPU
 	@$(GPU_CHECK) host

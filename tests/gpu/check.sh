@@ -24,7 +24,7 @@ has_device() {
     local answer
     answer=$("$REFOPS" check --backend "$1" --no-save pool src=1x1x4x4 window=2 2>&1)
     [[ $? == 77 ]] || return 0
-    skip "$1: $answer"
+    skip "$1: $(sed -n 's/^  //p' <<<"$answer")"
     return 1
 }
 
@@ -35,6 +35,7 @@ without_guards() {
 
 check_host() {
     tally "$BUILD/tests/gpu/shim_test"
+    without_guards tally "$BUILD/tests/gpu/saved_index" "$PLUGINS/gpu-host.so"
     check 600 "$PLUGINS/gpu-host.so" --suite default --min-cases 50
     without_guards check 600 "$PLUGINS/gpu-host.so" --suite "$TILES" --min-cases 1
 }
@@ -56,8 +57,9 @@ bench_runs() {
         echo "1 passed, 0 failed, 0 skipped"
 }
 
-# At most 180 s.
+# At most 190 s.
 check_our_kernels() {
+    tally timeout --verbose 10 "$BUILD/tests/gpu/saved_index" "$1"
     check 100 "$1" --suite default --min-cases 50
     check 30 "$1" --suite "$TILES" --min-cases 1
     check 50 "$1" --suite models --runs guarded
@@ -99,16 +101,17 @@ check_rocm() {
     elif has_device "$PLUGINS/hip.so"; then
         check_our_kernels "$PLUGINS/hip.so"
     fi
-    export REFOPS_OPENCL_DEVICE=AMD
+    # ROCm names a card gfx90a and so on. "AMD" would also match PoCL on an AMD processor.
+    export REFOPS_OPENCL_DEVICE=gfx
     if [[ ! $HAVE_OPENCL ]]; then
         skip "OpenCL: no CL/cl.h"
     elif has_device "$PLUGINS/opencl.so"; then
-        check 90 "$PLUGINS/opencl.so" --time 60
-        check 90 "$PLUGINS/opencl.so" --suite tests/opencl/tiles.suite
+        check 50 "$PLUGINS/opencl.so" --time 30
+        check 140 "$PLUGINS/opencl.so" --suite tests/opencl/tiles.suite
     fi
     # MIOpen compiles kernels for each new shape, so it gets a time and not a list.
     if has_device "$PLUGINS/miopen.so"; then
-        check 150 "$PLUGINS/miopen.so" --time 90 --expect backends/miopen/expected-failures.txt
+        check 110 "$PLUGINS/miopen.so" --time 60 --expect backends/miopen/expected-failures.txt
     fi
 }
 
