@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { LONG_AXIS = 4096 };
-
 /* Small, or near the edge of a vector or tile. */
 static int64_t draw_size(struct dice *dice, int percent_small)
 {
@@ -189,14 +187,24 @@ void draw_scales(struct sketch *sketch, struct dice *dice)
     sketch->src_scale = DICE_PICK(dice, SCALES);
     sketch->filter_scale = DICE_PICK(dice, SCALES);
     const float product = sketch->src_scale * sketch->filter_scale;
+    const float fraction = DICE_PICK(dice, FRACTIONS);
     /* The sums spread over 17 to 64 steps of the output. */
-    sketch->dst_scale = ldexpf(product * DICE_PICK(dice, FRACTIONS), sum_exponent(sketch) - 5);
+    sketch->dst_scale = ldexpf(product * fraction, sum_exponent(sketch) - 5);
+    if (sketch->act > REFOPS_RELU) { /* there it is the real values that must spread, by 1 to 4 */
+        sketch->src_scale = ldexpf(fraction / sketch->filter_scale, -sum_exponent(sketch));
+        sketch->dst_scale = ldexpf(fraction, sketch->act == REFOPS_HSWISH ? -5 : -7);
+    }
 }
 
 void follow_sums(struct sketch *sketch, const struct sketch *before)
 {
-    if (sketch_is_scaled(sketch) && sketch_is_scaled(before))
-        sketch->dst_scale = ldexpf(sketch->dst_scale, sum_exponent(sketch) - sum_exponent(before));
+    if (!sketch_is_scaled(sketch) || !sketch_is_scaled(before))
+        return;
+    const int growth = sum_exponent(sketch) - sum_exponent(before);
+    if (sketch->act > REFOPS_RELU)
+        sketch->src_scale = ldexpf(sketch->src_scale, -growth);
+    else
+        sketch->dst_scale = ldexpf(sketch->dst_scale, growth);
 }
 
 void draw_quantisation(struct sketch *sketch, struct dice *dice)

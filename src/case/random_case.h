@@ -5,6 +5,8 @@
 #include "case/dice.h"
 #include "case/sketch.h"
 
+enum { LONG_AXIS = 4096 }; /* an axis this long is there on purpose */
+
 /* A valid case that depends only on the seed and the index. */
 void random_case(uint64_t seed, int64_t index, struct sketch_line *line);
 
@@ -16,7 +18,7 @@ void draw_quantisation(struct sketch *sketch, struct dice *dice);
 /* Scales under which the sums fill an 8-bit output, and few of them saturate. */
 void draw_scales(struct sketch *sketch, struct dice *dice);
 
-/* Moves dst_scale by as much as the sums have grown or shrunk since `before`. */
+/* Moves a scale by as much as the sums have grown or shrunk since `before`. */
 void follow_sums(struct sketch *sketch, const struct sketch *before);
 
 /* Bounds that cut off some results of the output's dtype, but not most. */
@@ -25,8 +27,8 @@ void draw_clamp(struct sketch *sketch, struct dice *dice);
 /* A new outer axis, whose window is like the next one's. */
 void draw_outer_axis(struct sketch *sketch, int slot, struct dice *dice);
 
-/* Makes the sketch smaller until it costs `budget` or less, if it can. It is repaired. An axis of
- * thousands is there on purpose, and stays. */
+/* Makes the sketch smaller until it costs `budget` or less, if it can. It is repaired. A long
+ * axis stays. */
 void trim_to_cost(struct sketch *sketch, int64_t budget, struct dice *dice);
 
 #endif

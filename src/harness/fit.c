@@ -41,7 +41,7 @@ static void restore_outputs(struct sketch *sketch, const struct sketch *original
     const int first = (int)max64(first_slot(sketch), first_slot(original));
     for (int slot = first; slot < SLOT_COUNT; slot++) {
         const int64_t had = sketch_output(original, slot), has = sketch_output(sketch, slot);
-        if (has < had && (always || has < 1))
+        if (has < had && (always || has < 1 || had >= LONG_AXIS))
             sketch_set_output(sketch, slot, had, dice_between(dice, 0, 59));
     }
 }
@@ -90,7 +90,7 @@ static bool rewrite(const struct accepts *accepts, const struct pattern *pattern
         sketch_repair(sketch);
         apply_allow(accepts, sketch);
     }
-    if (sketch_is_scaled(sketch) && !sketch_is_scaled(&original))
+    if (sketch_is_scaled(sketch) && (!sketch_is_scaled(&original) || sketch->act > REFOPS_RELU))
         draw_scales(sketch, dice);
     else
         follow_sums(sketch, &original);

@@ -164,8 +164,9 @@ static void follow_dtypes(struct sketch *sketch, const struct sketch *before, st
         sketch->dst_zero = move_zero(sketch->dst_zero, sketch_dst_dtype(before), dst);
     }
     if (sketch_is_integer(sketch)) {
-        sketch->residual = 0;
-        sketch->act = min64(sketch->act, REFOPS_RELU);
+
+        if (!sketch_is_scaled(sketch) || sketch->requant >= REFOPS_REQUANT_EXACT)
+            sketch->act = min64(sketch->act, REFOPS_RELU);
         if (sketch->fn > REFOPS_RELU && sketch->fn < REFOPS_ADD)
             sketch->fn = REFOPS_RELU;
         sketch->fn = min64(sketch->fn, REFOPS_ADD_RELU);

@@ -101,6 +101,8 @@ static double scale_sum(const struct job *job, int64_t n, int64_t channel, int64
     double real = (double)sum * scale;
     if (job->mutation == SATURATES_EARLY && quant->dst_scale > 1 && quant->dst_scale <= 16)
         real = saturate(job->call->dst->dtype, real);
+    if (job->call->conv->act > REFOPS_RELU)
+        real = activate(job, job->call->conv->act, real);
     return round_whole(job->call->options->round, real / quant->dst_scale);
 }
 
@@ -109,8 +111,8 @@ double requantise_sum(const struct job *job, int64_t n, int64_t channel, int64_t
     const refops_conv_params *conv = job->call->conv;
     const bool is_scaled = conv->quant.dst_scale != 0 || conv->quant.multipliers;
     const double y = is_scaled ? scale_sum(job, n, channel, sum) : (double)sum;
-    return saturate(job->call->dst->dtype,
-                    job->mutation == RELU_RAW_ZERO
-                        ? activate(job, conv->act, y + conv->quant.dst_zero)
-                        : activate(job, conv->act, y) + conv->quant.dst_zero);
+    const refops_fn act = conv->act == REFOPS_RELU ? REFOPS_RELU : REFOPS_IDENTITY;
+    return saturate(job->call->dst->dtype, job->mutation == RELU_RAW_ZERO
+                                               ? activate(job, act, y + conv->quant.dst_zero)
+                                               : activate(job, act, y) + conv->quant.dst_zero);
 }
