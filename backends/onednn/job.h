@@ -13,7 +13,7 @@ enum variant {
     REFERENCE /* the caller's layouts, and oneDNN's own plain loops */
 };
 
-enum { JOB_MAX_OBJECTS = 24 };
+enum { JOB_MAX_OBJECTS = 48 };
 
 struct job {
     const refops_call *call;

@@ -78,7 +78,7 @@ static int open_engine(void *user, refops_error *error)
 #define FUSED " bias=* act=* clamp=*"
 #define CONV "conv residual=*" FLOAT_CONV FUSED
 #define QUANTISED                                                                                  \
-    ANY_LAYOUT " filter_layout=* dtype={u8,i8} filter_dtype=i8 dst_dtype={u8,i8,i32} scaled=* "    \
+    ANY_LAYOUT " filter_layout=* filter_dtype=i8 dst_dtype={u8,i8,i32} scaled=* "                  \
                "src_zero=* dst_zero=* per_channel=* requant={float,fixed}"
 #define POOL "pool dtype={f32,bf16,i8,u8,i32} clamp=*" ANY_LAYOUT
 #define POOL_BACKWARD "pool_backward dtype={f32,bf16}" ANY_LAYOUT
@@ -90,8 +90,10 @@ static int open_engine(void *user, refops_error *error)
 static const refops_algorithm ALGORITHMS[] = {
     ALGORITHM("conv_packed", conv_forward, PACKED, NULL, CONV),
     ALGORITHM("conv_direct", conv_forward, DIRECT, NULL, CONV),
-    ALGORITHM("conv_8bit_packed", conv_forward, PACKED, UNSATURATED, "conv" QUANTISED FUSED),
-    ALGORITHM("conv_8bit_reference", conv_forward, REFERENCE, NULL, "conv" QUANTISED FUSED),
+    ALGORITHM("conv_u8_packed", conv_forward, PACKED, UNSATURATED, "conv dtype=u8" QUANTISED FUSED),
+    ALGORITHM("conv_i8_packed", conv_forward, PACKED, UNSATURATED, "conv dtype=i8" QUANTISED FUSED),
+    ALGORITHM("conv_8bit_reference", conv_forward, REFERENCE, NULL,
+              "conv dtype={u8,i8}" QUANTISED FUSED),
     ALGORITHM("backward_data_packed", conv_backward_data, PACKED, NULL,
               "conv_backward_data" FLOAT_CONV),
     ALGORITHM("backward_data_direct", conv_backward_data, DIRECT, NULL,

@@ -21,6 +21,8 @@ static struct window pool_window(struct job *job)
         const refops_axis *axis = &geometry->pool[3 - geometry->spatial_rank + i];
         if (pool->mode == REFOPS_POOL_AVG && window.pad_end[i] > axis->pad_end)
             job_refuse(job, "oneDNN would count what ceil=1 overhangs in the divisor");
+        if (pool->mode == REFOPS_POOL_AVG_EXCLUDE_PAD && axis->dilation > axis->input)
+            job_refuse(job, "oneDNN refuses a dilation beyond the image in this mode");
     }
     if (pool->mode == REFOPS_POOL_AVG && pool->zero != 0)
         job_refuse(job, "oneDNN's padding is 0, not the zero point");

@@ -1,6 +1,7 @@
 /* Convolution and deconvolution. */
 #include "xnnpack/operators.h"
 
+#include <math.h>
 #include <string.h>
 
 /* The arguments that every create function starts with. */
@@ -9,13 +10,10 @@
         (w).dilation_h, (w).dilation_w, (uint32_t)(groups), (size_t)((inputs) / (groups)),         \
         (size_t)((outputs) / (groups)), (size_t)(inputs), (size_t)(outputs)
 
-/* Those that the quantised ones go on with. */
+/* Those that the signed 8-bit ones go on with. */
 #define SIGNED_QUANT(q, scale, filter, bias, range)                                                \
     (int8_t)(q)->src_zero, (q)->src_scale, scale, filter, bias, (int8_t)(q)->dst_zero,             \
         (q)->dst_scale, (int8_t)(range).min, (int8_t)(range).max
-#define UNSIGNED_QUANT(q, filter, bias, range)                                                     \
-    (uint8_t)(q)->src_zero, (q)->src_scale, (uint8_t)(q)->filter_zero, (q)->filter_scale, filter,  \
-        bias, (uint8_t)(q)->dst_zero, (q)->dst_scale, (uint8_t)(range).min, (uint8_t)(range).max
 
 enum xnn_status prepare_conv(const refops_call *call, xnn_operator_t *op)
 {
@@ -44,8 +42,10 @@ enum xnn_status prepare_conv(const refops_call *call, xnn_operator_t *op)
             xnn_create_convolution2d_nhwc_f16(SHAPE, filter, bias, range.min, range.max, flags, op);
         return SET_UP(f16);
     case REFOPS_U8:
-        status = xnn_create_convolution2d_nhwc_qu8(SHAPE, UNSIGNED_QUANT(q, filter, bias, range),
-                                                   flags, op);
+        status = xnn_create_convolution2d_nhwc_qu8(
+            SHAPE, (uint8_t)q->src_zero, q->src_scale, (uint8_t)q->filter_zero, q->filter_scale,
+            filter, bias, (uint8_t)q->dst_zero, q->dst_scale, (uint8_t)range.min,
+            (uint8_t)range.max, flags, op);
         return SET_UP(qu8);
     default:
         if (q->filter_scales) {
@@ -86,33 +86,21 @@ enum xnn_status prepare_deconv(const refops_call *call, xnn_operator_t *op)
 {
     const refops_geometry *g = call->geometry;
     const refops_axis *rows = &g->conv[1], *columns = &g->conv[2];
-    const refops_quant *q = &call->conv->quant;
     const struct window w = describe_window(g, g->conv);
-    const struct bounds range = conv_bounds(call);
     const void *filter = call->filter->data, *bias = call->bias ? call->bias->data : NULL;
     enum xnn_status status;
-#define SHAPE GEOMETRY(w, g->groups, g->dst_channels, g->src_channels)
-#define SET_UP(type)                                                                               \
-    (status ? status                                                                               \
-            : xnn_setup_deconvolution2d_nhwc_##type(                                               \
-                  *op, w.batch, (size_t)rows->output, (size_t)columns->output, adjustment(rows),   \
-                  adjustment(columns), call->dst_grad->data, call->src_grad->data, NULL))
-    switch (call->dst_grad->dtype) {
-    case REFOPS_F32:
-        status =
-            xnn_create_deconvolution2d_nhwc_f32(SHAPE, filter, bias, range.min, range.max, 0, op);
-        return SET_UP(f32);
-    case REFOPS_F16:
-        status =
-            xnn_create_deconvolution2d_nhwc_f16(SHAPE, filter, bias, range.min, range.max, 0, op);
-        return SET_UP(f16);
-    case REFOPS_U8:
-        status = xnn_create_deconvolution2d_nhwc_qu8(SHAPE, UNSIGNED_QUANT(q, filter, bias, range),
-                                                     0, op);
-        return SET_UP(qu8);
-    default:
-        status = xnn_create_deconvolution2d_nhwc_qs8(
-            SHAPE, SIGNED_QUANT(q, q->filter_scale, filter, bias, range), 0, op);
-        return SET_UP(qs8);
+#define PREPARE(type)                                                                              \
+    status = xnn_create_deconvolution2d_nhwc_##type(                                               \
+        GEOMETRY(w, g->groups, g->dst_channels, g->src_channels), filter, bias, -INFINITY,         \
+        INFINITY, 0, op);                                                                          \
+    return status                                                                                  \
+               ? status                                                                            \
+               : xnn_setup_deconvolution2d_nhwc_##type(*op, w.batch, (size_t)rows->output,         \
+                                                       (size_t)columns->output, adjustment(rows),  \
+                                                       adjustment(columns), call->dst_grad->data,  \
+                                                       call->src_grad->data, NULL)
+    if (call->dst_grad->dtype == REFOPS_F16) {
+        PREPARE(f16);
     }
+    PREPARE(f32);
 }

@@ -42,6 +42,6 @@ struct bounds output_bounds(refops_dtype dtype, const refops_clamp *clamp, bool 
 struct bounds conv_bounds(const refops_call *call)
 {
     const refops_conv_params *conv = call->conv;
-    return output_bounds(call->dst ? call->dst->dtype : call->src_grad->dtype, &conv->clamp,
-                         conv->act == REFOPS_RELU, conv->quant.dst_zero);
+    return output_bounds(call->dst->dtype, &conv->clamp, conv->act == REFOPS_RELU,
+                         conv->quant.dst_zero);
 }

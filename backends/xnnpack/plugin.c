@@ -79,7 +79,31 @@ static const char *conv_usable(void *user, const refops_call *call)
         return "XNNPACK's bias has the filter's dtype, or i32";
     if (quant->filter_zeros)
         return "XNNPACK's filters have one zero point";
-    return empty_range(conv_bounds(call));
+    return call->op == REFOPS_CONV ? empty_range(conv_bounds(call)) : NULL;
+}
+
+/* Two kinds of shape meet a fault in XNNPACK (docs/peers.md). Each has an algorithm of its own, so
+ * that expecting its failures hides no other. */
+static bool is_below_stride(const refops_call *call)
+{
+    const refops_axis *axes = call->geometry->conv;
+    return axes[1].input < axes[1].stride || axes[2].input < axes[2].stride;
+}
+
+static bool is_dilated_and_padded(const refops_call *call)
+{
+    const struct window w = describe_window(call->geometry, call->geometry->pool);
+    return (w.dilation_h > 1 || w.dilation_w > 1) && (w.top || w.right || w.bottom || w.left);
+}
+
+static const char *deconv_usable(void *user, const refops_call *call)
+{
+    return is_below_stride(call) ? "deconv_below_stride takes it" : conv_usable(user, call);
+}
+
+static const char *below_stride_usable(void *user, const refops_call *call)
+{
+    return is_below_stride(call) ? conv_usable(user, call) : "the output is not below the stride";
 }
 
 static const char *pool_usable(void *user, const refops_call *call)
@@ -91,14 +115,38 @@ static const char *pool_usable(void *user, const refops_call *call)
     return empty_range(output_bounds(call->dst->dtype, &call->pool->clamp, false, 0));
 }
 
+static const char *max_pool_usable(void *user, const refops_call *call)
+{
+    return is_dilated_and_padded(call) ? "max_pool_dilated_padded takes it"
+                                       : pool_usable(user, call);
+}
+
+static const char *dilated_padded_usable(void *user, const refops_call *call)
+{
+    return is_dilated_and_padded(call) ? pool_usable(user, call) : "it is not dilated and padded";
+}
+
+static bool is_global(const refops_call *call)
+{
+    for (int i = 0; i < 3; i++) {
+        const refops_axis *axis = &call->geometry->pool[i];
+        if (axis->taps != axis->pad_begin + axis->input + axis->pad_end)
+            return false;
+    }
+    return true;
+}
+
+static const char *avg_pool_u8_usable(void *user, const refops_call *call)
+{
+    return is_global(call) ? "XNNPACK hands it to global pooling, which rounds ties to even"
+                           : pool_usable(user, call);
+}
+
 static const char *global_pool_usable(void *user, const refops_call *call)
 {
     (void)user;
-    for (int i = 0; i < 3; i++) {
-        const refops_axis *axis = &call->geometry->pool[i];
-        if (axis->taps != axis->input || axis->output != 1)
-            return "the window is not the whole image";
-    }
+    if (!is_global(call))
+        return "the window is not the whole image";
     return empty_range(output_bounds(call->dst->dtype, &call->pool->clamp, false, 0));
 }
 
@@ -126,6 +174,7 @@ static struct family conv = {prepare_conv}, conv_nchw = {prepare_conv_nchw},
 #define DECONV(types)                                                                              \
     "conv_backward_data layout=nhwc filter_layout=ihwo groups=1 bias=*" types "\n"                 \
     "conv_backward_data layout=nhwc filter_layout=gihwo bias=*" types
+#define MAX_POOL "pool mode=max dtype={f32,f16,i8,u8} clamp=* src_zero=*" LAST
 #define MEAN " mode={avg,avg_exclude_pad} pad=0 ceil=0 dilation=1 clamp=*"
 #define GLOBAL "pool rank={1,2,3} out_size=1" MEAN
 
@@ -143,17 +192,18 @@ static const refops_algorithm ALGORITHMS[] = {
     ALGORITHM("conv_nhwc_to_nchw", conv_nchw, conv_usable, NULL,
               "conv layout=nhwc dst_layout=nchw channels=3 groups=1 kernel=3 stride=2 pad=1 "
               "dilation=1" FUSED),
-    ALGORITHM("deconv_f32", deconv, conv_usable, NULL, DECONV("")),
-    ALGORITHM("deconv_f16", deconv, conv_usable, "acc=f16", DECONV(" dtype=f16")),
-    ALGORITHM("deconv_8bit", deconv, conv_usable, NULL, DECONV(SIGNED) "\n" DECONV(UNSIGNED)),
-    ALGORITHM("max_pool", max_pool, pool_usable, NULL,
-              "pool mode=max dtype={f32,f16,i8,u8} clamp=* src_zero=*" LAST),
+    ALGORITHM("deconv_f32", deconv, deconv_usable, NULL, DECONV("")),
+    ALGORITHM("deconv_f16", deconv, deconv_usable, "acc=f16", DECONV(" dtype=f16")),
+    ALGORITHM("deconv_below_stride", deconv, below_stride_usable, "acc=f16",
+              DECONV(" dtype={f32,f16}")),
+    ALGORITHM("max_pool", max_pool, max_pool_usable, NULL, MAX_POOL),
+    ALGORITHM("max_pool_dilated_padded", max_pool, dilated_padded_usable, NULL, MAX_POOL),
     ALGORITHM("argmax_pool", argmax_pool, pool_usable, "ties=any",
               "pool mode=max stride=window pad=0 ceil=0 dilation=1 index=window "
               "index_dtype=u32" LAST),
     ALGORITHM("avg_pool_f32", avg_pool, pool_usable, NULL,
               "pool mode=avg_exclude_pad dilation=1 clamp=*" LAST "\npool" MEAN LAST),
-    ALGORITHM("avg_pool_u8", avg_pool, pool_usable, "round=away",
+    ALGORITHM("avg_pool_u8", avg_pool, avg_pool_u8_usable, "round=away",
               "pool mode=avg ceil=0 dilation=1 clamp=* dtype=u8 src_zero=*" LAST),
     ALGORITHM("global_avg_pool", global_avg_pool, global_pool_usable, NULL,
               GLOBAL " layout=channels_first\n" GLOBAL
@@ -168,11 +218,12 @@ static const refops_algorithm ALGORITHMS[] = {
               "elemwise fn=sub dtype={f32,i8,u8}\nelemwise fn={max,min}"),
 };
 
+/* XNNPACK turns subnormals off while an operator runs. */
 const refops_backend *refops_plugin_v1(void)
 {
     static const refops_backend backend = {.size = sizeof backend,
                                            .name = "xnnpack",
-                                           .allow = "nan=any",
+                                           .allow = "nan=any ftz=1",
                                            .algorithms = ALGORITHMS,
                                            .algorithm_count = COUNT_OF(ALGORITHMS),
                                            .open = open_library};

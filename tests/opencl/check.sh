@@ -1,0 +1,10 @@
+# make check-opencl.
+. tests/support/tally.sh
+check=("$BUILD/refops" check --backend "$BUILD/plugins/opencl.so" --save "$BUILD/failures")
+
+tally "$BUILD/opencl/test_tiling"
+tally "${check[@]}" --suite default --min-cases 50
+tally "${check[@]}" --suite tests/opencl/tiles.suite
+tally "$BUILD/opencl/test_saved_indices"
+tally bash tests/opencl/no_device.sh
+finish

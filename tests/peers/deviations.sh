@@ -1,0 +1,40 @@
+# The minimal cases of docs/peers.md. Both numbers of each were worked out by hand.
+PLUGINS=$(realpath "$BUILD/plugins")
+REFOPS=$(realpath "$BUILD/refops")
+. "$(dirname "$0")/../support/cli.sh"
+
+# gives GOT RIGHT PEER ALGORITHM CASE...
+gives() {
+    expect 1 "is $1, and the reference is $2[^0-9.]" "$REFOPS" check --backend "$PLUGINS/$3.so" \
+        --algo "$4" --runs guarded --shrink 0 --no-save "${@:5}"
+}
+
+printf '\x00\x00\x80\xff' >minus_inf.bin
+printf '\x00\x00\xc0\x7f' >nan.bin
+printf '\x00\x00\x80\x3f' >one.bin
+printf '\x00\x00\x00\x00' >zero.bin
+printf '\x01\x00\x00\x01' >2p24_plus_1.bin
+printf '\x01\x02\x02' >1_2_2.bin
+printf '\x03' >three.bin
+
+gives '-3.4028235e\+38' -inf onednn pool_direct pool src=minus_inf.bin:1x1x1 window=1
+gives 0 1 onednn pool_backward_direct \
+    pool_backward src=minus_inf.bin:1x1x1 dst_grad=one.bin:1x1x1 window=3 pad=1
+gives 0 nan onednn elemwise_reference elemwise a=nan.bin:1 fn=sigmoid
+gives nan 0 onednn elemwise_reference elemwise a=minus_inf.bin:1 fn=relu
+gives 16777216 16777217 onednn pool_packed pool src=2p24_plus_1.bin:1x1x1 dtype=i32 window=1
+gives 16777216 16777217 onednn conv_8bit_reference \
+    conv src=three.bin:1x1x1 filter=three.bin:1x1x1 bias=2p24_plus_1.bin:1 dtype=i8 src_zero=3
+gives 12 9 onednn conv_i8_packed conv src=three.bin:1x1x1x1 filter=three.bin:1x1x1x1 dtype=i8
+
+gives -inf nan xnnpack binary elemwise a=nan.bin:1 b=one.bin:1 fn=add
+gives 0 nan xnnpack conv_nchw_sparse conv src=minus_inf.bin:1x1x1x1 filter=zero.bin:1x1x1x1
+gives 1 2 xnnpack avg_pool_u8 \
+    pool src=1_2_2.bin:1x3x1 layout=nwc dtype=u8 src_zero=128 mode=avg window=2 stride=1
+gives 3 1 xnnpack max_pool_dilated_padded \
+    pool src=1x2x2x1 layout=nhwc window=1x2 stride=2x1 dilation=1x2 pad=0x2 pad_end=0x1 data=ramp
+expect 1 'past the end of src_grad|killed by signal' "$REFOPS" check --backend "$PLUGINS/xnnpack.so" \
+    --algo deconv_below_stride --runs guarded --shrink 0 --no-save \
+    conv_backward_data src=1x1x1x1 filter=1x3x1x1 layout=nhwc filter_layout=ihwo stride=3x1 pad=0 pad_end=2x0
+
+finish
