@@ -52,7 +52,8 @@ void elemwise(struct job *job)
 {
     const refops_call *call = job->call;
     const refops_fn fn = call->elemwise->fn;
-    const int rank = call->dst->rank ? call->dst->rank : 1;
+    /* Given a strided vector, oneDNN 2.6's activations write nothing; a matrix of one row works. */
+    const int rank = call->dst->rank > 2 ? call->dst->rank : 2;
     const struct operand a = describe_array(job, call->a, rank);
     const struct operand b = describe_array(job, call->b, rank);
     const struct operand dst = describe_array(job, call->dst, rank);

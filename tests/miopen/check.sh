@@ -1,14 +1,13 @@
 # make check-miopen-stand-in.
 . tests/support/tally.sh
 export LD_LIBRARY_PATH=$BUILD/miopen${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-check=("$BUILD/refops" check --backend "$BUILD/plugins/miopen.so" --save "$BUILD/failures"
-    --expect backends/miopen/expected-failures.txt)
+check=("$BUILD/refops" check --backend "$BUILD/plugins/miopen.so" --save "$BUILD/failures")
 
 for test in rules failures saved_indices; do
     tally "$BUILD/miopen/test_$test"
 done
-# Tensors are copied to the device, so where the other runs put them on the host changes nothing.
-tally "${check[@]}" --suite default --runs guarded --min-cases 50 --strict
-tally "${check[@]}" --suite smoke
+# One run a case: the adapter keeps no state, and copies each tensor from wherever it lies.
+tally "${check[@]}" --suite default --runs guarded --min-cases 50 \
+    --expect backends/miopen/expected-failures.txt --strict
 echo "MIOpen itself did not run: this was a stand-in."
 finish

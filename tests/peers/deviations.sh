@@ -16,6 +16,7 @@ printf '\x00\x00\x00\x00' >zero.bin
 printf '\x01\x00\x00\x01' >2p24_plus_1.bin
 printf '\x01\x02\x02' >1_2_2.bin
 printf '\x03' >three.bin
+printf '\x7e\x7f%.0s' {1..15} >tie.bin
 
 gives '-3.4028235e\+38' -inf onednn pool_direct pool src=minus_inf.bin:1x1x1 window=1
 gives 0 1 onednn pool_backward_direct \
@@ -26,6 +27,10 @@ gives 16777216 16777217 onednn pool_packed pool src=2p24_plus_1.bin:1x1x1 dtype=
 gives 16777216 16777217 onednn conv_8bit_reference \
     conv src=three.bin:1x1x1 filter=three.bin:1x1x1 bias=2p24_plus_1.bin:1 dtype=i8 src_zero=3
 gives 12 9 onednn conv_i8_packed conv src=three.bin:1x1x1x1 filter=three.bin:1x1x1x1 dtype=i8
+gives 127 126 onednn pool_direct pool src=tie.bin:1x30x1 layout=nwc dtype=u8 mode=avg window=30
+expect 1 'protected page, just past the end of src' "$REFOPS" check --backend "$PLUGINS/onednn.so" \
+    --algo conv_u8_packed --runs page-after --shrink 0 --no-save \
+    conv src=1x1x2 filter=1x1x1 stride=2 dtype=u8 filter_dtype=i8
 
 gives -inf nan xnnpack binary elemwise a=nan.bin:1 b=one.bin:1 fn=add
 gives 0 nan xnnpack conv_nchw_sparse conv src=minus_inf.bin:1x1x1x1 filter=zero.bin:1x1x1x1
