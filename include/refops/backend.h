@@ -37,7 +37,7 @@ typedef struct refops_algorithm {
     size_t (*workspace_size)(void *user, const refops_call *call);
     refops_run_fn *run;
     void *user;
-    size_t read_slack; /* bytes that it may read past the end of an input */
+    size_t read_slack; /* bytes that it may read past the end of a tensor */
     size_t alignment;  /* bytes; 0: tensors are only sure to be aligned to one element */
 } refops_algorithm;
 

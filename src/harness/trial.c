@@ -125,7 +125,7 @@ static refops_status place_tensors(struct trials *trials, const struct algorithm
         const size_t element = (size_t)contents->type->bytes;
         const struct promise promise = {
             .alignment = described->alignment > element ? described->alignment : element,
-            .slack = is_input ? described->read_slack : 0};
+            .slack = described->read_slack};
         struct guarded *guarded = &trials->watch->buffers[role];
         const refops_status status =
             guard_tensor(guarded, &trials->arena, run, contents, is_input, promise, error);

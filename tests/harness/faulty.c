@@ -94,6 +94,8 @@ static void misuse_memory(const void *user, const refops_call *call)
         at(call->dst, 0, 0, 0)[1] = 0;
     if (is(user, "load-after") || is(user, "within-slack"))
         touch(last(call->src) + 4);
+    if (is(user, "within-slack"))
+        touch(last(call->dst) + 4);
     if (is(user, "beyond-slack"))
         touch(last(call->src) + 5);
     if (is(user, "load-before"))
