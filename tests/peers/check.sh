@@ -8,11 +8,16 @@ if ! grep -qw avx2 /proc/cpuinfo; then
     exit 0
 fi
 
-for peer in onednn xnnpack; do
-    check=("$BUILD/refops" check --backend "$BUILD/plugins/$peer.so" --save "$BUILD/failures"
-        --expect "backends/$peer/expected-failures.txt")
-    tally "${check[@]}" --suite default --strict
-    tally "${check[@]}" --suite models --runs guarded
-done
+check() {
+    "$BUILD/refops" check --backend "$BUILD/plugins/$1.so" --save "$BUILD/failures" \
+        --expect "backends/$1/expected-failures.txt" "${@:2}"
+}
+
+tally check onednn --suite default --min-cases 20
+tally check xnnpack --suite default --min-cases 1
+# These are the algorithms that the networks use, less oneDNN's reference loops, which take minutes.
+tally check onednn --suite models --runs guarded \
+    --algo conv_packed,conv_direct,conv_u8_packed,pool_direct,pool_packed
+tally check xnnpack --suite models --runs guarded
 tally bash tests/peers/deviations.sh
 finish

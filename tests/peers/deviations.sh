@@ -3,10 +3,14 @@ PLUGINS=$(realpath "$BUILD/plugins")
 REFOPS=$(realpath "$BUILD/refops")
 . "$(dirname "$0")/../support/cli.sh"
 
+# fails PATTERN PEER ALGORITHM CASE...
+fails() {
+    expect 1 "$1" "$REFOPS" check --backend "$PLUGINS/$2.so" --algo "$3" --shrink 0 --no-save "${@:4}"
+}
+
 # gives GOT RIGHT PEER ALGORITHM CASE...
 gives() {
-    expect 1 "is $1, and the reference is $2[^0-9.]" "$REFOPS" check --backend "$PLUGINS/$3.so" \
-        --algo "$4" --runs guarded --shrink 0 --no-save "${@:5}"
+    fails "is $1, and the reference is $2[^0-9.]" "${@:3}" --runs guarded
 }
 
 printf '\x00\x00\x80\xff' >minus_inf.bin
@@ -16,7 +20,7 @@ printf '\x00\x00\x00\x00' >zero.bin
 printf '\x01\x00\x00\x01' >2p24_plus_1.bin
 printf '\x01\x02\x02' >1_2_2.bin
 printf '\x03' >three.bin
-printf '\x7e\x7f%.0s' {1..15} >tie.bin
+{ printf '\x7e%.0s' {1..480} && printf '\x7f%.0s' {1..480}; } >tie.bin
 
 gives '-3.4028235e\+38' -inf onednn pool_direct pool src=minus_inf.bin:1x1x1 window=1
 gives 0 1 onednn pool_backward_direct \
@@ -27,9 +31,8 @@ gives 16777216 16777217 onednn pool_packed pool src=2p24_plus_1.bin:1x1x1 dtype=
 gives 16777216 16777217 onednn conv_8bit_reference \
     conv src=three.bin:1x1x1 filter=three.bin:1x1x1 bias=2p24_plus_1.bin:1 dtype=i8 src_zero=3
 gives 12 9 onednn conv_i8_packed conv src=three.bin:1x1x1x1 filter=three.bin:1x1x1x1 dtype=i8
-gives 127 126 onednn pool_direct pool src=tie.bin:1x30x1 layout=nwc dtype=u8 mode=avg window=30
-expect 1 'protected page, just past the end of src' "$REFOPS" check --backend "$PLUGINS/onednn.so" \
-    --algo conv_u8_packed --runs page-after --shrink 0 --no-save \
+gives 127 126 onednn pool_direct pool src=tie.bin:1x30x32 layout=nwc dtype=u8 mode=avg window=30
+fails 'protected page, just past the end of src' onednn conv_u8_packed \
     conv src=1x1x2 filter=1x1x1 stride=2 dtype=u8 filter_dtype=i8
 
 gives -inf nan xnnpack binary elemwise a=nan.bin:1 b=one.bin:1 fn=add
@@ -38,8 +41,9 @@ gives 1 2 xnnpack avg_pool_u8 \
     pool src=1_2_2.bin:1x3x1 layout=nwc dtype=u8 src_zero=128 mode=avg window=2 stride=1
 gives 3 1 xnnpack max_pool_dilated_padded \
     pool src=1x2x2x1 layout=nhwc window=1x2 stride=2x1 dilation=1x2 pad=0x2 pad_end=0x1 data=ramp
-expect 1 'past the end of src_grad|killed by signal' "$REFOPS" check --backend "$PLUGINS/xnnpack.so" \
-    --algo deconv_below_stride --runs guarded --shrink 0 --no-save \
+fails 'protected page, 16 bytes past the end of src' xnnpack conv_nchw_depthwise \
+    conv src=1x2x1x1 filter=2x1x3x3 groups=2 stride=2 pad=1
+fails 'past the end of src_grad|killed by signal' xnnpack deconv_below_stride \
     conv_backward_data src=1x1x1x1 filter=1x3x1x1 layout=nhwc filter_layout=ihwo stride=3x1 pad=0 pad_end=2x0
 
 finish
