@@ -5,6 +5,7 @@
 #include "refops/backend.h"
 #include "refops/case.h"
 #include "refops/ops.h"
+#include "refops/suite.h"
 #include "refops/types.h"
 
 #endif

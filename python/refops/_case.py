@@ -1,0 +1,179 @@
+"""A case as a kernel sees it: inputs as arrays, and resolved keys as attributes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import Array, Device
+from ._loaded import Loaded, Parsed, split_line
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a kernel must return."""
+
+    shape: tuple[int, ...]
+    dtype: str
+
+
+@dataclass(frozen=True)
+class _Description:
+    keys: dict[str, str]
+    outputs: dict[str, Output]
+    rank: int
+    channels: dict[str, NDArray[Any]]
+
+
+def _channel_arrays(loaded: Loaded) -> dict[str, NDArray[Any]]:
+    quant, count = loaded.call.conv.contents.quant, loaded.call.geometry.contents.dst_channels
+    arrays: dict[str, NDArray[Any]] = {
+        "filter_scale": np.array(quant.filter_scale or 1, np.float32),
+        "filter_zero": np.array(quant.filter_zero, np.int32),
+    }
+    for key in ("filter_scale", "filter_zero", "multiplier", "shift"):
+        if pointer := getattr(quant, key + "s"):
+            arrays[key] = np.ctypeslib.as_array(pointer, (count,)).copy()
+    return arrays
+
+
+class _Attribute(Generic[T]):
+    """Reads its own name from a case."""
+
+    def __init__(self, read: "Callable[[Case, str], T]") -> None:
+        self._read = read
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, case: "Case", owner: type | None = None) -> T:
+        return self if case is None else self._read(case, self._name)
+
+
+def _input(case: "Case", name: str) -> Array:
+    return case.inputs.get(name)
+
+
+def _word(case: "Case", name: str) -> str:
+    if name not in case.keys:
+        raise AttributeError(f"'{name}' does not apply to this case: {case.line}")
+    return case.keys[name]
+
+
+def _axes(case: "Case", name: str) -> tuple[int, ...]:
+    values = tuple(map(int, _word(case, name).split("x")))
+    return values * case.rank if len(values) == 1 else values
+
+
+def _flag(case: "Case", name: str) -> bool:
+    return _word(case, name) == "1"
+
+
+def _integer(case: "Case", name: str) -> int:
+    return int(_word(case, name))
+
+
+def _zero(case: "Case", name: str) -> int:
+    return int(case.keys.get(name, 0))
+
+
+def _real(case: "Case", name: str) -> float | None:
+    return float(case.keys[name]) if name in case.keys else None
+
+
+def _channels(case: "Case", name: str) -> Array:
+    return case._description.channels.get(name)
+
+
+class Case:
+    """One case line. Its inputs are generated or read when they are first asked for.
+
+    They are torch tensors on `torch_device` if that is given, and otherwise NumPy arrays.
+    A kernel may overwrite them: results are judged against fresh ones.
+    """
+
+    # None where the case has no such input.
+    src, filter, bias = _Attribute(_input), _Attribute(_input), _Attribute(_input)
+    residual, dst_grad = _Attribute(_input), _Attribute(_input)
+    a, b = _Attribute(_input), _Attribute(_input)
+
+    # One number for each spatial axis. `pad` is the leading side.
+    window, stride, dilation = _Attribute(_axes), _Attribute(_axes), _Attribute(_axes)
+    pad, pad_end = _Attribute(_axes), _Attribute(_axes)
+    pool_window, pool_stride = _Attribute(_axes), _Attribute(_axes)
+    pool_dilation, pool_pad, pool_pad_end = _Attribute(_axes), _Attribute(_axes), _Attribute(_axes)
+
+    groups = _Attribute(_integer)
+    flip, ceil, pool_ceil = _Attribute(_flag), _Attribute(_flag), _Attribute(_flag)
+    dtype, layout, filter_layout = _Attribute(_word), _Attribute(_word), _Attribute(_word)
+    act, fn = _Attribute(_word), _Attribute(_word)
+    mode, pool_mode = _Attribute(_word), _Attribute(_word)
+
+    # None where they are not set.
+    clamp_min, clamp_max = _Attribute(_real), _Attribute(_real)
+    src_scale, dst_scale = _Attribute(_real), _Attribute(_real)
+    src_zero, dst_zero = _Attribute(_zero), _Attribute(_zero)
+
+    # NumPy arrays: one value per output channel or, for the first two, perhaps a 0-D one for all.
+    filter_scale, filter_zero = _Attribute(_channels), _Attribute(_channels)
+    multiplier, shift = _Attribute(_channels), _Attribute(_channels)
+
+    def __init__(self, line: str, *, torch_device: Device = None) -> None:
+        self.line = Parsed(line).text()
+        self.op = split_line(self.line)[0]
+        self.torch_device = torch_device
+        self.__name__ = self.line  # pytest takes a parameter's id from here
+
+    @cached_property
+    def _description(self) -> _Description:
+        return self._describe(Loaded(self.line))
+
+    @staticmethod
+    def _describe(loaded: Loaded) -> _Description:
+        outputs = {name: Output(o.bits.shape, o.dtype) for name, o in loaded.outputs.items()}
+        rank = loaded.call.geometry.contents.spatial_rank
+        return _Description(loaded.keys, outputs, rank, _channel_arrays(loaded))
+
+    @cached_property
+    def inputs(self) -> dict[str, Array]:
+        loaded = Loaded(self.line)
+        self._description = self._describe(loaded)
+        return {name: host.export(self.torch_device) for name, host in loaded.inputs.items()}
+
+    @property
+    def outputs(self) -> Mapping[str, Output]:
+        """In the order in which a kernel returns them."""
+        return self._description.outputs
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the first output."""
+        return next(iter(self.outputs.values())).shape
+
+    @property
+    def rank(self) -> int:
+        """The number of spatial axes."""
+        return self._description.rank
+
+    @property
+    def keys(self) -> Mapping[str, str]:
+        """Every key as text, with defaults and padding resolved."""
+        return self._description.keys
+
+    def __str__(self) -> str:
+        return self.line
+
+    def __repr__(self) -> str:
+        device = "" if self.torch_device is None else f", torch_device={str(self.torch_device)!r}"
+        return f"refops.Case({self.line!r}{device})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Case) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(self.line)

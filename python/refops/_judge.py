@@ -1,0 +1,132 @@
+"""References and verdicts."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from . import _native
+from ._arrays import Array, Host, is_torch, to_host
+from ._case import Case
+from ._errors import SuspectResultWarning
+from ._keywords import spell, split_keywords
+from ._loaded import Loaded, Parsed, split_line
+
+# The key that gives the shape of a backward convolution's output.
+_SHAPE_KEYS = {"conv_backward_data": "src", "conv_backward_filter": "filter"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a result passed. The three counts add up to its elements."""
+
+    held_to_value: int
+    held_to_interval: int
+    unjudged: int
+    report: str
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """An output's exact value, rounded once, and the interval in which a right kernel stays.
+
+    docs/numerics.md says how `lo` and `hi` encode NaN and unjudged elements.
+    """
+
+    value: Array
+    lo: Array
+    hi: Array
+    index: "Reference | None" = None
+
+
+def _load(case: str | Case, keywords: Mapping[str, Any], result: Host | None = None) -> Loaded:
+    arrays, words = split_keywords(keywords)
+    if not isinstance(case, str | Case):
+        raise TypeError(f"the first argument is a case line or a Case, not {type(case).__name__}")
+    line = str(case)
+    if isinstance(case, Case) and keywords:
+        # Keys such as `operands` change generated data, but the kernel has had its inputs already.
+        original = Loaded(line)
+        arrays = {name: host.copy() for name, host in original.inputs.items()} | arrays
+    line += "\n" + words  # the line may end in a comment
+    op, keys = split_line(Parsed(line).text())
+    key = _SHAPE_KEYS.get(op)
+    if result and key and key not in keys and key not in arrays:
+        line += f" {key}={spell(result.bits.shape)}"
+    return Loaded(line, arrays)
+
+
+def _fill_outputs(loaded: Loaded, results: Sequence[Host]) -> None:
+    if len(results) != len(loaded.outputs):
+        raise AssertionError(
+            f"FAIL: the result has {len(results)} arrays, but the case gives "
+            + " and ".join(loaded.outputs)
+        )
+    for (name, output), result in zip(loaded.outputs.items(), results, strict=True):
+        if result.bits.shape != output.bits.shape:
+            raise AssertionError(
+                f"FAIL: {name} has shape {spell(result.bits.shape)}, "
+                f"but the case gives {spell(output.bits.shape)}"
+            )
+        holds_bf16 = output.dtype == "bf16" and result.dtype in ("u16", "i16")
+        if result.dtype != output.dtype and not holds_bf16:
+            key = {"src_grad": "dtype", "filter_grad": "filter_dtype"}.get(name, f"{name}_dtype")
+            raise AssertionError(
+                f"FAIL: {name} holds {result.dtype}, but the case gives {output.dtype}. Pass the "
+                f"result as the kernel wrote it; if that is another type, name it with {key}="
+            )
+        output.bits[...] = result.bits.view(output.bits.dtype)
+
+
+def assert_close(
+    case: str | Case, got: Array | tuple[Array, Array], /, *, bits: bool = False, **keywords: Any
+) -> Verdict:
+    """Raises AssertionError, with the report and a diagnosis, unless `got` is a right result.
+
+    `got` is the output, or (dst, index). The keywords are input arrays (`src=x`) and more keys
+    (`stride=(2, 1)`). `bits` demands the reference's very bits. Raises Unsupported if no element
+    could be judged, and ValueError if the case is invalid.
+    """
+    __tracebackhide__ = True  # pytest then points at the caller
+    parts = got if isinstance(got, tuple) else (got,)
+    results = [to_host("the result", part) for part in parts]
+    loaded = _load(case, keywords, results[0] if results else None)
+    try:
+        _fill_outputs(loaded, results)
+    except AssertionError as error:
+        raise AssertionError(*error.args) from None
+    verdict = _native.Verdict()
+    status = _native.call("refops_verify", loaded.call, _native.VERIFY_BITS * bits, verdict)
+    report = verdict.report.decode(errors="replace").rstrip()
+    has_own_data = isinstance(case, str) and bool(loaded.bound)
+    if status == _native.MISMATCH:
+        if isinstance(case, Case) and not keywords:
+            # This line, unlike the library's, generates the same inputs again.
+            report = report.rpartition("\n  case: ")[0] + f"\n  case: {case}"
+        elif has_own_data and "seed" in loaded.keys:
+            others = ", ".join(name for name in loaded.inputs if name not in loaded.bound)
+            report += f"\n  note: no array was passed for {others}" if others else ""
+        raise AssertionError(report)
+    if verdict.warning and has_own_data:
+        warnings.warn(report, SuspectResultWarning, stacklevel=2)
+    return Verdict(verdict.held_to_value, verdict.held_to_interval, verdict.unjudged, report)
+
+
+def reference(case: str | Case, /, **keywords: Any) -> Reference:
+    """The value and interval of a case's output. The keywords are those of assert_close.
+
+    The arrays are torch tensors, on the inputs' device, if the inputs are.
+    """
+    loaded = _load(case, keywords)
+    devices = [value.device for value in keywords.values() if is_torch(value)]
+    device = devices[0] if devices else getattr(case, "torch_device", None)
+    _native.call("refops_compute", loaded.call)
+
+    def of_output(name: str, index: Reference | None = None) -> Reference:
+        value = loaded.outputs[name]
+        lo, hi = value.copy(), value.copy()
+        _native.call("refops_interval", loaded.call, name.encode(), lo.tensor(), hi.tensor())
+        return Reference(value.export(device), lo.export(device), hi.export(device), index)
+
+    main, *others = loaded.outputs
+    return of_output(main, of_output("index") if others else None)

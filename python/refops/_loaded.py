@@ -1,0 +1,58 @@
+"""A case in the C library, with its tensors in memory."""
+
+import ctypes
+import os
+import re
+import weakref
+from collections.abc import Mapping
+
+from . import _native
+from ._arrays import Host, view_of
+
+_OUTPUTS = {
+    "conv_backward_data": ("src_grad",),
+    "conv_backward_filter": ("filter_grad",),
+    "pool": ("dst", "index"),
+    "pool_backward": ("src_grad",),
+}
+
+
+def split_line(line: str) -> tuple[str, dict[str, str]]:
+    """The operator and keys of a line as the library prints it."""
+    return line.split()[0], dict(re.findall(r' (\w+)=((?:"[^"]*"|[^" ])+)', line))
+
+
+class Parsed:
+    def __init__(self, line: str) -> None:
+        self.handle = ctypes.c_void_p()
+        _native.call("refops_case_parse", _native.c_text(line), None, self.handle)
+        weakref.finalize(self, _native.library.refops_case_free, self.handle)
+
+    def text(self, flags: int = 0) -> str:
+        text = ctypes.c_char_p()
+        _native.call("refops_case_text", self.handle, flags, text)
+        return os.fsdecode(text.value or b"")
+
+
+class Loaded(Parsed):
+    """`call`, `inputs` and `outputs` point into memory that goes when this object does."""
+
+    def __init__(self, line: str, arrays: Mapping[str, Host] | None = None) -> None:
+        super().__init__(line)
+        self.bound = dict(arrays or {})
+        for name, array in self.bound.items():
+            _native.call("refops_case_bind", self.handle, _native.c_text(name), array.tensor())
+        call = ctypes.POINTER(_native.Call)()
+        _native.call("refops_case_load", self.handle, None, call)
+        self.call = call.contents
+        self.op, self.keys = split_line(self.text(_native.CASE_RESOLVED))
+
+        pointers = {role: getattr(self.call, role) for role in _native.ROLES}
+        self.inputs = {role: view_of(to.contents) for role, to in pointers.items() if to}
+        self.outputs = {
+            role: self.inputs.pop(role)
+            for role in _OUTPUTS.get(self.op, ("dst",))
+            if role in self.inputs
+        }
+        for role in self.outputs.keys() & self.bound.keys():
+            raise TypeError(f"{role} is an output of {self.op}: pass it with the result")
