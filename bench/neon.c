@@ -1,11 +1,14 @@
 /* Times each NEON algorithm against the scalar fallback, both on one thread, and verifies what
  * it timed. Arguments are cases to time instead of the built-in ones. */
+#include "common/element.h"
+
 #include <refops.h>
 #include <refops/case.h>
 
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum { MOST_ALGORITHMS = 32, LEAST_RUNS = 3 };
@@ -49,6 +52,8 @@ static double best_seconds(refops_call call, const refops_choice *choice, refops
     const refops_algorithm *algorithm = choice->algorithm;
     call.workspace_bytes = choice->workspace_bytes;
     call.workspace = malloc(call.workspace_bytes + 1);
+    /* The last algorithm's right answer must not pass for this one's. */
+    memset(call.dst->data, 0x55, element_bytes(call.dst->dtype) * (size_t)element_count(call.dst));
     double best = 0;
     int status = 0;
     const double start = now();

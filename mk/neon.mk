@@ -33,7 +33,8 @@ NEON_SOURCES := $(filter-out %/main.c,$(wildcard backends/neon/*.c))
 NEON_OBJECTS := $(NEON_SOURCES:%.c=$(BUILD)/obj/%.o)
 NEON_OBJDUMP ?= $(shell $(CC) -print-prog-name=objdump)
 
-$(BUILD)/obj/backends/neon/%.o: FILE_CFLAGS += -Ibackends
+$(addprefix $(BUILD)/obj/,backends/neon/%.o tests/neon/%.o): FILE_CFLAGS += -Ibackends
+$(BUILD)/obj/bench/neon.o: FILE_CFLAGS += -Ibackends
 $(BUILD)/obj/backends/neon/conv_i8_dot.o: FILE_CFLAGS += $(NEON_DOT_FLAGS)
 
 $(BUILD)/neon/neon.so: $(NEON_OBJECTS)

@@ -100,29 +100,10 @@ void pool_plane(const struct pool_plan *plan, const uint8_t *src, uint8_t *dst, 
     }
 }
 
-static bool overhangs_padding(const refops_axis *axis)
-{
-    return reach(axis) > axis->pad_begin + axis->input + axis->pad_end;
-}
-
 const char *pool_usable(void *user, const refops_call *call)
 {
     (void)user;
-    const refops_axis *h = &call->geometry->pool[AXIS_H], *w = &call->geometry->pool[AXIS_W];
-    if (h->taps != w->taps || h->stride != w->stride)
-        return "window and stride must be square";
-    if (!pool_plan(call).kernel)
-        return "no kernel has this type, mode, window and stride";
-    if (call->pool->mode == REFOPS_POOL_MAX)
-        return NULL;
-    if (overhangs_padding(h) || overhangs_padding(w))
-        return "ceil=1 changes the divisor of the last window";
-    const refops_round round = call->options->round;
-    if (call->dst->dtype == REFOPS_F16 && round != REFOPS_ROUND_EVEN)
-        return "f16 averages round ties to even";
-    if (call->dst->dtype != REFOPS_F32 && round != REFOPS_ROUND_EVEN && round != REFOPS_ROUND_AWAY)
-        return "integer averages round to nearest, ties to even or away";
-    return NULL;
+    return pool_plan(call).kernel ? NULL : "no kernel has this type, mode, window and stride";
 }
 
 struct pool_job {

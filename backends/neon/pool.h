@@ -25,7 +25,7 @@ struct pool_plan pool_plan(const refops_call *call);
 void pool_prepare_scratch(const struct pool_plan *plan, uint8_t *scratch);
 void pool_plane(const struct pool_plan *plan, const uint8_t *src, uint8_t *dst, uint8_t *scratch);
 
-/* What all vector algorithms refuse, beyond their `accepts`. */
+/* These rely on `accepts`: a square window and stride, and one divisor for all averages. */
 const char *pool_usable(void *user, const refops_call *call);
 size_t pool_workspace_size(void *user, const refops_call *call);
 refops_run_fn pool_run;

@@ -23,7 +23,7 @@ struct work work_plan(const refops_call *call, int64_t tasks, double terms, int6
 
 size_t work_bytes(const struct work *work);
 
-/* Refuses a workspace that is too small. It may have any alignment. */
+/* Refuses a workspace that is too small. */
 int work_check(const struct work *work, const refops_call *call, refops_error *error);
 
 void *work_shared(const refops_call *call);

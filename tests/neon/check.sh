@@ -36,12 +36,30 @@ dispatch_on_cortex_a53() {
     QEMU_CPU=cortex-a53 run dispatch
 }
 
+# default_suite HALF STATUS: what that half printed and returned.
+default_suite() {
+    cat "$NEON/default-$1.log"
+    return "$2"
+}
+
+# Emulation is slow, so the default suite runs in two halves beside the rest, and with the two runs
+# that find wrong values and stray accesses. The other suites get every run.
+declare -A half_pids
+for half in 1 2; do
+    check --suite default --shard $half/2 --runs guarded,page-after --min-cases 50 \
+        >"$NEON/default-$half.log" 2>&1 &
+    half_pids[$half]=$!
+done
+
 tally vector_loops '^kernel_'
 tally fallback_is_seen_to_be_scalar
 tally run dispatch
 [[ $EMULATOR != qemu-aarch64* ]] || tally dispatch_on_cortex_a53
 tally benchmark_runs
 tally check --suite "$here/lanes.suite"
-tally check --suite default --min-cases 50
-tally check --suite random --seed 1 --count 100
+tally check --suite random --seed 1 --count 800 --min-cases 50
+for half in 1 2; do
+    wait "${half_pids[$half]}"
+    tally default_suite $half $?
+done
 finish

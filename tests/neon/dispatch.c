@@ -1,5 +1,7 @@
 /* Which algorithm the registry picks, and how that algorithm treats its workspace and threads.
  * It does not use Check, which Debian's cross compiler has no build of. */
+#include "common/element.h"
+
 #include <refops.h>
 #include <refops/case.h>
 
@@ -89,15 +91,6 @@ static bool expect(bool holds, const struct row *row, const char *what)
     return holds;
 }
 
-static size_t dst_bytes(const refops_call *call)
-{
-    const refops_dtype dtype = call->dst->dtype;
-    const size_t element = dtype == REFOPS_F32 || dtype == REFOPS_I32 ? 4
-                           : dtype == REFOPS_I8 || dtype == REFOPS_U8 ? 1
-                                                                      : 2;
-    return element * (size_t)(call->dst->shape[0] * call->dst->strides[0]);
-}
-
 static void test_workspace(refops_registry *registry, const struct row *row, refops_call call,
                            const refops_preference *preference, const refops_choice *choice)
 {
@@ -126,7 +119,7 @@ static void test_threads(refops_registry *registry, const struct row *row, refop
     refops_options options = *call.options;
     options.threads = 3;
     refops_tensor dst = *call.dst;
-    const size_t bytes = dst_bytes(&call);
+    const size_t bytes = element_bytes(dst.dtype) * (size_t)element_count(&dst);
     const void *single = dst.data;
     dst.data = calloc(bytes, 1);
     call.options = &options;
