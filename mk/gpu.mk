@@ -121,6 +121,7 @@ $(BUILD)/bench/gpu $(BUILD)/tests/gpu/saved_index: $(BUILD)/%: $(BUILD)/obj/%.o 
 CUDA_PLUGINS := $(if $(NVCC),$(BUILD)/plugins/cuda.so) $(if $(HAVE_CUDNN),$(BUILD)/plugins/cudnn.so)
 GPU_CHECK = BUILD=$(BUILD) HAVE_NVCC=$(if $(NVCC),1) HAVE_CUDNN=$(if $(HAVE_CUDNN),1) \
             HAVE_HIPCC=$(if $(HIPCC),1) HAVE_OPENCL=$(if $(HAVE_OPENCL),1) \
+            HAVE_ASAN=$(findstring address,$(filter -fsanitize=%,$(CFLAGS))) \
             PATH="$$PATH:$(CUDA_HOME)/bin" bash tests/gpu/check.sh
 
 .PHONY: check-gpu-host check-cudnn-stand-in check-cuda check-rocm bench-cuda

@@ -28,16 +28,13 @@ has_device() {
     return 1
 }
 
-# So that a sanitizer sees where each device buffer ends.
-without_guards() {
-    REFOPS_DEVICE_GUARDS=0 "$@"
-}
-
+# A sanitizer sees where a device buffer ends only if no guard follows it.
 check_host() {
+    [[ ! $HAVE_ASAN ]] || export REFOPS_DEVICE_GUARDS=0
     tally "$BUILD/tests/gpu/shim_test"
-    without_guards tally "$BUILD/tests/gpu/saved_index" "$PLUGINS/gpu-host.so"
-    check 600 "$PLUGINS/gpu-host.so" --suite default --min-cases 50
-    without_guards check 600 "$PLUGINS/gpu-host.so" --suite "$TILES" --min-cases 1
+    tally "$BUILD/tests/gpu/saved_index" "$PLUGINS/gpu-host.so"
+    check 900 "$PLUGINS/gpu-host.so" --suite default --min-cases 50 --runs sliced
+    check 600 "$PLUGINS/gpu-host.so" --suite "$TILES" --min-cases 1
 }
 
 check_stand_in() {
@@ -89,7 +86,7 @@ check_cuda() {
         skip "cuDNN: no cudnn.h; set CUDNN_HOME"
     fi
     if command -v compute-sanitizer >/dev/null; then
-        without_guards check_sanitized
+        REFOPS_DEVICE_GUARDS=0 check_sanitized
     else
         skip "compute-sanitizer: not installed"
     fi
