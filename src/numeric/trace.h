@@ -42,6 +42,12 @@ struct event {
     struct result result;
 };
 
+/* Whether the event is one step of a loop: a term or a candidate. */
+static inline bool event_is_tap(const struct event *event)
+{
+    return event->kind <= EVENT_CANDIDATE;
+}
+
 struct trace {
     void (*record)(struct trace *trace, const struct event *event);
 };

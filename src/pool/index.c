@@ -36,6 +36,12 @@ struct operand pool_read_tap(const struct pool *pool, const int64_t *window, int
     return read_padded(&pool->src, window[AXIS_N], window[AXIS_C], pixel.d, pixel.h, pixel.w);
 }
 
+struct operand pool_locate_tap(const struct pool *pool, const int64_t *window, int64_t position)
+{
+    const struct pixel pixel = pixel_under(pool, window, position);
+    return (struct operand){.at = {window[AXIS_N], window[AXIS_C], pixel.d, pixel.h, pixel.w}};
+}
+
 static double index_of(const struct pool *pool, const int64_t *window, int64_t position)
 {
     if (pool->params.index == REFOPS_INDEX_WINDOW)

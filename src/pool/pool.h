@@ -50,6 +50,9 @@ struct maximum pool_find_maximum(const struct pool *pool, const int64_t *window,
                                  struct trace *trace);
 struct operand pool_read_tap(const struct pool *pool, const int64_t *window, int64_t position);
 
+/* Only its coordinates, for there may be no src. */
+struct operand pool_locate_tap(const struct pool *pool, const int64_t *window, int64_t position);
+
 /* The position that an index names, or -1 if that is no pixel of the window. */
 int64_t pool_index_position(const struct pool *pool, const int64_t *window, double index);
 

@@ -1,0 +1,235 @@
+/* Each operator's formula, with one element's numbers put in. */
+#include "explain/story.h"
+
+#include "core/names.h"
+
+#include <inttypes.h>
+
+/* The spatial axes of a convolution or a pooling that the case has. */
+struct sliding {
+    int count;
+    struct {
+        char letter;
+        int number;
+        const refops_axis *axis;
+    } axes[3];
+    bool flip;
+};
+
+static struct sliding sliding_of(int spatial_rank, const refops_axis *d, const refops_axis *h,
+                                 const refops_axis *w, bool flip)
+{
+    const refops_axis *const all[] = {d, h, w};
+    struct sliding sliding = {.flip = flip};
+    for (int i = 0; i < 3; i++) {
+        if (i < 3 - spatial_rank)
+            continue;
+        sliding.axes[sliding.count].letter = "dhw"[i];
+        sliding.axes[sliding.count].number = AXIS_D + i;
+        sliding.axes[sliding.count++].axis = all[i];
+    }
+    return sliding;
+}
+
+static struct sliding conv_sliding(const struct conv *conv)
+{
+    return sliding_of(conv->spatial_rank, &conv->d, &conv->h, &conv->w, conv->params.flip);
+}
+
+static struct sliding pool_sliding(const struct pool *pool)
+{
+    return sliding_of(pool->spatial_rank, &pool->d, &pool->h, &pool->w, false);
+}
+
+/* "ih,iw" */
+static struct text indices(const struct sliding *sliding, char kind)
+{
+    struct text text = {""};
+    for (int i = 0; i < sliding->count; i++)
+        text_add(&text, "%s%c%c", i ? "," : "", kind, sliding->axes[i].letter);
+    return text;
+}
+
+static struct text run_text(int64_t first, int64_t count)
+{
+    if (count == 1)
+        return text_of("%" PRId64, first);
+    return text_of("%" PRId64 "..%" PRId64, first, first + count - 1);
+}
+
+/* "kh = 0..2, kw = 0..2", or for kind 'o' the same of the outputs. */
+static struct text runs(const struct sliding *sliding, char kind)
+{
+    struct text text = {""};
+    for (int i = 0; i < sliding->count; i++) {
+        const refops_axis *axis = sliding->axes[i].axis;
+        text_add(&text, "%s%c%c = %s", i ? ", " : "", kind, sliding->axes[i].letter,
+                 run_text(0, kind == 'o' ? axis->output : axis->taps).text);
+    }
+    return text;
+}
+
+/* input = output * stride - pad + tap * dilation on each axis. `kinds` are the letters of the
+ * input, the output and the tap; the one that is `known` has its value in `at`. */
+static void tell_axes(struct writer *writer, const struct sliding *sliding, const char *kinds,
+                      char known, const int64_t *at)
+{
+    for (int i = 0; i < sliding->count; i++) {
+        const refops_axis *axis = sliding->axes[i].axis;
+        struct text name[3], value[3];
+        for (int part = 0; part < 3; part++) {
+            name[part] = value[part] = text_of("%c%c", kinds[part], sliding->axes[i].letter);
+            if (kinds[part] == known)
+                value[part] = text_of("%" PRId64, at[sliding->axes[i].number]);
+        }
+        if (sliding->flip) {
+            name[2] = text_of("(taps - 1 - %s)", name[2].text);
+            value[2] = text_of("(%" PRId64 " - %s)", axis->taps - 1, value[2].text);
+        }
+        write_line(writer,
+                   "%s = %s * stride - pad + %s * dilation = %s * %" PRId64 " - %" PRId64
+                   " + %s * %" PRId64 "%s%s",
+                   name[0].text, name[1].text, name[2].text, value[1].text, axis->stride,
+                   axis->pad_begin, value[2].text, axis->dilation, kinds[0] == known ? " = " : "",
+                   kinds[0] == known ? value[0].text : "");
+    }
+}
+
+static struct text output_name(const struct story *story)
+{
+    const struct view *output = problem_output(story->problem);
+    return element_name(role_name(output->role), output, story->at);
+}
+
+static void tell_group(struct writer *writer, const struct conv *conv, int64_t group)
+{
+    if (conv->groups > 1)
+        write_line(writer,
+                   "This is group %" PRId64 " (there are %" PRId64
+                   "): input channels %s feed output channels %s.",
+                   group, conv->groups,
+                   run_text(group * conv->ic_per_group, conv->ic_per_group).text,
+                   run_text(group * conv->oc_per_group, conv->oc_per_group).text);
+}
+
+/* The sum of a forward convolution called `name`, whose outputs have the index letter `kinds[1]`.
+ */
+static void tell_forward_sum(const struct story *story, const char *name, const char *kinds)
+{
+    const struct conv *conv = &story->problem->conv;
+    const struct sliding sliding = conv_sliding(conv);
+    const int64_t oc = story->at[AXIS_C], group = oc / conv->oc_per_group;
+    const struct text channel =
+        group ? text_of("%" PRId64 "+ic", group * conv->ic_per_group) : text_of("ic");
+
+    struct text sum =
+        text_of("sum of src[%" PRId64 ",%s,%s] * filter[%" PRId64 ",ic,%s]", story->at[AXIS_N],
+                channel.text, indices(&sliding, 'i').text, oc, indices(&sliding, 'k').text);
+    if (view_present(&conv->bias))
+        text_add(&sum, ", plus bias[%" PRId64 "]", oc);
+    if (view_present(&conv->residual))
+        text_add(&sum, ", plus %s", element_name("residual", &conv->residual, story->at).text);
+    if (conv->params.act != REFOPS_IDENTITY)
+        sum = text_of("%s(%s)", ACT_NAMES[conv->params.act], sum.text);
+    write_line(story->writer, "%s = %s", name, sum.text);
+    write_line(story->writer, "over %s, ic = %s, where", runs(&sliding, 'k').text,
+               run_text(0, conv->ic_per_group).text);
+    tell_axes(story->writer, &sliding, kinds, 'o', story->at);
+    tell_group(story->writer, conv, group);
+
+    const int32_t filter_zero = conv->filter.zeros ? conv->filter.zeros[oc] : conv->filter.zero;
+    if (conv->src.zero || filter_zero)
+        write_line(story->writer,
+                   "A value is what is stored less its zero point: src_zero = %" PRId32
+                   ", filter_zero = %" PRId32 ".",
+                   conv->src.zero, filter_zero);
+}
+
+static void tell_backward_data(const struct story *story)
+{
+    const struct conv *conv = &story->problem->conv;
+    const struct sliding sliding = conv_sliding(conv);
+    const int64_t c = story->at[AXIS_C], group = c / conv->ic_per_group;
+    write_line(story->writer,
+               "%s = sum of dst_grad[%" PRId64 ",oc,%s] * filter[oc,%" PRId64 ",%s]%s",
+               output_name(story).text, story->at[AXIS_N], indices(&sliding, 'o').text,
+               c % conv->ic_per_group, indices(&sliding, 'k').text,
+               view_present(&conv->bias) ? text_of(", plus bias[%" PRId64 "]", c).text : "");
+    write_line(story->writer, "over oc = %s, %s, and the output, if there is one, for which",
+               run_text(group * conv->oc_per_group, conv->oc_per_group).text,
+               runs(&sliding, 'k').text);
+    tell_axes(story->writer, &sliding, "iok", 'i', story->at);
+    tell_group(story->writer, conv, group);
+}
+
+static void tell_backward_filter(const struct story *story)
+{
+    const struct conv *conv = &story->problem->conv;
+    const struct sliding sliding = conv_sliding(conv);
+    const int64_t oc = story->at[AXIS_O], group = oc / conv->oc_per_group;
+    write_line(story->writer, "%s = sum of src[n,%" PRId64 ",%s] * dst_grad[n,%" PRId64 ",%s]",
+               output_name(story).text, group * conv->ic_per_group + story->at[AXIS_I],
+               indices(&sliding, 'i').text, oc, indices(&sliding, 'o').text);
+    write_line(story->writer, "over n = %s, %s, where", run_text(0, conv->batch).text,
+               runs(&sliding, 'o').text);
+    tell_axes(story->writer, &sliding, "iok", 'k', story->at);
+    tell_group(story->writer, conv, group);
+}
+
+/* "src[0,1,ih,iw]": the element's own image and channel. */
+static struct text in_channel(const struct story *story, const char *name, char kind)
+{
+    const struct sliding sliding = pool_sliding(&story->problem->pool);
+    return text_of("%s[%" PRId64 ",%" PRId64 ",%s]", name, story->at[AXIS_N], story->at[AXIS_C],
+                   indices(&sliding, kind).text);
+}
+
+static void tell_pool(const struct story *story, const char *source, const char *kinds)
+{
+    const struct pool *pool = &story->problem->pool;
+    const struct sliding sliding = pool_sliding(pool);
+    write_line(story->writer, "%s = %s of %s", output_name(story).text,
+               pool->params.mode == REFOPS_POOL_MAX ? "maximum" : "average",
+               in_channel(story, source, kinds[0]).text);
+    write_line(story->writer, "over %s, where", runs(&sliding, kinds[2]).text);
+    tell_axes(story->writer, &sliding, kinds, 'o', story->at);
+}
+
+static void tell_pool_backward(const struct story *story)
+{
+    const struct pool *pool = &story->problem->pool;
+    const struct sliding sliding = pool_sliding(pool);
+    write_line(story->writer, "%s = sum of %s%s", output_name(story).text,
+               in_channel(story, "dst_grad", 'o').text,
+               pool->params.mode == REFOPS_POOL_MAX ? ", if this pixel is that window's maximum"
+                                                    : " / that window's divisor");
+    write_line(story->writer, "over %s, and the output, if there is one, for which",
+               runs(&sliding, 'k').text);
+    tell_axes(story->writer, &sliding, "iok", 'i', story->at);
+}
+
+static void tell_elemwise(const struct story *story)
+{
+    const refops_fn fn = story->problem->elemwise.params.fn;
+    write_line(story->writer, "%s = %s(%s)", output_name(story).text, FN_NAMES[fn],
+               fn_is_binary(fn) ? "a, b" : "a");
+    if (fn_is_binary(fn))
+        write_line(story->writer, "An axis that a or b lacks, or has once, is repeated.");
+}
+
+void tell_formula(const struct story *story)
+{
+    write_heading(story->writer, "Formula");
+    switch (story->problem->op->id) {
+    case REFOPS_CONV: tell_forward_sum(story, output_name(story).text, "iok"); break;
+    case REFOPS_CONV_BACKWARD_DATA: tell_backward_data(story); break;
+    case REFOPS_CONV_BACKWARD_FILTER: tell_backward_filter(story); break;
+    case REFOPS_POOL: tell_pool(story, "src", "iok"); break;
+    case REFOPS_POOL_BACKWARD: tell_pool_backward(story); break;
+    case REFOPS_CONVPOOL:
+        tell_pool(story, CONVOLVED_NAME, "cop");
+        tell_forward_sum(story, in_channel(story, CONVOLVED_NAME, 'c').text, "ick");
+        break;
+    case REFOPS_ELEMWISE: tell_elemwise(story); break;
+    }
+}

@@ -1,0 +1,92 @@
+/* Why a floating-point sum's interval is as wide as it is. docs/numerics.md has the argument. */
+#include "explain/stages.h"
+
+#include "core/names.h"
+#include "numeric/interval.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static struct text power_text(double power_of_two)
+{
+    return power_of_two >= 1 && power_of_two <= 1024 ? double_text(power_of_two)
+                                                     : text_of("2^%d", ilogb(power_of_two));
+}
+
+/* The first condition of a collapse that the sum fails. */
+static struct text why_inexact(const struct numerics *numerics, const struct sum_facts *facts,
+                               const struct error_bound *bound)
+{
+    if (facts->operand_error != 0)
+        return text_of("`operands` or `ftz` lets a kernel misread its inputs, by D = %.4g in all",
+                       facts->operand_error);
+    if (facts->inexact_divisor)
+        return text_of("a divisor is no power of two, which counts as 3 more terms");
+    if (facts->unit < bound->tiny)
+        return text_of("a term has bits below the least number of %s", numerics->acc->name);
+    if (fmax(bound->magnitude, facts->undivided) > numerics->acc->largest)
+        return text_of("they may pass the largest number of %s", numerics->acc->name);
+    return text_of(
+        "they need up to %d bits, from M down to the terms' lowest bit %s, and %s has %d",
+        ilogb(bound->magnitude) - ilogb(facts->unit) + 1, power_text(facts->unit).text,
+        numerics->acc->name, numerics->acc->precision);
+}
+
+static void tell_error(struct writer *writer, const struct numerics *numerics,
+                       const struct sum_facts *facts, const struct error_bound *bound)
+{
+    if (facts->transform_error > 0 && facts->transform_error == bound->error) {
+        write_line(writer,
+                   "Under transform=%s the error comes from a whole tile, and may reach E = %.4g.",
+                   TRANSFORM_NAMES[numerics->transform], bound->error);
+    } else if (facts->terms == 0 && bound->collapses) {
+        write_line(writer, "There is nothing to add, so E = 0.");
+    } else if (bound->collapses) {
+        write_line(writer,
+                   "Every term is a multiple of q = %s, and M < 2^%d q. So no partial sum rounds "
+                   "in %s, in any order, and E = 0.",
+                   power_text(facts->unit).text, numerics->acc->precision, numerics->acc->name);
+    } else {
+        write_line(writer, "Partial sums may round: %s.", why_inexact(numerics, facts, bound).text);
+        write_line(writer, "In any order they stay within E of S, where eps = %s and tiny = %s:",
+                   power_text(numerics->acc->eps).text, power_text(bound->tiny).text);
+        write_line(writer, "E = %s(n + 1) eps M (1 + n eps) + 2 n tiny = %.4g%s",
+                   facts->operand_error != 0 ? "D + " : "", bound->error,
+                   bound->terms != facts->terms
+                       ? text_of(", with n = %" PRId64 " for the division", bound->terms).text
+                       : "");
+    }
+}
+
+void tell_width(const struct stages *stages)
+{
+    struct writer *writer = stages->story->writer;
+    const struct numerics *numerics = &stages->story->problem->numerics;
+    const struct sum_facts *facts = &stages->facts;
+    if (!isfinite(sum_total(facts))) {
+        write_line(
+            writer, "%s in every order.",
+            isnan(sum_total(facts))
+                ? "A NaN term, 0 * inf, or infinities of both signs give NaN"
+                : "An infinite term gives that infinity, unless the others overflow against it,");
+    } else {
+        const struct error_bound bound = sum_error_bound(numerics, facts);
+        write_line(writer,
+                   "The terms other than 0 number n = %" PRId64
+                   ", and no partial sum is larger than M = %.7g.",
+                   facts->terms, bound.magnitude);
+        tell_error(writer, numerics, facts, &bound);
+        if (bound.overflows)
+            write_line(writer, "M + E is beyond %s, so some orders overflow and others do not.",
+                       numerics->acc->name);
+        else if (stages->type->format != &FORMAT_F32)
+            write_line(writer, "A kernel may narrow to %s directly or through f32%s.",
+                       stages->type->name,
+                       facts->bias != 0 ? ", and before or after it adds the bias" : "");
+        if (numerics->ftz)
+            write_line(writer, "Under ftz=1 a subnormal result may become 0.");
+    }
+    if (facts->may_be_nan)
+        write_line(writer, "NaN is allowed too: something that is not finite meets padding, or an "
+                           "operand that a kernel may read as 0.");
+}
