@@ -18,7 +18,7 @@ $(MIOPEN_STAND_IN): $(addprefix $(BUILD)/obj/tests/miopen/,objects.o pool.o conv
 $(BUILD)/miopen/test_rules: $(BUILD)/obj/tests/miopen/test_rules.o
 $(BUILD)/miopen/test_failures: $(BUILD)/obj/tests/miopen/test_failures.o
 $(BUILD)/miopen/test_saved_indices: $(BUILD)/obj/tests/opencl/test_saved_indices.o
-$(MIOPEN_TESTS): $(BUILD)/obj/tests/support/main.o $(MIOPEN_OBJECTS) $(MIOPEN_STAND_IN) $(INTERNAL_LIB)
+$(MIOPEN_TESTS): $(BUILD)/obj/tests/support/main.o $(MIOPEN_OBJECTS) $(MIOPEN_STAND_IN) $(BUILD)/librefops.a
 	$(LINK) $(filter %.o,$^) $(filter-out %.o,$^) $(shell pkg-config --libs check) -ldl $(LIBS) -o $@
 
 .PHONY: miopen check-miopen-stand-in

@@ -18,7 +18,7 @@ $(BUILD)/plugins/opencl.so: $(OPENCL_OBJECTS)
 	$(LINK) -shared $^ -lOpenCL -o $@
 
 $(OPENCL_TESTS): $(BUILD)/opencl/%: $(BUILD)/obj/tests/opencl/%.o \
-                     $(BUILD)/obj/tests/support/main.o $(OPENCL_OBJECTS) $(INTERNAL_LIB)
+                     $(BUILD)/obj/tests/support/main.o $(OPENCL_OBJECTS) $(BUILD)/librefops.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(shell pkg-config --libs check) -lOpenCL $(LIBS) -o $@
 

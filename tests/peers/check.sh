@@ -9,13 +9,13 @@ if ! grep -qw avx2 /proc/cpuinfo; then
 fi
 
 check() {
-    "$BUILD/refops" check --backend "$BUILD/plugins/$1.so" --save "$BUILD/failures" \
-        --expect "backends/$1/expected-failures.txt" "${@:2}"
+    "$BUILD/refops" check --backend "$BUILD/plugins/$1.so" --save "$BUILD/failures" "${@:2}"
 }
 
-tally check onednn --suite default --min-cases 20
-tally check xnnpack --suite default --min-cases 1
-# These are the algorithms that the networks use, less oneDNN's reference loops, which take minutes.
+for peer in onednn xnnpack; do
+    tally check $peer --suite default --min-cases 50 --expect "backends/$peer/expected-failures.txt"
+done
+# Left out here: oneDNN's reference loops, which take minutes, and its i8 kernels, which deviate.
 tally check onednn --suite models --runs guarded \
     --algo conv_packed,conv_direct,conv_u8_packed,pool_direct,pool_packed
 tally check xnnpack --suite models --runs guarded
