@@ -4,6 +4,6 @@ FAST_CASES ?= 3000
 AGREE := tests/fast/agree
 
 $(BUILD)/$(AGREE): $(patsubst %,$(BUILD)/obj/%.o,$(AGREE) tests/support/same_bytes \
-                       tests/support/random_case) $(INTERNAL_LIB)
+                       tests/support/varied_case) $(INTERNAL_LIB)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -o $@

@@ -17,7 +17,7 @@ struct row {
     double bias;
     const double *totals;
     const double *residuals; /* may be NULL */
-    struct results results;
+    struct result_row results;
 };
 
 static struct row row_at(const struct conv_worker *worker, int first, int offset)
@@ -84,13 +84,14 @@ static double flush_limit(const struct conv_plan *plan, const struct view *adden
     return flushes ? addend->type->format->least_normal : 0;
 }
 
-static void finish_float_row(struct conv_worker *worker, const struct row *row)
+/* False if nothing is in doubt. */
+static bool finish_float_row(struct conv_worker *worker, const struct row *row)
 {
     const struct conv_plan *plan = worker->plan;
     const struct conv *conv = plan->conv;
     if (has_unseen_wild_weights(plan, row)) {
         results_doubt(&row->results);
-        return;
+        return true;
     }
     if (worker->transform_errors)
         find_transform_errors(worker, row);
@@ -107,8 +108,9 @@ static void finish_float_row(struct conv_worker *worker, const struct row *row)
     const refops_fn act = conv->params.act;
     const struct narrowing how = {&conv->numerics, plan->output->type, plan->work->carry};
     const struct narrowing early = {how.numerics, how.type, how.carry || act > REFOPS_RELU};
-    plan->kernels->finish_sums(&sums, &early, &row->results);
+    const bool doubts = plan->kernels->finish_sums(&sums, &early, &row->results);
     stage_activate(plan->kernels, act, &how, &row->results);
+    return doubts || act > REFOPS_RELU;
 }
 
 /* Partial sums of integers are doubles while they are this small. */
@@ -134,19 +136,22 @@ static void finish_integer_row(struct conv_worker *worker, const struct row *row
     conv_requantise(worker->plan, row->coordinate, totals, row->bias, &row->results);
 }
 
-static void finish_row(struct conv_worker *worker, const struct row *row)
-{
-    const struct conv_plan *plan = worker->plan;
-    if (plan->output->type->is_integer)
-        finish_integer_row(worker, row);
-    else
-        finish_float_row(worker, row);
-    stage_clamp(plan->kernels, &plan->conv->params.clamp, &row->results);
-}
-
 static int next_doubt(const struct conv_worker *worker, const struct row *row, int column)
 {
     return worker->plan->kernels->find_doubt(&row->results, column);
+}
+
+/* Returns the first column that is in doubt, or the count. */
+static int finish_row(struct conv_worker *worker, const struct row *row)
+{
+    const struct conv_plan *plan = worker->plan;
+    bool doubts = true;
+    if (plan->output->type->is_integer)
+        finish_integer_row(worker, row);
+    else
+        doubts = finish_float_row(worker, row);
+    stage_clamp(plan->kernels, &plan->conv->params.clamp, &row->results);
+    return doubts ? next_doubt(worker, row, 0) : row->results.count;
 }
 
 static double whole_total(const struct row *row, int column)
@@ -278,14 +283,12 @@ void conv_finish_tile(struct conv_worker *worker)
         for (int offset = 0; offset < count; offset++) {
             const struct row row = row_at(worker, first, offset);
             credit += credit_per_row;
-            finish_row(worker, &row);
-            int column = next_doubt(worker, &row, 0);
+            int column = finish_row(worker, &row);
             while (column < row.results.count && next_facts(worker) &&
                    !afford_doubts(worker, &row, column, &credit)) {
                 conv_learn(worker, next_facts(worker));
                 credit = FREE_DOUBTS + credit_per_row;
-                finish_row(worker, &row);
-                column = next_doubt(worker, &row, 0);
+                column = finish_row(worker, &row);
             }
             if (column < row.results.count)
                 settle_row(worker, &row);

@@ -23,7 +23,7 @@ static double scale_in_two_steps(int64_t x, struct fixed_scale scale)
 }
 
 static void scale_fixed_point(const refops_quant *quant, int64_t channel, const double *totals,
-                              double bias, const struct results *results)
+                              double bias, const struct result_row *results)
 {
     const struct fixed_scale scale = quant_fixed_scale(quant, channel);
     const bool once = quant->requant == REFOPS_REQUANT_FIXED_SINGLE;
@@ -45,7 +45,7 @@ static void scale_fixed_point(const refops_quant *quant, int64_t channel, const 
 }
 
 void conv_requantise(const struct conv_plan *plan, int64_t channel, const double *totals,
-                     double bias, const struct results *results)
+                     double bias, const struct result_row *results)
 {
     static const refops_quant UNSCALED = {.dst_scale = 1, .requant = REFOPS_REQUANT_EXACT};
     const struct conv *conv = plan->conv;

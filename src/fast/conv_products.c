@@ -113,7 +113,7 @@ static struct operands mapped(const struct conv_worker *worker, int64_t first_ro
     return (struct operands){worker->mapped_planes, worker->mapped_left, first_row};
 }
 
-static void spread_survey(struct conv_worker *worker, int cells, struct survey survey)
+static void spread_survey(struct conv_worker *worker, int cells, struct extremes survey)
 {
     cells_fill(worker->largest, cells + ROW_SLACK - 1, survey.largest);
     cells_fill(worker->units, cells + ROW_SLACK - 1, survey.unit);
@@ -130,9 +130,9 @@ static void survey_planes(struct conv_worker *worker, const struct block *block,
         return;
     }
     /* By channel, since data=wide pairs coarse channels with fine weights and the reverse. */
-    spread_survey(worker, block->left_cells, (struct survey){0});
+    spread_survey(worker, block->left_cells, (struct extremes){0});
     for (int channel = 0; channel < block->channels; channel++) {
-        const struct survey survey = plan->kernels->survey(
+        const struct extremes survey = plan->kernels->survey(
             planes + (int64_t)channel * plan->plane_pitch, plan->plane_pitch, fine);
         for (int tap = 0; tap < block->taps; tap++) {
             worker->largest[term_number(plan, block, channel, tap)] = survey.largest;
@@ -192,7 +192,7 @@ static int64_t tile_cells(const struct conv_worker *worker)
 static bool is_fragile(const struct kernels *kernels, const struct reading *reading,
                        const double *cells, int count)
 {
-    const struct survey survey = kernels->survey(cells, count, true);
+    const struct extremes survey = kernels->survey(cells, count, true);
     const struct format *operands = reading->operands;
     return survey.least < reading->flush_below ||
            (operands &&

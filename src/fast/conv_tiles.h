@@ -109,7 +109,7 @@ void conv_finish_tile(struct conv_worker *worker);
 
 /* conv_integer.c. Requantises one row of exact sums. */
 void conv_requantise(const struct conv_plan *plan, int64_t channel, const double *totals,
-                     double bias, const struct results *results);
+                     double bias, const struct result_row *results);
 
 /* conv_resum.c */
 enum { RESUM_PITCH = MOST_SPLIT_TERMS + 2 * ROW_SLACK, RESUM_CELLS = 3 * RESUM_PITCH };

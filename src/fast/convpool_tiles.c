@@ -43,7 +43,7 @@ static void add_maxima(struct pool_worker *worker, struct taps taps)
 }
 
 /* The ends were narrowed, and flushed, when they were stored. */
-static void finish_maxima(struct pool_worker *worker, const struct results *results)
+static void finish_maxima(struct pool_worker *worker, const struct result_row *results)
 {
     stage_clamp(worker->plan->kernels, &worker->plan->pool->params.clamp, results);
 }
@@ -98,13 +98,13 @@ static void share_facts(struct pool_worker *worker, int columns)
 
 /* Where any pixel is uncertain, the interval of the los and his holds that of the values. */
 static void widen_averages(struct pool_worker *worker, const struct narrowing *how,
-                           const struct results *results)
+                           const struct result_row *results)
 {
     if (!how->type->is_integer)
         share_facts(worker, results->count);
     const double *widths = pool_sum_rows(worker, ROWS_WIDTHS, false).totals;
     double *const *spare = &worker->rows[ROWS_RESULTS];
-    const struct results ends = {spare[0], spare[1], spare[2], results->count};
+    const struct result_row ends = {spare[0], spare[1], spare[2], results->count};
     for (int upper = 0; upper < 2; upper++) {
         struct sums sums =
             pool_average_sums(worker, pool_sum_rows(worker, upper ? ROWS_HIS : ROWS_LOS, false));
@@ -118,7 +118,7 @@ static void widen_averages(struct pool_worker *worker, const struct narrowing *h
     }
 }
 
-static void finish_averages(struct pool_worker *worker, const struct results *results)
+static void finish_averages(struct pool_worker *worker, const struct result_row *results)
 {
     const struct pool_plan *plan = worker->plan;
     const struct sums sums = pool_average_sums(worker, pool_sum_rows(worker, ROWS_VALUES, false));

@@ -26,7 +26,7 @@ struct elemwise_worker {
     struct sink sink;
     const struct elemwise_plan *plan;
     struct runs input_runs[INPUT_COUNT];
-    struct results second;
+    struct result_row second;
 };
 
 /* The last axes line up, and one that is missing or has size 1 has stride 0. */
@@ -100,7 +100,7 @@ static void find_runs(struct elemwise_worker *worker, int64_t first, int count)
     }
 }
 
-static void read_input(struct elemwise_worker *worker, int input, const struct results *row)
+static void read_input(struct elemwise_worker *worker, int input, const struct result_row *row)
 {
     const struct kernels *kernels = worker->sink.kernels;
     const struct view *view = worker->plan->views[input];
@@ -111,7 +111,7 @@ static void read_input(struct elemwise_worker *worker, int input, const struct r
     kernels->read(&reading, row);
 }
 
-static void compute_row(struct elemwise_worker *worker, const struct results *row)
+static void compute_row(struct elemwise_worker *worker, const struct result_row *row)
 {
     const struct kernels *kernels = worker->sink.kernels;
     const struct elemwise *elemwise = worker->plan->elemwise;
@@ -142,7 +142,7 @@ static void run(void *memory, int64_t task)
     const int64_t task_cells = (int64_t)plan->row_cells * ROWS_PER_TASK;
     const int64_t end = min64((task + 1) * task_cells, plan->count);
     for (int64_t first = task * task_cells; first < end; first += plan->row_cells) {
-        const struct results row = sink_row(sink, 0, (int)min64(plan->row_cells, end - first));
+        const struct result_row row = sink_row(sink, 0, (int)min64(plan->row_cells, end - first));
         find_runs(worker, first, row.count);
         compute_row(worker, &row);
         /* Before the row is stored, since the output may be one of the inputs. */

@@ -29,7 +29,7 @@ struct reading {
 
 /* Of the finite cells that are not zero: their largest and least size, and the largest power of
  * two that divides them all. */
-struct survey {
+struct extremes {
     double largest, least, unit;
 };
 
@@ -103,7 +103,7 @@ struct sums {
 
 /* A row of one stage's results. NaN means "in doubt", whether or not the result is NaN, and
  * lo > hi means unjudged. Zeros in lo and hi are +0. */
-struct results {
+struct result_row {
     double *value;
     double *lo, *hi; /* NULL if only values are wanted */
     int count;
@@ -136,7 +136,7 @@ struct kernels {
     void (*correlate)(const struct product *product);
 
     /* Without `fine`, only the largest is found. */
-    struct survey (*survey)(const double *cells, int count, bool fine);
+    struct extremes (*survey)(const double *cells, int count, bool fine);
     /* Bounds the terms row[k] * x, given each x's largest size and its unit. `units` may be NULL.
      * The size is not finite if the row is not. */
     struct term_bounds (*weigh)(const double *row, const double *largest, const double *units,
@@ -156,26 +156,26 @@ struct kernels {
 
     /* The stages. Each gives the bytes of the function named, or leaves the result in doubt. */
 
-    /* sum_result; for an integer dtype, the total narrowed. */
-    void (*finish_sums)(const struct sums *sums, const struct narrowing *how,
-                        const struct results *results);
+    /* sum_result; for an integer dtype, the total narrowed. False if it surely left no doubt. */
+    bool (*finish_sums)(const struct sums *sums, const struct narrowing *how,
+                        const struct result_row *results);
     /* scale_real, for sums that are exact. It neither saturates nor adds the zero point. */
     void (*scale_sums)(const double *totals, const struct scaling *scaling,
-                       const struct numerics *numerics, const struct results *results);
+                       const struct numerics *numerics, const struct result_row *results);
     /* operand_range, of the values. */
-    void (*read)(const struct reading *reading, const struct results *results);
+    void (*read)(const struct reading *reading, const struct result_row *results);
     /* add, sub, mul, max or min of elemwise.c, before result_narrow. The result replaces `a`. */
-    void (*combine)(refops_fn fn, const struct narrowing *how, const struct results *a,
-                    const struct results *b);
+    void (*combine)(refops_fn fn, const struct narrowing *how, const struct result_row *a,
+                    const struct result_row *b);
     /* result_narrow */
-    void (*narrow)(const struct narrowing *how, const struct results *results);
+    void (*narrow)(const struct narrowing *how, const struct result_row *results);
     /* result_activate, for all but identity and relu. It takes carried ends. */
-    void (*activate)(refops_fn act, const struct narrowing *how, const struct results *results);
+    void (*activate)(refops_fn act, const struct narrowing *how, const struct result_row *results);
     /* min(max(x, least), most) + offset. An offset of -0 keeps the sign of a zero. */
-    void (*clamp)(double least, double most, double offset, const struct results *results);
+    void (*clamp)(double least, double most, double offset, const struct result_row *results);
 
     /* The first column from `column` on whose result is in doubt, or the count. */
-    int (*find_doubt)(const struct results *results, int column);
+    int (*find_doubt)(const struct result_row *results, int column);
 };
 
 enum { MOST_INSTRUCTION_SETS = 3 };

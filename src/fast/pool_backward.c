@@ -26,7 +26,7 @@ static void add_found_keys(struct pool_worker *worker, struct taps taps)
     pool_add_labelled(worker, taps, wants_intervals(worker));
 }
 
-static void finish_found_keys(struct pool_worker *worker, const struct results *results)
+static void finish_found_keys(struct pool_worker *worker, const struct result_row *results)
 {
     const refops_ties ties = worker->plan->pool->params.ties;
     const double *maxima = worker->rows[0], *first = worker->rows[1], *last = worker->rows[2];
@@ -57,7 +57,7 @@ static void add_no_taps(struct pool_worker *worker, struct taps taps)
 }
 
 /* In a window that meets no padding the labels rise, and an index is good if it is one of them. */
-static void finish_saved_keys(struct pool_worker *worker, const struct results *results)
+static void finish_saved_keys(struct pool_worker *worker, const struct result_row *results)
 {
     const struct pool *pool = worker->plan->pool;
     const int taps = (int)pool_window_taps(pool);
@@ -155,7 +155,7 @@ static void add_gradients(struct pool_worker *worker, struct taps taps)
     plan->kernels->sum_taps(&taps, keys ? &selection : NULL, &reading, &rows);
 }
 
-static void finish_gradient(struct pool_worker *worker, const struct results *results)
+static void finish_gradient(struct pool_worker *worker, const struct result_row *results)
 {
     const struct pool_plan *plan = worker->plan;
     const double taps = (double)pool_window_taps(plan->pool);

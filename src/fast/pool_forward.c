@@ -26,7 +26,7 @@ static void add_maximum(struct pool_worker *worker, struct taps taps)
 }
 
 /* Both ends of operand_range rise with the operand, so the maximum's are the greatest. */
-static void finish_maximum(struct pool_worker *worker, const struct results *results)
+static void finish_maximum(struct pool_worker *worker, const struct result_row *results)
 {
     const struct pool_plan *plan = worker->plan;
     const struct pool *pool = plan->pool;
@@ -61,7 +61,7 @@ static void add_index(struct pool_worker *worker, struct taps taps)
     pool_add_labelled(worker, taps, worker->plan->work->targets.lo != NULL);
 }
 
-static void finish_index(struct pool_worker *worker, const struct results *results)
+static void finish_index(struct pool_worker *worker, const struct result_row *results)
 {
     const refops_ties ties = worker->plan->pool->params.ties;
     const double *maxima = worker->rows[0], *start = worker->tables[TABLE_FIRST_INDEX];
@@ -123,7 +123,7 @@ static void add_average(struct pool_worker *worker, struct taps taps)
     worker->plan->kernels->sum_taps(&taps, NULL, &reading, &rows);
 }
 
-static void finish_average(struct pool_worker *worker, const struct results *results)
+static void finish_average(struct pool_worker *worker, const struct result_row *results)
 {
     const struct pool_plan *plan = worker->plan;
     const struct reading reading = reading_of(&plan->pool->numerics, &plan->pool->src);

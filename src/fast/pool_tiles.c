@@ -155,7 +155,7 @@ static int aim_at_chunk(struct pool_worker *worker, int64_t number)
     return taps;
 }
 
-static void settle_row(struct pool_worker *worker, const struct results *row)
+static void settle_row(struct pool_worker *worker, const struct result_row *row)
 {
     const struct pool_plan *plan = worker->plan;
     for (int column = -1; (column = plan->kernels->find_doubt(row, column + 1)) < row->count;) {
@@ -198,7 +198,7 @@ static void run(void *memory, int64_t task)
     const int64_t first = plan->first_row + task / plan->tiles * plan->task_rows;
     const int64_t end = min64(first + plan->task_rows, plan->first_row + plan->rows);
     const int64_t chunks = tiling_count_chunks(&worker->tiling, &worker->tile);
-    const struct results results = sink_row(&worker->sink, 0, worker->tiling.columns);
+    const struct result_row results = sink_row(&worker->sink, 0, worker->tiling.columns);
     struct taps taps = {
         worker->planes[0], worker->tap_cells, worker->labels, 0, results.count, false};
     for (worker->row = first; worker->row < end; worker->row++) {

@@ -14,7 +14,7 @@ struct pool_pass {
     void (*begin)(struct pool_worker *worker);
     /* Takes in one chunk of a row's taps. */
     void (*add)(struct pool_worker *worker, struct taps taps);
-    void (*finish)(struct pool_worker *worker, const struct results *results);
+    void (*finish)(struct pool_worker *worker, const struct result_row *results);
     /* One element that is in doubt. */
     struct result (*settle)(const struct pool_worker *worker, const int64_t *at);
 };

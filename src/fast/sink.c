@@ -18,16 +18,16 @@ void sink_equip(struct sink *sink, const struct work *work, int rows, int pitch,
     }
 }
 
-struct results sink_row(const struct sink *sink, int row, int columns)
+struct result_row sink_row(const struct sink *sink, int row, int columns)
 {
     const int64_t first = (int64_t)row * sink->pitch;
     if (!sink->cells[1])
-        return (struct results){sink->cells[0] + first, NULL, NULL, columns};
-    return (struct results){sink->cells[0] + first, sink->cells[1] + first, sink->cells[2] + first,
-                            columns};
+        return (struct result_row){sink->cells[0] + first, NULL, NULL, columns};
+    return (struct result_row){sink->cells[0] + first, sink->cells[1] + first,
+                               sink->cells[2] + first, columns};
 }
 
-void sink_put(struct sink *sink, const struct results *row, int column, const int64_t *at,
+void sink_put(struct sink *sink, const struct result_row *row, int column, const int64_t *at,
               struct result result)
 {
     outcome_note_fault(&sink->outcome, result.fault, at);
@@ -55,7 +55,7 @@ void cells_fill(double *cells, int64_t count, double value)
         cells[i] = value;
 }
 
-void results_doubt(const struct results *row)
+void results_doubt(const struct result_row *row)
 {
     const int cells = row->count + ROW_SLACK - 1;
     cells_fill(row->value, cells, NAN);
@@ -75,7 +75,7 @@ struct reading reading_of(const struct numerics *numerics, const struct view *vi
 }
 
 void stage_activate(const struct kernels *kernels, refops_fn act, const struct narrowing *how,
-                    const struct results *row)
+                    const struct result_row *row)
 {
     if (act == REFOPS_RELU)
         kernels->clamp(0, INFINITY, 0, row);
@@ -84,7 +84,7 @@ void stage_activate(const struct kernels *kernels, refops_fn act, const struct n
 }
 
 void stage_clamp(const struct kernels *kernels, const refops_clamp *clamp,
-                 const struct results *row)
+                 const struct result_row *row)
 {
     if (clamp->has_min || clamp->has_max)
         kernels->clamp(clamp->has_min ? clamp->min : -INFINITY,

@@ -19,17 +19,17 @@ struct sink {
 void sink_equip(struct sink *sink, const struct work *work, int rows, int pitch,
                 struct arena *arena);
 
-struct results sink_row(const struct sink *sink, int row, int columns);
+struct result_row sink_row(const struct sink *sink, int row, int columns);
 
 /* Settles a result that was in doubt. `at` has REFOPS_MAX_RANK coordinates. */
-void sink_put(struct sink *sink, const struct results *row, int column, const int64_t *at,
+void sink_put(struct sink *sink, const struct result_row *row, int column, const int64_t *at,
               struct result result);
 
 /* Stores `count` rows, whose coordinates on `axis` start at `first`. */
 void sink_flush(struct sink *sink, int axis, int64_t first, int count);
 
 /* Puts every result of the row in doubt. */
-void results_doubt(const struct results *row);
+void results_doubt(const struct result_row *row);
 
 void cells_fill(double *cells, int64_t count, double value);
 
@@ -42,8 +42,8 @@ static inline bool reading_is_exact(const struct reading *reading)
 
 /* result_activate, for results that are already values of the dtype. */
 void stage_activate(const struct kernels *kernels, refops_fn act, const struct narrowing *how,
-                    const struct results *row);
+                    const struct result_row *row);
 void stage_clamp(const struct kernels *kernels, const refops_clamp *clamp,
-                 const struct results *row);
+                 const struct result_row *row);
 
 #endif

@@ -3,7 +3,7 @@
 #include "case/data.h"
 #include "core/integer.h"
 #include "support/random.h"
-#include "support/random_case.h"
+#include "support/varied_case.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -227,7 +227,7 @@ bool same_bytes_at_random(refops_op op, uint64_t seed, struct comparison *compar
     struct case_data data;
     for (int tries = 0;; tries++) {
         refops_error error;
-        line = random_case(&state, op);
+        line = varied_case(&state, op);
         refops_status status = case_parse(&spec, line.text, NULL, &error);
         if (status == REFOPS_OK) {
             status = case_plan(&data, &spec, &setup, &error);

@@ -122,7 +122,7 @@ static doubles end_between(const struct rounder *rounder, struct ends real, bool
 }
 
 static void activate_results(refops_fn act, const struct narrowing *how,
-                             const struct results *results)
+                             const struct result_row *results)
 {
     const struct rounder rounder = rounder_of(how);
     for (int column = 0; column < results->count; column += LANES) {
@@ -167,7 +167,7 @@ static struct ends widen_scaled(struct ends y, const refops_quant *quant, double
 }
 
 static void scale_sums(const double *totals, const struct scaling *scaling,
-                       const struct numerics *numerics, const struct results *results)
+                       const struct numerics *numerics, const struct result_row *results)
 {
     const refops_quant *quant = scaling->quant;
     const enum rounding rule = numerics->round;

@@ -34,17 +34,24 @@ struct sum_setting {
     struct format acc;
 };
 
-/* `simple` says that there are only totals, sizes, counts and a bias. */
+/* Constants that make a quicker copy of the code. */
+struct variant {
+    bool intervals;
+    bool simple; /* f32 results, from only totals, sizes, counts and a bias */
+    bool sized;  /* there is a row of sizes */
+};
+
 INLINE struct sum_vector gather_sums(const struct sums *sums, const struct sum_setting *setting,
-                                     int column, bool intervals, bool simple)
+                                     int64_t column, struct variant variant)
 {
+    const bool simple = variant.simple, intervals = variant.intervals;
     const struct sum_rows *rows = &sums->rows;
     struct sum_vector v = {.total_without_bias = load(rows->totals + column), .divisor = splat(1)};
     v.size =
-        (rows->sizes ? load(rows->sizes + column) : splat(sums->bounds.size)) + fabs(sums->bias);
+        (variant.sized ? load(rows->sizes + column) : splat(sums->bounds.size)) + fabs(sums->bias);
     v.unit = !simple && rows->units ? load(rows->units + column) : splat(sums->bounds.unit);
     v.unit = lesser(splat(setting->bias_unit), v.unit);
-    if (intervals && rows->sizes)
+    if (intervals && variant.sized)
         v.count = load(rows->counts + column) + (double)(sums->bias != 0);
     if (!simple && intervals)
         v.error = (rows->errors ? load(rows->errors + column) : splat(0)) + sums->bias_error;
@@ -105,19 +112,25 @@ static struct ends moved_ends(const struct rounder *rounder, const struct sum_ve
                          sum_end(rounder, v, bias, by, true)};
 }
 
-INLINE struct ends ends_at(const struct rounder *rounder, const struct sum_vector *v, double bias,
-                           doubles by, bool simple)
+/* The ends for an E that, with the doubt in the total, is between `least` and `most`. */
+INLINE struct ends ends_between(const struct rounder *rounder, const struct sum_vector *v,
+                                double bias, doubles least, doubles most, bool simple)
 {
-    return simple ? (struct ends){to_f32(v->total - by), to_f32(v->total + by)}
-                  : moved_ends(rounder, v, bias, by);
+    if (simple)
+        return (struct ends){value_between(rounder, v->total - most, v->total - least),
+                             value_between(rounder, v->total + least, v->total + most)};
+    const struct ends outer = moved_ends(rounder, v, bias, most);
+    const struct ends inner = moved_ends(rounder, v, bias, least);
+    return (struct ends){agreed(outer.lo, inner.lo), agreed(outer.hi, inner.hi)};
 }
 
 /* sum_error_bound at the least and the greatest that the facts can be. Both ends are monotone in
  * S and in E, so they are known where the two agree. */
-INLINE void finish_ends(const struct sums *sums, const struct sum_setting *setting,
-                        const struct rounder *rounder, const struct sum_vector *v,
-                        const struct results *results, int column, bool simple)
+INLINE struct ends finish_ends(const struct sums *sums, const struct sum_setting *setting,
+                               const struct rounder *rounder, const struct sum_vector *v,
+                               int64_t column, struct variant variant)
 {
+    const bool simple = variant.simple;
     const struct format *acc = &setting->acc;
     const double up = 1 + setting->margin, down = 1 - setting->margin;
     doubles m = (v->size + magnitude(v->total)) * 0.5; /* max(positive, negative) */
@@ -133,11 +146,11 @@ INLINE void finish_ends(const struct sums *sums, const struct sum_setting *setti
     const masks collapses = possible & (transform_error == splat(0)) &
                             (v->unit >= splat(setting->tiny)) & (most_m < limit) &
                             (most_m * v->divisor <= splat(acc->largest));
-    if (!sums->rows.sizes || !any(~collapses)) {
-        const struct ends ends = ends_at(rounder, v, sums->bias, splat(0), simple);
-        store(results->lo + column, nan_if(~collapses, ends.lo + 0.0));
-        store(results->hi + column, nan_if(~collapses, ends.hi + 0.0));
-        return;
+    if (!variant.sized || (!simple && !any(~collapses))) {
+        const doubles value = to_f32(v->total);
+        const struct ends ends =
+            simple ? (struct ends){value, value} : moved_ends(rounder, v, sums->bias, splat(0));
+        return (struct ends){nan_if(~collapses, ends.lo), nan_if(~collapses, ends.hi)};
     }
 
     const doubles least_m = m * down, n = v->count;
@@ -156,42 +169,56 @@ INLINE void finish_ends(const struct sums *sums, const struct sum_setting *setti
     most *= up;
 
     const doubles doubt = only_if(~collapses, v->size * setting->rho);
-    const struct ends outer = ends_at(rounder, v, sums->bias, most + doubt, simple);
-    const struct ends inner = ends_at(rounder, v, sums->bias, least - doubt, simple);
-    struct ends ends = {agreed(outer.lo, inner.lo), agreed(outer.hi, inner.hi)};
+    const struct ends ends =
+        ends_between(rounder, v, sums->bias, least - doubt, most + doubt, simple);
 
     const masks may_overflow = ~((most_m + most) * v->divisor <= splat(acc->largest));
-    masks unjudged = {0};
-    if (any(may_overflow)) {
-        ends = (struct ends){nan_if(may_overflow, ends.lo), nan_if(may_overflow, ends.hi)};
-        unjudged = (least > splat(0)) & (least_m + least > splat(acc->largest));
-    }
-    store_ends(results, column, ends, unjudged);
+    if (!any(may_overflow))
+        return ends;
+    const masks unjudged = (least > splat(0)) & (least_m + least > splat(acc->largest));
+    return (struct ends){choose(unjudged, splat(INFINITY), nan_if(may_overflow, ends.lo)),
+                         choose(unjudged, splat(-INFINITY), nan_if(may_overflow, ends.hi))};
 }
 
-INLINE void finish_row(const struct sums *given, const struct sum_setting *setting,
-                       const struct rounder *rounder, const struct results *given_results,
-                       bool intervals, bool simple)
+/* The arguments are copies, which the stores cannot be thought to change.
+ *
+ * A total that is NaN leaves the value in doubt. One that is infinite is right, and leaves the ends
+ * in doubt: without sizes because it does not collapse, and with them because its doubt is
+ * infinite. */
+INLINE bool finish_row(struct sums sums, struct sum_setting setting, const struct rounder *rounder,
+                       struct result_row results, struct variant variant)
 {
-    /* Copies, which the stores cannot be thought to change. */
-    const struct sums sums = *given;
-    const struct results results = *given_results;
-    for (int column = 0; column < results.count; column += LANES) {
-        const struct sum_vector v = gather_sums(&sums, setting, column, intervals, simple);
-        const doubles doubt = only_if(~v.exact, v.size * setting->rho);
-        /* A total that is not finite gives NaN here. Adding +0 makes an exact zero +0. */
-        const doubles total = v.total + (v.total - v.total);
-        const doubles value = value_between(rounder, total - doubt, total + doubt);
+    masks doubts = {0};
+    for (int64_t column = 0; column < results.count; column += LANES) {
+        const struct sum_vector v = gather_sums(&sums, &setting, column, variant);
+        const doubles doubt = only_if(~v.exact, v.size * setting.rho);
+        const doubles value = value_between(rounder, v.total - doubt, v.total + doubt);
         store(results.value + column, value);
-        if (intervals && rounder->is_integer)
-            store_ends(&results, column, (struct ends){value, value}, (masks){0});
-        else if (intervals)
-            finish_ends(&sums, setting, rounder, &v, &results, column, simple);
+        doubts |= is_nan(value);
+        if (!variant.intervals)
+            continue;
+        const struct ends ends = rounder->is_integer
+                                     ? (struct ends){value, value}
+                                     : finish_ends(&sums, &setting, rounder, &v, column, variant);
+        store(results.lo + column, ends.lo + 0.0);
+        store(results.hi + column, ends.hi + 0.0);
+        doubts |= is_nan(ends.lo) | is_nan(ends.hi);
     }
+    return any(doubts);
 }
 
-static void finish_sums(const struct sums *sums, const struct narrowing *how,
-                        const struct results *results)
+INLINE bool finish_simply(const struct sums *sums, const struct sum_setting *setting,
+                          const struct result_row *results, bool intervals)
+{
+    if (sums->rows.sizes)
+        return finish_row(*sums, *setting, &SIMPLE_ROUNDER, *results,
+                          (struct variant){intervals, true, true});
+    return finish_row(*sums, *setting, &SIMPLE_ROUNDER, *results,
+                      (struct variant){intervals, true, false});
+}
+
+static bool finish_sums(const struct sums *sums, const struct narrowing *how,
+                        const struct result_row *results)
 {
     const struct numerics *numerics = how->numerics;
     const bool has_errors = sums->rows.errors || sums->bias_error != 0 ||
@@ -210,14 +237,13 @@ static void finish_sums(const struct sums *sums, const struct narrowing *how,
     const struct rounder rounder = rounder_of(how);
     const bool simple = is_simple(&rounder) && !has_errors && !sums->rows.units &&
                         !sums->residuals && !sums->transform_errors && !sums->divisors;
-    if (simple && results->lo)
-        finish_row(sums, &setting, &SIMPLE_ROUNDER, results, true, true);
-    else if (simple)
-        finish_row(sums, &setting, &SIMPLE_ROUNDER, results, false, true);
-    else if (results->lo)
-        finish_row(sums, &setting, &rounder, results, true, false);
-    else
-        finish_row(sums, &setting, &rounder, results, false, false);
+    if (simple)
+        return results->lo ? finish_simply(sums, &setting, results, true)
+                           : finish_simply(sums, &setting, results, false);
+    const bool sized = sums->rows.sizes != NULL;
+    if (results->lo)
+        return finish_row(*sums, setting, &rounder, *results, (struct variant){true, false, sized});
+    return finish_row(*sums, setting, &rounder, *results, (struct variant){false, false, sized});
 }
 
 #endif

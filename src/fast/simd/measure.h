@@ -9,19 +9,35 @@ INLINE doubles finite_size(doubles x)
     return only_if(is_finite(x), magnitude(x));
 }
 
-static struct survey survey_cells(const double *cells, int count, bool fine)
+/* NaN is passed over. */
+INLINE doubles largest_size(const double *cells, int64_t count, bool only_finite)
 {
-    doubles largest = splat(0), least = splat(INFINITY), unit = splat(INFINITY);
-    for (int i = 0; i < count; i += LANES)
+    doubles largest = splat(0), other = splat(0);
+    int64_t i = 0;
+    for (; i + LANES < count; i += 2 * (int64_t)LANES) {
+        const doubles x = load(cells + i), y = load(cells + i + LANES);
+        largest = greater(only_finite ? finite_size(x) : magnitude(x), largest);
+        other = greater(only_finite ? finite_size(y) : magnitude(y), other);
+    }
+    if (i < count)
         largest = greater(finite_size(load(cells + i)), largest);
+    return greater(largest, other);
+}
+
+static struct extremes survey_cells(const double *cells, int count, bool fine)
+{
+    doubles largest = largest_size(cells, count, false);
+    if (any(~is_finite(largest)))
+        largest = largest_size(cells, count, true);
+    doubles least = splat(INFINITY), unit = splat(INFINITY);
     if (!fine)
-        return (struct survey){greatest_lane(largest), 0, 0};
+        return (struct extremes){greatest_lane(largest), 0, 0};
     for (int i = 0; i < count; i += LANES) {
         const doubles x = load(cells + i);
         least = lesser(nan_if(x == splat(0), magnitude(x)), least);
         unit = lesser(lowest_bits(x), unit);
     }
-    return (struct survey){greatest_lane(largest), least_lane(least), least_lane(unit)};
+    return (struct extremes){greatest_lane(largest), least_lane(least), least_lane(unit)};
 }
 
 static struct term_bounds weigh(const double *row, const double *largest, const double *units,

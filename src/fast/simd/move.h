@@ -99,25 +99,40 @@ INLINE void write_lanes(char *first, int64_t step, patterns stored, int bytes)
 struct row_block {
     int count;
     int64_t pitch;
+    int64_t ahead; /* the bytes from a row to one that will soon be wanted */
     double *cells;
     char *start[ROW_BLOCK];
     double zero[ROW_BLOCK];
 };
 
+/* Where a run starts, in one row. */
+struct place {
+    char *element;
+    double *cell;
+    double zero;
+};
+
+INLINE struct place place_of(const struct row_block *block, int row, const struct run *run,
+                             refops_dtype type)
+{
+    return (struct place){block->start[row] + run->offset * bytes_of(type),
+                          block->cells + row * block->pitch + run->cell, block->zero[row]};
+}
+
 /* LANES cells from cell i of the run on, or just that one. */
-INLINE void move_cells(const struct row_block *block, int row, const struct run *run, int i,
-                       int64_t step, bool whole_vector, refops_dtype type, bool loading)
+INLINE void move_cells(struct place place, int64_t i, int64_t step, bool whole_vector,
+                       refops_dtype type, bool loading)
 {
     const int bytes = bytes_of(type);
-    char *element = block->start[row] + (run->offset + i * step) * bytes;
-    double *cell = block->cells + row * block->pitch + run->cell + i;
+    char *element = place.element + i * step * bytes;
+    double *cell = place.cell + i;
     if (loading) {
         const bool is_float = type == REFOPS_F32 || bytes == 2;
         doubles x = decode(whole_vector ? read_lanes(element, step * bytes, bytes)
                                         : (patterns){read_element(element, bytes)},
                            type);
         if (!is_float)
-            x -= block->zero[row];
+            x -= place.zero;
         if (whole_vector)
             store(cell, x);
         else
@@ -129,30 +144,48 @@ INLINE void move_cells(const struct row_block *block, int row, const struct run 
     }
 }
 
+/* Rows are too short for the processor to learn to fetch ahead, so it is told. The address may lie
+ * outside the tensor, which a prefetch allows and pointer arithmetic does not. */
+INLINE void fetch_ahead(const char *element, int64_t ahead)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    __builtin_prefetch((const void *)((uintptr_t)element + (uintptr_t)ahead));
+}
+
 /* The last vector of a run overlaps the one before. */
-INLINE void move_along(const struct row_block *block, int row, const struct run *run, int64_t step,
+INLINE void move_along(struct place place, int64_t count, int64_t step, int64_t ahead,
                        refops_dtype type, bool loading)
 {
-    const int last = run->count - LANES;
-    for (int i = 0; i < last; i += LANES)
-        move_cells(block, row, run, i, step, true, type, loading);
-    move_cells(block, row, run, last, step, true, type, loading);
+    const int64_t last = count - LANES;
+    for (int64_t i = 0; i < last; i += 2 * (int64_t)LANES) {
+        fetch_ahead(place.element + i * step * bytes_of(type), ahead);
+        move_cells(place, i, step, true, type, loading);
+        if (i + LANES >= last)
+            break;
+        move_cells(place, i + LANES, step, true, type, loading);
+    }
+    move_cells(place, last, step, true, type, loading);
 }
 
 /* Row by row, where that is the order of the tensor's memory. */
 INLINE void move_rows(const struct row_block *block, const struct runs *runs, refops_dtype type,
                       bool loading)
 {
+    const struct run *const first = runs->run, *const end = first + runs->count;
+    const int64_t ahead = block->ahead;
     for (int row = 0; row < block->count; row++) {
-        for (int r = 0; r < runs->count; r++) {
-            const struct run run = runs->run[r];
-            if (run.count < LANES)
-                for (int i = 0; i < run.count; i++)
-                    move_cells(block, row, &run, i, run.step, false, type, loading);
-            else if (run.step == 1)
-                move_along(block, row, &run, 1, type, loading);
+        const struct place origin = place_of(block, row, &(struct run){0}, type);
+        for (const struct run *run = first; run < end; run++) {
+            const struct place place = {origin.element + run->offset * bytes_of(type),
+                                        origin.cell + run->cell, origin.zero};
+            const int64_t count = run->count, step = run->step;
+            if (count < LANES)
+                for (int64_t i = 0; i < count; i++)
+                    move_cells(place, i, step, false, type, loading);
+            else if (step == 1)
+                move_along(place, count, 1, ahead, type, loading);
             else
-                move_along(block, row, &run, run.step, type, loading);
+                move_along(place, count, step, ahead, type, loading);
         }
     }
 }
@@ -166,10 +199,10 @@ INLINE void move_columns(const struct row_block *block, const struct runs *runs,
         int i = 0;
         for (; i + LANES <= run.count; i += LANES)
             for (int row = 0; row < block->count; row++)
-                move_cells(block, row, &run, i, run.step, true, type, loading);
+                move_cells(place_of(block, row, &run, type), i, run.step, true, type, loading);
         for (; i < run.count; i++)
             for (int row = 0; row < block->count; row++)
-                move_cells(block, row, &run, i, run.step, false, type, loading);
+                move_cells(place_of(block, row, &run, type), i, run.step, false, type, loading);
     }
 }
 
@@ -222,20 +255,20 @@ INLINE void move_block(const struct row_block *block, const struct runs *runs, b
     }
 }
 
-static struct row_block row_block_at(const struct rows *rows, int first, const double *cells)
+static void find_rows(struct row_block *block, const struct rows *rows, int first,
+                      const double *cells)
 {
     const struct view *view = rows->view;
-    struct row_block block;
-    block.count = rows->count - first < ROW_BLOCK ? rows->count - first : ROW_BLOCK;
-    block.pitch = rows->pitch;
-    block.cells = (double *)cells + first * block.pitch;
-    for (int row = 0; row < block.count; row++) {
+    block->count = rows->count - first < ROW_BLOCK ? rows->count - first : ROW_BLOCK;
+    block->pitch = rows->pitch;
+    block->ahead = view->stride[rows->axis] * view->type->bytes * (rows->pitch < 200 ? 4 : 2);
+    block->cells = (double *)cells + first * block->pitch;
+    for (int row = 0; row < block->count; row++) {
         const int64_t coordinate = rows->first + first + row;
-        block.start[row] =
+        block->start[row] =
             (char *)view->data + axis_offset(view, rows->axis, coordinate) * view->type->bytes;
-        block.zero[row] = view->zeros ? view->zeros[coordinate] : view->zero;
+        block->zero[row] = view->zeros ? view->zeros[coordinate] : view->zero;
     }
-    return block;
 }
 
 static bool rows_interleave(const struct rows *rows)
@@ -247,7 +280,7 @@ static bool rows_interleave(const struct rows *rows)
 
 static void fill_cells(double *cells, int count, double value)
 {
-    for (int i = 0; i < count; i += LANES)
+    for (int64_t i = 0; i < count; i += LANES)
         store(cells + i, splat(value));
 }
 
@@ -261,7 +294,8 @@ static void load_rows(const struct rows *rows, double *cells, double absent)
 
     const bool by_columns = rows_interleave(rows);
     for (int first = 0; first < rows->count; first += ROW_BLOCK) {
-        const struct row_block block = row_block_at(rows, first, cells);
+        struct row_block block;
+        find_rows(&block, rows, first, cells);
         for (int row = 0; row < block.count; row++)
             fill_cells(block.cells + row * block.pitch + covered, rows->pitch - covered, absent);
         move_block(&block, runs, by_columns, rows->view->type, true);
@@ -272,7 +306,8 @@ static void store_rows(const struct rows *rows, const double *cells)
 {
     const bool by_columns = rows_interleave(rows);
     for (int first = 0; first < rows->count; first += ROW_BLOCK) {
-        const struct row_block block = row_block_at(rows, first, cells);
+        struct row_block block;
+        find_rows(&block, rows, first, cells);
         move_block(&block, rows->runs, by_columns, rows->view->type, false);
     }
 }

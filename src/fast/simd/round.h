@@ -130,6 +130,10 @@ INLINE doubles narrowed(const struct rounder *rounder, doubles x)
  * round alike; the bits are compared, since a value keeps the sign of an underflow. */
 INLINE doubles value_between(const struct rounder *rounder, doubles least, doubles most)
 {
+    if (rounder->is_f32) {
+        const ints value = (ints)to_floats(least);
+        return from_floats((floats)(value | (value != (ints)to_floats(most))));
+    }
     const doubles value = narrowed(rounder, least);
     return nan_if(differ(value, narrowed(rounder, most)), value);
 }
@@ -166,7 +170,8 @@ INLINE doubles agreed(doubles a, doubles b)
     return nan_if(a != b, a);
 }
 
-INLINE void store_ends(const struct results *results, int column, struct ends ends, masks unjudged)
+INLINE void store_ends(const struct result_row *results, int column, struct ends ends,
+                       masks unjudged)
 {
     if (any(unjudged))
         ends = (struct ends){choose(unjudged, splat(INFINITY), ends.lo),
@@ -175,7 +180,7 @@ INLINE void store_ends(const struct results *results, int column, struct ends en
     store(results->hi + column, ends.hi + 0.0);
 }
 
-INLINE struct ends load_ends(const struct results *results, int column)
+INLINE struct ends load_ends(const struct result_row *results, int column)
 {
     return (struct ends){load(results->lo + column), load(results->hi + column)};
 }

@@ -5,9 +5,9 @@
 #include "fast/simd/round.h"
 
 /* What is not finite, or may be read as such, is left to the plain path. */
-static void read_results(const struct reading *reading, const struct results *given)
+static void read_results(const struct reading *reading, const struct result_row *given)
 {
-    const struct results results = *given;
+    const struct result_row results = *given;
     const bool exact = !reading->operands && reading->flush_below == 0;
     for (int column = 0; column < results.count; column += LANES) {
         const doubles x = load(results.value + column);
@@ -55,8 +55,8 @@ static struct ends through_acc(const struct numerics *numerics, struct ends real
                          choose(flushed, greater(splat(0), hi), hi)};
 }
 
-static void combine_results(refops_fn fn, const struct narrowing *how, const struct results *a,
-                            const struct results *b)
+static void combine_results(refops_fn fn, const struct narrowing *how, const struct result_row *a,
+                            const struct result_row *b)
 {
     const struct numerics *numerics = how->numerics;
     const bool exact = !numerics->operands && !numerics->ftz;
@@ -74,7 +74,7 @@ static void combine_results(refops_fn fn, const struct narrowing *how, const str
     }
 }
 
-INLINE void narrow_row(const struct rounder *rounder, struct results results)
+INLINE void narrow_row(const struct rounder *rounder, struct result_row results)
 {
     for (int column = 0; column < results.count; column += LANES)
         store(results.value + column, narrowed(rounder, load(results.value + column)));
@@ -86,7 +86,7 @@ INLINE void narrow_row(const struct rounder *rounder, struct results results)
     }
 }
 
-static void narrow_results(const struct narrowing *how, const struct results *results)
+static void narrow_results(const struct narrowing *how, const struct result_row *results)
 {
     const struct rounder rounder = rounder_of(how);
     if (is_simple(&rounder))
@@ -100,9 +100,9 @@ INLINE doubles clamped(doubles x, double least, double most, double offset)
     return lesser(splat(most), greater(splat(least), x)) + offset;
 }
 
-static void clamp_results(double least, double most, double offset, const struct results *given)
+static void clamp_results(double least, double most, double offset, const struct result_row *given)
 {
-    const struct results results = *given;
+    const struct result_row results = *given;
     for (int column = 0; column < results.count; column += LANES)
         store(results.value + column, clamped(load(results.value + column), least, most, offset));
     for (int column = 0; results.lo && column < results.count; column += LANES) {
@@ -113,7 +113,7 @@ static void clamp_results(double least, double most, double offset, const struct
     }
 }
 
-INLINE masks doubts_at(const struct results *results, int column)
+INLINE masks doubts_at(const struct result_row *results, int column)
 {
     const masks doubts = is_nan(load(results->value + column));
     if (!results->lo)
@@ -121,7 +121,7 @@ INLINE masks doubts_at(const struct results *results, int column)
     return doubts | is_nan(load(results->lo + column)) | is_nan(load(results->hi + column));
 }
 
-static int find_doubt(const struct results *results, int column)
+static int find_doubt(const struct result_row *results, int column)
 {
     for (int first = column - column % LANES; first < results->count; first += LANES) {
         const masks doubts = doubts_at(results, first);

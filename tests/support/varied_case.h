@@ -1,6 +1,6 @@
 /* Seeded random cases of every operator, and hostile values for their inputs. Needs no Check. */
-#ifndef REFOPS_TESTS_RANDOM_CASE_H
-#define REFOPS_TESTS_RANDOM_CASE_H
+#ifndef REFOPS_TESTS_VARIED_CASE_H
+#define REFOPS_TESTS_VARIED_CASE_H
 
 #include "core/view.h"
 
@@ -9,7 +9,7 @@ struct case_line {
 };
 
 /* Small enough for the plain loops. A few are refused, such as windows that hold only padding. */
-struct case_line random_case(uint64_t *state, refops_op op);
+struct case_line varied_case(uint64_t *state, refops_op op);
 
 /* Overwrites some or all of an input with ties, zeros, extremes, NaN and the like. */
 void spoil_values(uint64_t *state, const struct view *view);

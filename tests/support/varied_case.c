@@ -1,4 +1,4 @@
-#include "support/random_case.h"
+#include "support/varied_case.h"
 
 #include "core/access.h"
 #include "core/integer.h"
@@ -238,7 +238,7 @@ static void put_numerics(struct draft *draft)
     sometimes(draft, 4, "nan", "ignore any");
 }
 
-struct case_line random_case(uint64_t *state, refops_op op)
+struct case_line varied_case(uint64_t *state, refops_op op)
 {
     struct draft draft = {.state = state, .op = op};
     draft.integers = one_in(&draft, 5);
