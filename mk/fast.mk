@@ -1,9 +1,20 @@
-# The fast path beside the plain loops, on more cases than `make test` has time for.
+# The fast path beside the plain loops, on more cases and builds than `make test` has time for.
 
-FAST_CASES ?= 3000
-AGREE := tests/fast/agree
+AGREE_OBJECTS := $(patsubst %,$(BUILD)/obj/tests/%.o,fast/agree support/same_bytes support/varied_case)
 
-$(BUILD)/$(AGREE): $(patsubst %,$(BUILD)/obj/%.o,$(AGREE) tests/support/same_bytes \
-                       tests/support/varied_case) $(INTERNAL_LIB)
+# Its vectors are wider than the processor's, which matters only across files.
+$(BUILD)/obj/tests/fast/eight_lanes.o: FILE_CFLAGS += -Wno-psabi
+
+$(BUILD)/tests/fast/agree: $(AGREE_OBJECTS) $(INTERNAL_LIB)
+$(BUILD)/tests/fast/agree_eight_lanes: $(AGREE_OBJECTS) $(BUILD)/obj/tests/fast/eight_lanes.o \
+                                       $(INTERNAL_LIB)
+$(BUILD)/tests/fast/agree $(BUILD)/tests/fast/agree_eight_lanes:
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -o $@
+
+.PHONY: check-fast check-threads
+check-fast: ## fast beside plain on 50,000 random cases, with NEON emulated and AVX-512's width
+	+@bash tests/fast/check.sh $(BUILD)
+
+check-threads: ## the threaded code under ThreadSanitizer, and a build without threads
+	+@bash tests/fast/threads.sh $(BUILD)

@@ -189,8 +189,9 @@ START_TEST(values_do_not_depend_on_layout_or_order)
                   same_values(&a->residual, &b->residual));
 
         memset(b->src.data, 0, view_dense_bytes(&b->src));
-        for (int64_t row = generate_row_count(&b->src) - 1; row >= 0; row--)
-            generate_rows(&other.problem, &other.recipe, &b->src, row, 1);
+        for (int64_t end = view_count(&b->src); end > 0; end -= 7)
+            generate_elements(&other.problem, &other.recipe, &b->src, max64(end - 7, 0),
+                              min64(end, 7));
         ck_assert(same_values(&a->src, &b->src));
         other.recipe.seed++;
         generate_tensor(&other.problem, &other.recipe, &b->src);
@@ -200,11 +201,17 @@ START_TEST(values_do_not_depend_on_layout_or_order)
     }
 }
 
+static double quantile(double p)
+{
+    normal_quantiles(&p, 1);
+    return p;
+}
+
 START_TEST(the_normal_quantile_inverts_the_distribution)
 {
     for (int step = -800; step <= 500; step++) {
         const double x = step / 100.0;
-        ck_assert_double_eq_tol(normal_quantile(erfc(-x / sqrt(2)) / 2), x, 2e-8);
+        ck_assert_double_eq_tol(quantile(erfc(-x / sqrt(2)) / 2), x, 2e-8);
     }
 }
 

@@ -4,15 +4,17 @@
 #include "case/random.h"
 #include "case/scheme.h"
 #include "core/integer.h"
+#include "fast/kernels.h"
+#include "fast/parallel.h"
 
 #include <math.h>
-#include <string.h>
 
 const char *const DATA_NAMES[] = {"exact", "wide",      "normal",   "uniform", "special",
                                   "ramp",  "positive",  "negative", "ties",    "lowest",
                                   "large", "subnormal", NULL};
 
-enum { BATCH = 512 };
+enum { BATCH = 512, TASK_ELEMENTS = 32 * BATCH };
+static const double SECONDS_PER_ELEMENT = 3e-9;
 
 /* One tensor's independent streams. */
 struct streams {
@@ -68,8 +70,8 @@ static void draw_reals(const struct scheme *scheme, uint64_t stream, struct batc
     double *values = batch->values;
     for (int i = 0; i < batch->count; i++)
         values[i] = draw_unit(draw_bits(stream, batch->first + i));
-    for (int i = 0; i < batch->count && scheme->form == FORM_NORMAL; i++)
-        values[i] = normal_quantile(values[i]);
+    if (scheme->form == FORM_NORMAL)
+        normal_quantiles(values, batch->count);
 
     if (scheme->type->is_integer) { /* four standard deviations either way fill the range */
         const double width = scheme->highest - scheme->lowest;
@@ -172,19 +174,6 @@ static void draw_batch(const struct scheme *scheme, const struct streams *stream
     replace(scheme, streams, shape_count(dims), batch);
 }
 
-static void store_run(const struct dtype *type, char *first, int64_t stride, const double *values,
-                      int64_t count)
-{
-    const int64_t step = stride * type->bytes;
-    if (type->id == REFOPS_F32) { /* the commonest, without a call for each element */
-        for (int64_t i = 0; i < count; i++)
-            memcpy(first + i * step, &(float){(float)values[i]}, sizeof(float));
-        return;
-    }
-    for (int64_t i = 0; i < count; i++)
-        dtype_store(type, first + i * step, values[i]);
-}
-
 /* The view with as many of its last logical axes as lie evenly in memory joined into one. */
 static struct view join_last_axes(const struct view *view)
 {
@@ -214,28 +203,21 @@ static void store_batch(const struct view *joined, const struct batch *batch)
     const int last = joined->dims.rank - 1;
     int64_t at[REFOPS_MAX_RANK] = {0};
     shape_unravel(&joined->dims, batch->first, at);
+    struct run storage[BATCH];
+    struct runs runs = {storage, 0};
     for (int64_t done = 0; done < batch->count;) {
         const int64_t run = min64(joined->dims.size[last] - at[last], batch->count - done);
-        store_run(joined->type, view_address(joined, at), joined->stride[last],
-                  batch->values + done, run);
+        runs_add(&runs,
+                 (struct run){view_offset(joined, at), joined->stride[last], (int)done, (int)run});
         done += run;
         at[last] += run - 1;
         shape_next(&joined->dims, at);
     }
+    kernels_best()->store_rows(&(struct rows){joined, &runs, 0, 0, 1, BATCH}, batch->values);
 }
 
-static int64_t row_length(const struct view *view)
-{
-    return view->dims.rank ? view->dims.size[view->dims.rank - 1] : 1;
-}
-
-int64_t generate_row_count(const struct view *target)
-{
-    return view_count(target) / row_length(target);
-}
-
-void generate_rows(const struct problem *problem, const struct recipe *recipe,
-                   const struct view *target, int64_t first, int64_t count)
+void generate_elements(const struct problem *problem, const struct recipe *recipe,
+                       const struct view *target, int64_t first, int64_t count)
 {
     const struct scheme scheme = scheme_make(problem, recipe, target->role);
     const uint64_t tensor = draw_stream(recipe->seed, role_name(target->role));
@@ -243,8 +225,8 @@ void generate_rows(const struct problem *problem, const struct recipe *recipe,
                                     draw_bits(tensor, 2), draw_bits(tensor, 3),
                                     draw_bits(tensor, 4)};
     const struct view joined = join_last_axes(target);
-    const int64_t end = (first + count) * row_length(target);
-    struct batch batch = {.first = first * row_length(target)};
+    const int64_t end = first + count;
+    struct batch batch = {.first = first};
     for (; batch.first < end; batch.first += BATCH) {
         batch.count = (int)min64(BATCH, end - batch.first);
         draw_batch(&scheme, &streams, &target->dims, &batch);
@@ -252,10 +234,30 @@ void generate_rows(const struct problem *problem, const struct recipe *recipe,
     }
 }
 
+struct order {
+    const struct problem *problem;
+    const struct recipe *recipe;
+    const struct view *target;
+};
+
+static void generate_task(void *context, int worker, int64_t task)
+{
+    (void)worker;
+    const struct order *order = context;
+    const int64_t first = task * TASK_ELEMENTS;
+    generate_elements(order->problem, order->recipe, order->target, first,
+                      min64(TASK_ELEMENTS, view_count(order->target) - first));
+}
+
 void generate_tensor(const struct problem *problem, const struct recipe *recipe,
                      const struct view *target)
 {
-    generate_rows(problem, recipe, target, 0, generate_row_count(target));
+    struct order order = {problem, recipe, target};
+    const int64_t count = view_count(target);
+    const int workers =
+        parallel_workers(problem->options.threads, (double)count * SECONDS_PER_ELEMENT);
+    parallel_run(
+        &(struct job){ceil_div(count, TASK_ELEMENTS), workers, generate_task, &order, NULL});
 }
 
 double generate_scale_factor(const struct recipe *recipe, int64_t channel)

@@ -34,11 +34,9 @@ struct recipe {
 void generate_tensor(const struct problem *problem, const struct recipe *recipe,
                      const struct view *target);
 
-/* The same for rows first to first + count - 1, which threads may share out. A row runs along the
- * last logical axis, and rows are numbered in logical row-major order. */
-int64_t generate_row_count(const struct view *target);
-void generate_rows(const struct problem *problem, const struct recipe *recipe,
-                   const struct view *target, int64_t first, int64_t count);
+/* The same for `count` elements from the `first` on, in logical row-major order. */
+void generate_elements(const struct problem *problem, const struct recipe *recipe,
+                       const struct view *target, int64_t first, int64_t count);
 
 /* For per_channel=1: from 0.5 to 1.5, and far apart in neighbouring channels. */
 double generate_scale_factor(const struct recipe *recipe, int64_t channel);

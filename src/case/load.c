@@ -1,5 +1,6 @@
 #include "case/input.h"
 #include "core/error.h"
+#include "core/memory.h"
 
 #include <stdlib.h>
 
@@ -13,11 +14,13 @@ bool case_generates(const struct case_data *data, enum role role)
     return reads(data, role) && data->inputs[role].origin == ORIGIN_GENERATED;
 }
 
-static refops_status allocate(struct case_data *data, enum role role, refops_error *error)
+static refops_status allocate(struct case_data *data, enum role role, bool zeroed,
+                              refops_error *error)
 {
     struct buffer *buffer = &data->inputs[role].buffer;
+    const size_t bytes = (size_t)view_dense_bytes(problem_view(&data->problem, role));
     if (!buffer->data)
-        buffer->data = calloc((size_t)view_dense_bytes(problem_view(&data->problem, role)), 1);
+        buffer->data = zeroed ? calloc(bytes, 1) : tensor_memory(bytes);
     if (!buffer->data)
         return no_memory(error, role_name(role));
     problem_set_data(&data->problem, role, buffer->data);
@@ -28,7 +31,7 @@ static refops_status load_input(struct case_data *data, enum role role, refops_e
 {
     struct case_input *input = &data->inputs[role];
     if (input->origin == ORIGIN_GENERATED) {
-        const refops_status status = allocate(data, role, error);
+        const refops_status status = allocate(data, role, false, error);
         if (status == REFOPS_OK)
             generate_tensor(&data->problem, &data->recipe, problem_view(&data->problem, role));
         return status;
@@ -57,7 +60,7 @@ refops_status case_allocate_outputs(struct case_data *data, refops_error *error)
             continue;
         if (data->inputs[role].origin == ORIGIN_CALLER)
             return bad_input(error, "%s: the data pointer is NULL", role_name(role));
-        status = allocate(data, role, error);
+        status = allocate(data, role, true, error);
     }
     return status;
 }

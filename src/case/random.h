@@ -28,7 +28,8 @@ static inline double draw_unit(uint64_t bits)
 
 uint64_t draw_stream(uint64_t seed, const char *name);
 
-/* The x at which the standard normal distribution reaches p, to about nine digits. */
-double normal_quantile(double p);
+/* Replaces each p by the x at which the standard normal distribution reaches it, to about nine
+ * digits. */
+void normal_quantiles(double *values, int count);
 
 #endif

@@ -56,7 +56,7 @@ static refops_status fill_folder(struct golden *golden, struct folder *folder,
     if (status == REFOPS_OK)
         status = expected_compute(&expected, &data->problem, &golden->meter.progress, error);
     if (status == REFOPS_OK)
-        status = golden_add_expected(folder, &expected, error);
+        status = golden_add_expected(folder, &expected, data->problem.options.threads, error);
     expected_free(&expected);
     return status == REFOPS_OK ? folder_commit(folder, error) : status;
 }

@@ -1,6 +1,7 @@
 #include "fast/slabs.h"
 
 #include "core/integer.h"
+#include "core/memory.h"
 #include "fast/sink.h"
 #include "fast/tiling.h"
 
@@ -70,7 +71,7 @@ enum ending slabs_run(const struct work *work, const struct slab_passes *passes)
     const int64_t budget = work_budget(work, work_budget(work, work_budget(work, SLAB_BYTES)));
     const struct slab most = largest_slab(passes, max64(budget / count / plane_bytes, 1));
     const size_t bytes = (size_t)(most.images * most.channels * plane_bytes);
-    char *memory = malloc((size_t)count * bytes);
+    char *memory = tensor_memory((size_t)count * bytes);
     if (!memory)
         return ENDING_NO_MEMORY;
     struct view views[TARGET_COUNT];

@@ -65,37 +65,71 @@ static uint64_t absorb(uint64_t state, uint64_t word)
     return state ^ (state >> 29);
 }
 
-static uint64_t little_endian_word(const unsigned char *b)
+static inline uint64_t little_endian_word(const unsigned char *b)
 {
     return b[0] | (uint64_t)b[1] << 8 | (uint64_t)b[2] << 16 | (uint64_t)b[3] << 24 |
            (uint64_t)b[4] << 32 | (uint64_t)b[5] << 40 | (uint64_t)b[6] << 48 |
            (uint64_t)b[7] << 56;
 }
 
+enum { STRIPE = 32 };
+
+/* Independent lanes keep the multiplier busy. */
+struct lanes {
+    uint64_t a, b, c, d;
+};
+
+static const struct lanes FIRST_LANES = {1, 2, 3, 4};
+
+static struct lanes absorb_stripes(struct lanes lanes, const unsigned char *data, int64_t stripes)
+{
+    for (; stripes > 0; stripes--, data += STRIPE) {
+        lanes.a = absorb(lanes.a, little_endian_word(data));
+        lanes.b = absorb(lanes.b, little_endian_word(data + 8));
+        lanes.c = absorb(lanes.c, little_endian_word(data + 16));
+        lanes.d = absorb(lanes.d, little_endian_word(data + 24));
+    }
+    return lanes;
+}
+
+/* A last, short stripe is filled with zeros. */
+static struct lanes absorb_bytes(struct lanes lanes, const unsigned char *data, int64_t bytes)
+{
+    unsigned char last[STRIPE] = {0};
+    memcpy(last, data + bytes / STRIPE * STRIPE, (size_t)(bytes % STRIPE));
+    return absorb_stripes(absorb_stripes(lanes, data, bytes / STRIPE), last, bytes % STRIPE != 0);
+}
+
+static uint64_t hash_of(struct lanes lanes)
+{
+    return absorb(absorb(absorb(absorb(0, lanes.a), lanes.b), lanes.c), lanes.d);
+}
+
+struct fingerprint memory_fingerprint(const void *head, int64_t head_bytes, const void *body,
+                                      int64_t body_bytes)
+{
+    const struct lanes lanes = absorb_bytes(FIRST_LANES, head, head_bytes);
+    return (struct fingerprint){head_bytes + body_bytes,
+                                hash_of(absorb_bytes(lanes, body, body_bytes))};
+}
+
 bool file_fingerprint(const char *path, struct fingerprint *fingerprint)
 {
-    enum { STRIPE = 32, CHUNK = 32768 };
+    enum { CHUNK = 32768 };
     int descriptor = -1;
     if (file_open(path, &descriptor, &fingerprint->size, NULL) != REFOPS_OK)
         return false;
 
-    uint64_t a = 1, b = 2, c = 3, d = 4; /* independent lanes keep the multiplier busy */
-    unsigned char chunk[CHUNK + STRIPE];
+    struct lanes lanes = FIRST_LANES;
+    unsigned char chunk[CHUNK];
     bool whole = true;
-    for (int64_t offset = 0; offset < fingerprint->size; offset += CHUNK) {
+    for (int64_t offset = 0; offset < fingerprint->size && whole; offset += CHUNK) {
         const int64_t bytes = min64(fingerprint->size - offset, CHUNK);
         whole = file_read_at(descriptor, chunk, bytes, offset);
-        if (!whole)
-            break;
-        memset(chunk + bytes, 0, STRIPE);
-        for (const unsigned char *stripe = chunk; stripe < chunk + bytes; stripe += STRIPE) {
-            a = absorb(a, little_endian_word(stripe));
-            b = absorb(b, little_endian_word(stripe + 8));
-            c = absorb(c, little_endian_word(stripe + 16));
-            d = absorb(d, little_endian_word(stripe + 24));
-        }
+        if (whole)
+            lanes = absorb_bytes(lanes, chunk, bytes);
     }
     close(descriptor);
-    fingerprint->hash = absorb(absorb(absorb(absorb(0, a), b), c), d);
+    fingerprint->hash = hash_of(lanes);
     return whole;
 }

@@ -24,4 +24,8 @@ struct fingerprint {
 
 bool file_fingerprint(const char *path, struct fingerprint *fingerprint);
 
+/* That of a file which holds the head, a multiple of 32 bytes long, and then the body. */
+struct fingerprint memory_fingerprint(const void *head, int64_t head_bytes, const void *body,
+                                      int64_t body_bytes);
+
 #endif

@@ -1,5 +1,6 @@
 #include "io/folder.h"
 
+#include "fast/parallel.h"
 #include "io/file.h"
 #include "io/tensor_file.h"
 
@@ -243,23 +244,77 @@ static bool holds_tensor(const char *path, const struct view *view)
     return same;
 }
 
-static refops_status write_npy(const char *path, const void *view, refops_error *error)
+/* The .npy files that are being staged together. */
+struct batch {
+    const struct folder *folder;
+    int count;
+    struct {
+        struct entry *entry;
+        const struct view *view;
+        bool foreseen; /* its fingerprint came from memory */
+        refops_status status;
+        refops_error error;
+    } files[MAX_FILES];
+};
+
+/* The writes come first, since they take longer than the fingerprints. */
+static void write_or_hash(void *context, int worker, int64_t task)
 {
-    return tensor_file_write_npy(path, view, error);
+    (void)worker;
+    struct batch *batch = context;
+    const int64_t i = task % batch->count;
+    struct entry *entry = batch->files[i].entry;
+    if (task < batch->count)
+        batch->files[i].status =
+            tensor_file_write_npy(staged_path(batch->folder, entry->name).text,
+                                  batch->files[i].view, &batch->files[i].error);
+    else
+        batch->files[i].foreseen =
+            tensor_file_foresee_npy(batch->files[i].view, &entry->fingerprint);
 }
 
-refops_status folder_add_npy(struct folder *folder, const char *name, const struct view *view,
-                             refops_error *error)
+static refops_status stage_batch(struct batch *batch, int threads, refops_error *error)
 {
-    struct entry *entry = NULL;
-    bool foreign = false;
-    const refops_status status = claim(folder, name, &entry, &foreign, error);
-    if (status != REFOPS_OK)
-        return status;
-    if (!foreign)
-        return stage(folder, entry, write_npy, view, error);
-    return holds_tensor(final_path(folder, name).text, view) ? REFOPS_OK
-                                                             : in_the_way(folder, name, error);
+    static const double SECONDS_PER_BYTE = 0.4e-9;
+    double bytes = 0;
+    for (int i = 0; i < batch->count; i++)
+        bytes += (double)view_dense_bytes(batch->files[i].view);
+    parallel_run(&(struct job){2 * (int64_t)batch->count,
+                               parallel_workers(threads, bytes * SECONDS_PER_BYTE), write_or_hash,
+                               batch, NULL});
+    for (int i = 0; i < batch->count; i++) {
+        struct entry *entry = batch->files[i].entry;
+        const struct path path = staged_path(batch->folder, entry->name);
+        refops_status status = batch->files[i].status;
+        if (status == REFOPS_OK && !batch->files[i].foreseen &&
+            !file_fingerprint(path.text, &entry->fingerprint))
+            status = file_error(path.text, &batch->files[i].error);
+        if (status != REFOPS_OK)
+            return error_set(error, status, "nothing was written: %s",
+                             batch->files[i].error.message);
+        entry->staged = true;
+    }
+    return REFOPS_OK;
+}
+
+refops_status folder_add_npys(struct folder *folder, const struct named_tensor *tensors, int count,
+                              int threads, refops_error *error)
+{
+    struct batch batch = {.folder = folder};
+    for (const struct named_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
+        struct entry *entry = NULL;
+        bool foreign = false;
+        const refops_status status = claim(folder, tensor->name, &entry, &foreign, error);
+        if (status != REFOPS_OK)
+            return status;
+        if (foreign && !holds_tensor(final_path(folder, tensor->name).text, tensor->view))
+            return in_the_way(folder, tensor->name, error);
+        if (foreign)
+            continue;
+        batch.files[batch.count].entry = entry;
+        batch.files[batch.count++].view = tensor->view;
+    }
+    return stage_batch(&batch, threads, error);
 }
 
 static refops_status stage_record(const struct folder *folder, refops_error *error)

@@ -14,12 +14,19 @@ struct folder;
 /* Creates the folder and its parents if need be. Close is safe whether or not this succeeded. */
 refops_status folder_open(struct folder **folder, const char *path, refops_error *error);
 
-/* These fail if someone else's file has that name, unless it holds just what would be written;
- * then it stays theirs. For a .npy file the same shape and values are enough. */
+/* This and the next two fail if someone else's file has that name, unless it holds just what would
+ * be written; then it stays theirs.  */
 refops_status folder_add_text(struct folder *folder, const char *name, const char *text,
                               refops_error *error);
-refops_status folder_add_npy(struct folder *folder, const char *name, const struct view *view,
-                             refops_error *error);
+
+/* Several .npy files at once, on at most that many threads (0: one per processor). Another's file
+ * need only have the same shape and values. */
+struct named_tensor {
+    char name[64];
+    const struct view *view;
+};
+refops_status folder_add_npys(struct folder *folder, const struct named_tensor *tensors, int count,
+                              int threads, refops_error *error);
 
 /* For any other contents: `write` creates the file at `path`. */
 typedef refops_status folder_writer(const char *path, const void *contents, refops_error *error);

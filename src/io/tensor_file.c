@@ -1,6 +1,7 @@
 #include "io/tensor_file.h"
 
 #include "core/integer.h"
+#include "core/memory.h"
 #include "io/convert.h"
 #include "io/file.h"
 #include "io/npy.h"
@@ -243,7 +244,7 @@ refops_status tensor_file_load(const struct tensor_file *file, const struct dtyp
     *buffer = (struct buffer){0};
     if (map && tensor_file_can_map(file, type))
         return map_file(file, buffer, error);
-    buffer->data = malloc((size_t)max64(shape_count(&file->shape) * type->bytes, 1));
+    buffer->data = tensor_memory((size_t)max64(shape_count(&file->shape) * type->bytes, 1));
     if (!buffer->data)
         return no_memory(error, file->path);
     const refops_status status = tensor_file_read(file, type, buffer->data, error);
@@ -311,6 +312,17 @@ refops_status tensor_file_write_npy(const char *path, const struct view *view, r
     char header[NPY_MAX_HEADER];
     const size_t header_bytes = npy_format_header(header, view->type, &view->stored);
     return write_file(path, header, header_bytes, view, error);
+}
+
+bool tensor_file_foresee_npy(const struct view *view, struct fingerprint *fingerprint)
+{
+    if (!view_is_dense(view) || HOST_IS_BIG_ENDIAN)
+        return false;
+    char header[NPY_MAX_HEADER];
+    const size_t header_bytes = npy_format_header(header, view->type, &view->stored);
+    *fingerprint =
+        memory_fingerprint(header, (int64_t)header_bytes, view->data, view_dense_bytes(view));
+    return true;
 }
 
 refops_status tensor_file_write_raw(const char *path, const struct view *view, refops_error *error)

@@ -48,4 +48,8 @@ void advise_scattered_reads(const struct view *view);
 refops_status tensor_file_write_npy(const char *path, const struct view *view, refops_error *error);
 refops_status tensor_file_write_raw(const char *path, const struct view *view, refops_error *error);
 
+/* The fingerprint that the view's .npy file will have. False if only the file can tell. */
+struct fingerprint;
+bool tensor_file_foresee_npy(const struct view *view, struct fingerprint *fingerprint);
+
 #endif

@@ -1,6 +1,7 @@
 #include "judge/expected.h"
 
 #include "core/error.h"
+#include "core/memory.h"
 
 #include <stdlib.h>
 
@@ -25,9 +26,9 @@ static refops_status compute_output(struct expected_output *expected, const stru
                                     refops_error *error)
 {
     const size_t bytes = (size_t)view_dense_bytes(model);
-    expected->value = view_dense_like(model, malloc(bytes));
-    expected->lo = view_dense_like(model, malloc(bytes));
-    expected->hi = view_dense_like(model, malloc(bytes));
+    expected->value = view_dense_like(model, tensor_memory(bytes));
+    expected->lo = view_dense_like(model, tensor_memory(bytes));
+    expected->hi = view_dense_like(model, tensor_memory(bytes));
     if (!expected->value.data || !expected->lo.data || !expected->hi.data)
         return no_memory(error, "the reference");
     const struct targets targets = {model->role, &expected->value, &expected->lo, &expected->hi};

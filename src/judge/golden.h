@@ -18,6 +18,6 @@ refops_status golden_write(const char *path, const struct case_data *data,
 refops_status golden_add_case(struct folder *folder, const struct case_data *data,
                               refops_error *error);
 refops_status golden_add_expected(struct folder *folder, const struct expected *expected,
-                                  refops_error *error);
+                                  int threads, refops_error *error);
 
 #endif

@@ -1,0 +1,17 @@
+/* Stands in for src/fast/kernels_avx512.c at link time: the same kernels, with its lanes and blocks,
+ * on any processor. Only that file's nine intrinsics go untested. */
+#define KERNELS_NAME "eight-lane stand-in"
+enum { LANES = 8, REGISTERS = 32 };
+#include "fast/simd/generic.h"
+
+INLINE doubles multiply_add(doubles a, doubles b, doubles c)
+{
+    return a * b + c;
+}
+
+#include "fast/simd/table.h"
+
+const struct kernels *kernels_avx512(void)
+{
+    return &KERNELS;
+}
