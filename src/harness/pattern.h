@@ -50,10 +50,10 @@ struct pattern {
 
 /* A key of `allow`. */
 struct allowance {
-    enum key key;
     size_t field; /* in a sketch */
-    bool given;
     int64_t value;
+    enum key key;
+    bool given;
     char text[24]; /* the value's word */
 };
 
