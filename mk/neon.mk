@@ -48,9 +48,20 @@ $(addprefix $(BUILD)/neon/,check dispatch bench): $(NEON_OBJECTS) $(BUILD)/libre
 	@mkdir -p $(@D)
 	$(LINK) $(filter %.o,$^) $(BUILD)/librefops.a $(LIBS) -pthread -o $@
 
+NEON_FAULTY := pool_kernels pool requantise
+$(BUILD)/neon/planted/%.c: backends/neon/%.c tests/neon/faults.sed
+	@mkdir -p $(@D)
+	sed -f tests/neon/faults.sed $< >$@
+	@! cmp -s $< $@ || { echo "tests/neon/faults.sed no longer changes $<"; exit 1; }
+
+$(BUILD)/neon/faulty: $(NEON_FAULTY:%=$(BUILD)/neon/planted/%.c) $(BUILD)/obj/backends/neon/main.o \
+        $(filter-out $(NEON_FAULTY:%=$(BUILD)/obj/backends/neon/%.o),$(NEON_OBJECTS)) \
+        $(BUILD)/librefops.a
+	$(LINK) -Iinclude -Ibackends -Ibackends/neon $^ $(LIBS) -pthread -o $@
+
 neon: $(BUILD)/neon/neon.so $(BUILD)/neon/check
 
-check-neon: neon $(BUILD)/neon/dispatch $(BUILD)/neon/bench
+check-neon: neon $(addprefix $(BUILD)/neon/,dispatch bench faulty)
 	@NEON=$(abspath $(BUILD)/neon) EMULATOR='$(NEON_EMULATOR)' OBJDUMP=$(NEON_OBJDUMP) \
 	    bash tests/neon/check.sh
 

@@ -31,6 +31,15 @@ benchmark_runs() {
         echo "1 passed, 0 failed, 0 skipped"
 }
 
+# catches_planted_fault ALGORITHM: the default suite fails it, and shrinks the case to 64 inputs.
+catches_planted_fault() {
+    local report
+    report=$(run faulty --algo "$1" --fail-fast --runs guarded --no-save)
+    [[ $? == 1 && $report =~ shrunk\ to\ ([0-9]+)\ input[^$'\n']* ]] &&
+        echo "${BASH_REMATCH[0]}" && ((BASH_REMATCH[1] <= 64)) &&
+        echo "1 passed, 0 failed, 0 skipped"
+}
+
 # An Armv8.0 core must get the widening kernel, and never meet a newer instruction.
 dispatch_on_cortex_a53() {
     QEMU_CPU=cortex-a53 run dispatch
@@ -56,6 +65,9 @@ tally fallback_is_seen_to_be_scalar
 tally run dispatch
 [[ $EMULATOR != qemu-aarch64* ]] || tally dispatch_on_cortex_a53
 tally benchmark_runs
+tally catches_planted_fault pool_max_3x3_stride2
+tally catches_planted_fault pool_nchw44_f32
+tally catches_planted_fault conv_i8_widening
 tally check --suite "$here/lanes.suite"
 tally check --suite random --seed 1 --count 800 --min-cases 50
 for half in 1 2; do
