@@ -4,23 +4,44 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 VERSION := $(shell sed -n 's/^.define REFOPS_VERSION "\(.*\)"/\1/p' include/refops/types.h)
+# No release breaks a program, so the soname never changes.
 SONAME := librefops.so.0
-OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
+SHARED_FILE := librefops.so.$(VERSION)
 
-# THREADS=0 builds without pthreads.
+# 0 builds without: pthreads; fork, so that `check` always works as with --no-fork; the program's
+# dlopen, which the library never uses; the shared library.
 THREADS ?= 1
+FORK ?= 1
+PLUGINS ?= 1
+SHARED ?= 1
+$(foreach switch,THREADS FORK PLUGINS SHARED, \
+    $(if $(filter 0 1,$($(switch))),,$(error $(switch) must be 0 or 1, not '$($(switch))')))
+
+# A later flag cannot undo these. Most make the linker add start-up code, which would change the
+# arithmetic of every program that loads the library. numeric/float_state.h refuses what is left.
+INEXACT_FLAGS := -ffast-math -funsafe-math-optimizations -ffp-model=fast -ffp-model=aggressive \
+                 -mdaz-ftz -mpc32 -mpc64 -mpc80 -fsingle-precision-constant
+exact = $(patsubst -Ofast,-O3,$(filter-out $(INEXACT_FLAGS),$(1)))
+$(foreach name,CC CPPFLAGS CFLAGS LDFLAGS,$(if $(filter -Ofast $(INEXACT_FLAGS),$($(name))), \
+    $(eval override $(name) := $$(call exact,$$($(name))))))
+
+TARGET_FLAGS = $(filter -m32 -m64 -mabi=% -m%-endian --target=% --sysroot=% -B%,$(CFLAGS))
+OBJCOPY ?= $(shell $(CC) $(TARGET_FLAGS) -print-prog-name=objcopy)
+
 # WERROR=1 makes warnings errors, as CI does.
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
             -Wmissing-prototypes -Wvla $(if $(filter 1,$(WERROR)),-Werror)
 
-# These follow the user's CFLAGS, so that no flag changes a result.
-EXACT_FLAGS := -fno-fast-math -ffp-contract=off
-PROJECT_CPPFLAGS := -Iinclude -Isrc -D_POSIX_C_SOURCE=200809L -DREFOPS_THREADS=$(THREADS)
+# These follow the user's CFLAGS, so that no flag changes a result. Link-time optimisation would
+# compile the static library again under its user's flags, and keep its internal names global.
+EXACT_FLAGS := -fno-fast-math -ffp-contract=off -fno-lto
+PROJECT_CPPFLAGS := -Iinclude -Isrc -D_POSIX_C_SOURCE=200809L -D_FILE_OFFSET_BITS=64 \
+                    -DREFOPS_THREADS=$(THREADS) -DREFOPS_FORK=$(FORK) -DREFOPS_PLUGINS=$(PLUGINS)
 THREAD_FLAGS := $(if $(filter 1,$(THREADS)),-pthread)
 ALL_CFLAGS = -std=c11 $(WARNINGS) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(EXACT_FLAGS) \
              $(THREAD_FLAGS) -fPIC -fvisibility=hidden
 LIBS = -lm $(THREAD_FLAGS) $(LDLIBS)
-LINK = $(CC) $(CFLAGS) $(EXACT_FLAGS) $(LDFLAGS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(EXACT_FLAGS)
 
 CLI_SOURCES := $(wildcard src/cli/*.c)
 LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c))
@@ -34,9 +55,23 @@ INTERNAL_LIB := $(BUILD)/obj/internal.a
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/refops $(BUILD)/librefops.a $(BUILD)/librefops.so ## the program and both libraries
+LIBRARIES := $(BUILD)/librefops.a $(if $(filter 1,$(SHARED)),$(BUILD)/librefops.so)
+all: $(BUILD)/refops $(LIBRARIES) ## the program and both libraries
 
-$(BUILD)/obj/%.o: %.c
+# Other settings rebuild everything; but `make install` alone installs what was built.
+SETTINGS := $(strip $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS) $(THREADS)$(FORK)$(PLUGINS))
+SETTINGS_FILE := $(BUILD)/obj/settings
+ifneq ($(MAKECMDGOALS),install)
+ifneq ($(shell cat $(SETTINGS_FILE) 2>/dev/null),$(SETTINGS))
+.PHONY: $(wildcard $(SETTINGS_FILE))
+endif
+endif
+
+$(SETTINGS_FILE):
+	@mkdir -p $(@D)
+	@new=$$([ -e $@ ] || echo 1); printf '%s\n' '$(subst ','\'',$(SETTINGS))' >$@; [ -z "$$new" ] || touch -t 200001010000 $@
+
+$(BUILD)/obj/%.o: %.c $(SETTINGS_FILE)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(FILE_CFLAGS) -MMD -MP -c $< -o $@
 
@@ -45,17 +80,19 @@ $(INTERNAL_LIB): $(LIB_OBJECTS)
 	@$(AR) qcs $@ $^
 
 $(BUILD)/refops: $(CLI_OBJECTS) $(INTERNAL_LIB)
-	$(LINK) $^ $(LIBS) -o $@
+	$(LINK) $^ $(LIBS) $(if $(filter 1,$(PLUGINS)),-ldl) -o $@
 
 # One object whose only global names are refops_*, so that none can clash with the user's.
 $(BUILD)/librefops.a: $(LIB_OBJECTS)
-	@$(CC) -r -nostdlib $^ -o $(BUILD)/obj/refops.o
+	@$(CC) $(TARGET_FLAGS) -r -nostdlib $^ -o $(BUILD)/obj/refops.o
 	$(OBJCOPY) --localize-hidden $(BUILD)/obj/refops.o
 	@rm -f $@
 	$(AR) rcs $@ $(BUILD)/obj/refops.o
 
-$(BUILD)/librefops.so: $(LIB_OBJECTS)
-	@$(LINK) -shared -Wl,-soname,$(SONAME) $^ $(LIBS) -o $(BUILD)/$(SONAME)
+$(BUILD)/librefops.so: $(LIB_OBJECTS) src/api/exports.map
+	@$(filter-out -static -static-pie -pie -no-pie,$(LINK)) -shared -Wl,-soname,$(SONAME) \
+	    -Wl,--version-script=src/api/exports.map $(LIB_OBJECTS) $(LIBS) -o $(BUILD)/$(SHARED_FILE)
+	@ln -sf $(SHARED_FILE) $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 clean: ## remove what was built

@@ -1,11 +1,4 @@
-# The harness's build options, and the examples.
-
-# FORK=0 builds without fork: `check` then always works as with --no-fork.
-FORK ?= 1
-# PLUGINS=0 builds the program without dlopen. The library never uses it.
-PLUGINS ?= 1
-PROJECT_CPPFLAGS += -DREFOPS_FORK=$(FORK) -DREFOPS_PLUGINS=$(PLUGINS)
-$(BUILD)/refops: LIBS += $(if $(filter 1,$(PLUGINS)),-ldl)
+# The harness's test plug-ins, and the examples.
 
 # These see only the public headers and the library, as a user's code does.
 USER_CC = $(CC) -std=c11 $(WARNINGS) -Iinclude -D_POSIX_C_SOURCE=200809L $(CPPFLAGS) $(CFLAGS) \
