@@ -1,13 +1,18 @@
+#define _XOPEN_SOURCE 700 /* realpath */
 #include "cli/cli.h"
 
 #include "case/suite.h"
+#include "case/words.h"
 #include "core/integer.h"
+#include "exchange/export.h"
 #include "judge/golden.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char HELP[] =
     "Usage: refops golden -o DIR CASE...\n"
@@ -15,16 +20,22 @@ static const char HELP[] =
     "Writes a case, its inputs, the exact result rounded once, and the interval that every\n"
     "correct kernel stays in. It replaces only files that it wrote itself.\n\n"
     "  -o, --output DIR   the folder; a suite gets one numbered subfolder per case\n"
+    "  --format F,F       also write: c, a header with a freestanding comparator; hex, for\n"
+    "                     $readmemh; bin, raw little-endian bytes\n"
+    "  --name NAME        the header is DIR/NAME.h, and NAME its prefix (default: DIR's name)\n"
     "  --suite S          a built-in suite (see `refops list suites`) or a file of cases\n"
     "  --shard I/N        only every Nth case of the suite, from the Ith on\n" RUN_OPTIONS_HELP
     "\nExamples:\n"
     "  refops golden -o first conv src=1x3x224x224 filter=64x3x7x7 stride=2 pad=3\n"
     "  refops golden -o mine conv src=x.npy filter=w.npy layout=nhwc pad=same\n"
     "  refops golden -o max pool src=1x8x9x9 window=3 stride=2 index=window dtype=f16\n"
+    "  refops golden -o tiny --format c conv src=1x4x6x6 filter=4x4x3x3 dtype=i8\n"
     "  refops golden -o all --suite default --shard 1/4\n";
 
 struct golden {
-    const char *output, *suite, *shard;
+    const char *output, *suite, *shard, *format, *name;
+    unsigned formats;
+    char prefix[EXPORT_NAME_SIZE]; /* of the C header that is being written */
     struct case_setup setup;
     struct meter meter;
 };
@@ -57,8 +68,40 @@ static refops_status fill_folder(struct golden *golden, struct folder *folder,
         status = expected_compute(&expected, &data->problem, &golden->meter.progress, error);
     if (status == REFOPS_OK)
         status = golden_add_expected(folder, &expected, data->problem.options.threads, error);
+    if (status == REFOPS_OK && golden->formats)
+        status = export_add(folder, golden->formats, golden->prefix, data, &expected, error);
     expected_free(&expected);
     return status == REFOPS_OK ? folder_commit(folder, error) : status;
+}
+
+/* Leaves room for a suite's "_0001_conv_backward_filter". */
+enum { LONGEST_NAME = 26 };
+
+/* Appends the text, with an underscore for each run of bytes that an identifier cannot hold. */
+static void append_identifier(char name[EXPORT_NAME_SIZE], size_t limit, const char *text)
+{
+    size_t length = strlen(name);
+    for (; *text && length < limit; text++)
+        if (isalnum((unsigned char)*text))
+            name[length++] = *text;
+        else if (length > 0 && name[length - 1] != '_')
+            name[length++] = '_';
+    name[length - (length > 0 && name[length - 1] == '_')] = '\0';
+}
+
+/* The folder exists by now. */
+static void name_header(struct golden *golden, const char *path)
+{
+    char *folder = golden->name ? NULL : realpath(golden->output, NULL);
+    const char *base = folder ? strrchr(folder, '/') + 1 : "";
+    snprintf(golden->prefix, sizeof golden->prefix, "%s",
+             isalpha((unsigned char)base[0]) ? "" : "golden_");
+    append_identifier(golden->prefix, LONGEST_NAME, base);
+    free(folder);
+    if (golden->name)
+        snprintf(golden->prefix, sizeof golden->prefix, "%s", golden->name);
+    if (golden->suite)
+        append_identifier(golden->prefix, EXPORT_NAME_SIZE - 1, strrchr(path, '/'));
 }
 
 static refops_status write_folder(struct golden *golden, const char *path,
@@ -67,6 +110,8 @@ static refops_status write_folder(struct golden *golden, const char *path,
     struct folder *folder = NULL;
     refops_status status = folder_open(&folder, path, error);
     folder_in_progress = folder;
+    if (status == REFOPS_OK && (golden->formats & EXPORT_C))
+        name_header(golden, path);
     if (status == REFOPS_OK)
         status = fill_folder(golden, folder, data, error);
     folder_in_progress = NULL;
@@ -89,6 +134,8 @@ static refops_status write_case(struct golden *golden, const char *path,
         meter_erase(&golden->meter);
         printf("wrote %s: %s is %s %s\n", path, role_name(output->role),
                shape_text(&output->stored).text, output->type->name);
+        if (golden->formats & EXPORT_C)
+            printf("its header is %s.h\n", golden->prefix);
     }
     case_release(&data);
     return status;
@@ -146,11 +193,35 @@ static refops_status write_suite(struct golden *golden, refops_error *error)
     return status;
 }
 
+static refops_status choose_formats(struct golden *golden, refops_error *error)
+{
+    if (golden->format &&
+        export_parse_formats(golden->format, &golden->formats, error) != REFOPS_OK)
+        return REFOPS_BAD_INPUT;
+    const bool has_header = golden->formats & EXPORT_C;
+    if (has_header && word_ends(golden->output, ".h"))
+        return bad_input(error, "-o names a folder, not %s: the header will be DIR/NAME.h",
+                         golden->output);
+    if (!golden->name)
+        return REFOPS_OK;
+    if (!has_header)
+        return bad_input(error, "--name names a C header, so it needs --format c");
+    bool is_identifier = isalpha((unsigned char)golden->name[0]);
+    for (const char *c = golden->name; *c; c++)
+        is_identifier &= isalnum((unsigned char)*c) || *c == '_';
+    if (!is_identifier || strlen(golden->name) > LONGEST_NAME)
+        return bad_input(error, "--name: '%s' must be a letter and up to %d letters, digits or _",
+                         golden->name, LONGEST_NAME - 1);
+    return REFOPS_OK;
+}
+
 static refops_status write_words(struct golden *golden, int count, char **words,
                                  refops_error *error)
 {
     if (!golden->output)
         return bad_input(error, "golden needs -o DIR, the folder to write; see its --help");
+    if (choose_formats(golden, error) != REFOPS_OK)
+        return REFOPS_BAD_INPUT;
     if (golden->suite && count > 0)
         return bad_input(error, "golden takes a case or --suite, but not both ('%s')", words[0]);
     if (golden->suite)
@@ -173,10 +244,9 @@ static int run(int argc, char **argv)
 {
     struct golden golden = {.setup = {.output_copies = EXPECTED_COPIES, .map_files = true}};
     const struct option options[] = {
-        {"--output", "-o", .text = &golden.output},
-        {"--suite", .text = &golden.suite},
-        {"--shard", .text = &golden.shard},
-        {0},
+        {"--output", "-o", .text = &golden.output}, {"--format", .text = &golden.format},
+        {"--name", .text = &golden.name},           {"--suite", .text = &golden.suite},
+        {"--shard", .text = &golden.shard},         {0},
     };
     refops_error error;
     clean_up_if_interrupted();

@@ -117,6 +117,33 @@ refops_status submission_plan(struct submission *submission, const struct extras
                                : status;
 }
 
+/* The folder's got.ROLE file; empty if there is none. Of two, one would be stale. */
+static refops_status find_result(char path[CASE_PATH_SIZE], const char *folder, enum role role,
+                                 bool required, refops_error *error)
+{
+    static const char *const ENDINGS[] = {"hex", "bin", "npy", NULL};
+    char name[32], candidate[CASE_PATH_SIZE];
+    path[0] = '\0';
+    for (const char *const *ending = ENDINGS; *ending; ending++) {
+        snprintf(name, sizeof name, "got.%s.%s", role_name(role), *ending);
+        const refops_status status = cli_folder_path(candidate, folder, name, error);
+        if (status != REFOPS_OK)
+            return status;
+        if (access(candidate, F_OK) != 0)
+            continue;
+        if (path[0])
+            return bad_input(error, "there are both %s and %s. Name one with got.%s=FILE", path,
+                             candidate, role_name(role));
+        memcpy(path, candidate, CASE_PATH_SIZE);
+    }
+    if (path[0] || !required)
+        return REFOPS_OK;
+    return bad_input(error,
+                     "%s is missing. Save the kernel's result there (or as .bin or .hex), or name "
+                     "its file with got.%s=FILE",
+                     candidate, role_name(role));
+}
+
 refops_status submission_load_results(struct submission *submission, const struct extras *extras,
                                       bool required, refops_error *error)
 {
@@ -135,22 +162,13 @@ refops_status submission_load_results(struct submission *submission, const struc
         const struct view *model = output_view(problem, output);
         if (!model || (extras->any_named && !extras->named[model->role]))
             continue;
-        char name[32], path[CASE_PATH_SIZE];
+        char path[CASE_PATH_SIZE];
         const char *file = extras->named[model->role];
         if (!file) {
-            snprintf(name, sizeof name, "got.%s.npy", role_name(model->role));
-            status = cli_folder_path(path, submission->folder, name, error);
+            status = find_result(path, submission->folder, model->role, required, error);
             file = path;
-            const bool missing = status == REFOPS_OK && access(path, F_OK) != 0;
-            if (missing && !required)
-                continue;
-            if (missing)
-                return bad_input(error,
-                                 "%s is missing. Save the kernel's result there, or name its file "
-                                 "with got.%s=FILE",
-                                 path, role_name(model->role));
         }
-        if (status == REFOPS_OK)
+        if (status == REFOPS_OK && file[0])
             status = result_file_load(&submission->files[output], problem, output, file, error);
         submission->got.outputs[output] = submission->files[output].view;
     }

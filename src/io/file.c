@@ -57,6 +57,12 @@ bool file_write(int descriptor, const void *data, int64_t bytes)
     return true;
 }
 
+refops_status file_close_written(FILE *file, const char *path, refops_error *error)
+{
+    const refops_status status = ferror(file) ? file_error(path, error) : REFOPS_OK;
+    return fclose(file) != 0 && status == REFOPS_OK ? file_error(path, error) : status;
+}
+
 /* Each step is a bijection of the state, so a change to one word always changes the hash. Stored
  * folders hold these hashes: the function cannot change. */
 static uint64_t absorb(uint64_t state, uint64_t word)

@@ -5,6 +5,7 @@
 #include "core/error.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 
 /* "path: " and what errno says. */
 refops_status file_error(const char *path, refops_error *error);
@@ -15,6 +16,9 @@ refops_status file_open(const char *path, int *descriptor, int64_t *size, refops
 /* These return false, with errno set, unless every byte was moved. */
 bool file_read_at(int descriptor, void *data, int64_t bytes, int64_t offset);
 bool file_write(int descriptor, const void *data, int64_t bytes);
+
+/* Closes a stream, and fails if any write to it did. */
+refops_status file_close_written(FILE *file, const char *path, refops_error *error);
 
 /* Identifies a file's contents against accidents, not against forgery. */
 struct fingerprint {

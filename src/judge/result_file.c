@@ -1,10 +1,13 @@
 #include "judge/result_file.h"
 
 #include "case/spec.h"
+#include "case/words.h"
 #include "core/error.h"
+#include "io/hex_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -49,6 +52,23 @@ static refops_status inspect(struct tensor_file *file, char path[CASE_PATH_SIZE]
     return tensor_file_inspect_raw(file, path, model->type, &model->stored, error);
 }
 
+static refops_status load_hex(struct result_file *result, const struct problem *problem,
+                              const struct view *model, const char *path, refops_error *error)
+{
+    const int64_t bytes = view_dense_bytes(model);
+    if (bytes > problem->options.max_bytes)
+        return error_set(error, REFOPS_TOO_LARGE,
+                         "%s: reading it takes %" PRId64 " bytes; raise --max-memory", path, bytes);
+    result->buffer.data = malloc((size_t)bytes + 1);
+    if (!result->buffer.data)
+        return no_memory(error, path);
+    const struct view view = view_dense_like(model, result->buffer.data);
+    const refops_status status = hex_file_read(path, &view, error);
+    if (status == REFOPS_OK)
+        result->view = view;
+    return status;
+}
+
 refops_status result_file_load(struct result_file *result, const struct problem *problem,
                                int output, const char *name, refops_error *error)
 {
@@ -56,6 +76,8 @@ refops_status result_file_load(struct result_file *result, const struct problem 
     char path[CASE_PATH_SIZE];
     struct tensor_file file;
     *result = (struct result_file){0};
+    if (word_ends(name, ".hex") || word_ends(name, ".mem") || word_ends(name, ".memh"))
+        return load_hex(result, problem, model, name, error);
     refops_status status = inspect(&file, path, name, model, error);
     if (status != REFOPS_OK)
         return status;

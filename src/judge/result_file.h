@@ -11,9 +11,10 @@ struct result_file {
     struct buffer buffer;
 };
 
-/* `name` is x.npy, or x.bin or x.bin:SHAPE for raw bytes. The file has the output's stored shape.
- * Its dtype may differ if every value is one of the output's; an index keeps any integer dtype.
- * It is mapped if it needs no conversion, and otherwise held to the problem's max_bytes. */
+/* `name` is x.npy, or x.bin or x.bin:SHAPE for raw bytes, or x.hex or x.mem (io/hex_file.h).
+ * The file has the output's stored shape. A .npy file's dtype may differ if every value is one of
+ * the output's; an index keeps any integer dtype. It is mapped if it needs no conversion, and
+ * otherwise held to the problem's max_bytes. */
 refops_status result_file_load(struct result_file *result, const struct problem *problem,
                                int output, const char *name, refops_error *error);
 

@@ -1,0 +1,240 @@
+/* The command lines, batch files and logs of oneDNN's benchdnn. Defaults and deductions are those
+ * of its tests/benchdnn/{conv,deconv,pool}/ and doc/. */
+#include "exchange/benchdnn_problem.h"
+
+#include "case/words.h"
+#include "core/integer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_COMBINATIONS = 4096, ABSENT = -1 };
+
+/* Per-axis entries come as d, h, w. */
+enum entry { G, MB, IC, OC, IN, OUT = IN + 3, K = OUT + 3, S = K + 3, P = S + 3, D = P + 3 };
+static const char *const ENTRIES[] = {"g",  "mb", "ic", "oc", "id", "ih", "iw", "od",
+                                      "oh", "ow", "kd", "kh", "kw", "sd", "sh", "sw",
+                                      "pd", "ph", "pw", "dd", "dh", "dw"};
+
+/* The entry that the text starts with, number and all, or ABSENT. */
+static int entry_at(const char *text)
+{
+    for (int entry = 0; entry < (int)COUNT_OF(ENTRIES); entry++) {
+        const size_t length = strlen(ENTRIES[entry]);
+        if (strncmp(text, ENTRIES[entry], length) == 0 && is_digit(text[length]))
+            return entry;
+    }
+    return ABSENT;
+}
+
+static bool is_descriptor(const char *word)
+{
+    const char *channels = strstr(word, "ic");
+    return entry_at(word) != ABSENT && channels && is_digit(channels[2]);
+}
+
+/* It ends at its name, or at the comma of a performance report. */
+static refops_status read_entries(const char *text, int64_t *values, refops_error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(ENTRIES); i++)
+        values[i] = ABSENT;
+    while (*text && *text != 'n' && *text != ',' && *text != ';') {
+        const int entry = entry_at(text);
+        if (entry == ABSENT)
+            return bad_input(error, "'%.20s' is no entry of a descriptor", text);
+        char *end = NULL;
+        values[entry] = strtoll(text + strlen(ENTRIES[entry]), &end, 10);
+        if (values[entry] > IMPORT_LARGEST || (values[entry] == 0 && entry < P))
+            return bad_input(error, "%s is out of range", ENTRIES[entry]);
+        text = end + (*end == '_');
+    }
+    return REFOPS_OK;
+}
+
+static bool mentions_axis(const int64_t *values, int dhw)
+{
+    return values[IN + dhw] > 0 || values[OUT + dhw] > 0 || values[K + dhw] > 0 ||
+           values[S + dhw] > 1 || values[P + dhw] > 0 || values[D + dhw] > 0;
+}
+
+/* benchdnn counts dilation from 0, and its divisions truncate. */
+static refops_status read_axis(const int64_t *values, int dhw, bool is_deconv, refops_axis *axis,
+                               refops_error *error)
+{
+    if (values[IN + dhw] == ABSENT || values[K + dhw] == ABSENT)
+        return bad_input(error, "it needs both %s and %s", ENTRIES[IN + dhw], ENTRIES[K + dhw]);
+    *axis = (refops_axis){.input = values[IN + dhw],
+                          .output = values[OUT + dhw],
+                          .taps = values[K + dhw],
+                          .stride = max64(values[S + dhw], 1),
+                          .dilation = max64(values[D + dhw], 0) + 1,
+                          .pad_begin = max64(values[P + dhw], 0)};
+    const int64_t extent = axis_extent(axis);
+    if (axis->output == ABSENT && is_deconv)
+        axis->output = (axis->input - 1) * axis->stride + extent - 2 * axis->pad_begin;
+    else if (axis->output == ABSENT)
+        axis->output = (axis->input + 2 * axis->pad_begin - extent) / axis->stride + 1;
+    else if (values[P + dhw] == ABSENT && is_deconv)
+        axis->pad_begin = ((axis->input - 1) * axis->stride + extent - axis->output) / 2;
+    else if (values[P + dhw] == ABSENT)
+        axis->pad_begin = ((axis->output - 1) * axis->stride + extent - axis->input) / 2;
+    return REFOPS_OK;
+}
+
+static refops_status read_descriptor(const char *text, struct benchdnn_problem *problem,
+                                     refops_error *error)
+{
+    int64_t values[COUNT_OF(ENTRIES)];
+    refops_status status = read_entries(text, values, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (problem->driver == DRIVER_UNSTATED)
+        problem->driver = values[OC] == ABSENT ? DRIVER_POOL : DRIVER_CONV;
+    const bool pools = problem->driver == DRIVER_POOL;
+    if (values[IC] == ABSENT || (!pools && values[OC] == ABSENT))
+        return bad_input(error, "it needs %s", values[IC] == ABSENT ? "ic" : "oc");
+    if (pools && (values[OC] != ABSENT || values[G] != ABSENT))
+        return bad_input(error, "a pooling has neither oc nor g");
+
+    const bool d = mentions_axis(values, 0), h = mentions_axis(values, 1);
+    const bool w = mentions_axis(values, 2);
+    if (d && h != w)
+        return bad_input(error, "a 3-D descriptor has both h and w, or neither");
+    struct layer *layer = &problem->layer;
+    *layer = (struct layer){.spatial_rank = d ? 3 : 1 + h,
+                            .batch = values[MB] == ABSENT ? 2 : values[MB],
+                            .src_channels = values[IC],
+                            .dst_channels = values[OC],
+                            .groups = max64(values[G], 1)};
+    problem->has_groups = values[G] != ABSENT;
+    /* Axes that are left out repeat the first. */
+    const int first = 3 - layer->spatial_rank;
+    for (int i = 0; status == REFOPS_OK && i < layer->spatial_rank; i++)
+        status = read_axis(values, w ? first + i : first, problem->driver == DRIVER_DECONV,
+                           &layer->axes[i], error);
+    return status;
+}
+
+static int64_t list_length(const char *list)
+{
+    int64_t length = 1;
+    for (; *list; list++)
+        length += *list == ',';
+    return length;
+}
+
+static void pick_values(const struct benchdnn_state *state, int64_t combination,
+                        struct benchdnn_problem *problem)
+{
+    for (int knob = BENCHDNN_KNOBS - 1; knob >= 0; knob--) {
+        const char *item = state->knobs[knob];
+        const int64_t length = list_length(item);
+        for (int64_t skipped = 0; skipped < combination % length; skipped++)
+            item += strcspn(item, ",") + 1;
+        combination /= length;
+        snprintf(problem->knobs[knob], BENCHDNN_VALUE_SIZE, "%.*s", (int)strcspn(item, ","), item);
+    }
+}
+
+static void import_descriptor(struct import *import, const char *text)
+{
+    const struct benchdnn_state *state = &import->benchdnn;
+    struct benchdnn_problem problem = {.driver = state->driver};
+    refops_error error;
+    int64_t combinations = 1;
+    for (int knob = 0; knob < BENCHDNN_KNOBS; knob++)
+        combinations = saturating_mul(combinations, list_length(state->knobs[knob]));
+
+    if (state->unmapped[0])
+        import_refuse(import, "benchdnn %s: no case expresses it", state->unmapped);
+    else if (combinations > MOST_COMBINATIONS)
+        import_refuse(import, "benchdnn: more than %d combinations of options", MOST_COMBINATIONS);
+    else if (read_descriptor(text, &problem, &error) != REFOPS_OK)
+        import_refuse(import, "benchdnn %.200s: %s", text, error.message);
+    else
+        for (int64_t i = 0; i < combinations; i++) {
+            pick_values(state, i, &problem);
+            if (benchdnn_problem_add(import, &problem, &error) != REFOPS_OK)
+                import_refuse(import, "benchdnn %s", error.message);
+        }
+}
+
+static enum benchdnn_driver driver_named(const char *word)
+{
+    static const char *const NAMES[] = {
+        "--conv",    "--deconv",  "--pool",  "--binary",    "--bnorm",   "--brgemm",
+        "--concat",  "--eltwise", "--gnorm", "--graph",     "--ip",      "--lnorm",
+        "--lrn",     "--matmul",  "--prelu", "--rnn",       "--reorder", "--resampling",
+        "--shuffle", "--softmax", "--sum",   "--reduction", NULL};
+    return (enum benchdnn_driver)min64(DRIVER_CONV + word_find(word, NAMES), DRIVER_OTHER);
+}
+
+/* These change how benchdnn runs, and not the problem. */
+static bool is_ignored(const char *name)
+{
+    /* clang-format off */
+    static const char *const NAMES[] = {
+        "allow_enum_tags_only", "allow_unimpl", "attr_deterministic", "attr_same_pd_check",
+        "attr_scratchpad", "canonical", "check_ref_impl", "cold_cache", "cpu_isa_hints", "ctx_exe",
+        "ctx_init", "engine", "execution_mode", "fast_ref", "fast_ref_gpu", "fix_times_per_prb",
+        "global_impl", "global_skip_impl", "impl", "max_ms_per_prb", "mem_check", "memory_kind",
+        "mode", "mode_modifier", "num_streams", "perf_template", "repeats_per_prb", "skip_impl",
+        "stream_kind", "summary", "verbose", NULL};
+    /* clang-format on */
+    return word_find(name, NAMES) >= 0;
+}
+
+static void take_option(struct import *import, const char *word)
+{
+    struct benchdnn_state *state = &import->benchdnn;
+    const enum benchdnn_driver driver = driver_named(word);
+    if (driver == DRIVER_OTHER)
+        import_refuse(import, "benchdnn %s has no case", word);
+    if (driver != DRIVER_UNSTATED || strcmp(word, "--reset") == 0) {
+        *state = (struct benchdnn_state){.driver = driver ? driver : state->driver};
+        return;
+    }
+    const char *equals = strchr(word, '=');
+    if (!equals || state->driver == DRIVER_OTHER)
+        return;
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)(equals - word - 2), word + 2);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    /* --cfg is the older spelling of --dt. */
+    const int knob = strcmp(name, "cfg") == 0 ? KNOB_DT : word_find(name, KNOB_NAMES);
+    if (knob >= 0 && strlen(equals) <= BENCHDNN_VALUE_SIZE)
+        snprintf(state->knobs[knob], BENCHDNN_VALUE_SIZE, "%s", equals + 1);
+    else if (strcmp(name, "batch") == 0)
+        import_refuse(import, "benchdnn %.200s: import that file itself", word);
+    else if (equals[1] && !is_ignored(name))
+        snprintf(state->unmapped, sizeof state->unmapped, "%s", word);
+}
+
+void import_benchdnn(struct import *import, int count, char **words)
+{
+    bool has_driver = false, has_descriptor = false;
+    for (int i = 0; i < count; i++) {
+        char *after_comma = strstr(words[i], ",--"); /* in a performance report */
+        if (after_comma)
+            words[i] = after_comma + 1;
+        if (words[i][0] == '#' && (i > 0 || count < 2 || !word_ends(words[1], "benchdnn")))
+            count = i; /* a comment, unless it is root's prompt */
+    }
+    for (int i = 0; i < count; i++) {
+        has_driver |= driver_named(words[i]) != DRIVER_UNSTATED;
+        has_descriptor |= is_descriptor(words[i]);
+    }
+    if (count == 0 || !(has_driver || has_descriptor || word_starts(words[0], "--")))
+        return;
+
+    for (int i = 0; i < count; i++)
+        if (word_starts(words[i], "--"))
+            take_option(import, words[i]);
+        else if (is_descriptor(words[i]) && import->benchdnn.driver != DRIVER_OTHER)
+            import_descriptor(import, words[i]);
+    /* A whole command leaves nothing to the next line. */
+    if (has_driver && (has_descriptor || !word_starts(words[0], "--")))
+        import->benchdnn = (struct benchdnn_state){0};
+}

@@ -1,0 +1,280 @@
+/* What benchdnn's options mean for a case. */
+#include "exchange/benchdnn_problem.h"
+
+#include "case/words.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *const KNOB_NAMES[BENCHDNN_KNOBS + 1] = {
+    "dir",  "dt",   "bia_dt", "alg",           "mb",          "tag",
+    "stag", "wtag", "dtag",   "attr_post_ops", "attr_fpmath", NULL};
+
+struct mapping {
+    const struct benchdnn_problem *problem;
+    struct layer layer;
+    bool is_forward, has_bias, is_integer;
+    refops_op op;
+    const char *dst_dtype;
+    char keys[1024];
+    int refused; /* the first knob whose value has no case, or -1 */
+    const char *advice;
+};
+
+static void add_key(struct mapping *mapping, const char *key, const char *value)
+{
+    const size_t length = strlen(mapping->keys);
+    snprintf(mapping->keys + length, sizeof mapping->keys - length, " %s=%s", key, value);
+}
+
+static void refuse(struct mapping *mapping, enum knob knob, const char *advice)
+{
+    if (mapping->refused < 0) {
+        mapping->refused = (int)knob;
+        mapping->advice = advice;
+    }
+}
+
+/* The position of the knob's value; 0 if it has none, or it is refused. */
+static int choice(struct mapping *mapping, enum knob knob, const char *const *words)
+{
+    const char *value = mapping->problem->knobs[knob];
+    const int found = value[0] ? word_find(value, words) : 0;
+    if (found < 0)
+        refuse(mapping, knob, "");
+    return found < 0 ? 0 : found;
+}
+
+static void map_direction(struct mapping *mapping)
+{
+    enum { FWD_B, FWD_D, FWD_I, BWD_D, BWD_W, BWD_WB };
+    static const char *const NAMES[] = {"fwd_b", "fwd_d",  "fwd_i", "bwd_d",
+                                        "bwd_w", "bwd_wb", NULL};
+    const int dir = choice(mapping, KNOB_DIR, NAMES);
+    const enum benchdnn_driver driver = mapping->problem->driver;
+    mapping->is_forward = dir <= FWD_I;
+    if (driver == DRIVER_POOL) {
+        mapping->op = mapping->is_forward ? REFOPS_POOL : REFOPS_POOL_BACKWARD;
+        if (dir > BWD_D)
+            refuse(mapping, KNOB_DIR, "");
+        return;
+    }
+    const char *bias = mapping->problem->knobs[KNOB_BIA_DT];
+    mapping->has_bias =
+        dir == FWD_B || dir == BWD_WB || (dir != BWD_D && bias[0] && strcmp(bias, "undef") != 0);
+    mapping->op = mapping->is_forward ? REFOPS_CONV
+                  : dir == BWD_D      ? REFOPS_CONV_BACKWARD_DATA
+                                      : REFOPS_CONV_BACKWARD_FILTER;
+    if (driver == DRIVER_DECONV)
+        mapping->op = transposed_pass(mapping->op);
+}
+
+/* Reads "f16", "u8:s8:s32" or "u8s8s32" as our names. Returns their number, or 0. */
+static int read_dtypes(const char *text, const char *dtypes[3])
+{
+    static const char *const THEIRS[] = {"f32", "f16", "bf16", "s8", "u8", "s32", NULL};
+    static const char *const OURS[] = {"f32", "f16", "bf16", "i8", "u8", "i32"};
+    int count = 0;
+    for (; *text && count < 3; text += *text == ':') {
+        int i = 0;
+        while (THEIRS[i] && !word_starts(text, THEIRS[i]))
+            i++;
+        if (!THEIRS[i])
+            return 0;
+        dtypes[count++] = OURS[i];
+        text += strlen(THEIRS[i]);
+    }
+    return *text ? 0 : count;
+}
+
+static bool is_integer(const char *dtype)
+{
+    return dtype[0] == 'i' || dtype[0] == 'u';
+}
+
+static void map_dtypes(struct mapping *mapping)
+{
+    const struct benchdnn_problem *problem = mapping->problem;
+    const bool pools = problem->driver == DRIVER_POOL, exchanged = problem->driver == DRIVER_DECONV;
+    const char *dtypes[3] = {"f32", "f32", "f32"};
+    const int count = problem->knobs[KNOB_DT][0] ? read_dtypes(problem->knobs[KNOB_DT], dtypes) : 1;
+    if (count != 1 && count != (pools ? 2 : 3)) {
+        refuse(mapping, KNOB_DT, "");
+        return;
+    }
+    const char *src = dtypes[0], *weights = dtypes[count / 2], *dst = dtypes[count - 1];
+    mapping->is_integer = is_integer(src);
+    mapping->dst_dtype = dst;
+    if (is_integer(weights) != is_integer(src) || is_integer(dst) != is_integer(src))
+        refuse(mapping, KNOB_DT, "; a case is all floats or all integers");
+    const char *gradient = mapping->op == REFOPS_CONV_BACKWARD_FILTER ? weights
+                           : exchanged                                ? dst
+                                                                      : src;
+    if (mapping->is_integer && !pools && mapping->op != REFOPS_CONV && strcmp(gradient, "i32") != 0)
+        refuse(mapping, KNOB_DT, "; a backward or transposed convolution of integers gives s32");
+    add_key(mapping, "dtype", exchanged ? dst : src);
+    add_key(mapping, "dst_dtype", exchanged ? src : dst);
+    if (!pools)
+        add_key(mapping, "filter_dtype", weights);
+    if (mapping->op == REFOPS_CONV && mapping->is_integer && strcmp(dst, "i32") != 0)
+        add_key(mapping, "dst_scale", "1"); /* the sum, saturated */
+
+    if (!mapping->has_bias || !mapping->is_forward)
+        return;
+    const char *text = problem->knobs[KNOB_BIA_DT], *bias[3] = {"f32"};
+    if (text[0] && strcmp(text, "undef") != 0 && read_dtypes(text, bias) != 1)
+        refuse(mapping, KNOB_BIA_DT, "");
+    if (mapping->is_integer && !is_integer(bias[0]))
+        refuse(mapping, KNOB_DT,
+               " with a float bias, which FWD_B has; try --dir=FWD_I, and --bia-dt=s32 for a bias");
+    add_key(mapping, "bias", "auto");
+    add_key(mapping, "bias_dtype", bias[0]);
+}
+
+/* A tag names its axes (nChw16c) or counts them from a (aBcd16b), where x is all the rest. */
+static void map_tag(struct mapping *mapping, enum knob knob, const char *leading,
+                    char layout[LAYOUT_NAME_SIZE])
+{
+    const char *tag = mapping->problem->knobs[knob];
+    if (!tag[0] || strcmp(tag, "any") == 0)
+        return;
+    char axes[16];
+    snprintf(axes, sizeof axes, "%s%s", leading, &"dhw"[3 - mapping->layer.spatial_rank]);
+    const bool counts = strpbrk(tag, "aA");
+    size_t length = 0;
+    for (const char *c = tag; *c; c++) {
+        const int letter = tolower((unsigned char)*c);
+        if (length + sizeof axes > LAYOUT_NAME_SIZE || !isalnum(letter)) {
+            refuse(mapping, knob, "");
+            break;
+        }
+        if (counts && letter == 'x') {
+            for (int i = 0; axes[i]; i++)
+                if (!strchr(tag, 'a' + i) && !strchr(tag, 'A' + i))
+                    layout[length++] = axes[i];
+        } else if (!counts || isdigit(letter)) {
+            layout[length++] = (char)letter;
+        } else if ((size_t)(letter - 'a') < strlen(axes)) {
+            layout[length++] = axes[letter - 'a'];
+        } else {
+            refuse(mapping, knob, "; it has too many axes");
+        }
+    }
+    layout[length] = '\0';
+}
+
+static void map_layouts(struct mapping *mapping)
+{
+    struct layer *layer = &mapping->layer;
+    if (mapping->problem->driver == DRIVER_POOL) {
+        map_tag(mapping, KNOB_TAG, "nc", layer->layout);
+        return;
+    }
+    map_tag(mapping, KNOB_STAG, "nc", layer->layout);
+    map_tag(mapping, KNOB_DTAG, "nc", layer->dst_layout);
+    map_tag(mapping, KNOB_WTAG, mapping->problem->has_groups ? "goi" : "oi", layer->filter_layout);
+    if (mapping->problem->driver == DRIVER_DECONV) {
+        layer_exchange_ends(layer);
+        for (char *c = layer->filter_layout; (c = strpbrk(c, "oi")); c++)
+            *c = *c == 'o' ? 'i' : 'o';
+    }
+    if (!layer->layout[0])
+        memcpy(layer->layout, layer->dst_layout, LAYOUT_NAME_SIZE);
+}
+
+static void map_algorithm(struct mapping *mapping)
+{
+    /* clang-format off */
+    static const char *const POOLINGS[] = {
+        "max", "avg_np", "avg_p",
+        "pooling_max", "pooling_avg_exclude_padding", "pooling_avg_include_padding", NULL};
+    static const char *const CONVOLUTIONS[] = {
+        "direct", "wino", "auto", "convolution_direct", "convolution_wino", "convolution_auto", NULL};
+    /* clang-format on */
+    static const char *const MODES[] = {"max", "avg_exclude_pad", "avg"};
+    static const char *const MATH[] = {"strict", "tf32", "bf16", "f16", NULL};
+    const int math = choice(mapping, KNOB_FPMATH, MATH);
+    if (mapping->problem->driver == DRIVER_POOL) {
+        add_key(mapping, "mode", MODES[choice(mapping, KNOB_ALG, POOLINGS) % 3]);
+        return;
+    }
+    if (choice(mapping, KNOB_ALG, CONVOLUTIONS) % 3 != 0 && !mapping->is_integer)
+        add_key(mapping, "transform", "any");
+    if (math != 0 && !mapping->is_integer)
+        add_key(mapping, "operands", MATH[math]);
+}
+
+/* If the chain starts with that operation, and it has no parameters, moves past it. */
+static bool take_post_op(const char **chain, const char *name)
+{
+    const char *text = *chain + (word_starts(*chain, "eltwise_") ? strlen("eltwise_") : 0);
+    if (strcspn(text, "+") != strlen(name) || !word_starts(text, name))
+        return false;
+    *chain = text + strlen(name) + (text[strlen(name)] == '+');
+    return true;
+}
+
+/* A case has a residual, an activation and a clamp, in that order. */
+static void map_post_ops(struct mapping *mapping)
+{
+    const char *chain = mapping->problem->knobs[KNOB_POST_OPS];
+    const bool is_conv = mapping->is_forward && mapping->op == REFOPS_CONV;
+    if (is_conv && (take_post_op(&chain, "sum") || take_post_op(&chain, "sum:1"))) {
+        add_key(mapping, "residual", "auto");
+        add_key(mapping, "residual_dtype", mapping->dst_dtype);
+    }
+    if (is_conv && (take_post_op(&chain, "relu") || take_post_op(&chain, "relu:0")))
+        add_key(mapping, "act", "relu");
+    else if (is_conv && take_post_op(&chain, "tanh"))
+        add_key(mapping, "act", "tanh");
+    else if (is_conv && take_post_op(&chain, "logistic"))
+        add_key(mapping, "act", "sigmoid");
+
+    char low[32], high[32];
+    int length = 0;
+    const char *clip = chain + (word_starts(chain, "eltwise_") ? strlen("eltwise_") : 0);
+    if ((is_conv || mapping->op == REFOPS_POOL) &&
+        sscanf(clip, "clip:%31[-0-9.e]:%31[-0-9.e]%n", low, high, &length) == 2) {
+        add_key(mapping, "clamp_min", low);
+        add_key(mapping, "clamp_max", high);
+        chain = clip + length;
+    }
+    if (*chain)
+        refuse(mapping, KNOB_POST_OPS, "");
+}
+
+static void map_batch(struct mapping *mapping)
+{
+    const char *text = mapping->problem->knobs[KNOB_MB];
+    int64_t batch = 0;
+    if (text[0] && (!read_integer(text, &batch) || batch < 0 || batch > IMPORT_LARGEST))
+        refuse(mapping, KNOB_MB, "");
+    else if (batch > 0)
+        mapping->layer.batch = batch;
+}
+
+refops_status benchdnn_problem_add(struct import *import, const struct benchdnn_problem *problem,
+                                   refops_error *error)
+{
+    struct mapping mapping = {
+        .problem = problem, .layer = problem->layer, .dst_dtype = "f32", .refused = -1};
+    map_direction(&mapping);
+    map_dtypes(&mapping);
+    map_layouts(&mapping);
+    map_algorithm(&mapping);
+    map_post_ops(&mapping);
+    map_batch(&mapping);
+    if (mapping.refused >= 0) {
+        char name[32];
+        snprintf(name, sizeof name, "%s", KNOB_NAMES[mapping.refused]);
+        for (char *c = name; (c = strchr(c, '_'));)
+            *c = '-';
+        return bad_input(error, "--%s=%s: no case expresses it%s", name,
+                         problem->knobs[mapping.refused], mapping.advice);
+    }
+    import_add(import, mapping.op, &mapping.layer, mapping.keys);
+    if (mapping.has_bias && !mapping.is_forward)
+        return bad_input(error, "--dir=%s: the gradient of the bias", problem->knobs[KNOB_DIR]);
+    return REFOPS_OK;
+}

@@ -1,0 +1,371 @@
+/* MIOpenDriver's conv and pool commands. Flags and defaults are those of MIOpen's
+ * driver/conv_driver.hpp and driver/pool_driver.hpp. */
+#include "exchange/import.h"
+
+#include "case/words.h"
+#include "core/integer.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Per-axis fields come as d, h, w. */
+enum field {
+    IGNORED,  /* it changes how the driver runs, and not the problem */
+    UNMAPPED, /* only its default has a case */
+    PASSES,
+    RANK,
+    BATCH,
+    IN_CHANNELS,
+    OUT_CHANNELS,
+    GROUPS,
+    BIAS,
+    MODE,
+    PAD_MODE,
+    IN_LAYOUT,
+    OUT_LAYOUT,
+    FILTER_LAYOUT,
+    INPUT,
+    TAPS = INPUT + 3,
+    STRIDE = TAPS + 3,
+    DILATION = STRIDE + 3,
+    PAD = DILATION + 3,
+    OUTPUT_PAD = PAD + 3,
+    FIELD_COUNT = OUTPUT_PAD + 3
+};
+
+struct flag {
+    const char *name;
+    char letter;
+    unsigned field;
+    const char *preset;
+};
+
+/* clang-format off */
+static const struct flag COMMON_FLAGS[] = {
+    {"forw", 'F', PASSES, "0"},          {"batchsize", 'n', BATCH, "100"},
+    {"in_channels", 'c', IN_CHANNELS, "3"},
+    {"in_h", 'H', INPUT + 1, "32"},      {"in_w", 'W', INPUT + 2, "32"},
+    {"pad_h", 'p', PAD + 1, "0"},        {"pad_w", 'q', PAD + 2, "0"},
+    {"pad_mode", 'z', PAD_MODE, "default"}, {"pad_val", 'r', UNMAPPED, "0"},
+    {"iter", 'i', IGNORED, ""},          {"verify", 'V', IGNORED, ""},
+    {"time", 't', IGNORED, ""},          {"wall", 'w', IGNORED, ""},
+    {0}};
+
+static const struct flag CONV_FLAGS[] = {
+    {"spatial_dim", '_', RANK, "2"},     {"mode", 'm', MODE, "conv"},
+    {"out_channels", 'k', OUT_CHANNELS, "32"}, {"group_count", 'g', GROUPS, "1"},
+    {"bias", 'b', BIAS, "0"},            {"in_d", '!', INPUT, "32"},  {"pad_d", '$', PAD, "0"},
+    {"in_layout", 'I', IN_LAYOUT, ""},   {"out_layout", 'O', OUT_LAYOUT, ""},
+    {"fil_layout", 'f', FILTER_LAYOUT, ""},
+    {"fil_d", '@', TAPS, "3"},           {"fil_h", 'y', TAPS + 1, "3"}, {"fil_w", 'x', TAPS + 2, "3"},
+    {"conv_stride_d", '#', STRIDE, "1"}, {"conv_stride_h", 'u', STRIDE + 1, "1"},
+    {"conv_stride_w", 'v', STRIDE + 2, "1"},
+    {"dilation_d", '^', DILATION, "1"},  {"dilation_h", 'l', DILATION + 1, "1"},
+    {"dilation_w", 'j', DILATION + 2, "1"},
+    {"trans_output_pad_d", '%', OUTPUT_PAD, "0"}, {"trans_output_pad_h", 'Y', OUTPUT_PAD + 1, "0"},
+    {"trans_output_pad_w", 'X', OUTPUT_PAD + 2, "0"},
+    {"tensor_vect", 'Z', UNMAPPED, "0"}, {"vector_length", 'L', UNMAPPED, "1"},
+    {"in_data", 'd', UNMAPPED, ""},      {"weights", 'e', UNMAPPED, ""},
+    {"in_bias", 'a', UNMAPPED, ""},      {"dout_data", 'D', UNMAPPED, ""},
+    {"search", 's', IGNORED, ""},        {"solution", 'S', IGNORED, ""},
+    {"printconv", 'P', IGNORED, ""},     {"dump_output", 'o', IGNORED, ""},
+    {"verification_cache", 'C', IGNORED, ""}, {"gpualloc", 'G', IGNORED, ""},
+    {0}};
+
+/* Unlike conv, pool has -v for the height's stride and -u for the width's. */
+static const struct flag POOL_FLAGS[] = {
+    {"spatial_dim", 'd', RANK, "2"},     {"mode", 'm', MODE, "max"},
+    {"in_d", 'D', INPUT, "32"},          {"input", 'W', INPUT + 2, "32"}, {"pad_d", 'o', PAD, "0"},
+    {"win_d", 'Z', TAPS, "3"},           {"win_h", 'y', TAPS + 1, "3"}, {"win_w", 'x', TAPS + 2, "3"},
+    {"pool_stride_d", 's', STRIDE, "1"}, {"pool_stride_h", 'v', STRIDE + 1, "1"},
+    {"pool_stride_w", 'u', STRIDE + 2, "1"},
+    {"index_position", 'M', IGNORED, ""}, {"index_type", 'I', IGNORED, ""},
+    {"print", 'P', IGNORED, ""},
+    {0}};
+/* clang-format on */
+
+struct command {
+    bool is_conv;
+    const char *dtype;
+    const struct flag *flags[FIELD_COUNT];
+    const char *values[FIELD_COUNT];
+    refops_error error; /* the first */
+};
+
+static void refuse_value(struct command *command, unsigned field, const char *reason)
+{
+    const struct flag *flag = command->flags[field];
+    if (command->error.status == REFOPS_OK)
+        error_format(&command->error, REFOPS_BAD_INPUT, "--%s (-%c) %.80s: %s", flag->name,
+                     flag->letter, command->values[field], reason);
+}
+
+/* `least` if the command has no such flag, or its value is refused. */
+static int64_t number(struct command *command, unsigned field, int64_t least, int64_t most)
+{
+    int64_t value = least;
+    if (!command->values[field] ||
+        (read_integer(command->values[field], &value) && least <= value && value <= most))
+        return value;
+    refuse_value(command, field, "not a whole number in this flag's range");
+    return least;
+}
+
+static int choice(struct command *command, unsigned field, const char *const *words)
+{
+    const int found = word_find(command->values[field], words);
+    if (found < 0)
+        refuse_value(command, field, "no case has this value");
+    return found < 0 ? 0 : found;
+}
+
+/* What follows is the shell's, or a remark. */
+static bool ends_command(const char *word)
+{
+    return strchr("#|;&<>)", word[0]) || (is_digit(word[0]) && word[1] == '>');
+}
+
+static void read_flags(struct command *command, int count, char **words)
+{
+    const struct flag *tables[] = {COMMON_FLAGS, command->is_conv ? CONV_FLAGS : POOL_FLAGS};
+    for (size_t t = 0; t < COUNT_OF(tables); t++)
+        for (const struct flag *flag = tables[t]; flag->name; flag++) {
+            command->flags[flag->field] = flag;
+            command->values[flag->field] = flag->preset;
+        }
+
+    for (int i = 0; i < count && !ends_command(words[i]) && !command->error.status; i += 2) {
+        const char *word = words[i];
+        const struct flag *found = NULL;
+        for (size_t t = 0; t < COUNT_OF(tables) && word[0] == '-'; t++)
+            for (const struct flag *flag = tables[t]; flag->name; flag++)
+                if (word[1] == '-' ? !strcmp(word + 2, flag->name)
+                                   : word[1] == flag->letter && !word[2])
+                    found = flag;
+        if (!found || i + 1 == count) {
+            error_format(&command->error, REFOPS_BAD_INPUT, "%.80s %s", word,
+                         found ? "has no value" : "is not a flag that refops knows");
+            return;
+        }
+        char *value = words[i + 1];
+        if (value[strcspn(value, ";|&>")]) { /* as in "-t 1;" */
+            value[strcspn(value, ";|&>")] = '\0';
+            count = i + 2;
+        }
+        command->flags[found->field] = found;
+        command->values[found->field] = value;
+        if (found->field == UNMAPPED && strcmp(value, found->preset) != 0)
+            refuse_value(command, UNMAPPED, "no case expresses it");
+    }
+}
+
+static void read_layer(struct command *command, struct layer *layer)
+{
+    layer->batch = number(command, BATCH, 1, IMPORT_LARGEST);
+    layer->src_channels = number(command, IN_CHANNELS, 1, IMPORT_LARGEST);
+    layer->dst_channels = number(command, OUT_CHANNELS, 1, IMPORT_LARGEST);
+    layer->groups = max64(number(command, GROUPS, 0, IMPORT_LARGEST), 1);
+    for (int i = 0; i < layer->spatial_rank; i++) {
+        const unsigned dhw = (unsigned)(3 - layer->spatial_rank + i);
+        layer->axes[i] = (refops_axis){
+            .input = number(command, INPUT + dhw, 1, IMPORT_LARGEST),
+            .taps = number(command, TAPS + dhw, 1, IMPORT_LARGEST),
+            .stride = number(command, STRIDE + dhw, 1, IMPORT_LARGEST),
+            .dilation = number(command, DILATION + dhw, 1, IMPORT_LARGEST),
+            .pad_begin = number(command, PAD + dhw, 0, IMPORT_LARGEST),
+        };
+    }
+}
+
+static void deduce_outputs(struct layer *layer)
+{
+    for (refops_axis *axis = layer->axes; axis < layer->axes + layer->spatial_rank; axis++)
+        axis->output =
+            floor_div(axis->input + 2 * axis->pad_begin - axis_extent(axis), axis->stride) + 1;
+}
+
+static const char *const LAYOUTS[] = {"nchw", "ncdhw", "nhwc", "ndhwc", "chwn", NULL};
+static const char *const FILTER_LAYOUTS[] = {"oihw", "oidhw", "ohwi", "odhwi", "ihwo"};
+
+static void read_layout(struct command *command, unsigned field, int spatial_rank,
+                        char layout[LAYOUT_NAME_SIZE])
+{
+    const int found =
+        command->values[field][0] ? choice(command, field, LAYOUTS) : spatial_rank - 2;
+    snprintf(layout, LAYOUT_NAME_SIZE, "%s",
+             field == FILTER_LAYOUT ? FILTER_LAYOUTS[found] : LAYOUTS[found]);
+}
+
+/* The driver's `same` is half of the total on both sides, rounded down. It heeds neither mode if
+ * a dilation has an effect. */
+static void apply_pad_mode(struct command *command, struct layer *layer)
+{
+    enum { DEFAULT, SAME, VALID };
+    const int mode = choice(command, PAD_MODE, (const char *[]){"default", "same", "valid", NULL});
+    bool is_dilated = false, is_pointwise = true;
+    refops_axis *end = layer->axes + layer->spatial_rank;
+    for (const refops_axis *axis = layer->axes; axis < end; axis++) {
+        is_dilated |= axis->dilation > 1;
+        is_pointwise &= axis->taps == 1;
+    }
+    if (mode == DEFAULT || (is_dilated && !is_pointwise))
+        return;
+    for (refops_axis *axis = layer->axes; axis < end; axis++) {
+        const int64_t last_start = (axis->input - 1) / axis->stride * axis->stride;
+        axis->pad_begin = mode == SAME ? max64(last_start + axis->taps - axis->input, 0) / 2 : 0;
+    }
+}
+
+static void import_conv(struct import *import, struct command *command)
+{
+    static const refops_op OP_OF_BIT[] = {REFOPS_CONV, REFOPS_CONV_BACKWARD_DATA,
+                                          REFOPS_CONV_BACKWARD_FILTER};
+    struct layer layer = {.spatial_rank = (int)number(command, RANK, 2, 3)};
+    read_layer(command, &layer);
+    read_layout(command, IN_LAYOUT, layer.spatial_rank, layer.layout);
+    read_layout(command, OUT_LAYOUT, layer.spatial_rank, layer.dst_layout);
+    read_layout(command, FILTER_LAYOUT, layer.spatial_rank, layer.filter_layout);
+    const bool is_transposed = choice(command, MODE, (const char *[]){"conv", "trans", NULL});
+    if (is_transposed) {
+        for (int i = 0; i < layer.spatial_rank; i++) {
+            refops_axis *axis = &layer.axes[i];
+            const unsigned field = OUTPUT_PAD + (unsigned)(3 - layer.spatial_rank + i);
+            axis->output = (axis->input - 1) * axis->stride + axis_extent(axis) -
+                           2 * axis->pad_begin + number(command, field, 0, IMPORT_LARGEST);
+        }
+        layer_exchange_ends(&layer);
+    } else {
+        apply_pad_mode(command, &layer);
+        deduce_outputs(&layer);
+    }
+
+    const int64_t mask = number(command, PASSES, 0, 7), passes = mask ? mask : 7;
+    const bool has_bias = number(command, BIAS, 0, IMPORT_LARGEST);
+    const bool is_integer = command->dtype[0] == 'i';
+    if (has_bias && is_integer)
+        refuse_value(command, BIAS, "an 8-bit bias has no case");
+    for (int bit = 0; bit < 3 && command->error.status == REFOPS_OK; bit++) {
+        const refops_op op = OP_OF_BIT[bit];
+        char keys[64];
+        snprintf(keys, sizeof keys, "dtype=%s%s", command->dtype,
+                 has_bias && op == REFOPS_CONV ? " bias=auto" : "");
+        if (!(passes >> bit & 1))
+            continue;
+        if (is_integer && (op != REFOPS_CONV || is_transposed))
+            import_refuse(import, "convint8 is mapped only with -m conv -F 1");
+        else
+            import_add(import, is_transposed ? transposed_pass(op) : op, &layer, keys);
+        if (has_bias && op != REFOPS_CONV)
+            import_refuse(import, "the gradient of the bias (-b 1 in a backward pass)");
+    }
+}
+
+/* Whether the strides, as text, are those of a dense tensor with these lengths in that layout. */
+static bool strides_spell(const char *text, const struct shape *lengths, const char *layout)
+{
+    const char *logical = LAYOUTS[lengths->rank - 4];
+    struct shape strides;
+    if (!read_list(text, &strides) || strides.rank != lengths->rank)
+        return false;
+    int64_t dense = 1;
+    for (int i = lengths->rank - 1; i >= 0; i--) {
+        const ptrdiff_t axis = strchr(logical, layout[i]) - logical;
+        if (lengths->size[axis] > 1 && strides.size[axis] != dense)
+            return false;
+        dense = saturating_mul(dense, lengths->size[axis]);
+    }
+    return true;
+}
+
+/* --input is N x C x [D x] H x W, and then perhaps a layout or strides. */
+static void read_pool_input(struct command *command, struct layer *layer)
+{
+    const char *value = command->values[INPUT + 2], *comma = strchr(value, ',');
+    char text[128];
+    struct shape lengths;
+    snprintf(text, sizeof text, "%.*s", (int)strcspn(value, ","), value);
+    bool is_valid = read_list(text, &lengths) && lengths.rank >= 4 && lengths.rank <= 5;
+    for (int i = 0; is_valid && i < lengths.rank; i++)
+        is_valid = lengths.size[i] >= 1 && lengths.size[i] <= IMPORT_LARGEST;
+    if (!is_valid) {
+        refuse_value(command, INPUT + 2, "not 4 or 5 sizes");
+        return;
+    }
+    for (int i = lengths.rank - 4; comma && !layer->layout[0] && i < 4; i += 2)
+        if (word_equals(comma + 1, LAYOUTS[i]) || strides_spell(comma + 1, &lengths, LAYOUTS[i]))
+            snprintf(layer->layout, sizeof layer->layout, "%s", LAYOUTS[i]);
+    if (comma && !layer->layout[0])
+        refuse_value(command, INPUT + 2, "not dense with channels first or last");
+
+    command->values[INPUT + 2] = NULL;
+    layer->spatial_rank = lengths.rank - 2;
+    read_layer(command, layer);
+    layer->batch = lengths.size[0];
+    layer->src_channels = lengths.size[1];
+    for (int i = 0; i < layer->spatial_rank; i++)
+        layer->axes[i].input = lengths.size[2 + i];
+}
+
+static void import_pool(struct import *import, struct command *command)
+{
+    static const char *const MODES[] = {"max", "avg_exclude_pad", "avg"};
+    struct layer layer = {.spatial_rank = (int)number(command, RANK, 2, 3)};
+    if (strchr(command->values[INPUT + 2], 'x'))
+        read_pool_input(command, &layer);
+    else /* the older form, with a flag for each size */
+        read_layer(command, &layer);
+    choice(command, PAD_MODE, (const char *[]){"default", NULL});
+    char keys[64];
+    snprintf(keys, sizeof keys, "dtype=%s mode=%s", command->dtype,
+             MODES[choice(command, MODE, (const char *[]){"max", "avg", "avg_in", NULL})]);
+    const int64_t passes = number(command, PASSES, 0, 3);
+    if (command->error.status != REFOPS_OK)
+        return;
+    deduce_outputs(&layer);
+    if (passes != 2)
+        import_add(import, REFOPS_POOL, &layer, keys);
+    if (passes != 1)
+        import_add(import, REFOPS_POOL_BACKWARD, &layer, keys);
+}
+
+static bool is_program(const char *word)
+{
+    return word_ends(word, "MIOpenDriver") || word_ends(word, "MIOpenDriver:") ||
+           word_ends(word, "MIOpenDriver.exe");
+}
+
+/* words[0] is the driver's first argument. */
+static void import_command(struct import *import, int count, char **words)
+{
+    static const char *const NAMES[] = {"conv",      "pool",      "convfp16", "poolfp16",
+                                        "convbfp16", "poolbfp16", "convint8", NULL};
+    static const char *const DTYPES[] = {"f32", "f16", "bf16", "i8"};
+    const int found = word_find(words[0], NAMES);
+    if (found < 0) {
+        import_refuse(import, "MIOpenDriver %.40s has no case", words[0]);
+        return;
+    }
+    struct command command = {.is_conv = found % 2 == 0, .dtype = DTYPES[found / 2]};
+    read_flags(&command, count - 1, words + 1);
+    if (command.error.status == REFOPS_OK)
+        (command.is_conv ? import_conv : import_pool)(import, &command);
+    if (command.error.status != REFOPS_OK)
+        import_refuse(import, "MIOpenDriver %s: %s", words[0], command.error.message);
+}
+
+bool import_miopen(struct import *import, int count, char **words)
+{
+    bool found = false;
+    for (int i = 0; i < count; i++) {
+        const bool has_flag = i + 1 < count && words[i + 1][0] == '-' && words[i + 1][1];
+        const bool is_ours = word_starts(words[i], "conv") || word_starts(words[i], "pool");
+        const bool has_no_more = i + 1 == count || ends_command(words[i + 1]);
+        /* Prose may name the program too, and a command may be pasted without it. */
+        if (i == 0 ? is_ours && has_flag
+                   : is_program(words[i - 1]) && (has_flag || (is_ours && has_no_more))) {
+            import_command(import, count - i, words + i);
+            found = true;
+        }
+    }
+    return found;
+}
