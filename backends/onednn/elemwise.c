@@ -9,18 +9,18 @@ static const struct {
     dnnl_alg_kind_t kind;
     refops_fn then;
 } FUNCTIONS[] = {
-    [REFOPS_IDENTITY] = {dnnl_eltwise_linear},
-    [REFOPS_RELU] = {dnnl_eltwise_relu},
-    [REFOPS_SIGMOID] = {dnnl_eltwise_logistic},
-    [REFOPS_TANH] = {dnnl_eltwise_tanh},
-    [REFOPS_HSWISH] = {dnnl_eltwise_hardswish},
-    [REFOPS_ADD] = {dnnl_binary_add},
-    [REFOPS_SUB] = {dnnl_binary_sub},
-    [REFOPS_MUL] = {dnnl_binary_mul},
-    [REFOPS_MAX] = {dnnl_binary_max},
-    [REFOPS_MIN] = {dnnl_binary_min},
-    [REFOPS_ADD_RELU] = {dnnl_binary_add, REFOPS_RELU},
-    [REFOPS_ADD_SIGMOID] = {dnnl_binary_add, REFOPS_SIGMOID},
+    [REFOPS_IDENTITY] = {.kind = dnnl_eltwise_linear},
+    [REFOPS_RELU] = {.kind = dnnl_eltwise_relu},
+    [REFOPS_SIGMOID] = {.kind = dnnl_eltwise_logistic},
+    [REFOPS_TANH] = {.kind = dnnl_eltwise_tanh},
+    [REFOPS_HSWISH] = {.kind = dnnl_eltwise_hardswish},
+    [REFOPS_ADD] = {.kind = dnnl_binary_add},
+    [REFOPS_SUB] = {.kind = dnnl_binary_sub},
+    [REFOPS_MUL] = {.kind = dnnl_binary_mul},
+    [REFOPS_MAX] = {.kind = dnnl_binary_max},
+    [REFOPS_MIN] = {.kind = dnnl_binary_min},
+    [REFOPS_ADD_RELU] = {.kind = dnnl_binary_add, .then = REFOPS_RELU},
+    [REFOPS_ADD_SIGMOID] = {.kind = dnnl_binary_add, .then = REFOPS_SIGMOID},
 };
 
 void set_epilogue(struct job *job, const struct epilogue *epilogue)

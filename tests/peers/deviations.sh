@@ -45,5 +45,8 @@ fails 'protected page, 16 bytes past the end of src' xnnpack conv_nchw_depthwise
     conv src=1x2x1x1 filter=2x1x3x3 groups=2 stride=2 pad=1
 fails 'past the end of src_grad|killed by signal' xnnpack deconv_below_stride \
     conv_backward_data src=1x1x1x1 filter=1x3x1x1 layout=nhwc filter_layout=ihwo stride=3x1 pad=0 pad_end=2x0
+printf '\x80%.0s' {1..72} >lowest.bin
+REFOPS_XNNPACK_ISA=sse2 gives -56 72 xnnpack conv_i8 conv src=lowest.bin:1x3x3x8 \
+    filter=lowest.bin:8x3x3x1 groups=8 layout=nhwc dtype=i8 dst_scale=2048
 
 finish
