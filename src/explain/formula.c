@@ -105,10 +105,8 @@ static void tell_group(struct writer *writer, const struct conv *conv, int64_t g
 {
     if (conv->groups > 1)
         write_line(writer,
-                   "This is group %" PRId64 " (there are %" PRId64
-                   "): input channels %s feed output channels %s.",
-                   group, conv->groups,
-                   run_text(group * conv->ic_per_group, conv->ic_per_group).text,
+                   "This is in group %" PRId64 ", which connects c = %s of src to c = %s of dst.",
+                   group, run_text(group * conv->ic_per_group, conv->ic_per_group).text,
                    run_text(group * conv->oc_per_group, conv->oc_per_group).text);
 }
 

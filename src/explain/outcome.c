@@ -51,8 +51,7 @@ static void tell_distance(struct writer *writer, const struct dtype *type,
         return;
     struct text text = text_of("got - reference = %.7g", difference);
     if (type->format)
-        text_add(&text, ", or %.4g units in the last place",
-                 fabs(difference) / unit_at(type, element->value));
+        text_add(&text, ", or %.4g ulp", fabs(difference) / unit_at(type, element->value));
     if (element->got < element->accepted.lo)
         text_add(&text, "; it is %.4g below the interval", element->accepted.lo - element->got);
     else if (element->got > element->accepted.hi)

@@ -211,15 +211,15 @@ static void write_plane(FILE *out, const struct page *page, const struct figure 
 static void write_figure_head(FILE *out, const struct page *page, const struct figure *figure)
 {
     const struct view *view = figure->view;
-    fprintf(out, "<section class=\"tensor%s\"><h2>%s <small>%s, %s%s%s</small></h2>\n",
-            figure->output >= 0 ? " output" : "", figure->name.text, sizes_text(view).text,
-            view->type->name, view->data && view->layout.rank ? ", stored as " : "",
+    fprintf(out, "<section class=tensor><h2>%s <small>%s, %s%s%s</small></h2>\n", figure->name.text,
+            sizes_text(view).text, view->type->name,
+            view->data && view->layout.rank ? ", stored as " : "",
             view->data ? view->layout.name : "");
     if (!figure->is_got || !page->verdict->outputs[figure->output].wrong)
         return;
     fputs("<p class=legend>outside the interval", out);
     for (int level = 1; figure->worst > 0 && level <= HEAT_LEVELS; level++)
-        fprintf(out, "%s <span class=heat%d>%.3g</span>", level == 1 ? " by up to" : "", level,
+        fprintf(out, "%s <span class=heat%d>%.4g</span>", level == 1 ? " by up to" : "", level,
                 figure->worst * level / HEAT_LEVELS);
     fputs(figure->worst > 0 ? "</p>\n" : ": <span class=heat4>wrong</span></p>\n", out);
 }
@@ -317,22 +317,26 @@ refops_status page_write(FILE *out, const struct page *page, refops_error *error
     fprintf(out, "<body data-start=\"%s\">\n<header><h1>",
             element_name(role_name(output->role), output, page->at).text);
     print_escaped(out, ESCAPE_XML, page->title);
-    fputs("</h1>\n<p>Point at an output, and click to hold it. <kbd>&larr;</kbd> <kbd>&rarr;</kbd> "
-          "terms <kbd>&uarr;</kbd> <kbd>&darr;</kbd> outputs <kbd>Esc</kbd> let go",
+    fputs("</h1>\n<p>Point at an output; click to hold it.\n"
+          "<span><kbd>&larr;</kbd><kbd>&rarr;</kbd> terms</span>\n"
+          "<span><kbd>&uarr;</kbd><kbd>&darr;</kbd> outputs</span>\n"
+          "<span><kbd>Esc</kbd> let go</span>\n",
           out);
-    fputs(page->verdict && page->verdict->status == REFOPS_MISMATCH
-              ? " <kbd>w</kbd> next wrong one</p>\n"
-              : "</p>\n",
-          out);
+    if (page->verdict && page->verdict->status == REFOPS_MISMATCH)
+        fputs("<span><kbd>w</kbd> next wrong one</span>\n", out);
+    fputs("</p>\n", out);
     if (page->verdict && write_verdict(out, page, error) != REFOPS_OK)
         return REFOPS_NO_MEMORY;
 
-    fputs("</header>\n<main>\n", out);
+    fputs("</header>\n<main><div class=pane>\n", out);
     struct figure figures[MOST_FIGURES];
     const int count = list_figures(page->problem, page, figures);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        if (figures[i].output == OUTPUT_MAIN && !figures[i].is_got)
+            fputs("</div><div class=pane>\n", out); /* outputs scroll apart from inputs */
         write_figure(out, page, &figures[i]);
-    fputs("</main>\n<aside></aside>\n", out);
+    }
+    fputs("</div></main>\n<aside></aside>\n", out);
 
     const refops_status status = write_stories(out, page, error);
     write_lines(out, "script", SCRIPT);

@@ -59,6 +59,10 @@ function showStory(number) {
   mark("chosen", outputs);
   mark("read", rows.flatMap((row) => row.cells));
   showStep(-1);
+  for (const tensor of document.querySelectorAll(".tensor")) {
+    const first = tensor.querySelector(".read");
+    if (first) reveal([...first.closest("table").querySelectorAll(".read")].reverse());
+  }
 }
 
 function showStep(number) {
@@ -68,7 +72,7 @@ function showStep(number) {
 
 function stepBy(distance) {
   showStep(Math.min(Math.max(step + distance, -1), rows.length - 1));
-  reveal(document.querySelectorAll(".step"));
+  reveal(document.querySelectorAll("td.step, tr.step td:last-child"));
 }
 
 function moveTo(number) {
@@ -110,4 +114,4 @@ document.querySelector("main").addEventListener("click", ({ target }) => {
   showStory(number);
 });
 
-showStory(Number(document.getElementById(document.body.dataset.start).dataset.story));
+moveTo(Number(document.getElementById(document.body.dataset.start).dataset.story));
