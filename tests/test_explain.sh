@@ -62,7 +62,9 @@ expect 2 'runs from 0 to 1' explain --at 0,0,99999999999999999999,0 case
 expect 2 'not a range' explain --at 0,0,:,0 case
 expect 2 'one folder' explain --at 0,0,0,0 case flipped
 expect 2 'needs a folder or a case' explain --at 0
-expect 2 'integer sum = .*overflows i32' explain conv src=1x1x600000 filter=1x1x600000 dtype=i32 data=ramp
+printf '\xff\xff\xff\x7f' >largest.bin # (2^31 - 1)^2 is no double
+expect 2 ' 4611686014132420609 .*overflows i32' \
+    explain conv src=largest.bin:1x1x1 filter=largest.bin:1x1x1 dtype=i32
 
 expect 0 'wrote page.html' explain --html page.html case
 expect 1 '^$' grep -E 'https?:|src=["/]|href=' page.html

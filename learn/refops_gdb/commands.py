@@ -68,7 +68,7 @@ class Session:
         self.stop: gdb.Breakpoint | None = None
 
     def start(self, case: str) -> None:
-        program = Path(str(gdb.current_progspace().filename))
+        program = gdb.selected_inferior().progspace.filename
         folder = Path(self.scratch.name, "trial")
         words = shlex.split(case)
         # Running it once checks the case, and its case.txt spells out what the case leaves open.

@@ -118,9 +118,11 @@ def draw_covering(loop: Loop, channel: int) -> list[str]:
 def conv_window(frame: gdb.Frame) -> list[str]:
     loop = Loop(frame, "conv")
     channel = loop["oc"] // int(loop.stage["oc_per_group"]) * int(loop.stage["ic_per_group"])
+    # On the line of its own `for`, ic still holds what the last round left in it.
+    ic = loop["ic"] if loop["ic"] in range(int(loop.stage["ic_per_group"])) else 0
     return side_by_side(
-        draw_window(loop, loop.tensor("src"), channel + loop["ic"]),
-        draw_partner(loop, "filter", (loop["oc"], loop["ic"], loop["kd"]), "k"),
+        draw_window(loop, loop.tensor("src"), channel + ic),
+        draw_partner(loop, "filter", (loop["oc"], ic, loop["kd"]), "k"),
     )
 
 
@@ -186,7 +188,7 @@ WINDOWS = {
 
 def current_window() -> list[str]:
     """That of the selected frame, or of the nearest loop that called it."""
-    frame: gdb.Frame | None = gdb.selected_frame()
+    frame: gdb.Frame | None = gdb.selected_frame() if gdb.selected_inferior().pid else None
     while frame and frame.name() not in WINDOWS:
         frame = frame.older()
     if not frame:

@@ -208,20 +208,22 @@ static void write_plane(FILE *out, const struct page *page, const struct figure 
     fputs("</table>\n", out);
 }
 
-static void write_figure_head(FILE *out, const struct page *page, const struct figure *figure)
+static void write_figure_head(FILE *out, const struct figure *figure)
 {
     const struct view *view = figure->view;
     fprintf(out, "<section class=tensor><h2>%s <small>%s, %s%s%s</small></h2>\n", figure->name.text,
             sizes_text(view).text, view->type->name,
             view->data && view->layout.rank ? ", stored as " : "",
             view->data ? view->layout.name : "");
-    if (!figure->is_got || !page->verdict->outputs[figure->output].wrong)
-        return;
-    fputs("<p class=legend>outside the interval", out);
+}
+
+static void write_legend(FILE *out, const struct figure *figure)
+{
+    fputs("<p class=legend>wrong", out);
     for (int level = 1; figure->worst > 0 && level <= HEAT_LEVELS; level++)
         fprintf(out, "%s <span class=heat%d>%.4g</span>", level == 1 ? " by up to" : "", level,
                 figure->worst * level / HEAT_LEVELS);
-    fputs(figure->worst > 0 ? "</p>\n" : ": <span class=heat4>wrong</span></p>\n", out);
+    fputs(figure->worst > 0 ? "</p>\n" : " are <span class=heat4>red</span></p>\n", out);
 }
 
 /* A box for each group, and in it a row of depth slices for each channel of a 3-D tensor. */
@@ -230,7 +232,7 @@ static void write_figure(FILE *out, const struct page *page, struct figure *figu
     const struct view *view = figure->view;
     if (figure->is_got)
         figure->worst = worst_error(page, figure);
-    write_figure_head(out, page, figure);
+    write_figure_head(out, figure);
 
     struct shape planes = drawn_shape(figure);
     planes.rank -= plane_rank(view);
@@ -254,7 +256,10 @@ static void write_figure(FILE *out, const struct page *page, struct figure *figu
         if (has_depth && counted[AXIS_D] == planes.size[AXIS_D] - 1)
             fputs("</div>", out);
     } while (shape_next(&planes, counted));
-    fputs("</div></section>\n", out);
+    fputs("</div>", out);
+    if (figure->is_got && page->verdict->outputs[figure->output].wrong)
+        write_legend(out, figure);
+    fputs("</section>\n", out);
 }
 
 static void write_lines(FILE *out, const char *tag, const char *const *lines)
@@ -331,11 +336,12 @@ refops_status page_write(FILE *out, const struct page *page, refops_error *error
     fputs("</header>\n<main><div class=pane>\n", out);
     struct figure figures[MOST_FIGURES];
     const int count = list_figures(page->problem, page, figures);
-    for (int i = 0; i < count; i++) {
-        if (figures[i].output == OUTPUT_MAIN && !figures[i].is_got)
-            fputs("</div><div class=pane>\n", out); /* outputs scroll apart from inputs */
-        write_figure(out, page, &figures[i]);
-    }
+    int next = 0;
+    while (figures[next].output < 0 && figures[next].view->data) /* the inputs */
+        write_figure(out, page, &figures[next++]);
+    fputs("</div><div class=pane>\n", out);
+    while (next < count)
+        write_figure(out, page, &figures[next++]);
     fputs("</div></main>\n<aside></aside>\n", out);
 
     const refops_status status = write_stories(out, page, error);

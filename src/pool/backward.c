@@ -8,11 +8,11 @@ static void add_if_maximum(const struct pool *pool, struct sum *sum, struct oper
     const int64_t *window = gradient.at;
     const struct maximum maximum = pool_find_maximum(pool, window, NULL);
     const struct operand pixel = pool_read_tap(pool, window, position);
-    if (!maximum_may_choose(&maximum, pixel, position))
+    if (!maximum_may_choose(&maximum, pixel, position)) /* another pixel wins */
         sum_leave_out(sum, gradient);
-    else if (pool_must_reach(pool, window, &maximum, pixel))
+    else if (pool_must_reach(pool, window, &maximum, pixel)) /* this one surely does */
         sum_add(sum, gradient);
-    else
+    else /* it ties */
         sum_add_optional(sum, gradient, maximum_reaches(&maximum, pixel, position));
 }
 

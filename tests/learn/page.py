@@ -76,7 +76,9 @@ class Page(unittest.TestCase):
         case = "conv src=1x2x2x1x2 filter=2x1x2x1x1 groups=2 pad=1x0x0 data=ramp"
         browser.open("--at", "0,1,0,0,1", *case.split())
         self.assertEqual(browser.each("[data-group]", "e.dataset.group"), ["0", "1"] * 3)
-        slices = browser.texts(".tensor:first-child [data-group='1'] .slices caption")
+        slices = browser.texts(
+            ".pane:first-child .tensor:first-child [data-group='1'] .slices caption"
+        )
         self.assertEqual(slices, [f"n=0 c=1 d={d} " for d in (-1, 0, 1, 2)])
         self.assertEqual(browser.each(".read.pad"), ["src[0,1,-1,0,1]"])
         self.assertEqual(browser.texts(".read:not(.pad)"), ["6", "3", "4"])

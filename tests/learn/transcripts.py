@@ -8,6 +8,7 @@ its own scratch folder. Addresses and source line numbers are not compared.
 import difflib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -114,6 +115,9 @@ def rewrite(page, items):
 
 
 def main(build, *options):
+    if not shutil.which(os.environ.get("GDB", "gdb")):
+        print("skipped: the lessons need gdb\n0 passed, 0 failed, 1 skipped")
+        return 0
     passed = failed = 0
     for page in [ROOT / "docs/explain.md", *sorted(ROOT.glob("docs/lessons/*.md"))]:
         items = parse(page.read_text())
