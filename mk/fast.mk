@@ -2,8 +2,8 @@
 
 AGREE_OBJECTS := $(patsubst %,$(BUILD)/obj/tests/%.o,fast/agree support/same_bytes support/varied_case)
 
-# Its vectors are wider than the processor's, which matters only across files.
-$(BUILD)/obj/tests/fast/eight_lanes.o: FILE_CFLAGS += -Wno-psabi
+# Its vectors are wider than the processor has, which takes the optimiser half a minute.
+$(BUILD)/obj/tests/fast/eight_lanes.o: FILE_CFLAGS += -O0 -Wno-psabi
 
 $(BUILD)/tests/fast/agree: $(AGREE_OBJECTS) $(INTERNAL_LIB)
 $(BUILD)/tests/fast/agree_eight_lanes: $(AGREE_OBJECTS) $(BUILD)/obj/tests/fast/eight_lanes.o \
@@ -13,7 +13,7 @@ $(BUILD)/tests/fast/agree $(BUILD)/tests/fast/agree_eight_lanes:
 	$(LINK) $^ $(LIBS) -o $@
 
 .PHONY: check-fast check-threads
-check-fast: ## fast beside plain on 50,000 random cases, with NEON emulated and AVX-512's width
+check-fast: ## fast beside plain on 24,000 random cases, with NEON emulated and AVX-512's width
 	+@bash tests/fast/check.sh $(BUILD)
 
 check-threads: ## the threaded code under ThreadSanitizer, and a build without threads

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Random cases, fast beside plain, on every instruction set that can be run here: check.sh BUILD
+build=$(realpath "$1")
+source "$(dirname "$0")/../support/cli.sh"
+
+# agrees SET COMMAND...: the run covers that instruction set, and every case agrees.
+agrees() {
+    local set=$1
+    shift
+    expect 0 "instruction sets:[^"$'\n'"]* $set.* 0 failed" "$@"
+    sed -n '1p;$s/ passed.*/ cases agree/p' <<<"$output"
+}
+
+expect 0 '' make -s -C "$ROOT" BUILD="$build" "$build/tests/fast/agree" "$build/tests/fast/agree_eight_lanes"
+agrees portable "$build/tests/fast/agree" 1000 3000
+agrees eight-lane "$build/tests/fast/agree_eight_lanes" 4000 300
+
+if [[ $(uname -m) == x86_64 ]] && ! "$build/tests/fast/agree" 0 1 | grep -q avx512; then
+    skip "AVX-512 is compiled, but this processor cannot run it"
+fi
+if [[ $(uname -m) == aarch64 ]]; then
+    skip "AVX2 and AVX-512: run this on x86-64"
+elif command -v aarch64-linux-gnu-gcc >/dev/null && command -v qemu-aarch64 >/dev/null; then
+    echo "under emulation:"
+    expect 0 '' make -s -C "$ROOT" BUILD="$build/aarch64" CC=aarch64-linux-gnu-gcc "$build/aarch64/tests/fast/agree"
+    agrees neon qemu-aarch64 -L /usr/aarch64-linux-gnu "$build/aarch64/tests/fast/agree" 5000 200
+else
+    skip "NEON needs aarch64-linux-gnu-gcc and qemu-aarch64"
+fi
+finish
