@@ -59,7 +59,7 @@ START_TEST(an_end_beside_a_tie)
 {
     const double n = CHANNELS, sign = _i % 2 ? 1 : -1;
     const double part = (1 + 0x1p-20) * (n + 1) * 0x1p-23 * (1 + n * 0x1p-23); /* E / M */
-    const double total = (1 + 0x1p-10 + 0x1p-24) / (1 + sign * part) - (_i / 2) * 20 * 0x1p-53;
+    const double total = (1 + 0x1p-10 + 0x1p-24) / (1 + sign * part) - (_i >> 1) * 20 * 0x1p-53;
     double terms[CHANNELS] = {0};
     terms[0] = nextafterf((float)total, 0);
     terms[1] = nextafterf((float)(total - terms[0]), 0);

@@ -231,7 +231,7 @@ bool same_bytes_at_random(refops_op op, uint64_t seed, struct comparison *compar
         refops_status status = case_parse(&spec, line.text, NULL, &error);
         if (status == REFOPS_OK) {
             status = case_plan(&data, &spec, &setup, &error);
-            if (status == REFOPS_OK && (status = case_load(&data, &error)) == REFOPS_OK)
+            if (status == REFOPS_OK && case_load(&data, &error) == REFOPS_OK)
                 break;
             case_release(&data);
         }

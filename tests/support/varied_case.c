@@ -107,7 +107,7 @@ static void put_dst_layout(struct draft *draft, int channels)
 /* Chooses a window. `sizes` go in as its output's, and come out as its input's. */
 static void put_window(struct draft *draft, const char *prefix, int *sizes, int *taps)
 {
-    int stride[3], dilation[3], begin[3], end[3];
+    int stride[3] = {0}, dilation[3] = {0}, begin[3] = {0}, end[3] = {0};
     for (int i = 0; i < draft->rank; i++) {
         taps[i] = between(draft, 1, draft->rank == 1 && one_in(draft, 4) ? 20 : 5 - draft->rank);
         stride[i] = one_in(draft, 2) ? 1 : between(draft, 2, one_in(draft, 4) ? 4 : 2);
@@ -134,7 +134,7 @@ static void put_clamp(struct draft *draft)
 
 static void put_pooling(struct draft *draft, const char *prefix, int *sizes)
 {
-    int taps[3];
+    int taps[3] = {0};
     put_window(draft, prefix, sizes, taps);
     put(draft, " %swindow=", prefix);
     put_sizes(draft, "", taps);
@@ -180,7 +180,7 @@ static void put_convolution(struct draft *draft, int batch, int *sizes)
     const int groups = one_in(draft, 2) ? 1 : between(draft, 2, 4);
     const int most = draft->op == REFOPS_CONVPOOL || groups > 1 || draft->rank == 3 ? 3 : 13;
     const int inputs = between(draft, 1, most), outputs = between(draft, 1, most);
-    int taps[3];
+    int taps[3] = {0};
     put_window(draft, "", sizes, taps);
     put_tensor(draft, "src", "layout", "nc", batch, groups * inputs, sizes);
     put_tensor(draft, "filter", "filter_layout", "oi", groups * outputs, inputs, taps);
@@ -207,7 +207,7 @@ static void put_elemwise(struct draft *draft)
     choose(draft, "fn",
            binary ? "add sub mul max min add_relu add_sigmoid"
                   : "identity relu sigmoid tanh hswish");
-    int sizes[3], a[3], b[3];
+    int sizes[3] = {0}, a[3] = {0}, b[3] = {0};
     for (int i = 0; i < draft->rank; i++) {
         sizes[i] = between(draft, 1, draft->rank == 1 ? 200 : 18 / draft->rank + 2);
         a[i] = one_in(draft, 6) ? 1 : sizes[i];
