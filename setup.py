@@ -21,8 +21,9 @@ class BuildLibrary(build_ext):
         # Relative, since make cannot take a path with spaces.
         build = "build/setuptools/c"
         library, flags = f"{build}/librefops.so", os.environ.get("CFLAGS", "-O2")
-        jobs = f"-j{os.cpu_count() or 1}"
-        subprocess.run(["make", jobs, f"BUILD={build}", f"CFLAGS={flags}", library], check=True)
+        # Always afresh, since CC or CFLAGS may have changed.
+        make = ["make", "--always-make", f"-j{os.cpu_count() or 1}"]
+        subprocess.run([*make, f"BUILD={build}", f"CFLAGS={flags}", library], check=True)
         target = Path(self.get_ext_fullpath(ext.name))
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(library, target)

@@ -8,8 +8,9 @@ import math
 import numpy as np
 import onnx
 import onnxruntime
-import refops
 from onnx import helper, numpy_helper
+
+import refops
 
 FUNCTIONS = {
     "identity": "Identity",
@@ -72,7 +73,7 @@ def conv(graph: Graph, case: refops.Case) -> str:
         return graph.add("ConvInteger", "src", case.filter, src_zero, filter_zero, **attributes)
     return graph.add(
         "QLinearConv",
-        *("src", np.float32(case.src_scale or 1), src_zero),
+        *("src", np.float32(case.src_scale), src_zero),
         *(case.filter, case.filter_scale, filter_zero),
         *(np.float32(case.dst_scale), graph.constant(case.dst_zero, case.src.dtype)),
         case.bias,

@@ -1,8 +1,9 @@
 """A case as PyTorch calls. It is also the proof of the PyTorch column in docs/frameworks.md."""
 
-import refops
 import torch
 import torch.nn.functional as F
+
+import refops
 
 FUNCTIONS = {
     "identity": lambda x: x,
@@ -54,7 +55,8 @@ def conv_backward(case: refops.Case) -> torch.Tensor:
 
 def pool(case: refops.Case, src: torch.Tensor, prefix: str = "") -> tuple[torch.Tensor, ...]:
     mode, window, stride, pad, dilation, ceil = (
-        getattr(case, prefix + key) for key in ("mode", "window", "stride", "pad", "dilation", "ceil")
+        getattr(case, prefix + key)
+        for key in ("mode", "window", "stride", "pad", "dilation", "ceil")
     )
     if any(2 * cells > taps for cells, taps in zip(pad, window, strict=True)):
         raise refops.Unsupported("PyTorch pads by half a window at most")
@@ -63,7 +65,9 @@ def pool(case: refops.Case, src: torch.Tensor, prefix: str = "") -> tuple[torch.
         if case.op == "pool" and "index" in case.outputs:
             return function(src, window, stride, pad, dilation, ceil, return_indices=True)
         return (function(src, window, stride, pad, dilation, ceil),)
-    if case.rank == 3 and any(size < taps for size, taps in zip(src.shape[2:], window, strict=True)):
+    if case.rank == 3 and any(
+        size < taps for size, taps in zip(src.shape[2:], window, strict=True)
+    ):
         raise refops.Unsupported("avg_pool3d needs an image as large as the window")
     function = getattr(F, f"avg_pool{case.rank}d")
     return (function(src, window, stride, pad, ceil, count_include_pad=mode == "avg"),)
@@ -73,12 +77,12 @@ def quantised_conv(case: refops.Case) -> torch.Tensor:
     """PyTorch takes the bias as a real number, and scales as doubles."""
     scales = torch.tensor(case.filter_scale).double().expand(len(case.filter)).contiguous()
     src = torch._make_per_tensor_quantized_tensor(
-        logical(case, case.src), case.src_scale or 1, case.src_zero
+        logical(case, case.src), case.src_scale, case.src_zero
     )
     weight = torch._make_per_channel_quantized_tensor(
         logical(case, case.filter), scales, torch.zeros(len(scales), dtype=torch.int64), 0
     )
-    bias = None if case.bias is None else (case.bias * scales * (case.src_scale or 1)).float()
+    bias = None if case.bias is None else (case.bias * scales * case.src_scale).float()
     function = getattr(torch.ao.nn.quantized.functional, f"conv{case.rank}d")
     geometry = (case.stride, case.pad, case.dilation, case.groups)
     dst = function(src, weight, bias, *geometry, scale=case.dst_scale, zero_point=case.dst_zero)

@@ -139,6 +139,7 @@ def _filter_keys(node: Node, position: int, bias_position: int | None) -> dict[s
     has_bias = bias_position is not None and node.has_input(bias_position)
     return {
         "filter": shape,
+        "filter_dtype": None if node.dtype(position) == node.dtype(0) else node.dtype(position),
         "bias": "auto" if has_bias else None,
         "groups": groups if groups != 1 else None,
     }
@@ -155,7 +156,7 @@ def _conv(node: Node) -> str:
 
 def _conv_integer(node: Node) -> str:
     keys = _filter_keys(node, 1, None) | _window_keys(node)
-    keys |= {"dtype": node.dtype(0), "filter_dtype": node.dtype(1)}
+    keys |= {"dtype": node.dtype(0)}
     for key, position in (("src_zero", 2), ("filter_zero", 3)):
         keys[key] = node.single(position) if node.has_input(position) else None
     return _line("conv", src=node.shape(0), **keys)
@@ -163,7 +164,7 @@ def _conv_integer(node: Node) -> str:
 
 def _qlinear_conv(node: Node) -> str:
     keys = _filter_keys(node, 3, 8) | _window_keys(node)
-    keys |= {"dtype": node.dtype(0), "filter_dtype": node.dtype(3), "dst_dtype": node.dtype(7)}
+    keys |= {"dtype": node.dtype(0), "dst_dtype": node.dtype(7)}
     keys |= {"src_scale": node.single(1), "src_zero": node.single(2), "filter_zero": node.single(5)}
     keys |= {"dst_scale": node.single(6), "dst_zero": node.single(7)}
     # A line holds no arrays: like the weights, scales that differ by channel are generated.

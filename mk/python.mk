@@ -1,0 +1,54 @@
+# The Python package and its checks (docs/python.md, docs/frameworks.md). They need Python 3.11+.
+
+PYTHON ?= python3
+PY := $(BUILD)/python
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check -c python/constraints.txt
+PYTEST := -m pytest --quiet -p no:cacheprovider
+
+# Without PyTorch, so that the package is tested without it.
+$(PY)/venv/ready: python/constraints.txt
+	@$(PYTHON) -m venv --clear $(@D)
+	@$(@D)/bin/python $(PIP_INSTALL) --no-compile build setuptools ruff mypy pytest numpy onnx ml_dtypes
+	@touch $@
+
+# PyPI's PyTorch brings 5 GB of CUDA; conda-forge has one for the CPU alone.
+$(PY)/frameworks/ready: python/constraints.txt
+	@command -v micromamba >/dev/null || { echo "$(@D) needs micromamba on the PATH"; exit 1; }
+	@rm -rf $(@D)
+	@micromamba create --quiet --yes --no-pyc --prefix $(abspath $(@D)) --override-channels \
+	    --channel conda-forge python=3.11 'pytorch=2.10.0=cpu_generic*' pip
+	@$(@D)/bin/python $(PIP_INSTALL) --no-compile pytest numpy onnx onnxruntime
+	@touch $@
+
+# The tests run on what users get: a wheel, built from the source distribution.
+$(PY)/dist/ready: $(PY)/venv/ready pyproject.toml setup.py MANIFEST.in $(wildcard \
+                  python/refops/*.py src/*/*.[ch] include/*.h include/*/*.h golden/suites/*)
+	@rm -rf $(@D) python/refops.egg-info
+	@MAKEFLAGS= $(PY)/venv/bin/python -m build --no-isolation --outdir $(@D) >$(PY)/dist.log 2>&1 || \
+	    { cat $(PY)/dist.log; exit 1; }
+	@touch $@
+
+$(PY)/%/has-refops: $(PY)/%/ready $(PY)/dist/ready
+	@$(@D)/bin/python $(PIP_INSTALL) --force-reinstall --no-deps $(PY)/dist/*.whl
+	@touch $@
+
+.PHONY: wheel lint-python check-python check-pip check-frameworks check-resnet18
+wheel: $(PY)/dist/ready ## the Python wheel and source distribution, in build/python/dist
+
+lint-python: $(PY)/venv/ready ## ruff on all Python code, and mypy on the package
+	@$(PY)/venv/bin/ruff check --quiet
+	@$(PY)/venv/bin/ruff format --check --quiet
+	@$(PY)/venv/bin/mypy --no-error-summary
+
+check-python: $(PY)/venv/has-refops ## test the Python package
+	@CC='$(CC)' $(PY)/venv/bin/python $(PYTEST) python/tests
+
+check-pip: $(PY)/dist/ready ## pip install from a checkout, an sdist, a wheel and a git URL
+	@MAKEFLAGS= PYTHON='$(PYTHON)' bash python/tests/install.sh $(abspath $(PY)/dist)
+
+check-frameworks: $(PY)/frameworks/has-refops ## judge PyTorch and ONNX Runtime (needs micromamba)
+	@$(PY)/frameworks/bin/python $(PYTEST) python/frameworks
+
+check-resnet18: $(PY)/frameworks/has-refops ## judge a pretrained ResNet-18 (downloads its weights)
+	@$(PY)/frameworks/bin/python $(PIP_INSTALL) huggingface_hub safetensors scikit-image
+	@$(PY)/frameworks/bin/python python/frameworks/resnet18.py
