@@ -41,6 +41,9 @@ expect 0 'SONAME +librefops.so.0' objdump -p "$prefix/lib/librefops.so"
 expect 0 '^$' foreign_names -D "$prefix/lib/librefops.so"
 expect 0 '^$' foreign_names -g "$prefix/lib/librefops.a"
 expect 0 '^$' mandoc -T lint -W warning "$prefix/share/man/man1/refops.1"
+for command in $("$prefix/bin/refops" --help | sed -n 's/^  \([a-z]*\)  .*/\1/p'); do
+    expect 0 '' grep -qx ".SS $command" "$prefix/share/man/man1/refops.1"
+done
 
 for header in "$prefix"/include/refops.h "$prefix"/include/refops/*.h; do
     expect 0 '^$' cc -std=c11 "${STRICT[@]}" -fsyntax-only -x c "$header"
