@@ -1,11 +1,17 @@
 #!/usr/bin/env bash
 # seeds.sh REFOPS TARGET CORPUS: fills a fuzzer's corpus from small golden folders. The npy target
-# gets their tensors, and any other their case lines.
+# gets their tensors, and case their lines. The import target gets the inputs of its test.
 set -eu
 refops=$1 target=$2 corpus=$3
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 mkdir -p "$corpus"
+
+if [[ $target == import ]]; then
+    sed -n "s/^\(gives\|refuses\) ['\"]\([^']*\)['\"] .*/\2/p" "$(dirname "$0")/../test_import.sh" |
+        sed 's/$SMALL//' | split -l 1 - "$corpus/seed-"
+    exit
+fi
 
 number=0
 while read -r line; do
