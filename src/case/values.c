@@ -26,13 +26,31 @@ static const char *our_type_name(const char *text)
     return text;
 }
 
+/* Other tools' words, where the nearest of ours in spelling would mean something else. */
+static const struct {
+    const char *other, *beside, *ours; /* `beside` is a word of the keys that it is meant for */
+} FOREIGN_VALUES[] = {
+    {"same_upper", "same", "same"},
+    {"relu6", "relu", "clamp_min=0 clamp_max=6, in a convolution or pooling"},
+    {"average", "avg", "avg, which counts padding, or avg_exclude_pad"},
+};
+
+static const char *likely_word(const char *text, const char *const *words)
+{
+    for (size_t i = 0; i < COUNT_OF(FOREIGN_VALUES); i++)
+        if (word_equals(text, FOREIGN_VALUES[i].other) &&
+            word_find(FOREIGN_VALUES[i].beside, words) >= 0)
+            return FOREIGN_VALUES[i].ours;
+    return word_nearest(text, words);
+}
+
 static refops_status bad_value(enum key key, const char *text, refops_error *error)
 {
     const struct key_row *row = &KEYS[key];
-    const char *nearest = row->words ? word_nearest(text, row->words) : NULL;
+    const char *nearest = row->words ? likely_word(text, row->words) : NULL;
     const bool is_real =
         row->kind == VALUE_SCALE || row->kind == VALUE_REAL || key == KEY_FILTER_SCALE;
-    char hint[64] = "";
+    char hint[96] = "";
     if (nearest)
         snprintf(hint, sizeof hint, ". Did you mean %s?", nearest);
     else if (is_real && strchr(text, ','))

@@ -1,8 +1,11 @@
 #include "cli/submission.h"
 
+#include "case/words.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static refops_status name_result(struct extras *extras, const char *word, refops_error *error)
@@ -56,12 +59,21 @@ static refops_status check_override(const char *pair, refops_error *error)
                      pair);
 }
 
+static bool is_array_file(const char *path)
+{
+    struct stat facts;
+    return word_ends(path, ".npy") && stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
+}
+
 refops_status extras_take_overrides(struct extras *extras, int *count, char **words,
                                     refops_error *error)
 {
     int folders = 0;
     for (int i = 0; i < *count; i++) {
         char *word = words[i];
+        if (!cli_is_pair(word) && is_array_file(word))
+            return bad_input(error, "%s: this is no folder; name a result as got.dst=%s", word,
+                             word);
         if (!cli_is_pair(word)) {
             memmove(words + folders + 1, words + folders, (size_t)(i - folders) * sizeof *words);
             words[folders++] = word;

@@ -105,6 +105,22 @@ static refops_status judge_submission(struct verify *verify, struct submission *
                  &submission->verdict, error);
 }
 
+/* Who adds an allowance to a case line, as a report suggests, also gets other generated inputs. */
+static void print_refit_note(const struct submission *submission)
+{
+    const struct case_data *data = &submission->data;
+    const refops_options *options = &data->problem.options;
+    const bool allows = options->acc || options->operands || options->transform;
+    const bool fitted = data->recipe.kind != DATA_NORMAL && data->recipe.kind != DATA_UNIFORM &&
+                        data->recipe.kind != DATA_RAMP;
+    bool generates = false;
+    for (enum role role = 0; role < ROLE_DST; role++)
+        generates |= case_generates(data, role);
+    if (generates && fitted && !submission->folder && (allows || submission->verdict.passing_acc))
+        puts("  note: generated inputs depend on acc, operands and transform. To judge an earlier "
+             "run under other ones, verify its golden folder and put them after that");
+}
+
 static void print_verdict(const struct verify *verify, const struct submission *submission)
 {
     const struct problem *problem = &submission->data.problem;
@@ -114,6 +130,7 @@ static void print_verdict(const struct verify *verify, const struct submission *
     if (!verify->sample)
         report_print_diagnosis(stdout, problem, &submission->expected, &submission->got,
                                &submission->verdict);
+    print_refit_note(submission);
     if (submission->folder)
         report_print_case(stdout, problem);
     print_replay(verify, submission);

@@ -7,6 +7,7 @@
 #include "numeric/requantise.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* The three tensors of the forward operator, or the gradients that stand in their place. */
 struct trio {
@@ -29,6 +30,44 @@ static struct trio trio_of(struct conv *conv)
     }
 }
 
+/* A usual layout in which the filter's shape has the right channels; NULL if there is none. */
+static const char *fitting_filter_layout(const struct conv *conv, const struct trio *trio)
+{
+    static const char *const USUAL[3][3] = {
+        {"oiw", "owi", "wio"}, {"oihw", "ohwi", "hwio"}, {"oidhw", "odhwi", "dhwio"}};
+    refops_tensor tensor = view_tensor(trio->filter);
+    for (int i = 0; i < 3 && tensor.rank == conv->spatial_rank + 2; i++) {
+        struct view filter;
+        tensor.layout = USUAL[conv->spatial_rank - 1][i];
+        if (view_of_filter(&filter, ROLE_FILTER, &tensor, &trio->src->layout, NULL) == REFOPS_OK &&
+            saturating_mul(conv->groups, filter.dims.size[AXIS_I]) == trio->src->dims.size[AXIS_C])
+            return tensor.layout;
+    }
+    return NULL;
+}
+
+static refops_status channels_differ(const struct conv *conv, const struct trio *trio,
+                                     refops_error *error)
+{
+    const struct view *src = trio->src, *filter = trio->filter;
+    const int64_t channels = src->dims.size[AXIS_C], groups = channels / conv->ic_per_group;
+    const bool other_groups_fit = !view_groups(filter) && channels % conv->ic_per_group == 0 &&
+                                  filter->dims.size[AXIS_O] % groups == 0;
+    const char *layout = fitting_filter_layout(conv, trio);
+    char advice[96] = "check layout=, filter_layout= and groups=";
+    if (other_groups_fit)
+        snprintf(advice, sizeof advice, "if the layouts are right, give groups=%" PRId64 "%s%s",
+                 groups, layout ? "; else try filter_layout=" : "", layout ? layout : "");
+    else if (layout)
+        snprintf(advice, sizeof advice, "filter_layout=%s would fit", layout);
+    return bad_input(error,
+                     "filter: %s (%s) reads %" PRId64 " channels in each of %" PRId64
+                     " groups, but src %s (%s) has %" PRId64 "; %s",
+                     shape_text(&filter->stored).text, filter->layout.name, conv->ic_per_group,
+                     conv->groups, shape_text(&src->stored).text, src->layout.name, channels,
+                     advice);
+}
+
 static refops_status resolve_groups(struct conv *conv, const struct trio *trio, refops_error *error)
 {
     const int64_t asked = conv->params.groups, on_axis = view_groups(trio->filter);
@@ -43,20 +82,8 @@ static refops_status resolve_groups(struct conv *conv, const struct trio *trio, 
                          on_axis);
     conv->groups = conv->params.groups = max64(max64(asked, on_axis), 1);
 
-    if (saturating_mul(conv->groups, conv->ic_per_group) != channels) {
-        const bool other_groups_fit = !on_axis && channels % conv->ic_per_group == 0 &&
-                                      outputs % (channels / conv->ic_per_group) == 0;
-        const struct shape fitting = {1, {channels / conv->ic_per_group}};
-        return bad_input(error,
-                         "filter: %s (%s) reads %" PRId64 " channels in each of %" PRId64
-                         " groups, but src %s (%s) has %" PRId64 "; %s%s",
-                         shape_text(&trio->filter->stored).text, trio->filter->layout.name,
-                         conv->ic_per_group, conv->groups, shape_text(&trio->src->stored).text,
-                         trio->src->layout.name, channels,
-                         other_groups_fit ? "if the layouts are right, give groups="
-                                          : "check layout=, filter_layout= and groups=",
-                         other_groups_fit ? shape_text(&fitting).text : "");
-    }
+    if (saturating_mul(conv->groups, conv->ic_per_group) != channels)
+        return channels_differ(conv, trio, error);
     if (outputs % conv->groups != 0)
         return bad_input(
             error, "groups: %" PRId64 " does not divide the filter's %" PRId64 " output channels",
@@ -90,13 +117,27 @@ static refops_status resolve_axes(struct conv *conv, const struct trio *trio, re
     return REFOPS_OK;
 }
 
-static bool quant_is_set(const refops_quant *quant)
+/* The first scale or zero point that is not at its default; NULL if there is none. */
+static const char *quant_key_set(const refops_quant *quant)
 {
-    const bool scales = (quant->src_scale != 0 && quant->src_scale != 1) ||
-                        (quant->filter_scale != 0 && quant->filter_scale != 1);
-    return scales || quant->dst_scale != 0 || quant->src_zero || quant->filter_zero ||
-           quant->dst_zero || quant->filter_scales || quant->filter_zeros || quant->multipliers ||
-           quant->shifts;
+    const struct {
+        const char *key;
+        bool is_set;
+    } keys[] = {
+        {"src_scale", quant->src_scale != 0 && quant->src_scale != 1},
+        {"filter_scale",
+         quant->filter_scales || (quant->filter_scale != 0 && quant->filter_scale != 1)},
+        {"dst_scale", quant->dst_scale != 0},
+        {"src_zero", quant->src_zero != 0},
+        {"filter_zero", quant->filter_zeros || quant->filter_zero != 0},
+        {"dst_zero", quant->dst_zero != 0},
+        {"multiplier", quant->multipliers != NULL},
+        {"shift", quant->shifts != NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i].is_set)
+            return keys[i].key;
+    return NULL;
 }
 
 static refops_status resolve_quant(struct conv *conv, const struct view *input, refops_error *error)
@@ -104,9 +145,17 @@ static refops_status resolve_quant(struct conv *conv, const struct view *input, 
     refops_quant *quant = &conv->params.quant;
     const int64_t channels = conv->groups * conv->oc_per_group;
     if (!input->type->is_integer || conv->direction != REFOPS_CONV) {
-        if (quant_is_set(quant))
-            return bad_input(error, "scales and zero points are for forward convolutions of "
-                                    "integers; leave them out here");
+        const char *key = quant_key_set(quant);
+        if (key && input->type->is_integer)
+            return bad_input(error,
+                             "%s: a backward convolution of integers gives plain i32 sums; leave "
+                             "out scales and zero points",
+                             key);
+        if (key)
+            return bad_input(error,
+                             "%s: scales and zero points are for integers, but %s is %s; leave "
+                             "them out, or give i8 or u8 data",
+                             key, role_name(input->role), input->type->name);
         *quant = (refops_quant){.src_scale = 1, .filter_scale = 1};
         if (!input->type->is_integer)
             return REFOPS_OK;
@@ -132,6 +181,47 @@ static void default_gradient_dtype(struct view *gradient, const refops_tensor *t
 {
     if (tensor->dtype == REFOPS_DTYPE_DEFAULT)
         gradient->type = input->type->is_integer ? dtype_of(REFOPS_I32) : input->type;
+}
+
+/* Who transposes a convolution knows dst_grad and must work out src, so a misfit is put that way
+ * round. Any other fault of dst_grad is left to resolve_dst. */
+static refops_status check_transposed_size(const struct conv *conv, const refops_call *call,
+                                           refops_error *error)
+{
+    if (conv->direction != REFOPS_CONV_BACKWARD_DATA || !call->dst_grad)
+        return REFOPS_OK;
+    refops_tensor tensor = *call->dst_grad;
+    if (!tensor.layout || !*tensor.layout)
+        tensor.layout = conv->src_grad.layout.name;
+    struct view given;
+    if (view_of_image(&given, ROLE_DST_GRAD, &tensor, NULL) != REFOPS_OK ||
+        given.layout.spatial_rank != conv->spatial_rank ||
+        given.dims.size[AXIS_C] != conv->groups * conv->oc_per_group)
+        return REFOPS_OK;
+
+    const bool same = call->conv && call->conv->padding != REFOPS_PAD_EXPLICIT;
+    const refops_axis *const axes[] = {&conv->d, &conv->h, &conv->w};
+    for (int i = 0; i < 3; i++) {
+        const refops_axis *axis = axes[i];
+        const int64_t outputs = given.dims.size[AXIS_D + i];
+        const int64_t last_start = saturating_mul(outputs - 1, axis->stride);
+        if (outputs == axis->output || last_start > MAX_ELEMENTS)
+            continue;
+        const int64_t reach = (axis->taps - 1) * axis->dilation - axis->pad_begin - axis->pad_end;
+        const int64_t least = last_start + (same ? 0 : reach) + 1, most = least + axis->stride - 1;
+        char sizes[64];
+        if (most > max64(least, 1))
+            snprintf(sizes, sizeof sizes, "%" PRId64 " to %" PRId64, max64(least, 1), most);
+        else
+            snprintf(sizes, sizeof sizes, "%" PRId64, most);
+        if (most >= 1)
+            return bad_input(error,
+                             "src: %" PRId64 " on axis %c needs a dst_grad of %" PRId64
+                             " there, but it has %" PRId64 "; with this filter, stride, dilation "
+                             "and pad, a src of %s would fit",
+                             axis->input, "dhw"[i], axis -> output, outputs, sizes);
+    }
+    return REFOPS_OK;
 }
 
 static refops_status resolve_dst(struct conv *conv, const struct trio *trio,
@@ -205,6 +295,8 @@ refops_status conv_resolve(struct conv *conv, const refops_call *call,
     status = resolve_groups(conv, &trio, error);
     if (status == REFOPS_OK)
         status = resolve_axes(conv, &trio, error);
+    if (status == REFOPS_OK)
+        status = check_transposed_size(conv, call, error);
     if (status == REFOPS_OK)
         status = resolve_dst(conv, &trio, call, error);
     if (status == REFOPS_OK)
