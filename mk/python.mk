@@ -47,8 +47,8 @@ check-pip: $(PY)/dist/ready ## pip install from a checkout, an sdist, a wheel an
 	@MAKEFLAGS= PYTHON='$(PYTHON)' bash python/tests/install.sh $(abspath $(PY)/dist)
 
 check-frameworks: $(PY)/frameworks/has-refops ## judge PyTorch and ONNX Runtime (needs micromamba)
-	@$(PY)/frameworks/bin/python $(PYTEST) python/frameworks
+	@$(PY)/frameworks/bin/python $(PYTEST) python/tests/frameworks
 
 check-resnet18: $(PY)/frameworks/has-refops ## judge a pretrained ResNet-18 (downloads its weights)
 	@$(PY)/frameworks/bin/python $(PIP_INSTALL) huggingface_hub safetensors scikit-image
-	@$(PY)/frameworks/bin/python python/frameworks/resnet18.py
+	@$(PY)/frameworks/bin/python python/tests/frameworks/resnet18.py

@@ -1,4 +1,12 @@
+import os
+
 import pytest
+
+# Before torch is imported: the same kernels on every x86-64 processor that has AVX2.
+os.environ.setdefault("ATEN_CPU_CAPABILITY", "avx2")
+os.environ.setdefault("ONEDNN_MAX_CPU_ISA", "AVX2")
+os.environ.setdefault("OPENBLAS_CORETYPE", "Haswell")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 SUMMARIES = []
 
