@@ -81,10 +81,10 @@ static const struct method POOLINGS[] = {
     {"pool_max_deterministic", "pool mode=max nan=*", .choice = CUDNN_POOLING_MAX_DETERMINISTIC},
     {"pool_backward", "pool_backward", CUDNN_POOLING_MAX_DETERMINISTIC,
      .allow = "ties=any nan=any"},
-    {"pool_backward_atomic_f32", "pool_backward mode=max dtype=f32", CUDNN_POOLING_MAX,
-     true, "ties=any nan=any ftz=1"},
-    {"pool_backward_atomic_f16", "pool_backward mode=max dtype=f16", CUDNN_POOLING_MAX,
-     true, "ties=any nan=any acc=f16"},
+    {"pool_backward_atomic_f32", "pool_backward mode=max dtype=f32", CUDNN_POOLING_MAX, true,
+     "ties=any nan=any ftz=1"},
+    {"pool_backward_atomic_f16", "pool_backward mode=max dtype=f16", CUDNN_POOLING_MAX, true,
+     "ties=any nan=any acc=f16"},
 };
 
 #define ALL_OPS " dtype={f32,f16} rank={1,2,3} layout={channels_first,channels_last} pad=0.."
