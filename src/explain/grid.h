@@ -20,8 +20,8 @@ struct grid {
     int label_shift; /* blanks that most cells end in */
 };
 
-/* The plane that holds `at`. */
-void grid_print(FILE *out, const struct grid *grid, const int64_t *at);
+/* `plane` is the coordinates of any of its elements. */
+void grid_print(FILE *out, const struct grid *grid, const int64_t *plane);
 
 /* Every plane in `spans` under its name. Unless `all`, it leaves out the middle of long axes. */
 void tensor_print(FILE *out, const struct view *view, const struct span *spans, bool all);

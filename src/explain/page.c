@@ -257,7 +257,7 @@ static void write_figure(FILE *out, const struct page *page, struct figure *figu
             fputs("</div>", out);
     } while (shape_next(&planes, counted));
     fputs("</div>", out);
-    if (figure->is_got && page->verdict->outputs[figure->output].wrong)
+    if (figure->is_got && page->verdict && page->verdict->outputs[figure->output].wrong)
         write_legend(out, figure);
     fputs("</section>\n", out);
 }
@@ -337,7 +337,7 @@ refops_status page_write(FILE *out, const struct page *page, refops_error *error
     struct figure figures[MOST_FIGURES];
     const int count = list_figures(page->problem, page, figures);
     int next = 0;
-    while (figures[next].output < 0 && figures[next].view->data) /* the inputs */
+    while (next < count && figures[next].output < 0 && figures[next].view->data) /* the inputs */
         write_figure(out, page, &figures[next++]);
     fputs("</div><div class=pane>\n", out);
     while (next < count)
