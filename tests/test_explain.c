@@ -16,8 +16,8 @@ static const char *const CASES[] = {
     "conv src=1x3x3x3x4 filter=2x2x2x3x4 layout=ndhwc pad=1 flip=1 dtype=f16 act=tanh data=normal",
     "conv src=1x2x3x3x4 filter=4x8x2x2 layout=nchw4c dtype=bf16 act=relu clamp_max=2 data=normal",
     "conv src=1x3x9 filter=2x3x3 dilation=2 pad=2 act=hswish data=wide",
-    "conv src=1x3x4x4 filter=2x3x3x3 pad=1 bias=2 dtype=u8 src_zero=120 filter_zero=131 "
-    "dst_zero=9 src_scale=0.3 dst_scale=200",
+    ("conv src=1x3x4x4 filter=2x3x3x3 pad=1 bias=2 dtype=u8 src_zero=120 filter_zero=131 "
+     "dst_zero=9 src_scale=0.3 dst_scale=200"),
     "conv src=1x3x4x4 filter=2x3x2x2 bias=2 dtype=i8",
     "conv_backward_data src=1x4x5x5 filter=4x2x3x3 groups=2 stride=2 pad=1 bias=4 data=normal",
     "conv_backward_filter src=2x2x5x5 filter=2x2x2x3 stride=2 pad=1 flip=1 dtype=f16 data=normal",
@@ -28,11 +28,11 @@ static const char *const CASES[] = {
     "pool_backward src=1x2x5x5 window=3 stride=1 pad=1 data=normal",
     "pool_backward src=1x2x5x5 window=2 stride=1 ties=any data=ties",
     "pool_backward src=1x2x5x5 mode=avg_exclude_pad window=3 stride=1 pad=1 data=normal",
-    "convpool src=1x2x6x6 filter=2x2x3x3 bias=2 act=sigmoid pool_mode=avg pool_window=3 "
-    "pool_pad=1 data=normal",
+    ("convpool src=1x2x6x6 filter=2x2x3x3 bias=2 act=sigmoid pool_mode=avg pool_window=3 "
+     "pool_pad=1 data=normal"),
     "convpool src=1x2x6x6 filter=2x2x2x2 act=relu pool_window=2 pool_pad=1 dtype=f16 data=normal",
-    "convpool src=1x2x5x5 filter=1x2x2x2 dtype=i8 dst_scale=300 dst_zero=5 pool_mode=avg "
-    "pool_window=3 pool_pad=1",
+    ("convpool src=1x2x5x5 filter=1x2x2x2 dtype=i8 dst_scale=300 dst_zero=5 pool_mode=avg "
+     "pool_window=3 pool_pad=1"),
     "elemwise a=2x1x3 b=4x1 fn=mul data=normal",
     "elemwise a=2x3 b=3 fn=add_sigmoid dtype=f16 data=normal",
     "elemwise a=7 fn=hswish data=normal",

@@ -68,7 +68,7 @@ void tell_width(const struct stages *stages)
             writer, "%s in every order.",
             isnan(sum_total(facts))
                 ? "A NaN term, 0 * inf, or infinities of both signs give NaN"
-                : "An infinite term gives that infinity, unless the others overflow against it,");
+                : "Unless the others overflow against it, an infinite term gives that infinity");
     } else {
         const struct error_bound bound = sum_error_bound(numerics, facts);
         write_line(writer,
