@@ -109,8 +109,8 @@ START_TEST(few_elements_are_redone)
                                         intervals ? &hi : NULL};
         ck_assert_int_eq(route_compute(&route, &data.problem, &targets, NULL), REFOPS_OK);
         ck_assert_int_ge(tally.elements, view_count(output));
-        ck_assert_msg(tally.redone <= tally.elements / 40, "%s: %ld of %ld were redone",
-                      LAYERS[_i], (long)tally.redone, (long)tally.elements);
+        ck_assert_msg(tally.redone <= tally.elements / 40, "%s: %ld of %ld were redone", LAYERS[_i],
+                      (long)tally.redone, (long)tally.elements);
     }
     free(memory);
     case_release(&data);

@@ -159,9 +159,9 @@ static double whole_total(const struct row *row, int column)
     return row->totals[column] + residual_at(row, column) + row->bias;
 }
 
-/* The last result that came from a total that was not finite, in this row. */
+/* The result that a row's totals of one kind give: NaN, +inf or -inf. */
 struct memo {
-    double total; /* 0 until there is one */
+    bool known;
     struct result result;
 };
 
@@ -177,8 +177,7 @@ static bool settle_not_finite(const struct conv_worker *worker, const struct row
     if (isfinite(total) || plan->by_filter || has_unseen_wild_weights(plan, row) ||
         (worker->wild_rows[row->number] && conv_meets_padding(plan, at)))
         return false;
-    const bool is_alike = isnan(total) ? isnan(memo->total) : total == memo->total;
-    if (is_alike && !row->residuals && !worker->transform_errors)
+    if (memo->known && !row->residuals && !worker->transform_errors)
         return true;
     if (isinf(total) && worker->tile.fragile)
         return false;
@@ -201,7 +200,7 @@ static bool settle_not_finite(const struct conv_worker *worker, const struct row
         sum_result(&plan->conv->numerics, plan->output->type, &most).stored.nan &&
         !isinf(most.transform_error))
         return false;
-    *memo = (struct memo){total, conv_finish(plan->conv, at, &most, NULL)};
+    *memo = (struct memo){true, conv_finish(plan->conv, at, &most, NULL)};
     return true;
 }
 
@@ -223,15 +222,17 @@ static struct result settle_integer(struct conv_worker *worker, const struct row
 
 static void settle_row(struct conv_worker *worker, const struct row *row)
 {
-    struct memo memo = {0};
+    struct memo memos[3] = {0};
     for (int column = -1; (column = next_doubt(worker, row, column + 1)) < row->results.count;) {
         int64_t at[REFOPS_MAX_RANK] = {0};
         if (!conv_locate(worker, row->number, column, at))
             continue;
+        const double total = whole_total(row, column);
+        struct memo *memo = &memos[isnan(total) ? 0 : total > 0 ? 1 : 2];
         const struct result result =
             worker->plan->output->type->is_integer ? settle_integer(worker, row, column, at)
-            : settle_not_finite(worker, row, column, at, &memo) ? memo.result
-                                                                : conv_resum(worker, at);
+            : settle_not_finite(worker, row, column, at, memo) ? memo->result
+                                                               : conv_resum(worker, at);
         sink_put(&worker->sink, &row->results, column, at, result);
     }
 }

@@ -148,7 +148,8 @@ struct kernels {
     void (*split_products)(const double *x, const double *w, int count, double *scratch,
                            struct split_products *split);
 
-    /* Fills all the rows. `selection` may be NULL; so may `reading` and the errors together. */
+    /* `selection` may be NULL; so may `reading` and the errors together. Without a row of counts
+     * the units are only bounds, which serve for values but not for intervals. */
     void (*sum_taps)(const struct taps *taps, const struct selection *selection,
                      const struct reading *reading, const struct sum_rows *rows);
     /* Of equal taps the value is the first's, or the last's if `last_wins`. */

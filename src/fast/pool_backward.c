@@ -134,7 +134,7 @@ static struct sum_rows gradient_rows(const struct pool_worker *worker)
 {
     const struct pool *pool = worker->plan->pool;
     const struct reading reading = reading_of(&pool->numerics, &pool->dst_grad);
-    return pool_sum_rows(worker, 0, worker->plan->work->targets.lo && !reading_is_exact(&reading));
+    return pool_sum_rows(worker, 0, !reading_is_exact(&reading));
 }
 
 static void add_gradients(struct pool_worker *worker, struct taps taps)

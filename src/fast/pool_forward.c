@@ -111,7 +111,7 @@ struct sums pool_average_sums(const struct pool_worker *worker, struct sum_rows 
 
 static struct sum_rows average_rows(const struct pool_worker *worker, const struct reading *reading)
 {
-    return pool_sum_rows(worker, 0, worker->plan->work->targets.lo && !reading_is_exact(reading));
+    return pool_sum_rows(worker, 0, !reading_is_exact(reading));
 }
 
 static void add_average(struct pool_worker *worker, struct taps taps)

@@ -121,7 +121,9 @@ void pool_load_row(struct pool_worker *worker, const struct view *view, double *
 struct sum_rows pool_sum_rows(const struct pool_worker *worker, int first, bool errors)
 {
     double *const *rows = &worker->rows[first];
-    return (struct sum_rows){rows[0], rows[1], rows[2], rows[3], errors ? rows[4] : NULL};
+    const bool intervals = worker->plan->work->targets.lo != NULL;
+    return (struct sum_rows){rows[0], rows[1], intervals ? rows[2] : NULL, rows[3],
+                             intervals && errors ? rows[4] : NULL};
 }
 
 static void equip(void *memory, const void *given, struct arena *arena)

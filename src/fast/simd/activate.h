@@ -116,8 +116,10 @@ static struct range_bounds range_bounds_of(refops_fn act, const struct format *a
     return y;
 }
 
-static doubles end_between(const struct rounder *rounder, struct ends real, bool upper)
+INLINE doubles end_between(const struct rounder *rounder, struct ends real, bool upper)
 {
+    if (is_simple(rounder))
+        return value_between(&SIMPLE_ROUNDER, real.lo, real.hi);
     return agreed(result_end(rounder, real.lo, upper), result_end(rounder, real.hi, upper));
 }
 
@@ -141,7 +143,7 @@ static void activate_results(refops_fn act, const struct narrowing *how,
     }
 }
 
-static doubles integer_between(struct ends real, enum rounding rule)
+INLINE doubles integer_between(struct ends real, enum rounding rule)
 {
     return agreed(to_integer(real.lo, rule), to_integer(real.hi, rule));
 }
@@ -176,16 +178,18 @@ static void scale_sums(const double *totals, const struct scaling *scaling,
     /* A sum has 32 bits, so its product with an exact m of 21 is exact. Otherwise v has been
      * rounded twice. */
     const bool exact = m < lowest_bits(splat(m))[0] * 0x1p21 && m * unit == scaling->scale;
-    const double margin = exact ? 0 : 0x1p-50;
+
     const double step = quant->requant == REFOPS_REQUANT_FIXED ? highest_bits(splat(m))[0] : 0;
 
     for (int column = 0; column < results->count; column += LANES) {
         const doubles products = load(totals + column), x = products + scaling->bias, v = x * m;
-        const doubles doubt = magnitude(v) * margin;
-        const struct ends real = smooth ? scaled_activation(scaling->act, x * scaling->scale, unit)
-                                        : (struct ends){v - doubt, v + doubt};
-        const doubles value =
-            nan_if(~(magnitude(x) <= splat(INT32_MAX)), integer_between(real, rule));
+        const doubles doubt = magnitude(v) * 0x1p-50;
+        const doubles rounded =
+            smooth
+                ? integer_between(scaled_activation(scaling->act, x * scaling->scale, unit), rule)
+            : exact ? to_integer(v, rule)
+                    : integer_between((struct ends){v - doubt, v + doubt}, rule);
+        const doubles value = nan_if(~(magnitude(x) <= splat(INT32_MAX)), rounded);
         store(results->value + column, value);
         if (!results->lo)
             continue;

@@ -112,13 +112,76 @@ static struct ends moved_ends(const struct rounder *rounder, const struct sum_ve
                          sum_end(rounder, v, bias, by, true)};
 }
 
+INLINE bool is_plain_half(const struct rounder *rounder)
+{
+    return !rounder->is_f32 && rounder->rule == TIES_TO_EVEN && !rounder->flushes &&
+           !rounder->carries;
+}
+
+/* Joins `ends` with those of a kernel that stores the 16-bit sum in `early` and then adds the bias.
+ */
+INLINE struct ends with_late_bias(const struct rounder *rounder, struct ends ends,
+                                  struct ends early, double bias)
+{
+    const doubles lo = sum_to_odd(early.lo, splat(bias)), hi = sum_to_odd(early.hi, splat(bias));
+    const bool are_f32 = !any((to_f32(lo) != lo) | (to_f32(hi) != hi)); /* so one rounding or two */
+    const struct ends late =
+        are_f32 ? (struct ends){to_format(lo, &rounder->format, TIES_TO_EVEN),
+                                to_format(hi, &rounder->format, TIES_TO_EVEN)}
+                : (struct ends){stored_end(rounder, lo, false), stored_end(rounder, hi, true)};
+    return (struct ends){lesser(late.lo, ends.lo), greater(late.hi, ends.hi)};
+}
+
+/* The ends of sums that collapse, which are f32 numbers and so are rounded only once. */
+INLINE struct ends collapsed_ends(const struct rounder *rounder, const struct sum_vector *v,
+                                  double bias)
+{
+    if (rounder->is_f32 && !rounder->flushes)
+        return (struct ends){v->total, v->total};
+    if (!is_plain_half(rounder))
+        return moved_ends(rounder, v, bias, splat(0));
+    const doubles value = to_format(v->total, &rounder->format, TIES_TO_EVEN);
+    if (bias == 0)
+        return (struct ends){value, value};
+    const doubles early = to_format(v->total_without_bias, &rounder->format, TIES_TO_EVEN);
+    return with_late_bias(rounder, (struct ends){value, value}, (struct ends){early, early}, bias);
+}
+
+/* The 16-bit value that every real within `width` of x narrows to, directly or through f32, which
+ * moves it by at most 2^-14 of the spacing. Notes in `unclear` where a tie or overflow is that
+ * near. The factor 2 is for the finer spacing below a power of two. */
+INLINE doubles clear_of_ties(const struct format *format, doubles x, doubles width, masks *unclear)
+{
+    const doubles size = magnitude(x);
+    const doubles spacing = greater(highest_bits(size), splat(format->least_normal)) * format->eps;
+    const doubles nearest = nearest_multiple(size, spacing);
+    const doubles reach = multiply_add(width, splat(2), magnitude(size - nearest));
+    *unclear |= ~((reach < spacing * (0.5 - 0x1p-11)) & (size < splat(format->largest)));
+    return with_sign(nearest, x);
+}
+
 /* The ends for an E that, with the doubt in the total, is between `least` and `most`. */
 INLINE struct ends ends_between(const struct rounder *rounder, const struct sum_vector *v,
-                                double bias, doubles least, doubles most, bool simple)
+                                double bias, doubles least, doubles most)
 {
-    if (simple)
+    if (is_simple(rounder))
         return (struct ends){value_between(rounder, v->total - most, v->total - least),
                              value_between(rounder, v->total + least, v->total + most)};
+    if (is_plain_half(rounder)) {
+        const struct format *format = &rounder->format;
+        const doubles width = most - least;
+        masks unclear = {0};
+        struct ends ends = {clear_of_ties(format, v->total - most, width, &unclear),
+                            clear_of_ties(format, v->total + most, width, &unclear)};
+        if (bias != 0) {
+            const struct ends early = {
+                clear_of_ties(format, v->total_without_bias - most, width, &unclear),
+                clear_of_ties(format, v->total_without_bias + most, width, &unclear)};
+            ends = with_late_bias(rounder, ends, early, bias);
+        }
+        if (!any(unclear))
+            return ends;
+    }
     const struct ends outer = moved_ends(rounder, v, bias, most);
     const struct ends inner = moved_ends(rounder, v, bias, least);
     return (struct ends){agreed(outer.lo, inner.lo), agreed(outer.hi, inner.hi)};
@@ -147,9 +210,7 @@ INLINE struct ends finish_ends(const struct sums *sums, const struct sum_setting
                             (v->unit >= splat(setting->tiny)) & (most_m < limit) &
                             (most_m * v->divisor <= splat(acc->largest));
     if (!variant.sized || (!simple && !any(~collapses))) {
-        const doubles value = to_f32(v->total);
-        const struct ends ends =
-            simple ? (struct ends){value, value} : moved_ends(rounder, v, sums->bias, splat(0));
+        const struct ends ends = collapsed_ends(rounder, v, sums->bias);
         return (struct ends){nan_if(~collapses, ends.lo), nan_if(~collapses, ends.hi)};
     }
 
@@ -169,8 +230,7 @@ INLINE struct ends finish_ends(const struct sums *sums, const struct sum_setting
     most *= up;
 
     const doubles doubt = only_if(~collapses, v->size * setting->rho);
-    const struct ends ends =
-        ends_between(rounder, v, sums->bias, least - doubt, most + doubt, simple);
+    const struct ends ends = ends_between(rounder, v, sums->bias, least - doubt, most + doubt);
 
     const masks may_overflow = ~((most_m + most) * v->divisor <= splat(acc->largest));
     if (!any(may_overflow))

@@ -8,6 +8,8 @@
 
 typedef uint32_t patterns __attribute__((vector_size(4 * LANES)));
 
+typedef uint16_t halves __attribute__((vector_size(2 * LANES)));
+
 /* See f16_value in core/dtype.c. */
 enum { F16_SHIFT = 13, F16_SIZE_BITS = 0x7fff, F16_LARGEST = 0x7bff, F32_EXPONENT = 0x7f800000 };
 static const double F16_SCALE = 0x1p112;
@@ -79,6 +81,11 @@ INLINE patterns read_lanes(const char *first, int64_t step, int bytes)
         memcpy(&stored, first, sizeof stored);
         return stored;
     }
+    if (step == 2 && bytes == 2) {
+        halves packed;
+        memcpy(&packed, first, sizeof packed);
+        return __builtin_convertvector(packed, patterns);
+    }
     UNROLL
     for (int i = 0; i < LANES; i++)
         stored[i] = read_element(first + i * step, bytes);
@@ -91,6 +98,11 @@ INLINE void write_lanes(char *first, int64_t step, patterns stored, int bytes)
         memcpy(first, &stored, sizeof stored);
         return;
     }
+    if (step == 2 && bytes == 2) {
+        const halves packed = __builtin_convertvector(stored, halves);
+        memcpy(first, &packed, sizeof packed);
+        return;
+    }
     UNROLL
     for (int i = 0; i < LANES; i++)
         write_element(first + i * step, stored[i], bytes);
@@ -98,6 +110,7 @@ INLINE void write_lanes(char *first, int64_t step, patterns stored, int bytes)
 
 struct row_block {
     int count;
+    bool side_by_side; /* each row starts one element after the last */
     int64_t pitch;
     int64_t ahead; /* the bytes from a row to one that will soon be wanted */
     double *cells;
@@ -206,10 +219,35 @@ INLINE void move_columns(const struct row_block *block, const struct runs *runs,
     }
 }
 
+/* Stores neighbouring rows as one vector, since gathering cells is cheaper than scattering
+ * elements. The rows lie side by side, and there are at least LANES. */
+INLINE void store_across(const struct row_block *block, const struct runs *runs, refops_dtype type)
+{
+    const int64_t bytes = bytes_of(type), pitch = block->pitch, last = block->count - LANES;
+    for (int r = 0; r < runs->count; r++) {
+        const struct run run = runs->run[r];
+        const struct place place = place_of(block, 0, &run, type);
+        for (int64_t i = 0; i < run.count; i++) {
+            char *element = place.element + i * run.step * bytes;
+            fetch_ahead(element, block->count * bytes);
+            for (int64_t next = 0; next < last + LANES; next += LANES) {
+                const int64_t row = next < last ? next : last;
+                doubles x = {0};
+                UNROLL
+                for (int lane = 0; lane < LANES; lane++)
+                    x[lane] = place.cell[(row + lane) * pitch + i];
+                write_lanes(element + row * bytes, bytes, encode(x, type), (int)bytes);
+            }
+        }
+    }
+}
+
 INLINE void move_typed(const struct row_block *block, const struct runs *runs, bool by_columns,
                        refops_dtype type, bool loading)
 {
-    if (by_columns)
+    if (by_columns && !loading && block->side_by_side && block->count >= LANES)
+        store_across(block, runs, type);
+    else if (by_columns)
         move_columns(block, runs, type, loading);
     else
         move_rows(block, runs, type, loading);
@@ -260,6 +298,7 @@ static void find_rows(struct row_block *block, const struct rows *rows, int firs
 {
     const struct view *view = rows->view;
     block->count = rows->count - first < ROW_BLOCK ? rows->count - first : ROW_BLOCK;
+    block->side_by_side = view->stride[rows->axis] == 1;
     block->pitch = rows->pitch;
     block->ahead = view->stride[rows->axis] * view->type->bytes * (rows->pitch < 200 ? 4 : 2);
     block->cells = (double *)cells + first * block->pitch;

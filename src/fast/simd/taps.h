@@ -49,10 +49,35 @@ INLINE void sum_columns(struct taps taps, const struct selection *selection,
     }
 }
 
+/* With no interval to find, a cheap bound on q is enough: no value has more than 32 bits, so none
+ * has a bit below 2^-32 of the least. Taking 1 from the pattern of a zero makes it NaN. */
+INLINE void sum_columns_roughly(struct taps taps, const struct selection *selection,
+                                struct sum_rows rows)
+{
+    for (int column = 0; column < taps.columns; column += LANES) {
+        doubles total = resumed(&taps, rows.totals, column, 0);
+        doubles size = resumed(&taps, rows.sizes, column, 0);
+        doubles least = resumed(&taps, rows.units, column, INFINITY) * 0x1p32;
+        for (int tap = 0; tap < taps.count; tap++) {
+            const doubles x = selected_tap(&taps, selection, tap, column);
+            total += x;
+            size += magnitude(x);
+            least = lesser((doubles)((words)magnitude(x) - 1), least);
+        }
+        store(rows.totals + column, total);
+        store(rows.sizes + column, size);
+        store(rows.units + column, least * 0x1p-32);
+    }
+}
+
 static void sum_taps(const struct taps *taps, const struct selection *selection,
                      const struct reading *reading, const struct sum_rows *rows)
 {
-    if (selection || rows->errors)
+    if (!rows->counts && selection)
+        sum_columns_roughly(*taps, selection, *rows);
+    else if (!rows->counts)
+        sum_columns_roughly(*taps, NULL, *rows);
+    else if (selection || rows->errors)
         sum_columns(*taps, selection, reading, *rows, false);
     else
         sum_columns(*taps, selection, reading, *rows, true);
