@@ -69,7 +69,7 @@ endif
 
 $(SETTINGS_FILE):
 	@mkdir -p $(@D)
-	@new=$$([ -e $@ ] || echo 1); printf '%s\n' '$(subst ','\'',$(SETTINGS))' >$@; [ -z "$$new" ] || touch -t 200001010000 $@
+	@printf '%s\n' '$(subst ','\'',$(SETTINGS))' >$@
 
 $(BUILD)/obj/%.o: %.c $(SETTINGS_FILE)
 	@mkdir -p $(@D)

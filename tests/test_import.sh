@@ -51,6 +51,7 @@ refuses 'conv -F 8' 'forw'
 refuses 'conv -g 2' '2 groups do not divide 3'
 refuses 'conv -H 2' 'no output'
 refuses 'conv -b 1 -F 4' 'gradient of the bias'
+refuses 'pool -W 1x2x4x5 -D 1x2x4x5,NHWC' 'beside --input'
 refuses 'pool -z same' 'pad_mode'
 refuses 'pool --input 1x2x4x5,48x24x6x1' 'not dense'
 

@@ -278,9 +278,9 @@ static bool strides_spell(const char *text, const struct shape *lengths, const c
 }
 
 /* --input is N x C x [D x] H x W, and then perhaps a layout or strides. */
-static void read_pool_input(struct command *command, struct layer *layer)
+static void read_pool_input(struct command *command, const char *value, struct layer *layer)
 {
-    const char *value = command->values[INPUT + 2], *comma = strchr(value, ',');
+    const char *comma = strchr(value, ',');
     char text[128];
     struct shape lengths;
     snprintf(text, sizeof text, "%.*s", (int)strcspn(value, ","), value);
@@ -288,6 +288,7 @@ static void read_pool_input(struct command *command, struct layer *layer)
     for (int i = 0; is_valid && i < lengths.rank; i++)
         is_valid = lengths.size[i] >= 1 && lengths.size[i] <= IMPORT_LARGEST;
     if (!is_valid) {
+        layer->spatial_rank = 0;
         refuse_value(command, INPUT + 2, "not 4 or 5 sizes");
         return;
     }
@@ -296,6 +297,12 @@ static void read_pool_input(struct command *command, struct layer *layer)
             snprintf(layer->layout, sizeof layer->layout, "%s", LAYOUTS[i]);
     if (comma && !layer->layout[0])
         refuse_value(command, INPUT + 2, "not dense with channels first or last");
+
+    /* In this form -D and -H describe the gradients, and -n and -c are gone. */
+    static const unsigned OTHERS[] = {BATCH, IN_CHANNELS, INPUT, INPUT + 1};
+    for (size_t i = 0; i < COUNT_OF(OTHERS); i++)
+        if (command->values[OTHERS[i]] != command->flags[OTHERS[i]]->preset)
+            refuse_value(command, OTHERS[i], "it is not mapped beside --input");
 
     command->values[INPUT + 2] = NULL;
     layer->spatial_rank = lengths.rank - 2;
@@ -310,8 +317,9 @@ static void import_pool(struct import *import, struct command *command)
 {
     static const char *const MODES[] = {"max", "avg_exclude_pad", "avg"};
     struct layer layer = {.spatial_rank = (int)number(command, RANK, 2, 3)};
-    if (strchr(command->values[INPUT + 2], 'x'))
-        read_pool_input(command, &layer);
+    const char *input = command->values[INPUT + 2];
+    if (input && strchr(input, 'x'))
+        read_pool_input(command, input, &layer);
     else /* the older form, with a flag for each size */
         read_layer(command, &layer);
     choice(command, PAD_MODE, (const char *[]){"default", NULL});
