@@ -35,4 +35,14 @@ expect 0 wrote golden "${deep[@]}"
 expect 1 'note: generated inputs depend on acc' "$REFOPS" verify "${deep[@]}" acc=f16 got.dst=out/dst.npy
 expect 0 PASS "$REFOPS" verify out acc=f16 got.dst=out/dst.npy
 expect 2 '^refops: [^:]*: this is no folder; .* got.dst=out/dst.npy$' "$REFOPS" verify out out/dst.npy
+
+# A long sum in f16 gets intervals that hold 0, unless the data is made to be exact.
+expect 0 wrote golden "${deep[@]}" dtype=f16 acc=f16 data=normal
+head -c 16 /dev/zero >zeros.bin
+expect 0 'warning: this pass says little' "$REFOPS" verify out got.dst=zeros.bin
+expect 0 wrote golden "${deep[@]}" data=normal
+expect 0 'unjudged$' "$REFOPS" verify out got.dst=out/dst.npy
+
+# The search for an empty window is refused before it starts, not after 2^31 steps.
+expect 2 'dilation: .*2\^24' golden pool src=1x1x2000000000 window=2 stride=1 dilation=2000000001 pad=2000000001
 finish

@@ -75,7 +75,7 @@ REFOPS_API refops_status refops_interval(const refops_call *call, const char *na
 typedef struct refops_verdict {
     int64_t wrong;
     int64_t held_to_value, held_to_interval, unjudged; /* together, every element */
-    int warning;                                       /* 1: legal, but statistically suspect */
+    int warning;                                       /* 1: it passed, but the report warns */
     char report[8192];                                 /* what `refops verify` prints */
     int64_t reserved[16];
 } refops_verdict;

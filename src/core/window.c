@@ -139,13 +139,17 @@ int64_t axis_taps_in_padded_image(const refops_axis *axis, int64_t o)
     return taps_between(axis, o, -axis->pad_begin, axis->input + axis->pad_end);
 }
 
-int64_t axis_find_empty_window(const refops_axis *axis)
+int64_t axis_suspect_windows(const refops_axis *axis)
 {
     /* Between the first and the last, a window is empty only if its taps straddle the image.
      * That depends on its start modulo the dilation, and only `input` remainders hit the image,
      * so after input + 1 windows the remainders have begun to repeat. */
-    const int64_t suspects =
-        axis->dilation > axis->input ? min64(axis->input + 1, axis->output) : 1;
+    return axis->dilation > axis->input ? min64(axis->input + 1, axis->output) : 1;
+}
+
+int64_t axis_find_empty_window(const refops_axis *axis)
+{
+    const int64_t suspects = axis_suspect_windows(axis);
     for (int64_t o = 0; o < suspects; o++)
         if (axis_taps_in_image(axis, o) == 0)
             return o;

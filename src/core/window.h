@@ -42,7 +42,8 @@ int64_t axis_output(const refops_axis *axis, int64_t i, int64_t k);
 int64_t axis_taps_in_image(const refops_axis *axis, int64_t o);
 int64_t axis_taps_in_padded_image(const refops_axis *axis, int64_t o);
 
-/* An output with no tap in the image, or NO_OUTPUT. */
+/* An output with no tap in the image, or NO_OUTPUT; and how many windows that search tries. */
 int64_t axis_find_empty_window(const refops_axis *axis);
+int64_t axis_suspect_windows(const refops_axis *axis);
 
 #endif

@@ -165,7 +165,7 @@ refops_status assess(struct subject *subject, const struct request *request, boo
         report_unstable(subject, differing, element, outcome);
     } else if (outcome->run == RUN_GUARDED) {
         keep_as_accepted(subject);
-        if (verdict.statistics.warning)
+        if (verdict.statistics.warning || verdict.weak)
             add_report(problem, &verdict, outcome);
     }
     return REFOPS_OK;

@@ -164,9 +164,11 @@ static void add_remarks(const struct problem *problem, const struct results *got
     const struct output_verdict *primary = &verdict->outputs[OUTPUT_MAIN];
     if (verdict->bits || !primary->view || primary->view->type->is_integer)
         return;
-    if (verdict->status == REFOPS_OK && primary->held_to_interval > 0)
-        verdict->statistics =
-            statistics_measure(problem, &got->outputs[OUTPUT_MAIN], sample ? sample : INT64_MAX);
+    if (verdict->status == REFOPS_OK && primary->held_to_interval > 0) {
+        const int64_t most = sample ? sample : INT64_MAX;
+        verdict->statistics = statistics_measure(problem, &got->outputs[OUTPUT_MAIN], most);
+        verdict->weak = statistics_intervals_are_weak(problem, most);
+    }
 
     static const struct {
         refops_acc acc;

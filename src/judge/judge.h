@@ -58,6 +58,7 @@ struct verdict {
     struct output_verdict outputs[MAX_OUTPUTS];
     struct choice_verdict choices;
     struct statistics statistics;
+    bool weak;                        /* it passed, but most intervals are wide enough to hold 0 */
     const struct format *passing_acc; /* NULL, or a narrower `acc` under which it would pass */
 };
 

@@ -156,6 +156,9 @@ void report_print(FILE *out, const char *title, const struct problem *problem,
                 "  hint: acc=%s would accept this result. That test is much weaker: use it only "
                 "if the kernel does accumulate in %s\n",
                 verdict->passing_acc->name, verdict->passing_acc->name);
+    if (verdict->weak)
+        fprintf(out, "  warning: this pass says little, since most intervals are wide enough to "
+                     "accept 0; data=exact and data=wide give narrow ones\n");
     const struct statistics *statistics = &verdict->statistics;
     if (statistics->warning)
         fprintf(out,

@@ -88,3 +88,22 @@ struct statistics statistics_measure(const struct problem *problem, const struct
     const double rms = sqrt(squares / (double)used), drift = sum / (double)used;
     return (struct statistics){used, rms, drift, rms > RMS_LIMIT || fabs(drift) > DRIFT_LIMIT};
 }
+
+bool statistics_intervals_are_weak(const struct problem *problem, int64_t most)
+{
+    /* Only long sums get wide intervals. A maximum's gradient may be 0 by a legal choice. */
+    if (!problem->op->convolves &&
+        !(problem->op->pools && problem->pool.params.mode != REFOPS_POOL_MAX))
+        return false;
+    const struct view *output = problem_output(problem);
+    const int64_t total = view_count(output), count = min64(min64(total, most), 32);
+    int64_t non_zero = 0, may_be_zero = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        shape_unravel(&output->dims, sample_position(total, count, i), at);
+        const struct result result = problem_element(problem, output->role, at, NULL);
+        non_zero += result.value != 0;
+        may_be_zero += result.value != 0 && range_accepts(result.stored, 0);
+    }
+    return 2 * may_be_zero > non_zero;
+}

@@ -9,4 +9,7 @@
 struct statistics statistics_measure(const struct problem *problem, const struct view *got,
                                      int64_t most);
 
+/* Whether, in a sample of at most `most` outputs, most of those that should not be 0 may be. */
+bool statistics_intervals_are_weak(const struct problem *problem, int64_t most);
+
 #endif

@@ -65,6 +65,11 @@ static refops_status resolve_axes(struct pool *pool, const struct view *image, c
                          prefix);
     const refops_axis *const axes[] = {&pool->d, &pool->h, &pool->w};
     for (int i = 0; i < 3 && params->mode != REFOPS_POOL_AVG; i++) {
+        if (axis_suspect_windows(axes[i]) > 1 << 24)
+            return error_set(error, REFOPS_TOO_LARGE,
+                             "%sdilation: it exceeds the image on axis %c, which limits that axis "
+                             "to 2^24 pixels",
+                             prefix, "dhw"[i]);
         const int64_t empty = axis_find_empty_window(axes[i]);
         if (empty != NO_OUTPUT)
             return bad_input(error,
