@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -19,13 +20,14 @@ from layers import NETWORKS, POOLS, Conv, Pool
 from torch.nn import functional
 
 MIB = 2**20
+ROUNDS = 3
 SCALING_LAYER = Conv(64, 64, 56, 3)
 
 
 def best_seconds(work: Callable[[], object]) -> float:
-    """The best of at least five tries and 0.15 s, as measure.c takes it."""
+    """The best of at least three tries and 0.08 s, as measure.c takes it."""
     tries: list[float] = []
-    while len(tries) < 5 or sum(tries) < 0.15:
+    while len(tries) < 3 or sum(tries) < 0.08:
         start = time.perf_counter()
         work()
         tries.append(time.perf_counter() - start)
@@ -49,6 +51,9 @@ class Refops:
             self.run_measure(mode, str(self.threads), f"{case} data=normal")
         )
         return figures
+
+    def value_seconds(self, case: str) -> float:
+        return self.measure("value", case)["seconds"]
 
     def golden_seconds(self, case: str) -> float:
         """The best of three whole runs, each into a new folder."""
@@ -94,25 +99,36 @@ class ConvRow:
     spare_bytes: float
 
 
+def best_in_turns(*contestants: Callable[[], float]) -> list[float]:
+    """Each one's best time. They take turns, so that a busy spell does not fall on one alone."""
+    rounds = [[seconds() for seconds in contestants] for _ in range(ROUNDS)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
 def measure_conv(refops: Refops, layer: Conv, batch: int, peak: float) -> ConvRow:
     case = layer.case(batch)
     float32 = torch_conv_seconds(layer, batch, torch.float32)
-    float64 = torch_conv_seconds(layer, batch, torch.float64)
-    value = refops.measure("value", case)
+    float64, two, one = best_in_turns(
+        lambda: torch_conv_seconds(layer, batch, torch.float64),
+        lambda: Refops(refops.build, 2).value_seconds(case),
+        lambda: Refops(refops.build, 1).value_seconds(case),
+    )
+    value = {1: one, 2: two}.get(refops.threads) or best_in_turns(
+        lambda: refops.value_seconds(case)
+    )[0]
     interval = refops.measure("interval", case)
-    one, two = (Refops(refops.build, n).measure("value", case)["seconds"] for n in (1, 2))
     row = ConvRow(
         layer,
-        value_ratio=value["seconds"] / float64,
+        value_ratio=value / float64,
         golden_ratio=refops.golden_seconds(case) / (2 * float64),
         normal_golden_ratio=refops.golden_seconds(f"{case} data=normal") / (2 * float64),
-        part_of_peak=value["terms"] / value["seconds"] / peak,
+        part_of_peak=interval["terms"] / value / peak,
         speedup=one / two,
         spare_bytes=interval["peak_bytes"] - interval["tensor_bytes"],
     )
     print(
         f"{layer.name:28} {1e3 * float32:7.2f} {1e3 * float64:7.2f}"
-        f" {1e3 * value['seconds']:7.2f} {1e3 * interval['seconds']:8.2f}"
+        f" {1e3 * value:7.2f} {1e3 * interval['seconds']:8.2f}"
         f" {row.value_ratio:6.2f} {row.golden_ratio:6.2f} {row.normal_golden_ratio:6.2f}"
         f" {row.part_of_peak:5.0%} {row.speedup:5.2f}",
         flush=True,
@@ -136,8 +152,10 @@ def measure_pools(refops: Refops, batch: int) -> list[float]:
     print(f"\n{'pooling':28} float64   value interval  v/f64")
     ratios = []
     for layer in POOLS:
-        float64 = torch_pool_seconds(layer, batch)
-        value = refops.measure("value", layer.case(batch))["seconds"]
+        float64, value = best_in_turns(
+            partial(torch_pool_seconds, layer, batch),
+            partial(refops.value_seconds, layer.case(batch)),
+        )
         interval = refops.measure("interval", layer.case(batch))["seconds"]
         ratios.append(value / float64)
         print(

@@ -15,10 +15,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
-enum { LEAST_TRIES = 5 };
-static const double LEAST_SECONDS = 0.15, MOST_SECONDS = 2;
+enum { LEAST_TRIES = 3 };
+static const double LEAST_SECONDS = 0.08, MOST_SECONDS = 2;
 
 struct measurement {
     double seconds; /* of the best try */
@@ -116,14 +115,27 @@ static void compare_with_plain(void)
            100.0 * (double)interval.tally.redone / (double)interval.tally.elements);
 }
 
+/* 0 if the system does not say. getrusage would count the parent's memory from before the exec. */
+static long peak_bytes(void)
+{
+    static const char KEY[] = "VmHWM:";
+    FILE *status = fopen("/proc/self/status", "r");
+    if (!status)
+        return 0;
+    long kibibytes = 0;
+    for (char line[256]; fgets(line, sizeof line, status);)
+        if (strncmp(line, KEY, strlen(KEY)) == 0)
+            kibibytes = strtol(line + strlen(KEY), NULL, 10);
+    fclose(status);
+    return kibibytes * 1024;
+}
+
 static void print_json(const struct measurement *measured)
 {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
     printf("{\"seconds\": %.9f, \"terms\": %" PRId64 ", \"elements\": %" PRId64
            ", \"redone\": %" PRId64 ", \"tensor_bytes\": %" PRId64 ", \"peak_bytes\": %ld}\n",
            measured->seconds, measured->terms, measured->tally.elements, measured->tally.redone,
-           measured->tensor_bytes, usage.ru_maxrss * 1024);
+           measured->tensor_bytes, peak_bytes());
 }
 
 int main(int argc, char **argv)

@@ -34,6 +34,7 @@ static const char *const SHAPES[] = {
     "conv_backward_filter src=3x2x21x21 filter=5x2x2x2 data=normal",
     "conv_backward_filter src=1x20x4x4 filter=9x20x3x3 pad=1 data=wide",
     "pool src=2x9x20x20 window=20 mode=avg data=normal",
+    "pool src=2x70x7x7 window=7 mode=avg dtype=bf16 ftz=1 data=special",
     "pool src=1x3x21x21 window=19 mode=max index=image ties=any data=ties",
     "pool src=1x2x50x47 window=3 stride=2 pad=1 index=window data=normal",
     "pool src=1x2x3x3 window=3 stride=1 dilation=2147483647 pad=2147483647 index=image",

@@ -54,12 +54,15 @@ START_TEST(rounding_errors_that_all_point_one_way)
 END_TEST
 
 /* The same for an end of the interval: 1, then a term that puts S - E or S + E on a tie to within a
- * few of the terms that follow, which a double loses. */
+ * few of the terms that follow, which a double loses. Under acc=bf16, E exceeds S, so the
+ * error in M counts too. */
 START_TEST(an_end_beside_a_tie)
 {
-    const double n = CHANNELS, sign = _i % 2 ? 1 : -1;
-    const double part = (1 + 0x1p-20) * (n + 1) * 0x1p-23 * (1 + n * 0x1p-23); /* E / M */
-    const double total = (1 + 0x1p-10 + 0x1p-24) / (1 + sign * part) - (_i >> 1) * 20 * 0x1p-53;
+    const double n = CHANNELS, sign = _i & 1 ? 1 : -1, eps = _i & 2 ? 0x1p-7 : 0x1p-23;
+    const double part = (1 + 0x1p-20) * (n + 1) * eps * (1 + n * eps); /* E / M */
+    const double total =
+        (1 + 0x1p-3 + 0x1p-24) * (sign * part > 1 ? 4 : 1) / fabs(1 + sign * part) -
+        (_i >> 2) * 20 * 0x1p-53;
     double terms[CHANNELS] = {0};
     terms[0] = nextafterf((float)total, 0);
     terms[1] = nextafterf((float)(total - terms[0]), 0);
@@ -67,7 +70,7 @@ START_TEST(an_end_beside_a_tie)
     for (int i = 3; i < CHANNELS; i++)
         terms[i] = 0x1.ffp-54;
     struct case_data data;
-    load_sums(&data, "", terms);
+    load_sums(&data, _i & 2 ? "acc=bf16" : "", terms);
     assert_same_bytes(&data.problem);
     case_release(&data);
 }
@@ -178,7 +181,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, rounding_errors_that_all_point_one_way);
-    tcase_add_loop_test(tests, an_end_beside_a_tie, 0, 16);
+    tcase_add_loop_test(tests, an_end_beside_a_tie, 0, 32);
     tcase_add_loop_test(tests, the_brink_of_collapse, 0, 2);
     tcase_add_loop_test(tests, terms_that_a_double_does_not_see, 0, 2);
     tcase_add_test(tests, elemwise_in_place);

@@ -65,6 +65,9 @@ struct taps {
     const double *labels; /* one number per tap, where a kernel says that it uses them */
     int count, columns;
     bool continues;
+    /* For sum_taps. If not 0, tap t of column c is plane[c * line_pitch + t] instead, and zeros
+     * follow each column's last. */
+    int line_pitch;
 };
 
 /* A tap counts only where keys[cells[t] + c] is wanted[c], or else is the tap's label.

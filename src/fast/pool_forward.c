@@ -147,6 +147,7 @@ enum ending fast_pool(const struct work *work)
                                      : pool->params.mode == REFOPS_POOL_MAX ? &MAXIMUM
                                                                             : &AVERAGE,
                              .inputs = {&pool->src},
+                             .takes_lines = pool->params.mode != REFOPS_POOL_MAX,
                              .labels_in_image = pool->params.index == REFOPS_INDEX_IMAGE};
     return pool_run(&plan);
 }

@@ -3,7 +3,7 @@
 #include "core/integer.h"
 
 enum { CHUNK_TAPS = 256, MOST_COLUMNS = 512, FEWEST_COLUMNS = 32, PLANE_CELLS = 8192 };
-enum { TASK_CELLS = 16384 };
+enum { LINE_PLANE_CELLS = 3200, TASK_CELLS = 16384 };
 enum { SHORTEST_LINE = 6 }; /* with fewer outputs in a row, vectors go along the channels */
 static const double SECONDS_PER_TAP = 0.3e-9, SECONDS_PER_ELEMENT = 2e-9;
 
@@ -99,10 +99,23 @@ static void label_taps(struct pool_worker *worker, const struct sweeps *chunk)
     }
 }
 
+static int line_pitch(const struct pool_plan *plan)
+{
+    return plan->takes_lines ? (int)ceil_div(plan->tiling.chunk_taps, ROW_SLACK) * ROW_SLACK : 0;
+}
+
 void pool_load_plane(struct pool_worker *worker, int input, const struct view *view, int plane,
                      double absent)
 {
     const struct pool_plan *plan = worker->plan;
+    if (plan->takes_lines) {
+        const struct sweep *channels = &worker->tile.of[BOX_RANK - 1];
+        plan->kernels->load_rows(&(struct rows){view, &worker->input_runs[input], AXIS_C,
+                                                channels->first_output, (int)channels->outputs,
+                                                line_pitch(plan)},
+                                 worker->planes[plane], absent);
+        return;
+    }
     plan->kernels->load_rows(&(struct rows){view, &worker->input_runs[input], plan->row_axis,
                                             worker->row, 1, row_pitch(worker->tiling.plane_cells)},
                              worker->planes[plane], absent);
@@ -144,11 +157,29 @@ static void equip(void *memory, const void *given, struct arena *arena)
         worker->input_runs[i] = arena_runs(arena, plan->plane_pitch);
 }
 
+/* The runs of one channel's taps, in the worker's image. Returns how many taps. */
+static int aim_at_lines(struct pool_worker *worker, const struct sweeps *chunk)
+{
+    struct span box[BOX_RANK] = {{AXIS_N, worker->row, 1, 1, 0}};
+    int taps = 1;
+    for (int i = 2; i >= 0; i--) {
+        const struct sweep *sweep = &chunk->of[i];
+        box[1 + i] =
+            (struct span){sweep->axis, sweep->origin, sweep->dilation, (int)sweep->taps, taps};
+        taps *= (int)sweep->taps;
+    }
+    worker->input_runs[0].count = 0;
+    runs_add_box(&worker->input_runs[0], worker->plan->inputs[0], box, 0);
+    return taps;
+}
+
 /* Returns how many taps the chunk has. */
 static int aim_at_chunk(struct pool_worker *worker, int64_t number)
 {
     const struct pool_plan *plan = worker->plan;
     const struct sweeps chunk = tiling_chunk(&worker->tiling, &worker->tile, number);
+    if (plan->takes_lines)
+        return aim_at_lines(worker, &chunk);
     label_taps(worker, &chunk);
     int taps = 0;
     for (size_t i = 0; i < COUNT_OF(plan->inputs) && plan->inputs[i]; i++)
@@ -202,12 +233,13 @@ static void run(void *memory, int64_t task)
     const int64_t chunks = tiling_count_chunks(&worker->tiling, &worker->tile);
     const struct result_row results = sink_row(&worker->sink, 0, worker->tiling.columns);
     struct taps taps = {
-        worker->planes[0], worker->tap_cells, worker->labels, 0, results.count, false};
+        worker->planes[0], worker->tap_cells, worker->labels, 0, results.count, false,
+        line_pitch(plan)};
     for (worker->row = first; worker->row < end; worker->row++) {
         worker->doubts_row = false;
         /* A phase that no tap reaches still has its empty sums. */
         for (int64_t chunk = 0; chunk < max64(chunks, 1); chunk++) {
-            if (chunks > 1 || (chunks == 1 && worker->row == first))
+            if (chunks > 1 || (chunks == 1 && (worker->row == first || plan->takes_lines)))
                 taps.count = aim_at_chunk(worker, chunk);
             taps.continues = chunk > 0;
             plan->pass->add(worker, taps);
@@ -218,6 +250,11 @@ static void run(void *memory, int64_t task)
     }
 }
 
+static bool interleaves_channels(const struct view *view)
+{
+    return axis_distance(view, AXIS_C) < axis_distance(view, AXIS_W);
+}
+
 static bool goes_along_channels(const struct pool_plan *plan)
 {
     const struct view *input = plan->inputs[0];
@@ -226,8 +263,8 @@ static bool goes_along_channels(const struct pool_plan *plan)
     const int64_t channels = plan->work->slab.channels;
     if (input->stride[AXIS_C] == 0) /* one channel, or blocks of them */
         return false;
-    const bool interleaved = axis_distance(input, AXIS_C) < axis_distance(input, AXIS_W);
-    return interleaved || line < SHORTEST_LINE ? channels >= min64(line, SHORTEST_LINE) : false;
+    return (interleaves_channels(input) || line < SHORTEST_LINE) &&
+           channels >= min64(line, SHORTEST_LINE);
 }
 
 enum ending pool_run(struct pool_plan *plan)
@@ -236,7 +273,10 @@ enum ending pool_run(struct pool_plan *plan)
     const struct slab slab = work->slab;
     const struct pool *pool = plan->pool = &work->problem->pool;
     plan->kernels = work->route->kernels;
-    const bool along_channels = goes_along_channels(plan);
+    /* One window to a channel, as in global pooling, is best read a channel at a time. */
+    plan->takes_lines &= pool->d.output * pool->h.output * pool->w.output == 1 &&
+                         !interleaves_channels(plan->inputs[0]);
+    const bool along_channels = plan->takes_lines || goes_along_channels(plan);
     plan->window = (struct window){
         .axes = {&pool->d, &pool->h, &pool->w},
         .backward = plan->backward,
@@ -249,10 +289,13 @@ enum ending pool_run(struct pool_plan *plan)
 
     const struct sweeps whole = window_sweeps(&plan->window, LARGEST_PHASE);
     const int64_t taps = min64(pool_window_taps(pool), CHUNK_TAPS);
-    const int64_t columns = min64(max64(PLANE_CELLS / taps, FEWEST_COLUMNS), MOST_COLUMNS);
+    const int64_t columns =
+        min64(max64((plan->takes_lines ? LINE_PLANE_CELLS : PLANE_CELLS) / taps, FEWEST_COLUMNS),
+              MOST_COLUMNS);
     plan->tiling = tiling_choose(&whole, (int)work_budget(work, columns),
                                  (int)work_budget(work, CHUNK_TAPS), 4 + (double)taps / 2);
-    plan->plane_pitch = row_pitch(plan->tiling.plane_cells);
+    plan->plane_pitch = row_pitch(plan->takes_lines ? plan->tiling.columns * line_pitch(plan)
+                                                    : plan->tiling.plane_cells);
     plan->out_pitch = row_pitch(plan->tiling.columns);
     plan->tiles = tiling_count_tiles(&plan->tiling, &whole) * window_phases(&plan->window);
     plan->task_rows = even_piece(plan->rows, work_budget(work, TASK_CELLS) / plan->tiling.columns);

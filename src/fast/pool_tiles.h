@@ -27,6 +27,7 @@ struct pool_plan {
     bool backward;
     bool labels_in_image; /* as index=image counts; otherwise a tap's label is its position */
     const void *context;
+    bool takes_lines; /* the pass knows taps.line_pitch; pool_run clears it if there is no gain */
 
     const struct kernels *kernels;
     const struct pool *pool;

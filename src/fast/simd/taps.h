@@ -22,65 +22,97 @@ INLINE doubles selected_tap(const struct taps *taps, const struct selection *sel
     return nan_if(is_nan(key), only_if(key == wanted, x));
 }
 
+/* The facts of LANES sums. */
+struct tap_sums {
+    doubles total, size, count, unit, error;
+};
+
+/* With no interval to find, a cheap bound on q is enough: no value has more than 32 bits, so q is
+ * at least 2^-32 of the least size. While they are `rough`, sums keep that size for their unit. */
+static const double ROUGH_UNIT = 0x1p-32;
+
+INLINE struct tap_sums no_taps(void)
+{
+    return (struct tap_sums){.unit = splat(INFINITY)};
+}
+
+INLINE void add_tap(struct tap_sums *sums, doubles x, const struct reading *reading, bool rough)
+{
+    sums->total += x;
+    sums->size += magnitude(x);
+    if (rough) { /* taking 1 from the pattern of a zero makes it NaN */
+        sums->unit = lesser((doubles)((words)magnitude(x) - 1), sums->unit);
+        return;
+    }
+    sums->count += only_if(x != splat(0), splat(1));
+    sums->unit = lesser(lowest_bits(x), sums->unit);
+    if (reading)
+        sums->error += uncertainty_of(reading, x);
+}
+
+INLINE void store_tap_sums(const struct taps *taps, const struct sum_rows *rows, int column,
+                           struct tap_sums sums, bool rough)
+{
+    store(rows->totals + column, sums.total + resumed(taps, rows->totals, column, 0));
+    store(rows->sizes + column, sums.size + resumed(taps, rows->sizes, column, 0));
+    store(rows->units + column, lesser(rough ? sums.unit * ROUGH_UNIT : sums.unit,
+                                       resumed(taps, rows->units, column, INFINITY)));
+    if (!rough)
+        store(rows->counts + column, sums.count + resumed(taps, rows->counts, column, 0));
+    if (!rough && rows->errors)
+        store(rows->errors + column, sums.error + resumed(taps, rows->errors, column, 0));
+}
+
 INLINE void sum_columns(struct taps taps, const struct selection *selection,
-                        const struct reading *reading, struct sum_rows rows, bool simple)
+                        const struct reading *reading, struct sum_rows rows, bool rough)
 {
     for (int column = 0; column < taps.columns; column += LANES) {
-        doubles total = resumed(&taps, rows.totals, column, 0);
-        doubles size = resumed(&taps, rows.sizes, column, 0);
-        doubles count = resumed(&taps, rows.counts, column, 0);
-        doubles unit = resumed(&taps, rows.units, column, INFINITY);
-        doubles error = resumed(&taps, rows.errors, column, 0);
-        for (int tap = 0; tap < taps.count; tap++) {
-            const doubles x = selected_tap(&taps, simple ? NULL : selection, tap, column);
-            total += x;
-            size += magnitude(x);
-            count += only_if(x != splat(0), splat(1));
-            unit = lesser(lowest_bits(x), unit);
-            if (!simple && rows.errors)
-                error += uncertainty_of(reading, x);
-        }
-        store(rows.totals + column, total);
-        store(rows.sizes + column, size);
-        store(rows.counts + column, count);
-        store(rows.units + column, unit);
-        if (rows.errors)
-            store(rows.errors + column, error);
+        struct tap_sums sums = no_taps();
+        for (int tap = 0; tap < taps.count; tap++)
+            add_tap(&sums, selected_tap(&taps, selection, tap, column), reading, rough);
+        store_tap_sums(&taps, &rows, column, sums, rough);
     }
 }
 
-/* With no interval to find, a cheap bound on q is enough: no value has more than 32 bits, so none
- * has a bit below 2^-32 of the least. Taking 1 from the pattern of a zero makes it NaN. */
-INLINE void sum_columns_roughly(struct taps taps, const struct selection *selection,
-                                struct sum_rows rows)
+/* Each column's taps are a row of their own, so the vectors go along that. */
+INLINE void sum_lines(struct taps taps, const struct reading *reading, struct sum_rows rows,
+                      bool rough)
 {
     for (int column = 0; column < taps.columns; column += LANES) {
-        doubles total = resumed(&taps, rows.totals, column, 0);
-        doubles size = resumed(&taps, rows.sizes, column, 0);
-        doubles least = resumed(&taps, rows.units, column, INFINITY) * 0x1p32;
-        for (int tap = 0; tap < taps.count; tap++) {
-            const doubles x = selected_tap(&taps, selection, tap, column);
-            total += x;
-            size += magnitude(x);
-            least = lesser((doubles)((words)magnitude(x) - 1), least);
+        struct tap_sums sums = no_taps();
+        UNROLL
+        for (int lane = 0; lane < LANES; lane++) {
+            const int64_t line = column + lane < taps.columns ? column + lane : column;
+            struct tap_sums parts = no_taps();
+            for (int tap = 0; tap < taps.count; tap += LANES)
+                add_tap(&parts, load(taps.plane + line * taps.line_pitch + tap), reading, rough);
+            sums.total[lane] = sum_of_lanes(parts.total);
+            sums.size[lane] = sum_of_lanes(parts.size);
+            sums.count[lane] = rough ? 0 : sum_of_lanes(parts.count);
+            sums.unit[lane] = least_lane(parts.unit);
+            sums.error[lane] = rough ? 0 : sum_of_lanes(parts.error);
         }
-        store(rows.totals + column, total);
-        store(rows.sizes + column, size);
-        store(rows.units + column, least * 0x1p-32);
+        store_tap_sums(&taps, &rows, column, sums, rough);
     }
 }
 
 static void sum_taps(const struct taps *taps, const struct selection *selection,
                      const struct reading *reading, const struct sum_rows *rows)
 {
-    if (!rows->counts && selection)
-        sum_columns_roughly(*taps, selection, *rows);
-    else if (!rows->counts)
-        sum_columns_roughly(*taps, NULL, *rows);
-    else if (selection || rows->errors)
-        sum_columns(*taps, selection, reading, *rows, false);
-    else
-        sum_columns(*taps, selection, reading, *rows, true);
+    if (!rows->counts) {
+        if (taps->line_pitch)
+            sum_lines(*taps, NULL, *rows, true);
+        else if (selection)
+            sum_columns(*taps, selection, NULL, *rows, true);
+        else
+            sum_columns(*taps, NULL, NULL, *rows, true);
+    } else if (taps->line_pitch) {
+        sum_lines(*taps, rows->errors ? reading : NULL, *rows, false);
+    } else if (selection || rows->errors) {
+        sum_columns(*taps, selection, rows->errors ? reading : NULL, *rows, false);
+    } else {
+        sum_columns(*taps, NULL, NULL, *rows, false);
+    }
 }
 
 INLINE void max_columns(struct taps taps, bool last_wins, struct maximum_rows rows, bool labelled)
