@@ -23,6 +23,8 @@ expect 0 'no window has a tap here.*= 0; accepted: only 0' \
 # 37 / 8 = 4.625; the multiplier is 2^30 * 2^(-2 - 31), and 37 / 2 rounds up to 19
 expect 0 'sum = 37.*M = multiplier = 1073741824.*s = shift = -2.*up = 19.*away = 5' \
     explain --at 0,0,0,0 "${small[@]}" dtype=i8 dst_scale=8 requant=fixed_double
+expect 0 'M = multiplier = 2000000000[^0-9]' \
+    explain --at 0,0,0,0 "${small[@]}" dtype=i8 multiplier=2000000000 shift=-3
 expect 0 'sum is S = 37.*rounds every step' explain --at 0,0,0,0 "${small[@]}" math=sequential
 expect 0 'misread its inputs' explain --at 0,0,0,0 conv src=1x1x3x3 filter=1x1x2x2 data=normal operands=tf32
 expect 0 'whole tile' explain --at 0,0,0,0 conv src=1x1x3x3 filter=1x1x3x3 transform=winograd4
@@ -78,15 +80,24 @@ expect 1 '' test -e big.html
 plane='\[0,3,h,w\].*h=0 +19 +20 +21.* 1 +22 +23 +24$'
 for form in 'src=1x4x2x3' 'src=1x2x3x4 layout=nhwc dtype=f16' 'src=1x2x2x3x2 layout=nchw2c dtype=bf16' \
     'src=1x2x3x1x4 layout=chwn4 dtype=i8'; do
-    golden shown pool $form window=1 data=ramp
+    golden shown --format hex,bin pool $form window=1 data=ramp
     expect 0 "n=1 c=4 h=2 w=3.*$plane" show shown/src.npy
     expect 0 "$plane" show shown/dst.hi.npy --at 0,3
+    cp shown/dst.bin shown/got.dst.bin
+    expect 0 "n=1 c=4 h=2 w=3.*$plane" show shown/got.dst.bin
+    expect 0 "n=1 c=4 h=2 w=3.*$plane" show shown/src.hex
+done
+echo 01 02 >shown/got.dst.hex
+expect 2 'element 2 is missing' show shown/got.dst.hex
+expect 2 'raise it with --max-memory' show shown/src.hex --max-memory 8
+for file in shown/got.dst.hex shown/got.dst.bin; do
+    expect 2 "no folder; name a result as got.dst=$file" explain shown $file
 done
 golden shown conv src=1x2x3x4 filter=2x1x2x3x2 layout=nhwc dtype=bf16 data=ramp
 expect 0 'bf16, o=2 i=2 h=2 w=3.*\[1,1,h,w\].*19 +20 +21' show shown/filter.npy
 cp shown/src.npy alone.npy
 expect 0 'u16, 1x2x3x4.*16256' show alone.npy
-expect 0 "$plane" show alone.npy layout=nhwc dtype=bf16
+expect 0 "$plane" show alone.npy layout=nhwc dtype=bfloat16
 tail -c 48 alone.npy >alone.bin
 expect 0 'w=1 +2.*h=1 +23 +24$' show alone.bin:1x2x3x4 layout=nhwc dtype=bf16 --at 0,3,1,1:
 expect 2 'alone.bin' show alone.bin:1x2x3x4

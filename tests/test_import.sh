@@ -43,8 +43,8 @@ refuses 'MIOpenDriver bnorm -n 1' 'bnorm has no case'
 refuses 'MIOpenDriver convfp8 -n 1' 'convfp8 has no case'
 refuses 'conv -r 1' '--pad_val'
 refuses 'conv -Z 1 -L 4' '--tensor_vect'
-refuses 'conv --in_cast_type fp8' '--in_cast_type is not a flag'
-refuses 'conv -n 1 -c' '-c has no value'
+refuses 'conv --in_cast_type fp8' "'--in_cast_type' is not a flag"
+refuses 'conv -n 1 -c' "'-c' has no value"
 refuses 'conv -n $N' 'batchsize .* not a whole number'
 refuses 'conv -H 99999999999999999999' 'in_h'
 refuses 'conv -F 8' 'forw'

@@ -18,7 +18,7 @@ static const struct {
     {"int64", "i64"},     {"uint16", "u16"}, {"uint32", "u32"}, {"uint64", "u64"},
 };
 
-static const char *our_type_name(const char *text)
+const char *our_type_name(const char *text)
 {
     for (size_t i = 0; i < COUNT_OF(TYPE_SPELLINGS); i++)
         if (word_equals(text, TYPE_SPELLINGS[i].other))

@@ -32,6 +32,9 @@ void value_set_layout(struct case_spec *spec, enum key key, const struct layout 
 /* The key that gives a role's layout; KEY_COUNT for a role that has none. */
 enum key layout_key_of(enum role role);
 
+/* "f32" for "float32" and the like; any other text as it is. */
+const char *our_type_name(const char *text);
+
 /* The key that gives a role's dtype. */
 enum key dtype_key_of(enum role role);
 

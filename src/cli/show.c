@@ -1,10 +1,14 @@
 #include "cli/cli.h"
 
+#include "case/values.h"
+#include "case/words.h"
 #include "explain/grid.h"
+#include "io/hex_file.h"
 #include "io/tensor_file.h"
 #include "judge/golden.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -12,8 +16,8 @@
 static const char HELP[] =
     "Usage: refops show FILE [layout=LAYOUT] [dtype=DTYPE]\n\n"
     "Prints a tensor by logical coordinates. FILE is x.npy, or x.bin:SHAPE for raw bytes. A file\n"
-    "of a golden folder takes its layout and dtype from the case.txt beside it; any other is\n"
-    "shown as it is stored, unless you name an image's or a filter's layout.\n\n"
+    "of a golden folder, .bin and .hex too, takes its shape, layout and dtype from case.txt.\n"
+    "Any other is shown as it is stored, unless you name an image's or a filter's layout.\n\n"
     "  --at N,C,...       only this part; an entry may be a range, 2:5 or :\n"
     "  --all              long axes in full\n"
     "  --max-memory SIZE  refuse a file that needs more to convert (default 8G)\n\n"
@@ -34,7 +38,7 @@ static refops_status take_dtype(struct show *show, const char *name, refops_erro
 {
     struct text names = {""};
     for (refops_dtype id = REFOPS_F32; (int)id <= DTYPE_LAST; id++) {
-        if (strcasecmp(dtype_of(id)->name, name) == 0)
+        if (strcasecmp(dtype_of(id)->name, our_type_name(name)) == 0)
             show->type = dtype_of(id);
         text_add(&names, " %s", dtype_of(id)->name);
     }
@@ -61,7 +65,7 @@ static refops_status take_words(struct show *show, int count, char **words, refo
     return status;
 }
 
-/* For FOLDER/[got.]ROLE[.lo].npy. A case.txt that cannot be read only goes unused. */
+/* For FOLDER/[got.]ROLE[.lo].ENDING. A case.txt that cannot be read only goes unused. */
 static void find_model(struct show *show, const char *path)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
@@ -85,6 +89,24 @@ static void find_model(struct show *show, const char *path)
     case_release(&data);
 }
 
+/* A raw or hex file without a shape, which only a golden folder can give it. */
+static refops_status inspect_bare(struct show *show, struct tensor_file *file, refops_error *error)
+{
+    const bool is_hex = is_hex_file_name(show->file);
+    if (is_hex || word_ends(show->file, ".bin"))
+        find_model(show, show->file);
+    if (!view_present(&show->model))
+        return bad_input(error,
+                         "%s: show takes x.npy, x.bin:SHAPE for raw bytes, or a .bin or .hex "
+                         "tensor of a golden folder",
+                         show->file);
+    const struct dtype *type = show->type ? show->type : show->model.type;
+    if (!is_hex)
+        return tensor_file_inspect_raw(file, show->file, type, &show->model.stored, error);
+    *file = (struct tensor_file){.path = show->file, .type = type, .shape = show->model.stored};
+    return REFOPS_OK;
+}
+
 static refops_status inspect(struct show *show, struct source *source, struct tensor_file *file,
                              refops_error *error)
 {
@@ -92,7 +114,7 @@ static refops_status inspect(struct show *show, struct source *source, struct te
     struct case_spec spec = {.op = REFOPS_ELEMWISE};
     if (case_set(&spec, "a", show->file, NULL) != REFOPS_OK ||
         (spec.sources[KEY_A].kind != SOURCE_NPY && spec.sources[KEY_A].kind != SOURCE_RAW))
-        return bad_input(error, "%s: show takes x.npy, or x.bin:SHAPE for raw bytes", show->file);
+        return inspect_bare(show, file, error);
     *source = spec.sources[KEY_A];
     find_model(show, source->path);
     if (source->kind == SOURCE_NPY)
@@ -131,6 +153,28 @@ static refops_status make_view(const struct show *show, const struct tensor_file
     return view_of_filter(view, ROLE_FILTER, &tensor, &layout, error);
 }
 
+/* Points the view at the file's elements, which `buffer` holds. */
+static refops_status load(const struct show *show, const struct tensor_file *file,
+                          struct view *view, struct buffer *buffer, refops_error *error)
+{
+    const bool is_hex = is_hex_file_name(file->path);
+    const int64_t bytes = view_dense_bytes(view);
+    if ((is_hex || !tensor_file_can_map(file, view->type)) && bytes > show->max_bytes)
+        return bad_input(error,
+                         "%s: converting it takes %" PRId64 " bytes, and the limit is %" PRId64
+                         "; raise it with --max-memory",
+                         file->path, bytes, show->max_bytes);
+    if (is_hex) {
+        view->data = buffer->data = malloc((size_t)bytes + 1);
+        if (!view->data)
+            return no_memory(error, file->path);
+        return hex_file_read(file->path, view, error);
+    }
+    const refops_status status = tensor_file_load(file, view->type, true, buffer, error);
+    view->data = buffer->data;
+    return status;
+}
+
 static refops_status show_file(struct show *show, refops_error *error)
 {
     struct source source;
@@ -144,16 +188,10 @@ static refops_status show_file(struct show *show, refops_error *error)
         status = spans_parse(show->part, &view, spans, error);
     if (status != REFOPS_OK)
         return status;
-    if (!tensor_file_can_map(&file, view.type) && view_dense_bytes(&view) > show->max_bytes)
-        return bad_input(error,
-                         "%s: converting it takes %" PRId64 " bytes, and the limit is %" PRId64
-                         "; raise it with --max-memory",
-                         file.path, view_dense_bytes(&view), show->max_bytes);
 
     struct buffer buffer = {0};
-    status = tensor_file_load(&file, view.type, true, &buffer, error);
+    status = load(show, &file, &view, &buffer, error);
     if (status == REFOPS_OK) {
-        view.data = buffer.data;
         printf("%s: %s, %s", file.path, view.type->name, sizes_text(&view).text);
         if (view.layout.rank)
             printf(", stored as %s %s", view.layout.name, shape_text(&view.stored).text);

@@ -1,6 +1,7 @@
 #include "cli/submission.h"
 
 #include "case/words.h"
+#include "io/hex_file.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -62,7 +63,8 @@ static refops_status check_override(const char *pair, refops_error *error)
 static bool is_array_file(const char *path)
 {
     struct stat facts;
-    return word_ends(path, ".npy") && stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
+    return (word_ends(path, ".npy") || word_ends(path, ".bin") || is_hex_file_name(path)) &&
+           stat(path, &facts) == 0 && !S_ISDIR(facts.st_mode);
 }
 
 refops_status extras_take_overrides(struct extras *extras, int *count, char **words,

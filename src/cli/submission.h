@@ -40,7 +40,7 @@ refops_status submission_read(struct submission *submission, const char *folder,
 refops_status submission_plan(struct submission *submission, const struct extras *extras,
                               struct case_setup setup, refops_error *error);
 
-/* The named results, or else the folder's got.*.npy files, which may be missing unless `required`.
+/* The named results, or else the folder's got.* files, which may be missing unless `required`.
  */
 refops_status submission_load_results(struct submission *submission, const struct extras *extras,
                                       bool required, refops_error *error);

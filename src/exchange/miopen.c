@@ -143,7 +143,7 @@ static void read_flags(struct command *command, int count, char **words)
                                    : word[1] == flag->letter && !word[2])
                     found = flag;
         if (!found || i + 1 == count) {
-            error_format(&command->error, REFOPS_BAD_INPUT, "%.80s %s", word,
+            error_format(&command->error, REFOPS_BAD_INPUT, "'%.80s' %s", word,
                          found ? "has no value" : "is not a flag that refops knows");
             return;
         }

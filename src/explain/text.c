@@ -3,6 +3,7 @@
 #include "io/convert.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,6 +34,9 @@ struct text typed_text(const struct dtype *type, double value)
 
 struct text double_text(double value)
 {
+    /* A multiplier or an integer sum is read digit by digit, so it gets no exponent. */
+    if (value == floor(value) && fabs(value) < 0x1p53)
+        return text_of("%.0f", value);
     return typed_text(dtype_of(REFOPS_F64), value);
 }
 

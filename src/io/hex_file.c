@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 union element {
@@ -14,6 +15,13 @@ union element {
     uint32_t u32;
     uint64_t u64;
 };
+
+bool is_hex_file_name(const char *name)
+{
+    const char *ending = strrchr(name, '.');
+    return ending && (strcasecmp(ending, ".hex") == 0 || strcasecmp(ending, ".mem") == 0 ||
+                      strcasecmp(ending, ".memh") == 0);
+}
 
 uint64_t element_bits(const struct view *view, int64_t position)
 {

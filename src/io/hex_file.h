@@ -5,6 +5,9 @@
 
 #include "core/view.h"
 
+/* Whether the name ends in .hex, .mem or .memh. */
+bool is_hex_file_name(const char *name);
+
 /* The bits of the element that is number `position` in the view's stored order. */
 uint64_t element_bits(const struct view *view, int64_t position);
 

@@ -1,7 +1,6 @@
 #include "judge/result_file.h"
 
 #include "case/spec.h"
-#include "case/words.h"
 #include "core/error.h"
 #include "io/hex_file.h"
 
@@ -76,7 +75,7 @@ refops_status result_file_load(struct result_file *result, const struct problem 
     char path[CASE_PATH_SIZE];
     struct tensor_file file;
     *result = (struct result_file){0};
-    if (word_ends(name, ".hex") || word_ends(name, ".mem") || word_ends(name, ".memh"))
+    if (is_hex_file_name(name))
         return load_hex(result, problem, model, name, error);
     refops_status status = inspect(&file, path, name, model, error);
     if (status != REFOPS_OK)
