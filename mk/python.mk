@@ -8,7 +8,8 @@ PYTEST := -m pytest --quiet -p no:cacheprovider
 # Without PyTorch, so that the package is tested without it.
 $(PY)/venv/ready: python/constraints.txt
 	@$(PYTHON) -m venv --clear $(@D)
-	@$(@D)/bin/python $(PIP_INSTALL) --no-compile build setuptools ruff mypy pytest numpy onnx ml_dtypes
+	@$(@D)/bin/python $(PIP_INSTALL) --no-compile build setuptools ruff mypy types-gdb \
+	    pytest numpy onnx ml_dtypes
 	@touch $@
 
 # PyPI's PyTorch brings 5 GB of CUDA; conda-forge has one for the CPU alone.
@@ -35,7 +36,7 @@ $(PY)/%/has-refops: $(PY)/%/ready $(PY)/dist/ready
 .PHONY: wheel lint-python check-python check-pip check-frameworks check-resnet18
 wheel: $(PY)/dist/ready ## the Python wheel and source distribution, in build/python/dist
 
-lint-python: $(PY)/venv/ready ## ruff on all Python code, and mypy on the package
+lint-python: $(PY)/venv/ready ## ruff on all Python code, and mypy on its source
 	@$(PY)/venv/bin/ruff check --quiet
 	@$(PY)/venv/bin/ruff format --check --quiet
 	@$(PY)/venv/bin/mypy --no-error-summary

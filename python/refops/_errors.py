@@ -8,4 +8,4 @@ class Unsupported(unittest.SkipTest):
 
 
 class SuspectResultWarning(UserWarning):
-    """The result is legal, but its errors look like TF32 or a truncating store."""
+    """The result is legal, but its intervals say little or its errors look like lost precision."""

@@ -121,7 +121,8 @@ def test_interval_and_bits():
     keys = {"src": np.float32([[[2**30, 1, -(2**30)]]]), "filter": np.ones((1, 1, 3), np.float32)}
     expected = refops.reference("conv", **keys)
     assert expected.lo < 0 < expected.value == 1 < expected.hi
-    assert refops.assert_close("conv", expected.hi, **keys).held_to_interval == 1
+    with pytest.warns(refops.SuspectResultWarning, match="says little"):
+        assert refops.assert_close("conv", expected.hi, **keys).held_to_interval == 1
     for got, bits in ((np.nextafter(expected.hi, np.float32("inf")), False), (expected.hi, True)):
         with pytest.raises(AssertionError):
             refops.assert_close("conv", got, bits=bits, **keys)
