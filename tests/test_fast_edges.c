@@ -11,7 +11,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { CHANNELS = 128, PIXELS = 24 };
+enum { CHANNELS = 96 /* one block of terms */, PIXELS = 24 };
 
 /* Makes every output of a 1x1 convolution the sum of `terms`, in that order. */
 static void load_sums(struct case_data *data, const char *options, const double *terms)
@@ -37,11 +37,11 @@ static void assert_same_bytes(const struct problem *problem)
         ck_assert_msg(same_bytes(problem, seed, &comparison), "%s", comparison.failure);
 }
 
-/* A double loses each of the 125 small terms whole. It ends 120 * 2^-53 below the tie between 1 and
+/* A double loses each of the 93 small terms whole. It ends 88 * 2^-53 below the tie between 1 and
  * the next f32, and the true sum a little above. */
 START_TEST(rounding_errors_that_all_point_one_way)
 {
-    double terms[CHANNELS] = {1, 0x1p-24, -60 * 0x1p-52};
+    double terms[CHANNELS] = {1, 0x1p-24, -44 * 0x1p-52};
     for (int i = 3; i < CHANNELS; i++)
         terms[i] = 0x1.ffp-54;
     struct case_data data;

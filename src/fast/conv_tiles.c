@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 /* Sized so that a strip of a block's planes stays in a 32 KiB first cache, and its left matrix
- * and the tile's sums in a 512 KiB second one. */
-enum { BLOCK_TERMS = 128, TILE_ROWS = 128, TILE_CELLS = 32768, GROUPED_TILE_CELLS = 16384 };
+ * in a 512 KiB second one. */
+enum { BLOCK_TERMS = 96, TILE_ROWS = 256, TILE_CELLS = 65536, GROUPED_TILE_CELLS = 16384 };
 enum { MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 256 };
 /* So many channels share a cache line in a channels-last tensor. */
 enum { LINE_CHANNELS = 16 };

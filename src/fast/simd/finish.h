@@ -267,13 +267,48 @@ INLINE bool finish_row(struct sums sums, struct sum_setting setting, const struc
     return any(doubts);
 }
 
+/* The commonest rows, f32 from totals and bounds alone, with all that is the same along the row
+ * decided once. False if it could not settle them all. */
+INLINE bool finish_at_once(const struct sums *sums, const struct sum_setting *setting,
+                           struct result_row results, bool intervals)
+{
+    const double *totals = sums->rows.totals;
+    const double bias = sums->bias, size = sums->bounds.size + fabs(bias);
+    const double unit =
+        sums->bounds.unit < setting->bias_unit ? sums->bounds.unit : setting->bias_unit;
+    const double doubt = size < unit * 0x1p51 ? 0 : size * setting->rho;
+    const double most_m = size * (1 + setting->margin);
+    const bool collapses = unit >= setting->tiny && most_m < unit * (2 / setting->acc.eps) &&
+                           most_m <= setting->acc.largest;
+    /* A larger doubt cannot have its bounds round to -0 and +0, which compare equal. */
+    if (intervals ? !collapses : doubt != 0 && doubt < 0x1p-140)
+        return false;
+
+    ints differences = {0};
+    for (int64_t column = 0; column < results.count; column += LANES) {
+        const doubles total = load(totals + column) + bias;
+        if (intervals) {
+            differences |= (ints)(to_floats(total - total) != (floats){0});
+            store(results.value + column, total);
+            store(results.lo + column, total);
+            store(results.hi + column, total);
+        } else {
+            const floats value = to_floats(total - doubt);
+            differences |= (ints)(value != to_floats(total + doubt));
+            store(results.value + column, from_floats(value));
+        }
+    }
+    return !any(from_ints(differences) != splat(0));
+}
+
 INLINE bool finish_simply(const struct sums *sums, const struct sum_setting *setting,
                           const struct result_row *results, bool intervals)
 {
     if (sums->rows.sizes)
         return finish_row(*sums, *setting, &SIMPLE_ROUNDER, *results,
                           (struct variant){intervals, true, true});
-    return finish_row(*sums, *setting, &SIMPLE_ROUNDER, *results,
+    return !finish_at_once(sums, setting, *results, intervals) &&
+           finish_row(*sums, *setting, &SIMPLE_ROUNDER, *results,
                       (struct variant){intervals, true, false});
 }
 
