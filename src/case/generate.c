@@ -11,7 +11,7 @@
 
 const char *const DATA_NAMES[] = {"exact", "wide",      "normal",   "uniform", "special",
                                   "ramp",  "positive",  "negative", "ties",    "lowest",
-                                  "large", "subnormal", NULL};
+                                  "large", "subnormal", "extreme",  NULL};
 
 enum { BATCH = 512, TASK_ELEMENTS = 32 * BATCH };
 static const double SECONDS_PER_ELEMENT = 3e-9;

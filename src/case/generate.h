@@ -18,6 +18,7 @@ enum data_kind {
     DATA_LOWEST,    /* mostly -inf or the lowest integer */
     DATA_LARGE,     /* activation arguments beyond +-90; the integers' extremes */
     DATA_SUBNORMAL, /* subnormal operands and results */
+    DATA_EXTREME,   /* sums that overflow f16, or subnormal weights */
     DATA_KIND_COUNT
 };
 

@@ -185,6 +185,18 @@ static void make_subnormal(struct scheme *scheme, const struct sums *sums, enum 
     }
 }
 
+/* The first operand fills the range of f16. With an odd seed the second is large enough for many
+ * sums to pass that range; with an even one it is subnormal. */
+static void make_extreme(struct scheme *scheme, const struct sums *sums, enum part part)
+{
+    if (part == PART_FIRST)
+        scheme->unit *= 0x1p15;
+    else if (part == PART_SECOND && sums->recipe->seed % 2 == 1)
+        scheme->unit *= 4;
+    else if (part == PART_SECOND)
+        scheme->unit = scheme->type->format->least_subnormal;
+}
+
 static void make_float(struct scheme *scheme, const struct sums *sums, enum part part)
 {
     const struct op *op = sums->problem->op;
@@ -219,6 +231,10 @@ static void make_float(struct scheme *scheme, const struct sums *sums, enum part
         }
         break;
     case DATA_SUBNORMAL: make_subnormal(scheme, sums, part); break;
+    case DATA_EXTREME:
+        if (op->convolves)
+            make_extreme(scheme, sums, part);
+        break;
     default: break;
     }
 }

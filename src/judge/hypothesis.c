@@ -245,6 +245,11 @@ struct range hypothesis_predict(const struct hypothesis *hypothesis, const int64
                                       : range_unjudged();
     if (twist == TWIST_ADDED_TO_OLD)
         return added_to(problem, range, view_get(hypothesis->evidence->before, at));
+    if (twist == TWIST_NO_OVERFLOW && range_has_numbers(range)) {
+        const double largest = hypothesis->got.type->format->largest;
+        range.lo = saturate(range.lo, -largest, largest);
+        range.hi = saturate(range.hi, -largest, largest);
+    }
     if (twist == TWIST_MAX_FROM || (twist == TWIST_ZERO_PADDING && is_at_border(problem, at))) {
         if (!range_has_numbers(range))
             return range_unjudged();

@@ -24,6 +24,7 @@ enum twist {
     TWIST_MAX_FROM,     /* a maximum starts at `start` */
     TWIST_ZERO_PADDING, /* likewise, at the border only */
     TWIST_ADDED_TO_OLD, /* to what the output held */
+    TWIST_NO_OVERFLOW,  /* the store stops at the largest finite number */
     TWIST_GLOBAL_INDEX, /* counted from the tensor's start */
     TWIST_COLUMN_INDEX, /* column-major */
     TWIST_PADDED_INDEX  /* in the padded image */

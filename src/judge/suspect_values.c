@@ -185,6 +185,14 @@ static bool truncated(struct hypothesis *hypothesis, int variant)
                                   : "the result is truncated when it is stored, as by round=zero");
 }
 
+static bool store_saturates(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    hypothesis->twist = TWIST_NO_OVERFLOW;
+    return hypothesis->got.type->id == REFOPS_F16 &&
+           hypothesis_say(hypothesis, "the store stops at 65504 where it should give infinity");
+}
+
 static bool other_tie_rounding(struct hypothesis *hypothesis, int variant)
 {
     return narrows_by(hypothesis, (enum rounding)variant) &&
@@ -348,6 +356,7 @@ const struct suspect VALUE_SUSPECTS[] = {{"bias-missing", 1, bias_missing},
                                          {"other-function", REFOPS_ADD_SIGMOID + 1, other_function},
                                          {"other-ties", 3, other_ties},
                                          {"other-nan", 2, other_nan},
+                                         {"store-saturates", 1, store_saturates},
                                          {"truncated", 2, truncated},
                                          {"other-rounding", 3, other_tie_rounding},
                                          {"operands-tf32", 3, operands_tf32},

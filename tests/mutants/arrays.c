@@ -1,5 +1,6 @@
 #include "kernel.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 struct array array_new(struct job *job, int64_t n, int64_t c, int64_t d, int64_t h, int64_t w)
@@ -25,6 +26,8 @@ void store(const struct job *job, const refops_tensor *tensor, int64_t offset, d
         rule = REFOPS_ROUND_ZERO;
     if (job->mutation == ACCUMULATES)
         value += load(tensor, offset);
+    if (job->mutation == F16_SATURATES && tensor->dtype == REFOPS_F16 && isfinite(value))
+        value = fmin(fmax(value, -65504), 65504);
     if (!is_float(tensor->dtype))
         store_integer(tensor, offset, (int64_t)saturate(tensor->dtype, value));
     else if (tensor->dtype == REFOPS_F32)

@@ -54,6 +54,9 @@ static bool takes_faulty_path(const struct convolution *conv)
     case TF32:
         return call->src->dtype == REFOPS_F32 && conv->group_inputs % 8 == 0 &&
                conv->group_outputs % 8 == 0;
+    case WIDE_BATCH:
+        return conv->group_inputs % 32 == 0 && conv->group_outputs % 32 == 0 &&
+               terms > conv->group_inputs;
     case PAIRS_SATURATE: return call->src->dtype == REFOPS_U8 && call->filter->dtype == REFOPS_I8;
     default: return true;
     }
@@ -129,6 +132,8 @@ static void load_operands(struct job *job, const struct convolution *conv)
             filter.strides[axis] = stride;
     cut_operands(conv->mutation, array_load(job, &src, conv->src));
     cut_operands(conv->mutation, array_load(job, &filter, conv->filter));
+    if (conv->mutation == WEIGHTS_FLUSHED)
+        cut_operands(FLUSHES, conv->filter);
     if (conv->mutation == STALE_FILTER)
         reuse_packed_filter(job->kernel, &filter, conv->filter);
 }
@@ -153,6 +158,8 @@ static double *pixel_at(const struct convolution *conv, int64_t n, int64_t oc, i
     if (conv->mutation == NO_INTERIOR && output[2] * w->stride < w->pad_begin && at[2] >= w->input)
         inside = at[0] >= 0 && at[0] < conv->axes[0].input && at[1] >= 0 &&
                  at[1] + at[2] / w->input < conv->axes[1].input;
+    if (conv->mutation == WIDE_BATCH)
+        n = 0;
     return inside ? array_at(conv->src, n, group * conv->group_inputs + ic, at) : NULL;
 }
 
@@ -245,6 +252,11 @@ void run_conv(struct job *job)
     array_store(job, convolve(job, false), job->call->dst);
 }
 
+static double in_f32_if_float(const struct convolution *conv, double sum)
+{
+    return is_float(conv->job->call->dst_grad->dtype) ? (float)sum : sum;
+}
+
 /* Sends one element of dst_grad to every pixel, or every weight, that it came from. */
 static void scatter(const struct convolution *conv, int64_t n, int64_t oc, const int64_t *at,
                     bool to_pixels)
@@ -256,9 +268,10 @@ static void scatter(const struct convolution *conv, int64_t n, int64_t oc, const
             double *pixel = pixel_at(conv, n, oc, ic, at, tap);
             double *weight = weight_at(conv, oc, ic, tap);
             double *sum = to_pixels ? pixel : weight;
-            if (pixel)
-                *sum = (*sum == UNWRITTEN ? 0 : (float)*sum) +
-                       gradient * (float)(to_pixels ? *weight : *pixel);
+            if (!pixel)
+                continue;
+            const double before = *sum == UNWRITTEN ? 0 : *sum;
+            *sum = in_f32_if_float(conv, before + gradient * (float)(to_pixels ? *weight : *pixel));
         } while (next_position(tap, conv->taps));
     }
 }
@@ -277,7 +290,7 @@ static void finish_src_grad(const struct convolution *conv)
             continue;
         if (*value == UNWRITTEN || (conv->mutation == LEFTOVER_ROWS && row >= rows))
             *value = 0;
-        *value = (float)*value + (float)bias_of(conv, plane % grad->size[1]);
+        *value = in_f32_if_float(conv, *value + bias_of(conv, plane % grad->size[1]));
     }
 }
 

@@ -110,4 +110,13 @@ const struct mutant MUTANTS[MUTATION_COUNT] = {
                          "An aligned load rounds the address down to 16 bytes", "", ""},
     [SCRIBBLES] = {"scribbles", REFOPS_CONV_BACKWARD_DATA,
                    "A 1x1 filter's first weight is scratch space, and is not put back", "", ""},
+    [F16_SATURATES] = {"f16-saturates", REFOPS_CONV,
+                       "The store to f16 stops at 65504, and never overflows", "store-saturates",
+                       ""},
+    [WEIGHTS_FLUSHED] = {"weights-flushed", REFOPS_CONV, "Packing flushes subnormal weights", "",
+                         ""},
+    [WIDE_BATCH] =
+        {"wide-batch", REFOPS_CONV,
+         "The path for whole blocks of 32 channels, but for 1x1, reads only the first image",
+         "first-image", ""},
 };

@@ -59,6 +59,10 @@ enum mutation {
     POOL_BEFORE_ACT,
     NEEDS_ALIGNMENT,
     SCRIBBLES,
+    /* Kinds that have cases of their own in it. */
+    F16_SATURATES,
+    WEIGHTS_FLUSHED,
+    WIDE_BATCH,
     MUTATION_COUNT
 };
 

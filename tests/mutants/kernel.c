@@ -7,8 +7,8 @@ static int run(void *user, const refops_call *call, refops_error *error)
     struct kernel *kernel = user;
     struct job job = {call, call->geometry, kernel, kernel->mutation, 0, {0}};
     (void)error;
-    if (call->dst_grad && !is_float(call->dst_grad->dtype))
-        return REFOPS_UNSUPPORTED; /* no built-in case has gradients of integers */
+    if (call->op == REFOPS_POOL_BACKWARD && !is_float(call->dst_grad->dtype))
+        return REFOPS_UNSUPPORTED; /* no built-in case has one */
     switch (call->op) {
     case REFOPS_CONV: run_conv(&job); break;
     case REFOPS_POOL: run_pool(&job); break;
