@@ -13,7 +13,7 @@ $(BUILD)/tests/fast/agree $(BUILD)/tests/fast/agree_eight_lanes:
 	$(LINK) $^ $(LIBS) -o $@
 
 .PHONY: check-fast check-threads
-check-fast: ## fast beside plain on 24,000 random cases, with NEON emulated and AVX-512's width
+check-fast: $(BUILD)/tests/fast/agree $(BUILD)/tests/fast/agree_eight_lanes ## fast beside plain on 24,000 random cases, with NEON emulated and AVX-512's width
 	+@bash tests/fast/check.sh $(BUILD)
 
 check-threads: ## the threaded code under ThreadSanitizer, and a build without threads

@@ -11,7 +11,6 @@ agrees() {
     sed -n '1p;$s/ passed.*/ cases agree/p' <<<"$output"
 }
 
-expect 0 '' make -s -C "$ROOT" BUILD="$build" "$build/tests/fast/agree" "$build/tests/fast/agree_eight_lanes"
 agrees portable "$build/tests/fast/agree" 1000 3000
 agrees eight-lane "$build/tests/fast/agree_eight_lanes" 4000 300
 
@@ -22,7 +21,7 @@ if [[ $(uname -m) == aarch64 ]]; then
     skip "AVX2 and AVX-512: run this on x86-64"
 elif command -v aarch64-linux-gnu-gcc >/dev/null && command -v qemu-aarch64 >/dev/null; then
     echo "under emulation:"
-    expect 0 '' make -s -C "$ROOT" BUILD="$build/aarch64" CC=aarch64-linux-gnu-gcc "$build/aarch64/tests/fast/agree"
+    expect 0 '' make -s -C "$ROOT" BUILD="$1/aarch64" CC=aarch64-linux-gnu-gcc "$1/aarch64/tests/fast/agree"
     agrees neon qemu-aarch64 -L /usr/aarch64-linux-gnu "$build/aarch64/tests/fast/agree" 5000 200
 else
     skip "NEON needs aarch64-linux-gnu-gcc and qemu-aarch64"
