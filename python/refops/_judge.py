@@ -1,7 +1,7 @@
 """References and verdicts."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +37,10 @@ class Reference:
     lo: Array
     hi: Array
     index: "Reference | None" = None
+
+    def __iter__(self) -> Iterator[Array]:
+        """For `value, lo, hi = reference(...)`."""
+        return iter((self.value, self.lo, self.hi))
 
 
 def _load(case: str | Case, keywords: Mapping[str, Any], result: Host | None = None) -> Loaded:

@@ -159,3 +159,13 @@ def test_bf16_comes_back_as_ml_dtypes_or_else_as_bits():
         refops.assert_close(case, case.a)
     """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_reference_unpacks():
+    value, lo, hi = refops.reference("conv pad=1", src=X, filter=W)
+    assert value.tolist() == lo.tolist() == hi.tolist() == Y.tolist()
+
+
+def test_an_array_under_another_name_is_told_the_names():
+    with pytest.raises(TypeError, match=r"weight: no tensor has that name.*filter"):
+        refops.assert_close("conv pad=1", Y, src=X, weight=W)
