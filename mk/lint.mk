@@ -12,11 +12,14 @@ format: ## reformat the C code
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)
 
+# At its default of 225000 nodes a function, the path analyser alone takes a third of CI's time.
+ANALYSER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
+
 # A file that needs more flags sets TIDY_FLAGS on its own $(BUILD)/tidy/FILE.ok.
 $(BUILD)/tidy/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- -std=c11 $(PROJECT_CPPFLAGS) -Itests -Ibackends $(TIDY_FLAGS) \
-	    >$@.log 2>&1 || { cat $@.log; exit 1; }
+	    $(ANALYSER_BUDGET) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 lint: lint-format $(TIDIED:%=$(BUILD)/tidy/%.ok) ## clang-format and clang-tidy

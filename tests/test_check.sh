@@ -83,7 +83,7 @@ expect 1 'Stopped early.*1 passed, 2 failed' \
 expect 1 'further failures are only counted.*0 passed, 12 failed' \
     check --algo skips-last --shrink 0 conv 'src=1x2x{1..12}' filter=2x2x1
 expect 0 'right +1 +0 +0 +2' check --algo right --runs sliced "${CASE[@]}"
-expect 0 '[0-9] passed, 0 failed' check --algo right --time 0.2 --seed 0
+expect 0 '[0-9] passed, 0 failed' "$REFOPS" check --backend reference --time 1 --seed 0
 expect 0 'PASS right' check --algo right --count 20 --seed 5 --verbose
 first=$output
 expect 0 '' test "$first" = "$(check --algo right --count 20 --seed 5 --verbose)"
