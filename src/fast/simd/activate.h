@@ -149,11 +149,12 @@ INLINE doubles integer_between(struct ends real, enum rounding rule)
 }
 
 /* Bounds on act(v) / dst_scale. The argument is off by 2^-53 of itself, which moves sigmoid and
- * tanh by less than 2^-53, and hswish by less than 2^-52 of |v|. */
+ * tanh by less than 2^-53, and hswish by less than 2^-52 of |v|. The margin also covers the
+ * division, which may round even the exact sigmoid(0) onto a tie. */
 static struct ends scaled_activation(refops_fn act, doubles v, double dst_scale)
 {
     const struct ends y = activation_bounds(act, v);
-    const doubles margin = only_if(v != splat(0), (magnitude(v) + 1) * ACTIVATION_MARGIN);
+    const doubles margin = (magnitude(v) + 1) * ACTIVATION_MARGIN;
     return (struct ends){(y.lo - margin) / dst_scale, (y.hi + margin) / dst_scale};
 }
 
