@@ -2,6 +2,7 @@
 #include "core/access.h"
 #include "core/integer.h"
 #include "fast/parallel.h"
+#include "fast/reference.h"
 #include "refops/ops.h"
 #include "support/cases.h"
 #include "support/same_bytes.h"
@@ -101,6 +102,24 @@ START_TEST(terms_that_a_double_does_not_see)
 }
 END_TEST
 
+/* sigmoid(0) / dst_scale = 2^53 / 11599063, which is 776545420.5 + 1 / 23198126. In a double it is
+ * the tie, which would go to the even neighbour below. */
+START_TEST(a_quotient_that_rounds_onto_a_tie)
+{
+    struct case_data data;
+    load_case(&data, "conv src=1x1x24 filter=2x1x1 dtype=i8 dst_dtype=i32 act=sigmoid "
+                     "requant=exact dst_scale=6.438773403338871e-10");
+    const struct view *src = &data.problem.conv.src;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do
+        view_set(src, at, 0);
+    while (shape_next(&src->dims, at));
+    ck_assert(problem_element(&data.problem, ROLE_DST, at, NULL).value == 776545421);
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
 START_TEST(elemwise_in_place)
 {
     enum { COUNT = 3000 };
@@ -178,12 +197,32 @@ START_TEST(progress_rises_to_one)
 }
 END_TEST
 
+/* No two taps share a cell here, so each output needs 81. A task, which is reported when it starts,
+ * is to hold no more than 1 MiB of them. */
+START_TEST(a_wide_dilation_keeps_tiles_small)
+{
+    struct case_data data;
+    load_case(&data,
+              "conv src=1x32x32x16 filter=16x9x9x1 groups=16 layout=nhwc dilation=40 pad=160");
+    ck_assert_int_eq(case_allocate_outputs(&data, NULL), REFOPS_OK);
+    data.problem.options.threads = 1;
+    struct meter meter = {0};
+    const struct progress progress = {note_progress, &meter};
+    const struct targets targets = {ROLE_DST, problem_output(&data.problem), NULL, NULL};
+    ck_assert_int_eq(reference_compute(&data.problem, &targets, &progress, NULL), REFOPS_OK);
+    const int64_t bytes = view_count(targets.value) * 81 * (int64_t)sizeof(double);
+    ck_assert_int_gt(meter.reports, bytes >> 20);
+    case_release(&data);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, rounding_errors_that_all_point_one_way);
     tcase_add_loop_test(tests, an_end_beside_a_tie, 0, 32);
     tcase_add_loop_test(tests, the_brink_of_collapse, 0, 2);
     tcase_add_loop_test(tests, terms_that_a_double_does_not_see, 0, 2);
+    tcase_add_test(tests, a_quotient_that_rounds_onto_a_tie);
     tcase_add_test(tests, elemwise_in_place);
     if (REFOPS_THREADS)
         tcase_add_test(tests, a_worker_starts_from_the_default_state);
@@ -191,4 +230,5 @@ void add_tests(TCase *tests)
         skip_test("threads: built with THREADS=0");
     tcase_add_test(tests, small_work_starts_no_thread);
     tcase_add_loop_test(tests, progress_rises_to_one, 0, 3);
+    tcase_add_test(tests, a_wide_dilation_keeps_tiles_small);
 }

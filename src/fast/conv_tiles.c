@@ -12,6 +12,8 @@ enum { BLOCK_TERMS = 96, TILE_ROWS = 256, TILE_CELLS = 65536, GROUPED_TILE_CELLS
 enum { MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 256 };
 /* So many channels share a cache line in a channels-last tensor. */
 enum { LINE_CHANNELS = 16 };
+/* The planes of a line's channels may take this many cells. A wide dilation would need more. */
+enum { MOST_LINE_CELLS = 131072 };
 enum { TASKS_PER_WORKER = 8 };
 
 static const double MOST_TERMS = 0x1p40; /* see simd/finish.h */
@@ -113,8 +115,10 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
     const int64_t group_cells = max64((int64_t)plan->tile_rows * plan->tiling.columns,
                                       (int64_t)plan->block_channels * plan->tiling.plane_cells);
     const bool interleaved = channels_are_innermost(plan->image, AXIS_C);
-    const int64_t groups = max64(work_budget(work, GROUPED_TILE_CELLS) / group_cells,
-                                 interleaved ? LINE_CHANNELS / plan->block_channels : 1);
+    const int64_t line_groups =
+        min64(LINE_CHANNELS / plan->block_channels, MOST_LINE_CELLS / group_cells);
+    const int64_t groups =
+        max64(work_budget(work, GROUPED_TILE_CELLS) / group_cells, interleaved ? line_groups : 1);
     plan->tile_groups =
         whole_groups ? (int)even_piece(plan->groups, min64(groups, limits.groups)) : 1;
 }
