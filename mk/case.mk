@@ -6,5 +6,5 @@ $(BUILD)/locales/de_DE.UTF-8:
 	@mkdir -p $(@D)
 	@localedef -i de_DE -f UTF-8 $@ 2>/dev/null || true
 
-test: $(BUILD)/locales/de_DE.UTF-8
-test: export TEST_LOCALES = $(abspath $(BUILD)/locales)
+test check-valgrind: $(BUILD)/locales/de_DE.UTF-8
+test check-valgrind: export TEST_LOCALES = $(abspath $(BUILD)/locales)

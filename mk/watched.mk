@@ -8,6 +8,7 @@ VALGRIND := valgrind -q --error-exitcode=99 --leak-check=full --errors-for-leak-
 check-sanitizers: ## the tests under ASan and UBSan
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' test
 
+# In one process, or Valgrind would translate the same code again for each test.
 check-valgrind: $(BUILD)/refops $(TEST_PROGRAMS) ## the Check tests, at fewer rounds, and the command under Valgrind
-	@TEST_EFFORT=2 VALGRIND='$(VALGRIND)' RUNNER='$(VALGRIND)' REFOPS=$(abspath $<) \
+	@CK_FORK=no TEST_EFFORT=2 VALGRIND='$(VALGRIND)' RUNNER='$(VALGRIND)' REFOPS=$(abspath $<) \
 	    tests/run.sh $(TEST_PROGRAMS) tests/valgrind.sh

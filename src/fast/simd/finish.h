@@ -288,7 +288,7 @@ INLINE bool finish_at_once(const struct sums *sums, const struct sum_setting *se
     for (int64_t column = 0; column < results.count; column += LANES) {
         const doubles total = load(totals + column) + bias;
         if (intervals) {
-            differences |= (ints)(to_floats(total - total) != (floats){0});
+            differences |= (ints)(to_floats(total * 0.0) != (floats){0});
             store(results.value + column, total);
             store(results.lo + column, total);
             store(results.hi + column, total);
