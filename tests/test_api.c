@@ -52,9 +52,9 @@ START_TEST(shapes_and_workspace_are_deduced_without_data)
     refops_tensor dst = {0}, blocked = {.layout = "nchw4"};
     ck_assert_int_eq(refops_output_shape(&call, &dst, NULL), REFOPS_OK);
     ck_assert(dst.dtype == REFOPS_I32 && dst.rank == 4);
-    ck_assert_mem_eq(dst.shape, ((int64_t[]){2, 12, 13, 8}), 4 * sizeof(int64_t));
+    ck_assert(memcmp(dst.shape, (int64_t[]){2, 12, 13, 8}, 4 * sizeof(int64_t)) == 0);
     ck_assert_int_eq(refops_output_shape(&call, &blocked, NULL), REFOPS_OK);
-    ck_assert_mem_eq(blocked.shape, ((int64_t[]){2, 2, 12, 13, 4}), 5 * sizeof(int64_t));
+    ck_assert(memcmp(blocked.shape, (int64_t[]){2, 2, 12, 13, 4}, 5 * sizeof(int64_t)) == 0);
 }
 END_TEST
 

@@ -124,9 +124,12 @@ START_TEST(convolutions_equal_the_rational_sum_rounded_once)
     for (int round = 0; round < test_rounds(240); round++) {
         const struct random_window window =
             random_window(&seed, 1 + (int)random_between(&seed, 0, 2));
-        const int groups = random_between(&seed, 1, 2), inputs = random_between(&seed, 1, 3);
-        const int outputs = random_between(&seed, 1, 2), flip = random_between(&seed, 0, 1);
-        const int addends = random_between(&seed, 0, 2 - _i), rule = random_between(&seed, 0, 3);
+        const int groups = (int)random_between(&seed, 1, 2),
+                  inputs = (int)random_between(&seed, 1, 3);
+        const int outputs = (int)random_between(&seed, 1, 2),
+                  flip = (int)random_between(&seed, 0, 1);
+        const int addends = (int)random_between(&seed, 0, 2 - _i),
+                  rule = (int)random_between(&seed, 0, 3);
         struct layer layer;
         layer_open(
             &layer, "%s src=2x%dx%s filter=%dx%dx%s groups=%d flip=%d %s %s dtype=%s round=%s %s",
@@ -190,8 +193,8 @@ START_TEST(averages_and_gradients_equal_the_rational_sum_rounded_once)
     for (int round = 0; round < test_rounds(600); round++) {
         const struct random_window window =
             random_window(&seed, 1 + (int)random_between(&seed, 0, 2));
-        const int mode = random_between(&seed, _i == REFOPS_POOL, 2),
-                  ceil = random_between(&seed, 0, 1);
+        const int mode = (int)random_between(&seed, _i == REFOPS_POOL, 2),
+                  ceil = (int)random_between(&seed, 0, 1);
         struct layer layer;
         layer_open(&layer, "%s src=2x2x%s window=%s %s mode=%s ceil=%d dtype=%s round=%s %s",
                    OPS[_i].name, window.image, window.taps, window.keys, MODE_NAMES[mode], ceil,

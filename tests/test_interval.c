@@ -99,7 +99,7 @@ static double convolve(const struct layer *layer, const struct machine *machine,
                        uint64_t *seed)
 {
     const struct dtype *type = layer->problem.conv.src.type;
-    const int count = layer_count(layer, ROLE_FILTER);
+    const int count = (int)layer_count(layer, ROLE_FILTER);
     double terms[MOST_TERMS + 1] = {0};
     for (int i = 0; i < count; i++)
         terms[i] =
@@ -109,7 +109,7 @@ static double convolve(const struct layer *layer, const struct machine *machine,
     const double bias = flushed(machine, layer_get(layer, ROLE_BIAS, 0), type->format);
     const bool late = type->id != REFOPS_F32 && random_bits(seed) & 1;
     terms[count] = late ? 0 : bias;
-    reorder(terms, count + 1, random_between(seed, 0, 2), seed);
+    reorder(terms, count + 1, (int)random_between(seed, 0, 2), seed);
     const double total = add_up(machine, terms, count + 1);
     if (!late)
         return total;
@@ -148,12 +148,12 @@ START_TEST(every_order_and_adder_stays_inside)
     uint64_t seed = 30 + _i;
     int judged = 0;
     for (int round = 0; round < test_rounds(200); round++) {
-        const int count = random_between(&seed, 1, round % 8 < 2 ? MOST_TERMS : 9);
+        const int count = (int)random_between(&seed, 1, round % 8 < 2 ? MOST_TERMS : 9);
         struct layer layer;
         layer_open(&layer, "conv src=1x%dx1 filter=1x%dx1 bias=1 %s data=%s seed=%d", count, count,
                    SETTINGS[_i], DATA[round % 4], round);
         if (round % 3 == 0)
-            layer_fill(&layer, &seed, random_between(&seed, 0, 4));
+            layer_fill(&layer, &seed, (int)random_between(&seed, 0, 4));
         const bool is_judged = !range_is_unjudged(layer_range(&layer, 0));
         judged += is_judged;
         for (int way = 0; way < 12 && is_judged; way++) {
@@ -171,7 +171,7 @@ START_TEST(fused_kernels_stay_inside_whether_or_not_they_narrow)
     uint64_t seed = 50 + _i;
     for (int round = 0; round < test_rounds(200); round++) {
         const refops_fn act = round % 5;
-        const int window = random_between(&seed, 1, 5), is_average = round / 5 % 2;
+        const int window = (int)random_between(&seed, 1, 5), is_average = round / 5 % 2;
         struct layer layer;
         layer_open(&layer,
                    "convpool src=1x3x%d filter=1x3x1 bias=1 act=%s pool_window=%d pool_mode=%s %s "

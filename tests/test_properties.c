@@ -204,7 +204,7 @@ START_TEST(fused_equals_its_stages)
         layer_open(&pool, "pool src=%s mode=%s window=3 stride=2 pad=1 clamp_max=2 %s",
                    between.text, mode, numerics);
 
-        layer_fill(&fused, &seed, random_between(&seed, 0, HOSTILE_KINDS - 1));
+        layer_fill(&fused, &seed, (int)random_between(&seed, 0, HOSTILE_KINDS - 1));
         for (enum role role = 0; role < ROLE_DST; role++)
             copy_tensor(&conv, role, &fused, role);
         layer_compute(&conv);

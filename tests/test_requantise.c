@@ -25,7 +25,7 @@ static refops_quant random_quant(uint64_t *seed, bool short_scales)
     return (refops_quant){.src_scale = scales[0],
                           .filter_scale = scales[1],
                           .dst_scale = scales[2],
-                          .dst_zero = random_between(seed, -128, 127)};
+                          .dst_zero = (int)random_between(seed, -128, 127)};
 }
 
 static void multiply(mpq_t x, double factor, double divisor)
