@@ -43,8 +43,8 @@ def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Host], str]:
             continue
         if _is_array(name, value):
             arrays[name] = to_host(name, value)
-        elif getattr(value, "ndim", 0) > 1:
-            raise TypeError(f"{name}: no tensor has that name; they are {', '.join(_native.ROLES)}")
+        elif not isinstance(value, type) and getattr(value, "ndim", 0) > 1:
+            raise ValueError(f"{name}: no tensor has that name; try {', '.join(_native.ROLES)}")
         else:
             words += f" {name}={spell(value)}"
     return arrays, words

@@ -167,5 +167,5 @@ def test_a_reference_unpacks():
 
 
 def test_an_array_under_another_name_is_told_the_names():
-    with pytest.raises(TypeError, match=r"weight: no tensor has that name.*filter"):
+    with pytest.raises(ValueError, match=r"weight: no tensor has that name.*filter"):
         refops.assert_close("conv pad=1", Y, src=X, weight=W)
