@@ -71,9 +71,10 @@ $(SETTINGS_FILE):
 	@mkdir -p $(@D)
 	@printf '%s\n' '$(subst ','\'',$(SETTINGS))' >$@
 
+# -MT names the object by $(BUILD), so its headers count however that folder is spelt.
 $(BUILD)/obj/%.o: %.c $(SETTINGS_FILE)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(FILE_CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(ALL_CFLAGS) $(FILE_CFLAGS) -MMD -MP -MT '$$(BUILD)/obj/$*.o' -c $< -o $@
 
 $(INTERNAL_LIB): $(LIB_OBJECTS)
 	@rm -f $@
