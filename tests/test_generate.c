@@ -2,8 +2,8 @@
 #include "support/cases.h"
 #include "support/test.h"
 
-#include "case/random.h"
 #include "core/integer.h"
+#include "fast/kernels.h"
 #include "numeric/interval.h"
 
 #include <math.h>
@@ -203,8 +203,9 @@ START_TEST(values_do_not_depend_on_layout_or_order)
 
 static double quantile(double p)
 {
-    normal_quantiles(&p, 1);
-    return p;
+    struct batch batch = {.count = 1, .values = {p}};
+    kernels_portable()->draws->normal_quantiles(&batch);
+    return batch.values[0];
 }
 
 START_TEST(the_normal_quantile_inverts_the_distribution)
@@ -212,6 +213,47 @@ START_TEST(the_normal_quantile_inverts_the_distribution)
     for (int step = -800; step <= 500; step++) {
         const double x = step / 100.0;
         ck_assert_double_eq_tol(quantile(erfc(-x / sqrt(2)) / 2), x, 2e-8);
+    }
+}
+
+/* Counts of every remainder, and counters on both sides of 2^32. */
+START_TEST(every_instruction_set_draws_the_same)
+{
+    static const struct ladder LADDERS[] = {{1, 64, 0, 0, {0.25, -0.25}},
+                                            {1 << 23, 1 << 23, 1, 0, {0x1p-23, -0x1p-23}},
+                                            {0, (int64_t)1 << 32, 0, -0x1p31, {1, 1}},
+                                            {0, 4000000007, 0, -5, {1, 1}}};
+    ck_assert(draw_bits(0, 0) == 0xe220a8397b1dcdafU); /* SplitMix64's first output from seed 0 */
+    const struct kernels *sets[MOST_INSTRUCTION_SETS];
+    const int set_count = kernels_list(sets);
+    for (int trial = 0; trial < 16 * set_count; trial++) {
+        const struct draw_kernels *draws = sets[trial / 16]->draws;
+        const struct ladder *ladder = &LADDERS[trial % 4];
+        const struct format *format = trial % 2 ? &FORMAT_F16 : &FORMAT_F32;
+        struct batch rungs = {.first = ((int64_t)trial << 32) - 99,
+                              .count = MOST_DRAWS - trial % 16};
+        rungs.first = max64(rungs.first, 0);
+        struct batch fractions = rungs;
+        draws->rungs(7, ladder, &rungs);
+        draws->fractions(7, &fractions);
+        struct batch normals = fractions;
+        draws->normal_quantiles(&normals);
+        struct batch rounded = normals;
+        for (int i = 0; i < rounded.count; i++)
+            rounded.values[i] *= 0x1p-12; /* about a fifth are then subnormal in f16 */
+        draws->round(format, &rounded);
+
+        int wrong = 0;
+        for (int i = 0; i < rungs.count; i++) {
+            const uint64_t bits = draw_bits(7, rungs.first + i);
+            const int64_t k = (ladder->least + draw_below(bits, ladder->count)) | ladder->set_bits;
+            wrong += rungs.values[i] != ladder->base + (double)k * ladder->steps[bits & 1];
+            wrong += fractions.values[i] != ldexp((double)(bits >> 12) + 0.5, -52);
+            wrong += normals.values[i] != quantile(fractions.values[i]);
+            wrong += rounded.values[i] !=
+                     round_to_format(normals.values[i] * 0x1p-12, format, TIES_TO_EVEN);
+        }
+        ck_assert_msg(wrong == 0, "%s, trial %d", sets[trial / 16]->name, trial);
     }
 }
 
@@ -279,6 +321,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, wide_data_has_three_taps_and_every_bit);
     tcase_add_loop_test(tests, values_do_not_depend_on_layout_or_order, 0, DATA_KIND_COUNT);
     tcase_add_test(tests, the_normal_quantile_inverts_the_distribution);
+    tcase_add_test(tests, every_instruction_set_draws_the_same);
     tcase_add_test(tests, normal_and_uniform_have_their_moments);
     tcase_add_test(tests, integers_fill_their_range_and_sums_fit);
     tcase_add_test(tests, each_kind_holds_what_it_promises);

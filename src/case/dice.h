@@ -3,8 +3,8 @@
 #ifndef REFOPS_CASE_DICE_H
 #define REFOPS_CASE_DICE_H
 
-#include "case/random.h"
 #include "core/integer.h"
+#include "fast/draws.h"
 
 #include <stddef.h>
 

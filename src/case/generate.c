@@ -1,7 +1,6 @@
 /* Stored checksums depend on every value drawn here: a change needs a new name for `data`. */
 #include "case/generate.h"
 
-#include "case/random.h"
 #include "case/scheme.h"
 #include "core/integer.h"
 #include "fast/kernels.h"
@@ -13,65 +12,47 @@ const char *const DATA_NAMES[] = {"exact", "wide",      "normal",   "uniform", "
                                   "ramp",  "positive",  "negative", "ties",    "lowest",
                                   "large", "subnormal", "extreme",  NULL};
 
-enum { BATCH = 512, TASK_ELEMENTS = 32 * BATCH };
-static const double SECONDS_PER_ELEMENT = 3e-9;
+enum { BATCH = MOST_DRAWS, TASK_ELEMENTS = 32 * BATCH };
+static const double SECONDS_PER_ELEMENT = 2e-9;
 
 /* One tensor's independent streams. */
 struct streams {
     uint64_t values, octaves, taps, replacements, slots;
 };
 
-/* Elements that follow one another in logical order. */
-struct batch {
-    int64_t first;
-    int count;
-    double values[BATCH];
-};
-
-/* FORM_STEPS and FORM_WIDE: +-k * unit, where k runs over `count` values from `least`. */
-static void draw_multiples(const struct scheme *scheme, uint64_t stream, struct batch *batch)
+/* FORM_STEPS and FORM_WIDE: +-k * unit. */
+static struct ladder ladder_of_multiples(const struct scheme *scheme)
 {
-    const int64_t count = scheme->count, is_wide = scheme->form == FORM_WIDE;
-    const int64_t least = is_wide ? count : 1;
-    const double units[2] = {scheme->sign < 0 ? -scheme->unit : scheme->unit,
-                             scheme->sign > 0 ? scheme->unit : -scheme->unit};
-    for (int i = 0; i < batch->count; i++) {
-        const uint64_t bits = draw_bits(stream, batch->first + i);
-        batch->values[i] = (double)((least + draw_below(bits, count)) | is_wide) * units[bits & 1];
-    }
+    const bool is_wide = scheme->form == FORM_WIDE;
+    return (struct ladder){.least = is_wide ? scheme->count : 1,
+                           .count = scheme->count,
+                           .set_bits = is_wide,
+                           .steps = {scheme->sign < 0 ? -scheme->unit : scheme->unit,
+                                     scheme->sign > 0 ? scheme->unit : -scheme->unit}};
 }
 
 /* FORM_INTEGERS and FORM_EXTREMES. */
-static void draw_integers(const struct scheme *scheme, uint64_t stream, struct batch *batch)
+static struct ladder ladder_of_integers(const struct scheme *scheme)
 {
-    const int64_t lowest = (int64_t)scheme->lowest, width = (int64_t)scheme->highest - lowest;
+    const int64_t width = (int64_t)scheme->highest - (int64_t)scheme->lowest;
     const int64_t step = scheme->form == FORM_EXTREMES ? max64(width, 1) : 1;
-    const int64_t count = width / step + 1;
-    for (int i = 0; i < batch->count; i++)
-        batch->values[i] =
-            (double)(lowest + step * draw_below(draw_bits(stream, batch->first + i), count));
+    return (struct ladder){
+        .count = width / step + 1, .base = scheme->lowest, .steps = {(double)step, (double)step}};
 }
 
-/* To nearest, by Veltkamp's splitting, which is several times quicker than round_to_format. */
-static void round_batch(const struct format *format, struct batch *batch)
+static void draw_rungs(struct ladder ladder, uint64_t stream, struct batch *batch)
 {
-    const double splitter = ldexp(1, 53 - format->precision) + 1;
-    for (int i = 0; i < batch->count; i++) {
-        const double value = batch->values[i], scaled = value * splitter;
-        batch->values[i] = fabs(value) >= format->least_normal
-                               ? scaled - (scaled - value)
-                               : round_to_format(value, format, TIES_TO_EVEN);
-    }
+    kernels_best()->draws->rungs(stream, &ladder, batch);
 }
 
 /* FORM_NORMAL and FORM_UNIFORM. */
 static void draw_reals(const struct scheme *scheme, uint64_t stream, struct batch *batch)
 {
+    const struct draw_kernels *draws = kernels_best()->draws;
     double *values = batch->values;
-    for (int i = 0; i < batch->count; i++)
-        values[i] = draw_unit(draw_bits(stream, batch->first + i));
+    draws->fractions(stream, batch);
     if (scheme->form == FORM_NORMAL)
-        normal_quantiles(values, batch->count);
+        draws->normal_quantiles(batch);
 
     if (scheme->type->is_integer) { /* four standard deviations either way fill the range */
         const double width = scheme->highest - scheme->lowest;
@@ -80,7 +61,7 @@ static void draw_reals(const struct scheme *scheme, uint64_t stream, struct batc
                 scheme->lowest + fmin(fmax(floor((width + 1) * (values[i] + 4) / 8), 0), width);
         return;
     }
-    round_batch(scheme->type->format, batch);
+    draws->round(scheme->type->format, batch);
     for (int i = 0; i < batch->count && scheme->form == FORM_UNIFORM; i++)
         if (values[i] == 1)
             values[i] = 0;
@@ -157,9 +138,9 @@ static void draw_batch(const struct scheme *scheme, const struct streams *stream
 {
     switch (scheme->form) {
     case FORM_STEPS:
-    case FORM_WIDE: draw_multiples(scheme, streams->values, batch); break;
+    case FORM_WIDE: draw_rungs(ladder_of_multiples(scheme), streams->values, batch); break;
     case FORM_INTEGERS:
-    case FORM_EXTREMES: draw_integers(scheme, streams->values, batch); break;
+    case FORM_EXTREMES: draw_rungs(ladder_of_integers(scheme), streams->values, batch); break;
     case FORM_NORMAL:
     case FORM_UNIFORM: draw_reals(scheme, streams->values, batch); break;
     case FORM_RAMP:

@@ -5,21 +5,10 @@
 #ifndef REFOPS_FAST_KERNELS_H
 #define REFOPS_FAST_KERNELS_H
 
+#include "fast/draws.h"
+#include "fast/product.h"
 #include "fast/runs.h"
 #include "numeric/numerics.h"
-
-/* multiply:   out[r][c] = the sum over k of left[r][k] * right[cells[k] + c]
- * correlate:  out[r][k] = the sum over c of left[r][c] * right[cells[k] + c]
- * Each sum starts from zero, and is then added to `out` if it `continues`. */
-struct product {
-    const double *left, *right;
-    const int *cells;
-    double *out;
-    int left_pitch, out_pitch;
-    int rows, terms, columns;
-    bool continues;
-    bool least; /* the least of the products, instead of their sum */
-};
 
 /* What `operands` and `ftz` let a kernel do to the values of one tensor (operand_range). */
 struct reading {
@@ -129,6 +118,7 @@ struct scaling {
 
 struct kernels {
     const char *name;
+    const struct draw_kernels *draws;
 
     /* Cells that no run covers are set to `absent`, up to the pitch. Zero points are taken off. */
     void (*load_rows)(const struct rows *rows, double *cells, double absent);

@@ -31,9 +31,14 @@ INLINE doubles choose(masks condition, doubles if_true, doubles if_false)
     return _mm256_blendv_pd(if_false, if_true, (doubles)condition);
 }
 
+INLINE unsigned lane_bits(masks condition)
+{
+    return (unsigned)_mm256_movemask_pd((doubles)condition);
+}
+
 INLINE bool any(masks condition)
 {
-    return _mm256_movemask_pd((doubles)condition) != 0;
+    return lane_bits(condition) != 0;
 }
 
 INLINE doubles from_floats(floats x)

@@ -31,9 +31,14 @@ INLINE doubles choose(masks condition, doubles if_true, doubles if_false)
     return _mm512_mask_blend_pd(_mm512_movepi64_mask((__m512i)condition), if_false, if_true);
 }
 
+INLINE unsigned lane_bits(masks condition)
+{
+    return _mm512_movepi64_mask((__m512i)condition);
+}
+
 INLINE bool any(masks condition)
 {
-    return _mm512_movepi64_mask((__m512i)condition) != 0;
+    return lane_bits(condition) != 0;
 }
 
 INLINE doubles from_floats(floats x)

@@ -1,5 +1,5 @@
 /* Stands in for src/fast/kernels_avx512.c at link time: the same kernels, with its lanes and
- * blocks, on any processor. Only that file's nine intrinsics go untested. */
+ * blocks, on any processor. Only that file's intrinsics go untested. */
 #define KERNELS_NAME "eight-lane stand-in"
 enum { LANES = 8, REGISTERS = 32 };
 #include "fast/simd/generic.h"

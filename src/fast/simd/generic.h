@@ -28,6 +28,15 @@ INLINE bool any(masks condition)
     return all != 0;
 }
 
+INLINE unsigned lane_bits(masks condition)
+{
+    unsigned bits = 0;
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        bits |= (unsigned)condition[i] & 1U << i;
+    return bits;
+}
+
 INLINE doubles from_floats(floats x)
 {
     return __builtin_convertvector(x, doubles);

@@ -29,6 +29,7 @@ INLINE doubles greater(doubles a, doubles b);
 
 INLINE doubles choose(masks condition, doubles if_true, doubles if_false);
 INLINE bool any(masks condition);
+INLINE unsigned lane_bits(masks condition); /* bit i is lane i */
 
 INLINE doubles from_floats(floats x);
 INLINE floats to_floats(doubles x); /* to nearest, ties to even */

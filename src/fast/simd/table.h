@@ -3,7 +3,8 @@
 #define REFOPS_FAST_SIMD_TABLE_H
 
 #include "fast/simd/activate.h"
-#include "fast/simd/finish.h"
+#include "fast/simd/draw.h"
+#include "fast/simd/finish_rows.h"
 #include "fast/simd/measure.h"
 #include "fast/simd/move.h"
 #include "fast/simd/multiply.h"
@@ -12,6 +13,7 @@
 
 static const struct kernels KERNELS = {
     .name = KERNELS_NAME,
+    .draws = &DRAW_KERNELS,
     .load_rows = load_rows,
     .store_rows = store_rows,
     .multiply = multiply,

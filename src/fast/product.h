@@ -1,0 +1,20 @@
+/* One block of a matrix product, as the kernels take it. */
+#ifndef REFOPS_FAST_PRODUCT_H
+#define REFOPS_FAST_PRODUCT_H
+
+#include <stdbool.h>
+
+/* multiply:   out[r][c] = the sum over k of left[r][k] * right[cells[k] + c]
+ * correlate:  out[r][k] = the sum over c of left[r][c] * right[cells[k] + c]
+ * Each sum starts from zero, and is then added to `out` if it `continues`. */
+struct product {
+    const double *left, *right;
+    const int *cells;
+    double *out;
+    int left_pitch, out_pitch;
+    int rows, terms, columns;
+    bool continues;
+    bool least; /* the least of the products, instead of their sum */
+};
+
+#endif
