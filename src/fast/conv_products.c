@@ -11,6 +11,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { FEWEST_FLOAT_USES = 16 };
+
 /* Some of the terms of all of a tile's sums. */
 struct block {
     const struct sweeps *sweeps;
@@ -141,10 +143,20 @@ static void survey_planes(struct conv_worker *worker, const struct block *block,
     }
 }
 
-static void bound_rows(struct conv_worker *worker, const struct block *block,
+/* Every partial sum is a multiple of the unit and no larger than the size. Here that makes it a
+ * normal f32 number; and each operand of a term that is not zero has at most 24 bits too. */
+static bool floats_are_exact(struct term_bounds bounds)
+{
+    return bounds.size < bounds.unit * 0x1.fffp23 && bounds.unit >= 0x1p-126 &&
+           bounds.size < 0x1p127;
+}
+
+/* Returns whether the block's sums are exact in f32. */
+static bool bound_rows(struct conv_worker *worker, const struct block *block,
                        struct operands operands, bool fine)
 {
     const struct conv_plan *plan = worker->plan;
+    bool in_floats = true;
     survey_planes(worker, block, operands.planes, fine);
     for (int64_t row = 0; row < worker->tile.rows; row++) {
         const double *left = operands.left + row * plan->left_pitch;
@@ -156,10 +168,33 @@ static void bound_rows(struct conv_worker *worker, const struct block *block,
             for (int cell = 0; cell < block->left_cells; cell++)
                 more.size += isfinite(left[cell]) ? fabs(left[cell]) * worker->largest[cell] : 0;
         }
+        if (plan->image->type->is_integer && plan->left->type->is_integer)
+            more.unit = 1;
+        in_floats &= floats_are_exact(more);
         struct term_bounds *bounds = &worker->bounds[operands.first_row + row];
         bounds->size += more.size;
         bounds->unit = more.unit < bounds->unit ? more.unit : bounds->unit;
     }
+    return in_floats;
+}
+
+/* Twice as many floats fit in a vector, which pays for packing them if each is used often. */
+static void add_totals(struct conv_worker *worker, const struct block *block,
+                       struct operands operands, bool exact_in_floats)
+{
+    const struct conv_plan *plan = worker->plan;
+    const int rows = worker->tile.rows;
+    const int64_t fewest_uses = work_budget(plan->work, FEWEST_FLOAT_USES);
+    struct product product = {.continues = block->continues};
+    if (exact_in_floats && !plan->by_filter && (int64_t)rows * block->taps >= fewest_uses &&
+        block->left_cells >= fewest_uses && block->pixels >= fewest_uses) {
+        plan->kernels->pack_floats(operands.planes, block->channels * plan->plane_pitch,
+                                   worker->mapped_planes);
+        plan->kernels->pack_floats(operands.left, rows * plan->left_pitch, worker->mapped_left);
+        operands = mapped(worker, operands.first_row);
+        product.arithmetic = SUM_OF_FLOATS;
+    }
+    add_products(worker, block, operands, worker->sums.totals, product);
 }
 
 /* Guesses from one plane and one row what else the tile will need, which is cheapest to learn
@@ -257,8 +292,8 @@ static void add_group(struct conv_worker *worker, const struct block *block,
 {
     const struct product sum = {.continues = block->continues};
     if (facts & FACT_TOTALS) {
-        bound_rows(worker, block, operands, facts & FACT_UNIT_BOUNDS);
-        add_products(worker, block, operands, worker->sums.totals, sum);
+        const bool exact_in_floats = bound_rows(worker, block, operands, facts & FACT_UNIT_BOUNDS);
+        add_totals(worker, block, operands, exact_in_floats);
         if (worker->plan->needs_errors)
             add_errors(worker, block, operands);
     }
@@ -272,8 +307,9 @@ static void add_group(struct conv_worker *worker, const struct block *block,
     if (facts & FACT_UNITS) {
         map_planes(worker, block, operands, MAP_UNIT);
         map_left(worker, operands, MAP_UNIT);
-        add_products(worker, block, mapped(worker, operands.first_row), worker->sums.units,
-                     (struct product){.continues = block->continues, .least = true});
+        add_products(
+            worker, block, mapped(worker, operands.first_row), worker->sums.units,
+            (struct product){.continues = block->continues, .arithmetic = LEAST_OF_DOUBLES});
     }
 }
 

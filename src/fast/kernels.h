@@ -127,6 +127,8 @@ struct kernels {
 
     void (*multiply)(const struct product *product);
     void (*correlate)(const struct product *product);
+    /* For SUM_OF_FLOATS. `to` is as large and as aligned as `cells`. */
+    void (*pack_floats)(const double *cells, int count, void *to);
 
     /* Without `fine`, only the largest is found. */
     struct extremes (*survey)(const double *cells, int count, bool fine);

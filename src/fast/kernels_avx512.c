@@ -16,6 +16,11 @@ INLINE doubles multiply_add(doubles a, doubles b, doubles c)
     return _mm512_fmadd_pd(a, b, c);
 }
 
+INLINE wide_floats multiply_add_floats(wide_floats a, wide_floats b, wide_floats c)
+{
+    return _mm512_fmadd_ps(a, b, c);
+}
+
 INLINE doubles lesser(doubles a, doubles b)
 {
     return _mm512_min_pd(a, b);
@@ -39,6 +44,11 @@ INLINE unsigned lane_bits(masks condition)
 INLINE bool any(masks condition)
 {
     return lane_bits(condition) != 0;
+}
+
+INLINE floats half_of(wide_floats x, bool upper)
+{
+    return upper ? _mm512_extractf32x8_ps(x, 1) : _mm512_castps512_ps256(x);
 }
 
 INLINE doubles from_floats(floats x)

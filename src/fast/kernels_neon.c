@@ -13,6 +13,11 @@ INLINE doubles multiply_add(doubles a, doubles b, doubles c)
     return (doubles)vfmaq_f64((float64x2_t)c, (float64x2_t)a, (float64x2_t)b);
 }
 
+INLINE wide_floats multiply_add_floats(wide_floats a, wide_floats b, wide_floats c)
+{
+    return (wide_floats)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b);
+}
+
 #include "fast/simd/table.h"
 #endif
 

@@ -8,6 +8,11 @@ INLINE doubles multiply_add(doubles a, doubles b, doubles c)
     return a * b + c;
 }
 
+INLINE wide_floats multiply_add_floats(wide_floats a, wide_floats b, wide_floats c)
+{
+    return a * b + c;
+}
+
 #include "fast/simd/table.h"
 
 const struct kernels *kernels_portable(void)

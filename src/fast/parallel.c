@@ -33,9 +33,44 @@ int parallel_workers(int threads, double seconds)
     return useful < (double)allowed ? (int)useful : (int)allowed;
 }
 
+/* Linux often queues a new thread behind its maker, and moves it to an idle processor only some
+ * milliseconds later. So threads are made on the other processors, and then let go anywhere. */
+struct placing {
+    pthread_attr_t attributes;
+#ifdef __GLIBC__
+    bool narrowed;
+    cpu_set_t allowed;
+#endif
+};
+
+static void place_elsewhere(struct placing *placing)
+{
+    pthread_attr_init(&placing->attributes);
+#ifdef __GLIBC__
+    placing->narrowed = false;
+    if (sched_getaffinity(0, sizeof placing->allowed, &placing->allowed) != 0)
+        return;
+    cpu_set_t others = placing->allowed;
+    CPU_CLR((size_t)sched_getcpu(), &others);
+    placing->narrowed =
+        CPU_COUNT(&others) > 0 &&
+        pthread_attr_setaffinity_np(&placing->attributes, sizeof others, &others) == 0;
+#endif
+}
+
+static void let_go(const struct placing *placing)
+{
+    (void)placing;
+#ifdef __GLIBC__
+    if (placing->narrowed)
+        sched_setaffinity(0, sizeof placing->allowed, &placing->allowed);
+#endif
+}
+
 struct worker {
     const struct job *job;
     _Atomic int64_t *next_task;
+    const struct placing *placing;
     int number;
     pthread_t thread;
 };
@@ -56,22 +91,36 @@ static void take_tasks(const struct worker *worker)
 static void *thread_main(void *worker)
 {
     fesetenv(FE_DFL_ENV);
+    let_go(((const struct worker *)worker)->placing);
     take_tasks(worker);
     return NULL;
+}
+
+/* Returns how many workers there are then. A sandbox may refuse to place threads. */
+static int start_others(struct worker *workers, int wanted, struct placing *placing)
+{
+    place_elsewhere(placing);
+    int started = 1;
+    for (; started < wanted; started++) {
+        struct worker *worker = &workers[started];
+        *worker = workers[0];
+        worker->number = started;
+        if (pthread_create(&worker->thread, &placing->attributes, thread_main, worker) != 0 &&
+            pthread_create(&worker->thread, NULL, thread_main, worker) != 0)
+            break;
+    }
+    pthread_attr_destroy(&placing->attributes);
+    return started;
 }
 
 void parallel_run(const struct job *job)
 {
     _Atomic int64_t next_task = 0;
+    struct placing placing;
     struct worker workers[MAX_WORKERS];
-    workers[0] = (struct worker){.job = job, .next_task = &next_task};
-    int started = 1;
-    for (; started < min64(job->workers, job->tasks); started++) {
-        struct worker *worker = &workers[started];
-        *worker = (struct worker){.job = job, .next_task = &next_task, .number = started};
-        if (pthread_create(&worker->thread, NULL, thread_main, worker) != 0)
-            break;
-    }
+    workers[0] = (struct worker){.job = job, .next_task = &next_task, .placing = &placing};
+    const int wanted = (int)min64(job->workers, job->tasks);
+    const int started = wanted > 1 ? start_others(workers, wanted, &placing) : 1;
     take_tasks(&workers[0]);
     for (int i = 1; i < started; i++)
         pthread_join(workers[i].thread, NULL);

@@ -4,17 +4,24 @@
 
 #include <stdbool.h>
 
+enum arithmetic {
+    SUM_OF_DOUBLES,
+    SUM_OF_FLOATS, /* the operands are floats, and so is a sum until it goes to `out`; not for
+                      correlate */
+    LEAST_OF_DOUBLES
+};
+
 /* multiply:   out[r][c] = the sum over k of left[r][k] * right[cells[k] + c]
  * correlate:  out[r][k] = the sum over c of left[r][c] * right[cells[k] + c]
  * Each sum starts from zero, and is then added to `out` if it `continues`. */
 struct product {
-    const double *left, *right;
+    const void *left, *right;
     const int *cells;
     double *out;
     int left_pitch, out_pitch;
     int rows, terms, columns;
     bool continues;
-    bool least; /* the least of the products, instead of their sum */
+    enum arithmetic arithmetic;
 };
 
 #endif

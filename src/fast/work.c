@@ -1,6 +1,7 @@
 #include "fast/work.h"
 
 #include "core/integer.h"
+#include "core/memory.h"
 #include "fast/parallel.h"
 
 #include <stdlib.h>
@@ -103,7 +104,7 @@ enum ending crew_run(const struct crew *crew, const struct work *work)
         return ENDING_NO_MEMORY;
     shift.bytes_each = equip(crew, model, NULL);
     free(model);
-    char *memory = malloc((size_t)workers * shift.bytes_each + CACHE_LINE);
+    char *memory = tensor_memory((size_t)workers * shift.bytes_each + CACHE_LINE);
     if (!memory)
         return ENDING_NO_MEMORY;
     shift.memory = memory + -(uintptr_t)memory % CACHE_LINE;

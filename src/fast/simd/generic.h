@@ -1,8 +1,10 @@
-/* The operations of lanes.h, but for multiply_add, without intrinsics. */
+/* The operations of lanes.h, but for the multiply-adds, without intrinsics. */
 #ifndef REFOPS_FAST_SIMD_GENERIC_H
 #define REFOPS_FAST_SIMD_GENERIC_H
 
 #include "fast/simd/lanes.h"
+
+#include <string.h>
 
 INLINE doubles choose(masks condition, doubles if_true, doubles if_false)
 {
@@ -35,6 +37,13 @@ INLINE unsigned lane_bits(masks condition)
     for (int i = 0; i < LANES; i++)
         bits |= (unsigned)condition[i] & 1U << i;
     return bits;
+}
+
+INLINE floats half_of(wide_floats x, bool upper)
+{
+    floats halves[2];
+    memcpy(halves, &x, sizeof x);
+    return halves[upper];
 }
 
 INLINE doubles from_floats(floats x)

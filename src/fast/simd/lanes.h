@@ -12,16 +12,19 @@
 #define INLINE static inline
 #endif
 #define UNROLL _Pragma("GCC unroll 8")
+#define UNROLL_TWICE _Pragma("GCC unroll 2")
 
 typedef double doubles __attribute__((vector_size(8 * LANES)));
 typedef int64_t masks
     __attribute__((vector_size(8 * LANES))); /* all ones where a comparison holds */
 typedef uint64_t words __attribute__((vector_size(8 * LANES)));
 typedef float floats __attribute__((vector_size(4 * LANES)));
+typedef float wide_floats __attribute__((vector_size(8 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 
 /* a * b + c. Every use is right whether or not the product is rounded. */
 INLINE doubles multiply_add(doubles a, doubles b, doubles c);
+INLINE wide_floats multiply_add_floats(wide_floats a, wide_floats b, wide_floats c);
 
 /* a < b ? a : b, and a > b ? a : b. So they give b for equal zeros, and if either is NaN. */
 INLINE doubles lesser(doubles a, doubles b);
@@ -31,6 +34,7 @@ INLINE doubles choose(masks condition, doubles if_true, doubles if_false);
 INLINE bool any(masks condition);
 INLINE unsigned lane_bits(masks condition); /* bit i is lane i */
 
+INLINE floats half_of(wide_floats x, bool upper);
 INLINE doubles from_floats(floats x);
 INLINE floats to_floats(doubles x); /* to nearest, ties to even */
 INLINE doubles from_ints(ints x);

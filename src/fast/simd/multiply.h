@@ -17,105 +17,194 @@ INLINE doubles accumulate(doubles a, doubles b, doubles total, bool least)
     return least ? lesser(a * b, total) : multiply_add(a, b, total);
 }
 
-INLINE void multiply_block(const struct product *product, int row, int column, int rows,
-                           int vectors, bool least)
-{
-    const int64_t left_pitch = product->left_pitch;
-    const int64_t out_pitch = product->out_pitch;
-    const double *left = product->left + row * left_pitch;
-    const double *right = product->right + column;
-    const int *cells = product->cells;
-    double *out = product->out + row * out_pitch + column;
+/* A vector of sums. The arithmetic says which member is used. */
+struct totals {
+    doubles doubles;
+    wide_floats floats;
+};
 
-    doubles total[BLOCK_ROWS][MOST_VECTORS];
+INLINE int64_t operand_bytes(enum arithmetic arithmetic)
+{
+    return arithmetic == SUM_OF_FLOATS ? sizeof(float) : sizeof(double);
+}
+
+/* The columns in a vector. */
+INLINE int width_of(enum arithmetic arithmetic)
+{
+    return arithmetic == SUM_OF_FLOATS ? 2 * LANES : LANES;
+}
+
+/* Adds left[k] times the vector at `right`. */
+INLINE void add_term(struct totals *totals, const void *left, int64_t k, const void *right,
+                     enum arithmetic arithmetic)
+{
+    if (arithmetic == SUM_OF_FLOATS) {
+        wide_floats x;
+        memcpy(&x, right, sizeof x);
+        const wide_floats weight = ((const float *)left)[k] - (wide_floats){0};
+        totals->floats = multiply_add_floats(weight, x, totals->floats);
+    } else {
+        totals->doubles = accumulate(splat(((const double *)left)[k]), load(right), totals->doubles,
+                                     arithmetic == LEAST_OF_DOUBLES);
+    }
+}
+
+INLINE void put_sums(double *out, doubles sums, bool continues, enum arithmetic arithmetic)
+{
+    store(out, continues ? merge(sums, load(out), arithmetic == LEAST_OF_DOUBLES) : sums);
+}
+
+/* `columns` are left in the row, and no vector of doubles is stored wholly past them. */
+INLINE void put_row(double *out, const struct totals *totals, int vectors, int columns,
+                    bool continues, enum arithmetic arithmetic)
+{
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        if (arithmetic != SUM_OF_FLOATS) {
+            put_sums(out + v * LANES, totals[v].doubles, continues, arithmetic);
+            continue;
+        }
+        const wide_floats sums = totals[v].floats;
+        put_sums(out + 2 * v * LANES, from_floats(half_of(sums, 0)), continues, arithmetic);
+        if (v + 1 < vectors || (2 * v + 1) * LANES < columns)
+            put_sums(out + (2 * v + 1) * LANES, from_floats(half_of(sums, 1)), continues,
+                     arithmetic);
+    }
+}
+
+/* `part` starts at the block's first row and column. */
+INLINE void multiply_block(const struct product *part, int rows, int vectors,
+                           enum arithmetic arithmetic)
+{
+    const int64_t bytes = operand_bytes(arithmetic);
+    const char *left[BLOCK_ROWS];
+    struct totals total[BLOCK_ROWS][MOST_VECTORS];
     UNROLL
     for (int64_t r = 0; r < rows; r++) {
+        left[r] = (const char *)part->left + r * part->left_pitch * bytes;
         UNROLL
         for (int64_t v = 0; v < vectors; v++)
-            total[r][v] = splat(least ? INFINITY : 0);
+            total[r][v] =
+                (struct totals){splat(arithmetic == LEAST_OF_DOUBLES ? INFINITY : 0), {0}};
     }
-    for (int64_t k = 0, terms = product->terms; k < terms; k++) {
-        const double *x = right + cells[k];
+    const int64_t terms = part->terms;
+    UNROLL_TWICE
+    for (int64_t k = 0; k < terms; k++) {
+        const char *right = (const char *)part->right + part->cells[k] * bytes;
         UNROLL
         for (int64_t r = 0; r < rows; r++) {
-            const doubles weight = splat(left[r * left_pitch + k]);
             UNROLL
             for (int64_t v = 0; v < vectors; v++)
-                total[r][v] = accumulate(weight, load(x + v * LANES), total[r][v], least);
+                add_term(&total[r][v], left[r], k, right + v * (int64_t)sizeof(doubles),
+                         arithmetic);
         }
     }
-    const bool continues = product->continues;
-    UNROLL
-    for (int64_t r = 0; r < rows; r++) {
+    double *out = part->out;
+    if (part->continues) {
         UNROLL
-        for (int64_t v = 0; v < vectors; v++) {
-            double *to = out + r * out_pitch + v * LANES;
-            store(to, continues ? merge(total[r][v], load(to), least) : total[r][v]);
-        }
+        for (int r = 0; r < rows; r++, out += part->out_pitch)
+            put_row(out, total[r], vectors, part->columns, true, arithmetic);
+    } else {
+        UNROLL
+        for (int r = 0; r < rows; r++, out += part->out_pitch)
+            put_row(out, total[r], vectors, part->columns, false, arithmetic);
     }
+}
+
+INLINE void skip_rows(struct product *part, int rows, enum arithmetic arithmetic)
+{
+    part->left = (const char *)part->left + operand_bytes(arithmetic) * rows * part->left_pitch;
+    part->out += (int64_t)rows * part->out_pitch;
+    part->rows -= rows;
+}
+
+INLINE void skip_vectors(struct product *part, int vectors, enum arithmetic arithmetic)
+{
+    part->right = (const char *)part->right + vectors * (int64_t)sizeof(doubles);
+    part->out += (int64_t)vectors * width_of(arithmetic);
+    part->columns -= vectors * width_of(arithmetic);
+}
+
+INLINE int vectors_left(const struct product *part, enum arithmetic arithmetic)
+{
+    return (part->columns + width_of(arithmetic) - 1) / width_of(arithmetic);
 }
 
 /* Each strip of columns stays in the first cache while all the rows pass over it. */
-INLINE void multiply_strip(const struct product *product, int rows, int column, int vectors)
+INLINE void multiply_strip(struct product part, int vectors, enum arithmetic arithmetic)
 {
-    int row = 0;
-    for (; row + BLOCK_ROWS <= rows; row += BLOCK_ROWS)
-        multiply_block(product, row, column, BLOCK_ROWS, vectors, false);
-    if (BLOCK_ROWS > 4 && row < rows)
-        multiply_block(product, row, column, 4, vectors, false);
+    for (; part.rows >= BLOCK_ROWS; skip_rows(&part, BLOCK_ROWS, arithmetic))
+        multiply_block(&part, BLOCK_ROWS, vectors, arithmetic);
+    if (BLOCK_ROWS > 4 && part.rows >= 4)
+        multiply_block(&part, 4, vectors, arithmetic);
 }
 
-INLINE void multiply_few_rows(const struct product *product, int row, int rows, int vectors,
-                              bool least)
+INLINE void multiply_few_rows(struct product part, int rows, int vectors,
+                              enum arithmetic arithmetic)
 {
-    int column = 0;
-    for (; column + (vectors - 1) * LANES < product->columns; column += vectors * LANES)
-        multiply_block(product, row, column, rows, vectors, least);
-    for (; column + LANES < product->columns; column += 2 * LANES)
-        multiply_block(product, row, column, rows, 2, least);
-    if (column < product->columns)
-        multiply_block(product, row, column, rows, 1, least);
+    for (; vectors_left(&part, arithmetic) >= vectors; skip_vectors(&part, vectors, arithmetic))
+        multiply_block(&part, rows, vectors, arithmetic);
+    for (; vectors_left(&part, arithmetic) >= 2; skip_vectors(&part, 2, arithmetic))
+        multiply_block(&part, rows, 2, arithmetic);
+    if (part.columns > 0)
+        multiply_block(&part, rows, 1, arithmetic);
+}
+
+INLINE void multiply_sums(struct product whole, enum arithmetic arithmetic)
+{
+    for (struct product part = whole; whole.rows >= 4 && part.columns > 0;) {
+        /* One vector alone would wait on its own results, so four go as two and two. */
+        const int left = vectors_left(&part, arithmetic);
+        const int vectors = left == 4 ? 2 : left < BLOCK_VECTORS ? left : BLOCK_VECTORS;
+        if (vectors == BLOCK_VECTORS)
+            multiply_strip(part, BLOCK_VECTORS, arithmetic);
+        else if (vectors == 2)
+            multiply_strip(part, 2, arithmetic);
+        else
+            multiply_strip(part, 1, arithmetic);
+        skip_vectors(&part, vectors, arithmetic);
+    }
+    skip_rows(&whole, whole.rows / 4 * 4, arithmetic);
+    if (whole.rows >= 2) {
+        multiply_few_rows(whole, 2, 4, arithmetic);
+        skip_rows(&whole, 2, arithmetic);
+    }
+    if (whole.rows > 0)
+        multiply_few_rows(whole, 1, MOST_VECTORS, arithmetic);
 }
 
 static void multiply(const struct product *product)
 {
-    if (product->least) {
-        for (int row = 0; row < product->rows; row++)
-            multiply_few_rows(product, row, 1, MOST_VECTORS, true);
-        return;
-    }
-    int row = product->rows / 4 * 4;
-    for (int column = 0; column < product->columns;) {
-        /* One vector alone would wait on its own results, so four go as two and two. */
-        const int left = (product->columns - column + LANES - 1) / LANES;
-        const int vectors = left == 4 ? 2 : left < BLOCK_VECTORS ? left : BLOCK_VECTORS;
-        if (vectors == BLOCK_VECTORS)
-            multiply_strip(product, row, column, BLOCK_VECTORS);
-        else if (vectors == 2)
-            multiply_strip(product, row, column, 2);
-        else
-            multiply_strip(product, row, column, 1);
-        column += vectors * LANES;
-    }
-    if (row + 2 <= product->rows) {
-        multiply_few_rows(product, row, 2, 4, false);
-        row += 2;
-    }
-    if (row < product->rows)
-        multiply_few_rows(product, row, 1, MOST_VECTORS, false);
+    if (product->arithmetic == SUM_OF_DOUBLES)
+        multiply_sums(*product, SUM_OF_DOUBLES);
+    else if (product->arithmetic == SUM_OF_FLOATS)
+        multiply_sums(*product, SUM_OF_FLOATS);
+    else
+        for (struct product part = *product; part.rows > 0; skip_rows(&part, 1, LEAST_OF_DOUBLES))
+            multiply_few_rows(part, 1, MOST_VECTORS, LEAST_OF_DOUBLES);
+}
+
+/* A vector of zeros follows them, since a wide vector reads that much further. */
+static void pack_floats(const double *cells, int count, void *to)
+{
+    floats *next = to;
+    for (int i = 0; i < count; i += LANES)
+        *next++ = to_floats(load(cells + i));
+    *next = (floats){0};
 }
 
 /* BLOCK_VECTORS terms from `term` on. Past the last term it repeats that, and stores nothing. */
 INLINE void correlate_block(const struct product *product, int row, int term, int rows, bool least)
 {
     const int64_t left_pitch = product->left_pitch;
-    const double *left = product->left + row * left_pitch;
+    const double *left = (const double *)product->left + row * left_pitch;
     const int terms = product->terms - term < BLOCK_VECTORS ? product->terms - term : BLOCK_VECTORS;
     const double *right[BLOCK_VECTORS];
     doubles total[4][BLOCK_VECTORS];
     UNROLL
     for (int k = 0; k < BLOCK_VECTORS; k++) {
-        right[k] = product->right + product->cells[term + (k < terms ? k : terms - 1)];
+        right[k] =
+            (const double *)product->right + product->cells[term + (k < terms ? k : terms - 1)];
         UNROLL
         for (int r = 0; r < rows; r++)
             total[r][k] = splat(least ? INFINITY : 0);
@@ -145,7 +234,7 @@ static void correlate(const struct product *product)
 {
     for (int term = 0; term < product->terms; term += BLOCK_VECTORS) {
         int row = 0;
-        if (product->least)
+        if (product->arithmetic == LEAST_OF_DOUBLES)
             for (; row < product->rows; row++)
                 correlate_block(product, row, term, 1, true);
         for (; row + 4 <= product->rows; row += 4)

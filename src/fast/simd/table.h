@@ -18,6 +18,7 @@ static const struct kernels KERNELS = {
     .store_rows = store_rows,
     .multiply = multiply,
     .correlate = correlate,
+    .pack_floats = pack_floats,
     .survey = survey_cells,
     .weigh = weigh,
     .map = map_cells,
