@@ -9,12 +9,14 @@
 /* Sized so that a strip of a block's planes stays in a 32 KiB first cache, and its left matrix
  * in a 512 KiB second one. */
 enum { BLOCK_TERMS = 96, TILE_ROWS = 256, TILE_CELLS = 65536, GROUPED_TILE_CELLS = 16384 };
+/* Where planes are long, fewer make a block, so that they stay in the second cache too. */
+enum { BLOCK_CELLS = 24576, FEWEST_BLOCK_TERMS = 48 };
 enum { MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 256 };
 /* So many channels share a cache line in a channels-last tensor. */
 enum { LINE_CHANNELS = 16 };
 /* The planes of a line's channels may take this many cells. A wide dilation would need more. */
 enum { MOST_LINE_CELLS = 131072 };
-enum { TASKS_PER_WORKER = 8 };
+enum { TASKS_PER_WORKER = 8, EVEN_TASKS_PER_WORKER = 2 };
 
 static const double MOST_TERMS = 0x1p40; /* see simd/finish.h */
 static const double SECONDS_PER_TERM = 0.05e-9, SECONDS_PER_ELEMENT = 0.7e-9;
@@ -101,8 +103,6 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
     plan->block_channels = (int)even_piece(plan->channels_per_group, block_terms / taps);
     const int64_t rows = even_piece(plan->rows, limits.rows);
     plan->tile_rows = (int)min64(rows < 8 ? rows : ceil_div(rows, 8) * 8, plan->rows);
-    const bool whole_groups =
-        plan->tile_rows == plan->rows_per_group && plan->block_channels == plan->channels_per_group;
 
     const int64_t width = max64(plan->tile_rows, plan->block_channels);
     const int64_t columns = min64(limits.columns, work_budget(work, TILE_CELLS) / width);
@@ -112,6 +112,12 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
     plan->tiling = tiling_choose(&whole, (int)max64(columns, 1), (int)block_terms, column_cost);
     plan->pixel_tiles = tiling_count_tiles(&plan->tiling, &whole);
 
+    const int64_t cached = max64(BLOCK_CELLS / plan->tiling.plane_cells, FEWEST_BLOCK_TERMS / taps);
+    if (!plan->by_filter && cached < plan->block_channels)
+        plan->block_channels = (int)even_piece(plan->channels_per_group, cached);
+
+    const bool whole_groups =
+        plan->tile_rows == plan->rows_per_group && plan->block_channels == plan->channels_per_group;
     const int64_t group_cells = max64((int64_t)plan->tile_rows * plan->tiling.columns,
                                       (int64_t)plan->block_channels * plan->tiling.plane_cells);
     const bool interleaved = channels_are_innermost(plan->image, AXIS_C);
@@ -121,29 +127,6 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
         max64(work_budget(work, GROUPED_TILE_CELLS) / group_cells, interleaved ? line_groups : 1);
     plan->tile_groups =
         whole_groups ? (int)even_piece(plan->groups, min64(groups, limits.groups)) : 1;
-}
-
-/* Halves the tiles until the workers can have nearly equal shares. */
-static void share_tiles(struct conv_plan *plan, int workers)
-{
-    struct tile_limits limits = {
-        TILE_ROWS, work_budget(plan->work, TILE_ROWS),
-        work_budget(plan->work, plan->by_filter ? FILTER_BLOCK_COLUMNS : MOST_COLUMNS)};
-    for (;;) {
-        shape_tiles(plan, limits);
-        const int64_t tasks = count_tasks(plan);
-        if (workers == 1 || tasks >= (int64_t)TASKS_PER_WORKER * workers)
-            return;
-        const int columns = plan->by_filter ? 0 : plan->tiling.columns;
-        if (plan->tile_groups > 1)
-            limits.groups = plan->tile_groups / 2;
-        else if (min64(columns, limits.columns) > max64(2 * (int64_t)plan->tile_rows, 128))
-            limits.columns = min64(columns, limits.columns) / 2;
-        else if (plan->tile_rows > (tasks % workers == 0 ? 64 : 16))
-            limits.rows = plan->tile_rows / 2;
-        else
-            return;
-    }
 }
 
 static void size_buffers(struct conv_plan *plan)
@@ -314,6 +297,39 @@ static void run(void *memory, int64_t task)
     conv_finish_tile(worker);
 }
 
+static struct crew crew_for(struct conv_plan *plan, struct tile_limits limits, int workers)
+{
+    shape_tiles(plan, limits);
+    size_buffers(plan);
+    return (struct crew){plan, workers, count_tasks(plan), sizeof(struct conv_worker), equip, run};
+}
+
+/* Halves the tiles until the workers can have nearly equal shares, and memory for them all. */
+static struct crew share_tiles(struct conv_plan *plan, int workers)
+{
+    struct tile_limits limits = {
+        TILE_ROWS, work_budget(plan->work, TILE_ROWS),
+        work_budget(plan->work, plan->by_filter ? FILTER_BLOCK_COLUMNS : MOST_COLUMNS)};
+    for (;;) {
+        const struct crew crew = crew_for(plan, limits, workers);
+        const bool even = crew.tasks % workers == 0;
+        const bool fits =
+            workers * crew_bytes_each(&crew, &(struct conv_worker){0}) <= MOST_CREW_BYTES;
+        const int64_t enough = (int64_t)workers * (even ? EVEN_TASKS_PER_WORKER : TASKS_PER_WORKER);
+        if (workers == 1 || (fits && crew.tasks >= enough))
+            return crew;
+        const int64_t columns = plan->by_filter ? 0 : min64(plan->tiling.columns, limits.columns);
+        if (plan->tile_groups > 1)
+            limits.groups = plan->tile_groups / 2;
+        else if (columns > max64(2 * (int64_t)plan->tile_rows, 128))
+            limits.columns = columns / 2;
+        else if (plan->tile_rows > (even && fits ? 64 : 16))
+            limits.rows = plan->tile_rows / 2;
+        else
+            return crew;
+    }
+}
+
 enum ending fast_conv(const struct work *work)
 {
     struct conv_plan plan;
@@ -327,12 +343,9 @@ enum ending fast_conv(const struct work *work)
     const double elements = outputs + (double)(view_count(plan.image) + view_count(plan.left));
     const int workers = work_workers(work, outputs * plan.terms * SECONDS_PER_TERM +
                                                elements * SECONDS_PER_ELEMENT);
-    share_tiles(&plan, workers);
-    size_buffers(&plan);
+    const struct crew crew = share_tiles(&plan, workers);
     if (!conv_count_wild_weights(&plan))
         return ENDING_NO_MEMORY;
-    const struct crew crew = {&plan, workers, count_tasks(&plan), sizeof(struct conv_worker),
-                              equip, run};
     const enum ending ending = crew_run(&crew, work);
     free(plan.wild_weights);
     return ending;

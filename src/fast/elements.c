@@ -5,7 +5,6 @@
 
 static const double SECONDS_PER_TERM = 15e-9, SECONDS_PER_ELEMENT = 150e-9;
 static const double SECONDS_PER_TASK = 50e-6;
-static const int64_t MOST_PLANE_BYTES = (int64_t)48 << 20; /* of all the workers together */
 
 struct element_plan {
     const struct work *work;
@@ -62,15 +61,14 @@ enum ending fast_elements(const struct work *work)
     plan.count = shape_count(plan.dims);
     const double seconds = (double)problem_terms(problem) * SECONDS_PER_TERM +
                            (double)plan.count * SECONDS_PER_ELEMENT;
-    int64_t workers = work_workers(work, seconds);
+    const int workers = work_workers(work, seconds);
     plan.per_task = work_budget(work, (int64_t)(SECONDS_PER_TASK / seconds * (double)plan.count));
     if (problem->op->id == REFOPS_CONVPOOL) {
         plan.plane_bytes = convpool_plane_bytes(&problem->conv);
         plan.per_task = plan.count / plan.dims->size[AXIS_N] / plan.dims->size[AXIS_C];
-        workers = max64(min64(workers, MOST_PLANE_BYTES / plan.plane_bytes), 1);
     }
     const struct crew crew = {
-        &plan, (int)workers, ceil_div(plan.count, plan.per_task), sizeof(struct element_worker),
+        &plan, workers, ceil_div(plan.count, plan.per_task), sizeof(struct element_worker),
         equip, run};
     return crew_run(&crew, work);
 }

@@ -95,19 +95,25 @@ static size_t equip(const struct crew *crew, void *worker, char *memory)
     return arena.used;
 }
 
+int64_t crew_bytes_each(const struct crew *crew, void *model)
+{
+    return (int64_t)equip(crew, model, NULL);
+}
+
 enum ending crew_run(const struct crew *crew, const struct work *work)
 {
-    const int workers = (int)min64(crew->workers, crew->tasks);
     struct shift shift = {.crew = crew, .work = work};
     void *model = malloc(crew->worker_bytes);
     if (!model)
         return ENDING_NO_MEMORY;
     shift.bytes_each = equip(crew, model, NULL);
     free(model);
-    char *memory = tensor_memory((size_t)workers * shift.bytes_each + CACHE_LINE);
-    if (!memory)
+    const int64_t affordable = max64(MOST_CREW_BYTES / (int64_t)shift.bytes_each, 1);
+    const int workers = (int)min64(min64(crew->workers, crew->tasks), affordable);
+    const struct scratch memory = scratch_memory((size_t)workers * shift.bytes_each);
+    if (!memory.block)
         return ENDING_NO_MEMORY;
-    shift.memory = memory + -(uintptr_t)memory % CACHE_LINE;
+    shift.memory = memory.start;
     for (int i = 0; i < workers; i++)
         equip(crew, worker_at(&shift, i), worker_at(&shift, i));
 
@@ -120,6 +126,6 @@ enum ending crew_run(const struct crew *crew, const struct work *work)
         tally_add(&work->outcome->tally, outcome->tally);
         outcome_note_fault(work->outcome, outcome->fault, outcome->fault_at);
     }
-    free(memory);
+    free(memory.block);
     return ENDING_DONE;
 }

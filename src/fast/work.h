@@ -51,6 +51,9 @@ void *arena_take(struct arena *arena, int64_t count, size_t size);
 double *arena_cells(struct arena *arena, int64_t count);
 struct runs arena_runs(struct arena *arena, int64_t cells);
 
+/* Fewer workers start if they would take more than this together. */
+static const int64_t MOST_CREW_BYTES = (int64_t)40 << 20;
+
 /* A worker is a struct of `worker_bytes` that starts with its own struct outcome. */
 struct crew {
     const void *plan;
@@ -60,6 +63,9 @@ struct crew {
     void (*equip)(void *worker, const void *plan, struct arena *arena);
     void (*run)(void *worker, int64_t task);
 };
+
+/* The memory of one worker. It overwrites `model`, a worker's struct. */
+int64_t crew_bytes_each(const struct crew *crew, void *model);
 
 enum ending crew_run(const struct crew *crew, const struct work *work);
 

@@ -240,16 +240,16 @@ INLINE struct ends finish_ends(const struct sums *sums, const struct sum_setting
                          choose(unjudged, splat(-INFINITY), nan_if(may_overflow, ends.hi))};
 }
 
-/* The arguments are copies, which the stores cannot be thought to change.
+/* From column `first` on. The arguments are copies, which the stores cannot be thought to change.
  *
  * A total that is NaN leaves the value in doubt. One that is infinite is right, and leaves the ends
  * in doubt: without sizes because it does not collapse, and with them because its doubt is
  * infinite. */
 INLINE bool finish_row(struct sums sums, struct sum_setting setting, const struct rounder *rounder,
-                       struct result_row results, struct variant variant)
+                       struct result_row results, int first, struct variant variant)
 {
     masks doubts = {0};
-    for (int64_t column = 0; column < results.count; column += LANES) {
+    for (int64_t column = first; column < results.count; column += LANES) {
         const struct sum_vector v = gather_sums(&sums, &setting, column, variant);
         const doubles doubt = only_if(~v.exact, v.size * setting.rho);
         const doubles value = value_between(rounder, v.total - doubt, v.total + doubt);
