@@ -197,43 +197,53 @@ static void store_batch(const struct view *joined, const struct batch *batch)
     kernels_best()->store_rows(&(struct rows){joined, &runs, 0, 0, 1, BATCH}, batch->values);
 }
 
-void generate_elements(const struct problem *problem, const struct recipe *recipe,
-                       const struct view *target, int64_t first, int64_t count)
+/* All that is the same for a tensor's elements. */
+struct order {
+    struct scheme scheme;
+    struct streams streams;
+    const struct shape *dims;
+    struct view joined;
+};
+
+static struct order order_for(const struct problem *problem, const struct recipe *recipe,
+                              const struct view *target)
 {
-    const struct scheme scheme = scheme_make(problem, recipe, target->role);
     const uint64_t tensor = draw_stream(recipe->seed, role_name(target->role));
-    const struct streams streams = {draw_bits(tensor, 0), draw_bits(tensor, 1),
-                                    draw_bits(tensor, 2), draw_bits(tensor, 3),
-                                    draw_bits(tensor, 4)};
-    const struct view joined = join_last_axes(target);
-    const int64_t end = first + count;
+    return (struct order){scheme_make(problem, recipe, target->role),
+                          {draw_bits(tensor, 0), draw_bits(tensor, 1), draw_bits(tensor, 2),
+                           draw_bits(tensor, 3), draw_bits(tensor, 4)},
+                          &target->dims,
+                          join_last_axes(target)};
+}
+
+static void fill(const struct order *order, int64_t first, int64_t end)
+{
     struct batch batch = {.first = first};
     for (; batch.first < end; batch.first += BATCH) {
         batch.count = (int)min64(BATCH, end - batch.first);
-        draw_batch(&scheme, &streams, &target->dims, &batch);
-        store_batch(&joined, &batch);
+        draw_batch(&order->scheme, &order->streams, order->dims, &batch);
+        store_batch(&order->joined, &batch);
     }
 }
 
-struct order {
-    const struct problem *problem;
-    const struct recipe *recipe;
-    const struct view *target;
-};
+void generate_elements(const struct problem *problem, const struct recipe *recipe,
+                       const struct view *target, int64_t first, int64_t count)
+{
+    const struct order order = order_for(problem, recipe, target);
+    fill(&order, first, first + count);
+}
 
 static void generate_task(void *context, int worker, int64_t task)
 {
     (void)worker;
     const struct order *order = context;
-    const int64_t first = task * TASK_ELEMENTS;
-    generate_elements(order->problem, order->recipe, order->target, first,
-                      min64(TASK_ELEMENTS, view_count(order->target) - first));
+    fill(order, task * TASK_ELEMENTS, min64((task + 1) * TASK_ELEMENTS, shape_count(order->dims)));
 }
 
 void generate_tensor(const struct problem *problem, const struct recipe *recipe,
                      const struct view *target)
 {
-    struct order order = {problem, recipe, target};
+    struct order order = order_for(problem, recipe, target);
     const int64_t count = view_count(target);
     const int workers =
         parallel_workers(problem->options.threads, (double)count * SECONDS_PER_ELEMENT);

@@ -67,11 +67,13 @@ static refops_status fill_folder(struct golden *golden, struct folder *folder,
     if (status == REFOPS_OK)
         status = expected_compute(&expected, &data->problem, &golden->meter.progress, error);
     if (status == REFOPS_OK)
-        status = golden_add_expected(folder, &expected, data->problem.options.threads, error);
+        status = golden_add_expected(folder, &expected, error);
     if (status == REFOPS_OK && golden->formats)
         status = export_add(folder, golden->formats, golden->prefix, data, &expected, error);
+    if (status == REFOPS_OK)
+        status = folder_commit(folder, data->problem.options.threads, error);
     expected_free(&expected);
-    return status == REFOPS_OK ? folder_commit(folder, error) : status;
+    return status;
 }
 
 /* Leaves room for a suite's "_0001_conv_backward_filter". */

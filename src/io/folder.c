@@ -1,7 +1,7 @@
 #include "io/folder.h"
 
-#include "fast/parallel.h"
 #include "io/file.h"
+#include "io/npy_batch.h"
 #include "io/tensor_file.h"
 
 #include <dirent.h>
@@ -26,8 +26,9 @@ enum { MAX_FILES = 48, NAME_SIZE = 64, FOLDER_PATH_SIZE = 2048 };
 struct entry {
     char name[NAME_SIZE];
     struct fingerprint fingerprint;
-    bool staged;       /* false where the user's equal file stays */
-    struct stat found; /* what had the name when it was staged; zero if nothing */
+    bool staged;        /* false where the user's equal file stays */
+    struct stat found;  /* what had the name when it was added; zero if nothing */
+    struct view tensor; /* that is still to be written, if present */
 };
 
 struct folder {
@@ -244,77 +245,44 @@ static bool holds_tensor(const char *path, const struct view *view)
     return same;
 }
 
-/* The .npy files that are being staged together. */
-struct batch {
-    const struct folder *folder;
-    int count;
-    struct {
-        struct entry *entry;
-        const struct view *view;
-        bool foreseen; /* its fingerprint came from memory */
-        refops_status status;
-        refops_error error;
-    } files[MAX_FILES];
-};
-
-/* The writes come first, since they take longer than the fingerprints. */
-static void write_or_hash(void *context, int worker, int64_t task)
+refops_status folder_add_npy(struct folder *folder, const char *name, const struct view *view,
+                             refops_error *error)
 {
-    (void)worker;
-    struct batch *batch = context;
-    const int64_t i = task % batch->count;
-    struct entry *entry = batch->files[i].entry;
-    if (task < batch->count)
-        batch->files[i].status =
-            tensor_file_write_npy(staged_path(batch->folder, entry->name).text,
-                                  batch->files[i].view, &batch->files[i].error);
-    else
-        batch->files[i].foreseen =
-            tensor_file_foresee_npy(batch->files[i].view, &entry->fingerprint);
-}
-
-static refops_status stage_batch(struct batch *batch, int threads, refops_error *error)
-{
-    static const double SECONDS_PER_BYTE = 0.4e-9;
-    double bytes = 0;
-    for (int i = 0; i < batch->count; i++)
-        bytes += (double)view_dense_bytes(batch->files[i].view);
-    parallel_run(&(struct job){2 * (int64_t)batch->count,
-                               parallel_workers(threads, bytes * SECONDS_PER_BYTE), write_or_hash,
-                               batch, NULL});
-    for (int i = 0; i < batch->count; i++) {
-        struct entry *entry = batch->files[i].entry;
-        const struct path path = staged_path(batch->folder, entry->name);
-        refops_status status = batch->files[i].status;
-        if (status == REFOPS_OK && !batch->files[i].foreseen &&
-            !file_fingerprint(path.text, &entry->fingerprint))
-            status = file_error(path.text, &batch->files[i].error);
-        if (status != REFOPS_OK)
-            return error_set(error, status, "nothing was written: %s",
-                             batch->files[i].error.message);
-        entry->staged = true;
-    }
+    struct entry *entry = NULL;
+    bool foreign = false;
+    const refops_status status = claim(folder, name, &entry, &foreign, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (!foreign)
+        entry->tensor = *view;
+    else if (!holds_tensor(final_path(folder, name).text, view))
+        return in_the_way(folder, name, error);
     return REFOPS_OK;
 }
 
-refops_status folder_add_npys(struct folder *folder, const struct named_tensor *tensors, int count,
-                              int threads, refops_error *error)
+static refops_status stage_tensors(struct folder *folder, int threads, refops_error *error)
 {
-    struct batch batch = {.folder = folder};
-    for (const struct named_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
-        struct entry *entry = NULL;
-        bool foreign = false;
-        const refops_status status = claim(folder, tensor->name, &entry, &foreign, error);
-        if (status != REFOPS_OK)
-            return status;
-        if (foreign && !holds_tensor(final_path(folder, tensor->name).text, tensor->view))
-            return in_the_way(folder, tensor->name, error);
-        if (foreign)
+    struct npy_order *orders = calloc(MAX_FILES, sizeof *orders);
+    struct path *paths = calloc(MAX_FILES, sizeof *paths);
+    int count = 0;
+    refops_status status = orders && paths ? REFOPS_OK : no_memory(error, "a folder");
+    for (int i = 0; status == REFOPS_OK && i < folder->added_count; i++) {
+        struct entry *entry = &folder->added[i];
+        if (!view_present(&entry->tensor))
             continue;
-        batch.files[batch.count].entry = entry;
-        batch.files[batch.count++].view = tensor->view;
+        entry->staged = true;
+        paths[count] = staged_path(folder, entry->name);
+        orders[count] = (struct npy_order){
+            .path = paths[count].text, .view = &entry->tensor, .fingerprint = &entry->fingerprint};
+        count++;
     }
-    return stage_batch(&batch, threads, error);
+    if (status == REFOPS_OK)
+        status = npy_write_batch(orders, count, threads, error);
+    if (status != REFOPS_OK)
+        error_prefix(error, "nothing was written");
+    free(paths);
+    free(orders);
+    return status;
 }
 
 static refops_status stage_record(const struct folder *folder, refops_error *error)
@@ -380,9 +348,11 @@ static refops_status move_into_place(const struct folder *folder, const char *na
 
 /* Everything is written before anything is removed, and at every step each of our files in the
  * folder is on its record. */
-refops_status folder_commit(struct folder *folder, refops_error *error)
+refops_status folder_commit(struct folder *folder, int threads, refops_error *error)
 {
-    refops_status status = check_untouched(folder, error);
+    refops_status status = stage_tensors(folder, threads, error);
+    if (status == REFOPS_OK)
+        status = check_untouched(folder, error);
     if (status == REFOPS_OK)
         status = stage_record(folder, error);
     if (status == REFOPS_OK)

@@ -19,22 +19,19 @@ refops_status folder_open(struct folder **folder, const char *path, refops_error
 refops_status folder_add_text(struct folder *folder, const char *name, const char *text,
                               refops_error *error);
 
-/* Several .npy files at once, on at most that many threads (0: one per processor). Another's file
- * need only have the same shape and values. */
-struct named_tensor {
-    char name[64];
-    const struct view *view;
-};
-refops_status folder_add_npys(struct folder *folder, const struct named_tensor *tensors, int count,
-                              int threads, refops_error *error);
+/* Another's file need only have the same shape and values. The elements are read only by
+ * folder_commit, which writes all the tensors together. */
+refops_status folder_add_npy(struct folder *folder, const char *name, const struct view *view,
+                             refops_error *error);
 
 /* For any other contents: `write` creates the file at `path`. */
 typedef refops_status folder_writer(const char *path, const void *contents, refops_error *error);
 refops_status folder_add(struct folder *folder, const char *name, folder_writer *write,
                          const void *contents, refops_error *error);
 
-/* Moves the files into place, and removes those of an earlier commit that were not added again. */
-refops_status folder_commit(struct folder *folder, refops_error *error);
+/* Moves the files into place, and removes those of an earlier commit that were not added again.
+ * It uses at most that many threads; 0 means one per processor. */
+refops_status folder_commit(struct folder *folder, int threads, refops_error *error);
 
 /* Removes whatever is still staged. It is safe in a signal handler. */
 void folder_abandon(const struct folder *folder);

@@ -1,6 +1,7 @@
 #include "judge/expected.h"
 
 #include "core/error.h"
+#include "core/integer.h"
 #include "core/memory.h"
 
 #include <stdlib.h>
@@ -25,12 +26,15 @@ static refops_status compute_output(struct expected_output *expected, const stru
                                     const struct view *model, const struct progress *progress,
                                     refops_error *error)
 {
-    const size_t bytes = (size_t)view_dense_bytes(model);
-    expected->value = view_dense_like(model, tensor_memory(bytes));
-    expected->lo = view_dense_like(model, tensor_memory(bytes));
-    expected->hi = view_dense_like(model, tensor_memory(bytes));
-    if (!expected->value.data || !expected->lo.data || !expected->hi.data)
+    /* One block wastes least of a huge page. Each part starts on a cache line. */
+    const size_t bytes = (size_t)ceil_div(view_dense_bytes(model), 64) * 64;
+    char *memory =
+        bytes <= SIZE_MAX / EXPECTED_COPIES ? tensor_memory(EXPECTED_COPIES * bytes) : NULL;
+    if (!memory)
         return no_memory(error, "the reference");
+    expected->value = view_dense_like(model, memory);
+    expected->lo = view_dense_like(model, memory + bytes);
+    expected->hi = view_dense_like(model, memory + 2 * bytes);
     const struct targets targets = {model->role, &expected->value, &expected->lo, &expected->hi};
     return reference_compute(problem, &targets, progress, error);
 }
@@ -49,10 +53,7 @@ refops_status expected_compute(struct expected *expected, const struct problem *
 
 void expected_free(struct expected *expected)
 {
-    for (int output = 0; output < MAX_OUTPUTS; output++) {
+    for (int output = 0; output < MAX_OUTPUTS; output++)
         free(expected->outputs[output].value.data);
-        free(expected->outputs[output].lo.data);
-        free(expected->outputs[output].hi.data);
-    }
     *expected = (struct expected){0};
 }

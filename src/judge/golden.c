@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct named_tensor named(const char *prefix, const char *name, const char *suffix,
-                                 const struct view *view)
+static refops_status add_tensor(struct folder *folder, const char *prefix, const char *name,
+                                const char *suffix, const struct view *view, refops_error *error)
 {
-    struct named_tensor tensor = {.view = view};
-    snprintf(tensor.name, sizeof tensor.name, "%s%s%s.npy", prefix, name, suffix);
-    return tensor;
+    char file[64];
+    snprintf(file, sizeof file, "%s%s%s.npy", prefix, name, suffix);
+    return folder_add_npy(folder, file, view, error);
 }
 
 static refops_status add_case_line(struct folder *folder, const struct case_data *data,
@@ -37,30 +37,28 @@ refops_status golden_add_case(struct folder *folder, const struct case_data *dat
 {
     struct case_file files[SOURCE_KEY_COUNT];
     const int count = case_files(data, files);
-    struct named_tensor tensors[SOURCE_KEY_COUNT];
-    for (int i = 0; i < count; i++)
-        tensors[i] = named("", files[i].name, "", &files[i].view);
-    const refops_status status = add_case_line(folder, data, error);
-    if (status != REFOPS_OK)
-        return status;
-    return folder_add_npys(folder, tensors, count, data->problem.options.threads, error);
+    refops_status status = add_case_line(folder, data, error);
+    for (int i = 0; status == REFOPS_OK && i < count; i++)
+        status = add_tensor(folder, "", files[i].name, "", &files[i].view, error);
+    return status;
 }
 
 refops_status golden_add_expected(struct folder *folder, const struct expected *expected,
-                                  int threads, refops_error *error)
+                                  refops_error *error)
 {
-    struct named_tensor tensors[MAX_OUTPUTS * EXPECTED_COPIES];
-    int count = 0;
-    for (int i = 0; i < MAX_OUTPUTS; i++) {
+    refops_status status = REFOPS_OK;
+    for (int i = 0; status == REFOPS_OK && i < MAX_OUTPUTS; i++) {
         const struct expected_output *output = &expected->outputs[i];
         if (!view_present(&output->value))
             continue;
         const char *name = role_name(output->value.role);
-        tensors[count++] = named("", name, "", &output->value);
-        tensors[count++] = named("", name, ".lo", &output->lo);
-        tensors[count++] = named("", name, ".hi", &output->hi);
+        status = add_tensor(folder, "", name, "", &output->value, error);
+        if (status == REFOPS_OK)
+            status = add_tensor(folder, "", name, ".lo", &output->lo, error);
+        if (status == REFOPS_OK)
+            status = add_tensor(folder, "", name, ".hi", &output->hi, error);
     }
-    return folder_add_npys(folder, tensors, count, threads, error);
+    return status;
 }
 
 refops_status golden_write(const char *path, const struct case_data *data,
@@ -72,16 +70,13 @@ refops_status golden_write(const char *path, const struct case_data *data,
     if (status == REFOPS_OK)
         status = golden_add_case(folder, data, error);
     if (status == REFOPS_OK)
-        status = golden_add_expected(folder, expected, data->problem.options.threads, error);
-    for (int i = 0; got && status == REFOPS_OK && i < MAX_OUTPUTS; i++) {
-        if (!view_present(&got->outputs[i]))
-            continue;
-        const struct named_tensor tensor =
-            named("got.", role_name(expected->outputs[i].value.role), "", &got->outputs[i]);
-        status = folder_add_npys(folder, &tensor, 1, data->problem.options.threads, error);
-    }
+        status = golden_add_expected(folder, expected, error);
+    for (int i = 0; got && status == REFOPS_OK && i < MAX_OUTPUTS; i++)
+        if (view_present(&got->outputs[i]))
+            status = add_tensor(folder, "got.", role_name(expected->outputs[i].value.role), "",
+                                &got->outputs[i], error);
     if (status == REFOPS_OK)
-        status = folder_commit(folder, error);
+        status = folder_commit(folder, data->problem.options.threads, error);
     folder_close(folder);
     return status;
 }

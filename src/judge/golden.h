@@ -14,10 +14,11 @@ refops_status golden_write(const char *path, const struct case_data *data,
                            const struct expected *expected, const struct results *got,
                            refops_error *error);
 
-/* Its two halves. The first needs no reference, so a folder can be refused before the work. */
+/* Its two halves. The first needs no reference, so a folder can be refused before the work.
+ * The tensors must last until the folder is committed. */
 refops_status golden_add_case(struct folder *folder, const struct case_data *data,
                               refops_error *error);
 refops_status golden_add_expected(struct folder *folder, const struct expected *expected,
-                                  int threads, refops_error *error);
+                                  refops_error *error);
 
 #endif
