@@ -44,4 +44,14 @@ static inline bool is_power_of_two(int64_t a)
     return a > 0 && (a & (a - 1)) == 0;
 }
 
+static inline int64_t common_divisor(int64_t a, int64_t b)
+{
+    while (b != 0) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 #endif

@@ -159,12 +159,6 @@ static double whole_total(const struct row *row, int column)
     return row->totals[column] + residual_at(row, column) + row->bias;
 }
 
-/* The result that a row's totals of one kind give: NaN, +inf or -inf. */
-struct memo {
-    bool known;
-    struct result result;
-};
-
 /* IEEE 754 sums give NaN and infinities by the reference's own rule, but for padding, which here
  * is a zero. So a total that is not finite is right unless padding met something that is not.
  * An infinity may also allow NaN; if it does not at the most that the finite terms can be, then it
@@ -222,13 +216,12 @@ static struct result settle_integer(struct conv_worker *worker, const struct row
 
 static void settle_row(struct conv_worker *worker, const struct row *row)
 {
-    struct memo memos[3] = {0};
+    struct memos memos = {0};
     for (int column = -1; (column = next_doubt(worker, row, column + 1)) < row->results.count;) {
         int64_t at[REFOPS_MAX_RANK] = {0};
         if (!conv_locate(worker, row->number, column, at))
             continue;
-        const double total = whole_total(row, column);
-        struct memo *memo = &memos[isnan(total) ? 0 : total > 0 ? 1 : 2];
+        struct memo *memo = memo_for(&memos, whole_total(row, column));
         const struct result result =
             worker->plan->output->type->is_integer ? settle_integer(worker, row, column, at)
             : settle_not_finite(worker, row, column, at, memo) ? memo->result

@@ -181,9 +181,9 @@ static enum ending convolve(const struct work *work)
 
 static enum ending pool_convolved(const struct work *work, const struct targets *convolved)
 {
-    static const struct pool_pass MAXIMA = {NULL, add_maxima, finish_maxima, settle};
+    static const struct pool_pass MAXIMA = {NULL, add_maxima, finish_maxima, settle, NULL};
     static const struct pool_pass AVERAGES = {pool_begin_average, add_averages, finish_averages,
-                                              settle};
+                                              settle, NULL};
     const bool is_max = work->problem->pool.params.mode == REFOPS_POOL_MAX;
     struct pool_plan plan = {.work = work,
                              .pass = is_max ? &MAXIMA : &AVERAGES,

@@ -57,6 +57,9 @@ struct taps {
     /* For sum_taps. If not 0, tap t of column c is plane[c * line_pitch + t] instead, and zeros
      * follow each column's last. */
     int line_pitch;
+    /* For sum_taps without a selection, and NULL together otherwise: a tap counts
+     * common[c] / divisors[cells[t] + c] times, a whole number below 2^19. */
+    const double *divisors, *common;
 };
 
 /* A tap counts only where keys[cells[t] + c] is wanted[c], or else is the tap's label.

@@ -1,187 +1,222 @@
-/* The gradient of pooling. For a maximum, a first pass gives each window a key: the position of
- * the pixel that gets its gradient, or under ties=all the value of those that do. The key is NaN
- * where a pixel's share is not as plain as that. */
+/* The gradient of pooling: for each pixel, a sum over the windows that hold it. */
+#include "core/integer.h"
 #include "fast/operators.h"
+#include "fast/pool_keys.h"
 #include "fast/pool_tiles.h"
 #include "fast/slabs.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-enum { TABLE_DIVISORS = 0, TABLE_FIRST_INDEX = 0, TABLE_PIXELS };
-enum { ROW_PIXELS = 5 };
+enum { TABLE_DIVISORS };
+enum { PLANE_GRADIENTS, PLANE_KEYS, PLANE_DIVISORS = PLANE_KEYS, PLANE_MAXIMA, PLANE_TIED };
+/* The first of each set of five rows of sums; the pixels; and three rows of results. */
+enum { ROWS_TAKEN = 0, ROWS_CANDIDATES = 5, ROWS_TIED = 10, ROW_PIXELS = 15, ROWS_RESULTS = 16 };
 
-static bool keys_are_values(const struct pool *pool)
+static const int64_t DIVISOR_LIMIT = 1 << 19; /* see struct sums */
+
+static struct reading gradient_reading(const struct pool_worker *worker)
 {
-    return pool->params.ties == REFOPS_TIES_ALL && !view_present(&pool->index);
+    return reading_of(&worker->plan->pool->numerics, &worker->plan->pool->dst_grad);
 }
 
-/* Whether the gradient's intervals are wanted. The keys themselves have none. */
-static bool wants_intervals(const struct pool_worker *worker)
+static struct sum_rows gradient_rows(const struct pool_worker *worker, int first)
 {
-    return *(const bool *)worker->plan->context;
+    const struct reading reading = gradient_reading(worker);
+    return pool_sum_rows(worker, first, !reading_is_exact(&reading));
 }
 
-static void add_found_keys(struct pool_worker *worker, struct taps taps)
+static void sum_gradients(struct pool_worker *worker, struct taps taps,
+                          const struct selection *selection, int first_row)
 {
-    pool_add_labelled(worker, taps, wants_intervals(worker));
+    const struct reading reading = gradient_reading(worker);
+    const struct sum_rows rows = gradient_rows(worker, first_row);
+    worker->plan->kernels->sum_taps(&taps, selection, &reading, &rows);
 }
 
-static void finish_found_keys(struct pool_worker *worker, const struct result_row *results)
-{
-    const refops_ties ties = worker->plan->pool->params.ties;
-    const double *maxima = worker->rows[0], *first = worker->rows[1], *last = worker->rows[2];
-    const double *keys = ties == REFOPS_TIES_ALL ? maxima : ties == REFOPS_TIES_LAST ? last : first;
-    const bool choice_matters = ties == REFOPS_TIES_ANY && wants_intervals(worker);
-    results_doubt(results);
-    for (int column = 0; column < results->count && !worker->doubts_row; column++)
-        if (maxima[column] > -INFINITY && !(choice_matters && first[column] != last[column]))
-            results->value[column] = keys[column];
-}
-
-static struct result settle_found_key(const struct pool_worker *worker, const int64_t *at)
-{
-    (void)worker;
-    (void)at;
-    return result_single(NAN);
-}
-
-static void begin_saved_keys(struct pool_worker *worker)
-{
-    pool_fill_table(worker, TABLE_FIRST_INDEX, pool_first_index_term, false);
-    pool_fill_table(worker, TABLE_PIXELS, pool_pixels_term, true);
-}
-
-static void add_no_taps(struct pool_worker *worker, struct taps taps)
-{
-    worker->doubts_row = taps.continues; /* the labels of earlier chunks are gone */
-}
-
-/* In a window that meets no padding the labels rise, and an index is good if it is one of them. */
-static void finish_saved_keys(struct pool_worker *worker, const struct result_row *results)
+static struct sums gradient_sums(const struct pool_worker *worker, int first_row)
 {
     const struct pool *pool = worker->plan->pool;
-    const int taps = (int)pool_window_taps(pool);
-    const double *labels = worker->labels;
-    pool_load_row(worker, &pool->index, worker->rows[0]);
-    results_doubt(results);
-    for (int column = 0; column < results->count && !worker->doubts_row; column++) {
-        const double label = worker->rows[0][column] - worker->tables[TABLE_FIRST_INDEX][column];
-        int position = 0;
-        for (int tap = 1; tap < taps; tap++)
-            position += labels[tap] <= label;
-        if (labels[position] == label && worker->tables[TABLE_PIXELS][column] == taps)
-            results->value[column] = position;
-    }
+    const double taps = (double)pool_window_taps(pool);
+    return (struct sums){
+        .rows = gradient_rows(worker, first_row),
+        .depth = taps,
+        .most_terms = taps,
+        .divisors = pool->params.mode == REFOPS_POOL_MAX ? NULL : worker->tables[TABLE_DIVISORS]};
 }
 
-static struct result settle_saved_key(const struct pool_worker *worker, const int64_t *at)
+static void finish_sums(const struct pool_worker *worker, struct sums sums,
+                        const struct result_row *results)
 {
-    const struct pool *pool = worker->plan->pool;
-    const int64_t position = pool_index_position(pool, at, view_get(&pool->index, at));
-    return result_single(position < 0 ? NAN : (double)position);
-}
-
-static enum ending find_keys(const struct work *work, bool intervals)
-{
-    static const struct pool_pass FOUND = {NULL, add_found_keys, finish_found_keys,
-                                           settle_found_key};
-    static const struct pool_pass SAVED = {begin_saved_keys, add_no_taps, finish_saved_keys,
-                                           settle_saved_key};
-    const struct pool *pool = &work->problem->pool;
-    const bool saved = view_present(&pool->index);
-    struct pool_plan plan = {.work = work,
-                             .pass = saved ? &SAVED : &FOUND,
-                             .inputs = {saved ? &pool->src_grad : &pool->src},
-                             .labels_in_image = saved && pool->params.index == REFOPS_INDEX_IMAGE,
-                             .context = &intervals};
-    return pool_run(&plan);
-}
-
-static enum ending find_keys_for_values(const struct work *work)
-{
-    return find_keys(work, false);
-}
-
-static enum ending find_keys_for_intervals(const struct work *work)
-{
-    return find_keys(work, true);
-}
-
-/* What all the windows over a pixel divide by on this axis, or NaN if they differ. */
-static double shared_divisor(const struct pool_plan *plan, int axis, int64_t coordinate)
-{
-    const struct sweep sweep = window_sweep_at(&plan->window, axis, coordinate);
-    double shared = 0;
-    for (int64_t tap = 0; tap < sweep.taps; tap++) {
-        const int64_t output = sweep.origin + tap * sweep.dilation;
-        if (output < 0 || output >= pool_axis(plan->pool, axis)->output)
-            continue;
-        const double divisor = pool_divisor_term(plan, axis, output);
-        if (shared != 0 && divisor != shared)
-            return NAN;
-        shared = divisor;
-    }
-    return shared != 0 ? shared : 1;
-}
-
-static void begin_gradient(struct pool_worker *worker)
-{
-    if (worker->plan->pool->params.mode != REFOPS_POOL_MAX)
-        pool_fill_table(worker, TABLE_DIVISORS, shared_divisor, true);
-}
-
-static struct sum_rows gradient_rows(const struct pool_worker *worker)
-{
-    const struct pool *pool = worker->plan->pool;
-    const struct reading reading = reading_of(&pool->numerics, &pool->dst_grad);
-    return pool_sum_rows(worker, 0, !reading_is_exact(&reading));
-}
-
-static void add_gradients(struct pool_worker *worker, struct taps taps)
-{
-    const struct pool_plan *plan = worker->plan;
-    const struct pool *pool = plan->pool;
-    const struct view *keys = plan->inputs[1];
-    struct selection selection = {worker->planes[1], NULL};
-    pool_load_plane(worker, 0, &pool->dst_grad, 0, 0);
-    if (keys)
-        pool_load_plane(worker, 1, keys, 1, 0);
-    if (keys && keys_are_values(pool)) {
-        pool_load_row(worker, &pool->src, worker->rows[ROW_PIXELS]);
-        selection.wanted = worker->rows[ROW_PIXELS];
-    }
-    const struct reading reading = reading_of(&pool->numerics, &pool->dst_grad);
-    const struct sum_rows rows = gradient_rows(worker);
-    plan->kernels->sum_taps(&taps, keys ? &selection : NULL, &reading, &rows);
+    const struct narrowing how = pool_narrowing(worker->plan, &worker->plan->pool->src_grad);
+    worker->plan->kernels->finish_sums(&sums, &how, results);
 }
 
 static void finish_gradient(struct pool_worker *worker, const struct result_row *results)
 {
-    const struct pool_plan *plan = worker->plan;
-    const double taps = (double)pool_window_taps(plan->pool);
-    const struct sums sums = {.rows = gradient_rows(worker),
-                              .depth = taps,
-                              .most_terms = taps,
-                              .divisors = plan->inputs[1] ? NULL : worker->tables[TABLE_DIVISORS]};
-    const struct narrowing how = pool_narrowing(plan, &plan->pool->src_grad);
-    plan->kernels->finish_sums(&sums, &how, results);
+    finish_sums(worker, gradient_sums(worker, ROWS_TAKEN), results);
 }
 
-static struct result settle_gradient(const struct pool_worker *worker, const int64_t *at)
+static struct result settle(const struct pool_worker *worker, const int64_t *at)
 {
     return pool_backward_result(worker->plan->pool, at, NULL);
 }
 
-/* `keys` is NULL for an average. */
-static enum ending gather_gradients(const struct work *work, const struct targets *keys)
+static enum ending gather(const struct work *work, const struct pool_pass *pass,
+                          const struct view *beside, const void *context)
 {
-    static const struct pool_pass GRADIENT = {begin_gradient, add_gradients, finish_gradient,
-                                              settle_gradient};
     struct pool_plan plan = {.work = work,
-                             .pass = &GRADIENT,
-                             .inputs = {&work->problem->pool.dst_grad, keys ? keys->value : NULL},
-                             .backward = true};
+                             .pass = pass,
+                             .inputs = {&work->problem->pool.dst_grad, beside},
+                             .backward = true,
+                             .context = context};
     return pool_run(&plan);
+}
+
+/* Averages. Where the windows over a pixel have different divisors, their gradients are brought to
+ * the least common one. That is a power of two just if they all are. */
+
+static double common_divisor_term(const struct pool_plan *plan, int axis, int64_t coordinate)
+{
+    const struct sweep sweep = window_sweep_at(&plan->window, axis, coordinate);
+    int64_t common = 1;
+    for (int64_t tap = 0; tap < sweep.taps && common < DIVISOR_LIMIT; tap++) {
+        const int64_t output = sweep.origin + tap * sweep.dilation;
+        if (output < 0 || output >= pool_axis(plan->pool, axis)->output)
+            continue;
+        const int64_t divisor = (int64_t)pool_divisor_term(plan, axis, output);
+        if (common % divisor != 0)
+            common *= divisor / common_divisor(common, divisor);
+    }
+    return (double)common;
+}
+
+static void begin_average(struct pool_worker *worker)
+{
+    pool_fill_table(worker, TABLE_DIVISORS, common_divisor_term, true);
+    double *divisors = worker->tables[TABLE_DIVISORS];
+    for (int column = 0; column < worker->tiling.columns; column++)
+        if (divisors[column] >= (double)DIVISOR_LIMIT)
+            divisors[column] = NAN;
+}
+
+static void add_average(struct pool_worker *worker, struct taps taps)
+{
+    const struct view *divisors = worker->plan->inputs[1];
+    pool_load_plane(worker, 0, &worker->plan->pool->dst_grad, PLANE_GRADIENTS, 0);
+    if (divisors) {
+        pool_load_plane(worker, 1, divisors, PLANE_DIVISORS, 1);
+        taps.divisors = worker->planes[PLANE_DIVISORS];
+        taps.common = worker->tables[TABLE_DIVISORS];
+    }
+    sum_gradients(worker, taps, NULL, ROWS_TAKEN);
+}
+
+static bool divisors_differ(const struct pool_plan *plan)
+{
+    for (int axis = AXIS_D; axis <= AXIS_W; axis++)
+        for (int64_t output = 1; output < pool_axis(plan->pool, axis)->output; output++)
+            if (pool_divisor_term(plan, axis, output) != pool_divisor_term(plan, axis, 0))
+                return true;
+    return false;
+}
+
+static enum ending average_gradient(const struct work *work)
+{
+    static const struct pool_pass AVERAGE = {begin_average, add_average, finish_gradient, settle,
+                                             NULL};
+    const struct pool *pool = &work->problem->pool;
+    const struct pool_plan geometry = {.pool = pool};
+    if (!divisors_differ(&geometry))
+        return gather(work, &AVERAGE, NULL, NULL);
+
+    /* One plane of them serves every image and channel. */
+    const int64_t depth = pool->d.output, height = pool->h.output, width = pool->w.output;
+    float *cells = malloc((size_t)(depth * height * width) * sizeof *cells);
+    if (!cells)
+        return ENDING_NO_MEMORY;
+    for (int64_t line = 0; line < depth * height; line++) {
+        const double outer = pool_divisor_term(&geometry, AXIS_D, line / height) *
+                             pool_divisor_term(&geometry, AXIS_H, line % height);
+        for (int64_t w = 0; w < width; w++)
+            cells[line * width + w] = (float)(outer * pool_divisor_term(&geometry, AXIS_W, w));
+    }
+    const struct view divisors = {.type = dtype_of(REFOPS_F32),
+                                  .data = cells,
+                                  .dims = pool->dst_grad.dims,
+                                  .stride = {0, 0, height * width, width, 1}};
+    const enum ending ending = gather(work, &AVERAGE, &divisors, NULL);
+    free(cells);
+    return ending;
+}
+
+/* Maxima. */
+
+static void add_maximum(struct pool_worker *worker, struct taps taps)
+{
+    const struct pool *pool = worker->plan->pool;
+    struct selection selection = {worker->planes[PLANE_KEYS], NULL};
+    pool_load_plane(worker, 0, &pool->dst_grad, PLANE_GRADIENTS, 0);
+    pool_load_plane(worker, 1, worker->plan->inputs[1], PLANE_KEYS, 0);
+    if (pool_key_kind(pool, false) == KEYS_MAXIMA) {
+        pool_load_row(worker, &pool->src, worker->rows[ROW_PIXELS]);
+        selection.wanted = worker->rows[ROW_PIXELS];
+    }
+    sum_gradients(worker, taps, &selection, ROWS_TAKEN);
+}
+
+/* A pixel is a candidate in the windows whose maximum it equals. Those where it ties are optional.
+ */
+static void add_choices(struct pool_worker *worker, struct taps taps)
+{
+    const struct targets *keys = worker->plan->context;
+    add_maximum(worker, taps);
+    pool_load_plane(worker, 1, keys->lo, PLANE_MAXIMA, 0);
+    pool_load_plane(worker, 1, keys->hi, PLANE_TIED, 0);
+    pool_load_row(worker, &worker->plan->pool->src, worker->rows[ROW_PIXELS]);
+    const struct selection candidates = {worker->planes[PLANE_MAXIMA], worker->rows[ROW_PIXELS]};
+    sum_gradients(worker, taps, &candidates, ROWS_CANDIDATES);
+
+    double *tied = worker->planes[PLANE_TIED];
+    for (int cell = 0; cell < worker->tiling.plane_cells; cell++)
+        tied[cell] *= worker->planes[PLANE_GRADIENTS][cell];
+    taps.plane = tied;
+    sum_gradients(worker, taps, &candidates, ROWS_TIED);
+}
+
+/* The least total leaves out the optional terms that are positive, and the greatest the others. E
+ * is that of all the candidates, and finish_sums finds its M as (A + |S|) / 2. */
+static void finish_choices(struct pool_worker *worker, const struct result_row *results)
+{
+    finish_sums(worker, gradient_sums(worker, ROWS_TAKEN),
+                &(struct result_row){results->value, NULL, NULL, results->count});
+
+    const struct sum_rows all = gradient_rows(worker, ROWS_CANDIDATES);
+    const struct sum_rows tied = gradient_rows(worker, ROWS_TIED);
+    struct sums sums = gradient_sums(worker, ROWS_CANDIDATES);
+    sums.rows.totals = gradient_rows(worker, ROWS_TAKEN).totals;
+    sums.rows.sizes = gradient_rows(worker, ROWS_TAKEN).sizes;
+    sums.depth = 16 * (sums.depth + 2); /* the stand-in for A is made of four sums, each up to 2M */
+    double *const *spare = &worker->rows[ROWS_RESULTS];
+    for (int upper = 0; upper < 2; upper++) {
+        const double sign = upper ? 1 : -1;
+        for (int column = 0; column < results->count; column++) {
+            const double left_out = (tied.totals[column] - sign * tied.sizes[column]) / 2;
+            const double total = all.totals[column] - left_out;
+            sums.rows.totals[column] = total;
+            sums.rows.sizes[column] = all.sizes[column] + fabs(all.totals[column]) - fabs(total);
+        }
+        finish_sums(worker, sums,
+                    &(struct result_row){spare[0], upper ? spare[1] : results->lo,
+                                         upper ? results->hi : spare[1], results->count});
+    }
+}
+
+static enum ending maximum_gradient(const struct work *work, const struct targets *keys)
+{
+    static const struct pool_pass ONE = {NULL, add_maximum, finish_gradient, settle, NULL};
+    static const struct pool_pass CHOICES = {NULL, add_choices, finish_choices, settle, NULL};
+    return gather(work, keys->lo ? &CHOICES : &ONE, keys->value, keys);
 }
 
 enum ending fast_pool_backward(const struct work *work)
@@ -190,14 +225,16 @@ enum ending fast_pool_backward(const struct work *work)
     if (!pool_is_supported(pool))
         return ENDING_DECLINED;
     if (pool->params.mode != REFOPS_POOL_MAX)
-        return gather_gradients(work, NULL);
-    if (keys_are_values(pool) && pool->src.type->id == REFOPS_I32) /* keys are f32 */
+        return average_gradient(work);
+    const enum key_kind kind = pool_key_kind(pool, work->targets.lo != NULL);
+    if (kind != KEYS_POSITIONS && pool->src.type->id == REFOPS_I32) /* keys are f32 */
         return ENDING_DECLINED;
     const struct slab_passes passes = {.dims = &pool->dst_grad.dims,
                                        .type = dtype_of(REFOPS_F32),
+                                       .intervals = kind == KEYS_CHOICES,
                                        .group_size = 1,
-                                       .produce = work->targets.lo ? find_keys_for_intervals
-                                                                   : find_keys_for_values,
-                                       .consume = gather_gradients};
+                                       .produce = work->targets.lo ? pool_find_keys_for_intervals
+                                                                   : pool_find_keys_for_values,
+                                       .consume = maximum_gradient};
     return slabs_run(work, &passes);
 }

@@ -3,6 +3,7 @@
 #include "fast/pool_tiles.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { TABLE_DIVISORS, TABLE_PADDING, TABLE_FIRST_INDEX = 0 };
 
@@ -22,7 +23,7 @@ static void add_maximum(struct pool_worker *worker, struct taps taps)
     const struct pool *pool = worker->plan->pool;
     pool_load_plane(worker, 0, &pool->src, 0, -INFINITY);
     worker->plan->kernels->max_taps(&taps, pool->params.ties == REFOPS_TIES_LAST,
-                                    &(struct maximum_rows){worker->sink.cells[0], NULL, NULL});
+                                    &(struct maximum_rows){worker->rows[0], NULL, NULL});
 }
 
 /* Both ends of operand_range rise with the operand, so the maximum's are the greatest. */
@@ -32,10 +33,27 @@ static void finish_maximum(struct pool_worker *worker, const struct result_row *
     const struct pool *pool = plan->pool;
     const struct reading reading = reading_of(&pool->numerics, &pool->src);
     const struct narrowing how = pool_narrowing(plan, &pool->dst);
+    memcpy(results->value, worker->rows[0], (size_t)plan->out_pitch * sizeof(double));
     plan->kernels->read(&reading, results);
     if (pool->dst.type != pool->src.type || !reading_is_exact(&reading))
         plan->kernels->narrow(&how, results);
     stage_clamp(plan->kernels, &pool->params.clamp, results);
+}
+
+/* Where NaN is ignored, the other pixels still count. */
+static double maximum_decider(const struct pool_worker *worker, int column)
+{
+    const double maximum = worker->rows[0][column];
+    return isnan(maximum) && worker->plan->pool->numerics.nan == REFOPS_NAN_IGNORE ? 0 : maximum;
+}
+
+/* Padding is loaded as -inf, and so would get the label of a window that holds nothing more. */
+bool pool_is_labelled(const struct pool_worker *worker, int column)
+{
+    const double maximum = worker->rows[0][column];
+    return maximum > -INFINITY ||
+           (maximum == -INFINITY && worker->tables[POOL_TABLE_PIXELS][column] ==
+                                        (double)pool_window_taps(worker->plan->pool));
 }
 
 void pool_add_labelled(struct pool_worker *worker, struct taps taps, bool intervals)
@@ -54,6 +72,7 @@ void pool_add_labelled(struct pool_worker *worker, struct taps taps, bool interv
 static void begin_index(struct pool_worker *worker)
 {
     pool_fill_table(worker, TABLE_FIRST_INDEX, pool_first_index_term, false);
+    pool_fill_table(worker, POOL_TABLE_PIXELS, pool_pixels_term, true);
 }
 
 static void add_index(struct pool_worker *worker, struct taps taps)
@@ -64,12 +83,12 @@ static void add_index(struct pool_worker *worker, struct taps taps)
 static void finish_index(struct pool_worker *worker, const struct result_row *results)
 {
     const refops_ties ties = worker->plan->pool->params.ties;
-    const double *maxima = worker->rows[0], *start = worker->tables[TABLE_FIRST_INDEX];
+    const double *start = worker->tables[TABLE_FIRST_INDEX];
     const double *least = worker->rows[ties == REFOPS_TIES_LAST ? 2 : 1];
     const double *most = worker->rows[ties == REFOPS_TIES_FIRST ? 1 : 2];
     results_doubt(results);
     for (int column = 0; column < results->count && !worker->doubts_row; column++) {
-        if (!(maxima[column] > -INFINITY)) /* NaN, or no pixel stands out from the padding */
+        if (!pool_is_labelled(worker, column))
             continue;
         results->value[column] = start[column] + least[column];
         if (results->lo) {
@@ -133,12 +152,19 @@ static void finish_average(struct pool_worker *worker, const struct result_row *
     stage_clamp(plan->kernels, &plan->pool->params.clamp, results);
 }
 
+/* Whether an infinite sum allows NaN too depends on its finite terms. */
+static double average_decider(const struct pool_worker *worker, int column)
+{
+    return isnan(pool_sum_rows(worker, 0, false).totals[column]) ? NAN : 0;
+}
+
 enum ending fast_pool(const struct work *work)
 {
-    static const struct pool_pass MAXIMUM = {NULL, add_maximum, finish_maximum, settle};
-    static const struct pool_pass INDEX = {begin_index, add_index, finish_index, settle};
+    static const struct pool_pass MAXIMUM = {NULL, add_maximum, finish_maximum, settle,
+                                             maximum_decider};
+    static const struct pool_pass INDEX = {begin_index, add_index, finish_index, settle, NULL};
     static const struct pool_pass AVERAGE = {pool_begin_average, add_average, finish_average,
-                                             settle};
+                                             settle, average_decider};
     const struct pool *pool = &work->problem->pool;
     if (!pool_is_supported(pool))
         return ENDING_DECLINED;

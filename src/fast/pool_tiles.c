@@ -2,6 +2,8 @@
 
 #include "core/integer.h"
 
+#include <math.h>
+
 enum { CHUNK_TAPS = 256, MOST_COLUMNS = 512, FEWEST_COLUMNS = 32, PLANE_CELLS = 8192 };
 enum { LINE_PLANE_CELLS = 3200, TASK_CELLS = 16384 };
 enum { SHORTEST_LINE = 6 }; /* with fewer outputs in a row, vectors go along the channels */
@@ -192,12 +194,18 @@ static void settle_row(struct pool_worker *worker, const struct result_row *row)
 {
     const struct pool_plan *plan = worker->plan;
     for (int column = -1; (column = plan->kernels->find_doubt(row, column + 1)) < row->count;) {
+        const double decider = plan->pass->decider ? plan->pass->decider(worker, column) : 0;
+        struct memo *memo =
+            isfinite(decider) ? &(struct memo){0} : memo_for(&worker->memos, decider);
         int64_t at[REFOPS_MAX_RANK] = {0};
         at[plan->row_axis] = worker->row;
-        if (!tiling_locate(&worker->tiling, &worker->tile, column, at))
-            continue;
-        sink_put(&worker->sink, row, column, at, plan->pass->settle(worker, at));
-        tally_add(&worker->sink.outcome.tally, (struct tally){0, 1, 1});
+        if (!memo->known) {
+            if (!tiling_locate(&worker->tiling, &worker->tile, column, at))
+                continue;
+            *memo = (struct memo){true, plan->pass->settle(worker, at)};
+            tally_add(&worker->sink.outcome.tally, (struct tally){0, 1, 1});
+        }
+        sink_put(&worker->sink, row, column, at, memo->result);
     }
 }
 
@@ -232,9 +240,11 @@ static void run(void *memory, int64_t task)
     const int64_t end = min64(first + plan->task_rows, plan->first_row + plan->rows);
     const int64_t chunks = tiling_count_chunks(&worker->tiling, &worker->tile);
     const struct result_row results = sink_row(&worker->sink, 0, worker->tiling.columns);
-    struct taps taps = {
-        worker->planes[0], worker->tap_cells, worker->labels, 0, results.count, false,
-        line_pitch(plan)};
+    struct taps taps = {.plane = worker->planes[0],
+                        .cells = worker->tap_cells,
+                        .labels = worker->labels,
+                        .columns = results.count,
+                        .line_pitch = line_pitch(plan)};
     for (worker->row = first; worker->row < end; worker->row++) {
         worker->doubts_row = false;
         /* A phase that no tap reaches still has its empty sums. */

@@ -5,7 +5,7 @@
 #include "fast/sink.h"
 #include "fast/tiling.h"
 
-enum { POOL_PLANES = 3, POOL_TABLES = 3, POOL_ROWS = 24 };
+enum { POOL_PLANES = 4, POOL_TABLES = 3, POOL_ROWS = 24 };
 
 struct pool_worker;
 
@@ -17,6 +17,8 @@ struct pool_pass {
     void (*finish)(struct pool_worker *worker, const struct result_row *results);
     /* One element that is in doubt. */
     struct result (*settle)(const struct pool_worker *worker, const int64_t *at);
+    /* A number that decides a column's whole result if it is NaN or infinite. May be NULL. */
+    double (*decider)(const struct pool_worker *worker, int column);
 };
 
 struct pool_plan {
@@ -50,6 +52,7 @@ struct pool_worker {
     int *tap_cells;
     double *labels;
     double *planes[POOL_PLANES], *tables[POOL_TABLES], *rows[POOL_ROWS];
+    struct memos memos; /* by the decider */
 };
 
 bool pool_is_supported(const struct pool *pool);
@@ -78,6 +81,10 @@ struct sum_rows pool_sum_rows(const struct pool_worker *worker, int first, bool 
 void pool_begin_average(struct pool_worker *worker);
 struct sums pool_average_sums(const struct pool_worker *worker, struct sum_rows rows);
 struct narrowing pool_narrowing(const struct pool_plan *plan, const struct view *output);
+
+/* Whether rows 1 and 2 hold a column's labels, once table POOL_TABLE_PIXELS is filled. */
+enum { POOL_TABLE_PIXELS = 1 };
+bool pool_is_labelled(const struct pool_worker *worker, int column);
 
 /* Finds each window's maximum and the labels of its first and last, in rows 0 to 2. It sets
  * doubts_row if an interval is wanted and a kernel may read the pixels as other values. */

@@ -49,6 +49,11 @@ void sink_flush(struct sink *sink, int axis, int64_t first, int count)
                 sink->cells[i]);
 }
 
+struct memo *memo_for(struct memos *memos, double x)
+{
+    return &memos->of[isnan(x) ? 0 : x > 0 ? 1 : 2];
+}
+
 void cells_fill(double *cells, int64_t count, double value)
 {
     for (int64_t i = 0; i < count; i++)

@@ -28,6 +28,16 @@ void sink_put(struct sink *sink, const struct result_row *row, int column, const
 /* Stores `count` rows, whose coordinates on `axis` start at `first`. */
 void sink_flush(struct sink *sink, int axis, int64_t first, int count);
 
+/* The results that NaN, +inf and -inf have led to. */
+struct memos {
+    struct memo {
+        bool known;
+        struct result result;
+    } of[3];
+};
+
+struct memo *memo_for(struct memos *memos, double x);
+
 /* Puts every result of the row in doubt. */
 void results_doubt(const struct result_row *row);
 

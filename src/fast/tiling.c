@@ -23,16 +23,6 @@ struct sweep sweep_without_taps(int axis, int64_t first, int64_t count)
     return sweep_some_outputs(sweep_forward(axis, &geometry, false), first, count);
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    while (b != 0) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* Input phase + j * stride meets tap k in output j + (phase - origin - k * dilation) / stride, if
  * that is whole. It is for every period-th tap, or for none. */
 static struct sweep sweep_backward(int axis, const refops_axis *geometry, bool flip, int64_t phase)

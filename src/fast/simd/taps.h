@@ -36,18 +36,21 @@ INLINE struct tap_sums no_taps(void)
     return (struct tap_sums){.unit = splat(INFINITY)};
 }
 
-INLINE void add_tap(struct tap_sums *sums, doubles x, const struct reading *reading, bool rough)
+/* Adds x * times, which is exact and has no finer a unit than x. */
+INLINE void add_tap(struct tap_sums *sums, doubles x, doubles times, const struct reading *reading,
+                    bool rough)
 {
-    sums->total += x;
-    sums->size += magnitude(x);
+    const doubles term = x * times;
+    sums->total += term;
+    sums->size += magnitude(term);
     if (rough) { /* taking 1 from the pattern of a zero makes it NaN */
         sums->unit = lesser((doubles)((words)magnitude(x) - 1), sums->unit);
         return;
     }
     sums->count += only_if(x != splat(0), splat(1));
-    sums->unit = lesser(lowest_bits(x), sums->unit);
+    sums->unit = lesser(lowest_bits(term), sums->unit);
     if (reading)
-        sums->error += uncertainty_of(reading, x);
+        sums->error += uncertainty_of(reading, x) * times;
 }
 
 INLINE void store_tap_sums(const struct taps *taps, const struct sum_rows *rows, int column,
@@ -69,7 +72,22 @@ INLINE void sum_columns(struct taps taps, const struct selection *selection,
     for (int column = 0; column < taps.columns; column += LANES) {
         struct tap_sums sums = no_taps();
         for (int tap = 0; tap < taps.count; tap++)
-            add_tap(&sums, selected_tap(&taps, selection, tap, column), reading, rough);
+            add_tap(&sums, selected_tap(&taps, selection, tap, column), splat(1), reading, rough);
+        store_tap_sums(&taps, &rows, column, sums, rough);
+    }
+}
+
+INLINE void sum_quotients(struct taps taps, const struct reading *reading, struct sum_rows rows,
+                          bool rough)
+{
+    for (int column = 0; column < taps.columns; column += LANES) {
+        struct tap_sums sums = no_taps();
+        const doubles common = load(taps.common + column);
+        for (int tap = 0; tap < taps.count; tap++) {
+            const int cell = taps.cells[tap] + column;
+            add_tap(&sums, load(taps.plane + cell), common / load(taps.divisors + cell), reading,
+                    rough);
+        }
         store_tap_sums(&taps, &rows, column, sums, rough);
     }
 }
@@ -85,7 +103,8 @@ INLINE void sum_lines(struct taps taps, const struct reading *reading, struct su
             const int64_t line = column + lane < taps.columns ? column + lane : column;
             struct tap_sums parts = no_taps();
             for (int tap = 0; tap < taps.count; tap += LANES)
-                add_tap(&parts, load(taps.plane + line * taps.line_pitch + tap), reading, rough);
+                add_tap(&parts, load(taps.plane + line * taps.line_pitch + tap), splat(1), reading,
+                        rough);
             sums.total[lane] = sum_of_lanes(parts.total);
             sums.size[lane] = sum_of_lanes(parts.size);
             sums.count[lane] = rough ? 0 : sum_of_lanes(parts.count);
@@ -99,7 +118,9 @@ INLINE void sum_lines(struct taps taps, const struct reading *reading, struct su
 static void sum_taps(const struct taps *taps, const struct selection *selection,
                      const struct reading *reading, const struct sum_rows *rows)
 {
-    if (!rows->counts) {
+    if (taps->divisors) {
+        sum_quotients(*taps, rows->errors ? reading : NULL, *rows, !rows->counts);
+    } else if (!rows->counts) {
         if (taps->line_pitch)
             sum_lines(*taps, NULL, *rows, true);
         else if (selection)

@@ -1,0 +1,113 @@
+#include "fast/pool_keys.h"
+
+#include "fast/pool_tiles.h"
+
+#include <math.h>
+
+enum { TABLE_FIRST_INDEX = 0 };
+
+enum key_kind pool_key_kind(const struct pool *pool, bool intervals)
+{
+    const refops_ties ties = pool->params.ties;
+    if (view_present(&pool->index))
+        return KEYS_POSITIONS;
+    if (ties == REFOPS_TIES_ALL)
+        return KEYS_MAXIMA;
+    return ties == REFOPS_TIES_ANY && intervals ? KEYS_CHOICES : KEYS_POSITIONS;
+}
+
+static bool wants_intervals(const struct pool_worker *worker)
+{
+    return *(const bool *)worker->plan->context;
+}
+
+static void begin_keys(struct pool_worker *worker)
+{
+    pool_fill_table(worker, TABLE_FIRST_INDEX, pool_first_index_term, false);
+    pool_fill_table(worker, POOL_TABLE_PIXELS, pool_pixels_term, true);
+}
+
+static void add_found_keys(struct pool_worker *worker, struct taps taps)
+{
+    pool_add_labelled(worker, taps, wants_intervals(worker));
+}
+
+static void finish_found_keys(struct pool_worker *worker, const struct result_row *results)
+{
+    const refops_ties ties = worker->plan->pool->params.ties;
+    const double *maxima = worker->rows[0], *first = worker->rows[1], *last = worker->rows[2];
+    const double *keys = ties == REFOPS_TIES_ALL ? maxima : ties == REFOPS_TIES_LAST ? last : first;
+    results_doubt(results);
+    for (int column = 0; column < results->count && !worker->doubts_row; column++) {
+        if (!pool_is_labelled(worker, column))
+            continue;
+        results->value[column] = keys[column];
+        if (results->lo) {
+            results->lo[column] = maxima[column];
+            results->hi[column] = first[column] != last[column];
+        }
+    }
+}
+
+static struct result settle_found_key(const struct pool_worker *worker, const int64_t *at)
+{
+    (void)worker;
+    (void)at;
+    return result_single(NAN);
+}
+
+static void add_no_taps(struct pool_worker *worker, struct taps taps)
+{
+    worker->doubts_row = taps.continues; /* the labels of earlier chunks are gone */
+}
+
+/* In a window that meets no padding the labels rise, and an index is good if it is one of them. */
+static void finish_saved_keys(struct pool_worker *worker, const struct result_row *results)
+{
+    const struct pool *pool = worker->plan->pool;
+    const int taps = (int)pool_window_taps(pool);
+    const double *labels = worker->labels;
+    pool_load_row(worker, &pool->index, worker->rows[0]);
+    results_doubt(results);
+    for (int column = 0; column < results->count && !worker->doubts_row; column++) {
+        const double label = worker->rows[0][column] - worker->tables[TABLE_FIRST_INDEX][column];
+        int position = 0;
+        for (int tap = 1; tap < taps; tap++)
+            position += labels[tap] <= label;
+        if (labels[position] == label && worker->tables[POOL_TABLE_PIXELS][column] == taps)
+            results->value[column] = position;
+    }
+}
+
+static struct result settle_saved_key(const struct pool_worker *worker, const int64_t *at)
+{
+    const struct pool *pool = worker->plan->pool;
+    const int64_t position = pool_index_position(pool, at, view_get(&pool->index, at));
+    return result_single(position < 0 ? NAN : (double)position);
+}
+
+static enum ending find_keys(const struct work *work, bool intervals)
+{
+    static const struct pool_pass FOUND = {begin_keys, add_found_keys, finish_found_keys,
+                                           settle_found_key, NULL};
+    static const struct pool_pass SAVED = {begin_keys, add_no_taps, finish_saved_keys,
+                                           settle_saved_key, NULL};
+    const struct pool *pool = &work->problem->pool;
+    const bool saved = view_present(&pool->index);
+    struct pool_plan plan = {.work = work,
+                             .pass = saved ? &SAVED : &FOUND,
+                             .inputs = {saved ? &pool->src_grad : &pool->src},
+                             .labels_in_image = saved && pool->params.index == REFOPS_INDEX_IMAGE,
+                             .context = &intervals};
+    return pool_run(&plan);
+}
+
+enum ending pool_find_keys_for_values(const struct work *work)
+{
+    return find_keys(work, false);
+}
+
+enum ending pool_find_keys_for_intervals(const struct work *work)
+{
+    return find_keys(work, true);
+}
