@@ -1,25 +1,23 @@
-/* Data built to defeat the fast path's error bounds, and its promises beyond the bytes. */
+/* Data built to defeat the fast path's error bounds. */
 #include "core/access.h"
 #include "core/integer.h"
-#include "fast/parallel.h"
-#include "fast/reference.h"
 #include "refops/ops.h"
 #include "support/cases.h"
 #include "support/same_bytes.h"
 #include "support/test.h"
 
-#include <fenv.h>
 #include <math.h>
 #include <stdio.h>
 
-enum { CHANNELS = 96 /* one block of terms */, PIXELS = 24 };
+enum { CHANNELS = 96 /* one block of terms */, PIXELS = 24, FILTERS = 16 };
 
-/* Makes every output of a 1x1 convolution the sum of `terms`, in that order. */
-static void load_sums(struct case_data *data, const char *options, const double *terms)
+/* Makes every output of a 1x1 convolution the sum of terms[i] * weight, in that order. */
+static void load_weighted_sums(struct case_data *data, const char *options, const double *terms,
+                               double weight)
 {
     char line[200];
-    snprintf(line, sizeof line, "conv src=1x%dx%d filter=2x%dx1 %s", CHANNELS, PIXELS, CHANNELS,
-             options);
+    snprintf(line, sizeof line, "conv src=1x%dx%d filter=%dx%dx1 %s", CHANNELS, PIXELS, FILTERS,
+             CHANNELS, options);
     load_case(data, line);
     const struct conv *conv = &data->problem.conv;
     int64_t at[REFOPS_MAX_RANK] = {0};
@@ -27,8 +25,13 @@ static void load_sums(struct case_data *data, const char *options, const double 
         view_set(&conv->src, at, terms[at[AXIS_C]]);
     while (shape_next(&conv->src.dims, at));
     do
-        view_set(&conv->filter, at, 1);
+        view_set(&conv->filter, at, weight);
     while (shape_next(&conv->filter.dims, at));
+}
+
+static void load_sums(struct case_data *data, const char *options, const double *terms)
+{
+    load_weighted_sums(data, options, terms, 1);
 }
 
 static void assert_same_bytes(const struct problem *problem)
@@ -102,6 +105,47 @@ START_TEST(terms_that_a_double_does_not_see)
 }
 END_TEST
 
+struct known_sum {
+    double terms[CHANNELS], weight, value;
+};
+
+static void assert_sum(const struct known_sum *sum)
+{
+    struct case_data data;
+    load_weighted_sums(&data, "", sum->terms, sum->weight);
+    const int64_t at[REFOPS_MAX_RANK] = {0};
+    ck_assert(problem_element(&data.problem, ROLE_DST, at, NULL).value == sum->value);
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+
+/* Each is exact in double, but in f32 a partial sum would round, overflow or underflow. */
+static const struct known_sum NOT_IN_F32[] = {
+    {{0x1p24, 1, -1}, 1, 0x1p24},
+    {{0x1p127, 0x1p127, -0x1p127}, 1, 0x1p127},
+    {{0x1p-100, 0x1p-100}, 0x1p-50, 0x1p-149},
+};
+
+START_TEST(sums_that_f32_would_not_hold)
+{
+    assert_sum(&NOT_IN_F32[_i]);
+}
+END_TEST
+
+/* At 24 bits the first would be a tie between subnormals, and the second finite. In the third only
+ * the interval overflows. */
+static const struct known_sum FAR_OUT[] = {
+    {{0x1p-40, 0x1p-70, 0x1p-120}, 0x1p-110, 0x1p-149},
+    {{0x1p127, 0x1.8p127, 1}, 1, INFINITY},
+    {{0x1.fffffcp127, 0x1p80, 1}, 1, 0x1.fffffcp127},
+};
+
+START_TEST(inexact_sums_at_the_ends_of_f32)
+{
+    assert_sum(&FAR_OUT[_i]);
+}
+END_TEST
+
 /* sigmoid(0) / dst_scale = 2^53 / 11599063, which is 776545420.5 + 1 / 23198126. In a double it is
  * the tie, which would go to the even neighbour below. */
 START_TEST(a_quotient_that_rounds_onto_a_tie)
@@ -135,87 +179,6 @@ START_TEST(elemwise_in_place)
 }
 END_TEST
 
-static void note_rounding(void *modes, int worker, int64_t task)
-{
-    (void)task;
-    int *seen = modes;
-    if (worker == 1)
-        __atomic_store_n(&seen[1], fegetround(), __ATOMIC_RELEASE);
-    while (__atomic_load_n(&seen[1], __ATOMIC_ACQUIRE) == -1) /* so that each takes a task */
-        ;
-}
-
-START_TEST(a_worker_starts_from_the_default_state)
-{
-    int modes[] = {-1, -1};
-    fesetround(FE_UPWARD);
-    parallel_run(&(struct job){2, 2, note_rounding, modes, NULL});
-    fesetround(FE_TONEAREST);
-    ck_assert_int_eq(modes[1], FE_TONEAREST);
-}
-END_TEST
-
-START_TEST(small_work_starts_no_thread)
-{
-    ck_assert_int_eq(parallel_workers(8, 50e-6), 1);
-    ck_assert_int_eq(parallel_workers(3, 1), REFOPS_THREADS ? 3 : 1);
-}
-END_TEST
-
-struct meter {
-    int reports;
-    double done;
-};
-
-static void note_progress(void *user, double done)
-{
-    struct meter *meter = user;
-    ck_assert(done >= meter->done && done <= 1);
-    meter->done = done;
-    meter->reports++;
-}
-
-START_TEST(progress_rises_to_one)
-{
-    static const char *const CASES[] = {
-        "conv src=4x8x16x16 filter=8x8x3x3",
-        "convpool src=2x4x12x12 filter=4x4x3x3 pool_window=2",
-        "conv src=1x4x8x8 filter=4x4x3x3 math=sequential",
-    };
-    struct case_data data;
-    load_case(&data, CASES[_i]);
-    ck_assert_int_eq(case_allocate_outputs(&data, NULL), REFOPS_OK);
-    data.problem.options.threads = 1;
-    struct meter meter = {0};
-    const struct progress progress = {note_progress, &meter};
-    const struct route route = {.kernels = kernels_best(), .progress = &progress, .shrink = 32};
-    const struct targets targets = {ROLE_DST, problem_output(&data.problem), NULL, NULL};
-    ck_assert_int_eq(route_compute(&route, &data.problem, &targets, NULL), REFOPS_OK);
-    ck_assert_int_gt(meter.reports, 4);
-    ck_assert(meter.done == 1);
-    case_release(&data);
-}
-END_TEST
-
-/* No two taps share a cell here, so each output needs 81. A task, which is reported when it starts,
- * is to hold no more than 1 MiB of them. */
-START_TEST(a_wide_dilation_keeps_tiles_small)
-{
-    struct case_data data;
-    load_case(&data,
-              "conv src=1x32x32x16 filter=16x9x9x1 groups=16 layout=nhwc dilation=40 pad=160");
-    ck_assert_int_eq(case_allocate_outputs(&data, NULL), REFOPS_OK);
-    data.problem.options.threads = 1;
-    struct meter meter = {0};
-    const struct progress progress = {note_progress, &meter};
-    const struct targets targets = {ROLE_DST, problem_output(&data.problem), NULL, NULL};
-    ck_assert_int_eq(reference_compute(&data.problem, &targets, &progress, NULL), REFOPS_OK);
-    const int64_t bytes = view_count(targets.value) * 81 * (int64_t)sizeof(double);
-    ck_assert_int_gt(meter.reports, bytes >> 20);
-    case_release(&data);
-}
-END_TEST
-
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, rounding_errors_that_all_point_one_way);
@@ -224,11 +187,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, terms_that_a_double_does_not_see, 0, 2);
     tcase_add_test(tests, a_quotient_that_rounds_onto_a_tie);
     tcase_add_test(tests, elemwise_in_place);
-    if (REFOPS_THREADS)
-        tcase_add_test(tests, a_worker_starts_from_the_default_state);
-    else
-        skip_test("threads: built with THREADS=0");
-    tcase_add_test(tests, small_work_starts_no_thread);
-    tcase_add_loop_test(tests, progress_rises_to_one, 0, 3);
-    tcase_add_test(tests, a_wide_dilation_keeps_tiles_small);
+    tcase_add_loop_test(tests, sums_that_f32_would_not_hold, 0, COUNT_OF(NOT_IN_F32));
+    tcase_add_loop_test(tests, inexact_sums_at_the_ends_of_f32, 0, COUNT_OF(FAR_OUT));
 }

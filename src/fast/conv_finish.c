@@ -230,6 +230,28 @@ static void settle_row(struct conv_worker *worker, const struct row *row)
     }
 }
 
+/* The plain loop skips padding, which here is a zero. That shows only where it meets a weight that
+ * is not finite, and in the sign of a running total that a narrow `acc` has taken to -0. */
+static void finish_in_order(struct conv_worker *worker, const struct row *row)
+{
+    const struct conv *conv = worker->plan->conv;
+    results_doubt(&row->results);
+    for (int column = 0; column < row->results.count; column++) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        if (!conv_locate(worker, row->number, column, at))
+            continue;
+        const double running = row->totals[column];
+        const bool suspect = isnan(running) || (running == 0 && conv->numerics.acc != &FORMAT_F32);
+        const bool redo = suspect && conv_meets_padding(worker->plan, at);
+        const struct sum_facts facts = {.running = running,
+                                        .bias = view_present(&conv->bias) ? row->bias : -0.0,
+                                        .residual = row->residuals ? row->residuals[column] : -0.0};
+        tally_add(&worker->sink.outcome.tally, (struct tally){0, redo, redo});
+        sink_put(&worker->sink, &row->results, column, at,
+                 redo ? conv_result(conv, at, NULL) : conv_finish(conv, at, &facts, NULL));
+    }
+}
+
 /* What is left to learn that could settle more; 0 if nothing. */
 static unsigned next_facts(const struct conv_worker *worker)
 {
@@ -276,6 +298,10 @@ void conv_finish_tile(struct conv_worker *worker)
                                      worker->residuals, 0);
         for (int offset = 0; offset < count; offset++) {
             const struct row row = row_at(worker, first, offset);
+            if (plan->in_order) {
+                finish_in_order(worker, &row);
+                continue;
+            }
             credit += credit_per_row;
             int column = finish_row(worker, &row);
             while (column < row.results.count && next_facts(worker) &&

@@ -78,6 +78,21 @@ static void number_terms(struct conv_worker *worker, const struct block *block)
                 channel * plan->plane_pitch + worker->tap_cells[tap];
 }
 
+/* As the plain loops take them. Backward that is by rising output, which without `flip` is by
+ * falling tap. */
+static void order_terms(struct conv_worker *worker, const struct block *block)
+{
+    const struct conv_plan *plan = worker->plan;
+    for (int channel = 0; channel < block->channels; channel++) {
+        for (int tap = 0; tap < block->taps; tap++) {
+            const int rank = plan->window.flip ? tap : block->taps - 1 - tap;
+            const int turn = plan->window.backward ? channel * block->taps + rank
+                                                   : tap * block->channels + channel;
+            worker->term_order[turn] = term_number(plan, block, channel, tap);
+        }
+    }
+}
+
 /* Into rows of `sums` from `first_row` on. */
 static void add_products(const struct conv_worker *worker, const struct block *block,
                          struct operands operands, double *sums, struct product product)
@@ -92,7 +107,10 @@ static void add_products(const struct conv_worker *worker, const struct block *b
     product.rows = product.rows ? product.rows : worker->tile.rows;
     product.terms = block->channels * block->taps;
     product.columns = block->pixels;
-    (plan->by_filter ? plan->kernels->correlate : plan->kernels->multiply)(&product);
+    if (plan->in_order)
+        plan->kernels->multiply_in_order(&product, worker->term_order, &plan->conv->numerics);
+    else
+        (plan->by_filter ? plan->kernels->correlate : plan->kernels->multiply)(&product);
 }
 
 static double map_planes(struct conv_worker *worker, const struct block *block,
@@ -291,7 +309,9 @@ static void add_group(struct conv_worker *worker, const struct block *block,
                       struct operands operands, unsigned facts)
 {
     const struct product sum = {.continues = block->continues};
-    if (facts & FACT_TOTALS) {
+    if (worker->plan->in_order) {
+        add_products(worker, block, operands, worker->sums.totals, sum);
+    } else if (facts & FACT_TOTALS) {
         const bool exact_in_floats = bound_rows(worker, block, operands, facts & FACT_UNIT_BOUNDS);
         add_totals(worker, block, operands, exact_in_floats);
         if (worker->plan->needs_errors)
@@ -320,7 +340,9 @@ static unsigned add_block(struct conv_worker *worker, struct block *block, unsig
     const struct conv_tile *tile = &worker->tile;
     load_operands(worker, block);
     number_terms(worker, block);
-    if (!block->continues && facts & FACT_TOTALS)
+    if (plan->in_order)
+        order_terms(worker, block);
+    else if (!block->continues && facts & FACT_TOTALS)
         facts |= guess_needs(worker, block);
     if (!block->continues && facts & FACT_SIZES && plan->intervals)
         memset(worker->shared_counts, 0,

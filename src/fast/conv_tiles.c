@@ -20,6 +20,7 @@ enum { TASKS_PER_WORKER = 8, EVEN_TASKS_PER_WORKER = 2 };
 
 static const double MOST_TERMS = 0x1p40; /* see simd/finish.h */
 static const double SECONDS_PER_TERM = 0.05e-9, SECONDS_PER_ELEMENT = 0.7e-9;
+static const double IN_ORDER_SLOWNESS = 10;
 
 static bool channels_are_innermost(const struct view *view, int axis)
 {
@@ -51,6 +52,8 @@ static void describe(struct conv_plan *plan, const struct work *work)
         .left = by_filter ? &conv->dst_grad : &conv->filter,
         .output = conv_output(conv),
         .by_filter = by_filter,
+        /* Integer sums are exact in any order. */
+        .in_order = conv->numerics.sequential && !conv_output(conv)->type->is_integer,
         .intervals = work->targets.lo != NULL,
         .rows_per_group = rows,
         .channels_per_group = backward ? conv->oc_per_group : conv->ic_per_group,
@@ -96,9 +99,13 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
     const struct work *work = plan->work;
     const struct sweeps whole = window_sweeps(&plan->window, LARGEST_PHASE);
     const int64_t block_terms = work_budget(work, BLOCK_TERMS);
+    /* The forward loop goes through all the channels of one tap before the next. */
+    const bool taps_go_outside = plan->in_order && !plan->window.backward;
+    const int64_t chunk_taps =
+        max64(block_terms / (taps_go_outside ? plan->channels_per_group : 1), 1);
     int64_t taps = 1;
     for (int i = 0; i < BOX_RANK; i++)
-        taps = min64(taps * min64(whole.of[i].taps, block_terms), block_terms);
+        taps = min64(taps * min64(whole.of[i].taps, chunk_taps), chunk_taps);
 
     plan->block_channels = (int)even_piece(plan->channels_per_group, block_terms / taps);
     const int64_t rows = even_piece(plan->rows, limits.rows);
@@ -109,11 +116,11 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
     /* In the time that it takes to fill a cell, some four products are made. */
     const double column_cost =
         (double)plan->tile_rows * ((double)taps / 4 + 2.0 / plan->block_channels);
-    plan->tiling = tiling_choose(&whole, (int)max64(columns, 1), (int)block_terms, column_cost);
+    plan->tiling = tiling_choose(&whole, (int)max64(columns, 1), (int)chunk_taps, column_cost);
     plan->pixel_tiles = tiling_count_tiles(&plan->tiling, &whole);
 
     const int64_t cached = max64(BLOCK_CELLS / plan->tiling.plane_cells, FEWEST_BLOCK_TERMS / taps);
-    if (!plan->by_filter && cached < plan->block_channels)
+    if (!plan->by_filter && !taps_go_outside && cached < plan->block_channels)
         plan->block_channels = (int)even_piece(plan->channels_per_group, cached);
 
     const bool whole_groups =
@@ -165,6 +172,8 @@ static void equip(void *memory, const void *given, struct arena *arena)
     worker->units = arena_cells(arena, plan->left_pitch);
     worker->tap_cells = arena_take(arena, plan->tiling.chunk_taps, sizeof(int));
     worker->term_cells =
+        arena_take(arena, (int64_t)plan->block_channels * plan->tiling.chunk_taps, sizeof(int));
+    worker->term_order =
         arena_take(arena, (int64_t)plan->block_channels * plan->tiling.chunk_taps, sizeof(int));
     worker->bounds = arena_take(arena, rows, sizeof *worker->bounds);
     worker->wild_rows = arena_take(arena, rows, sizeof *worker->wild_rows);
@@ -334,16 +343,18 @@ enum ending fast_conv(const struct work *work)
 {
     struct conv_plan plan;
     describe(&plan, work);
-    /* Integer sums are exact in any order. */
-    const bool in_order = plan.conv->numerics.sequential && !plan.output->type->is_integer;
-    if (in_order || plan.terms > MOST_TERMS)
+    if ((plan.in_order && plan.by_filter) || plan.terms > MOST_TERMS)
         return ENDING_DECLINED;
 
     const double outputs = (double)view_count(plan.output);
     const double elements = outputs + (double)(view_count(plan.image) + view_count(plan.left));
-    const int workers = work_workers(work, outputs * plan.terms * SECONDS_PER_TERM +
-                                               elements * SECONDS_PER_ELEMENT);
+    const double seconds = outputs * plan.terms * SECONDS_PER_TERM + elements * SECONDS_PER_ELEMENT;
+    const int workers = work_workers(work, plan.in_order ? IN_ORDER_SLOWNESS * seconds : seconds);
     const struct crew crew = share_tiles(&plan, workers);
+    /* The backward loop goes through all the taps of one channel before the next. */
+    const struct sweeps whole = window_sweeps(&plan.window, LARGEST_PHASE);
+    if (plan.in_order && plan.window.backward && tiling_count_chunks(&plan.tiling, &whole) > 1)
+        return ENDING_DECLINED;
     if (!conv_count_wild_weights(&plan))
         return ENDING_NO_MEMORY;
     const enum ending ending = crew_run(&crew, work);

@@ -20,6 +20,7 @@ struct conv_plan {
     const struct conv *conv;
     const struct view *image, *left, *output;
     bool by_filter; /* backward filter */
+    bool in_order;  /* math=sequential on floats: the totals are running ones, and the only fact */
     bool intervals;
     int64_t rows_per_group, channels_per_group;
     int64_t first_group, groups, first_row, rows; /* of the slab; rows count within a group */
@@ -72,7 +73,7 @@ struct conv_worker {
     /* Of a block. */
     double *planes, *mapped_planes, *left, *mapped_left;
     double *largest, *units; /* of what each cell of a left row is multiplied by */
-    int *tap_cells, *term_cells;
+    int *tap_cells, *term_cells, *term_order;
     struct runs plane_runs, left_runs;
 
     /* Of the tile. */

@@ -27,6 +27,7 @@ struct elemwise_worker {
     const struct elemwise_plan *plan;
     struct runs input_runs[INPUT_COUNT];
     struct result_row second;
+    struct memos memos; /* of a function of one input */
 };
 
 /* The last axes line up, and one that is missing or has size 1 has stride 0. */
@@ -100,15 +101,20 @@ static void find_runs(struct elemwise_worker *worker, int64_t first, int count)
     }
 }
 
+static void load_input(struct elemwise_worker *worker, int input, double *cells)
+{
+    worker->sink.kernels->load_rows(&(struct rows){worker->plan->views[input],
+                                                   &worker->input_runs[input], 0, 0, 1,
+                                                   worker->sink.pitch},
+                                    cells, 0);
+}
+
 static void read_input(struct elemwise_worker *worker, int input, const struct result_row *row)
 {
-    const struct kernels *kernels = worker->sink.kernels;
-    const struct view *view = worker->plan->views[input];
-    const struct reading reading = reading_of(&worker->plan->elemwise->numerics, view);
-    kernels->load_rows(
-        &(struct rows){view, &worker->input_runs[input], 0, 0, 1, worker->sink.pitch}, row->value,
-        0);
-    kernels->read(&reading, row);
+    const struct elemwise_plan *plan = worker->plan;
+    const struct reading reading = reading_of(&plan->elemwise->numerics, plan->views[input]);
+    load_input(worker, input, row->value);
+    worker->sink.kernels->read(&reading, row);
 }
 
 static void compute_row(struct elemwise_worker *worker, const struct result_row *row)
@@ -134,6 +140,26 @@ static void compute_row(struct elemwise_worker *worker, const struct result_row 
     stage_activate(kernels, act, &how, row);
 }
 
+static void settle_row(struct elemwise_worker *worker, const struct result_row *row, int64_t first)
+{
+    struct sink *sink = &worker->sink;
+    const struct elemwise *elemwise = worker->plan->elemwise;
+    int column = sink->kernels->find_doubt(row, 0);
+    double *inputs = fn_is_binary(elemwise->params.fn) ? NULL : worker->second.value;
+    if (inputs && column < row->count)
+        load_input(worker, 0, inputs);
+    for (; column < row->count; column = sink->kernels->find_doubt(row, column + 1)) {
+        struct memo *memo = memo_for(&worker->memos, inputs ? inputs[column] : 0);
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        if (!memo->known) {
+            shape_unravel(&elemwise->dst.dims, first + column, at);
+            *memo = (struct memo){true, elemwise_element(elemwise, at, NULL)};
+            tally_add(&sink->outcome.tally, (struct tally){0, 1, 1});
+        }
+        sink_put(sink, row, column, at, memo->result);
+    }
+}
+
 static void run(void *memory, int64_t task)
 {
     struct elemwise_worker *worker = memory;
@@ -145,13 +171,7 @@ static void run(void *memory, int64_t task)
         const struct result_row row = sink_row(sink, 0, (int)min64(plan->row_cells, end - first));
         find_runs(worker, first, row.count);
         compute_row(worker, &row);
-        /* Before the row is stored, since the output may be one of the inputs. */
-        for (int column = -1; (column = sink->kernels->find_doubt(&row, column + 1)) < row.count;) {
-            int64_t at[REFOPS_MAX_RANK] = {0};
-            shape_unravel(&plan->elemwise->dst.dims, first + column, at);
-            sink_put(sink, &row, column, at, elemwise_element(plan->elemwise, at, NULL));
-            tally_add(&sink->outcome.tally, (struct tally){0, 1, 1});
-        }
+        settle_row(worker, &row, first); /* before it is stored, since the output may be an input */
         sink_flush(sink, 0, 0, 1);
     }
 }

@@ -130,6 +130,9 @@ struct kernels {
 
     void (*multiply)(const struct product *product);
     void (*correlate)(const struct product *product);
+    /* As math=sequential adds: term order[0] first, and on from `out` if the product continues. */
+    void (*multiply_in_order)(const struct product *product, const int *order,
+                              const struct numerics *numerics);
     /* For SUM_OF_FLOATS. `to` is as large and as aligned as `cells`. */
     void (*pack_floats)(const double *cells, int count, void *to);
 

@@ -2,8 +2,6 @@
 
 #include "core/integer.h"
 
-#include <math.h>
-
 enum { CHUNK_TAPS = 256, MOST_COLUMNS = 512, FEWEST_COLUMNS = 32, PLANE_CELLS = 8192 };
 enum { LINE_PLANE_CELLS = 3200, TASK_CELLS = 16384 };
 enum { SHORTEST_LINE = 6 }; /* with fewer outputs in a row, vectors go along the channels */
@@ -195,8 +193,7 @@ static void settle_row(struct pool_worker *worker, const struct result_row *row)
     const struct pool_plan *plan = worker->plan;
     for (int column = -1; (column = plan->kernels->find_doubt(row, column + 1)) < row->count;) {
         const double decider = plan->pass->decider ? plan->pass->decider(worker, column) : 0;
-        struct memo *memo =
-            isfinite(decider) ? &(struct memo){0} : memo_for(&worker->memos, decider);
+        struct memo *memo = memo_for(&worker->memos, decider);
         int64_t at[REFOPS_MAX_RANK] = {0};
         at[plan->row_axis] = worker->row;
         if (!memo->known) {

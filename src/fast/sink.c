@@ -51,7 +51,8 @@ void sink_flush(struct sink *sink, int axis, int64_t first, int count)
 
 struct memo *memo_for(struct memos *memos, double x)
 {
-    return &memos->of[isnan(x) ? 0 : x > 0 ? 1 : 2];
+    memos->of[3].known = false;
+    return &memos->of[isfinite(x) ? 3 : isnan(x) ? 0 : x > 0 ? 1 : 2];
 }
 
 void cells_fill(double *cells, int64_t count, double value)

@@ -33,9 +33,10 @@ struct memos {
     struct memo {
         bool known;
         struct result result;
-    } of[3];
+    } of[4];
 };
 
+/* For a finite x, one that is not known. */
 struct memo *memo_for(struct memos *memos, double x);
 
 /* Puts every result of the row in doubt. */

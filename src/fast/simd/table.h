@@ -5,6 +5,7 @@
 #include "fast/simd/activate.h"
 #include "fast/simd/draw.h"
 #include "fast/simd/finish_rows.h"
+#include "fast/simd/in_order.h"
 #include "fast/simd/measure.h"
 #include "fast/simd/move.h"
 #include "fast/simd/multiply.h"
@@ -18,6 +19,7 @@ static const struct kernels KERNELS = {
     .store_rows = store_rows,
     .multiply = multiply,
     .correlate = correlate,
+    .multiply_in_order = multiply_in_order,
     .pack_floats = pack_floats,
     .survey = survey_cells,
     .weigh = weigh,
