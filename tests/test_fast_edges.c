@@ -64,9 +64,8 @@ START_TEST(an_end_beside_a_tie)
 {
     const double n = CHANNELS, sign = _i & 1 ? 1 : -1, eps = _i & 2 ? 0x1p-7 : 0x1p-23;
     const double part = (1 + 0x1p-20) * (n + 1) * eps * (1 + n * eps); /* E / M */
-    const double total =
-        (1 + 0x1p-3 + 0x1p-24) * (sign * part > 1 ? 4 : 1) / fabs(1 + sign * part) -
-        (_i >> 2) * 20 * 0x1p-53;
+    const double tie = sign * part > 1 ? 2.5 + 0x1p-23 : 1 + 0x1p-3 + 0x1p-24;
+    const double total = tie / fabs(1 + sign * part) - (_i >> 2) * 20 * 0x1p-53;
     double terms[CHANNELS] = {0};
     terms[0] = nextafterf((float)total, 0);
     terms[1] = nextafterf((float)(total - terms[0]), 0);
@@ -164,6 +163,46 @@ START_TEST(a_quotient_that_rounds_onto_a_tie)
 }
 END_TEST
 
+/* Pixels as they leave a ReLU, which tie at zero, under gradients that use all their bits. */
+START_TEST(tied_maxima_with_inexact_gradients)
+{
+    static const char *const OPTIONS[] = {"", "dtype=f16", "acc=bf16", "ftz=1 dtype=bf16"};
+    char line[200];
+    snprintf(line, sizeof line,
+             "pool_backward src=1x2x9x21 window=3 stride=1 pad=1 ties=any data=normal %s",
+             OPTIONS[_i]);
+    struct case_data data;
+    load_case(&data, line);
+    const struct view *src = &data.problem.pool.src;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do
+        view_set(src, at, fmax(floor(view_get(src, at)), 0));
+    while (shape_next(&src->dims, at));
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
+/* Four tied windows hold the middle pixel. Its greatest total plus E is within a few of a double's
+ * steps of a tie. */
+START_TEST(optional_gradients_beside_a_tie)
+{
+    const double part = (1 + 0x1p-20) * 5 * 0x1p-23 * (1 + 4 * 0x1p-23); /* E / M */
+    const double total = (1 + 0x1p-3 + 0x1p-24) / (1 + part) + (_i - 4) * 0x1p-52;
+    double gradients[] = {nextafterf((float)total, 0), 0, 0x1.ffp-54, 0x1.ffp-54};
+    gradients[1] = total - gradients[0];
+    gradients[2] += gradients[1] - (float)gradients[1];
+    struct case_data data;
+    load_case(&data, "pool_backward src=1x1x7 window=4 stride=1 ties=any");
+    for (int64_t w = 0; w < 7; w++)
+        view_set(&data.problem.pool.src, (int64_t[]){0, 0, 0, 0, w}, 0);
+    for (int64_t w = 0; w < 4; w++)
+        view_set(&data.problem.pool.dst_grad, (int64_t[]){0, 0, 0, 0, w}, (float)gradients[w]);
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
 START_TEST(elemwise_in_place)
 {
     enum { COUNT = 3000 };
@@ -186,6 +225,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, the_brink_of_collapse, 0, 2);
     tcase_add_loop_test(tests, terms_that_a_double_does_not_see, 0, 2);
     tcase_add_test(tests, a_quotient_that_rounds_onto_a_tie);
+    tcase_add_loop_test(tests, tied_maxima_with_inexact_gradients, 0, 4);
+    tcase_add_loop_test(tests, optional_gradients_beside_a_tie, 0, 8);
     tcase_add_test(tests, elemwise_in_place);
     tcase_add_loop_test(tests, sums_that_f32_would_not_hold, 0, COUNT_OF(NOT_IN_F32));
     tcase_add_loop_test(tests, inexact_sums_at_the_ends_of_f32, 0, COUNT_OF(FAR_OUT));
