@@ -4,11 +4,7 @@ A target that is missed is reported, but is no failure: timings depend on the ma
 """
 
 import argparse
-import json
 import os
-import subprocess
-import tempfile
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -17,58 +13,12 @@ from statistics import geometric_mean
 
 import torch
 from layers import NETWORKS, POOLS, Conv, Pool
+from others import others
+from timing import Refops, best_in_turns, best_seconds
 from torch.nn import functional
 
 MIB = 2**20
-ROUNDS = 3
 SCALING_LAYER = Conv(64, 64, 56, 3)
-
-
-def best_seconds(work: Callable[[], object]) -> float:
-    """The best of at least three tries and 0.08 s, as measure.c takes it."""
-    tries: list[float] = []
-    while len(tries) < 3 or sum(tries) < 0.08:
-        start = time.perf_counter()
-        work()
-        tries.append(time.perf_counter() - start)
-    return min(tries)
-
-
-@dataclass(frozen=True)
-class Refops:
-    build: Path
-    threads: int
-
-    def run_measure(self, *words: str) -> str:
-        command = [str(self.build / "bench/measure"), *words]
-        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-    def peak(self) -> float:
-        return float(self.run_measure("peak", str(self.threads)))
-
-    def measure(self, mode: str, case: str) -> dict[str, float]:
-        figures: dict[str, float] = json.loads(
-            self.run_measure(mode, str(self.threads), f"{case} data=normal")
-        )
-        return figures
-
-    def value_seconds(self, case: str) -> float:
-        return self.measure("value", case)["seconds"]
-
-    def golden_seconds(self, case: str) -> float:
-        """The best of three whole runs, each into a new folder."""
-        command = [str(self.build / "refops"), "golden", "--threads", str(self.threads)]
-        tries = []
-        for _ in range(3):
-            with tempfile.TemporaryDirectory() as folder:
-                start = time.perf_counter()
-                subprocess.run(
-                    [*command, "-o", f"{folder}/golden", *case.split()],
-                    check=True,
-                    capture_output=True,
-                )
-                tries.append(time.perf_counter() - start)
-        return min(tries)
 
 
 def torch_conv_seconds(layer: Conv, batch: int, dtype: torch.dtype) -> float:
@@ -94,24 +44,22 @@ class ConvRow:
     value_ratio: float
     golden_ratio: float
     normal_golden_ratio: float
+    files_ratio: float
     part_of_peak: float
     speedup: float
     spare_bytes: float
 
 
-def best_in_turns(*contestants: Callable[[], float]) -> list[float]:
-    """Each one's best time. They take turns, so that a busy spell does not fall on one alone."""
-    rounds = [[seconds() for seconds in contestants] for _ in range(ROUNDS)]
-    return [min(times) for times in zip(*rounds, strict=True)]
-
-
 def measure_conv(refops: Refops, layer: Conv, batch: int, peak: float) -> ConvRow:
     case = layer.case(batch)
     float32 = torch_conv_seconds(layer, batch, torch.float32)
-    float64, two, one = best_in_turns(
+    float64, two, one, golden, normal_golden, files = best_in_turns(
         lambda: torch_conv_seconds(layer, batch, torch.float64),
         lambda: Refops(refops.build, 2).value_seconds(case),
         lambda: Refops(refops.build, 1).value_seconds(case),
+        lambda: refops.golden_seconds(case),
+        lambda: refops.golden_seconds(f"{case} data=normal"),
+        lambda: refops.files_seconds(layer.golden_bytes(batch)),
     )
     value = {1: one, 2: two}.get(refops.threads) or best_in_turns(
         lambda: refops.value_seconds(case)
@@ -120,16 +68,17 @@ def measure_conv(refops: Refops, layer: Conv, batch: int, peak: float) -> ConvRo
     row = ConvRow(
         layer,
         value_ratio=value / float64,
-        golden_ratio=refops.golden_seconds(case) / (2 * float64),
-        normal_golden_ratio=refops.golden_seconds(f"{case} data=normal") / (2 * float64),
+        golden_ratio=golden / (2 * float64),
+        normal_golden_ratio=normal_golden / (2 * float64),
+        files_ratio=files / (2 * float64),
         part_of_peak=interval["terms"] / value / peak,
         speedup=one / two,
         spare_bytes=interval["peak_bytes"] - interval["tensor_bytes"],
     )
     print(
         f"{layer.name:28} {1e3 * float32:7.2f} {1e3 * float64:7.2f}"
-        f" {1e3 * value:7.2f} {1e3 * interval['seconds']:8.2f}"
-        f" {row.value_ratio:6.2f} {row.golden_ratio:6.2f} {row.normal_golden_ratio:6.2f}"
+        f" {1e3 * value:7.2f} {1e3 * interval['seconds']:8.2f} {row.value_ratio:6.2f}"
+        f" {row.golden_ratio:6.2f} {row.normal_golden_ratio:6.2f} {row.files_ratio:6.2f}"
         f" {row.part_of_peak:5.0%} {row.speedup:5.2f}",
         flush=True,
     )
@@ -137,15 +86,33 @@ def measure_conv(refops: Refops, layer: Conv, batch: int, peak: float) -> ConvRo
 
 
 def measure_convs(refops: Refops, batch: int, only: str) -> list[ConvRow]:
-    peak = refops.peak()
+    peak = max(refops.peak() for _ in range(3))
     print(f"FMA peak in double precision: {2e-9 * peak:.1f} GFLOP/s")
-    print("Times are in ms. v/f64: value / float64. g/2f64: a whole `refops golden` run / two")
-    print("float64 convolutions, on data=exact and data=normal. 1/2: one thread / two.")
+    print("Times are in ms. v/f64: value / float64. Over two float64 convolutions: a whole `refops")
+    print("golden` run on data=exact and on data=normal, and a program that only writes files of")
+    print("the same sizes. 1/2: one thread / two.")
     rows = []
     for network, layers in NETWORKS.items():
-        print(f"\n{network:28} float32 float64   value interval  v/f64 g/2f64 normal  peak   1/2")
+        print(
+            f"\n{network:28} float32 float64   value interval  v/f64"
+            "  exact normal  files  peak   1/2"
+        )
         rows += [measure_conv(refops, layer, batch, peak) for layer in layers if only in layer.name]
     return rows
+
+
+def measure_others(refops: Refops, batch: int, only: str) -> None:
+    print(f"\n{'other work':44} float64   value interval  v/f64")
+    for other in (other for other in others(batch) if only in other.name):
+        float64, value = best_in_turns(
+            partial(best_seconds, other.peer), partial(refops.value_seconds, other.case)
+        )
+        interval = refops.measure("interval", other.case)["seconds"]
+        print(
+            f"{other.name:44} {1e3 * float64:7.2f} {1e3 * value:7.2f} {1e3 * interval:8.2f}"
+            f" {value / float64:6.2f}",
+            flush=True,
+        )
 
 
 def measure_pools(refops: Refops, batch: int) -> list[float]:
@@ -175,6 +142,8 @@ def report_ratios(what: str, ratios: Iterable[float], mean: float, worst: float)
     figures = list(ratios)
     report(f"{what}, geometric mean", geometric_mean(figures), most=mean)
     report(f"{what}, worst layer", max(figures), most=worst)
+    if max(figures) > worst:
+        print(f"  {sum(figure > worst for figure in figures)} of {len(figures)} layers are above")
 
 
 def report_convs(rows: list[ConvRow]) -> None:
@@ -183,6 +152,7 @@ def report_convs(rows: list[ConvRow]) -> None:
     report_ratios(
         "golden / two float64, data=normal", (row.normal_golden_ratio for row in rows), 1, 1.5
     )
+    report("files alone / two float64, worst layer", max(row.files_ratio for row in rows), most=1.5)
     dense = [row.part_of_peak for row in rows if row.layer.is_dense_3x3]
     if dense:
         report("dense 3x3, part of the FMA peak, worst layer", min(dense), least=0.6)
@@ -203,7 +173,9 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--only", default="", help="the convolutions whose names hold this text")
+    parser.add_argument(
+        "--only", default="", help="the layers and other work whose names hold this text"
+    )
     arguments = parser.parse_args()
     refops = Refops(arguments.build, arguments.threads)
     torch.set_num_threads(arguments.threads)
@@ -213,6 +185,7 @@ def main() -> None:
     )
     rows = measure_convs(refops, arguments.batch, arguments.only)
     pools = measure_pools(refops, arguments.batch)
+    measure_others(refops, arguments.batch, arguments.only)
     print()
     if rows:
         report_convs(rows)

@@ -2,8 +2,10 @@
  *
  *     measure                                       the fast path beside the plain loops
  *     measure peak THREADS                          multiply-adds per second
+ *     measure files THREADS FOLDER BYTES...         only writes files of those sizes
  *     measure value|interval|plain THREADS CASE     one line of JSON
  */
+#include "files.h"
 #include "peak.h"
 
 #include "case/data.h"
@@ -145,12 +147,16 @@ int main(int argc, char **argv)
         compare_with_plain();
     } else if (argc == 3 && strcmp(argv[1], "peak") == 0) {
         printf("%.0f\n", peak_multiply_adds(threads));
+    } else if (argc > 4 && strcmp(argv[1], "files") == 0) {
+        write_files(threads, argv[3], argv + 4, argc - 4);
     } else if (argc == 4 && (!strcmp(argv[1], "value") || !strcmp(argv[1], "interval") ||
                              !strcmp(argv[1], "plain"))) {
         const struct measurement measured = measure(argv[1], threads, argv[3]);
         print_json(&measured);
     } else {
-        fputs("usage: measure [peak THREADS | value|interval|plain THREADS CASE]\n", stderr);
+        fputs("usage: measure [peak THREADS | files THREADS FOLDER BYTES... | value|interval|plain "
+              "THREADS CASE]\n",
+              stderr);
         return REFOPS_BAD_INPUT;
     }
     return 0;

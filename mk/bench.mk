@@ -6,7 +6,7 @@ BENCH_FLAGS ?=
 # The one file in which a * b + c is meant to be fused.
 $(BUILD)/obj/bench/peak.o: FILE_CFLAGS += -O2 -ffp-contract=fast
 
-$(BUILD)/bench/measure: $(BUILD)/obj/bench/measure.o $(BUILD)/obj/bench/peak.o $(INTERNAL_LIB)
+$(BUILD)/bench/measure: $(patsubst %,$(BUILD)/obj/bench/%.o,measure peak files) $(INTERNAL_LIB)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -o $@
 
