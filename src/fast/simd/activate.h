@@ -81,10 +81,10 @@ struct range_bounds {
     struct ends lo, hi;
 };
 
-static struct range_bounds hswish_range_bounds(const struct format *acc, struct ends x)
+INLINE struct range_bounds hswish_range_bounds(const struct format *acc, struct ends x)
 {
     const struct ends a = activation_bounds(REFOPS_HSWISH, x.lo);
-    const struct ends b = activation_bounds(REFOPS_HSWISH, x.hi);
+    const struct ends b = any(x.lo != x.hi) ? activation_bounds(REFOPS_HSWISH, x.hi) : a;
     const masks dips = (x.lo < splat(-1.5)) & (x.hi > splat(-1.5));
     const doubles floor = choose(dips, splat(-0.375), splat(INFINITY));
     const doubles lo_size = magnitude(x.lo), hi_size = magnitude(x.hi);
@@ -98,7 +98,7 @@ static struct range_bounds hswish_range_bounds(const struct format *acc, struct 
 }
 
 /* The steps after the function are the plain path's own, and monotone, so they need no margin. */
-static struct range_bounds range_bounds_of(refops_fn act, const struct format *acc, struct ends x)
+INLINE struct range_bounds range_bounds_of(refops_fn act, const struct format *acc, struct ends x)
 {
     const masks wild = ~(is_finite(x.lo) & is_finite(x.hi));
     struct range_bounds y;
@@ -123,24 +123,33 @@ INLINE doubles end_between(const struct rounder *rounder, struct ends real, bool
     return agreed(result_end(rounder, real.lo, upper), result_end(rounder, real.hi, upper));
 }
 
+INLINE void activate_row(refops_fn act, const struct rounder *rounder, struct format acc,
+                         struct result_row results)
+{
+    for (int column = 0; column < results.count; column += LANES) {
+        const doubles x = load(results.value + column);
+        const doubles curve = act == REFOPS_HSWISH ? hswish_of(x) : x;
+        const struct ends y =
+            act == REFOPS_HSWISH ? (struct ends){curve, curve} : activation_bounds(act, x);
+        store(results.value + column, nan_if(~is_finite(x), value_between(rounder, y.lo, y.hi)));
+    }
+    for (int column = 0; results.lo && column < results.count; column += LANES) {
+        const struct ends x = load_ends(&results, column);
+        const struct range_bounds y = range_bounds_of(act, &acc, x);
+        const struct ends ends = {end_between(rounder, y.lo, false),
+                                  end_between(rounder, y.hi, true)};
+        store_ends(&results, column, ends, x.lo > x.hi);
+    }
+}
+
 static void activate_results(refops_fn act, const struct narrowing *how,
                              const struct result_row *results)
 {
     const struct rounder rounder = rounder_of(how);
-    for (int column = 0; column < results->count; column += LANES) {
-        const doubles x = load(results->value + column);
-        const doubles curve = act == REFOPS_HSWISH ? hswish_of(x) : x;
-        const struct ends y =
-            act == REFOPS_HSWISH ? (struct ends){curve, curve} : activation_bounds(act, x);
-        store(results->value + column, nan_if(~is_finite(x), value_between(&rounder, y.lo, y.hi)));
-    }
-    for (int column = 0; results->lo && column < results->count; column += LANES) {
-        const struct ends x = load_ends(results, column);
-        const struct range_bounds y = range_bounds_of(act, how->numerics->acc, x);
-        const struct ends ends = {end_between(&rounder, y.lo, false),
-                                  end_between(&rounder, y.hi, true)};
-        store_ends(results, column, ends, x.lo > x.hi);
-    }
+    if (is_simple(&rounder))
+        activate_row(act, &SIMPLE_ROUNDER, *how->numerics->acc, *results);
+    else
+        activate_row(act, &rounder, *how->numerics->acc, *results);
 }
 
 INLINE doubles integer_between(struct ends real, enum rounding rule)

@@ -4,126 +4,189 @@
 
 #include "fast/simd/finish.h"
 
-/* The next two are for the commonest rows, those of a simple variant. Each goes on from `column`
- * and returns the first column of a vector that it cannot settle, or one past the row. */
+/* A row of the commonest kind: from only totals, sizes, counts and a bias, to nearest. */
+struct common_row {
+    const struct sums *sums;
+    const struct sum_setting *setting;
+    struct result_row results;
+    bool intervals, sized;
+    /* NULL for f32. A 16-bit row with intervals has no bias, which a kernel could add late. */
+    const struct format *half;
+};
+
+/* finish_exact and finish_inexact go on from `column`. They return the first column of a vector
+ * that they cannot settle, or one past the row. */
 
 /* For sums that are exact; and that collapse, if intervals are wanted. */
-INLINE int finish_exact(const struct sums *sums, struct result_row results, int column,
-                        bool intervals)
+INLINE int finish_exact(struct common_row row, int column)
 {
-    const double *totals = sums->rows.totals, bias = sums->bias;
-    for (; column < results.count; column += LANES) {
+    const double *totals = row.sums->rows.totals, bias = row.sums->bias;
+    const struct format half = row.half ? *row.half : (struct format){0};
+    for (; column < row.results.count; column += LANES) {
         const doubles total = load(totals + column) + bias;
         if (any(~is_finite(total)))
             break;
-        store(results.value + column, intervals ? total : to_f32(total));
-        if (intervals) {
-            store(results.lo + column, total);
-            store(results.hi + column, total);
+        const doubles value = row.half        ? to_format(total, &half, TIES_TO_EVEN)
+                              : row.intervals ? total
+                                              : to_f32(total);
+        store(row.results.value + column, value);
+        if (row.intervals) {
+            store(row.results.lo + column, row.half ? value + 0.0 : value);
+            store(row.results.hi + column, row.half ? value + 0.0 : value);
         }
     }
     return column;
 }
 
-/* The bits that a double has beyond an f32's. */
-static const uint64_t SPARE_BITS = ((uint64_t)1 << 29) - 1;
-
-/* Rounds every real strictly between two bounds to f32, by their patterns. Notes in `differences`
- * the bits in which they round apart. It is for f32's normal range only. */
-INLINE doubles round_patterns(doubles least, doubles most, words *differences)
+/* The bits that a double has beyond those of a format. */
+INLINE uint64_t spare_bits(int precision)
 {
-    const words a = (words)least + (SPARE_BITS + 1) / 2, b = (words)most + (SPARE_BITS + 1) / 2;
+    return ((uint64_t)1 << (53 - precision)) - 1;
+}
+
+/* Rounds every real strictly between two bounds, by their patterns, and notes in `differences` the
+ * bits in which they round apart. It is right only in the format's normal range. */
+INLINE doubles round_patterns(doubles least, doubles most, uint64_t spare, words *differences)
+{
+    const words a = (words)least + (spare + 1) / 2, b = (words)most + (spare + 1) / 2;
     *differences |= a ^ b;
-    return (doubles)(a & ~SPARE_BITS);
+    return (doubles)(a & ~spare);
+}
+
+INLINE masks is_normal_in(const struct format *format, doubles x)
+{
+    return (magnitude(x) > splat(format->least_normal)) & (magnitude(x) <= splat(format->largest));
+}
+
+/* Up to this size, neither M + E nor a value in f32 overflows. */
+INLINE double largest_size_for(struct common_row row)
+{
+    const double n = row.sums->most_terms, eps = row.setting->acc.eps;
+    return row.intervals ? (row.setting->acc.largest - 4 * n * row.setting->tiny) /
+                               (2 + 2 * (n + 1) * eps * (1 + n * eps))
+                         : 0x1p127;
 }
 
 /* For sums that are not known to be exact. Their bounds are never reached, since rho has room.
  *
- * Bounds that round alike are more than 2^-49 of the size apart, and so above 2^-26 of it: from
- * a size of 2^-99 on they are normal in f32. A total with spare bits is no f32 number, and so does
- * not collapse. E is that of finish_ends. */
-INLINE int finish_inexact(const struct sums *sums, const struct sum_setting *setting,
-                          struct result_row results, int column, struct variant variant)
+ * Bounds are more than 2^-49 of the size apart. If they round alike in f32, they are therefore
+ * above 2^-26 of it, and so normal from a size of 2^-99 on.
+ *
+ * E is that of finish_ends, unless the sum collapses. It does not if the total is no f32 number,
+ * and that makes no difference if both ends round alike. */
+INLINE int finish_inexact(struct common_row row, int column)
 {
-    const struct sum_rows rows = sums->rows;
-    const double bias = sums->bias, bias_size = fabs(bias), rho = setting->rho;
-    const double eps = setting->acc.eps, slack = 1 + 0x1p-20, two_tiny = 2 * setting->tiny;
-    const double up = slack * (1 + setting->margin), down = slack * (1 - setting->margin);
-    const double most_n = sums->most_terms;
-    const double largest = variant.intervals ? (setting->acc.largest - 2 * most_n * two_tiny) /
-                                                   (2 + 2 * (most_n + 1) * eps * (1 + most_n * eps))
-                                             : 0x1p127;
-    const double row_size = sums->bounds.size + bias_size;
-    if (!variant.sized && !(row_size >= 0x1p-99 && row_size <= largest))
+    const struct sum_rows rows = row.sums->rows;
+    const struct result_row results = row.results;
+    const struct format half = row.half ? *row.half : (struct format){0};
+    const uint64_t spare = spare_bits(row.half ? half.precision : 24);
+    const double bias = row.sums->bias, bias_size = fabs(bias), rho = row.setting->rho;
+    const double eps = row.setting->acc.eps, two_tiny = 2 * row.setting->tiny, slack = 1 + 0x1p-20;
+    const double up = slack * (1 + row.setting->margin), down = slack * (1 - row.setting->margin);
+    const double row_size = row.sums->bounds.size + bias_size, largest = largest_size_for(row);
+    if (!row.sized && !(row_size >= 0x1p-99 && row_size <= largest))
         return column;
 
     for (; column < results.count; column += LANES) {
         const doubles total = load(rows.totals + column) + bias;
-        const doubles size =
-            variant.sized ? load(rows.sizes + column) + bias_size : splat(row_size);
+        const doubles size = row.sized ? load(rows.sizes + column) + bias_size : splat(row_size);
         const doubles doubt = size * rho;
         words differences = {0};
+        const doubles value = round_patterns(total - doubt, total + doubt, spare, &differences);
+        store(results.value + column, value);
         masks fine =
-            variant.sized ? (size >= splat(0x1p-99)) & (size <= splat(largest)) : is_finite(total);
-        store(results.value + column, round_patterns(total - doubt, total + doubt, &differences));
-        if (variant.intervals) {
+            row.sized ? (size >= splat(0x1p-99)) & (size <= splat(largest)) : is_finite(total);
+        if (row.half)
+            fine &= is_normal_in(&half, value);
+        if (row.intervals) {
             const doubles n = load(rows.counts + column) + (double)(bias != 0);
             const doubles twice_m = size + magnitude(total);
             const doubles error =
                 multiply_add(multiply_add(n, splat(eps / 2), splat(eps / 2)) * twice_m,
                              multiply_add(n, splat(eps), splat(1)), n * two_tiny);
-            const doubles least = multiply_add(error, splat(down), -doubt);
-            const doubles most = multiply_add(error, splat(up), doubt);
-            store(results.lo + column, round_patterns(total - most, total - least, &differences));
-            store(results.hi + column, round_patterns(total + least, total + most, &differences));
-            fine &= (masks)(((words)total & SPARE_BITS) != 0);
+            /* A 16-bit end may be rounded to f32 first. */
+            const doubles loose = row.half ? doubt + (magnitude(total) + error) * 0x1p-23 : doubt;
+            const doubles least = multiply_add(error, splat(down), -loose);
+            const doubles most = multiply_add(error, splat(up), loose);
+            const doubles lo = round_patterns(total - most, total - least, spare, &differences);
+            const doubles hi = round_patterns(total + least, total + most, spare, &differences);
+            store(results.lo + column, lo);
+            store(results.hi + column, hi);
+            const masks beyond_f32 = (masks)(((words)total & spare_bits(24)) != 0);
+            fine &= row.half ? (beyond_f32 | (lo == hi)) & is_normal_in(&half, lo) &
+                                   is_normal_in(&half, hi)
+                             : beyond_f32;
         }
-        if (any(~(fine & (masks)((differences & ~SPARE_BITS) == 0))))
+        if (any(~(fine & (masks)((differences & ~spare) == 0))))
             break;
     }
     return column;
 }
 
 /* Whether the row's bounds alone show what finish_exact needs. */
-INLINE bool row_is_exact(const struct sums *sums, const struct sum_setting *setting, bool intervals)
+INLINE bool bounds_are_enough(struct common_row row)
 {
-    const double size = sums->bounds.size + fabs(sums->bias), most_m = size * (1 + setting->margin);
-    const double unit =
-        sums->bounds.unit < setting->bias_unit ? sums->bounds.unit : setting->bias_unit;
-    if (!intervals)
+    const struct sum_setting *setting = row.setting;
+    const struct term_bounds bounds = row.sums->bounds;
+    const double size = bounds.size + fabs(row.sums->bias), most_m = size * (1 + setting->margin);
+    const double unit = bounds.unit < setting->bias_unit ? bounds.unit : setting->bias_unit;
+    if (!row.intervals)
         return size < unit * 0x1p51;
     return unit >= setting->tiny && most_m < unit * (2 / setting->acc.eps) &&
            most_m <= setting->acc.largest;
 }
 
-/* What the quick loops stop at goes to finish_row, in longer spans while they get nowhere. */
-INLINE bool finish_in_turns(const struct sums *sums, const struct sum_setting *setting,
-                            const struct result_row *results, struct variant variant)
+/* The code for any row, from column `first` on. */
+static bool finish_any(const struct sums *sums, const struct sum_setting *setting,
+                       const struct rounder *rounder, struct result_row results, int first)
 {
-    const bool exact = !variant.sized && row_is_exact(sums, setting, variant.intervals);
+    const bool sized = sums->rows.sizes != NULL;
+    if (results.lo)
+        return finish_row(*sums, *setting, rounder, results, first,
+                          (struct variant){true, false, sized});
+    return finish_row(*sums, *setting, rounder, results, first,
+                      (struct variant){false, false, sized});
+}
+
+/* What the quick loops stop at goes to finish_row, in longer spans while they get nowhere. */
+INLINE bool finish_in_turns(struct common_row row, const struct rounder *rounder)
+{
+    const bool exact = !row.sized && bounds_are_enough(row);
+    const int count = row.results.count;
     bool doubts = false;
-    for (int column = 0, span = LANES; column < results->count;) {
+    for (int column = 0, span = LANES; column < count;) {
         int stop = column;
         if (exact)
-            stop = finish_exact(sums, *results, column, variant.intervals);
-        else if (variant.sized || !variant.intervals)
-            stop = finish_inexact(sums, setting, *results, column, variant);
-        if (stop >= results->count)
+            stop = finish_exact(row, column);
+        else if (row.sized || !row.intervals)
+            stop = finish_inexact(row, column);
+        if (stop >= count)
             break;
         span = stop < column + 4 * LANES ? 2 * span : LANES;
-        struct result_row part = *results;
-        part.count = column = stop + span < part.count ? stop + span : part.count;
-        doubts |= finish_row(*sums, *setting, &SIMPLE_ROUNDER, part, stop, variant);
+        struct result_row part = row.results;
+        part.count = column = stop + span < count ? stop + span : count;
+        doubts |= row.half ? finish_any(row.sums, row.setting, rounder, part, stop)
+                           : finish_row(*row.sums, *row.setting, &SIMPLE_ROUNDER, part, stop,
+                                        (struct variant){row.intervals, true, row.sized});
     }
     return doubts;
 }
 
-INLINE bool finish_simply(const struct sums *sums, const struct sum_setting *setting,
-                          const struct result_row *results, bool intervals)
+INLINE bool finish_common(const struct sums *sums, const struct sum_setting *setting,
+                          const struct rounder *rounder, struct result_row results, bool is_half)
 {
+    const struct format *half = is_half ? &rounder->format : NULL;
+    if (results.lo && sums->rows.sizes)
+        return finish_in_turns((struct common_row){sums, setting, results, true, true, half},
+                               rounder);
+    if (results.lo)
+        return finish_in_turns((struct common_row){sums, setting, results, true, false, half},
+                               rounder);
     if (sums->rows.sizes)
-        return finish_in_turns(sums, setting, results, (struct variant){intervals, true, true});
-    return finish_in_turns(sums, setting, results, (struct variant){intervals, true, false});
+        return finish_in_turns((struct common_row){sums, setting, results, false, true, half},
+                               rounder);
+    return finish_in_turns((struct common_row){sums, setting, results, false, false, half},
+                           rounder);
 }
 
 static bool finish_sums(const struct sums *sums, const struct narrowing *how,
@@ -144,16 +207,13 @@ static bool finish_sums(const struct sums *sums, const struct narrowing *how,
         setting.margin += 2 * setting.rho + (sums->most_terms + 8) * 0x1p-52;
 
     const struct rounder rounder = rounder_of(how);
-    const bool simple = is_simple(&rounder) && !has_errors && !sums->rows.units &&
-                        !sums->residuals && !sums->transform_errors && !sums->divisors;
-    if (simple)
-        return results->lo ? finish_simply(sums, &setting, results, true)
-                           : finish_simply(sums, &setting, results, false);
-    const bool sized = sums->rows.sizes != NULL;
-    if (results->lo)
-        return finish_row(*sums, setting, &rounder, *results, 0,
-                          (struct variant){true, false, sized});
-    return finish_row(*sums, setting, &rounder, *results, 0, (struct variant){false, false, sized});
+    const bool common = !has_errors && !sums->rows.units && !sums->residuals &&
+                        !sums->transform_errors && !sums->divisors && !rounder.is_integer;
+    if (common && is_simple(&rounder))
+        return finish_common(sums, &setting, &rounder, *results, false);
+    if (common && is_plain_half(&rounder) && (!results->lo || sums->bias == 0))
+        return finish_common(sums, &setting, &rounder, *results, true);
+    return finish_any(sums, &setting, &rounder, *results, 0);
 }
 
 #endif

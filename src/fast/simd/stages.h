@@ -123,8 +123,9 @@ INLINE masks doubts_at(const struct result_row *results, int column)
 
 static int find_doubt(const struct result_row *results, int column)
 {
-    for (int first = column - column % LANES; first < results->count; first += LANES) {
-        const masks doubts = doubts_at(results, first);
+    const struct result_row row = *results;
+    for (int first = column - column % LANES; first < row.count; first += LANES) {
+        const masks doubts = doubts_at(&row, first);
         if (!any(doubts))
             continue;
         for (int i = 0; i < LANES && first + i < results->count; i++)
