@@ -101,6 +101,7 @@ static void add_products(const struct conv_worker *worker, const struct block *b
     product.left = operands.left;
     product.right = operands.planes;
     product.cells = worker->term_cells;
+    product.cell_step = block->taps == 1 ? plan->plane_pitch : 0;
     product.out = sums + operands.first_row * plan->out_pitch;
     product.left_pitch = plan->left_pitch;
     product.out_pitch = plan->out_pitch;

@@ -17,6 +17,7 @@ enum arithmetic {
 struct product {
     const void *left, *right;
     const int *cells;
+    int cell_step; /* if not 0, cells[k] is k times this */
     double *out;
     int left_pitch, out_pitch;
     int rows, terms, columns;

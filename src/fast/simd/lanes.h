@@ -11,6 +11,7 @@
 #else
 #define INLINE static inline
 #endif
+#define OUTLINE static __attribute__((noinline))
 #define UNROLL _Pragma("GCC unroll 8")
 #define UNROLL_TWICE _Pragma("GCC unroll 2")
 

@@ -49,6 +49,17 @@ INLINE void add_term(struct totals *totals, const void *left, int64_t k, const v
     }
 }
 
+INLINE void add_terms(struct totals total[][MOST_VECTORS], const char *const *left, int64_t k,
+                      const char *right, int rows, int vectors, enum arithmetic arithmetic)
+{
+    UNROLL
+    for (int64_t r = 0; r < rows; r++) {
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            add_term(&total[r][v], left[r], k, right + v * (int64_t)sizeof(doubles), arithmetic);
+    }
+}
+
 INLINE void put_sums(double *out, doubles sums, bool continues, enum arithmetic arithmetic)
 {
     store(out, continues ? merge(sums, load(out), arithmetic == LEAST_OF_DOUBLES) : sums);
@@ -88,16 +99,17 @@ INLINE void multiply_block(const struct product *part, int rows, int vectors,
                 (struct totals){splat(arithmetic == LEAST_OF_DOUBLES ? INFINITY : 0), {0}};
     }
     const int64_t terms = part->terms;
-    UNROLL_TWICE
-    for (int64_t k = 0; k < terms; k++) {
-        const char *right = (const char *)part->right + part->cells[k] * bytes;
-        UNROLL
-        for (int64_t r = 0; r < rows; r++) {
-            UNROLL
-            for (int64_t v = 0; v < vectors; v++)
-                add_term(&total[r][v], left[r], k, right + v * (int64_t)sizeof(doubles),
-                         arithmetic);
-        }
+    /* Looking each term up costs the main block a twentieth of its speed. */
+    if (rows == BLOCK_ROWS && vectors == BLOCK_VECTORS && part->cell_step) {
+        const char *right = part->right;
+        UNROLL_TWICE
+        for (int64_t k = 0; k < terms; k++, right += part->cell_step * bytes)
+            add_terms(total, left, k, right, rows, vectors, arithmetic);
+    } else {
+        UNROLL_TWICE
+        for (int64_t k = 0; k < terms; k++)
+            add_terms(total, left, k, (const char *)part->right + part->cells[k] * bytes, rows,
+                      vectors, arithmetic);
     }
     double *out = part->out;
     if (part->continues) {
@@ -139,6 +151,33 @@ INLINE void multiply_strip(struct product part, int vectors, enum arithmetic ari
         multiply_block(&part, 4, vectors, arithmetic);
 }
 
+/* The widest block fills every register. In a function of its own the compiler spills none. */
+OUTLINE void double_strip(const struct product *given)
+{
+    struct product part = *given;
+    part.cell_step = 0;
+    multiply_strip(part, BLOCK_VECTORS, SUM_OF_DOUBLES);
+}
+
+OUTLINE void float_strip(const struct product *given)
+{
+    struct product part = *given;
+    part.cell_step = 0;
+    multiply_strip(part, BLOCK_VECTORS, SUM_OF_FLOATS);
+}
+
+OUTLINE void stepped_double_strip(const struct product *part)
+{
+    if (part->cell_step)
+        multiply_strip(*part, BLOCK_VECTORS, SUM_OF_DOUBLES);
+}
+
+OUTLINE void stepped_float_strip(const struct product *part)
+{
+    if (part->cell_step)
+        multiply_strip(*part, BLOCK_VECTORS, SUM_OF_FLOATS);
+}
+
 INLINE void multiply_few_rows(struct product part, int rows, int vectors,
                               enum arithmetic arithmetic)
 {
@@ -156,8 +195,10 @@ INLINE void multiply_sums(struct product whole, enum arithmetic arithmetic)
         /* One vector alone would wait on its own results, so four go as two and two. */
         const int left = vectors_left(&part, arithmetic);
         const int vectors = left == 4 ? 2 : left < BLOCK_VECTORS ? left : BLOCK_VECTORS;
-        if (vectors == BLOCK_VECTORS)
-            multiply_strip(part, BLOCK_VECTORS, arithmetic);
+        if (vectors == BLOCK_VECTORS && arithmetic == SUM_OF_FLOATS)
+            (part.cell_step ? stepped_float_strip : float_strip)(&part);
+        else if (vectors == BLOCK_VECTORS)
+            (part.cell_step ? stepped_double_strip : double_strip)(&part);
         else if (vectors == 2)
             multiply_strip(part, 2, arithmetic);
         else
