@@ -50,6 +50,14 @@ class ConvRow:
     spare_bytes: float
 
 
+def part_of_peak(refops: Refops, case: str, terms: float) -> float:
+    """In turns with the peak, and with as many tries: its 15 to a turn are 5 times value's 3."""
+    seconds_per_term, seconds = best_in_turns(
+        lambda: 1 / refops.peak(), lambda: min(refops.value_seconds(case) for _ in range(5))
+    )
+    return terms * seconds_per_term / seconds
+
+
 def measure_conv(refops: Refops, layer: Conv, batch: int, peak: float) -> ConvRow:
     case = layer.case(batch)
     float32 = torch_conv_seconds(layer, batch, torch.float32)
@@ -71,7 +79,11 @@ def measure_conv(refops: Refops, layer: Conv, batch: int, peak: float) -> ConvRo
         golden_ratio=golden / (2 * float64),
         normal_golden_ratio=normal_golden / (2 * float64),
         files_ratio=files / (2 * float64),
-        part_of_peak=interval["terms"] / value / peak,
+        part_of_peak=(
+            part_of_peak(refops, case, interval["terms"])
+            if layer.is_dense_3x3
+            else interval["terms"] / value / peak
+        ),
         speedup=one / two,
         spare_bytes=interval["peak_bytes"] - interval["tensor_bytes"],
     )
@@ -86,7 +98,7 @@ def measure_conv(refops: Refops, layer: Conv, batch: int, peak: float) -> ConvRo
 
 
 def measure_convs(refops: Refops, batch: int, only: str) -> list[ConvRow]:
-    peak = max(refops.peak() for _ in range(3))
+    peak = refops.peak()
     print(f"FMA peak in double precision: {2e-9 * peak:.1f} GFLOP/s")
     print("Times are in ms. v/f64: value / float64. Over two float64 convolutions: a whole `refops")
     print("golden` run on data=exact and on data=normal, and a program that only writes files of")

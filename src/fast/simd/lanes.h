@@ -12,7 +12,14 @@
 #define INLINE static inline
 #endif
 #define OUTLINE static __attribute__((noinline))
+
+/* For a loop whose count is a constant once it is inlined. Given a number, Clang would unroll it
+ * before that, and then leave the sums in memory. */
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 8")
+#endif
 #define UNROLL_TWICE _Pragma("GCC unroll 2")
 
 typedef double doubles __attribute__((vector_size(8 * LANES)));
