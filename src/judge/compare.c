@@ -150,7 +150,7 @@ static void compare_dense(const struct problem *problem, int output,
 {
     int32_t lo[BLOCK] = {0}, hi[BLOCK] = {0}, result[BLOCK] = {0};
     const int32_t infinity = rank_of_infinity(got->type);
-    const bool only_single = output == OUTPUT_INDEX;
+    const int any_width = output != OUTPUT_INDEX;
     const int64_t total = view_count(got);
     for (int64_t first = 0; first < total; first += BLOCK) {
         const int count = (int)min64(total - first, BLOCK);
@@ -158,23 +158,26 @@ static void compare_dense(const struct problem *problem, int output,
         load_ranks(verdict->bits ? &expected->value : &expected->hi, first, count, hi);
         load_ranks(got, first, count, result);
         /* Ranks do not tell the zeros apart. */
-        const bool zeros_suspect =
-            verdict->bits && !got->type->is_integer &&
+        const int zeros_are_alike =
+            !verdict->bits || got->type->is_integer ||
             memcmp((const char *)got->data + first * got->type->bytes,
                    (const char *)expected->value.data + first * got->type->bytes,
-                   (size_t)count * (size_t)got->type->bytes) != 0;
+                   (size_t)count * (size_t)got->type->bytes) == 0;
 
+        /* Without a branch and over the whole block, so that compilers make vector code of it. */
+        int32_t easy[BLOCK];
         int passed = 0, single = 0;
-        for (int i = 0; i < count; i++) {
-            const bool is_single = lo[i] == hi[i];
-            if (-infinity <= lo[i] && lo[i] <= result[i] && result[i] <= hi[i] &&
-                hi[i] <= infinity && (!only_single || is_single) && (!zeros_suspect || result[i])) {
-                passed++;
-                single += is_single;
-            } else {
-                compare_offset(problem, output, expected, got, first + i, verdict);
-            }
+        for (int i = 0; i < BLOCK; i++) {
+            const int is_single = lo[i] == hi[i];
+            easy[i] = (i < count) & (-infinity <= lo[i]) & (lo[i] <= result[i]) &
+                      (result[i] <= hi[i]) & (hi[i] <= infinity) & (any_width | is_single) &
+                      (zeros_are_alike | (result[i] != 0));
+            passed += easy[i];
+            single += easy[i] & is_single;
         }
+        for (int i = 0; passed < count && i < count; i++)
+            if (!easy[i])
+                compare_offset(problem, output, expected, got, first + i, verdict);
         verdict->outputs[output].held_to_value += single;
         verdict->outputs[output].held_to_interval += passed - single;
     }

@@ -109,13 +109,9 @@ bool is_at_border(const struct problem *problem, const int64_t *at)
 
 static void widen(struct extent *extent, int64_t coordinate)
 {
-    int64_t a = extent->step, b = max64(coordinate - extent->least, extent->least - coordinate);
-    while (b != 0) {
-        const int64_t remainder = a % b;
-        a = b;
-        b = remainder;
-    }
-    *extent = (struct extent){min64(extent->least, coordinate), max64(extent->most, coordinate), a};
+    const int64_t distance = max64(coordinate - extent->least, extent->least - coordinate);
+    *extent = (struct extent){min64(extent->least, coordinate), max64(extent->most, coordinate),
+                              common_divisor(extent->step, distance)};
 }
 
 static void note_wrong(const struct evidence *evidence, struct survey *survey, int64_t position,
