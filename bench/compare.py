@@ -40,25 +40,25 @@ def torch_pool_seconds(layer: Pool, batch: int) -> float:
 
 @dataclass(frozen=True)
 class ConvRow:
-    layer: Conv
     value_ratio: float
     golden_ratio: float
     normal_golden_ratio: float
     files_ratio: float
-    part_of_peak: float
+    part_of_peak: float | None
     speedup: float
     spare_bytes: float
 
 
-def part_of_peak(refops: Refops, case: str, terms: float) -> float:
-    """In turns with the peak, and with as many tries: its 15 to a turn are 5 times value's 3."""
+def part_of_peak(refops: Refops, layer: Conv, batch: int) -> float:
+    """A turn has the peak's 15 tries of some 30 ms, and the layer's at least 3 five times over."""
+    case = layer.case(batch)
     seconds_per_term, seconds = best_in_turns(
         lambda: 1 / refops.peak(), lambda: min(refops.value_seconds(case) for _ in range(5))
     )
-    return terms * seconds_per_term / seconds
+    return refops.measure("value", case)["terms"] * seconds_per_term / seconds
 
 
-def measure_conv(refops: Refops, layer: Conv, batch: int, peak: float) -> ConvRow:
+def measure_conv(refops: Refops, layer: Conv, batch: int) -> ConvRow:
     case = layer.case(batch)
     float32 = torch_conv_seconds(layer, batch, torch.float32)
     float64, two, one, golden, normal_golden, files = best_in_turns(
@@ -74,32 +74,27 @@ def measure_conv(refops: Refops, layer: Conv, batch: int, peak: float) -> ConvRo
     )[0]
     interval = refops.measure("interval", case)
     row = ConvRow(
-        layer,
         value_ratio=value / float64,
         golden_ratio=golden / (2 * float64),
         normal_golden_ratio=normal_golden / (2 * float64),
         files_ratio=files / (2 * float64),
-        part_of_peak=(
-            part_of_peak(refops, case, interval["terms"])
-            if layer.is_dense_3x3
-            else interval["terms"] / value / peak
-        ),
+        part_of_peak=part_of_peak(refops, layer, batch) if layer.is_dense_3x3 else None,
         speedup=one / two,
         spare_bytes=interval["peak_bytes"] - interval["tensor_bytes"],
     )
+    peak = "" if row.part_of_peak is None else f"{row.part_of_peak:.0%}"
     print(
         f"{layer.name:28} {1e3 * float32:7.2f} {1e3 * float64:7.2f}"
         f" {1e3 * value:7.2f} {1e3 * interval['seconds']:8.2f} {row.value_ratio:6.2f}"
         f" {row.golden_ratio:6.2f} {row.normal_golden_ratio:6.2f} {row.files_ratio:6.2f}"
-        f" {row.part_of_peak:5.0%} {row.speedup:5.2f}",
+        f" {peak:>5} {row.speedup:5.2f}",
         flush=True,
     )
     return row
 
 
 def measure_convs(refops: Refops, batch: int, only: str) -> list[ConvRow]:
-    peak = refops.peak()
-    print(f"FMA peak in double precision: {2e-9 * peak:.1f} GFLOP/s")
+    print(f"FMA peak in double precision: {2e-9 * refops.peak():.1f} GFLOP/s")
     print("Times are in ms. v/f64: value / float64. Over two float64 convolutions: a whole `refops")
     print("golden` run on data=exact and on data=normal, and a program that only writes files of")
     print("the same sizes. 1/2: one thread / two.")
@@ -109,12 +104,13 @@ def measure_convs(refops: Refops, batch: int, only: str) -> list[ConvRow]:
             f"\n{network:28} float32 float64   value interval  v/f64"
             "  exact normal  files  peak   1/2"
         )
-        rows += [measure_conv(refops, layer, batch, peak) for layer in layers if only in layer.name]
+        rows += [measure_conv(refops, layer, batch) for layer in layers if only in layer.name]
     return rows
 
 
 def measure_others(refops: Refops, batch: int, only: str) -> None:
-    print(f"\n{'other work':44} float64   value interval  v/f64")
+    print("\nPyTorch has normal float64 data and plain sums, whatever the name says of refops.")
+    print(f"{'other work':44} float64   value interval  v/f64")
     for other in (other for other in others(batch) if only in other.name):
         float64, value = best_in_turns(
             partial(best_seconds, other.peer), partial(refops.value_seconds, other.case)
@@ -164,8 +160,12 @@ def report_convs(rows: list[ConvRow]) -> None:
     report_ratios(
         "golden / two float64, data=normal", (row.normal_golden_ratio for row in rows), 1, 1.5
     )
-    report("files alone / two float64, worst layer", max(row.files_ratio for row in rows), most=1.5)
-    dense = [row.part_of_peak for row in rows if row.layer.is_dense_3x3]
+    files = [row.files_ratio for row in rows]
+    print(
+        f"  the files alone are above on {sum(ratio > 1.5 for ratio in files)},"
+        f" and at worst {max(files):.2f}"
+    )
+    dense = [row.part_of_peak for row in rows if row.part_of_peak is not None]
     if dense:
         report("dense 3x3, part of the FMA peak, worst layer", min(dense), least=0.6)
     speedup = geometric_mean(row.speedup for row in rows)

@@ -65,11 +65,14 @@ def conv_variants(layer: Conv, batch: int) -> Iterator[Other]:
 
 
 def gradient(
-    pool: Callable[[torch.Tensor], torch.Tensor], src: torch.Tensor
+    pool: Callable[[torch.Tensor], torch.Tensor], src: torch.Tensor, *, with_forward: bool
 ) -> Callable[[], object]:
-    """With the forward pass, since refops has to find the maxima too."""
-    leaf, dst_grad = src.clone().requires_grad_(), torch.randn_like(pool(src))
-    return lambda: torch.autograd.grad(pool(leaf), leaf, dst_grad)
+    leaf = src.clone().requires_grad_()
+    dst = pool(leaf)
+    dst_grad = torch.randn_like(dst)
+    return lambda: torch.autograd.grad(
+        pool(leaf) if with_forward else dst, leaf, dst_grad, retain_graph=True
+    )
 
 
 def pools_and_activations(batch: int) -> Iterator[Other]:
@@ -87,9 +90,9 @@ def pools_and_activations(batch: int) -> Iterator[Other]:
         ("data=ties ties=any", maximum),
         ("mode=avg_exclude_pad", average),
     ]:
-        yield Other(
-            f"pool_backward, {options}", f"pool_backward {window} {options}", gradient(pool, src)
-        )
+        # refops is given no saved index, so both have to find the maxima.
+        peer = gradient(pool, src, with_forward=pool is maximum)
+        yield Other(f"pool_backward, {options}", f"pool_backward {window} {options}", peer)
     activations: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
         "relu": torch.relu,
         "sigmoid": torch.sigmoid,

@@ -51,11 +51,11 @@ END_TEST
 
 static int workers_equipped;
 
-static void equip_with_15_mib(void *worker, const void *plan, struct arena *arena)
+static void equip_with_10_mib(void *worker, const void *plan, struct arena *arena)
 {
     (void)worker;
     (void)plan;
-    workers_equipped += arena_take(arena, 15, 1 << 20) != NULL;
+    workers_equipped += arena_take(arena, 10, 1 << 20) != NULL;
 }
 
 static void count_task(void *outcome, int64_t task)
@@ -68,7 +68,7 @@ START_TEST(a_crew_keeps_to_its_memory)
 {
     struct outcome outcome = {0};
     const struct work work = {.route = &(struct route){0}, .outcome = &outcome};
-    const struct crew crew = {NULL, 64, 100, sizeof outcome, equip_with_15_mib, count_task};
+    const struct crew crew = {NULL, 64, 100, sizeof outcome, equip_with_10_mib, count_task};
     ck_assert_int_eq(crew_run(&crew, &work), ENDING_DONE);
     ck_assert_int_eq(workers_equipped, 2);
     ck_assert_int_eq(outcome.tally.elements, 100);

@@ -58,7 +58,8 @@ static void clean_up_if_interrupted(void)
             signal(SIGNALS[i], SIG_IGN);
 }
 
-/* The inputs go first, so that a folder that cannot take them is refused before the work. */
+/* The case goes first, so that a read-only folder, or another's file under an input's name, is
+ * refused before the work. */
 static refops_status fill_folder(struct golden *golden, struct folder *folder,
                                  const struct case_data *data, refops_error *error)
 {

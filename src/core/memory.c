@@ -7,6 +7,9 @@
 
 enum { HUGE_PAGE = 2 << 20, CACHE_LINE = 64 };
 
+/* Much of a scratch block is seldom touched, but huge pages make all of it take memory. */
+enum { MOST_HUGE_SCRATCH = 4 * HUGE_PAGE };
+
 /* Clearing a whole huge page costs about as much as faulting in an eighth of it. */
 static size_t alignment_for(size_t bytes)
 {
@@ -42,7 +45,7 @@ void *tensor_memory(size_t bytes)
 
 struct scratch scratch_memory(size_t bytes)
 {
-    const size_t alignment = alignment_for(bytes);
+    const size_t alignment = bytes <= MOST_HUGE_SCRATCH ? alignment_for(bytes) : CACHE_LINE;
     if (alignment == HUGE_PAGE)
         bytes += -bytes % HUGE_PAGE;
     char *block = malloc(bytes + alignment);

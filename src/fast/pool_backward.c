@@ -6,7 +6,6 @@
 #include "fast/slabs.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { TABLE_DIVISORS };
 enum { PLANE_GRADIENTS, PLANE_KEYS, PLANE_DIVISORS = PLANE_KEYS, PLANE_MAXIMA, PLANE_TIED };
@@ -78,11 +77,17 @@ static enum ending gather(const struct work *work, const struct pool_pass *pass,
 
 static double common_divisor_term(const struct pool_plan *plan, int axis, int64_t coordinate)
 {
+    /* So far in, every window over the pixel is whole. If there is none, any divisor will do. */
+    const refops_axis *geometry = pool_axis(plan->pool, axis);
+    const int64_t reach = (geometry->taps - 1) * geometry->dilation;
+    if (coordinate >= reach && coordinate + reach < geometry->input)
+        return (double)geometry->taps;
+
     const struct sweep sweep = window_sweep_at(&plan->window, axis, coordinate);
     int64_t common = 1;
     for (int64_t tap = 0; tap < sweep.taps && common < DIVISOR_LIMIT; tap++) {
         const int64_t output = sweep.origin + tap * sweep.dilation;
-        if (output < 0 || output >= pool_axis(plan->pool, axis)->output)
+        if (output < 0 || output >= geometry->output)
             continue;
         const int64_t divisor = (int64_t)pool_divisor_term(plan, axis, output);
         if (common % divisor != 0)
@@ -100,12 +105,35 @@ static void begin_average(struct pool_worker *worker)
             divisors[column] = NAN;
 }
 
+/* The second input has no data. Its offsets number the windows of an image, row by row. */
+static void fill_divisors(struct pool_worker *worker)
+{
+    const struct pool_plan *plan = worker->plan;
+    const int64_t height = plan->pool->h.output, width = plan->pool->w.output;
+    const struct runs *runs = &worker->input_runs[1];
+    double *cells = worker->planes[PLANE_DIVISORS];
+    cells_fill(cells, row_pitch(worker->tiling.plane_cells), 1);
+    for (const struct run *run = runs->run; run < runs->run + runs->count; run++) {
+        double outer = 0, divisor = 0;
+        for (int64_t i = 0, last_line = -1; i < run->count; i++) {
+            const int64_t window = run->offset + i * run->step, line = window / width;
+            if (line != last_line)
+                outer = pool_divisor_term(plan, AXIS_D, line / height) *
+                        pool_divisor_term(plan, AXIS_H, line % height);
+            if (i == 0 || run->step != 0)
+                divisor = outer * pool_divisor_term(plan, AXIS_W, window % width);
+            cells[run->cell + i] = divisor;
+            last_line = line;
+        }
+    }
+}
+
 static void add_average(struct pool_worker *worker, struct taps taps)
 {
-    const struct view *divisors = worker->plan->inputs[1];
     pool_load_plane(worker, 0, &worker->plan->pool->dst_grad, PLANE_GRADIENTS, 0);
-    if (divisors) {
-        pool_load_plane(worker, 1, divisors, PLANE_DIVISORS, 1);
+    if (worker->plan->inputs[1]) {
+        if (worker->runs_are_new)
+            fill_divisors(worker);
         taps.divisors = worker->planes[PLANE_DIVISORS];
         taps.common = worker->tables[TABLE_DIVISORS];
     }
@@ -126,28 +154,11 @@ static enum ending average_gradient(const struct work *work)
     static const struct pool_pass AVERAGE = {begin_average, add_average, finish_gradient, settle,
                                              NULL};
     const struct pool *pool = &work->problem->pool;
-    const struct pool_plan geometry = {.pool = pool};
-    if (!divisors_differ(&geometry))
-        return gather(work, &AVERAGE, NULL, NULL);
-
-    /* One plane of them serves every image and channel. */
-    const int64_t depth = pool->d.output, height = pool->h.output, width = pool->w.output;
-    float *cells = malloc((size_t)(depth * height * width) * sizeof *cells);
-    if (!cells)
-        return ENDING_NO_MEMORY;
-    for (int64_t line = 0; line < depth * height; line++) {
-        const double outer = pool_divisor_term(&geometry, AXIS_D, line / height) *
-                             pool_divisor_term(&geometry, AXIS_H, line % height);
-        for (int64_t w = 0; w < width; w++)
-            cells[line * width + w] = (float)(outer * pool_divisor_term(&geometry, AXIS_W, w));
-    }
-    const struct view divisors = {.type = dtype_of(REFOPS_F32),
-                                  .data = cells,
-                                  .dims = pool->dst_grad.dims,
-                                  .stride = {0, 0, height * width, width, 1}};
-    const enum ending ending = gather(work, &AVERAGE, &divisors, NULL);
-    free(cells);
-    return ending;
+    const struct view windows = {
+        .dims = pool->dst_grad.dims,
+        .stride = {0, 0, pool->h.output * pool->w.output, pool->w.output, 1}};
+    const bool differ = divisors_differ(&(struct pool_plan){.pool = pool});
+    return gather(work, &AVERAGE, differ ? &windows : NULL, NULL);
 }
 
 /* Maxima. */
@@ -170,9 +181,10 @@ static void add_maximum(struct pool_worker *worker, struct taps taps)
 static void add_choices(struct pool_worker *worker, struct taps taps)
 {
     const struct targets *keys = worker->plan->context;
+    const struct view *maxima = keys->lo, *has_tie = keys->hi;
     add_maximum(worker, taps);
-    pool_load_plane(worker, 1, keys->lo, PLANE_MAXIMA, 0);
-    pool_load_plane(worker, 1, keys->hi, PLANE_TIED, 0);
+    pool_load_plane(worker, 1, maxima, PLANE_MAXIMA, 0);
+    pool_load_plane(worker, 1, has_tie, PLANE_TIED, 0);
     pool_load_row(worker, &worker->plan->pool->src, worker->rows[ROW_PIXELS]);
     const struct selection candidates = {worker->planes[PLANE_MAXIMA], worker->rows[ROW_PIXELS]};
     sum_gradients(worker, taps, &candidates, ROWS_CANDIDATES);

@@ -37,16 +37,26 @@ static int64_t position_step(const struct pool *pool, int axis)
     return axis == AXIS_W ? 1 : axis == AXIS_H ? pool->w.taps : pool->w.taps * pool->h.taps;
 }
 
+/* Most windows lie inside the image, and need no divisions to count their taps. */
+static bool lies_inside(const refops_axis *axis, int64_t output)
+{
+    const int64_t first = output * axis->stride - axis->pad_begin;
+    return first >= 0 && first + (axis->taps - 1) * axis->dilation < axis->input;
+}
+
 double pool_pixels_term(const struct pool_plan *plan, int axis, int64_t coordinate)
 {
-    return (double)axis_taps_in_image(pool_axis(plan->pool, axis), coordinate);
+    const refops_axis *geometry = pool_axis(plan->pool, axis);
+    return (double)(lies_inside(geometry, coordinate) ? geometry->taps
+                                                      : axis_taps_in_image(geometry, coordinate));
 }
 
 double pool_divisor_term(const struct pool_plan *plan, int axis, int64_t coordinate)
 {
-    if (plan->pool->params.mode == REFOPS_POOL_AVG_EXCLUDE_PAD)
+    const refops_axis *geometry = pool_axis(plan->pool, axis);
+    if (plan->pool->params.mode == REFOPS_POOL_AVG_EXCLUDE_PAD || lies_inside(geometry, coordinate))
         return pool_pixels_term(plan, axis, coordinate);
-    return (double)axis_taps_in_padded_image(pool_axis(plan->pool, axis), coordinate);
+    return (double)axis_taps_in_padded_image(geometry, coordinate);
 }
 
 double pool_first_index_term(const struct pool_plan *plan, int axis, int64_t coordinate)
@@ -246,7 +256,9 @@ static void run(void *memory, int64_t task)
         worker->doubts_row = false;
         /* A phase that no tap reaches still has its empty sums. */
         for (int64_t chunk = 0; chunk < max64(chunks, 1); chunk++) {
-            if (chunks > 1 || (chunks == 1 && (worker->row == first || plan->takes_lines)))
+            worker->runs_are_new =
+                chunks > 1 || (chunks == 1 && (worker->row == first || plan->takes_lines));
+            if (worker->runs_are_new)
                 taps.count = aim_at_chunk(worker, chunk);
             taps.continues = chunk > 0;
             plan->pass->add(worker, taps);

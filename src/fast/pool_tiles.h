@@ -49,6 +49,7 @@ struct pool_worker {
     int64_t row;
     bool doubts_row; /* for the pass's own use; false at the start of each row */
     struct runs input_runs[2], spare_runs;
+    bool runs_are_new; /* the input runs are not those of the last `add` */
     int *tap_cells;
     double *labels;
     double *planes[POOL_PLANES], *tables[POOL_TABLES], *rows[POOL_ROWS];

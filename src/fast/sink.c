@@ -51,8 +51,10 @@ void sink_flush(struct sink *sink, int axis, int64_t first, int count)
 
 struct memo *memo_for(struct memos *memos, double x)
 {
-    memos->of[3].known = false;
-    return &memos->of[isfinite(x) ? 3 : isnan(x) ? 0 : x > 0 ? 1 : 2];
+    memos->finite.known = false;
+    if (isinf(x))
+        return x > 0 ? &memos->plus_inf : &memos->minus_inf;
+    return isnan(x) ? &memos->nan : &memos->finite;
 }
 
 void cells_fill(double *cells, int64_t count, double value)

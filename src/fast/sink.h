@@ -28,15 +28,17 @@ void sink_put(struct sink *sink, const struct result_row *row, int column, const
 /* Stores `count` rows, whose coordinates on `axis` start at `first`. */
 void sink_flush(struct sink *sink, int axis, int64_t first, int count);
 
-/* The results that NaN, +inf and -inf have led to. */
-struct memos {
-    struct memo {
-        bool known;
-        struct result result;
-    } of[4];
+struct memo {
+    bool known;
+    struct result result;
 };
 
-/* For a finite x, one that is not known. */
+/* The results that NaN and the infinities have led to. */
+struct memos {
+    struct memo nan, plus_inf, minus_inf;
+    struct memo finite; /* forgotten by each memo_for, since finite numbers are not alike */
+};
+
 struct memo *memo_for(struct memos *memos, double x);
 
 /* Puts every result of the row in doubt. */

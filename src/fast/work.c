@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 enum { CACHE_LINE = 64 };
 
 void tally_add(struct tally *tally, struct tally more)
@@ -46,8 +50,15 @@ int64_t work_budget(const struct work *work, int64_t usual)
 
 void *arena_take(struct arena *arena, int64_t count, size_t size)
 {
-    void *taken = arena->memory ? arena->memory + arena->used : NULL;
-    arena->used += ((size_t)count * size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    char *taken = arena->memory ? arena->memory + arena->used : NULL;
+    const size_t bytes = (size_t)count * size;
+    size_t gap = -bytes % CACHE_LINE;
+#ifdef __SANITIZE_ADDRESS__ /* which would not see one buffer run into the next */
+    gap += 4 * CACHE_LINE;
+    if (taken)
+        ASAN_POISON_MEMORY_REGION(taken + bytes, gap);
+#endif
+    arena->used += bytes + gap;
     return taken;
 }
 

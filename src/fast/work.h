@@ -51,8 +51,9 @@ void *arena_take(struct arena *arena, int64_t count, size_t size);
 double *arena_cells(struct arena *arena, int64_t count);
 struct runs arena_runs(struct arena *arena, int64_t cells);
 
-/* Fewer workers start if they would take more than this together. */
-static const int64_t MOST_CREW_BYTES = (int64_t)40 << 20;
+/* Fewer workers start if they would take more than this together. With a slab and the stacks it
+ * stays below 64 MiB. */
+static const int64_t MOST_CREW_BYTES = (int64_t)28 << 20;
 
 /* A worker is a struct of `worker_bytes` that starts with its own struct outcome. */
 struct crew {
