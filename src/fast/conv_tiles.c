@@ -11,7 +11,7 @@
 enum { BLOCK_TERMS = 96, TILE_ROWS = 256, TILE_CELLS = 65536, GROUPED_TILE_CELLS = 16384 };
 /* Where planes are long, fewer make a block, so that they stay in the second cache too. */
 enum { BLOCK_CELLS = 24576, FEWEST_BLOCK_TERMS = 48 };
-enum { MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 256 };
+enum { FEWEST_TILE_ROWS = 80, MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 256 };
 /* So many channels share a cache line in a channels-last tensor. */
 enum { LINE_CHANNELS = 16 };
 /* The planes of a line's channels may take this many cells. A wide dilation would need more. */
@@ -316,8 +316,10 @@ static struct crew crew_for(struct conv_plan *plan, struct tile_limits limits, i
 /* Halves the tiles until the workers can have nearly equal shares, and memory for them all. */
 static struct crew share_tiles(struct conv_plan *plan, int workers)
 {
+    /* Short sums spend much of their time being stored, which goes best in long rows. */
+    const int64_t rows = min64(max64(2 * (int64_t)plan->terms, FEWEST_TILE_ROWS), TILE_ROWS);
     struct tile_limits limits = {
-        TILE_ROWS, work_budget(plan->work, TILE_ROWS),
+        TILE_ROWS, work_budget(plan->work, rows),
         work_budget(plan->work, plan->by_filter ? FILTER_BLOCK_COLUMNS : MOST_COLUMNS)};
     for (;;) {
         const struct crew crew = crew_for(plan, limits, workers);

@@ -94,8 +94,9 @@ INLINE int finish_inexact(struct common_row row, int column)
         words differences = {0};
         const doubles value = round_patterns(total - doubt, total + doubt, spare, &differences);
         store(results.value + column, value);
-        masks fine =
-            row.sized ? (size >= splat(0x1p-99)) & (size <= splat(largest)) : is_finite(total);
+        if (!row.sized)                            /* NaN, if the total is not finite */
+            differences |= (words)(total - total); /* NOLINT(misc-redundant-expression) */
+        masks fine = row.sized ? (size >= splat(0x1p-99)) & (size <= splat(largest)) : ~(masks){0};
         if (row.half)
             fine &= is_normal_in(&half, value);
         if (row.intervals) {
@@ -117,7 +118,7 @@ INLINE int finish_inexact(struct common_row row, int column)
                                    is_normal_in(&half, hi)
                              : beyond_f32;
         }
-        if (any(~(fine & (masks)((differences & ~spare) == 0))))
+        if (lane_bits(fine & (masks)((differences & ~spare) == 0)) != (1U << LANES) - 1)
             break;
     }
     return column;

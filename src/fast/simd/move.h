@@ -16,6 +16,8 @@ static const double F16_SCALE = 0x1p112;
 
 /* Rows whose addresses are worked out together. */
 enum { ROW_BLOCK = 32 };
+/* Moving so many takes about as long as a fetch from memory. */
+enum { CELLS_AHEAD = 1000 };
 
 INLINE int bytes_of(refops_dtype type)
 {
@@ -300,7 +302,7 @@ static void find_rows(struct row_block *block, const struct rows *rows, int firs
     block->count = rows->count - first < ROW_BLOCK ? rows->count - first : ROW_BLOCK;
     block->side_by_side = view->stride[rows->axis] == 1;
     block->pitch = rows->pitch;
-    block->ahead = view->stride[rows->axis] * view->type->bytes * (rows->pitch < 200 ? 4 : 2);
+    block->ahead = view->stride[rows->axis] * view->type->bytes * (2 + CELLS_AHEAD / rows->pitch);
     block->cells = (double *)cells + first * block->pitch;
     for (int row = 0; row < block->count; row++) {
         const int64_t coordinate = rows->first + first + row;
