@@ -10,8 +10,11 @@ FUZZ_RUNS := $(patsubst tests/fuzz/fuzz_%.c,fuzz-%,$(wildcard tests/fuzz/fuzz_*.
 .PHONY: fuzz fuzz-library $(FUZZ_RUNS)
 fuzz: $(FUZZ_RUNS) ## run each libFuzzer target for FUZZ_SECONDS (600)
 
+# With this instrumentation, optimising the vector kernels takes over a minute for each set.
+$(BUILD)/obj/src/fast/kernels_%.o: FILE_CFLAGS += $(KERNEL_CFLAGS)
+
 fuzz-library:
-	@$(MAKE) --no-print-directory -s BUILD=$(FUZZ_DIR) CC=$(FUZZ_CC) \
+	@$(MAKE) --no-print-directory -s BUILD=$(FUZZ_DIR) CC=$(FUZZ_CC) KERNEL_CFLAGS=-O0 \
 	    CFLAGS='$(FUZZ_FLAGS) -fsanitize=fuzzer-no-link' $(FUZZ_DIR)/obj/internal.a
 
 $(FUZZ_DIR)/fuzz_%: tests/fuzz/fuzz_%.c fuzz-library

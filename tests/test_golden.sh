@@ -61,7 +61,9 @@ expect 0 '^$' diff -r old b
 # Nor does an interruption leave anything that looks complete.
 interrupt() {
     "$REFOPS" golden -o "$2" --plain conv src=1x64x200x200 filter=256x64x5x5 &
-    for _ in {1..3000}; do [[ -e $2/.refops-staging/filter.npy ]] || sleep 0.01; done
+    local started=$2/.refops-staging/case.txt
+    for _ in {1..3000}; do [[ -e $started ]] || sleep 0.01; done
+    [[ -e $started ]] || { kill -KILL $! && return 1; }
     "$REFOPS" golden -o "$2" "${layer[@]}"
     kill "-$1" $! && wait $!
 }
