@@ -9,7 +9,7 @@
 
 enum { TABLE_DIVISORS };
 enum { PLANE_GRADIENTS, PLANE_KEYS, PLANE_DIVISORS = PLANE_KEYS, PLANE_MAXIMA, PLANE_TIED };
-/* The first of each set of five rows of sums; the pixels; and three rows of results. */
+/* The first of each set of five rows of sums; the pixels; and two spare rows. */
 enum { ROWS_TAKEN = 0, ROWS_CANDIDATES = 5, ROWS_TIED = 10, ROW_PIXELS = 15, ROWS_RESULTS = 16 };
 
 static const int64_t DIVISOR_LIMIT = 1 << 19; /* see struct sums */

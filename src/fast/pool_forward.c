@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { TABLE_DIVISORS, TABLE_PADDING, TABLE_FIRST_INDEX = 0 };
+enum { TABLE_DIVISORS, TABLE_PADDING };
 
 struct narrowing pool_narrowing(const struct pool_plan *plan, const struct view *output)
 {
@@ -69,9 +69,9 @@ void pool_add_labelled(struct pool_worker *worker, struct taps taps, bool interv
                                worker->tiling.plane_cells) != 0;
 }
 
-static void begin_index(struct pool_worker *worker)
+void pool_begin_labels(struct pool_worker *worker)
 {
-    pool_fill_table(worker, TABLE_FIRST_INDEX, pool_first_index_term, false);
+    pool_fill_table(worker, POOL_TABLE_FIRST_INDEX, pool_first_index_term, false);
     pool_fill_table(worker, POOL_TABLE_PIXELS, pool_pixels_term, true);
 }
 
@@ -83,7 +83,7 @@ static void add_index(struct pool_worker *worker, struct taps taps)
 static void finish_index(struct pool_worker *worker, const struct result_row *results)
 {
     const refops_ties ties = worker->plan->pool->params.ties;
-    const double *start = worker->tables[TABLE_FIRST_INDEX];
+    const double *start = worker->tables[POOL_TABLE_FIRST_INDEX];
     const double *least = worker->rows[ties == REFOPS_TIES_LAST ? 2 : 1];
     const double *most = worker->rows[ties == REFOPS_TIES_FIRST ? 1 : 2];
     results_doubt(results);
@@ -162,7 +162,8 @@ enum ending fast_pool(const struct work *work)
 {
     static const struct pool_pass MAXIMUM = {NULL, add_maximum, finish_maximum, settle,
                                              maximum_decider};
-    static const struct pool_pass INDEX = {begin_index, add_index, finish_index, settle, NULL};
+    static const struct pool_pass INDEX = {pool_begin_labels, add_index, finish_index, settle,
+                                           NULL};
     static const struct pool_pass AVERAGE = {pool_begin_average, add_average, finish_average,
                                              settle, average_decider};
     const struct pool *pool = &work->problem->pool;

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-enum { TABLE_FIRST_INDEX = 0 };
-
 enum key_kind pool_key_kind(const struct pool *pool, bool intervals)
 {
     const refops_ties ties = pool->params.ties;
@@ -19,12 +17,6 @@ enum key_kind pool_key_kind(const struct pool *pool, bool intervals)
 static bool wants_intervals(const struct pool_worker *worker)
 {
     return *(const bool *)worker->plan->context;
-}
-
-static void begin_keys(struct pool_worker *worker)
-{
-    pool_fill_table(worker, TABLE_FIRST_INDEX, pool_first_index_term, false);
-    pool_fill_table(worker, POOL_TABLE_PIXELS, pool_pixels_term, true);
 }
 
 static void add_found_keys(struct pool_worker *worker, struct taps taps)
@@ -70,7 +62,8 @@ static void finish_saved_keys(struct pool_worker *worker, const struct result_ro
     pool_load_row(worker, &pool->index, worker->rows[0]);
     results_doubt(results);
     for (int column = 0; column < results->count && !worker->doubts_row; column++) {
-        const double label = worker->rows[0][column] - worker->tables[TABLE_FIRST_INDEX][column];
+        const double label =
+            worker->rows[0][column] - worker->tables[POOL_TABLE_FIRST_INDEX][column];
         int position = 0;
         for (int tap = 1; tap < taps; tap++)
             position += labels[tap] <= label;
@@ -88,9 +81,9 @@ static struct result settle_saved_key(const struct pool_worker *worker, const in
 
 static enum ending find_keys(const struct work *work, bool intervals)
 {
-    static const struct pool_pass FOUND = {begin_keys, add_found_keys, finish_found_keys,
+    static const struct pool_pass FOUND = {pool_begin_labels, add_found_keys, finish_found_keys,
                                            settle_found_key, NULL};
-    static const struct pool_pass SAVED = {begin_keys, add_no_taps, finish_saved_keys,
+    static const struct pool_pass SAVED = {pool_begin_labels, add_no_taps, finish_saved_keys,
                                            settle_saved_key, NULL};
     const struct pool *pool = &work->problem->pool;
     const bool saved = view_present(&pool->index);

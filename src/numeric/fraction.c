@@ -1,16 +1,8 @@
 #include "numeric/fraction.h"
 
-#include <string.h>
+#include "core/integer.h"
 
-static uint32_t greatest_common_divisor(uint32_t a, uint32_t b)
-{
-    while (b != 0) {
-        const uint32_t remainder = a % b;
-        a = b;
-        b = remainder;
-    }
-    return a;
-}
+#include <string.h>
 
 /* quotient = number / divisor. Returns the remainder. */
 static uint32_t divide(uint32_t *quotient, const uint32_t *number, int length, uint32_t divisor)
@@ -62,7 +54,7 @@ unsigned fraction_add(struct fraction *fraction, uint32_t remainder, uint32_t di
     /* n/m + r/d = (n * d/g + r * m/g) / (m * d/g), where g = gcd(m, d) */
     uint32_t scratch[FRACTION_DIGITS];
     const uint32_t common =
-        greatest_common_divisor(divisor, divide(scratch, denominator, length, divisor));
+        (uint32_t)common_divisor(divisor, divide(scratch, denominator, length, divisor));
     divide(scratch, denominator, length, common);
     multiply_add(scratch, length, remainder, NULL);
     multiply_add(numerator, length, divisor / common, scratch);

@@ -83,9 +83,9 @@ INLINE void put_row(double *out, const struct totals *totals, int vectors, int c
     }
 }
 
-/* `part` starts at the block's first row and column. */
+/* `part` starts at the block's first row and column. Only a `stepped` block uses its cell_step. */
 INLINE void multiply_block(const struct product *part, int rows, int vectors,
-                           enum arithmetic arithmetic)
+                           enum arithmetic arithmetic, bool stepped)
 {
     const int64_t bytes = operand_bytes(arithmetic);
     const char *left[BLOCK_ROWS];
@@ -100,7 +100,7 @@ INLINE void multiply_block(const struct product *part, int rows, int vectors,
     }
     const int64_t terms = part->terms;
     /* Looking each term up costs the main block a twentieth of its speed. */
-    if (rows == BLOCK_ROWS && vectors == BLOCK_VECTORS && part->cell_step) {
+    if (stepped) {
         const char *right = part->right;
         UNROLL_TWICE
         for (int64_t k = 0; k < terms; k++, right += part->cell_step * bytes)
@@ -143,50 +143,45 @@ INLINE int vectors_left(const struct product *part, enum arithmetic arithmetic)
 }
 
 /* Each strip of columns stays in the first cache while all the rows pass over it. */
-INLINE void multiply_strip(struct product part, int vectors, enum arithmetic arithmetic)
+INLINE void multiply_strip(struct product part, int vectors, enum arithmetic arithmetic,
+                           bool stepped)
 {
     for (; part.rows >= BLOCK_ROWS; skip_rows(&part, BLOCK_ROWS, arithmetic))
-        multiply_block(&part, BLOCK_ROWS, vectors, arithmetic);
+        multiply_block(&part, BLOCK_ROWS, vectors, arithmetic, stepped);
     if (BLOCK_ROWS > 4 && part.rows >= 4)
-        multiply_block(&part, 4, vectors, arithmetic);
+        multiply_block(&part, 4, vectors, arithmetic, false);
 }
 
 /* The widest block fills every register. In a function of its own the compiler spills none. */
-OUTLINE void double_strip(const struct product *given)
+OUTLINE void double_strip(const struct product *part)
 {
-    struct product part = *given;
-    part.cell_step = 0;
-    multiply_strip(part, BLOCK_VECTORS, SUM_OF_DOUBLES);
+    multiply_strip(*part, BLOCK_VECTORS, SUM_OF_DOUBLES, false);
 }
 
-OUTLINE void float_strip(const struct product *given)
+OUTLINE void float_strip(const struct product *part)
 {
-    struct product part = *given;
-    part.cell_step = 0;
-    multiply_strip(part, BLOCK_VECTORS, SUM_OF_FLOATS);
+    multiply_strip(*part, BLOCK_VECTORS, SUM_OF_FLOATS, false);
 }
 
 OUTLINE void stepped_double_strip(const struct product *part)
 {
-    if (part->cell_step)
-        multiply_strip(*part, BLOCK_VECTORS, SUM_OF_DOUBLES);
+    multiply_strip(*part, BLOCK_VECTORS, SUM_OF_DOUBLES, true);
 }
 
 OUTLINE void stepped_float_strip(const struct product *part)
 {
-    if (part->cell_step)
-        multiply_strip(*part, BLOCK_VECTORS, SUM_OF_FLOATS);
+    multiply_strip(*part, BLOCK_VECTORS, SUM_OF_FLOATS, true);
 }
 
 INLINE void multiply_few_rows(struct product part, int rows, int vectors,
                               enum arithmetic arithmetic)
 {
     for (; vectors_left(&part, arithmetic) >= vectors; skip_vectors(&part, vectors, arithmetic))
-        multiply_block(&part, rows, vectors, arithmetic);
+        multiply_block(&part, rows, vectors, arithmetic, false);
     for (; vectors_left(&part, arithmetic) >= 2; skip_vectors(&part, 2, arithmetic))
-        multiply_block(&part, rows, 2, arithmetic);
+        multiply_block(&part, rows, 2, arithmetic, false);
     if (part.columns > 0)
-        multiply_block(&part, rows, 1, arithmetic);
+        multiply_block(&part, rows, 1, arithmetic, false);
 }
 
 INLINE void multiply_sums(struct product whole, enum arithmetic arithmetic)
@@ -200,9 +195,9 @@ INLINE void multiply_sums(struct product whole, enum arithmetic arithmetic)
         else if (vectors == BLOCK_VECTORS)
             (part.cell_step ? stepped_double_strip : double_strip)(&part);
         else if (vectors == 2)
-            multiply_strip(part, 2, arithmetic);
+            multiply_strip(part, 2, arithmetic, false);
         else
-            multiply_strip(part, 1, arithmetic);
+            multiply_strip(part, 1, arithmetic, false);
         skip_vectors(&part, vectors, arithmetic);
     }
     skip_rows(&whole, whole.rows / 4 * 4, arithmetic);
