@@ -1,8 +1,8 @@
 #include "files.h"
 
 #include "core/integer.h"
-#include "fast/parallel.h"
 #include "io/file.h"
+#include "support/parallel.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

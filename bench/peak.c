@@ -1,7 +1,7 @@
 /* Compiled with -O2 -ffp-contract=fast, so that a * b + c is one instruction. */
 #include "peak.h"
 
-#include "fast/parallel.h"
+#include "support/parallel.h"
 
 #include <math.h>
 #include <time.h>

@@ -6,6 +6,6 @@ $(BUILD)/obj/suites/%.inc: golden/suites/%.txt
 	@mkdir -p $(@D)
 	@sed -e 's/\#.*//' -e 's/[\\"]/\\&/g' -e 's/.*/"&\\n",/' $< >$@
 
-$(BUILD)/obj/src/case/suite_load.o $(BUILD)/tidy/src/case/suite_load.c.ok: $(SUITE_INCLUDES)
-$(BUILD)/obj/src/case/suite_load.o: FILE_CFLAGS += -I$(BUILD)/obj/suites
-$(BUILD)/tidy/src/case/suite_load.c.ok: TIDY_FLAGS += -I$(BUILD)/obj/suites
+$(BUILD)/obj/src/suite/load.o $(BUILD)/tidy/src/suite/load.c.ok: $(SUITE_INCLUDES)
+$(BUILD)/obj/src/suite/load.o: FILE_CFLAGS += -I$(BUILD)/obj/suites
+$(BUILD)/tidy/src/suite/load.c.ok: TIDY_FLAGS += -I$(BUILD)/obj/suites

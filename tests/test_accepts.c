@@ -1,7 +1,7 @@
 /* Patterns, and fitting cases to them. */
-#include "case/sketch.h"
 #include "core/integer.h"
-#include "harness/fit.h"
+#include "generate/sketch.h"
+#include "suite/fit.h"
 #include "support/cases.h"
 #include "support/test.h"
 

@@ -1,10 +1,10 @@
 /* Diagnosis, on results that are another case's reference or are spoilt by hand.
  * tests/mutants/ tries it on a real kernel's. */
-#include "case/random_case.h"
-#include "judge/diagnose.h"
-#include "judge/expected.h"
+#include "diagnose/diagnose.h"
+#include "generate/random_case.h"
 #include "support/cases.h"
 #include "support/test.h"
+#include "verdict/expected.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -159,7 +159,7 @@ END_TEST
 /* Every hypothesis runs on every kind of case here, which the sanitizers watch. */
 START_TEST(arbitrary_values_get_no_cause)
 {
-    struct dice dice = dice_for(5, 0);
+    struct rng rng = rng_for(5, 0);
     for (int index = 0; index < test_rounds(300); index++) {
         struct sketch_line line;
         struct scene scene;
@@ -172,7 +172,7 @@ START_TEST(arbitrary_values_get_no_cause)
         diagnose(&evidence, &diagnosis);
         ck_assert_msg(!*diagnosis.where, "%s is right, but: %s", line.text, diagnosis.where);
         do
-            view_set(scene.got, at, (double)dice_between(&dice, 9, 120));
+            view_set(scene.got, at, (double)rng_between(&rng, 9, 120));
         while (shape_next(&scene.got->dims, at));
         diagnose(&evidence, &diagnosis);
         ck_assert_msg(!diagnosis.cause_id, "%s: %s", line.text, diagnosis.cause);

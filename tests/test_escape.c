@@ -1,7 +1,7 @@
 /* Users' text in reports. */
 #include "support/test.h"
 
-#include "harness/escape.h"
+#include "support/escape.h"
 
 START_TEST(escapes_what_is_no_text)
 {

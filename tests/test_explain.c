@@ -1,8 +1,8 @@
 /* Reads back what `explain` prints, as a person would. Each operand must be what lies in memory at
  * its printed offset, and the printed terms, added up by GMP, must give the reference. */
-#include "case/random_case.h"
 #include "explain/span.h"
 #include "explain/story.h"
+#include "generate/random_case.h"
 #include "support/cases.h"
 #include "support/rational.h"
 #include "support/test.h"
@@ -248,7 +248,7 @@ static void check_element(const struct problem *problem, const int64_t *at, doub
     char *printed = NULL;
     size_t size = 0;
     struct writer writer = {.out = open_memstream(&printed, &size)};
-    const struct results none = {0};
+    const struct actual none = {0};
     const struct story story = {problem, &none, at, true, &writer};
     ck_assert_int_eq(story_tell(&story, NULL), REFOPS_OK);
     fclose(writer.out);

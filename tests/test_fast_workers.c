@@ -1,8 +1,8 @@
 /* The fast path's promises beyond the bytes: threads, memory and progress. */
 #define _GNU_SOURCE /* sched_getaffinity */
-#include "fast/parallel.h"
 #include "fast/work.h"
 #include "support/cases.h"
+#include "support/parallel.h"
 #include "support/test.h"
 
 #include <fenv.h>
@@ -49,13 +49,13 @@ START_TEST(a_worker_may_run_wherever_its_maker_may)
 END_TEST
 #endif
 
-static int workers_equipped;
+static int workers_initialised;
 
-static void equip_with_10_mib(void *worker, const void *plan, struct arena *arena)
+static void init_with_10_mib(void *worker, const void *plan, struct arena *arena)
 {
     (void)worker;
     (void)plan;
-    workers_equipped += arena_take(arena, 10, 1 << 20) != NULL;
+    workers_initialised += arena_take(arena, 10, 1 << 20) != NULL;
 }
 
 static void count_task(void *outcome, int64_t task)
@@ -64,13 +64,13 @@ static void count_task(void *outcome, int64_t task)
     ((struct outcome *)outcome)->tally.elements++;
 }
 
-START_TEST(a_crew_keeps_to_its_memory)
+START_TEST(a_team_keeps_to_its_memory)
 {
     struct outcome outcome = {0};
     const struct work work = {.route = &(struct route){0}, .outcome = &outcome};
-    const struct crew crew = {NULL, 64, 100, sizeof outcome, equip_with_10_mib, count_task};
-    ck_assert_int_eq(crew_run(&crew, &work), ENDING_DONE);
-    ck_assert_int_eq(workers_equipped, 2);
+    const struct team team = {NULL, 64, 100, sizeof outcome, init_with_10_mib, count_task};
+    ck_assert_int_eq(team_run(&team, &work), FAST_DONE);
+    ck_assert_int_eq(workers_initialised, 2);
     ck_assert_int_eq(outcome.tally.elements, 100);
 }
 END_TEST
@@ -130,7 +130,7 @@ START_TEST(a_wide_dilation_keeps_tiles_small)
     struct meter meter = {0};
     const struct progress progress = {note_progress, &meter};
     const struct targets targets = {ROLE_DST, problem_output(&data.problem), NULL, NULL};
-    ck_assert_int_eq(reference_compute(&data.problem, &targets, &progress, NULL), REFOPS_OK);
+    ck_assert_int_eq(fast_compute(&data.problem, &targets, &progress, NULL), REFOPS_OK);
     const int64_t bytes = view_count(targets.value) * 81 * (int64_t)sizeof(double);
     ck_assert_int_gt(meter.reports, bytes >> 20);
     case_release(&data);
@@ -147,7 +147,7 @@ void add_tests(TCase *tests)
     if (REFOPS_THREADS)
         tcase_add_test(tests, a_worker_may_run_wherever_its_maker_may);
 #endif
-    tcase_add_test(tests, a_crew_keeps_to_its_memory);
+    tcase_add_test(tests, a_team_keeps_to_its_memory);
     tcase_add_test(tests, small_work_starts_no_thread);
     tcase_add_loop_test(tests, progress_rises_to_one, 0, 3);
     tcase_add_test(tests, a_wide_dilation_keeps_tiles_small);

@@ -4,9 +4,9 @@
 
 #include "case/data.h"
 #include "core/integer.h"
-#include "judge/judge.h"
-#include "judge/sample.h"
 #include "refops.h"
+#include "verdict/sample.h"
+#include "verdict/verdict.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -158,7 +158,7 @@ START_TEST(the_dense_comparison_agrees_with_a_sample_of_everything)
     struct expected expected;
     load(&data, LINES[_i]);
     const struct problem *problem = &data.problem;
-    const struct results got = results_of(problem);
+    const struct actual got = actual_of(problem);
     ck_assert_int_eq(expected_compute(&expected, problem, NULL, NULL), REFOPS_OK);
     for (int output = 0; output < MAX_OUTPUTS && output_view(problem, output); output++) {
         const struct view *view = &got.outputs[output];

@@ -1,6 +1,6 @@
 /* Shrinking, against conditions whose smallest case is known. */
-#include "case/sketch.h"
-#include "harness/shrink.h"
+#include "generate/sketch.h"
+#include "suite/shrink.h"
 #include "support/cases.h"
 #include "support/test.h"
 

@@ -1,6 +1,6 @@
-#include "case/generate.h"
-#include "case/random_case.h"
-#include "case/suite.h"
+#include "data/generate.h"
+#include "generate/random_case.h"
+#include "suite/suite.h"
 #include "support/test.h"
 
 #include <stdio.h>

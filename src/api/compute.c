@@ -2,7 +2,7 @@
 #include "refops/ops.h"
 
 #include "core/error.h"
-#include "fast/reference.h"
+#include "fast/compute.h"
 #include "numeric/float_state.h"
 
 #include <inttypes.h>
@@ -46,7 +46,7 @@ static refops_status compute_targets(struct problem *problem, const struct targe
     if (status == REFOPS_OK)
         status = problem_prepare(problem, error);
     for (int i = 0; i < count && status == REFOPS_OK; i++)
-        status = reference_compute(problem, &targets[i], NULL, error);
+        status = fast_compute(problem, &targets[i], NULL, error);
     problem_release(problem);
     return status;
 }

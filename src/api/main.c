@@ -1,5 +1,5 @@
 /* `refops check` for a backend that is linked into the program. */
-#include "harness/check.h"
+#include "check/check.h"
 #include "numeric/float_state.h"
 
 #include <locale.h>
@@ -12,7 +12,7 @@ static int check_linked(const refops_backend *backend, int argc, char **argv,
     refops_error error;
     int exit_status = REFOPS_OK;
     refops_status status = check_options_parse(&options, program, true, argc, argv, &error);
-    options.worker.trials.float_state = *float_state;
+    options.worker.runner.float_state = *float_state;
     if (status == REFOPS_OK && options.help)
         check_options_help(stdout, &options);
     else if (status == REFOPS_OK)

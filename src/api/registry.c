@@ -1,6 +1,6 @@
 /* The registry's public calls. refops works in the default floating-point state; a backend's
  * `open`, `run` and `close` get the caller's. */
-#include "harness/registry.h"
+#include "backend/registry.h"
 
 #include "core/error.h"
 #include "numeric/float_state.h"

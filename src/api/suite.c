@@ -3,9 +3,9 @@
 #include "case/data.h"
 #include "core/error.h"
 #include "core/reserved.h"
-#include "harness/fit.h"
-#include "harness/shrink.h"
 #include "numeric/float_state.h"
+#include "suite/fit.h"
+#include "suite/shrink.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,13 +1,13 @@
 #include "refops/ops.h"
 
 #include "core/error.h"
-#include "judge/report.h"
 #include "numeric/float_state.h"
+#include "verify/report.h"
 
 #include <string.h>
 
 static refops_status publish(const struct problem *problem, const struct expected *expected,
-                             const struct results *got, const struct verdict *verdict,
+                             const struct actual *got, const struct verdict *verdict,
                              refops_verdict *published, refops_error *error)
 {
     const struct output_verdict totals = verdict_totals(verdict);
@@ -36,7 +36,7 @@ static refops_status publish(const struct problem *problem, const struct expecte
 static refops_status verify_problem(struct problem *problem, unsigned flags,
                                     refops_verdict *published, refops_error *error)
 {
-    const struct results got = results_of(problem);
+    const struct actual got = actual_of(problem);
     for (const struct view *view = got.outputs; view < got.outputs + MAX_OUTPUTS; view++)
         if (view_present(view) && !view->data)
             return bad_input(error, "%s has no data; it must hold the kernel's result",

@@ -10,8 +10,8 @@
 #ifndef REFOPS_CASE_DATA_H
 #define REFOPS_CASE_DATA_H
 
-#include "case/generate.h"
 #include "case/spec.h"
+#include "data/generate.h"
 
 /* All zero is fine. */
 struct case_setup {

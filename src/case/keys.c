@@ -1,11 +1,11 @@
 #include "case/keys.h"
 
-#include "case/generate.h"
 #include "case/spec.h"
 #include "case/words.h"
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/names.h"
+#include "data/generate.h"
 
 #include <inttypes.h>
 #include <stdio.h>

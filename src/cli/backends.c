@@ -1,8 +1,8 @@
 #include "cli/backends.h"
 
+#include "backend/builtin.h"
 #include "case/spec.h"
 #include "core/error.h"
-#include "harness/builtin.h"
 
 #include <stdio.h>
 #include <string.h>

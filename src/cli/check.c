@@ -1,7 +1,7 @@
 #include "cli/cli.h"
 
+#include "check/check.h"
 #include "cli/backends.h"
-#include "harness/check.h"
 #include "numeric/float_state.h"
 
 static refops_status check_chosen(struct check_options *options, int *exit_status,
@@ -10,7 +10,7 @@ static refops_status check_chosen(struct check_options *options, int *exit_statu
     const refops_backend *backend;
     const refops_status status = backends_find(options->backend, &backend, error);
     /* Loading a plug-in that was built with -ffast-math may set flush-to-zero. It keeps that. */
-    float_state_reset(&options->worker.trials.float_state);
+    float_state_reset(&options->worker.runner.float_state);
     return status == REFOPS_OK ? check_backend(backend, options, exit_status, error) : status;
 }
 

@@ -5,8 +5,8 @@
 
 #include "case/data.h"
 #include "core/error.h"
-#include "io/meter.h"
-#include "io/options.h"
+#include "support/meter.h"
+#include "support/options.h"
 
 enum { EXIT_ACCEPTED = 0, EXIT_MISMATCH = 1, EXIT_BAD_INPUT = 2, EXIT_NOT_JUDGED = 77 };
 

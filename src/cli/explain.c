@@ -125,8 +125,8 @@ static refops_status load(struct explain *explain, refops_error *error)
 /* A mistyped command line must not turn a tensor or a case.txt into a page. */
 static refops_status check_page_name(const char *path, refops_error *error)
 {
-    const char *ending = strrchr(path, '.');
-    if (ending && (strcasecmp(ending, ".html") == 0 || strcasecmp(ending, ".htm") == 0))
+    const char *extension = strrchr(path, '.');
+    if (extension && (strcasecmp(extension, ".html") == 0 || strcasecmp(extension, ".htm") == 0))
         return REFOPS_OK;
     return bad_input(error, "--html %s: the page's name must end in .html", path);
 }

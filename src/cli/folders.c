@@ -1,6 +1,6 @@
 #include "cli/cli.h"
 
-#include "judge/golden.h"
+#include "verify/golden.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 #define _XOPEN_SOURCE 700 /* realpath */
 #include "cli/cli.h"
 
-#include "case/suite.h"
 #include "case/words.h"
 #include "core/integer.h"
 #include "exchange/export.h"
-#include "judge/golden.h"
+#include "suite/suite.h"
+#include "verify/golden.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "cli/cli.h"
 
-#include "case/suite.h"
 #include "cli/backends.h"
 #include "core/integer.h"
+#include "suite/suite.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "explain/grid.h"
 #include "io/hex_file.h"
 #include "io/tensor_file.h"
-#include "judge/golden.h"
+#include "verify/golden.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -65,7 +65,7 @@ static refops_status take_words(struct show *show, int count, char **words, refo
     return status;
 }
 
-/* For FOLDER/[got.]ROLE[.lo].ENDING. A case.txt that cannot be read only goes unused. */
+/* For FOLDER/[got.]ROLE[.lo].EXTENSION. A case.txt that cannot be read only goes unused. */
 static void find_model(struct show *show, const char *path)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;

@@ -135,11 +135,11 @@ refops_status submission_plan(struct submission *submission, const struct extras
 static refops_status find_result(char path[CASE_PATH_SIZE], const char *folder, enum role role,
                                  bool required, refops_error *error)
 {
-    static const char *const ENDINGS[] = {"hex", "bin", "npy", NULL};
+    static const char *const EXTENSIONS[] = {"hex", "bin", "npy", NULL};
     char name[32], candidate[CASE_PATH_SIZE];
     path[0] = '\0';
-    for (const char *const *ending = ENDINGS; *ending; ending++) {
-        snprintf(name, sizeof name, "got.%s.%s", role_name(role), *ending);
+    for (const char *const *extension = EXTENSIONS; *extension; extension++) {
+        snprintf(name, sizeof name, "got.%s.%s", role_name(role), *extension);
         const refops_status status = cli_folder_path(candidate, folder, name, error);
         if (status != REFOPS_OK)
             return status;

@@ -3,7 +3,7 @@
 #define REFOPS_CLI_SUBMISSION_H
 
 #include "cli/cli.h"
-#include "judge/result_file.h"
+#include "verify/result_file.h"
 
 /* What a command line holds besides its folders or its case. */
 struct extras {
@@ -27,7 +27,7 @@ struct submission {
     struct case_data data;
     struct case_data original; /* holds generated inputs while `data` has other allowances */
     struct result_file files[MAX_OUTPUTS];
-    struct results got;
+    struct actual got;
     struct expected expected;
     struct verdict verdict;
 };

@@ -1,6 +1,6 @@
 #include "cli/submission.h"
 
-#include "judge/report.h"
+#include "verify/report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "case/words.h"
 #include "io/file.h"
 #include "io/hex_file.h"
-#include "judge/compare.h"
+#include "verdict/compare.h"
 
 #include <ctype.h>
 #include <inttypes.h>

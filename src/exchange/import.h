@@ -2,9 +2,9 @@
 #ifndef REFOPS_EXCHANGE_IMPORT_H
 #define REFOPS_EXCHANGE_IMPORT_H
 
-#include "case/suite.h"
 #include "core/error.h"
 #include "core/layout.h"
+#include "suite/suite.h"
 
 /* Sizes stay below this, so that the arithmetic on them cannot overflow. */
 enum { IMPORT_LARGEST = 1000000000 };

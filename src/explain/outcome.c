@@ -1,7 +1,7 @@
 /* The end of a story: the reference, and where the kernel's result lies. */
 #include "explain/story.h"
 
-#include "judge/compare.h"
+#include "verdict/compare.h"
 
 #include <math.h>
 #include <string.h>

@@ -4,9 +4,9 @@
 #include "core/integer.h"
 #include "explain/grid.h"
 #include "explain/story.h"
-#include "harness/escape.h"
-#include "judge/compare.h"
-#include "judge/report.h"
+#include "support/escape.h"
+#include "verdict/compare.h"
+#include "verify/report.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,7 +3,7 @@
 #ifndef REFOPS_EXPLAIN_PAGE_H
 #define REFOPS_EXPLAIN_PAGE_H
 
-#include "judge/judge.h"
+#include "verdict/verdict.h"
 
 #include <stdio.h>
 
@@ -11,7 +11,7 @@ struct page {
     const struct problem *problem; /* prepared */
     const char *title;
     const struct expected *expected;
-    const struct results *got;     /* its outputs may be absent */
+    const struct actual *got;      /* its outputs may be absent */
     const struct verdict *verdict; /* NULL if they all are */
     const int64_t *at;             /* the element that is shown first */
 };

@@ -3,11 +3,11 @@
 #define REFOPS_EXPLAIN_STORY_H
 
 #include "explain/writer.h"
-#include "judge/judge.h"
+#include "verdict/verdict.h"
 
 struct story {
     const struct problem *problem; /* prepared */
-    const struct results *got;     /* its outputs may be absent */
+    const struct actual *got;      /* its outputs may be absent */
     const int64_t *at;
     bool all; /* long sums in full */
     struct writer *writer;

@@ -157,14 +157,14 @@ static void size_buffers(struct conv_plan *plan)
     plan->depth = (double)((plan->by_filter ? tiling->columns : block_terms) + ROW_SLACK + blocks);
 }
 
-static void equip(void *memory, const void *given, struct arena *arena)
+static void init(void *memory, const void *given, struct arena *arena)
 {
     struct conv_worker *worker = memory;
     const struct conv_plan *plan = worker->plan = given;
     const int64_t groups = plan->tile_groups, rows = groups * plan->tile_rows;
     const int64_t planes = (int64_t)plan->block_channels * plan->plane_pitch;
     const int64_t sums = rows * plan->out_pitch;
-    sink_equip(&worker->sink, plan->work, plan->sink_rows, plan->out_pitch, arena);
+    sink_init(&worker->sink, plan->work, plan->sink_rows, plan->out_pitch, arena);
 
     worker->planes = arena_cells(arena, groups * planes);
     worker->left = arena_cells(arena, rows * plan->left_pitch);
@@ -306,15 +306,15 @@ static void run(void *memory, int64_t task)
     conv_finish_tile(worker);
 }
 
-static struct crew crew_for(struct conv_plan *plan, struct tile_limits limits, int workers)
+static struct team team_for(struct conv_plan *plan, struct tile_limits limits, int workers)
 {
     shape_tiles(plan, limits);
     size_buffers(plan);
-    return (struct crew){plan, workers, count_tasks(plan), sizeof(struct conv_worker), equip, run};
+    return (struct team){plan, workers, count_tasks(plan), sizeof(struct conv_worker), init, run};
 }
 
 /* Halves the tiles until the workers can have nearly equal shares, and memory for them all. */
-static struct crew share_tiles(struct conv_plan *plan, int workers)
+static struct team share_tiles(struct conv_plan *plan, int workers)
 {
     /* Short sums spend much of their time being stored, which goes best in long rows. */
     const int64_t rows = min64(max64(2 * (int64_t)plan->terms, FEWEST_TILE_ROWS), TILE_ROWS);
@@ -322,13 +322,13 @@ static struct crew share_tiles(struct conv_plan *plan, int workers)
         TILE_ROWS, work_budget(plan->work, rows),
         work_budget(plan->work, plan->by_filter ? FILTER_BLOCK_COLUMNS : MOST_COLUMNS)};
     for (;;) {
-        const struct crew crew = crew_for(plan, limits, workers);
-        const bool even = crew.tasks % workers == 0;
+        const struct team team = team_for(plan, limits, workers);
+        const bool even = team.tasks % workers == 0;
         const bool fits =
-            workers * crew_bytes_each(&crew, &(struct conv_worker){0}) <= MOST_CREW_BYTES;
+            workers * team_bytes_each(&team, &(struct conv_worker){0}) <= MOST_TEAM_BYTES;
         const int64_t enough = (int64_t)workers * (even ? EVEN_TASKS_PER_WORKER : TASKS_PER_WORKER);
-        if (workers == 1 || (fits && crew.tasks >= enough))
-            return crew;
+        if (workers == 1 || (fits && team.tasks >= enough))
+            return team;
         const int64_t columns = plan->by_filter ? 0 : min64(plan->tiling.columns, limits.columns);
         if (plan->tile_groups > 1)
             limits.groups = plan->tile_groups / 2;
@@ -337,29 +337,29 @@ static struct crew share_tiles(struct conv_plan *plan, int workers)
         else if (plan->tile_rows > (even && fits ? 64 : 16))
             limits.rows = plan->tile_rows / 2;
         else
-            return crew;
+            return team;
     }
 }
 
-enum ending fast_conv(const struct work *work)
+enum fast_status fast_conv(const struct work *work)
 {
     struct conv_plan plan;
     describe(&plan, work);
     if ((plan.in_order && plan.by_filter) || plan.terms > MOST_TERMS)
-        return ENDING_DECLINED;
+        return FAST_DECLINED;
 
     const double outputs = (double)view_count(plan.output);
     const double elements = outputs + (double)(view_count(plan.image) + view_count(plan.left));
     const double seconds = outputs * plan.terms * SECONDS_PER_TERM + elements * SECONDS_PER_ELEMENT;
     const int workers = work_workers(work, plan.in_order ? IN_ORDER_SLOWNESS * seconds : seconds);
-    const struct crew crew = share_tiles(&plan, workers);
+    const struct team team = share_tiles(&plan, workers);
     /* The backward loop goes through all the taps of one channel before the next. */
     const struct sweeps whole = window_sweeps(&plan.window, LARGEST_PHASE);
     if (plan.in_order && plan.window.backward && tiling_count_chunks(&plan.tiling, &whole) > 1)
-        return ENDING_DECLINED;
+        return FAST_DECLINED;
     if (!conv_count_wild_weights(&plan))
-        return ENDING_NO_MEMORY;
-    const enum ending ending = crew_run(&crew, work);
+        return FAST_NO_MEMORY;
+    const enum fast_status status = team_run(&team, work);
     free(plan.wild_weights);
-    return ending;
+    return status;
 }

@@ -171,15 +171,15 @@ static struct result settle(const struct pool_worker *worker, const int64_t *at)
 }
 
 /* A fault counts only if a window holds its pixel, so that is left to the plain loops. */
-static enum ending convolve(const struct work *work)
+static enum fast_status convolve(const struct work *work)
 {
     struct work first = *work;
     first.carry = work->problem->pool.params.mode != REFOPS_POOL_MAX;
-    const enum ending ending = fast_conv(&first);
-    return work->outcome->fault == FAULT_NONE ? ending : ENDING_DECLINED;
+    const enum fast_status status = fast_conv(&first);
+    return work->outcome->fault == FAULT_NONE ? status : FAST_DECLINED;
 }
 
-static enum ending pool_convolved(const struct work *work, const struct targets *convolved)
+static enum fast_status pool_convolved(const struct work *work, const struct targets *convolved)
 {
     static const struct pool_pass MAXIMA = {NULL, add_maxima, finish_maxima, settle, NULL};
     static const struct pool_pass AVERAGES = {pool_begin_average, add_averages, finish_averages,
@@ -192,11 +192,11 @@ static enum ending pool_convolved(const struct work *work, const struct targets 
     return pool_run(&plan);
 }
 
-enum ending fast_convpool(const struct work *work)
+enum fast_status fast_convpool(const struct work *work)
 {
     const struct conv *conv = &work->problem->conv;
     if (!pool_is_supported(&work->problem->pool))
-        return ENDING_DECLINED;
+        return FAST_DECLINED;
     const struct slab_passes passes = {
         .dims = &conv->dst.dims,
         .type = dtype_of(conv->dst.type->is_integer ? REFOPS_I32 : REFOPS_F32),

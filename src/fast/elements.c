@@ -19,7 +19,7 @@ struct element_worker {
     struct result *plane;
 };
 
-static void equip(void *memory, const void *plan, struct arena *arena)
+static void init(void *memory, const void *plan, struct arena *arena)
 {
     struct element_worker *worker = memory;
     worker->plan = plan;
@@ -53,7 +53,7 @@ static void run(void *memory, int64_t task)
     tally_add(&worker->outcome.tally, (struct tally){count, count, count});
 }
 
-enum ending fast_elements(const struct work *work)
+enum fast_status fast_elements(const struct work *work)
 {
     const struct problem *problem = work->problem;
     struct element_plan plan = {.work = work,
@@ -67,8 +67,8 @@ enum ending fast_elements(const struct work *work)
         plan.plane_bytes = convpool_plane_bytes(&problem->conv);
         plan.per_task = plan.count / plan.dims->size[AXIS_N] / plan.dims->size[AXIS_C];
     }
-    const struct crew crew = {
+    const struct team team = {
         &plan, workers, ceil_div(plan.count, plan.per_task), sizeof(struct element_worker),
-        equip, run};
-    return crew_run(&crew, work);
+        init,  run};
+    return team_run(&team, work);
 }

@@ -60,12 +60,12 @@ static void merge_axes(struct elemwise_plan *plan)
     }
 }
 
-static void equip(void *memory, const void *given, struct arena *arena)
+static void init(void *memory, const void *given, struct arena *arena)
 {
     struct elemwise_worker *worker = memory;
     const struct elemwise_plan *plan = worker->plan = given;
     const int pitch = row_pitch(plan->row_cells);
-    sink_equip(&worker->sink, plan->work, 1, pitch, arena);
+    sink_init(&worker->sink, plan->work, 1, pitch, arena);
     for (int i = 0; i < INPUT_COUNT; i++)
         worker->input_runs[i] = arena_runs(arena, pitch);
     worker->second.value = arena_cells(arena, pitch);
@@ -176,12 +176,12 @@ static void run(void *memory, int64_t task)
     }
 }
 
-enum ending fast_elemwise(const struct work *work)
+enum fast_status fast_elemwise(const struct work *work)
 {
     const struct elemwise *elemwise = &work->problem->elemwise;
     const struct targets *targets = &work->targets;
     if (elemwise->numerics.sequential)
-        return ENDING_DECLINED;
+        return FAST_DECLINED;
     struct elemwise_plan plan = {.work = work,
                                  .elemwise = elemwise,
                                  .views = {&elemwise->a, problem_view(work->problem, ROLE_B),
@@ -189,11 +189,11 @@ enum ending fast_elemwise(const struct work *work)
                                  .count = view_count(&elemwise->dst)};
     plan.row_cells = (int)min64(work_budget(work, ROW_CELLS), plan.count);
     merge_axes(&plan);
-    const struct crew crew = {&plan,
+    const struct team team = {&plan,
                               work_workers(work, (double)plan.count * SECONDS_PER_ELEMENT),
                               ceil_div(plan.count, (int64_t)plan.row_cells * ROWS_PER_TASK),
                               sizeof(struct elemwise_worker),
-                              equip,
+                              init,
                               run};
-    return crew_run(&crew, work);
+    return team_run(&team, work);
 }

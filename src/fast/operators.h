@@ -5,13 +5,13 @@
 #include "fast/work.h"
 
 /* All three directions. Only the forward one takes a slab that is less than the whole. */
-enum ending fast_conv(const struct work *work);
-enum ending fast_pool(const struct work *work);
-enum ending fast_pool_backward(const struct work *work);
-enum ending fast_convpool(const struct work *work);
-enum ending fast_elemwise(const struct work *work);
+enum fast_status fast_conv(const struct work *work);
+enum fast_status fast_pool(const struct work *work);
+enum fast_status fast_pool_backward(const struct work *work);
+enum fast_status fast_convpool(const struct work *work);
+enum fast_status fast_elemwise(const struct work *work);
 
 /* Any operator: the plain element, on threads. It never declines. */
-enum ending fast_elements(const struct work *work);
+enum fast_status fast_elements(const struct work *work);
 
 #endif

@@ -61,8 +61,8 @@ static struct result settle(const struct pool_worker *worker, const int64_t *at)
     return pool_backward_result(worker->plan->pool, at, NULL);
 }
 
-static enum ending gather(const struct work *work, const struct pool_pass *pass,
-                          const struct view *beside, const void *context)
+static enum fast_status gather(const struct work *work, const struct pool_pass *pass,
+                               const struct view *beside, const void *context)
 {
     struct pool_plan plan = {.work = work,
                              .pass = pass,
@@ -149,7 +149,7 @@ static bool divisors_differ(const struct pool_plan *plan)
     return false;
 }
 
-static enum ending average_gradient(const struct work *work)
+static enum fast_status average_gradient(const struct work *work)
 {
     static const struct pool_pass AVERAGE = {begin_average, add_average, finish_gradient, settle,
                                              NULL};
@@ -224,23 +224,23 @@ static void finish_choices(struct pool_worker *worker, const struct result_row *
     }
 }
 
-static enum ending maximum_gradient(const struct work *work, const struct targets *keys)
+static enum fast_status maximum_gradient(const struct work *work, const struct targets *keys)
 {
     static const struct pool_pass ONE = {NULL, add_maximum, finish_gradient, settle, NULL};
     static const struct pool_pass CHOICES = {NULL, add_choices, finish_choices, settle, NULL};
     return gather(work, keys->lo ? &CHOICES : &ONE, keys->value, keys);
 }
 
-enum ending fast_pool_backward(const struct work *work)
+enum fast_status fast_pool_backward(const struct work *work)
 {
     const struct pool *pool = &work->problem->pool;
     if (!pool_is_supported(pool))
-        return ENDING_DECLINED;
+        return FAST_DECLINED;
     if (pool->params.mode != REFOPS_POOL_MAX)
         return average_gradient(work);
     const enum key_kind kind = pool_key_kind(pool, work->targets.lo != NULL);
     if (kind != KEYS_POSITIONS && pool->src.type->id == REFOPS_I32) /* keys are f32 */
-        return ENDING_DECLINED;
+        return FAST_DECLINED;
     const struct slab_passes passes = {.dims = &pool->dst_grad.dims,
                                        .type = dtype_of(REFOPS_F32),
                                        .intervals = kind == KEYS_CHOICES,

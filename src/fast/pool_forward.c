@@ -158,7 +158,7 @@ static double average_decider(const struct pool_worker *worker, int column)
     return isnan(pool_sum_rows(worker, 0, false).totals[column]) ? NAN : 0;
 }
 
-enum ending fast_pool(const struct work *work)
+enum fast_status fast_pool(const struct work *work)
 {
     static const struct pool_pass MAXIMUM = {NULL, add_maximum, finish_maximum, settle,
                                              maximum_decider};
@@ -168,7 +168,7 @@ enum ending fast_pool(const struct work *work)
                                              settle, average_decider};
     const struct pool *pool = &work->problem->pool;
     if (!pool_is_supported(pool))
-        return ENDING_DECLINED;
+        return FAST_DECLINED;
     struct pool_plan plan = {.work = work,
                              .pass = work->targets.role == ROLE_INDEX       ? &INDEX
                                      : pool->params.mode == REFOPS_POOL_MAX ? &MAXIMUM

@@ -79,7 +79,7 @@ static struct result settle_saved_key(const struct pool_worker *worker, const in
     return result_single(position < 0 ? NAN : (double)position);
 }
 
-static enum ending find_keys(const struct work *work, bool intervals)
+static enum fast_status find_keys(const struct work *work, bool intervals)
 {
     static const struct pool_pass FOUND = {pool_begin_labels, add_found_keys, finish_found_keys,
                                            settle_found_key, NULL};
@@ -95,12 +95,12 @@ static enum ending find_keys(const struct work *work, bool intervals)
     return pool_run(&plan);
 }
 
-enum ending pool_find_keys_for_values(const struct work *work)
+enum fast_status pool_find_keys_for_values(const struct work *work)
 {
     return find_keys(work, false);
 }
 
-enum ending pool_find_keys_for_intervals(const struct work *work)
+enum fast_status pool_find_keys_for_intervals(const struct work *work)
 {
     return find_keys(work, true);
 }

@@ -17,7 +17,7 @@ enum key_kind {
 enum key_kind pool_key_kind(const struct pool *pool, bool intervals);
 
 /* The work's targets are the keys, in f32. */
-enum ending pool_find_keys_for_values(const struct work *work);
-enum ending pool_find_keys_for_intervals(const struct work *work);
+enum fast_status pool_find_keys_for_values(const struct work *work);
+enum fast_status pool_find_keys_for_intervals(const struct work *work);
 
 #endif

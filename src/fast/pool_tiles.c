@@ -149,11 +149,11 @@ struct sum_rows pool_sum_rows(const struct pool_worker *worker, int first, bool 
                              intervals && errors ? rows[4] : NULL};
 }
 
-static void equip(void *memory, const void *given, struct arena *arena)
+static void init(void *memory, const void *given, struct arena *arena)
 {
     struct pool_worker *worker = memory;
     const struct pool_plan *plan = worker->plan = given;
-    sink_equip(&worker->sink, plan->work, 1, plan->out_pitch, arena);
+    sink_init(&worker->sink, plan->work, 1, plan->out_pitch, arena);
     for (int i = 0; i < POOL_ROWS; i++)
         worker->rows[i] = arena_cells(arena, plan->out_pitch);
     for (int i = 0; i < POOL_PLANES; i++)
@@ -286,7 +286,7 @@ static bool goes_along_channels(const struct pool_plan *plan)
            channels >= min64(line, SHORTEST_LINE);
 }
 
-enum ending pool_run(struct pool_plan *plan)
+enum fast_status pool_run(struct pool_plan *plan)
 {
     const struct work *work = plan->work;
     const struct slab slab = work->slab;
@@ -322,11 +322,11 @@ enum ending pool_run(struct pool_plan *plan)
     const double cells = (double)plan->tiles * (double)plan->rows * plan->tiling.columns;
     const double seconds =
         cells * (SECONDS_PER_ELEMENT + SECONDS_PER_TAP * (double)pool_window_taps(pool));
-    const struct crew crew = {plan,
+    const struct team team = {plan,
                               work_workers(work, seconds),
                               plan->tiles * ceil_div(plan->rows, plan->task_rows),
                               sizeof(struct pool_worker),
-                              equip,
+                              init,
                               run};
-    return crew_run(&crew, work);
+    return team_run(&team, work);
 }

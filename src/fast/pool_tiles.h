@@ -57,7 +57,7 @@ struct pool_worker {
 };
 
 bool pool_is_supported(const struct pool *pool);
-enum ending pool_run(struct pool_plan *plan);
+enum fast_status pool_run(struct pool_plan *plan);
 
 /* Fills a plane from `view`, which has the layout of inputs[input]. */
 void pool_load_plane(struct pool_worker *worker, int input, const struct view *view, int plane,

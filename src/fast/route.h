@@ -1,9 +1,9 @@
-/* reference_compute with its choices in the caller's hands, for tests and benchmarks. */
+/* fast_compute with its choices in the caller's hands, for tests and benchmarks. */
 #ifndef REFOPS_FAST_ROUTE_H
 #define REFOPS_FAST_ROUTE_H
 
+#include "fast/compute.h"
 #include "fast/kernels.h"
-#include "fast/reference.h"
 
 /* How elements were come by. Those of an intermediate tensor count too. */
 struct tally {

@@ -4,8 +4,7 @@
 
 #include <math.h>
 
-void sink_equip(struct sink *sink, const struct work *work, int rows, int pitch,
-                struct arena *arena)
+void sink_init(struct sink *sink, const struct work *work, int rows, int pitch, struct arena *arena)
 {
     const struct targets *targets = &work->targets;
     *sink = (struct sink){.kernels = work->route->kernels,

@@ -16,8 +16,8 @@ struct sink {
     bool carry;
 };
 
-void sink_equip(struct sink *sink, const struct work *work, int rows, int pitch,
-                struct arena *arena);
+void sink_init(struct sink *sink, const struct work *work, int rows, int pitch,
+               struct arena *arena);
 
 struct result_row sink_row(const struct sink *sink, int row, int columns);
 

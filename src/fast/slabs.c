@@ -45,24 +45,24 @@ static struct slab largest_slab(const struct slab_passes *passes, int64_t planes
                                          : even_piece(group, planes)};
 }
 
-static enum ending run_slab(const struct work *work, const struct slab_passes *passes,
-                            struct slab slab, const struct targets *intermediate)
+static enum fast_status run_slab(const struct work *work, const struct slab_passes *passes,
+                                 struct slab slab, const struct targets *intermediate)
 {
     const double channels = (double)passes->dims->size[AXIS_C];
     const double planes = (double)passes->dims->size[AXIS_N] * channels;
     struct work second = *work;
     second.slab = slab;
-    second.progress_span = (double)slab.images * (double)slab.channels / planes / 2;
+    second.progress_share = (double)slab.images * (double)slab.channels / planes / 2;
     second.progress_from =
         ((double)slab.first_image * channels + (double)slab.first_channel) / planes;
     struct work first = second;
     first.targets = *intermediate;
-    second.progress_from += second.progress_span;
-    const enum ending ending = passes->produce(&first);
-    return ending == ENDING_DONE ? passes->consume(&second, intermediate) : ending;
+    second.progress_from += second.progress_share;
+    const enum fast_status status = passes->produce(&first);
+    return status == FAST_DONE ? passes->consume(&second, intermediate) : status;
 }
 
-enum ending slabs_run(const struct work *work, const struct slab_passes *passes)
+enum fast_status slabs_run(const struct work *work, const struct slab_passes *passes)
 {
     const int64_t *size = passes->dims->size;
     const int count = passes->intervals ? TARGET_COUNT : 1;
@@ -73,22 +73,22 @@ enum ending slabs_run(const struct work *work, const struct slab_passes *passes)
     const size_t bytes = (size_t)(most.images * most.channels * plane_bytes);
     char *memory = tensor_memory((size_t)count * bytes);
     if (!memory)
-        return ENDING_NO_MEMORY;
+        return FAST_NO_MEMORY;
     struct view views[TARGET_COUNT];
     for (int i = 0; i < count; i++)
         views[i] = slab_view(passes, most, memory + (size_t)i * bytes);
     const struct targets intermediate = {ROLE_DST, &views[0], passes->intervals ? &views[1] : NULL,
                                          passes->intervals ? &views[2] : NULL};
 
-    enum ending ending = ENDING_DONE;
+    enum fast_status status = FAST_DONE;
     const int64_t unit = most.channels < passes->group_size ? passes->group_size : size[AXIS_C];
-    for (int64_t n = 0; n < size[AXIS_N] && ending == ENDING_DONE; n += most.images) {
+    for (int64_t n = 0; n < size[AXIS_N] && status == FAST_DONE; n += most.images) {
         struct slab slab = {n, min64(most.images, size[AXIS_N] - n), 0, 0};
-        while ((slab.first_channel += slab.channels) < size[AXIS_C] && ending == ENDING_DONE) {
+        while ((slab.first_channel += slab.channels) < size[AXIS_C] && status == FAST_DONE) {
             slab.channels = min64(most.channels, unit - slab.first_channel % unit);
-            ending = run_slab(work, passes, slab, &intermediate);
+            status = run_slab(work, passes, slab, &intermediate);
         }
     }
     free(memory);
-    return ending;
+    return status;
 }

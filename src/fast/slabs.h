@@ -10,10 +10,10 @@ struct slab_passes {
     bool intervals;     /* it has a lo and a hi too */
     int64_t group_size; /* a slab holds whole groups of channels, or lies within one */
     /* The targets of `produce` are the intermediate, which `consume` is then given. */
-    enum ending (*produce)(const struct work *work);
-    enum ending (*consume)(const struct work *work, const struct targets *intermediate);
+    enum fast_status (*produce)(const struct work *work);
+    enum fast_status (*consume)(const struct work *work, const struct targets *intermediate);
 };
 
-enum ending slabs_run(const struct work *work, const struct slab_passes *passes);
+enum fast_status slabs_run(const struct work *work, const struct slab_passes *passes);
 
 #endif

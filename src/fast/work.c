@@ -2,7 +2,7 @@
 
 #include "core/integer.h"
 #include "core/memory.h"
-#include "fast/parallel.h"
+#include "support/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -73,7 +73,7 @@ struct runs arena_runs(struct arena *arena, int64_t cells)
 }
 
 struct shift {
-    const struct crew *crew;
+    const struct team *team;
     const struct work *work;
     char *memory;
     size_t bytes_each;
@@ -86,50 +86,50 @@ static void *worker_at(const struct shift *shift, int worker)
 
 static void run_task(void *shift, int worker, int64_t task)
 {
-    ((const struct shift *)shift)->crew->run(worker_at(shift, worker), task);
+    ((const struct shift *)shift)->team->run(worker_at(shift, worker), task);
 }
 
 static void report_part(void *shift, double done)
 {
     const struct work *work = ((const struct shift *)shift)->work;
     const struct progress *progress = work->route->progress;
-    progress->report(progress->user, work->progress_from + done * work->progress_span);
+    progress->report(progress->user, work->progress_from + done * work->progress_share);
 }
 
 /* Returns the bytes of a worker and its arena. */
-static size_t equip(const struct crew *crew, void *worker, char *memory)
+static size_t init(const struct team *team, void *worker, char *memory)
 {
     struct arena arena = {memory, 0};
-    arena_take(&arena, 1, crew->worker_bytes);
-    memset(worker, 0, crew->worker_bytes);
-    crew->equip(worker, crew->plan, &arena);
+    arena_take(&arena, 1, team->worker_bytes);
+    memset(worker, 0, team->worker_bytes);
+    team->init(worker, team->plan, &arena);
     return arena.used;
 }
 
-int64_t crew_bytes_each(const struct crew *crew, void *model)
+int64_t team_bytes_each(const struct team *team, void *model)
 {
-    return (int64_t)equip(crew, model, NULL);
+    return (int64_t)init(team, model, NULL);
 }
 
-enum ending crew_run(const struct crew *crew, const struct work *work)
+enum fast_status team_run(const struct team *team, const struct work *work)
 {
-    struct shift shift = {.crew = crew, .work = work};
-    void *model = malloc(crew->worker_bytes);
+    struct shift shift = {.team = team, .work = work};
+    void *model = malloc(team->worker_bytes);
     if (!model)
-        return ENDING_NO_MEMORY;
-    shift.bytes_each = equip(crew, model, NULL);
+        return FAST_NO_MEMORY;
+    shift.bytes_each = init(team, model, NULL);
     free(model);
-    const int64_t affordable = max64(MOST_CREW_BYTES / (int64_t)shift.bytes_each, 1);
-    const int workers = (int)min64(min64(crew->workers, crew->tasks), affordable);
+    const int64_t affordable = max64(MOST_TEAM_BYTES / (int64_t)shift.bytes_each, 1);
+    const int workers = (int)min64(min64(team->workers, team->tasks), affordable);
     const struct scratch memory = scratch_memory((size_t)workers * shift.bytes_each);
     if (!memory.block)
-        return ENDING_NO_MEMORY;
+        return FAST_NO_MEMORY;
     shift.memory = memory.start;
     for (int i = 0; i < workers; i++)
-        equip(crew, worker_at(&shift, i), worker_at(&shift, i));
+        init(team, worker_at(&shift, i), worker_at(&shift, i));
 
     const struct progress part = {report_part, &shift};
-    parallel_run(&(struct job){crew->tasks, workers, run_task, &shift,
+    parallel_run(&(struct job){team->tasks, workers, run_task, &shift,
                                work->route->progress ? &part : NULL});
 
     for (int i = 0; i < workers; i++) {
@@ -138,5 +138,5 @@ enum ending crew_run(const struct crew *crew, const struct work *work)
         outcome_note_fault(work->outcome, outcome->fault, outcome->fault_at);
     }
     free(memory.block);
-    return ENDING_DONE;
+    return FAST_DONE;
 }

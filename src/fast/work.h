@@ -1,13 +1,13 @@
-/* One pass over an output, and the crew of workers that makes it. */
+/* One pass over an output, and the team of workers that makes it. */
 #ifndef REFOPS_FAST_WORK_H
 #define REFOPS_FAST_WORK_H
 
 #include "fast/route.h"
 
-enum ending {
-    ENDING_DONE, /* perhaps with a fault in the outcome */
-    ENDING_DECLINED,
-    ENDING_NO_MEMORY
+enum fast_status {
+    FAST_DONE, /* perhaps with a fault in the outcome */
+    FAST_DECLINED,
+    FAST_NO_MEMORY
 };
 
 struct outcome {
@@ -30,7 +30,7 @@ struct work {
     struct targets targets;
     struct slab slab;
     bool carry; /* lo and hi are to hold result.carried */
-    double progress_from, progress_span;
+    double progress_from, progress_share;
     struct outcome *outcome;
 };
 
@@ -53,21 +53,21 @@ struct runs arena_runs(struct arena *arena, int64_t cells);
 
 /* Fewer workers start if they would take more than this together. With a slab and the stacks it
  * stays below 64 MiB. */
-static const int64_t MOST_CREW_BYTES = (int64_t)28 << 20;
+static const int64_t MOST_TEAM_BYTES = (int64_t)28 << 20;
 
 /* A worker is a struct of `worker_bytes` that starts with its own struct outcome. */
-struct crew {
+struct team {
     const void *plan;
     int workers;
     int64_t tasks;
     size_t worker_bytes;
-    void (*equip)(void *worker, const void *plan, struct arena *arena);
+    void (*init)(void *worker, const void *plan, struct arena *arena);
     void (*run)(void *worker, int64_t task);
 };
 
 /* The memory of one worker. It overwrites `model`, a worker's struct. */
-int64_t crew_bytes_each(const struct crew *crew, void *model);
+int64_t team_bytes_each(const struct team *team, void *model);
 
-enum ending crew_run(const struct crew *crew, const struct work *work);
+enum fast_status team_run(const struct team *team, const struct work *work);
 
 #endif

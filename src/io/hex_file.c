@@ -18,9 +18,9 @@ union element {
 
 bool is_hex_file_name(const char *name)
 {
-    const char *ending = strrchr(name, '.');
-    return ending && (strcasecmp(ending, ".hex") == 0 || strcasecmp(ending, ".mem") == 0 ||
-                      strcasecmp(ending, ".memh") == 0);
+    const char *extension = strrchr(name, '.');
+    return extension && (strcasecmp(extension, ".hex") == 0 || strcasecmp(extension, ".mem") == 0 ||
+                         strcasecmp(extension, ".memh") == 0);
 }
 
 uint64_t element_bits(const struct view *view, int64_t position)

@@ -1,7 +1,7 @@
 #include "io/npy_batch.h"
 
-#include "fast/parallel.h"
 #include "io/tensor_file.h"
+#include "support/parallel.h"
 
 #include <stdlib.h>
 

@@ -5,11 +5,11 @@
  * kernel, its name and a count for each tolerance: of catching cases (1 at most, since it stops
  * there), or for the honest kernel of false alarms. */
 #include "case/data.h"
-#include "case/suite.h"
 #include "core/access.h"
-#include "judge/expected.h"
 #include "kernel.h"
 #include "op/resolved_call.h"
+#include "suite/suite.h"
+#include "verdict/expected.h"
 
 #include <math.h>
 #include <stdio.h>

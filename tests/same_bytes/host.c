@@ -26,10 +26,10 @@ static bool state_is_hostile(void)
     return fegetround() == FE_UPWARD && float_to_bits(least_normal / 4) == 0;
 }
 
-static FILE *open_in(const char *folder, const char *name, const char *ending)
+static FILE *open_in(const char *folder, const char *name, const char *extension)
 {
     char path[1024];
-    snprintf(path, sizeof path, "%s/%s%s", folder, name, ending);
+    snprintf(path, sizeof path, "%s/%s%s", folder, name, extension);
     return fopen(path, "rb");
 }
 
@@ -39,10 +39,10 @@ static size_t bytes_of(const refops_tensor *tensor)
 }
 
 /* An .npy file ends with its elements. */
-static bool is_stored(const char *folder, const char *name, const char *ending,
+static bool is_stored(const char *folder, const char *name, const char *extension,
                       const refops_tensor *tensor)
 {
-    FILE *file = open_in(folder, name, ending);
+    FILE *file = open_in(folder, name, extension);
     if (!file)
         return false;
     bool same = fseek(file, -(long)bytes_of(tensor), SEEK_END) == 0;

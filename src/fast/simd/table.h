@@ -7,8 +7,8 @@
 #include "fast/simd/finish_rows.h"
 #include "fast/simd/in_order.h"
 #include "fast/simd/measure.h"
-#include "fast/simd/move.h"
 #include "fast/simd/multiply.h"
+#include "fast/simd/pack.h"
 #include "fast/simd/stages.h"
 #include "fast/simd/taps.h"
 

@@ -1,0 +1,33 @@
+/* What an algorithm takes: its `accepts` patterns and its `allow` text. docs/suites.md has the
+ * grammar. */
+#ifndef REFOPS_ACCEPTS_ACCEPTS_H
+#define REFOPS_ACCEPTS_ACCEPTS_H
+
+#include "op/problem.h"
+
+/* Never changed once it is made, so threads may share it. */
+struct accepts;
+
+/* Any may be NULL. The algorithm's texts narrow and override the backend's. */
+struct accepts_texts {
+    const char *backend_accepts, *algorithm_accepts;
+    const char *backend_allow, *algorithm_allow;
+};
+
+refops_status accepts_parse(struct accepts **accepts, const struct accepts_texts *texts,
+                            refops_error *error);
+void accepts_free(struct accepts *accepts);
+
+/* Reads no tensor data. If false, `reason` (which may be NULL) gets a message such as
+ * "takes only dtype={f32,f16}", which depends on the pattern and not on the problem. */
+bool accepts_match(const struct accepts *accepts, const struct problem *problem,
+                   refops_error *reason);
+
+/* The two `allow` texts merged: "operands=tf32 nan=ignore", or "". */
+const char *accepts_allow(const struct accepts *accepts);
+
+/* The features that go untested because no pattern names them, for the summary of a run:
+ * "bias, act, clamp", or "". */
+const char *accepts_unnamed(const struct accepts *accepts);
+
+#endif

@@ -1,0 +1,250 @@
+#include "check/check.h"
+
+#include "check/command_cases.h"
+#include "check/driver.h"
+#include "core/error.h"
+#include "core/integer.h"
+#include "io/file.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Random cases drawn at a time in a timed run. */
+enum { BATCH = 256 };
+
+struct check {
+    struct backend backend;
+    struct suite own_cases, suite;
+    FILE *reports[REPORT_FORMAT_COUNT];
+    struct driver driver;
+};
+
+/* Marks the algorithms of a list. A name may itself hold commas, so the whole is tried first. */
+static refops_status mark_named(const struct backend *backend, const char *list, bool *marks,
+                                refops_error *error)
+{
+    size_t index;
+    if (backend_find(backend, list, &index, NULL) == REFOPS_OK) {
+        marks[index] = true;
+        return REFOPS_OK;
+    }
+    for (const char *next = list; next;) {
+        char name[256];
+        const size_t length = strcspn(next, ",");
+        snprintf(name, sizeof name, "%.*s", (int)length, next);
+        const refops_status status = backend_find(backend, name, &index, error);
+        if (status != REFOPS_OK)
+            return status;
+        marks[index] = true;
+        next = next[length] ? next + length + 1 : NULL;
+    }
+    return REFOPS_OK;
+}
+
+static refops_status choose_algorithms(struct check *check, const char *list, refops_error *error)
+{
+    struct results *results = &check->driver.results;
+    bool named[MAX_ALGORITHMS] = {0};
+    const refops_status status = list ? mark_named(&check->backend, list, named, error) : REFOPS_OK;
+    if (status != REFOPS_OK)
+        return status;
+    results->backend = &check->backend;
+    results->tallies = calloc(check->backend.count, sizeof *results->tallies);
+    if (!results->tallies)
+        return no_memory(error, "the algorithms");
+    for (size_t i = 0; i < check->backend.count; i++)
+        if (!list || named[i])
+            results->tallies[results->tally_count++] =
+                (struct tally){.algorithm = &check->backend.algorithms[i], .index = i};
+    return REFOPS_OK;
+}
+
+static refops_status load_cases(struct check *check, const struct check_options *options,
+                                refops_error *error)
+{
+    refops_status status =
+        add_command_cases(&check->own_cases, options->word_count, options->words, error);
+    if (status == REFOPS_OK && options->suite && options->seconds == 0)
+        status = strcmp(options->suite, "random") == 0
+                     ? suite_add_random(&check->suite, options->seed, 0, options->count, error)
+                     : suite_load(&check->suite, options->suite, error);
+    if (status == REFOPS_OK && options->shard)
+        status = suite_keep_shard(&check->own_cases, options->shard, error);
+    if (status == REFOPS_OK && options->shard)
+        status = suite_keep_shard(&check->suite, options->shard, error);
+    return status;
+}
+
+/* Before the work, so that a bad path costs nothing and no earlier report outlives a new run. */
+static refops_status open_reports(struct check *check, const struct check_options *options,
+                                  refops_error *error)
+{
+    for (int format = 0; format < REPORT_FORMAT_COUNT; format++) {
+        const char *path = options->reports[format];
+        if (!path)
+            continue;
+        check->reports[format] = strcmp(path, "-") == 0 ? stdout : fopen(path, "w");
+        if (!check->reports[format])
+            return file_error(path, error);
+        check->driver.results.keeps_records = true;
+    }
+    return REFOPS_OK;
+}
+
+static refops_status write_reports(const struct check *check, const struct check_options *options,
+                                   refops_error *error)
+{
+    static void (*const PRINTERS[REPORT_FORMAT_COUNT])(FILE *, const struct results *) = {
+        [REPORT_TAP] = print_tap, [REPORT_JUNIT] = print_junit, [REPORT_JSON] = print_json};
+    if (!options->quiet)
+        print_summary(stdout, &check->driver.results, options->verbose);
+    fflush(stdout);
+    refops_status status = REFOPS_OK;
+    for (int format = 0; format < REPORT_FORMAT_COUNT; format++) {
+        FILE *out = check->reports[format];
+        if (!out)
+            continue;
+        PRINTERS[format](out, &check->driver.results);
+        if (fflush(out) != 0 || ferror(out))
+            status = file_error(options->reports[format], error);
+    }
+    return status;
+}
+
+static refops_status run_for_a_time(struct driver *driver, refops_error *error)
+{
+    const struct check_options *options = driver->options;
+    const int64_t count = options->count ? options->count : INT64_MAX;
+    const double started = seconds_now();
+    driver->deadline = started + options->seconds;
+    meter_start(&driver->meter, "checking", 1);
+    refops_status status = REFOPS_OK;
+    for (int64_t first = 0; first < count && status == REFOPS_OK && !driver_is_over(driver);
+         first += BATCH) {
+        struct suite batch = {0};
+        driver->meter.progress.report(&driver->meter, (seconds_now() - started) / options->seconds);
+        status = suite_add_random(&batch, options->seed, first, min64(BATCH, count - first), error);
+        if (status == REFOPS_OK && options->shard)
+            status = suite_keep_shard(&batch, options->shard, error);
+        if (status == REFOPS_OK)
+            status = driver_run(driver, &batch, error);
+        suite_free(&batch);
+    }
+    meter_erase(&driver->meter);
+    return status;
+}
+
+static refops_status note_too_few(struct driver *driver, const struct tally *tally,
+                                  refops_error *error)
+{
+    const int64_t least = driver->options->min_cases;
+    if (tally_judged(tally) >= least)
+        return REFOPS_OK;
+    char name[320], message[128];
+    snprintf(name, sizeof name, "enough cases for %s", tally->algorithm->described.name);
+    snprintf(message, sizeof message, "it was judged on %" PRId64 ", and --min-cases is %" PRId64,
+             tally_judged(tally), least);
+    return driver_note(driver, TEST_FAILED, name, message, error);
+}
+
+static refops_status note_unexpected_pass(struct driver *driver, const struct known_failure *entry,
+                                          refops_error *error)
+{
+    if (entry->failed || !entry->passed)
+        return REFOPS_OK;
+    const struct check_options *options = driver->options;
+    char message[CASE_PATH_SIZE + 128];
+    snprintf(message, sizeof message,
+             "%s:%" PRId64 " expects a failure, but %" PRId64 " case%s passed and none failed",
+             options->expect, entry->line, entry->passed, entry->passed == 1 ? "" : "s");
+    return driver_note(driver, options->strict ? TEST_FAILED : TEST_UNEXPECTED_PASS, entry->text,
+                       message, error);
+}
+
+/* What can be said only of a whole run. */
+static refops_status review(struct driver *driver, refops_error *error)
+{
+    refops_error cause;
+    refops_status status = REFOPS_OK;
+    if (worker_stop(driver->worker, &cause) != REFOPS_OK)
+        status = driver_note(driver, TEST_FAILED, "close", cause.message, error);
+    if (driver->results.stopped)
+        return status;
+    for (size_t i = 0; i < driver->results.tally_count && status == REFOPS_OK; i++)
+        status = note_too_few(driver, &driver->results.tallies[i], error);
+    for (size_t i = 0; i < driver->known.count && status == REFOPS_OK; i++)
+        status = note_unexpected_pass(driver, &driver->known.entries[i], error);
+    return status;
+}
+
+static refops_status run_cases(struct check *check, refops_error *error)
+{
+    struct driver *driver = &check->driver;
+    driver->worker = worker_new(&check->backend, &driver->options->worker);
+    if (!driver->worker)
+        return no_memory(error, "the worker");
+    refops_error cause;
+    refops_status status = worker_start(driver->worker, &cause);
+    if (status == REFOPS_UNSUPPORTED || status == REFOPS_BACKEND_ERROR) {
+        driver->results.tally_count = 0;
+        return driver_note(driver, status == REFOPS_UNSUPPORTED ? TEST_SKIPPED : TEST_FAILED,
+                           "open", cause.message, error);
+    }
+    if (status != REFOPS_OK)
+        return error_set(error, status, "%s", cause.message);
+
+    status = driver_run(driver, &check->own_cases, error);
+    if (status == REFOPS_OK && !driver_is_over(driver))
+        status = driver->options->seconds > 0 ? run_for_a_time(driver, error)
+                                              : driver_run(driver, &check->suite, error);
+    return status == REFOPS_OK ? review(driver, error) : status;
+}
+
+static refops_status run_check(struct check *check, const struct check_options *options,
+                               int *exit_status, refops_error *error)
+{
+    struct driver *driver = &check->driver;
+    const double started = seconds_now();
+    driver->options = options;
+    refops_status status = choose_algorithms(check, options->algorithms, error);
+    if (status == REFOPS_OK && options->expect)
+        status = known_failures_read(&driver->known, options->expect, &check->backend, error);
+    if (status == REFOPS_OK)
+        status = load_cases(check, options, error);
+    if (status == REFOPS_OK)
+        status = open_reports(check, options, error);
+    if (status == REFOPS_OK)
+        status = run_cases(check, error);
+    if (status != REFOPS_OK)
+        return status;
+    driver->results.seconds = seconds_now() - started;
+    *exit_status = results_exit_status(&driver->results);
+    return write_reports(check, options, error);
+}
+
+refops_status check_backend(const refops_backend *described, const struct check_options *options,
+                            int *exit_status, refops_error *error)
+{
+    struct check *check = calloc(1, sizeof *check);
+    if (!check)
+        return no_memory(error, "the run");
+    *exit_status = REFOPS_OK;
+    refops_status status = backend_read(&check->backend, described, NULL, error);
+    if (status == REFOPS_OK && options->list)
+        backend_print(stdout, &check->backend);
+    else if (status == REFOPS_OK)
+        status = run_check(check, options, exit_status, error);
+
+    worker_free(check->driver.worker);
+    known_failures_free(&check->driver.known);
+    results_free(&check->driver.results);
+    for (int format = 0; format < REPORT_FORMAT_COUNT; format++)
+        if (check->reports[format] && check->reports[format] != stdout)
+            fclose(check->reports[format]);
+    suite_free(&check->own_cases);
+    suite_free(&check->suite);
+    backend_free(&check->backend);
+    free(check);
+    return status;
+}

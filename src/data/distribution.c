@@ -1,0 +1,427 @@
+#include "data/distribution.h"
+
+#include "core/integer.h"
+
+#include <math.h>
+
+static const int64_t CERTAIN = (int64_t)1 << 32;
+
+/* The part that a tensor plays in the operator's sums. */
+enum part { PART_FIRST, PART_SECOND, PART_ADDEND };
+
+struct sums {
+    const struct problem *problem;
+    const struct recipe *recipe;
+    const struct view *first, *second; /* `second` is NULL in pooling, and for one argument */
+    int64_t products;                  /* K: terms of one sum, without bias and residual */
+    int64_t addends;                   /* 1; 2 with both a bias and a residual */
+    int64_t window;                    /* the taps of a pooling stage; else 1 */
+    int64_t channels;                  /* of the output */
+    int acc_bits;                      /* pa, less what a fused average needs */
+};
+
+static int bits_to_count(int64_t count)
+{
+    int bits = 0;
+    while (bits < 62 && ((int64_t)1 << bits) < count)
+        bits++;
+    return bits;
+}
+
+static struct sums sums_of(const struct problem *problem, const struct recipe *recipe)
+{
+    const struct conv *conv = &problem->conv;
+    const struct pool *pool = &problem->pool;
+    const int64_t taps = conv->d.taps * conv->h.taps * conv->w.taps;
+    struct sums sums = {problem,
+                        recipe,
+                        &conv->src,
+                        &conv->filter,
+                        conv->ic_per_group * taps,
+                        .addends = 1,
+                        .window = 1,
+                        .channels = conv->groups * conv->oc_per_group,
+                        .acc_bits = problem->numerics.acc->precision};
+    if (view_present(&conv->bias) && view_present(&conv->residual))
+        sums.addends = 2;
+    if (problem->op->pools)
+        sums.window = saturating_mul(pool->d.taps * pool->h.taps, pool->w.taps);
+
+    switch (problem->op->id) {
+    case REFOPS_CONV: break;
+    case REFOPS_CONVPOOL:
+        if (pool->params.mode != REFOPS_POOL_MAX)
+            sums.acc_bits = (int)max64(sums.acc_bits - bits_to_count(sums.window), 4);
+        break;
+    case REFOPS_CONV_BACKWARD_DATA:
+        sums.first = &conv->dst_grad;
+        sums.products = conv->oc_per_group * taps;
+        sums.channels = conv->groups * conv->ic_per_group;
+        break;
+    case REFOPS_CONV_BACKWARD_FILTER:
+        sums.second = &conv->dst_grad;
+        sums.products = conv->batch * conv->d.output * conv->h.output * conv->w.output;
+        break;
+    case REFOPS_POOL:
+    case REFOPS_POOL_BACKWARD:
+        sums.first = view_present(&pool->src) ? &pool->src : &pool->dst_grad;
+        sums.second = NULL;
+        sums.products = min64(sums.window, MAX_ELEMENTS);
+        break;
+    case REFOPS_ELEMWISE:
+        sums.first = &problem->elemwise.a;
+        sums.second = problem_view(problem, ROLE_B);
+        sums.products = 1;
+        break;
+    }
+    return sums;
+}
+
+/* `exact`: the operands are +-(1..a) * a_unit and +-(1..b) * b_unit. */
+struct steps {
+    int64_t sparsity, a, b;
+    double a_unit, b_unit;
+};
+
+/* 6 v(a), where v(a) is the mean square of 1..a. */
+static double six_mean_squares(int64_t a)
+{
+    return (double)((a + 1) * (2 * a + 1));
+}
+
+/* Every sum is exact in the accumulator, and within four standard deviations in the output. */
+static bool steps_fit(const struct sums *sums, int64_t terms, int64_t a, int64_t b)
+{
+    const struct format *output = problem_output(sums->problem)->type->format;
+    const int output_bits = (output ? output : &FORMAT_F32)->precision;
+    return a <= 128 && (double)terms * (double)(a * b) < ldexp(1, sums->acc_bits) &&
+           16 * (double)terms * six_mean_squares(a) * six_mean_squares(b) <=
+               ldexp(36, 2 * output_bits);
+}
+
+static struct steps exact_steps(const struct sums *sums)
+{
+    if (sums->problem->op->id == REFOPS_ELEMWISE) /* to +-4, which passes hswish's bends */
+        return (struct steps){1, 128, 128, 0x1p-5, 0x1p-5};
+
+    const bool convolves = sums->problem->op->convolves;
+    const int64_t most_products = ((int64_t)1 << sums->acc_bits) - 1 - sums->addends;
+    struct steps steps = {convolves ? ceil_div(sums->products, most_products) : 1, 1, 1, 1, 1};
+    const int64_t n = ceil_div(sums->products, steps.sparsity);
+    const bool is_transformed = convolves && sums->problem->numerics.transform;
+    while (!is_transformed && sums->recipe->kind != DATA_TIES) {
+        const bool raises_b = convolves && steps.b < steps.a;
+        if (!steps_fit(sums, n + sums->addends, steps.a + !raises_b, steps.b + raises_b))
+            break;
+        steps.a += !raises_b;
+        steps.b += raises_b;
+    }
+    steps.a_unit = ldexp(1, -ilogb((double)steps.a));
+    if (convolves) /* floor(log2(b sqrt(n))) */
+        steps.b_unit = ldexp(1, -(ilogb((double)(steps.b * steps.b * n)) / 2));
+    return steps;
+}
+
+static void make_exact(struct distribution *distribution, const struct sums *sums, enum part part)
+{
+    const struct steps steps = exact_steps(sums);
+    distribution->form = FORM_STEPS;
+    distribution->count = part == PART_SECOND ? steps.b : steps.a;
+    distribution->unit =
+        (part == PART_SECOND ? 1 : steps.a_unit) * (part == PART_FIRST ? 1 : steps.b_unit);
+    distribution->unit = fmax(distribution->unit, distribution->type->format->least_subnormal);
+    if (part == PART_SECOND)
+        distribution->sparsity = steps.sparsity;
+}
+
+static int64_t precision_of(const struct view *view)
+{
+    return view && view->type->format ? view->type->format->precision : INT64_MAX;
+}
+
+/* Three products and the addends, each below 2 (or 4 if both factors are wide), stay exact. */
+static void make_wide(struct distribution *distribution, const struct sums *sums, enum part part)
+{
+    const struct problem *problem = sums->problem;
+    int64_t bits = min64(precision_of(sums->first), precision_of(sums->second));
+    if (problem->numerics.operands)
+        bits = min64(bits, problem->numerics.operands->precision);
+    if (problem->op->convolves) {
+        bits = min64(bits, sums->acc_bits - 1 - sums->addends);
+        distribution->three_taps = part == PART_SECOND;
+        if (2 * bits + 2 <= sums->acc_bits) {
+            distribution->ones = part == PART_SECOND ? ONES_BY_OUTPUT_CHANNEL : ONES_NONE;
+        } else if (part != PART_ADDEND) {
+            distribution->ones = ONES_BY_SHARED_AXIS;
+            distribution->ones_parity = (int)((sums->recipe->seed + (part == PART_FIRST)) % 2);
+        }
+    } else if (problem->op->id == REFOPS_POOL_BACKWARD ||
+               (problem->op->pools && problem->pool.params.mode != REFOPS_POOL_MAX)) {
+        /* A gradient's terms may have different divisors, up to the whole window. */
+        const bool mixes_divisors =
+            problem->op->id == REFOPS_POOL_BACKWARD && problem->pool.params.mode != REFOPS_POOL_MAX;
+        const int headroom = bits_to_count(sums->products) * (mixes_divisors ? 2 : 1);
+        bits = min64(bits, sums->acc_bits - headroom);
+    }
+    bits = min64(bits, distribution->type->format->precision);
+    distribution->form = FORM_WIDE;
+    distribution->count = (int64_t)1 << (max64(bits, 1) - 1);
+    distribution->unit = 1 / (double)distribution->count;
+}
+
+static void make_subnormal(struct distribution *distribution, const struct sums *sums,
+                           enum part part)
+{
+    const struct problem *problem = sums->problem;
+    const struct format *first = sums->first->type->format;
+    if (part != PART_SECOND) {
+        distribution->unit =
+            fmax(first ? first->least_subnormal : 0, distribution->type->format->least_subnormal);
+        distribution->count = min64(distribution->count, 127);
+    } else if (problem->op->convolves) { /* whole numbers, so that no product underflows */
+        distribution->unit = 1;
+        distribution->count = min64(distribution->count, 2);
+    } else if (problem->elemwise.params.fn != REFOPS_MUL) {
+        distribution->unit = distribution->type->format->least_subnormal;
+    }
+}
+
+/* The first operand fills the range of f16. With an odd seed the second is large enough for many
+ * sums to pass that range; with an even one it is subnormal. */
+static void make_extreme(struct distribution *distribution, const struct sums *sums, enum part part)
+{
+    if (part == PART_FIRST)
+        distribution->unit *= 0x1p15;
+    else if (part == PART_SECOND && sums->recipe->seed % 2 == 1)
+        distribution->unit *= 4;
+    else if (part == PART_SECOND)
+        distribution->unit = distribution->type->format->least_subnormal;
+}
+
+static void make_float(struct distribution *distribution, const struct sums *sums, enum part part)
+{
+    const struct op *op = sums->problem->op;
+    const bool is_weight = op->convolves && part == PART_SECOND;
+    make_exact(distribution, sums, part);
+    switch (sums->recipe->kind) {
+    case DATA_WIDE:
+        distribution->sparsity = 1;
+        make_wide(distribution, sums, part);
+        break;
+    case DATA_NORMAL:
+        *distribution = (struct distribution){.form = FORM_NORMAL, .type = distribution->type};
+        break;
+    case DATA_UNIFORM:
+        *distribution = (struct distribution){.form = FORM_UNIFORM, .type = distribution->type};
+        break;
+    case DATA_RAMP:
+        *distribution = (struct distribution){.form = FORM_RAMP, .type = distribution->type};
+        distribution->count = (int64_t)1 << distribution->type->format->precision;
+        break;
+    case DATA_POSITIVE: distribution->sign = 1; break;
+    case DATA_NEGATIVE: distribution->sign = is_weight ? 1 : -1; break;
+    case DATA_LOWEST: distribution->sign = is_weight; break; /* -inf times a weight stays -inf */
+    case DATA_TIES:
+        if (!op->convolves) {
+            distribution->count = 2;
+            distribution->unit = 1;
+        }
+        break;
+    case DATA_LARGE:
+        if (op->id == REFOPS_ELEMWISE) {
+            distribution->unit = 0x1p-3;
+            distribution->octaves = 6;
+        } else if (!is_weight) {
+            distribution->unit *= 256;
+        }
+        break;
+    case DATA_SUBNORMAL: make_subnormal(distribution, sums, part); break;
+    case DATA_EXTREME:
+        if (op->convolves)
+            make_extreme(distribution, sums, part);
+        break;
+    default: break;
+    }
+}
+
+/* The values that an integer operand may take, round its zero point. */
+struct span {
+    double lowest, zero, highest;
+    bool can_shrink;
+};
+
+static double reach(const struct span *span)
+{
+    return fmax(span->highest - span->zero, span->zero - span->lowest);
+}
+
+static struct span span_of(const struct sums *sums, const struct view *view)
+{
+    struct span span = {view->type->lowest, view->zero, view->type->highest, !view->zeros};
+    if (sums->problem->op->id == REFOPS_POOL)
+        span.zero = sums->problem->pool.params.zero;
+    if (view->role == ROLE_FILTER && sums->recipe->filter_bits == 7) {
+        span.lowest = view->type->lowest < 0 ? -64 : 0;
+        span.highest = span.lowest + 127;
+    }
+    return span;
+}
+
+/* How far an operand can be from its zero point, which may differ by channel. */
+static double worst_reach(const struct span *span, const struct view *view)
+{
+    return view && view->zeros ? view->type->highest - view->type->lowest : reach(span);
+}
+
+static bool shrink(struct span *span)
+{
+    const double half = floor(reach(span) / 2);
+    const double lowest = fmax(span->lowest, span->zero - half);
+    const double highest = fmin(span->highest, span->zero + half);
+    span->can_shrink = span->can_shrink && half >= 1 && lowest < highest;
+    if (span->can_shrink)
+        *span = (struct span){lowest, span->zero, highest, true};
+    return span->can_shrink;
+}
+
+/* Whole ranges, halved only as far as needed for the worst sum and its addends to fit i32. */
+static struct span integer_span(const struct sums *sums, const struct view *view, enum part part)
+{
+    const struct problem *problem = sums->problem;
+    const bool takes_maxima =
+        problem->op->id == REFOPS_POOL && problem->pool.params.mode == REFOPS_POOL_MAX;
+    if (problem->op->id == REFOPS_ELEMWISE || takes_maxima)
+        return span_of(sums, view);
+
+    struct span first = span_of(sums, sums->second ? sums->first : view);
+    struct span second = sums->second ? span_of(sums, sums->second) : (struct span){1, 0, 1, false};
+    const double products = (double)sums->products;
+    const double worst_terms = products + (double)sums->addends * sqrt(products) / 3;
+    while (worst_terms * reach(&first) * worst_reach(&second, sums->second) >= INT32_MAX) {
+        const bool second_is_wider = reach(&second) >= reach(&first);
+        if (!shrink(second_is_wider ? &second : &first) &&
+            !shrink(second_is_wider ? &first : &second))
+            break;
+    }
+    if (part != PART_ADDEND)
+        return part == PART_FIRST ? first : second;
+    /* The standard deviation of a sum of uniform operands. */
+    const double size = fmax(floor(sqrt(products) * reach(&first) * reach(&second) / 3), 1);
+    return (struct span){fmax(-size, view->type->lowest), 0, fmin(size, view->type->highest),
+                         false};
+}
+
+/* Keeps the part of the range from `lowest` to `highest`, if that is more than one value. */
+static void restrict_to(struct distribution *distribution, double lowest, double highest)
+{
+    lowest = fmax(lowest, distribution->lowest);
+    highest = fmin(highest, distribution->highest);
+    if (lowest < highest) {
+        distribution->lowest = lowest;
+        distribution->highest = highest;
+    }
+}
+
+static void make_integer(struct distribution *distribution, const struct sums *sums,
+                         const struct view *view, enum part part)
+{
+    const struct op *op = sums->problem->op;
+    const struct span span = integer_span(sums, view, part);
+    distribution->form = FORM_INTEGERS;
+    distribution->lowest = span.lowest;
+    distribution->highest = span.highest;
+    const bool is_weight = op->convolves && part == PART_SECOND;
+    switch (sums->recipe->kind) {
+    case DATA_NORMAL: distribution->form = FORM_NORMAL; break;
+    case DATA_UNIFORM: break;
+    case DATA_RAMP:
+        distribution->form = FORM_RAMP;
+        distribution->count = (int64_t)fmax(span.highest, 1);
+        break;
+    case DATA_LARGE:
+        distribution->form = part == PART_ADDEND ? FORM_INTEGERS : FORM_EXTREMES;
+        break;
+    case DATA_POSITIVE:
+    case DATA_NEGATIVE:
+        if (sums->recipe->kind == DATA_POSITIVE || is_weight)
+            restrict_to(distribution, span.zero + 1, INFINITY);
+        else
+            restrict_to(distribution, -INFINITY, span.zero - 1);
+        break;
+    case DATA_TIES:
+    case DATA_SUBNORMAL: restrict_to(distribution, span.zero - 2, span.zero + 2); break;
+    default:
+        if (op->id == REFOPS_ELEMWISE) /* or nearly every product would saturate */
+            distribution->octaves = view->type->bytes * 8 - 1;
+        break;
+    }
+}
+
+static void add_replacements(struct distribution *distribution, const struct sums *sums,
+                             const struct view *view, enum part part)
+{
+    const struct op *op = sums->problem->op;
+    if (sums->recipe->kind == DATA_LOWEST && view == sums->first) {
+        /* About a third of all windows then hold nothing else; of all float sums, none of it. */
+        const int64_t rare = max64(CERTAIN / (sums->products + 1), 1);
+        distribution->lowest_chance =
+            op->convolves && !view->type->is_integer ? rare : CERTAIN - rare;
+        if (op->convolves && view->type->is_integer)
+            distribution->lowest_chance = CERTAIN / 2;
+    }
+    if (sums->recipe->kind != DATA_SPECIAL)
+        return;
+    /* One in a filter or a bias spoils a whole channel, so a small case gets fewer. */
+    const bool spoils_channel = op->convolves && part != PART_FIRST && view->role != ROLE_RESIDUAL;
+    const int64_t room = spoils_channel ? sums->channels : view_count(view) / sums->products;
+    distribution->special_slot_chance[0] = distribution->special_slot_chance[1] =
+        CERTAIN / 16 * min64(room, 16);
+    if (view == sums->first)
+        distribution->special_slot_chance[0] = CERTAIN;
+    if (!op->convolves) /* one window in ten, so that every lane and tap meets one */
+        distribution->special_chance = CERTAIN / 10 / sums->products;
+}
+
+struct distribution distribution_make(const struct problem *problem, const struct recipe *recipe,
+                                      enum role role)
+{
+    const struct view *view = problem_view(problem, role);
+    /* Where a gradient goes does not show if all gradients are alike. */
+    struct recipe own = *recipe;
+    if (problem->op->id == REFOPS_POOL_BACKWARD && role == ROLE_DST_GRAD && own.kind == DATA_TIES)
+        own.kind = DATA_EXACT;
+    const struct sums sums = sums_of(problem, &own);
+    enum part part = sums.second && sums.second->role == role ? PART_SECOND : PART_FIRST;
+    if (role == ROLE_BIAS || role == ROLE_RESIDUAL)
+        part = PART_ADDEND;
+
+    struct distribution distribution = {.type = view->type};
+    if (view->type->is_integer)
+        make_integer(&distribution, &sums, view, part);
+    else
+        make_float(&distribution, &sums, part);
+    add_replacements(&distribution, &sums, view, part);
+    distribution.conv = &problem->conv;
+    distribution.is_second = part == PART_SECOND;
+    distribution.products = sums.products;
+    return distribution;
+}
+
+struct place distribution_place(const struct distribution *distribution, const struct shape *dims,
+                                int64_t position)
+{
+    const struct conv *conv = distribution->conv;
+    const int64_t plane = dims->size[AXIS_D] * dims->size[AXIS_H] * dims->size[AXIS_W];
+    const int64_t pixel = position % plane;
+    const int64_t inner = position / plane % dims->size[1],
+                  outer = position / plane / dims->size[1];
+    if (conv->direction == REFOPS_CONV_BACKWARD_FILTER) /* src or dst_grad; the batch is shared */
+        return (struct place){inner, outer * plane + pixel, outer};
+    if (!distribution->is_second)
+        return (struct place){.shared = inner};
+
+    const int64_t input_channel = outer / conv->oc_per_group * conv->ic_per_group + inner;
+    if (conv->direction == REFOPS_CONV_BACKWARD_DATA)
+        return (struct place){input_channel, outer % conv->oc_per_group * plane + pixel, outer};
+    return (struct place){outer, inner * plane + pixel, input_channel};
+}

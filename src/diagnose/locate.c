@@ -1,0 +1,216 @@
+/* Where the errors lie, in words and as a picture. These are facts, and name no cause. */
+#include "diagnose/survey.h"
+
+#include "core/integer.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAP_ROWS = 12, MAP_COLUMNS = 56, NAME_SIZE = 32 };
+
+struct name {
+    char text[NAME_SIZE];
+};
+
+static struct name axis_name(const struct view *view, int axis)
+{
+    static const char *const OF_IMAGE[] = {"image", "channel", "slice", "row", "column"};
+    static const char *const OF_FILTER[] = {"output channel", "input channel", "filter slice",
+                                            "filter row", "filter column"};
+    struct name name;
+    if (view->layout.rank == 0)
+        snprintf(name.text, NAME_SIZE, "axis-%d position", axis);
+    else
+        snprintf(name.text, NAME_SIZE, "%s",
+                 (view->role == ROLE_FILTER_GRAD ? OF_FILTER : OF_IMAGE)[axis]);
+    return name;
+}
+
+/* Starts another clause of `where`. */
+static char *clause(struct diagnosis *diagnosis)
+{
+    text_append(diagnosis->where, sizeof diagnosis->where, "%s", *diagnosis->where ? "; " : "");
+    return diagnosis->where;
+}
+
+/* Whether so many scattered errors might well all fall in that part of the whole. */
+static bool is_chance(int64_t part, int64_t whole, int64_t errors)
+{
+    return pow((double)part / (double)whole, (double)errors) > 0.005;
+}
+
+static void say_extent(struct diagnosis *diagnosis, const char *name, struct extent extent,
+                       int64_t size, int64_t wrong)
+{
+    const size_t room = sizeof diagnosis->where;
+    const int64_t count = extent.most - extent.least + 1;
+    /* The first error chooses a place, and only the others can agree with it. */
+    const int64_t places = extent.step > 1 ? (count - 1) / extent.step + 1 : count;
+    if (is_chance(places, size, wrong - 1))
+        return;
+    if (extent.step > 1 && count > 2 * extent.step)
+        text_append(clause(diagnosis), room,
+                    "only in %ss %" PRId64 ", %" PRId64 ", ... %" PRId64 " of %" PRId64, name,
+                    extent.least, extent.least + extent.step, extent.most, size);
+    else if (is_chance(count, size, wrong - 1))
+        return;
+    else if (count == 1 && (extent.least == 0 || extent.most == size - 1))
+        text_append(clause(diagnosis), room, "only in the %s of %" PRId64 " %ss",
+                    extent.least == 0 ? "first" : "last", size, name);
+    else if (count == 1)
+        text_append(clause(diagnosis), room, "only in %s %" PRId64 " of %" PRId64, name,
+                    extent.least, size);
+    else if (extent.least == 1 && extent.most == size - 1)
+        text_append(clause(diagnosis), room, "never in the first of %" PRId64 " %ss", size, name);
+    else if (extent.least == 0 || extent.most == size - 1)
+        text_append(clause(diagnosis), room, "only in the %s %" PRId64 " of %" PRId64 " %ss",
+                    extent.least == 0 ? "first" : "last", count, size, name);
+    else
+        text_append(clause(diagnosis), room, "only in %ss %" PRId64 " to %" PRId64 " of %" PRId64,
+                    name, extent.least, extent.most, size);
+}
+
+static void say_axes(const struct evidence *evidence, const struct survey *survey,
+                     struct diagnosis *diagnosis)
+{
+    const struct view *view = evidence->got;
+    const int64_t groups = evidence->problem->op->convolves ? evidence->problem->conv.groups : 1;
+    const int grouped_axis = view->role == ROLE_FILTER_GRAD ? AXIS_O : AXIS_C;
+    for (int axis = 0; axis < view->dims.rank; axis++) {
+        const struct extent extent = survey->extents[axis];
+        const int64_t size = view->dims.size[axis], per_group = size / groups;
+        const bool spans_whole_groups = axis == grouped_axis && groups > 1 && per_group > 1 &&
+                                        extent.step == 1 && extent.least % per_group == 0 &&
+                                        (extent.most + 1) % per_group == 0;
+        if (spans_whole_groups)
+            say_extent(diagnosis, "group",
+                       (struct extent){extent.least / per_group, extent.most / per_group, 1},
+                       groups, survey->wrong);
+        else
+            say_extent(diagnosis, axis_name(view, axis).text, extent, size, survey->wrong);
+    }
+}
+
+static void say_values(const struct survey *survey, struct diagnosis *diagnosis)
+{
+    const size_t room = sizeof diagnosis->where;
+    if (survey->unwritten == survey->wrong)
+        text_append(clause(diagnosis), room, "each wrong element was never written");
+    else if (survey->unwritten * 8 > survey->wrong) /* fewer may equal the junk by chance */
+        text_append(clause(diagnosis), room, "%" PRId64 " of the wrong elements were never written",
+                    survey->unwritten);
+    else if (survey->zeros == survey->wrong || survey->nans == survey->wrong)
+        text_append(clause(diagnosis), room, "each wrong element is %s",
+                    survey->zeros ? "0" : "NaN");
+    else if (survey->near == survey->wrong)
+        text_append(clause(diagnosis), room, "each wrong element is only one step off");
+}
+
+static void say_where(const struct evidence *evidence, const struct survey *survey,
+                      struct diagnosis *diagnosis)
+{
+    const size_t room = sizeof diagnosis->where;
+    const int64_t interior = survey->looked_at - survey->border;
+    if (survey->wrong_border == survey->wrong &&
+        !is_chance(survey->border, survey->looked_at, survey->wrong))
+        text_append(clause(diagnosis), room, "only at the border, where a window leaves the image");
+    else if (survey->wrong_border == 0 && !is_chance(interior, survey->looked_at, survey->wrong))
+        text_append(clause(diagnosis), room, "never at the border");
+    say_axes(evidence, survey, diagnosis);
+    if (!*diagnosis->where && survey->elements > 1)
+        text_append(clause(diagnosis), room, "%s",
+                    survey->wrong == survey->looked_at           ? "everywhere"
+                    : survey->wrong * 10 > survey->looked_at * 9 ? "nearly everywhere"
+                    : survey->wrong < 8 ? "in too few places to show a pattern"
+                                        : "scattered");
+    say_values(survey, diagnosis);
+    if (survey->looked_at < survey->elements)
+        text_append(diagnosis->where, room, " (in a sample of %" PRId64 ")", survey->looked_at);
+}
+
+/* Two axes of the output, with the other coordinates fixed. */
+struct plane {
+    int64_t at[REFOPS_MAX_RANK];
+    int down, across;      /* `down` is -1 if there is only one long axis */
+    int64_t rows, columns; /* in elements */
+    int64_t cell_rows, cell_columns;
+};
+
+static struct plane choose_plane(const struct view *view, int64_t position)
+{
+    struct plane plane = {.down = -1, .across = -1, .rows = 1, .columns = 1};
+    shape_unravel(&view->dims, position, plane.at);
+    for (int axis = view->dims.rank - 1; axis >= 0 && plane.down < 0; axis--) {
+        if (view->dims.size[axis] == 1)
+            continue;
+        *(plane.across < 0 ? &plane.columns : &plane.rows) = view->dims.size[axis];
+        *(plane.across < 0 ? &plane.across : &plane.down) = axis;
+    }
+    plane.cell_rows = ceil_div(plane.rows, MAP_ROWS);
+    plane.cell_columns = ceil_div(plane.columns, MAP_COLUMNS);
+    return plane;
+}
+
+static char cell_mark(const struct evidence *evidence, struct plane *plane, int64_t top,
+                      int64_t left)
+{
+    char mark = '.';
+    for (int64_t row = top; row < min64(top + plane->cell_rows, plane->rows); row++)
+        for (int64_t column = left; column < min64(left + plane->cell_columns, plane->columns);
+             column++) {
+            plane->at[plane->across] = column;
+            if (plane->down >= 0)
+                plane->at[plane->down] = row;
+            if (evidence_is_right(evidence, plane->at))
+                continue;
+            if (!evidence_is_unwritten(evidence, plane->at))
+                return 'x';
+            mark = 'u';
+        }
+    return mark;
+}
+
+static void say_heading(const struct view *view, const struct survey *survey,
+                        const struct plane *plane, char *map, size_t room)
+{
+    for (int axis = 0; axis < view->dims.rank; axis++)
+        if (view->dims.size[axis] > 1 && axis != plane->down && axis != plane->across)
+            text_append(map, room, "%s %" PRId64 ", ", axis_name(view, axis).text, plane->at[axis]);
+    if (plane->down >= 0)
+        text_append(map, room, "%ss down, ", axis_name(view, plane->down).text);
+    text_append(map, room, "%ss across (x wrong%s", axis_name(view, plane->across).text,
+                survey->unwritten ? ", u never written" : "");
+    if (plane->cell_rows > 1 || plane->cell_columns > 1)
+        text_append(map, room, "; a mark is %" PRId64 "x%" PRId64 " elements", plane->cell_rows,
+                    plane->cell_columns);
+    text_append(map, room, ")\n");
+}
+
+static void draw_map(const struct evidence *evidence, const struct survey *survey,
+                     struct diagnosis *diagnosis)
+{
+    struct plane plane = choose_plane(evidence->got, survey->witnesses[0]);
+    const bool shows_nothing = plane.across < 0 || survey->wrong == survey->looked_at;
+    if (shows_nothing || plane.rows * plane.columns > survey->looked_at)
+        return;
+    say_heading(evidence->got, survey, &plane, diagnosis->map, sizeof diagnosis->map);
+    bool has_right = false;
+    for (int64_t top = 0; top < plane.rows; top += plane.cell_rows) {
+        char marks[MAP_COLUMNS + 1] = "";
+        for (int64_t left = 0; left < plane.columns; left += plane.cell_columns)
+            marks[left / plane.cell_columns] = cell_mark(evidence, &plane, top, left);
+        text_append(diagnosis->map, sizeof diagnosis->map, "%s\n", marks);
+        has_right = has_right || strchr(marks, '.');
+    }
+    if (!has_right)
+        diagnosis->map[0] = '\0';
+}
+
+void locate_errors(const struct evidence *evidence, const struct survey *survey,
+                   struct diagnosis *diagnosis)
+{
+    say_where(evidence, survey, diagnosis);
+    draw_map(evidence, survey, diagnosis);
+}

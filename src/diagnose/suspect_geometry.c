@@ -1,0 +1,288 @@
+/* Faults of indexing: the right numbers, read from the wrong places. */
+#include "diagnose/hypothesis.h"
+
+#include "core/integer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* The windows of the operator's first stage, or with `pooling` those of a convpool's second. */
+struct axes {
+    refops_axis *d, *h, *w; /* NULL if there is no such stage */
+    const char *prefix;
+};
+
+static struct axes axes_of(struct hypothesis *hypothesis, bool second)
+{
+    struct problem *problem = &hypothesis->problem;
+    if (problem->op->convolves && !second)
+        return (struct axes){&problem->conv.d, &problem->conv.h, &problem->conv.w, ""};
+    if (problem->op->pools && problem->op->convolves == second)
+        return (struct axes){&problem->pool.d, &problem->pool.h, &problem->pool.w,
+                             second ? "pool_" : ""};
+    return (struct axes){0};
+}
+
+static bool is_forward_conv(const struct hypothesis *hypothesis)
+{
+    return hypothesis->problem.op->id == REFOPS_CONV;
+}
+
+static bool flipped(struct hypothesis *hypothesis, int variant)
+{
+    int *flip = &hypothesis->problem.conv.params.flip;
+    (void)variant;
+    *flip = !*flip;
+    return hypothesis->problem.op->convolves &&
+           hypothesis_say(hypothesis, "the filter is flipped: this is the result for flip=%d",
+                          *flip);
+}
+
+static bool undilated(struct hypothesis *hypothesis, int variant)
+{
+    const struct axes axes = axes_of(hypothesis, variant);
+    if (!axes.w)
+        return false;
+    axes.d->dilation = axes.h->dilation = axes.w->dilation = 1;
+    return hypothesis_say(hypothesis, "%sdilation is dropped", axes.prefix);
+}
+
+static bool unstrided(struct hypothesis *hypothesis, int variant)
+{
+    const struct axes axes = axes_of(hypothesis, variant);
+    if (!axes.w)
+        return false;
+    axes.d->stride = axes.h->stride = axes.w->stride = 1;
+    return hypothesis_say(hypothesis, "%sstride is dropped", axes.prefix);
+}
+
+/* The padded image keeps its length, so that an average keeps its divisor. */
+static void set_leading_pad(refops_axis *axis, int64_t pad)
+{
+    axis->pad_end = max64(axis->pad_end + axis->pad_begin - pad, 0);
+    axis->pad_begin = pad;
+}
+
+static void borrow(refops_axis *axis, refops_axis from, int key)
+{
+    if (key == 0 || key == 3)
+        axis->stride = from.stride;
+    if (key == 1 || key == 3)
+        axis->dilation = from.dilation;
+    if (key == 2 || key == 3)
+        set_leading_pad(axis, from.pad_begin);
+}
+
+enum { MIXED_KEYS = 4, MIXED_WAYS = 5 };
+
+static bool axes_mixed(struct hypothesis *hypothesis, int variant)
+{
+    static const char *const KEYS[MIXED_KEYS] = {"stride", "dilation", "pad",
+                                                 "stride, dilation and pad"};
+    static const char *const WAYS[MIXED_WAYS] = {"h and w are swapped", "that of h serves w too",
+                                                 "that of w serves h too", "that of h serves d too",
+                                                 "d and w are swapped"};
+    const int way = variant % MIXED_WAYS, key = variant / MIXED_WAYS % MIXED_KEYS;
+    const struct axes axes = axes_of(hypothesis, variant >= MIXED_WAYS * MIXED_KEYS);
+    if (!axes.w || problem_output(&hypothesis->problem)->layout.spatial_rank < (way < 3 ? 2 : 3))
+        return false;
+    const refops_axis d = *axes.d, h = *axes.h, w = *axes.w;
+    if (way == 0 || way == 1 || way == 4)
+        borrow(axes.w, way == 4 ? d : h, key);
+    if (way == 0 || way == 2)
+        borrow(axes.h, w, key);
+    if (way >= 3)
+        borrow(axes.d, way == 3 ? h : w, key);
+    return hypothesis_say(hypothesis, "the axes of %s%s are mixed up: %s", axes.prefix, KEYS[key],
+                          WAYS[way]);
+}
+
+enum { PAD_WAYS = 4 };
+
+static bool padding_miscounted(struct hypothesis *hypothesis, int variant)
+{
+    static const char *const WAYS[PAD_WAYS] = {
+        "leading and trailing padding are swapped", "the leading padding is left out",
+        "`same` padding is sized from the undilated window", "`same` padding goes below 0"};
+    const int way = variant % PAD_WAYS;
+    const struct axes axes = axes_of(hypothesis, variant >= PAD_WAYS);
+    refops_axis *const all[] = {axes.d, axes.h, axes.w};
+    for (int i = 0; i < 3 && axes.w; i++) {
+        refops_axis *axis = all[i];
+        const int64_t span = way == 2 ? axis->taps : (axis->taps - 1) * axis->dilation + 1;
+        const int64_t total = (axis->output - 1) * axis->stride + span - axis->input;
+        const int64_t pads[PAD_WAYS] = {axis->pad_end, 0, max64(total, 0) / 2, total / 2};
+        if (way >= 2 && axis->output != ceil_div(axis->input, axis->stride))
+            return false;
+        set_leading_pad(axis, pads[way]);
+    }
+    return axes.w && hypothesis_say(hypothesis, "the padding is shifted: %s", WAYS[way]);
+}
+
+enum { SHIFT_WAYS = 8 };
+
+static bool padding_off_by_one(struct hypothesis *hypothesis, int variant)
+{
+    static const char *const WHERE[] = {"every axis", "w", "h", "d"};
+    const int which = variant % SHIFT_WAYS / 2, shift = variant % 2 ? -1 : 1;
+    const int rank = problem_output(&hypothesis->problem)->layout.spatial_rank;
+    const struct axes axes = axes_of(hypothesis, variant >= SHIFT_WAYS);
+    refops_axis *const all[] = {axes.w, axes.h, axes.d};
+    if (!axes.w || which > rank || (which == 0 && rank == 1))
+        return false;
+    for (int i = 0; i < min64(rank, 3); i++)
+        if (which == 0 || which == i + 1)
+            set_leading_pad(all[i], all[i]->pad_begin + shift);
+    return hypothesis_say(hypothesis, "the padding is shifted: windows start one cell %s on %s",
+                          shift > 0 ? "early" : "late", WHERE[which]);
+}
+
+static bool padding_not_zero(struct hypothesis *hypothesis, int variant)
+{
+    hypothesis->twist = variant ? TWIST_WRAPPED_ROWS : TWIST_EDGE_PADDING;
+    return is_forward_conv(hypothesis) &&
+           hypothesis_say(hypothesis, variant ? "padding left and right reads the neighbouring row"
+                                              : "padding repeats the nearest pixel");
+}
+
+static bool groups_forgotten(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    hypothesis->twist = TWIST_FIRST_GROUP;
+    return is_forward_conv(hypothesis) &&
+           hypothesis_say(hypothesis, "every group reads the first group's input channels");
+}
+
+static bool channels_dropped(struct hypothesis *hypothesis, int variant)
+{
+    const int64_t channels = hypothesis->problem.conv.ic_per_group;
+    const int64_t dropped = variant == 0 ? 1 : channels % (2 << variant);
+    hypothesis->twist = TWIST_FEWER_CHANNELS;
+    hypothesis->number = channels - dropped;
+    return is_forward_conv(hypothesis) && dropped < channels && (variant == 0 || dropped > 1) &&
+           hypothesis_say(hypothesis,
+                          "the sum leaves out the last %" PRId64 " of %" PRId64 " input channels",
+                          dropped, channels);
+}
+
+static bool tap_dropped(struct hypothesis *hypothesis, int variant)
+{
+    const struct conv *conv = &hypothesis->problem.conv;
+    const int64_t taps = conv->d.taps * conv->h.taps * conv->w.taps;
+    hypothesis->twist = TWIST_TAP_DROPPED;
+    hypothesis->number = taps - 1 - variant;
+    return is_forward_conv(hypothesis) && taps > 1 && hypothesis->number >= 0 &&
+           hypothesis_say(hypothesis, "the sum leaves out tap %" PRId64 " of the filter's %" PRId64,
+                          hypothesis->number, taps);
+}
+
+static struct view *image_of(struct problem *problem)
+{
+    if (problem->op->id == REFOPS_CONV_BACKWARD_DATA)
+        return &problem->conv.dst_grad;
+    if (problem->op->id == REFOPS_POOL_BACKWARD)
+        return &problem->pool.dst_grad;
+    return problem->op->convolves ? &problem->conv.src : &problem->pool.src;
+}
+
+static bool first_image_repeated(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    image_of(&hypothesis->problem)->stride[AXIS_N] = 0;
+    return hypothesis->problem.op->id != REFOPS_ELEMWISE &&
+           hypothesis_say(hypothesis, "every image reads the first one's input");
+}
+
+/* Reads the same dense memory with its axes in another order, given as "ncdhw" letters. */
+static bool restride(struct view *view, const char *order)
+{
+    if (!view_present(view) || view->part_count > 0 || !view_is_dense(view))
+        return false;
+    bool changed = false;
+    int64_t stride = 1;
+    for (int i = LOGICAL_RANK - 1; i >= 0; i--) {
+        const int axis = layout_logical_axis(order[i]);
+        changed = changed || (view->dims.size[axis] > 1 && view->stride[axis] != stride);
+        view->stride[axis] = stride;
+        stride *= view->dims.size[axis];
+    }
+    return changed;
+}
+
+enum { IMAGE_WAYS = 4, FILTER_WAYS = 6 };
+
+static bool layout_misread(struct hypothesis *hypothesis, int variant)
+{
+    static const char *const FILTERS[FILTER_WAYS] = {"",      "oidhw", "odhwi",
+                                                     "dhwio", "iodhw", "oidwh"};
+    static const char *const FILTER_TEXTS[FILTER_WAYS] = {"",     "oihw", "ohwi",
+                                                          "hwio", "iohw", "oiwh"};
+    static const char *const IMAGE_TEXTS[IMAGE_WAYS] = {
+        "", "the input is read", "the output is written", "both input and output are taken"};
+    struct problem *problem = &hypothesis->problem;
+    const int images = variant % IMAGE_WAYS, filter = variant / IMAGE_WAYS;
+    if (problem->op->id == REFOPS_ELEMWISE || problem->op->id == REFOPS_CONV_BACKWARD_FILTER ||
+        variant == 0)
+        return false;
+    struct view *input = image_of(problem);
+    const bool is_last = input->layout.letter[input->layout.rank - 1] == 'c';
+    const char *order = is_last ? "ncdhw" : "ndhwc";
+    const bool input_changed = (images & 1) && restride(input, order);
+    const bool output_changed = (images & 2) && restride(&hypothesis->got, order);
+    if (input_changed + 2 * output_changed != images ||
+        (filter && !restride(&problem->conv.filter, FILTERS[filter])))
+        return false;
+    return hypothesis_say(hypothesis, "a layout is misread: %s%s%s%s%s", IMAGE_TEXTS[images],
+                          !images   ? ""
+                          : is_last ? " as channels first"
+                                    : " as channels last",
+                          images && filter ? ", and " : "", filter ? "the filter is read as " : "",
+                          FILTER_TEXTS[filter]);
+}
+
+static bool index_miscounted(struct hypothesis *hypothesis, int variant)
+{
+    static const struct {
+        enum twist twist;
+        const char *text;
+    } WAYS[] = {{TWIST_GLOBAL_INDEX, "from the start of its image, and not of its plane"},
+                {TWIST_GLOBAL_INDEX, "from the start of the tensor, and not of its plane"},
+                {TWIST_COLUMN_INDEX, "column by column"},
+                {TWIST_PADDED_INDEX, "in the padded image"},
+                {TWIST_NONE, "in the other encoding: `index=window` for `image`, or the reverse"}};
+    struct pool *pool = &hypothesis->problem.pool;
+    hypothesis->twist = WAYS[variant].twist;
+    hypothesis->number = variant == 1;
+    if (hypothesis->twist == TWIST_NONE)
+        pool->params.index =
+            pool->params.index == REFOPS_INDEX_IMAGE ? REFOPS_INDEX_WINDOW : REFOPS_INDEX_IMAGE;
+    return hypothesis->got.role == ROLE_INDEX &&
+           hypothesis_say(hypothesis, "the index is counted %s", WAYS[variant].text);
+}
+
+static bool operands_swapped(struct hypothesis *hypothesis, int variant)
+{
+    struct elemwise *elemwise = &hypothesis->problem.elemwise;
+    const struct view a = elemwise->a;
+    (void)variant;
+    elemwise->a = elemwise->b;
+    elemwise->b = a;
+    return view_present(&elemwise->a) && hypothesis_say(hypothesis, "a and b are swapped");
+}
+
+const struct suspect GEOMETRY_SUSPECTS[] = {
+    {"flip", 1, flipped},
+    {"dilation-dropped", 2, undilated},
+    {"groups-forgotten", 1, groups_forgotten},
+    {"padding-shifted", 2 * PAD_WAYS, padding_miscounted},
+    {"axes-mixed", 2 * MIXED_KEYS *MIXED_WAYS, axes_mixed},
+    {"padding-shifted", 2 * SHIFT_WAYS, padding_off_by_one},
+    {"stride-dropped", 2, unstrided},
+    {"layout-misread", IMAGE_WAYS *FILTER_WAYS, layout_misread},
+    {"first-image", 1, first_image_repeated},
+    {"padding-not-zero", 2, padding_not_zero},
+    {"channels-dropped", 6, channels_dropped},
+    {"tap-dropped", 27, tap_dropped},
+    {"index-miscounted", 5, index_miscounted},
+    {"operands-swapped", 1, operands_swapped},
+    {NULL, 0, NULL}};

@@ -1,0 +1,374 @@
+/* Faults of arithmetic and convention: the right places, and something else done with them. */
+#include "diagnose/hypothesis.h"
+
+#include "core/names.h"
+#include "diagnose/survey.h"
+#include "numeric/requantise.h"
+
+static struct conv *conv_of(struct hypothesis *hypothesis)
+{
+    return &hypothesis->problem.conv;
+}
+
+static refops_op op_of(const struct hypothesis *hypothesis)
+{
+    return hypothesis->problem.op->id;
+}
+
+/* A convolution of floats, alone: its products can be retold. */
+static bool sums_floats(const struct hypothesis *hypothesis)
+{
+    const struct problem *problem = &hypothesis->problem;
+    return problem->op->convolves && !problem->op->pools &&
+           !problem_output(problem)->type->is_integer;
+}
+
+static bool sums_integers(const struct hypothesis *hypothesis)
+{
+    return op_of(hypothesis) == REFOPS_CONV && !sums_floats(hypothesis);
+}
+
+static void set_numerics(struct hypothesis *hypothesis, struct numerics numerics)
+{
+    struct problem *problem = &hypothesis->problem;
+    problem->numerics = problem->conv.numerics = problem->pool.numerics = numerics;
+    problem->elemwise.numerics = numerics;
+}
+
+static bool addend_missing(struct hypothesis *hypothesis, struct view *addend)
+{
+    const struct view old = *addend;
+    *addend = (struct view){0};
+    return view_present(&old) &&
+           hypothesis_say(hypothesis, "the %s is missing", role_name(old.role));
+}
+
+static bool bias_missing(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    return addend_missing(hypothesis, &conv_of(hypothesis)->bias);
+}
+
+static bool residual_missing(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    return addend_missing(hypothesis, &conv_of(hypothesis)->residual);
+}
+
+static bool bias_misused(struct hypothesis *hypothesis, int variant)
+{
+    struct view *bias = &conv_of(hypothesis)->bias;
+    if (variant == 0)
+        bias->stride[0] = bias->part_count = 0;
+    else
+        hypothesis->twist = TWIST_BIAS_TWICE;
+    return view_present(bias) && (variant == 0 || !hypothesis->problem.op->pools) &&
+           hypothesis_say(hypothesis, variant ? "the bias is added twice"
+                                              : "the first channel's bias serves them all");
+}
+
+static bool other_function(struct hypothesis *hypothesis, int variant)
+{
+    struct problem *problem = &hypothesis->problem;
+    const refops_fn fn = (refops_fn)variant;
+    const bool is_elemwise = op_of(hypothesis) == REFOPS_ELEMWISE;
+    refops_fn *asked = is_elemwise ? &problem->elemwise.params.fn : &problem->conv.params.act;
+    const bool is_smooth = (fn > REFOPS_RELU && fn < REFOPS_ADD) || fn == REFOPS_ADD_SIGMOID;
+    if (fn_is_binary(fn) != fn_is_binary(*asked) ||
+        (is_smooth && problem_output(problem)->type->is_integer) ||
+        !(is_elemwise || op_of(hypothesis) == REFOPS_CONV || op_of(hypothesis) == REFOPS_CONVPOOL))
+        return false;
+    *asked = fn;
+    return hypothesis_say(hypothesis, "%s: this is the result for %s=%s",
+                          fn == REFOPS_IDENTITY ? "the activation is missing"
+                                                : "another function is applied",
+                          is_elemwise ? "fn" : "act", FN_NAMES[fn]);
+}
+
+static bool clamp_missing(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    conv_of(hypothesis)->params.clamp = hypothesis->problem.pool.params.clamp = (refops_clamp){0};
+    return hypothesis_say(hypothesis, "the clamp is missing");
+}
+
+/* A gradient that has no src or index cannot be made a maximum's. */
+static bool other_mode(struct hypothesis *hypothesis, int variant)
+{
+    struct pool *pool = &hypothesis->problem.pool;
+    const refops_pool_mode asked = pool->params.mode, mode = (refops_pool_mode)variant;
+    const bool both_average = asked != REFOPS_POOL_MAX && mode != REFOPS_POOL_MAX;
+    pool->params.mode = mode;
+    if (!hypothesis->problem.op->pools || hypothesis->got.role == ROLE_INDEX ||
+        (op_of(hypothesis) == REFOPS_POOL_BACKWARD && !both_average))
+        return false;
+    return hypothesis_say(hypothesis, "%sthis is the result for mode=%s",
+                          !both_average             ? ""
+                          : mode == REFOPS_POOL_AVG ? "the other average, which counts padding: "
+                                                    : "the other average, which skips padding: ",
+                          MODE_NAMES[mode]);
+}
+
+static bool overhang_counted(struct hypothesis *hypothesis, int variant)
+{
+    struct pool *pool = &hypothesis->problem.pool;
+    (void)variant;
+    if (!pool->params.ceil || pool->params.mode == REFOPS_POOL_MAX)
+        return false;
+    pool->params.mode = REFOPS_POOL_AVG;
+    pool->d.pad_end += pool->d.stride;
+    pool->h.pad_end += pool->h.stride;
+    pool->w.pad_end += pool->w.stride;
+    return hypothesis_say(hypothesis,
+                          "the divisor is the whole window, even where ceil=1 makes it overhang");
+}
+
+static bool takes_maxima(const struct hypothesis *hypothesis)
+{
+    return hypothesis->problem.op->pools && hypothesis->problem.pool.params.mode == REFOPS_POOL_MAX;
+}
+
+static bool padding_wins(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    hypothesis->twist = TWIST_ZERO_PADDING;
+    return takes_maxima(hypothesis) && hypothesis->got.role == ROLE_DST &&
+           hypothesis_say(hypothesis, "padding enters the maximum as 0");
+}
+
+static bool maximum_start_wrong(struct hypothesis *hypothesis, int variant)
+{
+    static const char *const STARTS[] = {"0", "the least positive normal number",
+                                         "the lowest finite number"};
+    const struct dtype *type = problem_output(&hypothesis->problem)->type;
+    hypothesis->twist = TWIST_MAX_FROM;
+    if (variant > 0 && !type->format)
+        return false;
+    hypothesis->start = variant == 0 ? 0 : variant == 1 ? type->format->least_normal : type->lowest;
+    return takes_maxima(hypothesis) && hypothesis->got.role == ROLE_DST &&
+           hypothesis_say(hypothesis, "the maximum starts at %s", STARTS[variant]);
+}
+
+static bool other_ties(struct hypothesis *hypothesis, int variant)
+{
+    hypothesis->problem.pool.params.ties = (refops_ties)variant;
+    return takes_maxima(hypothesis) && hypothesis->got.role != ROLE_DST &&
+           (variant != REFOPS_TIES_ALL || hypothesis->got.role != ROLE_INDEX) &&
+           hypothesis_say(hypothesis,
+                          "another of equal maxima wins: this is the result for ties=%s",
+                          TIES_NAMES[variant]);
+}
+
+static bool other_nan(struct hypothesis *hypothesis, int variant)
+{
+    struct numerics numerics = hypothesis->problem.numerics;
+    numerics.nan = (refops_nan)variant;
+    set_numerics(hypothesis, numerics);
+    return hypothesis_say(hypothesis, "NaN is treated otherwise: this is the result for nan=%s",
+                          NAN_NAMES[variant]);
+}
+
+static bool narrows_by(struct hypothesis *hypothesis, enum rounding rounding)
+{
+    struct numerics numerics = hypothesis->problem.numerics;
+    numerics.round = rounding;
+    set_numerics(hypothesis, numerics);
+    return hypothesis->got.type->id != REFOPS_F32;
+}
+
+static bool truncated(struct hypothesis *hypothesis, int variant)
+{
+    return narrows_by(hypothesis, variant ? DOWNWARD : TOWARD_ZERO) &&
+           (variant == 0 || hypothesis->got.type->is_integer) &&
+           hypothesis_say(hypothesis,
+                          variant ? "the result is rounded down, as by a right shift"
+                                  : "the result is truncated when it is stored, as by round=zero");
+}
+
+static bool store_saturates(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    hypothesis->twist = TWIST_NO_OVERFLOW;
+    return hypothesis->got.type->id == REFOPS_F16 &&
+           hypothesis_say(hypothesis, "the store stops at 65504 where it should give infinity");
+}
+
+static bool other_tie_rounding(struct hypothesis *hypothesis, int variant)
+{
+    return narrows_by(hypothesis, (enum rounding)variant) &&
+           hypothesis_say(hypothesis, "halves round the other way: this is the result for round=%s",
+                          ROUND_NAMES[variant]);
+}
+
+static bool operands_cut(struct hypothesis *hypothesis, const struct format *format, int variant)
+{
+    static const enum rounding WAYS[] = {TIES_TO_EVEN, TIES_AWAY, TOWARD_ZERO};
+    hypothesis->twist = TWIST_CUT_OPERANDS;
+    hypothesis->format = format;
+    hypothesis->rounding = WAYS[variant];
+    return sums_floats(hypothesis) &&
+           hypothesis_say(
+               hypothesis, "the operands are %s to %s; if that is meant, allow operands=%s",
+               WAYS[variant] == TOWARD_ZERO ? "truncated" : "rounded", format->name, format->name);
+}
+
+static bool operands_tf32(struct hypothesis *hypothesis, int variant)
+{
+    return operands_cut(hypothesis, &FORMAT_TF32, variant);
+}
+
+static bool operands_bf16(struct hypothesis *hypothesis, int variant)
+{
+    return operands_cut(hypothesis, &FORMAT_BF16, variant);
+}
+
+/* The interval for a narrow `acc` would fit almost any small error, so these are the exact results
+ * of the four likeliest loops. */
+static bool sum_narrow(struct hypothesis *hypothesis, const struct format *format, int variant)
+{
+    hypothesis->twist = TWIST_NARROW_SUM;
+    hypothesis->format = format;
+    hypothesis->rounds_products = variant & 1;
+    hypothesis->channels_outside = variant & 2;
+    if (hypothesis->channels_outside && op_of(hypothesis) != REFOPS_CONV)
+        return false;
+    if (op_of(hypothesis) == REFOPS_POOL && variant == 0 && hypothesis->got.type->format) {
+        struct numerics numerics = hypothesis->problem.numerics;
+        numerics.sequential = true;
+        numerics.acc = format;
+        set_numerics(hypothesis, numerics);
+        hypothesis->twist = TWIST_NONE;
+    } else if (!sums_floats(hypothesis)) {
+        return false;
+    }
+    return hypothesis_say(hypothesis, "the sum is kept in %s; if that is meant, allow acc=%s",
+                          format->name, format->name);
+}
+
+static bool sum_f16(struct hypothesis *hypothesis, int variant)
+{
+    return sum_narrow(hypothesis, &FORMAT_F16, variant);
+}
+
+static bool sum_bf16(struct hypothesis *hypothesis, int variant)
+{
+    return sum_narrow(hypothesis, &FORMAT_BF16, variant);
+}
+
+/* Resolving again refuses a scale or an activation that the other way cannot have. */
+static bool requantises_by(struct hypothesis *hypothesis, refops_requant requant)
+{
+    refops_conv_params *params = &conv_of(hypothesis)->params;
+    params->quant.requant = requant;
+    return sums_integers(hypothesis) &&
+           quant_resolve(&params->quant, params->act, hypothesis->got.dims.size[AXIS_C], NULL) ==
+               REFOPS_OK;
+}
+
+static bool rounded_twice(struct hypothesis *hypothesis, int variant)
+{
+    hypothesis->twist = variant ? TWIST_SHIFT_TIES_UP : TWIST_NONE;
+    return requantises_by(hypothesis, REFOPS_REQUANT_FIXED_DOUBLE) &&
+           hypothesis_say(hypothesis,
+                          variant ? "requantisation rounds twice, and the final shift sends ties "
+                                    "up, where gemmlowp's sends them away from zero"
+                                  : "requantisation rounds twice, as gemmlowp does; if that is "
+                                    "meant, allow requant=fixed or requant=fixed_double");
+}
+
+static bool rounded_once(struct hypothesis *hypothesis, int variant)
+{
+    const bool is_asked_twice =
+        conv_of(hypothesis)->params.quant.requant == REFOPS_REQUANT_FIXED_DOUBLE;
+    (void)variant;
+    return is_asked_twice && requantises_by(hypothesis, REFOPS_REQUANT_FIXED_SINGLE) &&
+           hypothesis_say(hypothesis, "requantisation rounds once, as by requant=fixed_single");
+}
+
+static bool raw_padding(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    if (op_of(hypothesis) == REFOPS_POOL)
+        hypothesis->problem.pool.params.zero = 0;
+    else if (sums_integers(hypothesis))
+        hypothesis->twist = TWIST_RAW_PADDING;
+    else
+        return false;
+    return hypothesis_say(hypothesis, "padding is a raw 0, and not the zero point");
+}
+
+static bool zero_point_missing(struct hypothesis *hypothesis, int variant)
+{
+    static const char *const KEYS[] = {"src_zero", "filter_zero", "dst_zero"};
+    struct conv *conv = conv_of(hypothesis);
+    int32_t *const zeros[] = {&conv->src.zero, &conv->filter.zero, &conv->params.quant.dst_zero};
+    *zeros[variant] = 0;
+    if (variant == 1)
+        conv->filter.zeros = NULL;
+    return sums_integers(hypothesis) && hypothesis_say(hypothesis, "%s is ignored", KEYS[variant]);
+}
+
+static bool one_scale(struct hypothesis *hypothesis, int variant)
+{
+    refops_quant *quant = &conv_of(hypothesis)->params.quant;
+    (void)variant;
+    if (!quant->filter_scales)
+        return false;
+    quant->filter_scale = quant->filter_scales[0];
+    quant->filter_scales = NULL;
+    return hypothesis_say(hypothesis, "the first channel's scale serves them all");
+}
+
+static bool saturated_pairs(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    hypothesis->twist = TWIST_SATURATED_PAIRS;
+    return sums_integers(hypothesis) &&
+           hypothesis_say(hypothesis, "pairs of products saturate at 16 bits, as on x86 without "
+                                      "VNNI; filter_bits=7 gives weights that cannot");
+}
+
+static bool saturated_early(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    hypothesis->twist = TWIST_EARLY_SATURATION;
+    return sums_integers(hypothesis) && conv_of(hypothesis)->params.quant.dst_scale != 0 &&
+           hypothesis_say(hypothesis, "the result saturates before it is divided by dst_scale");
+}
+
+static bool added_to_old(struct hypothesis *hypothesis, int variant)
+{
+    const struct view *before = hypothesis->evidence->before;
+    (void)variant;
+    hypothesis->twist = TWIST_ADDED_TO_OLD;
+    return before && view_present(before) && hypothesis->got.role != ROLE_INDEX &&
+           hypothesis_say(hypothesis, "the result is added to what the output held");
+}
+
+const struct suspect VALUE_SUSPECTS[] = {{"bias-missing", 1, bias_missing},
+                                         {"residual-missing", 1, residual_missing},
+                                         {"bias-misused", 2, bias_misused},
+                                         {"clamp-missing", 1, clamp_missing},
+                                         {"other-mode", 3, other_mode},
+                                         {"overhang-counted", 1, overhang_counted},
+                                         {"zero-padding", 1, padding_wins},
+                                         {"maximum-start", 3, maximum_start_wrong},
+                                         {"other-function", REFOPS_ADD_SIGMOID + 1, other_function},
+                                         {"other-ties", 3, other_ties},
+                                         {"other-nan", 2, other_nan},
+                                         {"store-saturates", 1, store_saturates},
+                                         {"truncated", 2, truncated},
+                                         {"other-rounding", 3, other_tie_rounding},
+                                         {"operands-tf32", 3, operands_tf32},
+                                         {"operands-bf16", 3, operands_bf16},
+                                         {"acc-f16", 4, sum_f16},
+                                         {"acc-bf16", 4, sum_bf16},
+                                         {"double-rounding", 2, rounded_twice},
+                                         {"single-rounding", 1, rounded_once},
+                                         {"raw-padding", 1, raw_padding},
+                                         {"zero-point-ignored", 3, zero_point_missing},
+                                         {"one-scale", 1, one_scale},
+                                         {"saturated-pairs", 1, saturated_pairs},
+                                         {"early-saturation", 1, saturated_early},
+                                         {"added-to-output", 1, added_to_old},
+                                         {NULL, 0, NULL}};

@@ -1,0 +1,67 @@
+#include "fast/compute.h"
+
+#include "core/error.h"
+#include "fast/operators.h"
+
+/* Below this many terms the plain loops are done before the tiles are planned. */
+enum { FEWEST_TERMS = 100 };
+
+static enum fast_status dispatch(const struct work *work)
+{
+    switch (work->problem->op->id) {
+    case REFOPS_POOL: return fast_pool(work);
+    case REFOPS_POOL_BACKWARD: return fast_pool_backward(work);
+    case REFOPS_CONVPOOL: return fast_convpool(work);
+    case REFOPS_ELEMWISE: return fast_elemwise(work);
+    default: return fast_conv(work);
+    }
+}
+
+static refops_status compute(const struct route *route, const struct problem *problem,
+                             const struct targets *targets, struct outcome *outcome,
+                             refops_error *error)
+{
+    const struct shape *dims = &problem_view(problem, targets->role)->dims;
+    const int64_t elements = shape_count(dims);
+    const bool is_tiny = !route->shrink && elements < 16 && problem_terms(problem) < FEWEST_TERMS;
+    if (problem->options.plain || is_tiny) {
+        outcome->tally = (struct tally){elements, elements, elements};
+        return plain_compute(problem, targets, error);
+    }
+
+    const struct work work = {.route = route,
+                              .problem = problem,
+                              .targets = *targets,
+                              .slab = {0, dims->size[AXIS_N], 0, dims->size[AXIS_C]},
+                              .progress_share = 1,
+                              .outcome = outcome};
+    enum fast_status status = dispatch(&work);
+    if (status == FAST_DECLINED) {
+        outcome->fault = FAULT_NONE;
+        status = fast_elements(&work);
+    }
+    if (status == FAST_NO_MEMORY)
+        return no_memory(error, "the fast path's tiles");
+    if (outcome->fault != FAULT_NONE)
+        return problem_fault(problem, outcome->fault_at, outcome->fault, error);
+    return REFOPS_OK;
+}
+
+refops_status route_compute(const struct route *route, const struct problem *problem,
+                            const struct targets *targets, refops_error *error)
+{
+    struct outcome outcome = {0};
+    const refops_status status = compute(route, problem, targets, &outcome, error);
+    if (route->tally)
+        tally_add(route->tally, outcome.tally);
+    if (route->progress)
+        route->progress->report(route->progress->user, 1);
+    return status;
+}
+
+refops_status fast_compute(const struct problem *problem, const struct targets *targets,
+                           const struct progress *progress, refops_error *error)
+{
+    const struct route route = {.kernels = kernels_best(), .progress = progress};
+    return route_compute(&route, problem, targets, error);
+}

@@ -1,0 +1,356 @@
+/* Between tensors and rows of doubles. */
+#ifndef REFOPS_FAST_SIMD_PACK_H
+#define REFOPS_FAST_SIMD_PACK_H
+
+#include "fast/simd/vector.h"
+
+#include <stdlib.h>
+
+typedef uint32_t patterns __attribute__((vector_size(4 * LANES)));
+
+typedef uint16_t halves __attribute__((vector_size(2 * LANES)));
+
+/* See f16_value in core/dtype.c. */
+enum { F16_SHIFT = 13, F16_SIZE_BITS = 0x7fff, F16_LARGEST = 0x7bff, F32_EXPONENT = 0x7f800000 };
+static const double F16_SCALE = 0x1p112;
+
+/* Rows whose addresses are worked out together. */
+enum { ROW_BLOCK = 32 };
+/* Moving so many takes about as long as a fetch from memory. */
+enum { CELLS_AHEAD = 1000 };
+
+INLINE int bytes_of(refops_dtype type)
+{
+    return type == REFOPS_F32 || type == REFOPS_I32 ? 4
+           : type == REFOPS_I8 || type == REFOPS_U8 ? 1
+                                                    : 2;
+}
+
+INLINE doubles decode(patterns stored, refops_dtype type)
+{
+    switch (type) {
+    case REFOPS_F32: return from_floats((floats)stored);
+    case REFOPS_BF16: return from_floats((floats)(stored << 16));
+    case REFOPS_F16: {
+        const patterns size = stored & F16_SIZE_BITS;
+        const patterns special = (patterns)((ints)size > F16_LARGEST) & F32_EXPONENT;
+        return from_floats((floats)((stored ^ size) << 16 | size << F16_SHIFT | special)) *
+               F16_SCALE;
+    }
+    case REFOPS_I8: return from_ints((ints)(stored << 24) >> 24);
+    default: return from_ints((ints)stored);
+    }
+}
+
+/* x holds values of the type. Of the NaNs, only NAN is stored as dtype_store would. */
+INLINE patterns encode(doubles x, refops_dtype type)
+{
+    switch (type) {
+    case REFOPS_F32: return (patterns)to_floats(x);
+    case REFOPS_BF16: return (patterns)to_floats(x) >> 16;
+    case REFOPS_F16: {
+        const patterns moved = (patterns)to_floats(x * (1 / F16_SCALE));
+        return (moved >> 31) << 15 | (moved >> F16_SHIFT & F16_SIZE_BITS);
+    }
+    default: return (patterns)to_ints(x);
+    }
+}
+
+INLINE uint32_t read_element(const char *element, int bytes)
+{
+    uint32_t word = 0;
+    uint16_t half = 0;
+    if (bytes == 1)
+        return (uint8_t)*element;
+    memcpy(bytes == 2 ? (void *)&half : &word, element, (size_t)bytes);
+    return word | half;
+}
+
+INLINE void write_element(char *element, uint32_t word, int bytes)
+{
+    const uint16_t half = (uint16_t)word;
+    if (bytes == 1)
+        *element = (char)word;
+    else
+        memcpy(element, bytes == 2 ? (const void *)&half : &word, (size_t)bytes);
+}
+
+/* LANES elements, `step` bytes apart. */
+INLINE patterns read_lanes(const char *first, int64_t step, int bytes)
+{
+    patterns stored = {0};
+    if (step == 4 && bytes == 4) {
+        memcpy(&stored, first, sizeof stored);
+        return stored;
+    }
+    if (step == 2 && bytes == 2) {
+        halves packed;
+        memcpy(&packed, first, sizeof packed);
+        return __builtin_convertvector(packed, patterns);
+    }
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        stored[i] = read_element(first + i * step, bytes);
+    return stored;
+}
+
+INLINE void write_lanes(char *first, int64_t step, patterns stored, int bytes)
+{
+    if (step == 4 && bytes == 4) {
+        memcpy(first, &stored, sizeof stored);
+        return;
+    }
+    if (step == 2 && bytes == 2) {
+        const halves packed = __builtin_convertvector(stored, halves);
+        memcpy(first, &packed, sizeof packed);
+        return;
+    }
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        write_element(first + i * step, stored[i], bytes);
+}
+
+struct row_block {
+    int count;
+    bool side_by_side; /* each row starts one element after the last */
+    int64_t pitch;
+    int64_t ahead; /* the bytes from a row to one that will soon be wanted */
+    double *cells;
+    char *start[ROW_BLOCK];
+    double zero[ROW_BLOCK];
+};
+
+/* Where a run starts, in one row. */
+struct place {
+    char *element;
+    double *cell;
+    double zero;
+};
+
+INLINE struct place place_of(const struct row_block *block, int row, const struct run *run,
+                             refops_dtype type)
+{
+    return (struct place){block->start[row] + run->offset * bytes_of(type),
+                          block->cells + row * block->pitch + run->cell, block->zero[row]};
+}
+
+/* LANES cells from cell i of the run on, or just that one. */
+INLINE void move_cells(struct place place, int64_t i, int64_t step, bool whole_vector,
+                       refops_dtype type, bool loading)
+{
+    const int bytes = bytes_of(type);
+    char *element = place.element + i * step * bytes;
+    double *cell = place.cell + i;
+    if (loading) {
+        const bool is_float = type == REFOPS_F32 || bytes == 2;
+        doubles x = decode(whole_vector ? read_lanes(element, step * bytes, bytes)
+                                        : (patterns){read_element(element, bytes)},
+                           type);
+        if (!is_float)
+            x -= place.zero;
+        if (whole_vector)
+            store(cell, x);
+        else
+            *cell = x[0];
+    } else if (whole_vector) {
+        write_lanes(element, step * bytes, encode(load(cell), type), bytes);
+    } else {
+        write_element(element, encode(splat(*cell), type)[0], bytes);
+    }
+}
+
+/* Rows are too short for the processor to learn to fetch ahead, so it is told. The address may lie
+ * outside the tensor, which a prefetch allows and pointer arithmetic does not. */
+INLINE void fetch_ahead(const char *element, int64_t ahead)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    __builtin_prefetch((const void *)((uintptr_t)element + (uintptr_t)ahead));
+}
+
+/* The last vector of a run overlaps the one before. */
+INLINE void move_along(struct place place, int64_t count, int64_t step, int64_t ahead,
+                       refops_dtype type, bool loading)
+{
+    const int64_t last = count - LANES;
+    for (int64_t i = 0; i < last; i += 2 * (int64_t)LANES) {
+        fetch_ahead(place.element + i * step * bytes_of(type), ahead);
+        move_cells(place, i, step, true, type, loading);
+        if (i + LANES >= last)
+            break;
+        move_cells(place, i + LANES, step, true, type, loading);
+    }
+    move_cells(place, last, step, true, type, loading);
+}
+
+/* Row by row, where that is the order of the tensor's memory. */
+INLINE void move_rows(const struct row_block *block, const struct runs *runs, refops_dtype type,
+                      bool loading)
+{
+    const struct run *const first = runs->run, *const end = first + runs->count;
+    const int64_t ahead = block->ahead;
+    for (int row = 0; row < block->count; row++) {
+        const struct place origin = place_of(block, row, &(struct run){0}, type);
+        for (const struct run *run = first; run < end; run++) {
+            const struct place place = {origin.element + run->offset * bytes_of(type),
+                                        origin.cell + run->cell, origin.zero};
+            const int64_t count = run->count, step = run->step;
+            if (count < LANES)
+                for (int64_t i = 0; i < count; i++)
+                    move_cells(place, i, step, false, type, loading);
+            else if (step == 1)
+                move_along(place, count, 1, ahead, type, loading);
+            else
+                move_along(place, count, step, ahead, type, loading);
+        }
+    }
+}
+
+/* A few cells of all rows at a time, where neighbouring rows share cache lines. */
+INLINE void move_columns(const struct row_block *block, const struct runs *runs, refops_dtype type,
+                         bool loading)
+{
+    for (int r = 0; r < runs->count; r++) {
+        const struct run run = runs->run[r];
+        int i = 0;
+        for (; i + LANES <= run.count; i += LANES)
+            for (int row = 0; row < block->count; row++)
+                move_cells(place_of(block, row, &run, type), i, run.step, true, type, loading);
+        for (; i < run.count; i++)
+            for (int row = 0; row < block->count; row++)
+                move_cells(place_of(block, row, &run, type), i, run.step, false, type, loading);
+    }
+}
+
+/* Stores neighbouring rows as one vector, since gathering cells is cheaper than scattering
+ * elements. The rows lie side by side, and there are at least LANES. */
+INLINE void store_across(const struct row_block *block, const struct runs *runs, refops_dtype type)
+{
+    const int64_t bytes = bytes_of(type), pitch = block->pitch, last = block->count - LANES;
+    for (int r = 0; r < runs->count; r++) {
+        const struct run run = runs->run[r];
+        const struct place place = place_of(block, 0, &run, type);
+        for (int64_t i = 0; i < run.count; i++) {
+            char *element = place.element + i * run.step * bytes;
+            fetch_ahead(element, block->count * bytes);
+            for (int64_t next = 0; next < last + LANES; next += LANES) {
+                const int64_t row = next < last ? next : last;
+                doubles x = {0};
+                UNROLL
+                for (int lane = 0; lane < LANES; lane++)
+                    x[lane] = place.cell[(row + lane) * pitch + i];
+                write_lanes(element + row * bytes, bytes, encode(x, type), (int)bytes);
+            }
+        }
+    }
+}
+
+INLINE void move_typed(const struct row_block *block, const struct runs *runs, bool by_columns,
+                       refops_dtype type, bool loading)
+{
+    if (by_columns && !loading && block->side_by_side && block->count >= LANES)
+        store_across(block, runs, type);
+    else if (by_columns)
+        move_columns(block, runs, type, loading);
+    else
+        move_rows(block, runs, type, loading);
+}
+
+/* The types that only indices have. */
+static void move_indices(const struct row_block *block, const struct runs *runs,
+                         const struct dtype *type, bool loading)
+{
+    for (int row = 0; row < block->count; row++) {
+        for (int r = 0; r < runs->count; r++) {
+            const struct run run = runs->run[r];
+            double *cells = block->cells + row * block->pitch + run.cell;
+            for (int i = 0; i < run.count; i++) {
+                char *element = block->start[row] + (run.offset + i * run.step) * type->bytes;
+                if (loading)
+                    cells[i] = dtype_load(type, element);
+                else if (type->bytes == sizeof(int64_t))
+                    memcpy(element, &(int64_t){(int64_t)cells[i]}, sizeof(int64_t));
+                else
+                    write_element(element, (uint32_t)cells[i], type->bytes);
+            }
+        }
+    }
+}
+
+INLINE void move_block(const struct row_block *block, const struct runs *runs, bool by_columns,
+                       const struct dtype *type, bool loading)
+{
+    switch (type->id) {
+    case REFOPS_F32: move_typed(block, runs, by_columns, REFOPS_F32, loading); break;
+    case REFOPS_F16: move_typed(block, runs, by_columns, REFOPS_F16, loading); break;
+    case REFOPS_BF16: move_typed(block, runs, by_columns, REFOPS_BF16, loading); break;
+    case REFOPS_I32: move_typed(block, runs, by_columns, REFOPS_I32, loading); break;
+    case REFOPS_I8:
+    case REFOPS_U8:
+        if (loading && type->id == REFOPS_I8)
+            move_typed(block, runs, by_columns, REFOPS_I8, loading);
+        else
+            move_typed(block, runs, by_columns, REFOPS_U8, loading);
+        break;
+    default: move_indices(block, runs, type, loading); break;
+    }
+}
+
+static void find_rows(struct row_block *block, const struct rows *rows, int first,
+                      const double *cells)
+{
+    const struct view *view = rows->view;
+    block->count = rows->count - first < ROW_BLOCK ? rows->count - first : ROW_BLOCK;
+    block->side_by_side = view->stride[rows->axis] == 1;
+    block->pitch = rows->pitch;
+    block->ahead = view->stride[rows->axis] * view->type->bytes * (2 + CELLS_AHEAD / rows->pitch);
+    block->cells = (double *)cells + first * block->pitch;
+    for (int row = 0; row < block->count; row++) {
+        const int64_t coordinate = rows->first + first + row;
+        block->start[row] =
+            (char *)view->data + axis_offset(view, rows->axis, coordinate) * view->type->bytes;
+        block->zero[row] = view->zeros ? view->zeros[coordinate] : view->zero;
+    }
+}
+
+static bool rows_interleave(const struct rows *rows)
+{
+    const struct runs *runs = rows->runs;
+    return rows->count > 1 && runs->count > 0 &&
+           axis_distance(rows->view, rows->axis) < llabs(runs->run[runs->count / 2].step);
+}
+
+static void fill_cells(double *cells, int count, double value)
+{
+    for (int64_t i = 0; i < count; i += LANES)
+        store(cells + i, splat(value));
+}
+
+static void load_rows(const struct rows *rows, double *cells, double absent)
+{
+    const struct runs *runs = rows->runs;
+    int covered = 0; /* the cells before the first gap */
+    for (int r = 0; r < runs->count && runs->run[r].cell == covered; r++)
+        covered += runs->run[r].count;
+    covered -= covered % LANES;
+
+    const bool by_columns = rows_interleave(rows);
+    for (int first = 0; first < rows->count; first += ROW_BLOCK) {
+        struct row_block block;
+        find_rows(&block, rows, first, cells);
+        for (int row = 0; row < block.count; row++)
+            fill_cells(block.cells + row * block.pitch + covered, rows->pitch - covered, absent);
+        move_block(&block, runs, by_columns, rows->view->type, true);
+    }
+}
+
+static void store_rows(const struct rows *rows, const double *cells)
+{
+    const bool by_columns = rows_interleave(rows);
+    for (int first = 0; first < rows->count; first += ROW_BLOCK) {
+        struct row_block block;
+        find_rows(&block, rows, first, cells);
+        move_block(&block, rows->runs, by_columns, rows->view->type, false);
+    }
+}
+
+#endif

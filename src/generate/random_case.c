@@ -1,0 +1,387 @@
+/* Kernels branch on common shapes (3x3, stride 2, depthwise) and break at uncommon ones, so about
+ * half the cases have the windows of real networks and half have every number drawn alone. */
+#include "generate/random_case.h"
+
+#include "data/generate.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* Small, or near the edge of a vector or tile. */
+static int64_t draw_size(struct rng *rng, int percent_small)
+{
+    static const int64_t EDGES[] = {8, 8, 8, 12, 16, 16, 16, 24, 32, 32, 48, 64, 64, 128, 256};
+    if (rng_percent(rng, percent_small))
+        return rng_between(rng, 1, 7);
+    if (rng_percent(rng, 30))
+        return rng_between(rng, 8, 40);
+    const int64_t edge = RNG_PICK(rng, EDGES);
+    return rng_percent(rng, 85) ? edge + rng_between(rng, -1, 3) : edge;
+}
+
+static void draw_common_stage(struct stage *stage, int first, bool pools, struct rng *rng)
+{
+    static const int64_t FILTERS[] = {1, 1, 1, 3, 3, 3, 3, 3, 3, 2, 5, 5, 7, 4};
+    static const int64_t WINDOWS[] = {2, 2, 2, 3, 3, 3, 3, 4, 5, 7};
+    static const int64_t STRIDES[] = {1, 1, 1, 2, 2};
+    const int64_t taps = pools ? RNG_PICK(rng, WINDOWS) : RNG_PICK(rng, FILTERS);
+    const int64_t stride = rng_percent(rng, pools ? 30 : 6) ? taps : RNG_PICK(rng, STRIDES);
+    const int64_t dilation = rng_percent(rng, 12) ? 2 : 1;
+    const int64_t half = ((taps - 1) * dilation + 1) / 2;
+    const int64_t pad = rng_percent(rng, 55) ? half : rng_between(rng, 0, min64(half, 1));
+    for (int slot = first; slot < SLOT_COUNT; slot++) {
+        stage->taps[slot] = taps;
+        stage->stride[slot] = stride;
+        stage->dilation[slot] = dilation;
+        stage->pad[slot] = stage->pad_end[slot] = pad;
+    }
+}
+
+static void draw_irregular_stage(struct stage *stage, int first, struct rng *rng)
+{
+    static const int64_t TAPS[] = {1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 5, 5, 6, 7, 9, 11};
+    static const int64_t STRIDES[] = {1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5};
+    static const int64_t DILATIONS[] = {1, 1, 2, 2, 3, 4};
+    const bool dilated = rng_percent(rng, 40);
+    const bool padded = rng_percent(rng, 80);
+    const bool lopsided = rng_percent(rng, 45);
+    for (int slot = first; slot < SLOT_COUNT; slot++) {
+        stage->taps[slot] = RNG_PICK(rng, TAPS);
+        stage->stride[slot] = RNG_PICK(rng, STRIDES);
+        stage->dilation[slot] = dilated ? RNG_PICK(rng, DILATIONS) : 1;
+        const int64_t span = stage_extent(stage, slot);
+        const int64_t most = rng_percent(rng, 75) ? span / 2 : span + 1;
+        stage->pad[slot] = padded ? rng_between(rng, 0, most) : 0;
+        stage->pad_end[slot] = lopsided ? rng_between(rng, 0, most) : stage->pad[slot];
+    }
+}
+
+static void draw_stage(struct stage *stage, int first, bool pools, struct rng *rng)
+{
+    if (rng_percent(rng, 45))
+        draw_common_stage(stage, first, pools, rng);
+    else
+        draw_irregular_stage(stage, first, rng);
+    if (rng_percent(rng, 14))
+        stage->padding = rng_percent(rng, 70) ? REFOPS_PAD_SAME : REFOPS_PAD_SAME_LOWER;
+}
+
+static void copy_slot(struct stage *stage, int to, int from)
+{
+    stage->taps[to] = min64(stage->taps[from], 3);
+    stage->stride[to] = min64(stage->stride[from], 3);
+    stage->dilation[to] = stage->dilation[from];
+    stage->pad[to] = min64(stage->pad[from], 1);
+    stage->pad_end[to] = min64(stage->pad_end[from], 1);
+}
+
+void draw_outer_axis(struct sketch *sketch, int slot, struct rng *rng)
+{
+    if (sketch->size[SLOT_COUNT - 1] >= LONG_AXIS)
+        return;
+    copy_slot(&sketch->conv, slot, slot + 1);
+    copy_slot(&sketch->pool, slot, slot + 1);
+    const int64_t output = rng_between(rng, 1, 5);
+    sketch_set_output(sketch, slot, output, rng_between(rng, 0, 5));
+}
+
+static void draw_channels(struct sketch *sketch, struct rng *rng)
+{
+    sketch->group_channels = draw_size(rng, 55);
+    if (!sketch_convolves(sketch))
+        return;
+    sketch->group_out_channels = draw_size(rng, 55);
+    const int64_t kind = rng_between(rng, 0, 99);
+    if (kind < 14) { /* depthwise, at times with a multiplier */
+        sketch->groups = max64(sketch->group_channels, 2);
+        sketch->group_channels = 1;
+        sketch->group_out_channels = kind < 10 ? 1 : rng_between(rng, 2, 3);
+    } else if (kind < 38) {
+        sketch->groups = rng_between(rng, 2, 5);
+    }
+}
+
+static void draw_geometry(struct sketch *sketch, struct rng *rng)
+{
+    static const int64_t BATCHES[] = {1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 5};
+    const int first = first_slot(sketch);
+    sketch->batch = rng_percent(rng, 94) ? RNG_PICK(rng, BATCHES) : draw_size(rng, 0);
+    draw_channels(sketch, rng);
+    if (sketch_convolves(sketch))
+        draw_stage(&sketch->conv, first, false, rng);
+    if (sketch_pools(sketch)) {
+        draw_stage(&sketch->pool, first, true, rng);
+        sketch->mode = rng_percent(rng, 45) ? REFOPS_POOL_MAX : rng_between(rng, 1, 2);
+        sketch->ceil = sketch->pool.padding == REFOPS_PAD_EXPLICIT && rng_percent(rng, 30);
+    }
+    for (int slot = first; slot < SLOT_COUNT; slot++) {
+        const int64_t size = draw_size(rng, slot == SLOT_COUNT - 1 ? 40 : 70);
+        sketch->size[slot] = size;
+        if (rng_percent(rng, 50) || sketch_output(sketch, slot) < 1)
+            sketch_set_output(sketch, slot, size, rng_between(rng, 0, 59));
+    }
+    if (rng_percent(rng, 10))
+        for (int slot = first; slot < SLOT_COUNT; slot++)
+            sketch->size[slot] = min64(sketch->size[SLOT_COUNT - 1], 17);
+}
+
+static void draw_layouts(struct sketch *sketch, struct rng *rng)
+{
+    static const struct {
+        const char *image, *filter;
+    } BLOCKED[] = {{"ncw4c", "oiw"},   {"ncw4c", "oiw4i4o"}, {"ncw4c", "goiw4i4o"},
+                   {"ncw4c", "oiw4i"}, {"ncw4c", "goiw4g"},  {"ncw8c", "oiw8i8o"},
+                   {"ncw8c", "oiw"},   {"ncw16c", "oiw16o"}, {"ncw32c", "oiw"},
+                   {"cwn4c", "iwo4i"}, {"cwn", "iwo"},       {"wnc", "wio"}};
+    static const char *const PLAIN_FILTERS[] = {"oiw", "owi", "wio", "iwo", "iow", "goiw", "gowi"};
+    const char *image = "", *filter = "", *dst = "";
+    const int64_t kind = rng_between(rng, 0, 99);
+    if (kind < 16) {
+        const int64_t choice = rng_between(rng, 0, (int64_t)COUNT_OF(BLOCKED) - 1);
+        image = BLOCKED[choice].image;
+        filter = BLOCKED[choice].filter;
+    } else {
+        image = kind < 50 ? "nwc" : "ncw";
+        filter = rng_percent(rng, 15) ? RNG_PICK(rng, PLAIN_FILTERS) : "";
+    }
+    if (rng_percent(rng, 5))
+        dst = rng_percent(rng, 50) ? "nwc" : "ncw";
+    snprintf(sketch->layout, LAYOUT_NAME_SIZE, "%s", image);
+    snprintf(sketch->filter_layout, LAYOUT_NAME_SIZE, "%s", filter);
+    snprintf(sketch->dst_layout, LAYOUT_NAME_SIZE, "%s", dst);
+}
+
+static int64_t draw_zero_point(refops_dtype dtype, int percent, struct rng *rng)
+{
+    if (dtype == REFOPS_I32 || !rng_percent(rng, percent))
+        return 0;
+    const int64_t middle = dtype == REFOPS_U8 ? 128 : 0;
+    return middle +
+           (rng_percent(rng, 80) ? rng_between(rng, -20, 20) : rng_between(rng, -128, 127));
+}
+
+/* Of a uniform 8-bit value less its zero point. */
+static double operand_mean(refops_dtype dtype, int64_t zero)
+{
+    return (dtype == REFOPS_U8 ? 127.5 : -0.5) - (double)zero;
+}
+
+/* log2 of the root mean square of an integer convolution's sums, rounded down. */
+static int sum_exponent(const struct sketch *sketch)
+{
+    const double variance = 256.0 * 256 / 12;
+    const double x = operand_mean((refops_dtype)sketch->dtype, sketch->src_zero);
+    const double w = operand_mean(sketch_filter_dtype(sketch), sketch->filter_zero);
+    double terms = (double)sketch->group_channels;
+    for (int slot = 0; slot < SLOT_COUNT; slot++)
+        terms *= (double)min64(sketch->conv.taps[slot], sketch->size[slot]);
+    const double mean_square =
+        terms * (variance + x * x) * (variance + w * w) + terms * (terms - 1) * x * w * x * w;
+    return ilogb(mean_square) / 2;
+}
+
+void draw_scales(struct sketch *sketch, struct rng *rng)
+{
+    static const float SCALES[] = {1, 1, 0.5F, 0.25F, 0.1F, 0.02F, 0.0078125F, 0.037F};
+    static const float FRACTIONS[] = {1, 1, 1, 1.1F, 1.25F, 1.3F, 1.5F, 1.7F, 1.9F};
+    sketch->src_scale = RNG_PICK(rng, SCALES);
+    sketch->filter_scale = RNG_PICK(rng, SCALES);
+    const float product = sketch->src_scale * sketch->filter_scale;
+    const float fraction = RNG_PICK(rng, FRACTIONS);
+    /* The sums spread over 17 to 64 steps of the output. */
+    sketch->dst_scale = ldexpf(product * fraction, sum_exponent(sketch) - 5);
+    if (sketch->act > REFOPS_RELU) { /* there it is the real values that must spread, by 1 to 4 */
+        sketch->src_scale = ldexpf(fraction / sketch->filter_scale, -sum_exponent(sketch));
+        sketch->dst_scale = ldexpf(fraction, sketch->act == REFOPS_HSWISH ? -5 : -7);
+    }
+}
+
+void follow_sums(struct sketch *sketch, const struct sketch *before)
+{
+    if (!sketch_is_scaled(sketch) || !sketch_is_scaled(before))
+        return;
+    const int growth = sum_exponent(sketch) - sum_exponent(before);
+    if (sketch->act > REFOPS_RELU)
+        sketch->src_scale = ldexpf(sketch->src_scale, -growth);
+    else
+        sketch->dst_scale = ldexpf(sketch->dst_scale, growth);
+}
+
+void draw_quantisation(struct sketch *sketch, struct rng *rng)
+{
+    const refops_dtype dtype = (refops_dtype)sketch->dtype;
+    sketch->src_zero = draw_zero_point(dtype, dtype == REFOPS_U8 ? 80 : 50, rng);
+    if (!sketch_is_quantised(sketch))
+        return;
+    sketch->filter_dtype = dtype == REFOPS_U8 && rng_percent(rng, 65) ? REFOPS_I8 : 0;
+    const refops_dtype filter = sketch_filter_dtype(sketch);
+    sketch->filter_zero = draw_zero_point(filter, filter == REFOPS_U8 ? 90 : 20, rng);
+    sketch->dst_scale = 0;
+    sketch->dst_dtype = sketch->bias_dtype = 0;
+    if (sketch->op == REFOPS_CONV && rng_percent(rng, 30))
+        return;
+    draw_scales(sketch, rng);
+    if (rng_percent(rng, 15))
+        sketch->dst_dtype = dtype == REFOPS_U8 ? REFOPS_I8 : REFOPS_U8;
+    sketch->dst_zero = draw_zero_point(sketch_dst_dtype(sketch), 65, rng);
+    sketch->per_channel = rng_percent(rng, 40);
+    if (rng_percent(rng, 25))
+        sketch->requant = rng_between(rng, REFOPS_REQUANT_FIXED, REFOPS_REQUANT_FIXED_DOUBLE);
+}
+
+void draw_clamp(struct sketch *sketch, struct rng *rng)
+{
+    refops_clamp clamp = {1, 1, -0.75, 1.25};
+    switch (sketch_dst_dtype(sketch)) {
+    case REFOPS_I8: clamp = (refops_clamp){1, 1, -70, 100}; break;
+    case REFOPS_U8: clamp = (refops_clamp){1, 1, 60, 230}; break;
+    case REFOPS_I32: clamp = (refops_clamp){1, 1, -20000, 30000}; break;
+    default:
+        if (rng_percent(rng, 30))
+            clamp = (refops_clamp){1, 1, 0, 6};
+    }
+    const int64_t sides = rng_between(rng, 0, 5);
+    clamp.has_min = sides != 0;
+    clamp.has_max = sides != 1;
+    sketch->clamp = clamp;
+}
+
+static void draw_features(struct sketch *sketch, struct rng *rng)
+{
+    static const refops_dtype INDEX_TYPES[] = {REFOPS_I64, REFOPS_I64, REFOPS_I32, REFOPS_I32,
+                                               REFOPS_U8,  REFOPS_U16, REFOPS_U32, REFOPS_U64};
+    const refops_op op = sketch->op;
+    const bool is_fused = op == REFOPS_CONV || op == REFOPS_CONVPOOL;
+    sketch->bias = (is_fused || op == REFOPS_CONV_BACKWARD_DATA) && rng_percent(rng, 45);
+    sketch->residual = op == REFOPS_CONV && !sketch_is_integer(sketch) && rng_percent(rng, 12);
+    sketch->flip = sketch_convolves(sketch) && rng_percent(rng, 15);
+    if (is_fused && rng_percent(rng, op == REFOPS_CONV ? 30 : 65))
+        sketch->act = sketch_is_integer(sketch) || rng_percent(rng, 35)
+                          ? REFOPS_RELU
+                          : rng_between(rng, REFOPS_SIGMOID, REFOPS_HSWISH);
+    if ((is_fused || op == REFOPS_POOL) && rng_percent(rng, 10))
+        draw_clamp(sketch, rng);
+    if (sketch_picks_maxima(sketch) && rng_percent(rng, 55)) {
+        sketch->index = rng_between(rng, REFOPS_INDEX_IMAGE, REFOPS_INDEX_WINDOW);
+        sketch->index_dtype = RNG_PICK(rng, INDEX_TYPES);
+    }
+    if ((sketch->index || op == REFOPS_POOL_BACKWARD) && rng_percent(rng, 25))
+        sketch->ties = rng_between(rng, REFOPS_TIES_LAST, REFOPS_TIES_ANY);
+    if (sketch->dtype != REFOPS_F32 && rng_percent(rng, 12))
+        sketch->round = rng_between(rng, REFOPS_ROUND_AWAY, REFOPS_ROUND_ZERO);
+}
+
+static void draw_elemwise(struct sketch *sketch, struct rng *rng)
+{
+    static const refops_fn INTEGER_FNS[] = {REFOPS_IDENTITY, REFOPS_RELU,    REFOPS_ADD,
+                                            REFOPS_SUB,      REFOPS_MUL,     REFOPS_MAX,
+                                            REFOPS_MIN,      REFOPS_ADD_RELU};
+    sketch->fn = sketch_is_integer(sketch) ? RNG_PICK(rng, INTEGER_FNS)
+                                           : rng_between(rng, 0, REFOPS_ADD_SIGMOID);
+    struct shape full = {.rank = (int)rng_between(rng, 1, 5)};
+    int64_t room = 3000;
+    for (int axis = full.rank - 1; axis >= 0; axis--) {
+        full.size[axis] = min64(draw_size(rng, axis == full.rank - 1 ? 45 : 85), room);
+        room /= full.size[axis];
+    }
+    sketch->a = sketch->b = full;
+    if (!fn_is_binary((refops_fn)sketch->fn) || rng_percent(rng, 25))
+        return;
+    for (int axis = 0; axis < full.rank; axis++)
+        if (rng_percent(rng, 45))
+            (rng_percent(rng, 65) ? &sketch->b : &sketch->a)->size[axis] = 1;
+    if (full.rank > 1 && rng_percent(rng, 35)) {
+        struct shape *shorter = rng_percent(rng, 70) ? &sketch->b : &sketch->a;
+        const int dropped = (int)rng_between(rng, 1, full.rank - 1);
+        shorter->rank -= dropped;
+        for (int axis = 0; axis < shorter->rank; axis++)
+            shorter->size[axis] = shorter->size[axis + dropped];
+    }
+}
+
+static void draw_recipe(struct sketch *sketch, struct rng *rng)
+{
+    static const enum data_kind FOR_SUMS[] = {
+        DATA_WIDE,     DATA_WIDE,     DATA_WIDE,  DATA_WIDE,      DATA_SPECIAL, DATA_SPECIAL,
+        DATA_POSITIVE, DATA_NEGATIVE, DATA_LARGE, DATA_SUBNORMAL, DATA_NORMAL,  DATA_TIES};
+    static const enum data_kind FOR_MAXIMA[] = {
+        DATA_WIDE, DATA_WIDE, DATA_SPECIAL, DATA_SPECIAL, DATA_SPECIAL,   DATA_NEGATIVE,
+        DATA_TIES, DATA_TIES, DATA_LOWEST,  DATA_LARGE,   DATA_SUBNORMAL, DATA_NORMAL};
+    const bool compares =
+        sketch->op == REFOPS_ELEMWISE || (sketch_pools(sketch) && sketch->mode == REFOPS_POOL_MAX);
+    if (rng_percent(rng, compares ? 65 : 45))
+        sketch->data = compares ? RNG_PICK(rng, FOR_MAXIMA) : RNG_PICK(rng, FOR_SUMS);
+    if (sketch->data == DATA_SPECIAL && !sketch_is_integer(sketch) && rng_percent(rng, 15))
+        sketch->nan = REFOPS_NAN_IGNORE;
+    sketch->seed = rng_between(rng, 1, 8);
+}
+
+void trim_to_cost(struct sketch *sketch, int64_t budget, struct rng *rng)
+{
+    int64_t *const sizes[] = {
+        &sketch->batch,   &sketch->groups,  &sketch->group_channels, &sketch->group_out_channels,
+        &sketch->size[0], &sketch->size[1], &sketch->size[2]};
+    /* One size is spared while the others can give, so that each is large in some cases. */
+    const int64_t *spared = RNG_PICK(rng, sizes);
+    sketch_repair(sketch);
+    for (int step = 0; step < 120 && sketch_cost(sketch) > budget; step++) {
+        int64_t *size = RNG_PICK(rng, sizes);
+        const int64_t least = step < 60 ? 3 : 1;
+        if (*size <= least || *size >= LONG_AXIS || (size == spared && step < 90))
+            continue;
+        *size = (*size + (*size > 2)) / 2;
+        sketch_repair(sketch);
+    }
+}
+
+static struct sketch draw_sketch(refops_op op, struct rng *rng)
+{
+    static const int RANKS[] = {1, 2, 2, 2, 2, 2, 3, 3};
+    static const refops_dtype FLOATS[] = {REFOPS_F32, REFOPS_F32, REFOPS_F32, REFOPS_F32,
+                                          REFOPS_F16, REFOPS_F16, REFOPS_BF16};
+    struct sketch sketch = sketch_blank(op, 1);
+    const bool is_forward = OPS[op].output == ROLE_DST;
+    sketch.dtype = RNG_PICK(rng, FLOATS);
+    if (is_forward && rng_percent(rng, op == REFOPS_CONVPOOL ? 12 : 28))
+        sketch.dtype = rng_between(rng, REFOPS_I8, OPS[op].convolves ? REFOPS_U8 : REFOPS_I32);
+    if (op == REFOPS_ELEMWISE) {
+        draw_elemwise(&sketch, rng);
+    } else {
+        draw_layouts(&sketch, rng);
+        sketch_set_rank(&sketch, RNG_PICK(rng, RANKS));
+        draw_geometry(&sketch, rng);
+        trim_to_cost(&sketch, rng_percent(rng, 88) ? 12000 : 120000, rng);
+        if (sketch_is_integer(&sketch))
+            draw_quantisation(&sketch, rng);
+        else if (op == REFOPS_CONV && sketch.dtype != REFOPS_F32 && rng_percent(rng, 12))
+            sketch.dst_dtype = REFOPS_F32;
+        draw_features(&sketch, rng);
+    }
+    draw_recipe(&sketch, rng);
+    return sketch;
+}
+
+void random_case(uint64_t seed, int64_t index, struct sketch_line *line)
+{
+    enum { MOST_COST = 250000 };
+    /* In turn, so that even a short run meets every operator. */
+    static const refops_op TURNS[] = {REFOPS_CONV,
+                                      REFOPS_POOL,
+                                      REFOPS_CONV_BACKWARD_DATA,
+                                      REFOPS_CONVPOOL,
+                                      REFOPS_CONV,
+                                      REFOPS_POOL,
+                                      REFOPS_CONV_BACKWARD_FILTER,
+                                      REFOPS_POOL_BACKWARD,
+                                      REFOPS_CONV,
+                                      REFOPS_POOL,
+                                      REFOPS_ELEMWISE,
+                                      REFOPS_CONV,
+                                      REFOPS_CONV_BACKWARD_DATA};
+    struct rng rng = rng_for(seed, index);
+    const refops_op op = TURNS[(uint64_t)index % COUNT_OF(TURNS)];
+    struct sketch sketch;
+    do
+        sketch = draw_sketch(op, &rng);
+    while (sketch_cost(&sketch) > MOST_COST || !sketch_realise(&sketch, line));
+}

@@ -1,0 +1,34 @@
+/* Drawing cases from the whole parameter space. */
+#ifndef REFOPS_GENERATE_RANDOM_CASE_H
+#define REFOPS_GENERATE_RANDOM_CASE_H
+
+#include "generate/sketch.h"
+#include "support/rng.h"
+
+enum { LONG_AXIS = 4096 }; /* an axis this long is there on purpose */
+
+/* A valid case that depends only on the seed and the index. */
+void random_case(uint64_t seed, int64_t index, struct sketch_line *line);
+
+/* These serve fitting and shrinking too. */
+
+/* Zero points, scales and integer types to suit the sketch's dtype and sizes. */
+void draw_quantisation(struct sketch *sketch, struct rng *rng);
+
+/* Scales under which the sums fill an 8-bit output, and few of them saturate. */
+void draw_scales(struct sketch *sketch, struct rng *rng);
+
+/* Moves a scale by as much as the sums have grown or shrunk since `before`. */
+void follow_sums(struct sketch *sketch, const struct sketch *before);
+
+/* Bounds that cut off some results of the output's dtype, but not most. */
+void draw_clamp(struct sketch *sketch, struct rng *rng);
+
+/* A new outer axis, whose window is like the next one's. */
+void draw_outer_axis(struct sketch *sketch, int slot, struct rng *rng);
+
+/* Makes the sketch smaller until it costs `budget` or less, if it can. It is repaired. A long
+ * axis stays. */
+void trim_to_cost(struct sketch *sketch, int64_t budget, struct rng *rng);
+
+#endif

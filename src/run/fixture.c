@@ -1,0 +1,176 @@
+#include "run/fixture.h"
+
+#include "core/error.h"
+#include "core/integer.h"
+#include "core/names.h"
+#include "run/guard.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Value, lo and hi; before, got and accepted; and the one that the kernel writes. */
+enum { OUTPUT_COPIES = 7 };
+
+refops_status fixture_plan(struct fixture *fixture, const struct case_spec *spec,
+                           const refops_options *limits, refops_error *error)
+{
+    if (fixture->planned)
+        return REFOPS_OK;
+    const struct case_setup setup = {.run = *limits, .output_copies = OUTPUT_COPIES};
+    refops_status status = case_plan(&fixture->data, spec, &setup, error);
+    if (status == REFOPS_OK)
+        status = resolved_call_make(&fixture->resolved, &fixture->data.problem, error);
+    fixture->planned = status == REFOPS_OK;
+    if (!fixture->planned)
+        case_release(&fixture->data);
+    return status;
+}
+
+static refops_status allocate_outputs(struct fixture *fixture, refops_error *error)
+{
+    struct actual *const copies[] = {&fixture->before, &fixture->got, &fixture->accepted};
+    size_t sizes[MAX_OUTPUTS], total = 0;
+    for (int output = 0; output < MAX_OUTPUTS; output++) {
+        const struct view *view = output_view(&fixture->data.problem, output);
+        sizes[output] = view ? ((size_t)view_dense_bytes(view) + 7) / 8 * 8 : 0;
+        total += sizes[output];
+    }
+    char *next = fixture->memory = malloc(COUNT_OF(copies) * total + 1);
+    if (!next)
+        return no_memory(error, "the outputs");
+    for (size_t copy = 0; copy < COUNT_OF(copies); copy++)
+        for (int output = 0; output < MAX_OUTPUTS; output++) {
+            const struct view *view = output_view(&fixture->data.problem, output);
+            copies[copy]->outputs[output] = view ? view_dense_like(view, next) : (struct view){0};
+            next += sizes[output];
+        }
+    return REFOPS_OK;
+}
+
+refops_status fixture_load(struct fixture *fixture, refops_error *error)
+{
+    if (fixture->loaded)
+        return REFOPS_OK;
+    refops_status status = case_load(&fixture->data, error);
+    if (status == REFOPS_OK)
+        status = allocate_outputs(fixture, error);
+    fixture->loaded = status == REFOPS_OK;
+    return status;
+}
+
+refops_status fixture_expect(struct fixture *fixture, refops_error *error)
+{
+    if (fixture->has_expected)
+        return REFOPS_OK;
+    const refops_status status =
+        expected_compute(&fixture->expected, &fixture->data.problem, NULL, error);
+    fixture->has_expected = status == REFOPS_OK;
+    if (!fixture->has_expected)
+        expected_free(&fixture->expected);
+    return status;
+}
+
+void fixture_release(struct fixture *fixture)
+{
+    if (fixture->has_expected)
+        expected_free(&fixture->expected);
+    if (fixture->planned) {
+        resolved_call_free(&fixture->resolved);
+        case_release(&fixture->data);
+    }
+    free(fixture->memory);
+    fixture->memory = NULL;
+    fixture->rewritten = false;
+    fixture->planned = fixture->loaded = fixture->has_expected = fixture->has_accepted = false;
+}
+
+/* The values of a file cannot be drawn again, so each gives way to its negative or a neighbour. */
+static void change_elements(const struct view *input)
+{
+    char *element = input->data;
+    for (int64_t i = view_count(input); i > 0; i--, element += input->type->bytes) {
+        const double value = dtype_load(input->type, element);
+        dtype_store(input->type, element,
+                    input->type->is_integer ? (double)((int64_t)value ^ 1) : -value);
+    }
+}
+
+static void repeat_first_slice(const struct view *input)
+{
+    const int axis = guard_repeating_axis(input);
+    if (axis < 0)
+        return;
+    const size_t slice = (size_t)(input->stored_stride[axis] * input->type->bytes);
+    const size_t period = slice * (size_t)input->stored.size[axis];
+    char *bytes = input->data;
+    for (size_t first = 0; first < (size_t)view_dense_bytes(input); first += period)
+        for (size_t offset = slice; offset < period; offset += slice)
+            memcpy(bytes + first + offset, bytes + first, slice);
+}
+
+static bool rewrite_inputs(struct fixture *fixture, enum variant variant)
+{
+    struct problem *problem = &fixture->data.problem;
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        const struct view *view = problem_view(problem, role);
+        if (!view || !view->data || problem_writes(problem, role))
+            continue;
+        const bool from_file = variant == VARIANT_NEW_DATA && !case_generates(&fixture->data, role);
+        if (variant == VARIANT_BROADCAST)
+            repeat_first_slice(view);
+        if (from_file)
+            change_elements(view);
+        fixture->rewritten = fixture->rewritten || from_file || variant == VARIANT_BROADCAST;
+    }
+    if (!fixture->rewritten)
+        return true;
+    problem_release(problem);
+    return problem_prepare(problem, NULL) == REFOPS_OK;
+}
+
+static bool plan_accepted(struct fixture *fixture, const struct case_spec *spec,
+                          const struct accepts *accepts, const refops_options *limits)
+{
+    fixture_release(fixture);
+    return fixture_plan(fixture, spec, limits, NULL) == REFOPS_OK &&
+           accepts_match(accepts, &fixture->data.problem, NULL);
+}
+
+/* The simplest activation that is not the case's own. */
+static bool plan_new_act(struct fixture *fixture, struct case_spec *spec,
+                         const struct problem *base, const struct accepts *accepts,
+                         const refops_options *limits)
+{
+    const bool is_elemwise = base->op->id == REFOPS_ELEMWISE;
+    const refops_fn own = is_elemwise ? base->elemwise.params.fn : base->conv.params.act;
+    if (is_elemwise ? fn_is_binary(own) : !key_applies(KEY_ACT, base->op->id))
+        return false;
+    for (refops_fn act = 0; ACT_NAMES[act]; act++)
+        if (act != own &&
+            case_set(spec, is_elemwise ? "fn" : "act", ACT_NAMES[act], NULL) == REFOPS_OK &&
+            plan_accepted(fixture, spec, accepts, limits))
+            return true;
+    return false;
+}
+
+bool fixture_vary(struct fixture *fixture, const struct fixture *base, enum variant variant,
+                  const struct accepts *accepts, const refops_options *limits)
+{
+    if (fixture->loaded && accepts_match(accepts, &fixture->data.problem, NULL))
+        return true;
+    struct case_spec spec = base->data.spec;
+    char seed[24];
+    snprintf(seed, sizeof seed, "%" PRIu64, base->data.recipe.seed % 1000000 + 1);
+    bool made = case_set(&spec, "data", DATA_NAMES[DATA_EXACT], NULL) == REFOPS_OK &&
+                case_set(&spec, "seed", seed, NULL) == REFOPS_OK;
+    if (variant == VARIANT_NEW_ACT)
+        made = made && plan_new_act(fixture, &spec, &base->data.problem, accepts, limits);
+    else
+        made = made && plan_accepted(fixture, &spec, accepts, limits);
+    made = made && fixture_load(fixture, NULL) == REFOPS_OK && rewrite_inputs(fixture, variant);
+    if (!made)
+        fixture_release(fixture);
+    return made;
+}

@@ -1,0 +1,335 @@
+#include "run/runner.h"
+
+#include "core/error.h"
+#include "numeric/float_state.h"
+#include "run/assess.h"
+#include "support/hash.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The cost of a case is its terms, and so many more for each output. Above LARGE_COST it is large.
+ */
+enum { OUTPUT_COST = 16, LARGE_COST = 1 << 15 };
+
+struct runner {
+    const struct backend *backend;
+    const struct runner_settings *settings;
+    struct watch *watch;
+    fenv_t float_state; /* as the backend left it; refops itself works in the default one */
+    struct arena arena;
+    /* The last case is kept, since the next algorithm often gets the same. */
+    struct fixture fixtures[VARIANT_COUNT];
+    char line[CASE_LINE_SIZE], folder[CASE_PATH_SIZE];
+};
+
+/* A fixture's call with the addresses and strides of one run. */
+struct placed_call {
+    refops_call call;
+    refops_tensor tensors[ROLE_COUNT];
+};
+
+static void enter_backend(struct runner *runner)
+{
+    runner->watch->calls++;
+    float_state_restore(&runner->float_state);
+}
+
+static void leave_backend(struct runner *runner)
+{
+    float_state_reset(&runner->float_state);
+    runner->watch->calls++;
+}
+
+static void forget_case(struct runner *runner)
+{
+    for (int variant = 0; variant < VARIANT_COUNT; variant++)
+        fixture_release(&runner->fixtures[variant]);
+}
+
+refops_status runner_open(struct runner **runner, const struct backend *backend,
+                          const struct runner_settings *settings, struct watch *watch,
+                          refops_error *error)
+{
+    struct runner *made = *runner = calloc(1, sizeof *made);
+    if (!made)
+        return no_memory(error, "the runner");
+    made->backend = backend;
+    made->settings = settings;
+    made->watch = watch;
+    made->float_state = settings->float_state;
+    enter_backend(made);
+    const refops_status status = backend_open(backend, error);
+    leave_backend(made);
+    if (status != REFOPS_OK) {
+        free(made);
+        *runner = NULL;
+    }
+    return status;
+}
+
+void runner_close(struct runner *runner)
+{
+    enter_backend(runner);
+    backend_close(runner->backend);
+    leave_backend(runner);
+    forget_case(runner);
+    arena_free(&runner->arena);
+    free(runner);
+}
+
+/* Fails with REFOPS_UNSUPPORTED and the reason if the algorithm is not usable. */
+static refops_status ask(struct runner *runner, const struct algorithm *algorithm,
+                         const refops_call *call, bool dense, size_t *workspace_bytes,
+                         refops_error *error)
+{
+    enter_backend(runner);
+    const char *refusal = algorithm_refusal(algorithm, call, dense);
+    if (refusal)
+        error_format(error, REFOPS_UNSUPPORTED, "%s", refusal);
+    else if (workspace_bytes)
+        *workspace_bytes = algorithm_workspace(algorithm, call);
+    leave_backend(runner);
+    return refusal ? REFOPS_UNSUPPORTED : REFOPS_OK;
+}
+
+/* What the tensor holds when the kernel starts; NULL if the call has none. */
+static const struct view *contents_of(const struct fixture *fixture, enum role role)
+{
+    for (int output = 0; output < MAX_OUTPUTS; output++) {
+        const struct view *before = &fixture->before.outputs[output];
+        if (view_present(before) && before->role == role)
+            return before;
+    }
+    const struct view *input = problem_view(&fixture->data.problem, role);
+    return input && input->data ? input : NULL;
+}
+
+static refops_status place_tensors(struct runner *runner, const struct algorithm *algorithm,
+                                   const struct fixture *fixture, const struct run *run,
+                                   struct placed_call *placed, refops_error *error)
+{
+    const refops_algorithm *described = &algorithm->described;
+    for (int output = 0; output < MAX_OUTPUTS; output++)
+        if (view_present(&fixture->before.outputs[output]))
+            fill_with_junk(&fixture->before.outputs[output], run->nan_junk);
+    for (int buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        runner->watch->buffers[buffer].block.bytes = NULL;
+
+    placed->call = fixture->resolved.call;
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        const struct view *contents = contents_of(fixture, role);
+        if (!contents)
+            continue;
+        const bool is_input = !problem_writes(&fixture->data.problem, role);
+        const size_t element = (size_t)contents->type->bytes;
+        const struct promise promise = {
+            .alignment = described->alignment > element ? described->alignment : element,
+            .slack = described->read_slack};
+        struct guarded *guarded = &runner->watch->buffers[role];
+        const refops_status status =
+            guard_tensor(guarded, &runner->arena, run, contents, is_input, promise, error);
+        if (status != REFOPS_OK)
+            return status;
+        refops_tensor *tensor = &placed->tensors[role];
+        *tensor = fixture->resolved.tensors[role];
+        tensor->data = guarded_data(guarded);
+        memcpy(tensor->strides, guarded->strides, sizeof tensor->strides);
+        call_set_tensor(&placed->call, role, tensor);
+    }
+    return REFOPS_OK;
+}
+
+static refops_status place_workspace(struct runner *runner, const struct algorithm *algorithm,
+                                     const struct run *run, refops_call *call, refops_error *error)
+{
+    size_t bytes = 0;
+    refops_status status =
+        ask(runner, algorithm, call, run->striding == STRIDES_DENSE, &bytes, error);
+    if (status != REFOPS_OK || bytes == 0)
+        return status;
+    if (bytes > (uint64_t)call->options->max_bytes)
+        return error_set(error, REFOPS_UNSUPPORTED, "its workspace is larger than --max-memory");
+    struct guarded *guarded = &runner->watch->buffers[BUFFER_WORKSPACE];
+    status = guard_workspace(guarded, &runner->arena, run, bytes,
+                             workspace_alignment(&algorithm->described), error);
+    if (status == REFOPS_OK) {
+        call->workspace = guarded_data(guarded);
+        call->workspace_bytes = bytes;
+    }
+    return status;
+}
+
+/* Fetches the outputs, and says whether nothing else was written. */
+static bool collect(const struct watch *watch, const struct fixture *fixture, refops_error *finding)
+{
+    for (int output = 0; output < MAX_OUTPUTS; output++) {
+        const struct view *got = &fixture->got.outputs[output];
+        if (view_present(got))
+            guard_fetch(&watch->buffers[got->role], got->data);
+    }
+    for (int buffer = 0; buffer < BUFFER_COUNT; buffer++) {
+        const struct guarded *guarded = &watch->buffers[buffer];
+        if (!guarded->block.bytes)
+            continue;
+        const enum role role = (enum role)buffer;
+        const bool is_input =
+            buffer != BUFFER_WORKSPACE && !problem_writes(&fixture->data.problem, role);
+        if (is_input && !guard_unchanged(guarded, contents_of(fixture, role)->data, finding))
+            return false;
+        if (!guard_intact(guarded, finding))
+            return false;
+    }
+    return true;
+}
+
+/* Makes the run that the outcome names. A kernel's failure goes into the outcome; the status says
+ * why there was no verdict. */
+static refops_status run_once(struct runner *runner, const struct request *request,
+                              struct fixture *fixture, struct outcome *outcome, refops_error *error)
+{
+    const struct algorithm *algorithm = &runner->backend->algorithms[request->algorithm];
+    const struct run *run = &RUNS[outcome->run];
+    struct placed_call placed;
+    refops_status status = place_tensors(runner, algorithm, fixture, run, &placed, error);
+    if (status == REFOPS_OK)
+        status = place_workspace(runner, algorithm, run, &placed.call, error);
+    if (status != REFOPS_OK)
+        return status;
+
+    enter_backend(runner);
+    status = algorithm_run(algorithm, &placed.call, error);
+    leave_backend(runner);
+    if (status == REFOPS_UNSUPPORTED)
+        return status;
+    if (status != REFOPS_OK) {
+        /* It may rightly refuse a variant that has no reference, such as a sum that overflows. */
+        const refops_error theirs = *error;
+        status = fixture_expect(fixture, error);
+        if (status == REFOPS_OK)
+            outcome_set(outcome, OUTCOME_ERROR, "it returned an error: %s", theirs.message);
+        return status;
+    }
+    if (!collect(runner->watch, fixture, error)) {
+        outcome_set(outcome, OUTCOME_MEMORY, "%s", error->message);
+        return REFOPS_OK;
+    }
+    return assess(fixture, request, algorithm->described.attributes & REFOPS_REPRODUCIBLE, outcome,
+                  error);
+}
+
+/* A few large cases take most of a built-in suite's time. Each gets the runs that every case does,
+ * and one of the others by lot. */
+static unsigned choose_runs(const struct runner *runner, const struct request *request)
+{
+    const struct problem *problem = &runner->fixtures[VARIANT_NONE].data.problem;
+    const unsigned attributes =
+        runner->backend->algorithms[request->algorithm].described.attributes;
+    const unsigned wanted = runner->settings->runs;
+    unsigned runs = 0, optional[RUN_COUNT], optional_count = 0;
+    const int64_t outputs = view_count(problem_output(problem));
+    const bool takes_all =
+        wanted || request->all_runs || problem_terms(problem) <= LARGE_COST - OUTPUT_COST * outputs;
+    for (int run = 0; run < RUN_COUNT; run++) {
+        if (RUNS[run].needs & ~attributes)
+            continue;
+        if (takes_all || RUNS[run].when_large)
+            runs |= 1U << run;
+        else
+            optional[optional_count++] = 1U << run;
+    }
+    if (optional_count)
+        runs |= optional[hash_bytes(request->line, strlen(request->line)) % optional_count];
+    return wanted ? runs & wanted : runs;
+}
+
+/* NULL if the case has no variant of the kind that the run needs. */
+static struct fixture *fixture_for(struct runner *runner, const struct algorithm *algorithm,
+                                   struct outcome *outcome)
+{
+    const struct run *run = &RUNS[outcome->run];
+    const struct fixture *base = &runner->fixtures[VARIANT_NONE];
+    struct fixture *fixture = &runner->fixtures[run->variant];
+    outcome->variant[0] = '\0';
+    if (run->variant == VARIANT_NONE)
+        return fixture;
+    if (!fixture_vary(fixture, base, run->variant, algorithm->accepts, &runner->settings->limits))
+        return NULL;
+    char *line = fixture->rewritten ? NULL : case_text(&fixture->data.spec, CASE_SHORT);
+    if (line)
+        snprintf(outcome->variant, sizeof outcome->variant, "%s", line);
+    free(line);
+    return fixture;
+}
+
+static refops_status run_all(struct runner *runner, const struct request *request,
+                             struct outcome *outcome, refops_error *error)
+{
+    const struct algorithm *algorithm = &runner->backend->algorithms[request->algorithm];
+    const unsigned runs = choose_runs(runner, request);
+    runner->fixtures[VARIANT_NONE].has_accepted = false;
+    for (enum run_kind run = 0; run < RUN_COUNT; run++) {
+        outcome->run = run;
+        struct fixture *fixture = runs >> run & 1 ? fixture_for(runner, algorithm, outcome) : NULL;
+        if (!fixture)
+            continue;
+        const refops_status status = run_once(runner, request, fixture, outcome, error);
+        if (outcome_failed(outcome)) {
+            if (*request->save)
+                save_failure(fixture, outcome->kind == OUTCOME_ERROR ? NULL : &fixture->got,
+                             request->save, outcome);
+            return REFOPS_OK;
+        }
+        if (status == REFOPS_OK)
+            outcome->made |= 1U << run;
+        else if (run == RUN_GUARDED || status == REFOPS_NO_MEMORY)
+            return status;
+    }
+    outcome->variant[0] = '\0';
+    return REFOPS_OK;
+}
+
+/* Fails with REFOPS_UNSUPPORTED, before any data is made, if the algorithm does not take it. */
+static refops_status prepare(struct runner *runner, const struct request *request,
+                             refops_error *error)
+{
+    const struct algorithm *algorithm = &runner->backend->algorithms[request->algorithm];
+    struct fixture *fixture = &runner->fixtures[VARIANT_NONE];
+    refops_status status = REFOPS_OK;
+    if (!fixture->planned || strcmp(runner->line, request->line) != 0 ||
+        strcmp(runner->folder, request->folder) != 0) {
+        forget_case(runner);
+        snprintf(runner->line, sizeof runner->line, "%s", request->line);
+        snprintf(runner->folder, sizeof runner->folder, "%s", request->folder);
+        struct case_spec spec;
+        status = case_parse(&spec, request->line, *request->folder ? request->folder : NULL, error);
+        if (status == REFOPS_OK)
+            status = fixture_plan(fixture, &spec, &runner->settings->limits, error);
+    }
+    if (status != REFOPS_OK)
+        return status;
+    if (!accepts_match(algorithm->accepts, &fixture->data.problem, error))
+        return REFOPS_UNSUPPORTED;
+    status = ask(runner, algorithm, &fixture->resolved.call, true, NULL, error);
+    if (status == REFOPS_OK)
+        status = fixture_load(fixture, error);
+    if (status == REFOPS_OK)
+        status = fixture_expect(fixture, error);
+    return status;
+}
+
+void runner_run(struct runner *runner, const struct request *request, struct outcome *outcome)
+{
+    outcome_clear(outcome);
+    refops_error error;
+    refops_status status = prepare(runner, request, &error);
+    if (status == REFOPS_OK)
+        status = run_all(runner, request, outcome, &error);
+    if (status == REFOPS_OK)
+        return;
+    if (status != REFOPS_UNSUPPORTED)
+        forget_case(runner);
+    const bool skipped =
+        status == REFOPS_UNSUPPORTED || (!request->users_case && status != REFOPS_NO_MEMORY);
+    outcome_set(outcome, skipped ? OUTCOME_SKIPPED : OUTCOME_INVALID, "%s", error.message);
+}

@@ -1,0 +1,37 @@
+/* Putting one case through all its runs, in the process in which the backend is open. */
+#ifndef REFOPS_RUN_RUNNER_H
+#define REFOPS_RUN_RUNNER_H
+
+#include "backend/backend.h"
+#include "run/guard.h"
+#include "run/outcome.h"
+
+#include <fenv.h>
+#include <stdatomic.h>
+
+struct runner_settings {
+    refops_options limits; /* plain, threads, max_bytes and max_terms */
+    unsigned runs;         /* a bit each; 0 chooses by the size of the case */
+    fenv_t float_state;    /* the host's, in which the backend starts */
+};
+
+/* What another process needs to know if this one stops answering. */
+struct watch {
+    atomic_uint calls; /* odd while the backend has control; it grows with each call */
+    struct guarded buffers[BUFFER_COUNT];
+};
+
+struct runner;
+
+/* Opens the backend. The arguments outlive the runner, which are NULL after a failure. */
+refops_status runner_open(struct runner **runner, const struct backend *backend,
+                          const struct runner_settings *settings, struct watch *watch,
+                          refops_error *error);
+
+/* The outcome is kept up to date, so that it names the run in which a crash happened. */
+void runner_run(struct runner *runner, const struct request *request, struct outcome *outcome);
+
+/* Closes the backend. */
+void runner_close(struct runner *runner);
+
+#endif

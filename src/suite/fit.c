@@ -1,0 +1,210 @@
+#include "suite/fit.h"
+
+#include "accepts/pattern.h"
+#include "core/error.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ATTEMPTS = 12,
+    ROUNDS = 4,           /* meeting one condition can break another */
+    FREE_COST = 40000,    /* a rewritten case may cost this, or a little more than it did */
+    MOST_COST = 12000000, /* whole blocks round a very long axis can cost more than it is worth */
+};
+
+static void apply_allow(const struct accepts *accepts, struct sketch *sketch)
+{
+    for (size_t i = 0; i < ALLOWANCE_COUNT; i++)
+        if (accepts->allowances[i].given)
+            *sketch_field(sketch, accepts->allowances[i].field) = accepts->allowances[i].value;
+    sketch_tidy(sketch);
+}
+
+/* Whether the trait is part of what makes a network's layer that layer. */
+static bool is_geometry(enum trait_id id)
+{
+    return id == TRAIT_RANK || (id >= TRAIT_FN && id <= TRAIT_OUT_SIZE);
+}
+
+static bool keeps_geometry(const struct sketch *sketch, const struct sketch *original)
+{
+    return sketch->rank == original->rank && sketch->groups == original->groups;
+}
+
+/* A larger window or stride leaves fewer outputs. Give them back, so that a kernel which only
+ * has such windows still reaches its vector bodies and every length of tail. */
+static void restore_outputs(struct sketch *sketch, const struct sketch *original, bool always,
+                            struct rng *rng)
+{
+    const int first = (int)max64(first_slot(sketch), first_slot(original));
+    for (int slot = first; slot < SLOT_COUNT; slot++) {
+        const int64_t had = sketch_output(original, slot), has = sketch_output(sketch, slot);
+        if (has < had && (always || has < 1 || had >= LONG_AXIS))
+            sketch_set_output(sketch, slot, had, rng_between(rng, 0, 59));
+    }
+}
+
+/* What one output pixel costs with the fewest channels that the layouts allow. */
+static int64_t least_cost(struct sketch sketch)
+{
+    sketch.batch = sketch.groups = sketch.group_channels = sketch.group_out_channels = 1;
+    for (int slot = first_slot(&sketch); slot < SLOT_COUNT; slot++)
+        sketch_set_output(&sketch, slot, 1, 0);
+    sketch_repair(&sketch);
+    return sketch.op == REFOPS_ELEMWISE ? 0 : sketch_cost(&sketch);
+}
+
+/* Later attempts get less, since some limits show only when a case is resolved, such as the
+ * largest index that its type holds. */
+static int64_t budget_for(const struct sketch *sketch, const struct sketch *original, int attempt,
+                          struct rng *rng)
+{
+    if (attempt >= ATTEMPTS / 2)
+        return FREE_COST >> (2 * (attempt - ATTEMPTS / 2));
+    /* Wide blocks make every pixel dear, and rows must still be long in some cases. */
+    const int64_t pixels = rng_percent(rng, 15) ? 72 : 6;
+    return max64(max64(FREE_COST, sketch_cost(original) * 3 / 2),
+                 saturating_mul(least_cost(*sketch), pixels));
+}
+
+static bool rewrite(const struct accepts *accepts, const struct pattern *pattern,
+                    enum freedom freedom, int attempt, struct sketch *sketch, struct rng *rng)
+{
+    const struct sketch original = *sketch;
+    for (int round = 0; round < ROUNDS && (round == 0 || pattern_first_broken(pattern, sketch));
+         round++) {
+        for (int i = 0; i < pattern->count; i++) {
+            const struct condition *condition = &pattern->conditions[i];
+            if (condition_holds(condition, sketch))
+                continue;
+            if (freedom == KEEP_GEOMETRY && is_geometry(condition->trait))
+                return false;
+            condition_impose(condition, sketch, rng);
+        }
+        if (round == 0 && freedom == KEEP_OPERATOR) {
+            restore_outputs(sketch, &original, rng_percent(rng, 70), rng);
+            trim_to_cost(sketch, budget_for(sketch, &original, attempt, rng), rng);
+        }
+        sketch_repair(sketch);
+        apply_allow(accepts, sketch);
+    }
+    if (sketch_is_scaled(sketch) && (!sketch_is_scaled(&original) || sketch->act > REFOPS_RELU))
+        draw_scales(sketch, rng);
+    else
+        follow_sums(sketch, &original);
+    return freedom == KEEP_GEOMETRY
+               ? keeps_geometry(sketch, &original)
+               : sketch_cost(sketch) <= max64(MOST_COST, sketch_cost(&original));
+}
+
+/* The patterns of the case's operator take turns, from a random one. */
+static bool find_rewriting(const struct accepts *accepts, const struct sketch *original,
+                           enum freedom freedom, struct rng *rng, struct sketch_line *line)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < accepts->count; i++)
+        count += accepts->patterns[i].op == original->op;
+    if (count == 0)
+        return false;
+    const int64_t first = rng_between(rng, 0, count - 1);
+    for (int64_t turn = 0; turn < max64(ATTEMPTS, count); turn++) {
+        const struct pattern *pattern = accepts->patterns;
+        for (int64_t skip = (first + turn) % count; pattern->op != original->op || skip-- > 0;)
+            pattern++;
+        struct sketch sketch = *original;
+        if (rewrite(accepts, pattern, freedom, (int)(turn % ATTEMPTS), &sketch, rng) &&
+            sketch_realise(&sketch, line) && accepts_sketch(accepts, &sketch))
+            return true;
+    }
+    return false;
+}
+
+static bool takes_operator(const struct accepts *accepts, const char *line)
+{
+    for (size_t i = 0; i < accepts->count; i++) {
+        const char *name = OPS[accepts->patterns[i].op].name;
+        if (strncmp(line, name, strlen(name)) == 0 && line[strlen(name)] == ' ')
+            return true;
+    }
+    return false;
+}
+
+static refops_status fit_builtin(const struct suite_case *original, const struct accepts *accepts,
+                                 struct suite *fitted, struct fit_counts *counts,
+                                 refops_error *error)
+{
+    struct sketch sketch;
+    struct sketch_line line;
+    if (!takes_operator(accepts, original->line)) {
+        counts->unsupported++;
+        return REFOPS_OK;
+    }
+    const refops_status status = sketch_parse(&sketch, original->line, error);
+    if (status != REFOPS_OK) {
+        error_prefix(error, "%s", original->line);
+        return status;
+    }
+    apply_allow(accepts, &sketch);
+    struct rng rng = rng_for(text_hash(original->line), 0);
+    const bool is_taken = accepts_sketch(accepts, &sketch) && sketch_print(&sketch, &line);
+    if (!is_taken && !find_rewriting(accepts, &sketch, original->freedom, &rng, &line)) {
+        counts->unsupported++;
+        return REFOPS_OK;
+    }
+    counts->kept += is_taken;
+    return suite_add(fitted, line.text, original->place, original->freedom, error);
+}
+
+static refops_status add_with_allow(const struct suite_case *original, const char *folder,
+                                    const struct accepts *accepts, struct suite *fitted,
+                                    refops_error *error)
+{
+    struct case_spec spec;
+    refops_status status = case_parse(&spec, original->line, folder, error);
+    if (status != REFOPS_OK)
+        return status;
+    const size_t size = strlen(original->line) + sizeof accepts->allow + 1;
+    char *line = malloc(size);
+    if (!line)
+        return no_memory(error, "a suite");
+    const bool is_scaled = case_has(&spec, "dst_scale") || case_has(&spec, "multiplier");
+    size_t length = (size_t)snprintf(line, size, "%s", original->line);
+    for (size_t i = 0; i < ALLOWANCE_COUNT; i++) {
+        const struct allowance *allowance = &accepts->allowances[i];
+        if (allowance->given && key_applies(allowance->key, spec.op) &&
+            (allowance->key != KEY_REQUANT || is_scaled) && !spec.settings[allowance->key].given)
+            length += (size_t)snprintf(line + length, size - length, " %s=%s",
+                                       KEYS[allowance->key].name, allowance->text);
+    }
+    status = suite_add(fitted, line, original->place, KEEP_ALL, error);
+    free(line);
+    return status;
+}
+
+refops_status fit_suite(const struct suite *suite, const struct accepts *accepts,
+                        struct suite *fitted, struct fit_counts *counts, refops_error *error)
+{
+    *counts = (struct fit_counts){0};
+    fitted->name = suite->name ? strdup(suite->name) : NULL;
+    fitted->folder = suite->folder ? strdup(suite->folder) : NULL;
+    if (!fitted->name != !suite->name || !fitted->folder != !suite->folder)
+        return no_memory(error, "a suite");
+    refops_status status = REFOPS_OK;
+    for (size_t i = 0; status == REFOPS_OK && i < suite->count; i++) {
+        const struct suite_case *original = &suite->cases[i];
+        counts->kept += original->freedom == KEEP_ALL;
+        status = original->freedom == KEEP_ALL
+                     ? add_with_allow(original, suite->folder, accepts, fitted, error)
+                     : fit_builtin(original, accepts, fitted, counts, error);
+    }
+    const size_t with_duplicates = fitted->count;
+    if (status == REFOPS_OK)
+        status = suite_drop_duplicates(fitted, error);
+    /* Of two equal cases, it is a rewritten one that counts as dropped. */
+    counts->duplicates = (int64_t)(with_duplicates - fitted->count);
+    counts->kept = min64(counts->kept, (int64_t)fitted->count);
+    counts->rewritten = (int64_t)fitted->count - counts->kept;
+    return status;
+}

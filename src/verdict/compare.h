@@ -1,0 +1,25 @@
+/* Holding elements to their intervals, and counting the outcome. */
+#ifndef REFOPS_VERDICT_COMPARE_H
+#define REFOPS_VERDICT_COMPARE_H
+
+#include "verdict/verdict.h"
+
+/* Whether `element` is acceptable; its distance is not read. */
+bool compare_accepts(const struct problem *problem, int output, bool bits,
+                     const struct wrong_element *element);
+
+/* The stored reference, interval and result at `at`. */
+struct wrong_element compare_fetch(const struct expected_output *expected, const struct view *got,
+                                   const int64_t *at);
+
+/* These count into verdict->outputs[output]. */
+void compare_element(const struct problem *problem, int output, struct wrong_element *element,
+                     struct verdict *verdict);
+void compare_output(const struct problem *problem, int output,
+                    const struct expected_output *expected, const struct view *got,
+                    struct verdict *verdict);
+
+/* The logical coordinates of the element at `offset` in a dense view. */
+void locate_offset(const struct view *dense, int64_t offset, int64_t *at);
+
+#endif
