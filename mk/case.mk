@@ -1,4 +1,4 @@
-# A locale with a decimal comma, for tests/test_case_line.c. That test is skipped without it.
+# A locale with a decimal comma, for tests/unit/test_case_line.c. That test is skipped without it.
 
 CI_PACKAGES += locales
 

@@ -11,4 +11,4 @@ check-docs: all ## run the commands that the manual shows, and follow its links
 	@$(MAKE) -s install PREFIX=$(DOCS_PREFIX) DESTDIR= >/dev/null
 	@PATH="$(DOCS_PREFIX)/bin:$$PATH" LD_LIBRARY_PATH=$(DOCS_PREFIX)/lib \
 	    PKG_CONFIG_PATH=$(DOCS_PREFIX)/lib/pkgconfig CMAKE_PREFIX_PATH=$(DOCS_PREFIX) MAKEFLAGS= \
-	    python3 tests/docs/check.py $(BUILD) $(PAGES)
+	    python3 tests/docs/manual.py $(BUILD) $(PAGES)

@@ -8,7 +8,7 @@ test: $(BUILD)/tests/hostile_host
 
 .PHONY: check-same-bytes checksums
 check-same-bytes: ## gcc and clang, -O0 and -O3, x86-64 and AArch64 all write the stored bytes
-	+@bash tests/same_bytes/check.sh $(BUILD)
+	+@bash tests/same_bytes/compilers.sh $(BUILD)
 
 checksums: $(BUILD)/refops ## rewrite golden/checksummed.sha256, once a result has been corrected
 	@rm -rf $(BUILD)/checksummed

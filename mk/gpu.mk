@@ -30,7 +30,7 @@ GPU_SHARED := $(addprefix $(GPU_OBJ)/,backend.o per_group.o problem.o) $(GPU_STA
               $(BUILD)/librefops.a
 GPU_LINK = $(CFLAGS) $(LDFLAGS) -shared -Wl,--exclude-libs,ALL
 GPU_WERROR := $(filter -Werror,$(WARNINGS))
-GPU_C_FILES := $(wildcard backends/gpu/*.c backends/cudnn/*.c tests/gpu/*.c tests/test_gpu_*.c) \
+GPU_C_FILES := $(wildcard backends/gpu/*.c backends/cudnn/*.c tests/backends/gpu/*.c) \
                bench/gpu.c
 
 $(GPU_C_FILES:%.c=$(BUILD)/obj/%.o): FILE_CFLAGS += -Ibackends
@@ -44,7 +44,7 @@ $(GPU_OBJ)/host/%.o: backends/gpu/%.cu
 	@mkdir -p $(@D)
 	$(CXX) $(SHIM_CXXFLAGS) -x c++ -c $< -o $@
 
-$(GPU_OBJ)/shim.o $(BUILD)/obj/tests/gpu/shim_test.o: $(BUILD)/obj/%.o: %.cpp
+$(GPU_OBJ)/shim.o $(BUILD)/obj/tests/backends/gpu/shim_test.o: $(BUILD)/obj/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(SHIM_CXXFLAGS) -Itests -c $< -o $@
 
@@ -52,7 +52,7 @@ $(BUILD)/plugins/gpu-host.so: $(GPU_KERNELS:%=$(GPU_OBJ)/host/%.o) $(GPU_OBJ)/sh
 	@mkdir -p $(@D)
 	$(CXX) $(GPU_LINK) $^ $(LIBS) -o $@
 
-$(BUILD)/tests/gpu/shim_test: $(BUILD)/obj/tests/gpu/shim_test.o $(GPU_OBJ)/shim.o $(GPU_STAGING) \
+$(BUILD)/tests/backends/gpu/shim_test: $(BUILD)/obj/tests/backends/gpu/shim_test.o $(GPU_OBJ)/shim.o $(GPU_STAGING) \
                               $(BUILD)/obj/tests/support/main.o
 	@mkdir -p $(@D)
 	$(CXX) $(CFLAGS) $(LDFLAGS) $^ $(shell pkg-config --libs check) $(LIBS) -o $@
@@ -65,7 +65,7 @@ CUDNN_LIBS = $(foreach folder,$(wildcard $(CUDNN_HOME)/lib64 $(CUDNN_HOME)/lib),
                  -L$(folder) -Xlinker -rpath -Xlinker $(folder)) -l:libcudnn.so.9
 CUDNN_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard backends/cudnn/*.c)) \
                  $(GPU_OBJ)/runtime.o $(GPU_OBJ)/problem.o $(GPU_STAGING)
-CUDA_C_FILES := backends/gpu/runtime.c $(wildcard backends/cudnn/*.c tests/gpu/*_stand_in.c)
+CUDA_C_FILES := backends/gpu/runtime.c $(wildcard backends/cudnn/*.c tests/backends/gpu/*_stand_in.c)
 
 $(CUDA_C_FILES:%.c=$(BUILD)/obj/%.o): FILE_CFLAGS += $(CUDA_INCLUDES)
 
@@ -84,8 +84,8 @@ $(BUILD)/plugins/cudnn.so: $(CUDNN_OBJECTS)
 	$(CC) $(GPU_LINK) $^ $(CUDNN_LIBS) $(CUDA_LIBS) $(LIBS) -o $@
 
 # The stand-ins' hidden definitions win over the real library's, which serves the rest.
-$(BUILD)/tests/gpu/cudnn-stand-in.so: $(CUDNN_OBJECTS) $(BUILD)/obj/tests/gpu/cuda_stand_in.o \
-                                      $(BUILD)/obj/tests/gpu/cudnn_stand_in.o $(BUILD)/librefops.a
+$(BUILD)/tests/backends/gpu/cudnn-stand-in.so: $(CUDNN_OBJECTS) $(BUILD)/obj/tests/backends/gpu/cuda_stand_in.o \
+                                      $(BUILD)/obj/tests/backends/gpu/cudnn_stand_in.o $(BUILD)/librefops.a
 	@mkdir -p $(@D)
 	$(CC) $(GPU_LINK) $^ $(CUDNN_LIBS) $(LIBS) -o $@
 
@@ -110,10 +110,10 @@ $(BUILD)/plugins/hip.so: $(GPU_KERNELS:%=$(HIP_OBJ)/%.o) $(GPU_OBJ)/hip_runtime.
 
 # Tests and the benchmark.
 
-$(BUILD)/tests/test_gpu_staging: $(GPU_STAGING)
-$(BUILD)/tests/test_gpu_problem: $(GPU_OBJ)/problem.o $(GPU_OBJ)/per_group.o
+$(BUILD)/tests/backends/gpu/test_staging: $(GPU_STAGING)
+$(BUILD)/tests/backends/gpu/test_problem: $(GPU_OBJ)/problem.o $(GPU_OBJ)/per_group.o
 
-$(BUILD)/bench/gpu $(BUILD)/tests/gpu/saved_index: $(BUILD)/%: $(BUILD)/obj/%.o $(GPU_STAGING) \
+$(BUILD)/bench/gpu $(BUILD)/tests/backends/gpu/saved_index: $(BUILD)/%: $(BUILD)/obj/%.o $(GPU_STAGING) \
                                                    $(BUILD)/librefops.a
 	@mkdir -p $(@D)
 	$(LINK) $^ -ldl $(LIBS) -o $@
@@ -122,16 +122,16 @@ CUDA_PLUGINS := $(if $(NVCC),$(BUILD)/plugins/cuda.so) $(if $(HAVE_CUDNN),$(BUIL
 GPU_CHECK = BUILD=$(BUILD) HAVE_NVCC=$(if $(NVCC),1) HAVE_CUDNN=$(if $(HAVE_CUDNN),1) \
             HAVE_HIPCC=$(if $(HIPCC),1) HAVE_OPENCL=$(if $(HAVE_OPENCL),1) \
             HAVE_ASAN=$(findstring address,$(filter -fsanitize=%,$(CFLAGS))) \
-            PATH="$$PATH:$(CUDA_HOME)/bin" bash tests/gpu/check.sh
+            PATH="$$PATH:$(CUDA_HOME)/bin" bash tests/backends/gpu/check.sh
 
 .PHONY: check-gpu-host check-cudnn-stand-in check-cuda check-rocm bench-cuda
 
-check-gpu-host check-cuda check-rocm: $(BUILD)/tests/gpu/saved_index
+check-gpu-host check-cuda check-rocm: $(BUILD)/tests/backends/gpu/saved_index
 
-check-gpu-host: $(BUILD)/refops $(BUILD)/plugins/gpu-host.so $(BUILD)/tests/gpu/shim_test ## the GPU kernels, run on the CPU
+check-gpu-host: $(BUILD)/refops $(BUILD)/plugins/gpu-host.so $(BUILD)/tests/backends/gpu/shim_test ## the GPU kernels, run on the CPU
 	@$(GPU_CHECK) host
 
-check-cudnn-stand-in: $(BUILD)/refops $(if $(HAVE_CUDNN),$(BUILD)/tests/gpu/cudnn-stand-in.so $(BUILD)/plugins/gpu-host.so $(BUILD)/bench/gpu) ## the cuDNN adapter and the benchmark, without a device
+check-cudnn-stand-in: $(BUILD)/refops $(if $(HAVE_CUDNN),$(BUILD)/tests/backends/gpu/cudnn-stand-in.so $(BUILD)/plugins/gpu-host.so $(BUILD)/bench/gpu) ## the cuDNN adapter and the benchmark, without a device
 	@$(GPU_CHECK) stand-in
 
 check-cuda: $(BUILD)/refops $(CUDA_PLUGINS) ## our kernels and cuDNN on an NVIDIA card
@@ -147,7 +147,7 @@ bench-cuda: $(BUILD)/bench/gpu $(CUDA_PLUGINS) ## our kernels beside cuDNN and a
 # The path analyser would spend minutes on the kernels' instantiations, which ASan runs anyway.
 
 GPU_TIDIED := $(patsubst %,$(BUILD)/tidy/%.ok,$(wildcard backends/gpu/*.cu backends/gpu/*.cpp \
-    tests/gpu/*.cpp))
+    tests/backends/gpu/*.cpp))
 lint: $(GPU_TIDIED)
 
 $(GPU_TIDIED): $(BUILD)/tidy/%.ok: % .clang-tidy $(GPU_HEADERS) backends/gpu/shim.hpp

@@ -6,14 +6,14 @@ USER_CC = $(CC) -std=c11 $(WARNINGS) -Iinclude -D_POSIX_C_SOURCE=200809L $(CPPFL
 PUBLIC_HEADERS := include/refops.h $(wildcard include/refops/*.h)
 MY_KERNELS := examples/my_kernels.c examples/my_kernels.h $(PUBLIC_HEADERS)
 
-$(BUILD)/tests/harness/faulty.so: tests/harness/faulty.c $(PUBLIC_HEADERS)
-$(BUILD)/tests/harness/nested.so: tests/harness/nested.c $(PUBLIC_HEADERS) $(BUILD)/librefops.a
+$(BUILD)/tests/cli/faulty.so: tests/cli/faulty.c $(PUBLIC_HEADERS)
+$(BUILD)/tests/cli/nested.so: tests/cli/nested.c $(PUBLIC_HEADERS) $(BUILD)/librefops.a
 $(BUILD)/examples/mine.so: examples/plugin.c $(MY_KERNELS)
-$(BUILD)/tests/harness/faulty.so $(BUILD)/tests/harness/nested.so $(BUILD)/examples/mine.so:
+$(BUILD)/tests/cli/faulty.so $(BUILD)/tests/cli/nested.so $(BUILD)/examples/mine.so:
 	@mkdir -p $(@D)
 	$(USER_CC) -shared -fPIC $(filter-out %.h,$^) $(LIBS) -o $@
 
-test: $(BUILD)/tests/harness/faulty.so $(BUILD)/tests/harness/nested.so
+test: $(BUILD)/tests/cli/faulty.so $(BUILD)/tests/cli/nested.so
 
 $(BUILD)/examples/linked: examples/linked.c $(MY_KERNELS) $(BUILD)/librefops.a
 	@mkdir -p $(@D)
@@ -29,4 +29,4 @@ $(BUILD)/examples/with_check: examples/with_check.c examples/plugin.c $(MY_KERNE
 examples: $(addprefix $(BUILD)/examples/,linked mine.so with_check) ## build the examples
 
 check-examples: examples $(BUILD)/refops ## run the examples, and a build without fork and dlopen
-	@REFOPS=$(abspath $(BUILD)/refops) CC='$(CC)' bash tests/harness/examples.sh
+	@REFOPS=$(abspath $(BUILD)/refops) CC='$(CC)' bash tests/packaging/examples.sh

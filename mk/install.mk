@@ -26,4 +26,4 @@ dist: ## build/refops-VERSION.tar.gz, from the last commit
 	git archive --prefix=refops-$(VERSION)/ -o $(BUILD)/refops-$(VERSION).tar.gz HEAD
 
 check-install: ## each way to get, build, install and link refops, tried in an empty folder
-	@bash tests/install/check.sh
+	@bash tests/packaging/install.sh

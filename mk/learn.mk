@@ -30,13 +30,13 @@ learn: learn-program ## step through a plain loop in gdb; LESSON=pooling, or CAS
 	@$(GDB) -q -x learn/gdbinit $(GDBFLAGS) $(LEARN_PROGRAM)
 
 check-lessons: learn-program ## gdb and refops print what the transcripts in docs/ show
-	@python3 tests/learn/transcripts.py $(BUILD)
+	@python3 tests/docs/transcripts.py $(BUILD)
 
 lessons: learn-program ## rewrite those transcripts from what is printed now
-	@python3 tests/learn/transcripts.py $(BUILD) --update
+	@python3 tests/docs/transcripts.py $(BUILD) --update
 
 check-page: $(BUILD)/refops ## explain --html in headless Chromium
-	@$(BROWSER_PYTHON) tests/learn/page.py $<
+	@$(BROWSER_PYTHON) tests/docs/page.py $<
 
 explain-picture: $(BUILD)/refops ## redraw docs/explain.png
-	$(BROWSER_PYTHON) tests/learn/picture.py $< docs/explain.png
+	$(BROWSER_PYTHON) tests/docs/picture.py $< docs/explain.png

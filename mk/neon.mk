@@ -7,7 +7,7 @@ neon: ## the NEON backend: a plug-in, and a program that checks it
 check-neon: ## compare the NEON backend with the oracle; emulated unless this is AArch64
 bench-neon: ## time each NEON algorithm against the scalar fallback; needs AArch64
 
-NEON_TIDY := $(addprefix $(BUILD)/tidy/,backends/neon/%.ok tests/neon/%.ok)
+NEON_TIDY := $(addprefix $(BUILD)/tidy/,backends/neon/%.ok tests/backends/neon/%.ok)
 NEON_DOT_FLAGS := -march=armv8.2-a+dotprod
 $(NEON_TIDY): TIDY_FLAGS += --target=aarch64-linux-gnu $(NEON_DOT_FLAGS)
 
@@ -33,7 +33,7 @@ NEON_SOURCES := $(filter-out %/main.c,$(wildcard backends/neon/*.c))
 NEON_OBJECTS := $(NEON_SOURCES:%.c=$(BUILD)/obj/%.o)
 NEON_OBJDUMP ?= $(shell $(CC) -print-prog-name=objdump)
 
-$(addprefix $(BUILD)/obj/,backends/neon/%.o tests/neon/%.o): FILE_CFLAGS += -Ibackends
+$(addprefix $(BUILD)/obj/,backends/neon/%.o tests/backends/neon/%.o): FILE_CFLAGS += -Ibackends
 $(BUILD)/obj/bench/neon.o: FILE_CFLAGS += -Ibackends
 $(BUILD)/obj/backends/neon/conv_i8_dot.o: FILE_CFLAGS += $(NEON_DOT_FLAGS)
 
@@ -42,17 +42,17 @@ $(BUILD)/neon/neon.so: $(NEON_OBJECTS)
 	$(LINK) -shared $^ $(LIBS) -pthread -o $@
 
 $(BUILD)/neon/check: $(BUILD)/obj/backends/neon/main.o
-$(BUILD)/neon/dispatch: $(BUILD)/obj/tests/neon/dispatch.o
+$(BUILD)/neon/dispatch: $(BUILD)/obj/tests/backends/neon/dispatch.o
 $(BUILD)/neon/bench: $(BUILD)/obj/bench/neon.o
 $(addprefix $(BUILD)/neon/,check dispatch bench): $(NEON_OBJECTS) $(BUILD)/librefops.a
 	@mkdir -p $(@D)
 	$(LINK) $(filter %.o,$^) $(BUILD)/librefops.a $(LIBS) -pthread -o $@
 
 NEON_FAULTY := pool_kernels pool requantise
-$(BUILD)/neon/planted/%.c: backends/neon/%.c tests/neon/faults.sed
+$(BUILD)/neon/planted/%.c: backends/neon/%.c tests/backends/neon/faults.sed
 	@mkdir -p $(@D)
-	sed -f tests/neon/faults.sed $< >$@
-	@! cmp -s $< $@ || { echo "tests/neon/faults.sed no longer changes $<"; exit 1; }
+	sed -f tests/backends/neon/faults.sed $< >$@
+	@! cmp -s $< $@ || { echo "tests/backends/neon/faults.sed no longer changes $<"; exit 1; }
 
 $(BUILD)/neon/faulty: $(NEON_FAULTY:%=$(BUILD)/neon/planted/%.c) $(BUILD)/obj/backends/neon/main.o \
         $(filter-out $(NEON_FAULTY:%=$(BUILD)/obj/backends/neon/%.o),$(NEON_OBJECTS)) \
@@ -63,7 +63,7 @@ neon: $(BUILD)/neon/neon.so $(BUILD)/neon/check
 
 check-neon: neon $(addprefix $(BUILD)/neon/,dispatch bench faulty)
 	@NEON=$(abspath $(BUILD)/neon) EMULATOR='$(NEON_EMULATOR)' OBJDUMP=$(NEON_OBJDUMP) \
-	    bash tests/neon/check.sh
+	    bash tests/backends/neon/check.sh
 
 bench-neon: $(BUILD)/neon/bench
 	@if [ -z '$(NEON_EMULATOR)' ]; then $<; else \

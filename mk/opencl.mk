@@ -6,7 +6,7 @@ OPENCL_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard backends/opencl/*.c
                       backends/common/staging.c) $(BUILD)/obj/backends/opencl/source.o
 OPENCL_TESTS := $(BUILD)/opencl/test_tiling $(BUILD)/opencl/test_saved_indices
 
-$(BUILD)/obj/backends/opencl/%.o $(BUILD)/obj/tests/opencl/%.o: FILE_CFLAGS += -Ibackends
+$(BUILD)/obj/backends/opencl/%.o $(BUILD)/obj/tests/backends/opencl/%.o: FILE_CFLAGS += -Ibackends
 
 $(BUILD)/obj/backends/opencl/source.o: backends/opencl/arguments.h backends/opencl/pool.cl
 	@mkdir -p $(@D)
@@ -17,7 +17,7 @@ $(BUILD)/plugins/opencl.so: $(OPENCL_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ -lOpenCL -o $@
 
-$(OPENCL_TESTS): $(BUILD)/opencl/%: $(BUILD)/obj/tests/opencl/%.o \
+$(OPENCL_TESTS): $(BUILD)/opencl/%: $(BUILD)/obj/tests/backends/opencl/%.o \
                      $(BUILD)/obj/tests/support/main.o $(OPENCL_OBJECTS) $(BUILD)/librefops.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(shell pkg-config --libs check) -lOpenCL $(LIBS) -o $@
@@ -26,4 +26,4 @@ $(OPENCL_TESTS): $(BUILD)/opencl/%: $(BUILD)/obj/tests/opencl/%.o \
 opencl: $(BUILD)/plugins/opencl.so ## the OpenCL plug-in
 
 check-opencl: opencl $(BUILD)/refops $(OPENCL_TESTS) ## compare the OpenCL pooling with the oracle
-	@BUILD=$(BUILD) bash tests/opencl/check.sh
+	@BUILD=$(BUILD) bash tests/backends/opencl/check.sh

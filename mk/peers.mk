@@ -18,4 +18,4 @@ $(PEER_PLUGINS): $(BUILD)/obj/backends/common/staging.o
 peers: $(PEER_PLUGINS) ## the oneDNN and XNNPACK plug-ins
 
 check-peers: peers $(BUILD)/refops ## compare oneDNN and XNNPACK with the oracle
-	@BUILD=$(BUILD) bash tests/peers/check.sh
+	@BUILD=$(BUILD) bash tests/backends/peers/check.sh

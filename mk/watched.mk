@@ -11,4 +11,4 @@ check-sanitizers: ## the tests under ASan and UBSan
 # In one process, or Valgrind would translate the same code again for each test.
 check-valgrind: $(BUILD)/refops $(TEST_PROGRAMS) ## the Check tests, at fewer rounds, and the command under Valgrind
 	@CK_FORK=no TEST_EFFORT=2 VALGRIND='$(VALGRIND)' RUNNER='$(VALGRIND)' REFOPS=$(abspath $<) \
-	    tests/run.sh $(TEST_PROGRAMS) tests/valgrind.sh
+	    tests/support/run.sh $(TEST_PROGRAMS) tests/cli/valgrind.sh

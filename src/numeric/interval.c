@@ -11,7 +11,7 @@ static const double SLACK = 1 + 0x1p-20;
  *
  *     E = D + (n + 1) * eps * M * (1 + n * eps) + 2 * n * tiny
  *
- * tests/test_interval.c sums in many orders and ways, and would catch a smaller E. */
+ * tests/unit/oracle/test_interval.c sums in many orders and ways, and would catch a smaller E. */
 struct error_bound sum_error_bound(const struct numerics *numerics, const struct sum_facts *facts)
 {
     const struct format *acc = numerics->acc;

@@ -1,8 +1,8 @@
 /* exp, tanh and sigmoid to about 95 bits, without the C library's versions.
  *
  * Where the true value is extremely close to a short number (tanh of a tiny or a large argument,
- * sigmoid near 0), the pair still lies on the right side of it. tests/test_activation.c compares
- * them with MPFR, and `make sweep-f32` does so for every f32. */
+ * sigmoid near 0), the pair still lies on the right side of it. tests/unit/oracle/test_activation.c
+ * compares them with MPFR, and `make sweep-f32` does so for every f32. */
 #ifndef REFOPS_NUMERIC_TRANSCENDENTAL_H
 #define REFOPS_NUMERIC_TRANSCENDENTAL_H
 

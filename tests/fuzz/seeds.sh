@@ -8,7 +8,7 @@ trap 'rm -rf "$folder"' EXIT
 mkdir -p "$corpus"
 
 if [[ $target == import ]]; then
-    sed -n "s/^\(gives\|refuses\) ['\"]\([^']*\)['\"] .*/\2/p" "$(dirname "$0")/../test_import.sh" |
+    sed -n "s/^\(gives\|refuses\) ['\"]\([^']*\)['\"] .*/\2/p" "$(dirname "$0")/../cli/test_import.sh" |
         sed 's/$SMALL//' | split -l 1 - "$corpus/seed-"
     exit
 fi

@@ -1,7 +1,7 @@
 /* A host program with flush-to-zero, denormals-are-zero and upward rounding set. For each golden
  * folder that it is given, it checks that the library computes the stored value, lo and hi byte
  * for byte, and leaves those settings as they were. */
-#include "../../backends/common/element.h"
+#include "common/element.h"
 
 #include <fenv.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-# Sourced by tests/test_*.sh, which then run in a scratch folder with $REFOPS and $ROOT set.
+# Sourced by tests/cli/test_*.sh, which then run in a scratch folder with $REFOPS and $ROOT set.
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 REFOPS=${REFOPS:-$ROOT/build/refops}
 scratch=$(mktemp -d)

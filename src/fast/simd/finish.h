@@ -9,7 +9,7 @@
  *
  * The 16 pays for the two addends, for a division, for the roundings of the bounds themselves,
  * and for the plain path's two in S - E. The 1.01 pays for the denominator and for using the
- * computed A, since depth is below 2^40. tests/test_fast_edges.c has sums that would catch a
+ * computed A, since depth is below 2^40. tests/unit/test_fast_edges.c has sums that would catch a
  * smaller rho. */
 #ifndef REFOPS_FAST_SIMD_FINISH_H
 #define REFOPS_FAST_SIMD_FINISH_H

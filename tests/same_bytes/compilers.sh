@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every build must write golden/checksummed.txt with the stored checksums: check.sh BUILD
+# Every build must write golden/checksummed.txt with the stored checksums: compilers.sh BUILD
 build=$(realpath "$1")
 source "$(dirname "$0")/../support/cli.sh"
 

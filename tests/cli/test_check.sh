@@ -1,6 +1,6 @@
 # `refops check` on a plug-in whose algorithms each have one known fault.
-source "$(dirname "$0")/support/cli.sh"
-PLUGINS=$(dirname "$REFOPS")/tests/harness
+source "$(dirname "$0")/../support/cli.sh"
+PLUGINS=$(dirname "$REFOPS")/tests/cli
 CASE=(conv src=2x3x9 filter=4x3x3)
 NARROW=(conv src=1x2x4 filter=2x2x1)
 # A sanitizer would otherwise take over the faults that are meant to kill the worker.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Suite files, through the program.
-source "$(dirname "$0")/support/cli.sh"
+source "$(dirname "$0")/../support/cli.sh"
 
 mkdir 'my suites'
 expect 0 '' "$REFOPS" golden -o 'my suites/a b' elemwise a=2x3 fn=relu

@@ -1,5 +1,5 @@
 # refops import. Each expected case was worked out from the other tool's flags and formulas.
-source "$(dirname "$0")/support/cli.sh"
+source "$(dirname "$0")/../support/cli.sh"
 import() { "$REFOPS" import "$@"; }
 # gives 'TEXT' CASE...
 gives() {

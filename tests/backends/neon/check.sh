@@ -1,6 +1,6 @@
 # `make check-neon`. NEON is the folder of the built programs. EMULATOR, if set, runs them.
 here=$(dirname "$0")
-. "$here/../support/tally.sh"
+. "$here/../../support/tally.sh"
 read -ra emulator <<<"$EMULATOR"
 if [[ $EMULATOR ]] && ! command -v "${emulator[0]}" >/dev/null; then
     echo "skipped: the NEON backend needs AArch64, or ${emulator[0]} (Debian: qemu-user)"

@@ -47,7 +47,7 @@ for compiler in 'gcc -std=c99 -O2' 'clang -std=c11 -O1' 'g++ -std=c++17 -O0 -x c
     rm -f harness harness.o
     expect 0 '^$' $compiler "${STRICT[@]}" -ffreestanding -nostdinc -I. -fno-stack-protector \
         -isystem "$(${compiler%% *} -print-file-name=include)" -Dmain=run_cases \
-        -c "$ROOT/tests/export/harness.c" -o harness.o
+        -c "$ROOT/tests/cli/export_harness.c" -o harness.o
     expect 0 '^$' nm -u harness.o
     expect 0 '' cc harness.o -o harness -Wl,--defsym=main="$(nm harness.o | awk '$2 == "T" { print $3 }')"
     expect 0 '^$' ./harness

@@ -3,7 +3,7 @@
 source "$(dirname "$0")/../support/cli.sh"
 unset MAKEFLAGS MAKELEVEL MFLAGS BUILD CC CFLAGS CPPFLAGS LDFLAGS PREFIX DESTDIR WERROR LD_LIBRARY_PATH
 VERSION=$(sed -n 's/^#define REFOPS_VERSION "\(.*\)"/\1/p' "$ROOT/include/refops/types.h")
-USER_C=$ROOT/tests/install/user.c
+USER_C=$ROOT/tests/packaging/user.c
 STRICT=(-Wall -Wextra -Wpedantic -Werror)
 build() { make -s -j"$(nproc)" "$@"; }
 files() { (cd "$1" && find . ! -type d | LC_ALL=C sort | xargs); }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # refops verify, list and the help.
-source "$(dirname "$0")/support/cli.sh"
+source "$(dirname "$0")/../support/cli.sh"
 golden() { "$REFOPS" golden -o "$@" >/dev/null; }
 poke() { printf "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none; }
 npy() { printf '\x93NUMPY\x01\x00\x76\x00%-117s\n'"$3" "{'descr':'$1','fortran_order':False,'shape':($2)}"; }

@@ -5,7 +5,7 @@ source tests/support/tally.sh
 
 REFOPS=$BUILD/refops
 PLUGINS=$BUILD/plugins
-TILES=tests/gpu/tiles.suite
+TILES=tests/backends/gpu/tiles.suite
 
 skip() {
     skipped=$((skipped + 1))
@@ -31,15 +31,15 @@ has_device() {
 # A sanitizer sees where a device buffer ends only if no guard follows it.
 check_host() {
     [[ ! $HAVE_ASAN ]] || export REFOPS_DEVICE_GUARDS=0
-    tally "$BUILD/tests/gpu/shim_test"
-    tally "$BUILD/tests/gpu/saved_index" "$PLUGINS/gpu-host.so"
+    tally "$BUILD/tests/backends/gpu/shim_test"
+    tally "$BUILD/tests/backends/gpu/saved_index" "$PLUGINS/gpu-host.so"
     check 900 "$PLUGINS/gpu-host.so" --suite default --min-cases 50 --runs sliced
     check 600 "$PLUGINS/gpu-host.so" --suite "$TILES" --min-cases 1
 }
 
 check_stand_in() {
     [[ $HAVE_CUDNN ]] || { skip "the cuDNN adapter: no CUDA toolkit with cuDNN" && return; }
-    local plugin=$BUILD/tests/gpu/cudnn-stand-in.so
+    local plugin=$BUILD/tests/backends/gpu/cudnn-stand-in.so
     # In one process, so that a leak checker sees every descriptor.
     check 600 "$plugin" --suite random --count 300 --min-cases 10 --no-fork --runs guarded
     check 600 "$plugin" --suite smoke --algo fused_fma,data_0_default,pool_backward
@@ -49,14 +49,14 @@ check_stand_in() {
 # The benchmark must find an algorithm on both sides of each case. Its times mean nothing here.
 bench_runs() {
     local rows
-    rows=$("$BUILD/bench/gpu" "$PLUGINS/gpu-host.so" "$1" tests/gpu/bench.cases) &&
+    rows=$("$BUILD/bench/gpu" "$PLUGINS/gpu-host.so" "$1" tests/backends/gpu/bench.cases) &&
         [[ $(grep -c 'cudnn .* ours takes' <<<"$rows") == 4 ]] &&
         echo "1 passed, 0 failed, 0 skipped"
 }
 
 # At most 190 s.
 check_our_kernels() {
-    tally timeout --verbose 10 "$BUILD/tests/gpu/saved_index" "$1"
+    tally timeout --verbose 10 "$BUILD/tests/backends/gpu/saved_index" "$1"
     check 100 "$1" --suite default --min-cases 50
     check 30 "$1" --suite "$TILES" --min-cases 1
     check 50 "$1" --suite models --runs guarded
@@ -104,7 +104,7 @@ check_rocm() {
         skip "OpenCL: no CL/cl.h"
     elif has_device "$PLUGINS/opencl.so"; then
         check 50 "$PLUGINS/opencl.so" --time 30
-        check 140 "$PLUGINS/opencl.so" --suite tests/opencl/tiles.suite
+        check 140 "$PLUGINS/opencl.so" --suite tests/backends/opencl/tiles.suite
     fi
     # MIOpen compiles kernels for each new shape, so it gets a time and not a list.
     if has_device "$PLUGINS/miopen.so"; then

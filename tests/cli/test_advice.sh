@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # What a message says would fit does fit, and means what was asked for.
-source "$(dirname "$0")/support/cli.sh"
+source "$(dirname "$0")/../support/cli.sh"
 golden() { "$REFOPS" golden -o out "$@"; }
 
 # The nearest word in spelling would be the opposite padding, and relu without its bound.

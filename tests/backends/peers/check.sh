@@ -19,5 +19,5 @@ done
 tally check onednn --suite models --runs guarded \
     --algo conv_packed,conv_direct,conv_u8_packed,pool_direct,pool_packed
 tally check xnnpack --suite models --runs guarded
-tally bash tests/peers/deviations.sh
+tally bash tests/backends/peers/deviations.sh
 finish

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # explain and show as commands. Expected numbers are worked out by hand from data=ramp.
-source "$(dirname "$0")/support/cli.sh"
+source "$(dirname "$0")/../support/cli.sh"
 
 explain() { "$REFOPS" explain "$@"; }
 show() { "$REFOPS" show "$@"; }

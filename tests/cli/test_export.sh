@@ -1,5 +1,5 @@
-# golden --format, and results in hex and raw form. tests/export/check.sh tries the real tools.
-source "$(dirname "$0")/support/cli.sh"
+# golden --format, and results in hex and raw form. tests/cli/export_tools.sh tries the real tools.
+source "$(dirname "$0")/../support/cli.sh"
 words() { xargs <"$1"; }
 # judge FOLDER TEXT
 judge() { printf "$2" >got.hex && "$REFOPS" verify "$1" got.dst=got.hex; }

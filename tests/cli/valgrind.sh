@@ -1,5 +1,5 @@
 # The command's main routes under $VALGRIND, which exits with 99 on an error.
-source "$(dirname "$0")/support/cli.sh"
+source "$(dirname "$0")/../support/cli.sh"
 read -ra refops <<<"$VALGRIND"
 refops+=("$REFOPS")
 

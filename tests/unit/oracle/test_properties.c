@@ -1,5 +1,5 @@
 /* What must hold between operators, on seeded random cases. */
-#include "../backends/common/element.h"
+#include "common/element.h"
 #include "core/names.h"
 #include "support/layer.h"
 #include "support/random.h"

@@ -1,5 +1,5 @@
 # The golden folders of every released format open whole, and still hold the right bytes.
-source "$(dirname "$0")/support/cli.sh"
+source "$(dirname "$0")/../support/cli.sh"
 
 for folder in "$ROOT"/golden/format*/*/; do
     results=()

@@ -1,7 +1,7 @@
 # The minimal cases of docs/peers.md. Both numbers of each were worked out by hand.
 PLUGINS=$(realpath "$BUILD/plugins")
 REFOPS=$(realpath "$BUILD/refops")
-. "$(dirname "$0")/../support/cli.sh"
+. "$(dirname "$0")/../../support/cli.sh"
 
 # fails PATTERN PEER ALGORITHM CASE...
 fails() {

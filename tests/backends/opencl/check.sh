@@ -4,7 +4,7 @@ check=("$BUILD/refops" check --backend "$BUILD/plugins/opencl.so" --save "$BUILD
 
 tally "$BUILD/opencl/test_tiling"
 tally "${check[@]}" --suite default --min-cases 50
-tally "${check[@]}" --suite tests/opencl/tiles.suite
+tally "${check[@]}" --suite tests/backends/opencl/tiles.suite
 tally "$BUILD/opencl/test_saved_indices"
-tally bash tests/opencl/no_device.sh
+tally bash tests/backends/opencl/no_device.sh
 finish

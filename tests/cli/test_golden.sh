@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # refops golden: what it writes, and what it must never harm.
-source "$(dirname "$0")/support/cli.sh"
+source "$(dirname "$0")/../support/cli.sh"
 layer=(conv src=1x3x8x8 filter=4x3x3x3 pad=1)
 files() { LC_ALL=C ls "$1" | xargs; }
 
