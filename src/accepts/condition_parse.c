@@ -85,16 +85,19 @@ static refops_status read_numbers(enum trait_id id, const char *word, struct cho
     return bad_input(error, "it cannot be '%s'; write values such as %s or *", word, examples);
 }
 
-static refops_status read_word(const char *const *words, const char *word, struct choice *choice,
+static refops_status read_word(struct names words, const char *word, struct choice *choice,
                                refops_error *error)
 {
     char known[200] = "";
-    for (int value = 0; words[value]; value++) {
-        if (strcmp(word, words[value]) == 0) {
+    for (int value = 0; value < MAX_NAMES; value++) {
+        const char *name = name_of(words, value);
+        if (!name)
+            continue;
+        if (strcmp(word, name) == 0) {
             *choice = exactly(value);
             return REFOPS_OK;
         }
-        snprintf(known + strlen(known), sizeof known - strlen(known), "%s, ", words[value]);
+        snprintf(known + strlen(known), sizeof known - strlen(known), "%s, ", name);
     }
     return bad_input(error, "it cannot be '%s'; write %sor *", word, known);
 }

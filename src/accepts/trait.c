@@ -20,64 +20,72 @@ enum {
 #define AT(field) offsetof(struct sketch, field)
 
 const struct trait TRAITS[TRAIT_COUNT] = {
-    [TRAIT_RANK] = {"rank", KIND_COUNT, IMAGES, AT(rank), "2", NULL},
-    [TRAIT_LAYOUT] = {"layout", KIND_LAYOUT, IMAGES, AT(layout), "channels_first", NULL},
-    [TRAIT_DST_LAYOUT] = {"dst_layout", KIND_LAYOUT, IMAGES, AT(dst_layout), "default", NULL},
-    [TRAIT_FILTER_LAYOUT] = {"filter_layout", KIND_LAYOUT, CONVS, AT(filter_layout), "default",
-                             NULL},
-    [TRAIT_DTYPE] = {"dtype", KIND_DTYPE, ALL, AT(dtype), "f32", NULL},
-    [TRAIT_FILTER_DTYPE] = {"filter_dtype", KIND_DTYPE, CONVS, AT(filter_dtype), "default", NULL},
-    [TRAIT_DST_DTYPE] = {"dst_dtype", KIND_DTYPE, ALL, AT(dst_dtype), "default", NULL},
-    [TRAIT_SCALED] = {"scaled", KIND_FLAG, CONVS, 0, "default", NULL},
-    [TRAIT_FN] = {"fn", KIND_WORD, ELEMWISE, AT(fn), NULL, FN_NAMES},
-    [TRAIT_BROADCAST] = {"broadcast", KIND_FLAG, ELEMWISE, 0, NULL, NULL},
-    [TRAIT_MODE] = {"mode", KIND_WORD, POOLS, AT(mode), NULL, MODE_NAMES},
-    [TRAIT_POOL_MODE] = {"pool_mode", KIND_WORD, CONVPOOL, AT(mode), NULL, MODE_NAMES},
-    [TRAIT_KERNEL] = {"kernel", KIND_TAPS, CONVS, AT(conv.taps), NULL, NULL},
-    [TRAIT_CONV_STRIDE] = {"stride", KIND_STRIDE, CONVS, AT(conv.stride), NULL, NULL},
-    [TRAIT_CONV_DILATION] = {"dilation", KIND_DILATION, CONVS, AT(conv.dilation), NULL, NULL},
-    [TRAIT_CONV_PAD] = {"pad", KIND_PAD, CONVS, AT(conv.pad), NULL, NULL},
-    [TRAIT_CONV_PAD_END] = {"pad_end", KIND_PAD_END, CONVS, AT(conv.pad_end), NULL, NULL},
-    [TRAIT_WINDOW] = {"window", KIND_TAPS, POOLS, AT(pool.taps), NULL, NULL},
-    [TRAIT_STRIDE] = {"stride", KIND_STRIDE, POOLS, AT(pool.stride), NULL, NULL},
-    [TRAIT_DILATION] = {"dilation", KIND_DILATION, POOLS, AT(pool.dilation), NULL, NULL},
-    [TRAIT_PAD] = {"pad", KIND_PAD, POOLS, AT(pool.pad), NULL, NULL},
-    [TRAIT_PAD_END] = {"pad_end", KIND_PAD_END, POOLS, AT(pool.pad_end), NULL, NULL},
-    [TRAIT_CEIL] = {"ceil", KIND_FLAG, POOLS, AT(ceil), NULL, NULL},
-    [TRAIT_POOL_WINDOW] = {"pool_window", KIND_TAPS, CONVPOOL, AT(pool.taps), NULL, NULL},
-    [TRAIT_POOL_STRIDE] = {"pool_stride", KIND_STRIDE, CONVPOOL, AT(pool.stride), NULL, NULL},
-    [TRAIT_POOL_DILATION] = {"pool_dilation", KIND_DILATION, CONVPOOL, AT(pool.dilation), NULL,
-                             NULL},
-    [TRAIT_POOL_PAD] = {"pool_pad", KIND_PAD, CONVPOOL, AT(pool.pad), NULL, NULL},
-    [TRAIT_POOL_PAD_END] = {"pool_pad_end", KIND_PAD_END, CONVPOOL, AT(pool.pad_end), NULL, NULL},
-    [TRAIT_POOL_CEIL] = {"pool_ceil", KIND_FLAG, CONVPOOL, AT(ceil), NULL, NULL},
-    [TRAIT_DEPTHWISE] = {"depthwise", KIND_FLAG, CONVS, 0, NULL, NULL},
-    [TRAIT_GROUPS] = {"groups", KIND_COUNT, CONVS, AT(groups), NULL, NULL},
-    [TRAIT_GROUP_CHANNELS] = {"group_channels", KIND_COUNT, CONVS, AT(group_channels), NULL, NULL},
-    [TRAIT_GROUP_OUT_CHANNELS] = {"group_out_channels", KIND_COUNT, CONVS, AT(group_out_channels),
-                                  NULL, NULL},
-    [TRAIT_CHANNELS] = {"channels", KIND_COUNT, IMAGES, 0, NULL, NULL},
-    [TRAIT_OUT_CHANNELS] = {"out_channels", KIND_COUNT, CONVS, 0, NULL, NULL},
-    [TRAIT_BATCH] = {"batch", KIND_COUNT, IMAGES, AT(batch), NULL, NULL},
-    [TRAIT_SIZE] = {"size", KIND_SIZES, IMAGES, AT(size), NULL, NULL},
-    [TRAIT_OUT_SIZE] = {"out_size", KIND_SIZES, IMAGES, 0, NULL, NULL},
-    [TRAIT_BIAS] = {"bias", KIND_FLAG, BIASED, AT(bias), "0", NULL},
-    [TRAIT_BIAS_DTYPE] = {"bias_dtype", KIND_DTYPE, BIASED, AT(bias_dtype), "default", NULL},
-    [TRAIT_RESIDUAL] = {"residual", KIND_FLAG, CONV, AT(residual), "0", NULL},
-    [TRAIT_ACT] = {"act", KIND_WORD, FUSED, AT(act), "identity", ACT_NAMES},
-    [TRAIT_CLAMP] = {"clamp", KIND_FLAG, FUSED | POOL, 0, "0", NULL},
-    [TRAIT_FLIP] = {"flip", KIND_FLAG, CONVS, AT(flip), "0", NULL},
-    [TRAIT_INDEX] = {"index", KIND_WORD, POOLS, AT(index), "none", INDEX_NAMES},
-    [TRAIT_INDEX_DTYPE] = {"index_dtype", KIND_DTYPE, POOLS, AT(index_dtype), "i64", NULL},
-    [TRAIT_SRC_ZERO] = {"src_zero", KIND_ZERO_POINT, IMAGES, AT(src_zero), "0", NULL},
-    [TRAIT_FILTER_ZERO] = {"filter_zero", KIND_ZERO_POINT, CONVS, AT(filter_zero), "0", NULL},
-    [TRAIT_DST_ZERO] = {"dst_zero", KIND_ZERO_POINT, CONVS, AT(dst_zero), "0", NULL},
-    [TRAIT_PER_CHANNEL] = {"per_channel", KIND_FLAG, CONVS, AT(per_channel), "0", NULL},
-    [TRAIT_TIES] = {"ties", KIND_WORD, POOLS, AT(ties), "first", TIES_NAMES},
-    [TRAIT_NAN] = {"nan", KIND_WORD, ALL, AT(nan), "propagate", NAN_NAMES},
-    [TRAIT_ROUND] = {"round", KIND_WORD, ALL, AT(round), "even", ROUND_NAMES},
-    [TRAIT_REQUANT] = {"requant", KIND_WORD, CONVS, AT(requant), "float", REQUANT_NAMES},
-    [TRAIT_MATH] = {"math", KIND_WORD, ALL, AT(math), "exact", MATH_NAMES},
+    [TRAIT_RANK] = {"rank", KIND_COUNT, IMAGES, AT(rank), "2", {NULL, NULL}},
+    [TRAIT_LAYOUT] = {"layout", KIND_LAYOUT, IMAGES, AT(layout), "channels_first", {NULL, NULL}},
+    [TRAIT_DST_LAYOUT] =
+        {"dst_layout", KIND_LAYOUT, IMAGES, AT(dst_layout), "default", {NULL, NULL}},
+    [TRAIT_FILTER_LAYOUT] =
+        {"filter_layout", KIND_LAYOUT, CONVS, AT(filter_layout), "default", {NULL, NULL}},
+    [TRAIT_DTYPE] = {"dtype", KIND_DTYPE, ALL, AT(dtype), "f32", {NULL, NULL}},
+    [TRAIT_FILTER_DTYPE] =
+        {"filter_dtype", KIND_DTYPE, CONVS, AT(filter_dtype), "default", {NULL, NULL}},
+    [TRAIT_DST_DTYPE] = {"dst_dtype", KIND_DTYPE, ALL, AT(dst_dtype), "default", {NULL, NULL}},
+    [TRAIT_SCALED] = {"scaled", KIND_FLAG, CONVS, 0, "default", {NULL, NULL}},
+    [TRAIT_FN] = {"fn", KIND_WORD, ELEMWISE, AT(fn), NULL, {.of_row = fn_name}},
+    [TRAIT_BROADCAST] = {"broadcast", KIND_FLAG, ELEMWISE, 0, NULL, {NULL, NULL}},
+    [TRAIT_MODE] = {"mode", KIND_WORD, POOLS, AT(mode), NULL, {.list = MODE_NAMES}},
+    [TRAIT_POOL_MODE] = {"pool_mode", KIND_WORD, CONVPOOL, AT(mode), NULL, {.list = MODE_NAMES}},
+    [TRAIT_KERNEL] = {"kernel", KIND_TAPS, CONVS, AT(conv.taps), NULL, {NULL, NULL}},
+    [TRAIT_CONV_STRIDE] = {"stride", KIND_STRIDE, CONVS, AT(conv.stride), NULL, {NULL, NULL}},
+    [TRAIT_CONV_DILATION] =
+        {"dilation", KIND_DILATION, CONVS, AT(conv.dilation), NULL, {NULL, NULL}},
+    [TRAIT_CONV_PAD] = {"pad", KIND_PAD, CONVS, AT(conv.pad), NULL, {NULL, NULL}},
+    [TRAIT_CONV_PAD_END] = {"pad_end", KIND_PAD_END, CONVS, AT(conv.pad_end), NULL, {NULL, NULL}},
+    [TRAIT_WINDOW] = {"window", KIND_TAPS, POOLS, AT(pool.taps), NULL, {NULL, NULL}},
+    [TRAIT_STRIDE] = {"stride", KIND_STRIDE, POOLS, AT(pool.stride), NULL, {NULL, NULL}},
+    [TRAIT_DILATION] = {"dilation", KIND_DILATION, POOLS, AT(pool.dilation), NULL, {NULL, NULL}},
+    [TRAIT_PAD] = {"pad", KIND_PAD, POOLS, AT(pool.pad), NULL, {NULL, NULL}},
+    [TRAIT_PAD_END] = {"pad_end", KIND_PAD_END, POOLS, AT(pool.pad_end), NULL, {NULL, NULL}},
+    [TRAIT_CEIL] = {"ceil", KIND_FLAG, POOLS, AT(ceil), NULL, {NULL, NULL}},
+    [TRAIT_POOL_WINDOW] = {"pool_window", KIND_TAPS, CONVPOOL, AT(pool.taps), NULL, {NULL, NULL}},
+    [TRAIT_POOL_STRIDE] =
+        {"pool_stride", KIND_STRIDE, CONVPOOL, AT(pool.stride), NULL, {NULL, NULL}},
+    [TRAIT_POOL_DILATION] =
+        {"pool_dilation", KIND_DILATION, CONVPOOL, AT(pool.dilation), NULL, {NULL, NULL}},
+    [TRAIT_POOL_PAD] = {"pool_pad", KIND_PAD, CONVPOOL, AT(pool.pad), NULL, {NULL, NULL}},
+    [TRAIT_POOL_PAD_END] =
+        {"pool_pad_end", KIND_PAD_END, CONVPOOL, AT(pool.pad_end), NULL, {NULL, NULL}},
+    [TRAIT_POOL_CEIL] = {"pool_ceil", KIND_FLAG, CONVPOOL, AT(ceil), NULL, {NULL, NULL}},
+    [TRAIT_DEPTHWISE] = {"depthwise", KIND_FLAG, CONVS, 0, NULL, {NULL, NULL}},
+    [TRAIT_GROUPS] = {"groups", KIND_COUNT, CONVS, AT(groups), NULL, {NULL, NULL}},
+    [TRAIT_GROUP_CHANNELS] =
+        {"group_channels", KIND_COUNT, CONVS, AT(group_channels), NULL, {NULL, NULL}},
+    [TRAIT_GROUP_OUT_CHANNELS] =
+        {"group_out_channels", KIND_COUNT, CONVS, AT(group_out_channels), NULL, {NULL, NULL}},
+    [TRAIT_CHANNELS] = {"channels", KIND_COUNT, IMAGES, 0, NULL, {NULL, NULL}},
+    [TRAIT_OUT_CHANNELS] = {"out_channels", KIND_COUNT, CONVS, 0, NULL, {NULL, NULL}},
+    [TRAIT_BATCH] = {"batch", KIND_COUNT, IMAGES, AT(batch), NULL, {NULL, NULL}},
+    [TRAIT_SIZE] = {"size", KIND_SIZES, IMAGES, AT(size), NULL, {NULL, NULL}},
+    [TRAIT_OUT_SIZE] = {"out_size", KIND_SIZES, IMAGES, 0, NULL, {NULL, NULL}},
+    [TRAIT_BIAS] = {"bias", KIND_FLAG, BIASED, AT(bias), "0", {NULL, NULL}},
+    [TRAIT_BIAS_DTYPE] =
+        {"bias_dtype", KIND_DTYPE, BIASED, AT(bias_dtype), "default", {NULL, NULL}},
+    [TRAIT_RESIDUAL] = {"residual", KIND_FLAG, CONV, AT(residual), "0", {NULL, NULL}},
+    [TRAIT_ACT] = {"act", KIND_WORD, FUSED, AT(act), "identity", {.of_row = act_name}},
+    [TRAIT_CLAMP] = {"clamp", KIND_FLAG, FUSED | POOL, 0, "0", {NULL, NULL}},
+    [TRAIT_FLIP] = {"flip", KIND_FLAG, CONVS, AT(flip), "0", {NULL, NULL}},
+    [TRAIT_INDEX] = {"index", KIND_WORD, POOLS, AT(index), "none", {.list = INDEX_NAMES}},
+    [TRAIT_INDEX_DTYPE] = {"index_dtype", KIND_DTYPE, POOLS, AT(index_dtype), "i64", {NULL, NULL}},
+    [TRAIT_SRC_ZERO] = {"src_zero", KIND_ZERO_POINT, IMAGES, AT(src_zero), "0", {NULL, NULL}},
+    [TRAIT_FILTER_ZERO] =
+        {"filter_zero", KIND_ZERO_POINT, CONVS, AT(filter_zero), "0", {NULL, NULL}},
+    [TRAIT_DST_ZERO] = {"dst_zero", KIND_ZERO_POINT, CONVS, AT(dst_zero), "0", {NULL, NULL}},
+    [TRAIT_PER_CHANNEL] = {"per_channel", KIND_FLAG, CONVS, AT(per_channel), "0", {NULL, NULL}},
+    [TRAIT_TIES] = {"ties", KIND_WORD, POOLS, AT(ties), "first", {.list = TIES_NAMES}},
+    [TRAIT_NAN] = {"nan", KIND_WORD, ALL, AT(nan), "propagate", {.list = NAN_NAMES}},
+    [TRAIT_ROUND] = {"round", KIND_WORD, ALL, AT(round), "even", {.list = ROUND_NAMES}},
+    [TRAIT_REQUANT] = {"requant", KIND_WORD, CONVS, AT(requant), "float", {.list = REQUANT_NAMES}},
+    [TRAIT_MATH] = {"math", KIND_WORD, ALL, AT(math), "exact", {.list = MATH_NAMES}},
 };
 
 enum trait_id trait_named(const char *name, refops_op op)
@@ -166,10 +174,10 @@ static void follow_dtypes(struct sketch *sketch, const struct sketch *before, st
     if (sketch_is_integer(sketch)) {
 
         if (!sketch_is_scaled(sketch) || sketch->requant >= REFOPS_REQUANT_EXACT)
-            sketch->act = min64(sketch->act, REFOPS_RELU);
-        if (sketch->fn > REFOPS_RELU && sketch->fn < REFOPS_ADD)
-            sketch->fn = REFOPS_RELU;
-        sketch->fn = min64(sketch->fn, REFOPS_ADD_RELU);
+            if (fn_is_inexact((refops_fn)sketch->act))
+                sketch->act = REFOPS_RELU;
+        if (fn_is_inexact((refops_fn)sketch->fn))
+            sketch->fn = fn_is_binary((refops_fn)sketch->fn) ? REFOPS_ADD_RELU : REFOPS_RELU;
     }
     if (trait_get(TRAIT_CLAMP, sketch, 0) && sketch_dst_dtype(sketch) != sketch_dst_dtype(before))
         draw_clamp(sketch, rng);

@@ -87,7 +87,7 @@ struct trait {
     unsigned ops;       /* bit `op` is set for each operator that has it */
     size_t field;       /* its offset in a sketch, or 0 if it is worked out */
     const char *preset; /* of a feature: what a pattern that does not name it takes */
-    const char *const *words;
+    struct names words;
 };
 
 extern const struct trait TRAITS[TRAIT_COUNT];

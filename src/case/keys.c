@@ -61,16 +61,16 @@ const struct key_row KEYS[KEY_COUNT] = {
     [KEY_FILTER_LAYOUT] = {ROW("filter_layout", VALUE_LAYOUT, CONVS, NULL,
         "ohwi by default for channels-last data, else oihw")},
 
-    [KEY_FN] = {ROW("fn", VALUE_WORD, ELEMWISE, NULL, "the function"), .words = FN_NAMES},
+    [KEY_FN] = {ROW("fn", VALUE_WORD, ELEMWISE, NULL, "the function"), .words = {.of_row = fn_name}},
     [KEY_MODE] = {ROW("mode", VALUE_WORD, POOLS, "max", "avg counts padding in its divisor"),
-        .words = MODE_NAMES},
+        .words = {.list = MODE_NAMES}},
     [KEY_WINDOW] = {ROW("window", VALUE_AXES, POOLS, NULL, "the size of the window"), FROM(1)},
     [KEY_STRIDE] = {ROW("stride", VALUE_AXES, IMAGES, NULL,
         "1 by default; in pooling, the window"), FROM(1)},
     [KEY_DILATION] = {ROW("dilation", VALUE_AXES, IMAGES, "1", "the distance between taps"),
         FROM(1)},
     [KEY_PAD] = {ROW("pad", VALUE_AXES, IMAGES, "0", "on both sides, unless pad_end is given"),
-        FROM(0), .words = PAD_NAMES},
+        FROM(0), .words = {.list = PAD_NAMES}},
     [KEY_PAD_END] = {ROW("pad_end", VALUE_AXES, IMAGES, NULL, "the padding after the image"),
         FROM(0)},
     [KEY_CEIL] = {ROW("ceil", VALUE_FLAG, POOLS, "0", "round the output size up")},
@@ -78,9 +78,9 @@ const struct key_row KEYS[KEY_COUNT] = {
         "1 by default, or the size of the filter's g axis"), FROM(1)},
     [KEY_FLIP] = {ROW("flip", VALUE_FLAG, CONVS, "0", "0 cross-correlation, 1 true convolution")},
     [KEY_ACT] = {ROW("act", VALUE_WORD, CONV | FUSED, "identity", "the activation"),
-        .words = ACT_NAMES},
+        .words = {.of_row = act_name}},
     [KEY_POOL_MODE] = {ROW("pool_mode", VALUE_WORD, FUSED, "max", "mode, for the pooling stage"),
-        .words = MODE_NAMES},
+        .words = {.list = MODE_NAMES}},
     [KEY_POOL_WINDOW] = {ROW("pool_window", VALUE_AXES, FUSED, NULL,
         "window, for the pooling stage"), FROM(1)},
     [KEY_POOL_STRIDE] = {ROW("pool_stride", VALUE_AXES, FUSED, NULL,
@@ -88,7 +88,7 @@ const struct key_row KEYS[KEY_COUNT] = {
     [KEY_POOL_DILATION] = {ROW("pool_dilation", VALUE_AXES, FUSED, "1",
         "dilation, for the pooling stage"), FROM(1)},
     [KEY_POOL_PAD] = {ROW("pool_pad", VALUE_AXES, FUSED, "0", "pad, for the pooling stage"),
-        FROM(0), .words = PAD_NAMES},
+        FROM(0), .words = {.list = PAD_NAMES}},
     [KEY_POOL_PAD_END] = {ROW("pool_pad_end", VALUE_AXES, FUSED, NULL,
         "pad_end, for the pooling stage"), FROM(0)},
     [KEY_POOL_CEIL] = {ROW("pool_ceil", VALUE_FLAG, FUSED, "0", "ceil, for the pooling stage")},
@@ -97,12 +97,12 @@ const struct key_row KEYS[KEY_COUNT] = {
     [KEY_CLAMP_MAX] = {ROW("clamp_max", VALUE_REAL, CONV | POOL | FUSED, NULL,
         "applied last, in the output's stored units")},
     [KEY_INDEX] = {ROW("index", VALUE_WORD, POOLS, "none",
-        "where each maximum's position is counted"), .words = INDEX_NAMES},
+        "where each maximum's position is counted"), .words = {.list = INDEX_NAMES}},
     [KEY_INDEX_DTYPE] = {ROW("index_dtype", VALUE_DTYPE, POOLS, "i64", "of the index")},
     [KEY_TIES] = {ROW("ties", VALUE_WORD, POOLS | FUSED, "first",
-        "which equal maximum the index names and the gradient reaches"), .words = TIES_NAMES},
+        "which equal maximum the index names and the gradient reaches"), .words = {.list = TIES_NAMES}},
     [KEY_NAN] = {ROW("nan", VALUE_WORD, ALL, "propagate", "what maxima and relu make of NaN"),
-        .words = NAN_NAMES},
+        .words = {.list = NAN_NAMES}},
 
     [KEY_DTYPE] = {ROW("dtype", VALUE_DTYPE, ALL, NULL, "of the input; its file's, else f32")},
     [KEY_FILTER_DTYPE] = {ROW("filter_dtype", VALUE_DTYPE, CONVS, NULL, "as dtype by default")},
@@ -122,14 +122,14 @@ const struct key_row KEYS[KEY_COUNT] = {
     [KEY_DST_ZERO] = {ROW("dst_zero", VALUE_INTEGER, IMAGES, "0", "the output's zero point"),
         ANY_I32},
     [KEY_REQUANT] = {ROW("requant", VALUE_WORD, IMAGES, "float", "how an integer sum is scaled"),
-        .words = REQUANT_NAMES},
+        .words = {.list = REQUANT_NAMES}},
     [KEY_ROUND] = {ROW("round", VALUE_WORD, ALL, "even",
-        "how a result narrows to an integer or a 16-bit float"), .words = ROUND_NAMES},
+        "how a result narrows to an integer or a 16-bit float"), .words = {.list = ROUND_NAMES}},
     [KEY_MATH] = {ROW("math", VALUE_WORD, ALL, "exact", "round once, or after every term"),
-        .words = MATH_NAMES},
+        .words = {.list = MATH_NAMES}},
 
     [KEY_DATA] = {ROW("data", VALUE_WORD, ALL, "exact", "how shapes are filled"),
-        .words = DATA_NAMES},
+        .words = {.list = DATA_NAMES}},
     [KEY_SEED] = {ROW("seed", VALUE_INTEGER, ALL, "1", "of the generated values"),
         .least = 0, .most = INT64_MAX},
     [KEY_FILTER_BITS] = {ROW("filter_bits", VALUE_INTEGER, CONVS, "8",
@@ -138,13 +138,13 @@ const struct key_row KEYS[KEY_COUNT] = {
         "generate a different filter scale for each channel")},
 
     [KEY_ACC] = {ROW("acc", VALUE_WORD, ALL, "f32", "the kernel may accumulate in this type"),
-        .words = ACC_NAMES, .is_allowance = true},
+        .words = {.list = ACC_NAMES}, .is_allowance = true},
     [KEY_OPERANDS] = {ROW("operands", VALUE_WORD, ALL, "full", "it may cut its inputs to this"),
-        .words = OPERANDS_NAMES, .is_allowance = true},
+        .words = {.list = OPERANDS_NAMES}, .is_allowance = true},
     [KEY_FTZ] = {ROW("ftz", VALUE_FLAG, ALL, "0", "it may flush subnormals to zero"),
         .is_allowance = true},
     [KEY_TRANSFORM] = {ROW("transform", VALUE_WORD, ALL, "none", "it may use Winograd or FFT"),
-        .words = TRANSFORM_NAMES, .is_allowance = true},
+        .words = {.list = TRANSFORM_NAMES}, .is_allowance = true},
     [KEY_FORMAT] = {ROW("format", VALUE_INTEGER, ALL, "1", "the version of the case format"),
         .least = 1, .most = CASE_FORMAT},
 };
@@ -232,7 +232,9 @@ struct key_values key_values(enum key key)
     struct key_values values = {""};
     const char *fixed = "";
     switch (row->kind) {
-    case VALUE_WORD: words_join(values.text, sizeof values.text, row->words); return values;
+    case VALUE_WORD:
+        words_join(values.text, sizeof values.text, names_list(row->words).words);
+        return values;
     case VALUE_INTEGER:
         snprintf(values.text, sizeof values.text, "an integer from %" PRId64 " to %" PRId64,
                  row->least, row->most);
@@ -240,7 +242,7 @@ struct key_values key_values(enum key key)
     case VALUE_AXES:
         snprintf(values.text, sizeof values.text,
                  "an integer from %" PRId64 ", or one per spatial axis (2x1)%s", row->least,
-                 row->words ? "; same or same_lower" : "");
+                 row->words.list ? "; same or same_lower" : "");
         return values;
     case VALUE_TENSOR: fixed = "a shape (1x3x8x8), FILE.npy or FILE.bin:SHAPE"; break;
     case VALUE_CHANNELS:

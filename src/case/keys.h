@@ -2,6 +2,7 @@
 #ifndef REFOPS_CASE_KEYS_H
 #define REFOPS_CASE_KEYS_H
 
+#include "core/names.h"
 #include "core/role.h"
 
 #include <stdbool.h>
@@ -101,7 +102,7 @@ struct key_row {
     unsigned ops;       /* bit `op` is set for each operator that takes it */
     const char *preset; /* the default, if that is a constant */
     const char *help;   /* one line */
-    const char *const *words;
+    struct names words;
     int64_t least, most;
     bool is_allowance; /* it says what the kernel may do, and changes no input */
 };

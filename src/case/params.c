@@ -23,7 +23,7 @@ static refops_status check_lists(const struct case_spec *spec, int spatial_rank,
                              "%s: %s has %d values, but the data is %d-D; give one, or one per "
                              "spatial axis%s",
                              KEYS[key].name, value_text(spec, key).text, count, spatial_rank,
-                             KEYS[key].words ? " (the trailing side goes in pad_end)" : "");
+                             KEYS[key].words.list ? " (the trailing side goes in pad_end)" : "");
     }
     return REFOPS_OK;
 }

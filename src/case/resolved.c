@@ -93,7 +93,7 @@ static void describe_conv(struct case_spec *spec, const struct conv *conv,
     set_number(spec, KEY_FLIP, conv->params.flip != 0);
     set_number(spec, KEY_ACT, conv->params.act);
     set_clamp(spec, &conv->params.clamp);
-    if (conv->direction == REFOPS_CONV && conv->src.type->is_integer)
+    if (conv->direction == CONV_FORWARD && conv->src.type->is_integer)
         describe_quant(spec, &conv->params.quant);
 }
 

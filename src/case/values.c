@@ -47,7 +47,7 @@ static const char *likely_word(const char *text, const char *const *words)
 static refops_status bad_value(enum key key, const char *text, refops_error *error)
 {
     const struct key_row *row = &KEYS[key];
-    const char *nearest = row->words ? likely_word(text, row->words) : NULL;
+    const char *nearest = likely_word(text, names_list(row->words).words);
     const bool is_real =
         row->kind == VALUE_SCALE || row->kind == VALUE_REAL || key == KEY_FILTER_SCALE;
     char hint[96] = "";
@@ -76,13 +76,13 @@ static bool read_scale(const char *text, double *scale)
 
 static bool read_axes(enum key key, const char *text, struct setting *setting)
 {
-    const int word = word_find(text, KEYS[key].words);
+    const int word = name_find(text, KEYS[key].words);
     if (word >= 0) {
         setting->number[0] = word + 1; /* a refops_padding */
         return true;
     }
     struct shape list;
-    if (!read_list(KEYS[key].words && word_equals(text, "valid") ? "0" : text, &list) ||
+    if (!read_list(KEYS[key].words.list && word_equals(text, "valid") ? "0" : text, &list) ||
         list.rank < 1 || list.rank > 3)
         return false;
     setting->count = list.rank;
@@ -110,9 +110,9 @@ static bool read_setting(enum key key, const char *text, struct setting *setting
     int64_t *number = &setting->number[0];
     switch (KEYS[key].kind) {
     case VALUE_WORD:
-        *number = word_find(text, KEYS[key].words);
+        *number = name_find(text, KEYS[key].words);
         if (*number < 0)
-            *number = word_find(our_type_name(text), KEYS[key].words);
+            *number = name_find(our_type_name(text), KEYS[key].words);
         return *number >= 0;
     case VALUE_FLAG: *number = word_find(text, FLAGS) % 2; return *number >= 0;
     case VALUE_INTEGER: return read_integer(text, number) && in_range(key, *number);
@@ -255,13 +255,13 @@ struct case_value value_text(const struct case_spec *spec, enum key key)
     case VALUE_TENSOR:
     case VALUE_CHANNELS: return source_text(key, &spec->sources[key]);
     case VALUE_LAYOUT: return value_of(spec->layouts[key - KEY_LAYOUT]);
-    case VALUE_WORD: return value_of(KEYS[key].words[setting->number[0]]);
+    case VALUE_WORD: return value_of(name_of(KEYS[key].words, (int)setting->number[0]));
     case VALUE_DTYPE: return value_of(dtype_of((refops_dtype)setting->number[0])->name);
     case VALUE_SCALE: return real_value(REFOPS_F32, setting->real);
     case VALUE_REAL: return real_value(REFOPS_F64, setting->real);
     case VALUE_AXES:
         if (setting->count == 0)
-            return value_of(KEYS[key].words[setting->number[0] - 1]);
+            return value_of(KEYS[key].words.list[setting->number[0] - 1]);
         list.rank = setting->count;
         break;
     default: break;

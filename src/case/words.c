@@ -42,6 +42,14 @@ int word_find(const char *text, const char *const *words)
     return -1;
 }
 
+int name_find(const char *text, struct names names)
+{
+    for (int value = 0; value < MAX_NAMES; value++)
+        if (name_of(names, value) && word_equals(text, name_of(names, value)))
+            return value;
+    return -1;
+}
+
 enum { LONGEST_COMPARED = 31 };
 
 /* Insertions, deletions, replacements and swaps of neighbours. */
@@ -79,16 +87,6 @@ const char *word_nearest(const char *text, const char *const *words)
         }
     }
     return nearest;
-}
-
-void words_join(char *text, size_t size, const char *const *words)
-{
-    size_t length = 0;
-    text[0] = '\0';
-    for (int i = 0; words[i] && length < size; i++) {
-        const char *joint = words[i + 1] ? ", " : " or ";
-        length += (size_t)snprintf(text + length, size - length, "%s%s", i ? joint : "", words[i]);
-    }
 }
 
 /* Returns the end of the number, or NULL. */

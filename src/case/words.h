@@ -2,6 +2,7 @@
 #ifndef REFOPS_CASE_WORDS_H
 #define REFOPS_CASE_WORDS_H
 
+#include "core/names.h"
 #include "core/shape.h"
 #include "io/convert.h"
 
@@ -21,8 +22,8 @@ int word_find(const char *text, const char *const *words);
 /* The word of the list that the text is most likely a slip for; NULL if none is close. */
 const char *word_nearest(const char *text, const char *const *words);
 
-/* Writes "a, b or c". */
-void words_join(char *text, size_t size, const char *const *words);
+/* The value whose word it is, or -1. */
+int name_find(const char *text, struct names names);
 
 /* Each of these takes the whole text, or returns false. */
 bool read_integer(const char *text, int64_t *value);

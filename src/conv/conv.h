@@ -3,6 +3,7 @@
 #define REFOPS_CONV_CONV_H
 
 #include "core/window.h"
+#include "numeric/function.h"
 #include "numeric/sum.h"
 
 /* Norms that the error of a Winograd or FFT kernel is measured in (transform.c). */
@@ -11,8 +12,10 @@ struct transform_norms {
     double *sum_abs, *sum_squares; /* of the weights, by output channel */
 };
 
+enum conv_direction { CONV_FORWARD, CONV_BACKWARD_DATA, CONV_BACKWARD_FILTER };
+
 struct conv {
-    refops_op direction;
+    enum conv_direction direction;
     /* Those that the direction does not use are absent. */
     struct view src, filter, bias, residual, dst, src_grad, filter_grad, dst_grad;
     int spatial_rank;
@@ -25,8 +28,9 @@ struct conv {
 
 /* resolve.c. Reads no tensor data. For a convpool, dst is the deduced intermediate, without data.
  */
-refops_status conv_resolve(struct conv *conv, const refops_call *call,
-                           const struct numerics *numerics, refops_error *error);
+refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
+                           const refops_call *call, const struct numerics *numerics,
+                           refops_error *error);
 
 /* The plain loops. Each feeds one element's products to a sum. */
 void conv_element(const struct conv *conv, struct sum *sum, int64_t n, int64_t oc, int64_t od,
@@ -42,8 +46,13 @@ static inline int64_t conv_place(const struct conv *conv, const refops_axis *axi
     return conv->params.flip ? axis->taps - 1 - k : k;
 }
 
+static inline const struct view *conv_output(const struct conv *conv)
+{
+    const struct view *const outputs[] = {&conv->dst, &conv->src_grad, &conv->filter_grad};
+    return outputs[conv->direction];
+}
+
 /* result.c */
-const struct view *conv_output(const struct conv *conv);
 
 /* The facts of one output element's whole sum, bias and residual included. */
 struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct trace *trace);

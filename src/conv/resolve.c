@@ -18,10 +18,10 @@ struct trio {
 static struct trio trio_of(struct conv *conv)
 {
     switch (conv->direction) {
-    case REFOPS_CONV_BACKWARD_DATA:
+    case CONV_BACKWARD_DATA:
         return (struct trio){&conv->src_grad, &conv->filter, &conv->dst_grad,
                              ROLE_SRC_GRAD,   ROLE_FILTER,   ROLE_DST_GRAD};
-    case REFOPS_CONV_BACKWARD_FILTER:
+    case CONV_BACKWARD_FILTER:
         return (struct trio){&conv->src, &conv->filter_grad, &conv->dst_grad,
                              ROLE_SRC,   ROLE_FILTER_GRAD,   ROLE_DST_GRAD};
     default:
@@ -144,7 +144,7 @@ static refops_status resolve_quant(struct conv *conv, const struct view *input, 
 {
     refops_quant *quant = &conv->params.quant;
     const int64_t channels = conv->groups * conv->oc_per_group;
-    if (!input->type->is_integer || conv->direction != REFOPS_CONV) {
+    if (!input->type->is_integer || conv->direction != CONV_FORWARD) {
         const char *key = quant_key_set(quant);
         if (key && input->type->is_integer)
             return bad_input(error,
@@ -188,7 +188,7 @@ static void default_gradient_dtype(struct view *gradient, const refops_tensor *t
 static refops_status check_transposed_size(const struct conv *conv, const refops_call *call,
                                            refops_error *error)
 {
-    if (conv->direction != REFOPS_CONV_BACKWARD_DATA || !call->dst_grad)
+    if (conv->direction != CONV_BACKWARD_DATA || !call->dst_grad)
         return REFOPS_OK;
     refops_tensor tensor = *call->dst_grad;
     if (!tensor.layout || !*tensor.layout)
@@ -230,9 +230,8 @@ static refops_status resolve_dst(struct conv *conv, const struct trio *trio,
     const struct shape dims = {LOGICAL_RANK,
                                {conv->batch, conv->groups * conv->oc_per_group, conv->d.output,
                                 conv->h.output, conv->w.output}};
-    const struct view *input =
-        conv->direction == REFOPS_CONV_BACKWARD_DATA ? trio->filter : trio->src;
-    const bool gives_sums = conv->direction == REFOPS_CONV && input->type->is_integer &&
+    const struct view *input = conv->direction == CONV_BACKWARD_DATA ? trio->filter : trio->src;
+    const bool gives_sums = conv->direction == CONV_FORWARD && input->type->is_integer &&
                             !quant_is_scaled(&conv->params.quant);
     const refops_tensor *tensor = call_tensor(call, trio->dst_role);
     struct layout layout = trio->src->layout;
@@ -246,9 +245,9 @@ static refops_status resolve_dst(struct conv *conv, const struct trio *trio,
     const refops_status status =
         view_of_deduced(trio->dst, trio->dst_role, tensor, &dims,
                         gives_sums ? REFOPS_I32 : input->type->id, &layout, error);
-    if (status == REFOPS_OK && conv->direction == REFOPS_CONV_BACKWARD_DATA)
+    if (status == REFOPS_OK && conv->direction == CONV_BACKWARD_DATA)
         default_gradient_dtype(trio->src, call->src_grad, trio->dst);
-    if (status == REFOPS_OK && conv->direction == REFOPS_CONV_BACKWARD_FILTER)
+    if (status == REFOPS_OK && conv->direction == CONV_BACKWARD_FILTER)
         default_gradient_dtype(trio->filter, call->filter_grad, trio->src);
     return status;
 }
@@ -268,17 +267,17 @@ static refops_status resolve_addends(struct conv *conv, const refops_call *call,
     return status;
 }
 
-refops_status conv_resolve(struct conv *conv, const refops_call *call,
-                           const struct numerics *numerics, refops_error *error)
+refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
+                           const refops_call *call, const struct numerics *numerics,
+                           refops_error *error)
 {
-    *conv = (struct conv){.direction = call->op == REFOPS_CONVPOOL ? REFOPS_CONV : call->op,
-                          .numerics = *numerics};
+    *conv = (struct conv){.direction = direction, .numerics = *numerics};
     if (call->conv)
         conv->params = *call->conv;
     conv->params.flip = conv->params.flip != 0;
     if (!reserved_is_zero(conv->params.reserved, sizeof conv->params.reserved))
         return reserved_error("conv", error);
-    if (check_named("act", (int)conv->params.act, ACT_NAMES, error))
+    if (check_named("act", (int)conv->params.act, (struct names){.of_row = act_name}, error))
         return REFOPS_BAD_INPUT;
 
     const struct trio trio = trio_of(conv);
@@ -304,7 +303,7 @@ refops_status conv_resolve(struct conv *conv, const refops_call *call,
     if (status != REFOPS_OK)
         return status;
 
-    const struct view *input = conv->direction == REFOPS_CONV_BACKWARD_DATA ? trio.dst : trio.src;
+    const struct view *input = conv->direction == CONV_BACKWARD_DATA ? trio.dst : trio.src;
     const struct view *const all[] = {input,    trio.src,    trio.filter,
                                       trio.dst, &conv->bias, &conv->residual};
     for (size_t i = 0; i < COUNT_OF(all); i++)

@@ -8,22 +8,13 @@
 
 #include <math.h>
 
-const struct view *conv_output(const struct conv *conv)
-{
-    switch (conv->direction) {
-    case REFOPS_CONV_BACKWARD_DATA: return &conv->src_grad;
-    case REFOPS_CONV_BACKWARD_FILTER: return &conv->filter_grad;
-    default: return &conv->dst;
-    }
-}
-
 struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct trace *trace)
 {
     struct sum sum;
     sum_start(&sum, &conv->numerics, trace);
-    if (conv->direction == REFOPS_CONV_BACKWARD_DATA)
+    if (conv->direction == CONV_BACKWARD_DATA)
         conv_backward_data_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
-    else if (conv->direction == REFOPS_CONV_BACKWARD_FILTER)
+    else if (conv->direction == CONV_BACKWARD_FILTER)
         conv_backward_filter_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
     else
         conv_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
@@ -48,7 +39,7 @@ struct result conv_finish(const struct conv *conv, const int64_t *at, const stru
     } else {
         result = trace_stage(trace, "sum", sum_result(numerics, type, facts));
         if (params->act != REFOPS_IDENTITY)
-            result = trace_stage(trace, ACT_NAMES[params->act],
+            result = trace_stage(trace, FUNCTIONS[params->act].name,
                                  result_activate(numerics, type, params->act, result));
     }
     return trace_clamp(trace, numerics, result, &params->clamp);

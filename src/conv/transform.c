@@ -22,18 +22,18 @@ static const double FACTORS[] = {[REFOPS_TRANSFORM_WINOGRAD2] = 32,
 
 static const struct view *data_of(const struct conv *conv)
 {
-    return conv->direction == REFOPS_CONV_BACKWARD_DATA ? &conv->dst_grad : &conv->src;
+    return conv->direction == CONV_BACKWARD_DATA ? &conv->dst_grad : &conv->src;
 }
 
 static const struct view *weights_of(const struct conv *conv)
 {
-    return conv->direction == REFOPS_CONV_BACKWARD_FILTER ? &conv->dst_grad : &conv->filter;
+    return conv->direction == CONV_BACKWARD_FILTER ? &conv->dst_grad : &conv->filter;
 }
 
 /* The slot of `largest` for an element of the data. */
 static int64_t data_slot(const struct conv *conv, const int64_t *at)
 {
-    if (conv->direction == REFOPS_CONV_BACKWARD_FILTER)
+    if (conv->direction == CONV_BACKWARD_FILTER)
         return at[AXIS_C];
     const int64_t per_group = data_of(conv)->dims.size[AXIS_C] / conv->groups;
     return at[AXIS_N] * conv->groups + at[AXIS_C] / per_group;
@@ -49,8 +49,8 @@ static int64_t input_channel(const struct conv *conv, const int64_t *at)
 static int64_t weight_slot(const struct conv *conv, const int64_t *at)
 {
     switch (conv->direction) {
-    case REFOPS_CONV_BACKWARD_DATA: return input_channel(conv, at);
-    case REFOPS_CONV_BACKWARD_FILTER: return at[AXIS_C];
+    case CONV_BACKWARD_DATA: return input_channel(conv, at);
+    case CONV_BACKWARD_FILTER: return at[AXIS_C];
     default: return at[AXIS_O];
     }
 }
@@ -67,7 +67,7 @@ refops_status conv_prepare(struct conv *conv, refops_error *error)
     if (conv->numerics.transform == REFOPS_TRANSFORM_NONE || data->type->is_integer)
         return REFOPS_OK;
 
-    const bool by_filter = conv->direction == REFOPS_CONV_BACKWARD_FILTER;
+    const bool by_filter = conv->direction == CONV_BACKWARD_FILTER;
     const int64_t data_slots = conv->groups * (by_filter ? conv->ic_per_group : conv->batch);
     const int64_t weight_slots = conv_output(conv)->dims.size[by_filter ? AXIS_O : AXIS_C];
     struct transform_norms *norms = &conv->norms;
@@ -103,7 +103,7 @@ double conv_transform_error(const struct conv *conv, const int64_t *at, double a
         return 0;
 
     int64_t data = input_channel(conv, at), channel = at[AXIS_O], planes = conv->batch;
-    if (conv->direction != REFOPS_CONV_BACKWARD_FILTER) {
+    if (conv->direction != CONV_BACKWARD_FILTER) {
         const int64_t per_group = conv_output(conv)->dims.size[AXIS_C] / conv->groups;
         data = at[AXIS_N] * conv->groups + at[AXIS_C] / per_group;
         channel = at[AXIS_C];

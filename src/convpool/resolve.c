@@ -5,7 +5,7 @@
 refops_status convpool_resolve(struct conv *conv, struct pool *pool, const refops_call *call,
                                const struct numerics *numerics, refops_error *error)
 {
-    refops_status status = conv_resolve(conv, call, numerics, error);
+    refops_status status = conv_resolve(conv, CONV_FORWARD, call, numerics, error);
     if (status != REFOPS_OK)
         return status;
     if (conv->params.clamp.has_min || conv->params.clamp.has_max)

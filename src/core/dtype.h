@@ -17,15 +17,29 @@ struct format {
 
 extern const struct format FORMAT_F32, FORMAT_TF32, FORMAT_F16, FORMAT_BF16;
 
+enum storage {
+    STORED_SIGNED, /* two's complement */
+    STORED_UNSIGNED,
+    STORED_FLOAT,
+    STORED_DOUBLE,
+    STORED_SHORT_FLOAT /* as a float is, with the narrower fields of its format */
+};
+
 struct dtype {
-    refops_dtype id;
     const char *name;
+    refops_dtype id;
+    enum storage storage;
     int bytes;
     bool is_integer;
     bool is_operand;             /* operators compute in it */
     bool is_index;               /* index_dtype may name it */
-    const struct format *format; /* of f32, f16 and bf16 */
+    const struct format *format; /* of a floating-point operand */
     double lowest, highest;      /* finite; 64-bit integers stop at 2^53, where doubles do */
+    /* With a format: the bits of +inf and of the NaN that is written. Any bits above those of +inf,
+     * the sign apart, are a NaN. */
+    uint32_t infinity_bits, nan_bits;
+    const char *npy_code;    /* NULL if NumPy has no such type, and files hold its bits */
+    const char *python_name; /* of an operand */
 };
 
 enum { DTYPE_LAST = REFOPS_F64 };
@@ -33,10 +47,17 @@ enum { DTYPE_LAST = REFOPS_F64 };
 /* NULL if there is no such type. REFOPS_DTYPE_DEFAULT gives f32. */
 const struct dtype *dtype_of(refops_dtype id);
 
+/* For struct names: the name of a type that operators compute in, or else NULL. */
+const char *operand_dtype_name(int id);
+
 /* Every value of an operand type is exactly a double, so values travel as doubles. */
 double dtype_load(const struct dtype *type, const void *element);
 
 /* `value` must be one of the type's own: this does not round. Every NaN is stored alike. */
 void dtype_store(const struct dtype *type, void *element, double value);
+
+/* An element as an unsigned integer of its size. */
+uint64_t dtype_load_bits(const struct dtype *type, const void *element);
+void dtype_store_bits(const struct dtype *type, void *element, uint64_t bits);
 
 #endif

@@ -2,10 +2,8 @@
 
 #include "core/error.h"
 
-const char *const ACT_NAMES[] = {"identity", "relu", "sigmoid", "tanh", "hswish", NULL};
-const char *const FN_NAMES[] = {"identity", "relu",        "sigmoid", "tanh", "hswish",
-                                "add",      "sub",         "mul",     "max",  "min",
-                                "add_relu", "add_sigmoid", NULL};
+#include <stdio.h>
+
 const char *const MODE_NAMES[] = {"max", "avg", "avg_exclude_pad", NULL};
 const char *const INDEX_NAMES[] = {"none", "image", "window", NULL};
 const char *const TIES_NAMES[] = {"first", "last", "all", "any", NULL};
@@ -18,13 +16,44 @@ const char *const ACC_NAMES[] = {"f32", "f16", "bf16", NULL};
 const char *const OPERANDS_NAMES[] = {"full", "tf32", "bf16", "f16", NULL};
 const char *const TRANSFORM_NAMES[] = {"none", "winograd2", "winograd4", "any", NULL};
 
-refops_status check_named(const char *key, int value, const char *const *names, refops_error *error)
+const char *name_of(struct names names, int value)
 {
-    int count = 0;
-    while (names[count])
-        count++;
-    if (value >= 0 && value < count)
+    if (names.of_row)
+        return names.of_row(value);
+    for (int i = 0; names.list && names.list[i]; i++)
+        if (i == value)
+            return names.list[i];
+    return NULL;
+}
+
+struct name_list names_list(struct names names)
+{
+    struct name_list list = {{NULL}};
+    for (int value = 0, count = 0; value < MAX_NAMES; value++)
+        if (name_of(names, value))
+            list.words[count++] = name_of(names, value);
+    return list;
+}
+
+void words_join(char *text, size_t size, const char *const *words)
+{
+    size_t length = 0;
+    text[0] = '\0';
+    for (int i = 0; words[i] && length < size; i++) {
+        const char *joint = words[i + 1] ? ", " : " or ";
+        length += (size_t)snprintf(text + length, size - length, "%s%s", i ? joint : "", words[i]);
+    }
+}
+
+refops_status check_named(const char *key, int value, struct names names, refops_error *error)
+{
+    if (name_of(names, value))
         return REFOPS_OK;
+    int last = MAX_NAMES - 1;
+    while (!name_of(names, last))
+        last--;
+    if (value > 0 && value < last)
+        return bad_input(error, "%s: %d is not among its values", key, value);
     return bad_input(error, "%s: %d is not among its values, 0 (%s) to %d (%s)", key, value,
-                     names[0], count - 1, names[count - 1]);
+                     name_of(names, 0), last, name_of(names, last));
 }

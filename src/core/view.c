@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "core/names.h"
 #include "core/reserved.h"
 
 #include <inttypes.h>
@@ -270,9 +271,13 @@ refops_status view_check_dtype(const struct view *view, const struct view *model
 {
     if (!view_present(view))
         return REFOPS_OK;
-    if (!view->type->is_operand)
-        return bad_input(error, "%s: its dtype is %s; it must be f32, f16, bf16, i8, u8 or i32",
-                         role_name(view->role), view->type->name);
+    if (!view->type->is_operand) {
+        char operands[160];
+        words_join(operands, sizeof operands,
+                   names_list((struct names){.of_row = operand_dtype_name}).words);
+        return bad_input(error, "%s: its dtype is %s; it must be %s", role_name(view->role),
+                         view->type->name, operands);
+    }
     if (view->type->is_integer != model->type->is_integer)
         return bad_input(error, "%s: its dtype is %s, but %s is %s; both must be %s",
                          role_name(view->role), view->type->name, role_name(model->role),

@@ -415,13 +415,13 @@ struct place distribution_place(const struct distribution *distribution, const s
     const int64_t pixel = position % plane;
     const int64_t inner = position / plane % dims->size[1],
                   outer = position / plane / dims->size[1];
-    if (conv->direction == REFOPS_CONV_BACKWARD_FILTER) /* src or dst_grad; the batch is shared */
+    if (conv->direction == CONV_BACKWARD_FILTER) /* src or dst_grad; the batch is shared */
         return (struct place){inner, outer * plane + pixel, outer};
     if (!distribution->is_second)
         return (struct place){.shared = inner};
 
     const int64_t input_channel = outer / conv->oc_per_group * conv->ic_per_group + inner;
-    if (conv->direction == REFOPS_CONV_BACKWARD_DATA)
+    if (conv->direction == CONV_BACKWARD_DATA)
         return (struct place){input_channel, outer % conv->oc_per_group * plane + pixel, outer};
     return (struct place){outer, inner * plane + pixel, input_channel};
 }

@@ -167,10 +167,10 @@ static double narrow_sum(const struct hypothesis *hypothesis, const double *prod
 /* No element has more products. */
 static int64_t most_products(const struct conv *conv)
 {
-    if (conv->direction == REFOPS_CONV_BACKWARD_FILTER)
+    if (conv->direction == CONV_BACKWARD_FILTER)
         return conv->batch * conv->d.output * conv->h.output * conv->w.output;
     return conv->d.taps * conv->h.taps * conv->w.taps *
-           (conv->direction == REFOPS_CONV ? conv->ic_per_group : conv->oc_per_group);
+           (conv->direction == CONV_FORWARD ? conv->ic_per_group : conv->oc_per_group);
 }
 
 static struct result retold_result(const struct hypothesis *hypothesis, const int64_t *at)

@@ -73,16 +73,15 @@ static bool other_function(struct hypothesis *hypothesis, int variant)
     const refops_fn fn = (refops_fn)variant;
     const bool is_elemwise = op_of(hypothesis) == REFOPS_ELEMWISE;
     refops_fn *asked = is_elemwise ? &problem->elemwise.params.fn : &problem->conv.params.act;
-    const bool is_smooth = (fn > REFOPS_RELU && fn < REFOPS_ADD) || fn == REFOPS_ADD_SIGMOID;
     if (fn_is_binary(fn) != fn_is_binary(*asked) ||
-        (is_smooth && problem_output(problem)->type->is_integer) ||
+        (fn_is_inexact(fn) && problem_output(problem)->type->is_integer) ||
         !(is_elemwise || op_of(hypothesis) == REFOPS_CONV || op_of(hypothesis) == REFOPS_CONVPOOL))
         return false;
     *asked = fn;
     return hypothesis_say(hypothesis, "%s: this is the result for %s=%s",
                           fn == REFOPS_IDENTITY ? "the activation is missing"
                                                 : "another function is applied",
-                          is_elemwise ? "fn" : "act", FN_NAMES[fn]);
+                          is_elemwise ? "fn" : "act", FUNCTIONS[fn].name);
 }
 
 static bool clamp_missing(struct hypothesis *hypothesis, int variant)
@@ -353,7 +352,7 @@ const struct suspect VALUE_SUSPECTS[] = {{"bias-missing", 1, bias_missing},
                                          {"overhang-counted", 1, overhang_counted},
                                          {"zero-padding", 1, padding_wins},
                                          {"maximum-start", 3, maximum_start_wrong},
-                                         {"other-function", REFOPS_ADD_SIGMOID + 1, other_function},
+                                         {"other-function", FUNCTION_COUNT, other_function},
                                          {"other-ties", 3, other_ties},
                                          {"other-nan", 2, other_nan},
                                          {"store-saturates", 1, store_saturates},

@@ -1,27 +1,17 @@
 #include "elemwise/elemwise.h"
 
-#include "core/names.h"
 #include "numeric/activation.h"
 #include "numeric/maximum.h"
 
 #include <math.h>
-
-/* The exact result rounded to odd, with IEEE 754's zeros, infinities and NaN. */
-static double arithmetic(refops_fn fn, double a, double b)
-{
-    switch (fn) {
-    case REFOPS_SUB: return add_to_odd(a, -b);
-    case REFOPS_MUL: return a * b; /* exact, or between i32 so large that it saturates */
-    default: return add_to_odd(a, b);
-    }
-}
 
 static struct result arithmetic_result(const struct elemwise *elemwise, refops_fn fn,
                                        struct operand a, struct operand b)
 {
     const struct numerics *numerics = &elemwise->numerics;
     const struct dtype *type = elemwise->dst.type;
-    const double exact = arithmetic(fn, a.value, b.value);
+    double (*const arithmetic)(double, double) = FUNCTIONS[fn].arithmetic;
+    const double exact = arithmetic(a.value, b.value);
     if (numerics->sequential && !type->is_integer)
         return result_single(narrow(numerics, type, (float)exact));
 
@@ -29,7 +19,7 @@ static struct result arithmetic_result(const struct elemwise *elemwise, refops_f
     const struct range x = operand_range(numerics, a), y = operand_range(numerics, b);
     struct range real = range_of(exact);
     for (int corner = 0; corner < 4 && !x.nan && !y.nan; corner++)
-        real = range_with(real, arithmetic(fn, corner & 1 ? x.hi : x.lo, corner & 2 ? y.hi : y.lo));
+        real = range_with(real, arithmetic(corner & 1 ? x.hi : x.lo, corner & 2 ? y.hi : y.lo));
 
     if (!type->is_integer && numerics->acc != &FORMAT_F32 && numerics->acc != type->format &&
         range_has_numbers(real)) { /* the kernel may round to `acc` on the way */
@@ -59,10 +49,19 @@ static struct result extreme_result(const struct elemwise *elemwise, double sign
     return result_narrow(&elemwise->numerics, elemwise->dst.type, sign * maximum.value, range);
 }
 
+static struct result combine(const struct elemwise *elemwise, refops_fn fn, struct operand a,
+                             struct operand b, struct trace *trace)
+{
+    const struct function *function = &FUNCTIONS[fn];
+    return trace_stage(trace, function->name,
+                       function->extreme ? extreme_result(elemwise, function->extreme, a, b)
+                                         : arithmetic_result(elemwise, fn, a, b));
+}
+
 static struct result activate(const struct elemwise *elemwise, refops_fn act, struct result x,
                               struct trace *trace)
 {
-    return trace_stage(trace, ACT_NAMES[act],
+    return trace_stage(trace, FUNCTIONS[act].name,
                        result_activate(&elemwise->numerics, elemwise->dst.type, act, x));
 }
 
@@ -77,21 +76,12 @@ struct result elemwise_element(const struct elemwise *elemwise, const int64_t *a
         fn_is_binary(fn) ? read_broadcast(&elemwise->b, rank, at) : (struct operand){0};
     trace_arguments(trace, a, b);
 
-    switch (fn) {
-    case REFOPS_ADD:
-    case REFOPS_SUB:
-    case REFOPS_MUL: return trace_stage(trace, FN_NAMES[fn], arithmetic_result(elemwise, fn, a, b));
-    case REFOPS_MAX: return trace_stage(trace, "max", extreme_result(elemwise, 1, a, b));
-    case REFOPS_MIN: return trace_stage(trace, "min", extreme_result(elemwise, -1, a, b));
-    case REFOPS_ADD_RELU:
-    case REFOPS_ADD_SIGMOID: {
-        const struct result sum =
-            trace_stage(trace, "add", arithmetic_result(elemwise, REFOPS_ADD, a, b));
-        return activate(elemwise, fn == REFOPS_ADD_RELU ? REFOPS_RELU : REFOPS_SIGMOID, sum, trace);
-    }
-    default: {
+    if (!fn_is_binary(fn)) {
         const struct range read = operand_range(&elemwise->numerics, a);
         return activate(elemwise, fn, (struct result){a.value, read, read, FAULT_NONE}, trace);
     }
-    }
+    if (FUNCTIONS[fn].then == REFOPS_IDENTITY)
+        return combine(elemwise, fn, a, b, trace);
+    const struct result combined = combine(elemwise, FUNCTIONS[fn].first, a, b, trace);
+    return activate(elemwise, FUNCTIONS[fn].then, combined, trace);
 }

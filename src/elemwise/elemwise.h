@@ -2,6 +2,7 @@
 #ifndef REFOPS_ELEMWISE_ELEMWISE_H
 #define REFOPS_ELEMWISE_ELEMWISE_H
 
+#include "numeric/function.h"
 #include "numeric/trace.h"
 
 struct elemwise {
@@ -9,11 +10,6 @@ struct elemwise {
     refops_elemwise_params params;
     struct numerics numerics;
 };
-
-static inline bool fn_is_binary(refops_fn fn)
-{
-    return fn >= REFOPS_ADD;
-}
 
 /* Reads no tensor data. */
 refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *call,

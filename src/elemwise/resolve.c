@@ -35,10 +35,10 @@ refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *cal
     const refops_fn fn = elemwise->params.fn;
     if (!reserved_is_zero(elemwise->params.reserved, sizeof elemwise->params.reserved))
         return reserved_error("elemwise", error);
-    if (check_named("fn", (int)fn, FN_NAMES, error))
+    if (check_named("fn", (int)fn, (struct names){.of_row = fn_name}, error))
         return REFOPS_BAD_INPUT;
     if (fn_is_binary(fn) != (call->b != NULL))
-        return bad_input(error, "b: fn=%s takes %s", FN_NAMES[fn],
+        return bad_input(error, "b: fn=%s takes %s", FUNCTIONS[fn].name,
                          call->b ? "only a" : "both a and b");
 
     refops_status status = view_of_array(&elemwise->a, ROLE_A, call->a, error);

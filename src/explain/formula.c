@@ -128,7 +128,7 @@ static void tell_forward_sum(const struct story *story, const char *name, const 
     if (view_present(&conv->residual))
         text_add(&sum, ", plus %s", element_name("residual", &conv->residual, story->at).text);
     if (conv->params.act != REFOPS_IDENTITY)
-        sum = text_of("%s(%s)", ACT_NAMES[conv->params.act], sum.text);
+        sum = text_of("%s(%s)", FUNCTIONS[conv->params.act].name, sum.text);
     write_line(story->writer, "%s = %s", name, sum.text);
     write_line(story->writer, "over %s, ic = %s, where", runs(&sliding, 'k').text,
                run_text(0, conv->ic_per_group).text);
@@ -209,7 +209,7 @@ static void tell_pool_backward(const struct story *story)
 static void tell_elemwise(const struct story *story)
 {
     const refops_fn fn = story->problem->elemwise.params.fn;
-    write_line(story->writer, "%s = %s(%s)", output_name(story).text, FN_NAMES[fn],
+    write_line(story->writer, "%s = %s(%s)", output_name(story).text, FUNCTIONS[fn].name,
                fn_is_binary(fn) ? "a, b" : "a");
     if (fn_is_binary(fn))
         write_line(story->writer, "An axis that a or b lacks, or has once, is repeated.");

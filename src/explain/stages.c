@@ -1,8 +1,10 @@
 #include "explain/stages.h"
 
+#include "case/words.h"
 #include "core/names.h"
 #include "explain/terms.h"
 #include "numeric/activation.h"
+#include "numeric/margins.h"
 #include "numeric/requantise.h"
 
 #include <inttypes.h>
@@ -143,7 +145,7 @@ static void tell_requantised(const struct stages *stages, struct result result)
                    params->quant.requant == REFOPS_REQUANT_FIXED
                        ? ", and rounding twice by 2^floor(log2 m) more"
                        : "",
-                   params->act > REFOPS_RELU ? " The activation has its own allowance." : "");
+                   fn_is_inexact(params->act) ? " The activation has its own allowance." : "");
     else if (range_is_single(result.stored))
         write_line(writer, "Integers add exactly, and each step after that has one right answer.");
     else
@@ -212,24 +214,25 @@ static void tell_activation(const struct stages *stages, refops_fn act, struct r
     const struct dtype *input =
         stages->told || !stages->x.view ? stages->type : stages->x.view->type;
     const double x = stages->told ? stages->last.value : stages->x.value;
-    const struct text call = text_of("%s(%s)", ACT_NAMES[act], typed_text(input, x).text);
+    const struct text call = text_of("%s(%s)", FUNCTIONS[act].name, typed_text(input, x).text);
 
     section(stages, "Activation");
-    if (act <= REFOPS_RELU || numerics->sequential)
+    if (!fn_is_inexact(act) || numerics->sequential)
         write_line(writer, "%s = %s%s", call.text, typed_text(stages->type, result.value).text,
-                   act > REFOPS_RELU ? ", in the f32 steps of math=sequential" : "");
+                   fn_is_inexact(act) ? ", in the f32 steps of math=sequential" : "");
     else
         write_line(writer, "%s = %s", call.text,
                    rounding_text(stages, activation_exact(act, x), result.value).text);
 
-    if (act <= REFOPS_RELU)
+    if (!fn_is_inexact(act))
         write_line(writer, "It is exact, and applies to each end of the interval.");
     else if (!range_is_single(result.stored))
         write_line(writer,
                    "Kernels approximate it: the interval is the function of the argument's, "
-                   "widened by 4 eps%s = %.3g.",
-                   act == REFOPS_HSWISH ? " |x|" : "",
-                   4 * numerics->acc->eps * (act == REFOPS_HSWISH ? fabs(x) : 1));
+                   "widened by %g eps%s = %.3g.",
+                   ACTIVATION_EPS,
+                   FUNCTIONS[act].activation.kernel_error == KERNEL_PROPORTIONAL ? " |x|" : "",
+                   activation_allowance(numerics, act, x));
 }
 
 static void tell_clamp(const struct stages *stages, struct result result)
@@ -253,11 +256,9 @@ void tell_stage(struct stages *stages, const struct event *event)
     if (result.fault != FAULT_NONE)
         return;
 
-    refops_fn act = REFOPS_IDENTITY;
-    while (ACT_NAMES[act] && strcmp(ACT_NAMES[act], name) != 0)
-        act++;
-    if (ACT_NAMES[act])
-        tell_activation(stages, act, result);
+    const int act = name_find(name, (struct names){.of_row = act_name});
+    if (act >= 0)
+        tell_activation(stages, (refops_fn)act, result);
     else if (stages->story->problem->op->id == REFOPS_ELEMWISE)
         tell_function(stages, name, result);
     else if (strcmp(name, "requantise") == 0)

@@ -29,8 +29,8 @@ static bool has_zero_point(const struct view *view)
 static const struct view *factor(const struct conv *conv, int which)
 {
     if (which == 0)
-        return conv->direction == REFOPS_CONV_BACKWARD_DATA ? &conv->dst_grad : &conv->src;
-    return conv->direction == REFOPS_CONV_BACKWARD_FILTER ? &conv->dst_grad : &conv->filter;
+        return conv->direction == CONV_BACKWARD_DATA ? &conv->dst_grad : &conv->src;
+    return conv->direction == CONV_BACKWARD_FILTER ? &conv->dst_grad : &conv->filter;
 }
 
 static struct text convolution_head(const struct conv *conv)

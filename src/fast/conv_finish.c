@@ -107,10 +107,10 @@ static bool finish_float_row(struct conv_worker *worker, const struct row *row)
         .transform_errors = worker->transform_errors};
     const refops_fn act = conv->params.act;
     const struct narrowing how = {&conv->numerics, plan->output->type, plan->work->carry};
-    const struct narrowing early = {how.numerics, how.type, how.carry || act > REFOPS_RELU};
+    const struct narrowing early = {how.numerics, how.type, how.carry || fn_is_inexact(act)};
     const bool doubts = plan->kernels->finish_sums(&sums, &early, &row->results);
     stage_activate(plan->kernels, act, &how, &row->results);
-    return doubts || act > REFOPS_RELU;
+    return doubts || fn_is_inexact(act);
 }
 
 /* Partial sums of integers are doubles while they are this small. */

@@ -39,8 +39,8 @@ static int filter_channel_axis(const struct conv_plan *plan)
 static void describe(struct conv_plan *plan, const struct work *work)
 {
     const struct conv *conv = &work->problem->conv;
-    const bool backward = conv->direction == REFOPS_CONV_BACKWARD_DATA;
-    const bool by_filter = conv->direction == REFOPS_CONV_BACKWARD_FILTER;
+    const bool backward = conv->direction == CONV_BACKWARD_DATA;
+    const bool by_filter = conv->direction == CONV_BACKWARD_FILTER;
     const int64_t rows = backward ? conv->ic_per_group : conv->oc_per_group;
     const struct slab slab =
         by_filter ? (struct slab){0, conv->batch, 0, conv->groups * rows} : work->slab;

@@ -126,7 +126,7 @@ static void compute_row(struct elemwise_worker *worker, const struct result_row 
     read_input(worker, 0, row);
     if (!fn_is_binary(fn)) {
         stage_activate(kernels, fn, &how, row);
-        if (fn <= REFOPS_RELU)
+        if (!fn_is_inexact(fn))
             kernels->narrow(&how, row);
         return;
     }

@@ -8,6 +8,7 @@
 #include "fast/draws.h"
 #include "fast/product.h"
 #include "fast/runs.h"
+#include "numeric/function.h"
 #include "numeric/numerics.h"
 
 /* What `operands` and `ftz` let a kernel do to the values of one tensor (operand_range). */

@@ -190,7 +190,8 @@ void draw_scales(struct sketch *sketch, struct rng *rng)
     const float fraction = RNG_PICK(rng, FRACTIONS);
     /* The sums spread over 17 to 64 steps of the output. */
     sketch->dst_scale = ldexpf(product * fraction, sum_exponent(sketch) - 5);
-    if (sketch->act > REFOPS_RELU) { /* there it is the real values that must spread, by 1 to 4 */
+    if (fn_is_inexact(
+            (refops_fn)sketch->act)) { /* there it is the real values that must spread, by 1 to 4 */
         sketch->src_scale = ldexpf(fraction / sketch->filter_scale, -sum_exponent(sketch));
         sketch->dst_scale = ldexpf(fraction, sketch->act == REFOPS_HSWISH ? -5 : -7);
     }
@@ -201,7 +202,7 @@ void follow_sums(struct sketch *sketch, const struct sketch *before)
     if (!sketch_is_scaled(sketch) || !sketch_is_scaled(before))
         return;
     const int growth = sum_exponent(sketch) - sum_exponent(before);
-    if (sketch->act > REFOPS_RELU)
+    if (fn_is_inexact((refops_fn)sketch->act))
         sketch->src_scale = ldexpf(sketch->src_scale, -growth);
     else
         sketch->dst_scale = ldexpf(sketch->dst_scale, growth);

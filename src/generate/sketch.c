@@ -319,7 +319,7 @@ static bool put_images(const struct sketch *sketch, struct sketch_line *line)
         put_stage(line, "", first, &sketch->conv, NO_STAGE.stride);
         put_number(line, "groups", sketch->groups, 1);
         put_number(line, "flip", sketch->flip, 0);
-        put_word(line, "act", ACT_NAMES, sketch->act);
+        put(line, sketch->act ? " act=%s" : "", act_name((int)sketch->act));
     }
     if (sketch_pools(sketch)) {
         const char *prefix = sketch_convolves(sketch) ? "pool_" : "";
@@ -340,7 +340,7 @@ bool sketch_print(const struct sketch *sketch, struct sketch_line *line)
         put(line, " a=%s", shape_text(&sketch->a).text);
         if (fn_is_binary((refops_fn)sketch->fn))
             put(line, " b=%s", shape_text(&sketch->b).text);
-        put(line, " fn=%s", FN_NAMES[sketch->fn]);
+        put(line, " fn=%s", fn_name((int)sketch->fn));
     } else if (!put_images(sketch, line)) {
         return false;
     }

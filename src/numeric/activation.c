@@ -1,65 +1,51 @@
 #include "numeric/activation.h"
 
-#include "numeric/transcendental.h"
+#include "numeric/margins.h"
 
 #include <math.h>
 
-static double relu(double x)
-{
-    return x <= 0 ? 0 : x;
-}
-
-/* x * clamp(x + 3, 0, 6) / 6 */
-static double hswish(double x)
-{
-    if (x >= 3 || x == 0)
-        return x;
-    if (x <= -3)
-        return isinf(x) ? NAN : 0;
-    /* x^2 and 3x are exact, and the division's remainder keeps the side of a tie. */
-    const struct pair y = pair_divide(pair_sum(x * x, 3 * x), pair_of(6));
-    return add_to_odd(y.high, y.low);
-}
-
-static double to_odd(struct pair x)
-{
-    return add_to_odd(x.high, x.low);
-}
-
 double activation_exact(refops_fn act, double x)
 {
-    if (isnan(x))
-        return x;
-    switch (act) {
-    case REFOPS_RELU: return relu(x);
-    case REFOPS_HSWISH: return hswish(x);
-    case REFOPS_SIGMOID: return isinf(x) ? (x > 0) : to_odd(pair_sigmoid(pair_of(x)));
-    case REFOPS_TANH: return copysign(isinf(x) ? 1 : to_odd(pair_tanh(pair_of(x))), x);
-    default: return x;
-    }
+    const struct activation *f = &FUNCTIONS[act].activation;
+    if (!isfinite(x))
+        return isnan(x) ? x : x > 0 ? f->at_plus_inf : f->at_minus_inf;
+    const struct pair y = f->formula(pair_of(x));
+    if (y.high == 0) /* a curve through the origin keeps the sign of a zero */
+        return x == 0 && act != REFOPS_RELU ? x : y.high;
+    return add_to_odd(y.high, y.low);
 }
 
 double activation_sequential(refops_fn act, double x)
 {
-    if (act == REFOPS_SIGMOID && isfinite(x)) {
-        const float exponential = (float)to_odd(pair_exp(pair_of(-x)));
-        return 1.0F / (exponential + 1.0F);
-    }
-    if (act == REFOPS_HSWISH) {
-        const float gate = fminf(fmaxf((float)x + 3.0F, 0.0F), 6.0F);
-        return ((float)x * gate) * (1.0F / 6.0F);
-    }
-    return (float)activation_exact(act, x);
+    const struct activation *f = &FUNCTIONS[act].activation;
+    return f->f32_steps && isfinite(x) ? f->f32_steps((float)x) : (float)activation_exact(act, x);
 }
 
-/* Real kernels' errors are absolute: near a zero of the function they are millions of ulps.
- * The worst measured is 2.6 eps. */
-static double allowance(const struct numerics *numerics)
+double activation_allowance(const struct numerics *numerics, refops_fn act, double x)
 {
-    return 4 * numerics->acc->eps;
+    const double allowance = ACTIVATION_EPS * numerics->acc->eps;
+    switch (FUNCTIONS[act].activation.kernel_error) {
+    case KERNEL_EXACT: break;
+    case KERNEL_ABSOLUTE: return allowance;
+    case KERNEL_PROPORTIONAL: return allowance * fabs(x);
+    }
+    return 0;
 }
 
-static struct range hswish_range(const struct numerics *numerics, struct range x)
+/* The function's exact values over x, whose ends give numbers. */
+static struct range image(refops_fn act, struct range x)
+{
+    const struct activation *f = &FUNCTIONS[act].activation;
+    struct range y = range_of(activation_exact(act, x.lo));
+    if (x.hi != x.lo)
+        y = range_with(y, activation_exact(act, x.hi));
+    if (f->minimum.exists && x.lo < f->minimum.x && x.hi > f->minimum.x)
+        y = range_with(y, f->minimum.y);
+    y.nan = x.nan;
+    return y;
+}
+
+static struct range gated_range(const struct numerics *numerics, refops_fn act, struct range x)
 {
     if (x.hi == -INFINITY) /* -inf * 0 by the formula, 0 by cases */
         return range_with(range_of(0), NAN);
@@ -68,51 +54,43 @@ static struct range hswish_range(const struct numerics *numerics, struct range x
     if (x.lo == INFINITY)
         return x;
 
-    struct range y = range_with(range_of(hswish(x.lo)), hswish(x.hi));
-    if (x.lo < -1.5 && x.hi > -1.5) /* its minimum */
-        y = range_with(y, -0.375);
-
-    /* Above 3, x less its allowance rises with x, so a larger x cannot lower the low end. */
+    /* Above 3, the function less its allowance rises, so a larger x cannot lower the low end. */
+    struct range y = image(act, x);
     const double underflow = 2 * numerics->acc->least_normal;
-    y.lo -= allowance(numerics) * fmax(fabs(x.lo), fmin(fabs(x.hi), 3)) + underflow;
-    y.hi += allowance(numerics) * fmax(fabs(x.lo), fabs(x.hi)) + underflow;
-    if (6 * x.hi > numerics->acc->largest) /* x * 6 may overflow before it is divided by 6 */
+    y.lo -= activation_allowance(numerics, act, fmax(fabs(x.lo), fmin(fabs(x.hi), 3))) + underflow;
+    y.hi += activation_allowance(numerics, act, fmax(fabs(x.lo), fabs(x.hi))) + underflow;
+    if (FUNCTIONS[act].activation.intermediate * x.hi > numerics->acc->largest)
         y.hi = INFINITY;
-    y.nan = x.nan;
     return y;
 }
 
 struct range activation_range(const struct numerics *numerics, refops_fn act, struct range x)
 {
-    if (act == REFOPS_IDENTITY || !range_has_numbers(x) || range_is_unjudged(x))
-        return x;
-    if (act == REFOPS_HSWISH)
-        return hswish_range(numerics, x);
-    /* Both rise. The ends are not held to [-1, 1], which real kernels exceed. */
-    const double lo = activation_exact(act, x.lo);
-    const double hi = x.hi == x.lo ? lo : activation_exact(act, x.hi);
-    return (struct range){lo - allowance(numerics), hi + allowance(numerics), x.nan};
-}
-
-static struct range relu_range(const struct numerics *numerics, struct range x)
-{
-    x = range_under_nan_rule(numerics, x);
     if (!range_has_numbers(x) || range_is_unjudged(x))
         return x;
-    return (struct range){relu(x.lo), relu(x.hi), x.nan};
+    if (FUNCTIONS[act].activation.kernel_error == KERNEL_PROPORTIONAL)
+        return gated_range(numerics, act, x);
+    /* The ends are not held to the function's own bounds, which real kernels exceed. */
+    const struct range y = image(act, x);
+    const double allowance = activation_allowance(numerics, act, 0);
+    return (struct range){y.lo - allowance, y.hi + allowance, y.nan};
+}
+
+static struct result relu_result(const struct numerics *numerics, struct result x)
+{
+    const bool ignored = isnan(x.value) && numerics->nan == REFOPS_NAN_IGNORE;
+    x.value = ignored ? 0 : activation_exact(REFOPS_RELU, x.value);
+    x.stored = activation_range(numerics, REFOPS_RELU, range_under_nan_rule(numerics, x.stored));
+    x.carried = activation_range(numerics, REFOPS_RELU, range_under_nan_rule(numerics, x.carried));
+    return x;
 }
 
 struct result result_activate(const struct numerics *numerics, const struct dtype *type,
                               refops_fn act, struct result x)
 {
-    if (act == REFOPS_RELU) {
-        const bool ignored = isnan(x.value) && numerics->nan == REFOPS_NAN_IGNORE;
-        x.value = ignored ? 0 : relu(x.value);
-        x.stored = relu_range(numerics, x.stored);
-        x.carried = relu_range(numerics, x.carried);
-    }
-    if (act == REFOPS_RELU || act == REFOPS_IDENTITY) {
-        /* Rounding before or after these gives the same, so the stored ends suffice. */
+    if (!fn_is_inexact(act)) { /* the stored ends suffice */
+        if (act == REFOPS_RELU)
+            x = relu_result(numerics, x);
         x.value = narrow(numerics, type, x.value);
         x.stored = narrow_range(numerics, type, x.stored);
         x.carried = type->is_integer ? x.stored : range_join(x.carried, x.stored);
@@ -124,9 +102,8 @@ struct result result_activate(const struct numerics *numerics, const struct dtyp
                              activation_range(numerics, act, x.carried));
 
     const double y = activation_sequential(act, x.value);
-    if (act == REFOPS_HSWISH && range_is_single(x.carried))
+    if (FUNCTIONS[act].activation.steps_are_portable && range_is_single(x.carried))
         return result_single(narrow(numerics, type, y));
-    /* expf and tanhf differ between C libraries. */
     return result_narrow(numerics, type, y,
                          range_with(activation_range(numerics, act, x.carried), y));
 }

@@ -2,6 +2,7 @@
 #ifndef REFOPS_NUMERIC_ACTIVATION_H
 #define REFOPS_NUMERIC_ACTIVATION_H
 
+#include "numeric/function.h"
 #include "numeric/numerics.h"
 
 /* act(x) rounded to odd (round.h), for x an f32 number. NaN gives NaN. */
@@ -10,7 +11,10 @@ double activation_exact(refops_fn act, double x);
 /* The same in the f32 steps of math=sequential. */
 double activation_sequential(refops_fn act, double x);
 
-/* The reals that a correct kernel may compute for an argument in `x`. For all but relu. */
+/* How far from act(x) a correct kernel may be, underflow apart. */
+double activation_allowance(const struct numerics *numerics, refops_fn act, double x);
+
+/* The reals that a correct kernel may compute for an argument in `x`. */
 struct range activation_range(const struct numerics *numerics, refops_fn act, struct range x);
 
 /* Applies `act` to an earlier stage's result, and rounds to the dtype. */

@@ -1,10 +1,8 @@
 #include "numeric/interval.h"
 
-#include <math.h>
+#include "numeric/margins.h"
 
-/* Covers the roundings in D, M and E themselves and in S +- E: each is a few times 2^-53 of M
- * (D: n times), and E is at least 2^-22 * n of M. */
-static const double SLACK = 1 + 0x1p-20;
+#include <math.h>
 
 /* In any order, fused or not, rounded or truncated, one addition loses at most
  * eps * M * (1 + n * eps), the products together 2 * eps * M, and underflow `tiny` a step:
@@ -18,8 +16,7 @@ struct error_bound sum_error_bound(const struct numerics *numerics, const struct
     const double d = facts->operand_error;
     struct error_bound bound = {
         .magnitude = fmax(facts->positive, facts->negative) + d,
-        /* A division, a reciprocal or terms scaled beforehand cost no more than 3 additions. */
-        .terms = facts->terms + (facts->largest_divisor && facts->terms ? 3 : 0),
+        .terms = facts->terms + (facts->largest_divisor && facts->terms ? DIVISION_STEPS : 0),
         .tiny = numerics->ftz ? acc->least_normal : acc->least_subnormal,
     };
     const double m = bound.magnitude, n = (double)bound.terms;
@@ -30,7 +27,7 @@ struct error_bound sum_error_bound(const struct numerics *numerics, const struct
                       fmax(m, facts->undivided) <= acc->largest && m < 2 / acc->eps * facts->unit;
     if (!bound.collapses)
         bound.error =
-            SLACK * (d + (n + 1) * acc->eps * m * (1 + n * acc->eps) + 2 * n * bound.tiny);
+            BOUND_SLACK * (d + (n + 1) * acc->eps * m * (1 + n * acc->eps) + 2 * n * bound.tiny);
 
     /* A kernel that may use a transform may also sum directly. */
     if (facts->transform_error > bound.error) {

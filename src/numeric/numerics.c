@@ -14,12 +14,14 @@ refops_status numerics_resolve(struct numerics *numerics, const refops_options *
 
     if (!reserved_is_zero(options->reserved, sizeof options->reserved))
         return reserved_error("options", error);
-    if (check_named("math", (int)options->math, MATH_NAMES, error) ||
-        check_named("round", (int)options->round, ROUND_NAMES, error) ||
-        check_named("nan", (int)options->nan, NAN_NAMES, error) ||
-        check_named("acc", (int)options->acc, ACC_NAMES, error) ||
-        check_named("operands", (int)options->operands, OPERANDS_NAMES, error) ||
-        check_named("transform", (int)options->transform, TRANSFORM_NAMES, error))
+    if (check_named("math", (int)options->math, (struct names){.list = MATH_NAMES}, error) ||
+        check_named("round", (int)options->round, (struct names){.list = ROUND_NAMES}, error) ||
+        check_named("nan", (int)options->nan, (struct names){.list = NAN_NAMES}, error) ||
+        check_named("acc", (int)options->acc, (struct names){.list = ACC_NAMES}, error) ||
+        check_named("operands", (int)options->operands, (struct names){.list = OPERANDS_NAMES},
+                    error) ||
+        check_named("transform", (int)options->transform, (struct names){.list = TRANSFORM_NAMES},
+                    error))
         return REFOPS_BAD_INPUT;
 
     *numerics = (struct numerics){

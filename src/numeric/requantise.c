@@ -4,6 +4,7 @@
 #include "core/names.h"
 #include "core/reserved.h"
 #include "numeric/activation.h"
+#include "numeric/margins.h"
 #include "numeric/scaled_sum.h"
 
 #include <inttypes.h>
@@ -73,7 +74,7 @@ refops_status quant_resolve(refops_quant *quant, refops_fn act, int64_t channels
 {
     if (!reserved_is_zero(quant->reserved, sizeof quant->reserved))
         return reserved_error("quant", error);
-    if (check_named("requant", (int)quant->requant, REQUANT_NAMES, error) ||
+    if (check_named("requant", (int)quant->requant, (struct names){.list = REQUANT_NAMES}, error) ||
         check_scale("src_scale", quant->src_scale, error) ||
         check_scale("filter_scale", quant->filter_scale, error) ||
         check_scale("dst_scale", quant->dst_scale, error))
@@ -85,11 +86,11 @@ refops_status quant_resolve(refops_quant *quant, refops_fn act, int64_t channels
     if (quant_is_fixed_point(quant) && !quant_is_scaled(quant))
         return bad_input(error, "requant: %s needs multiplier and shift, or dst_scale",
                          REQUANT_NAMES[quant->requant]);
-    if (act > REFOPS_RELU && (quant_is_fixed_point(quant) || !quant_is_scaled(quant)))
+    if (fn_is_inexact(act) && (quant_is_fixed_point(quant) || !quant_is_scaled(quant)))
         return bad_input(error,
                          "act: %s of an integer sum needs dst_scale, and requant=float, fixed or "
                          "exact; otherwise only identity and relu apply",
-                         ACT_NAMES[act]);
+                         FUNCTIONS[act].name);
 
     quant->src_scale = quant->src_scale != 0 ? quant->src_scale : 1;
     quant->filter_scale = quant->filter_scale != 0 ? quant->filter_scale : 1;
@@ -140,12 +141,12 @@ static struct range round_range(const struct numerics *numerics, struct range re
 static struct range activate_scaled(const struct numerics *numerics, const refops_quant *quant,
                                     refops_fn act, struct range v)
 {
-    if (act <= REFOPS_RELU) /* requantise applies relu */
+    if (!fn_is_inexact(act)) /* requantise applies relu */
         return v;
     const double unit = quant->dst_scale, zero = fabs((double)quant->dst_zero);
     const struct range y = activation_range(numerics, act, range_between(v.lo * unit, v.hi * unit));
-    return range_between(y.lo / unit - 0x1p-21 * (fabs(y.lo) / unit + zero),
-                         y.hi / unit + 0x1p-21 * (fabs(y.hi) / unit + zero));
+    return range_between(y.lo / unit - SCALING_ERROR * (fabs(y.lo) / unit + zero),
+                         y.hi / unit + SCALING_ERROR * (fabs(y.hi) / unit + zero));
 }
 
 /* MegEngine's steps, each rounded to f32. */
@@ -160,7 +161,7 @@ static struct result scale_sequential(const struct numerics *numerics, const ref
     trace_step(trace, "q = f32(act(v) / dst_scale)", q);
     struct result y = result_single(round_to_integer(q, numerics->round));
     trace_step(trace, "y = round(q)", y.value);
-    if (act == REFOPS_SIGMOID || act == REFOPS_TANH) {
+    if (fn_is_inexact(act) && !FUNCTIONS[act].activation.steps_are_portable) {
         const struct range real =
             activate_scaled(numerics, quant, act, range_of((double)v / quant->dst_scale));
         y.stored = range_join(y.stored, round_range(numerics, real));
@@ -179,14 +180,14 @@ static struct result scale_real(const struct numerics *numerics, const refops_qu
     trace_step(trace, "m = src_scale * filter_scale / dst_scale", m);
     trace_step(trace, "v = x * m", v);
     trace_step(trace,
-               act > REFOPS_RELU ? "y = round(act(v * dst_scale) / dst_scale)" : "y = round(v)",
+               fn_is_inexact(act) ? "y = round(act(v * dst_scale) / dst_scale)" : "y = round(v)",
                y.value);
     if (quant->requant == REFOPS_REQUANT_EXACT)
         return y;
 
     /* A few f32 roundings, of numbers no larger than these. */
-    double d = 0x1p-21 * ((fabs(facts->total_without_bias) + fabs(facts->bias)) * m +
-                          fabs((double)quant->dst_zero));
+    double d = SCALING_ERROR * ((fabs(facts->total_without_bias) + fabs(facts->bias)) * m +
+                                fabs((double)quant->dst_zero));
     /* With m = f * 2^e, gemmlowp rounds x * f to an integer first, which moves v by 2^(e - 1). */
     if (quant->requant == REFOPS_REQUANT_FIXED && m != 0)
         d += ldexp(1, ilogb(m));

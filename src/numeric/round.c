@@ -20,8 +20,9 @@ static bool rounds_outward(enum rounding rule, bool negative, double whole, doub
     case TIES_UP: return fraction > 0.5 || (fraction == 0.5 && !negative);
     case DOWNWARD: return fraction > 0 && negative;
     case UPWARD: return fraction > 0 && !negative;
-    default: return false;
+    case TOWARD_ZERO: break;
     }
+    return false;
 }
 
 double round_to_integer(double x, enum rounding rule)

@@ -1,6 +1,6 @@
 #include "numeric/scaled_sum.h"
 
-#include "numeric/transcendental.h"
+#include "numeric/function.h"
 
 /* An exact real: doubles that do not overlap, smallest first (Shewchuk's expansions). */
 struct expansion {
@@ -46,24 +46,19 @@ double round_scaled_sum(double sum, double scale, refops_fn act, double dst_scal
 {
     const struct pair v = pair_product(sum, scale);
     const double v_odd = add_to_odd(v.high, v.low);
-    if (sum == 0 && act != REFOPS_SIGMOID)
-        return 0;
-    if (act == REFOPS_HSWISH && v_odd <= -3)
-        return 0;
 
     struct expansion numerator = {0};
     double denominator = dst_scale;
-    if (act == REFOPS_HSWISH && v_odd < 3) { /* (v^2 + 3v) / 6 */
+    if (act == REFOPS_HSWISH && fabs(v_odd) < 3) { /* (v^2 + 3v) / 6, which may be a tie */
         expansion_add_pair(&numerator, pair_product(v.high, v.high));
         expansion_add_pair(&numerator, pair_product(2 * v.high, v.low));
         expansion_add_pair(&numerator, pair_product(v.low, v.low));
         expansion_add_pair(&numerator, pair_product(3, v.high));
         expansion_add_pair(&numerator, pair_product(3, v.low));
         denominator *= 6;
-    } else if (act == REFOPS_SIGMOID) {
-        expansion_add_pair(&numerator, pair_sigmoid(v));
     } else {
-        expansion_add_pair(&numerator, act == REFOPS_TANH ? pair_tanh(v) : v);
+        expansion_add_pair(&numerator,
+                           fn_is_inexact(act) ? FUNCTIONS[act].activation.formula(v) : v);
     }
 
     const double estimate = expansion_estimate(&numerator) / denominator;

@@ -4,7 +4,7 @@
 static refops_status resolve_conv(struct problem *problem, const refops_call *call,
                                   refops_error *error)
 {
-    return conv_resolve(&problem->conv, call, &problem->numerics, error);
+    return conv_resolve(&problem->conv, problem->op->direction, call, &problem->numerics, error);
 }
 
 static refops_status resolve_pool(struct problem *problem, const refops_call *call,
@@ -73,6 +73,7 @@ const struct op OPS[OP_COUNT] = {
         .name = "conv_backward_data",
         .summary = "a convolution's gradient by its source; also transposed convolution",
         .convolves = true,
+        .direction = CONV_BACKWARD_DATA,
         .tensors = {{ROLE_DST_GRAD, USE_INPUT, offsetof(struct problem, conv.dst_grad)},
                     {ROLE_FILTER, USE_INPUT, offsetof(struct problem, conv.filter)},
                     {ROLE_BIAS, USE_OPTIONAL_INPUT, offsetof(struct problem, conv.bias)},
@@ -86,6 +87,7 @@ const struct op OPS[OP_COUNT] = {
         .name = "conv_backward_filter",
         .summary = "a convolution's gradient by its filter",
         .convolves = true,
+        .direction = CONV_BACKWARD_FILTER,
         .tensors = {{ROLE_SRC, USE_INPUT, offsetof(struct problem, conv.src)},
                     {ROLE_DST_GRAD, USE_INPUT, offsetof(struct problem, conv.dst_grad)},
                     {ROLE_FILTER_GRAD, USE_OUTPUT, offsetof(struct problem, conv.filter_grad)}},

@@ -82,10 +82,10 @@ static int64_t conv_terms(const struct conv *conv)
     const int64_t taps = volume(conv->d.taps, conv->h.taps, conv->w.taps);
     const int64_t outputs = volume(conv->d.output, conv->h.output, conv->w.output);
     const int64_t each =
-        conv->direction == REFOPS_CONV_BACKWARD_FILTER
+        conv->direction == CONV_BACKWARD_FILTER
             ? saturating_mul(conv->batch, outputs)
-            : saturating_mul(taps, conv->direction == REFOPS_CONV ? conv->ic_per_group
-                                                                  : conv->oc_per_group);
+            : saturating_mul(taps, conv->direction == CONV_FORWARD ? conv->ic_per_group
+                                                                   : conv->oc_per_group);
     return saturating_mul(view_count(conv_output(conv)), each);
 }
 

@@ -22,9 +22,10 @@ struct op_tensor {
 struct op {
     const char *name, *summary;
     refops_op id;
-    bool convolves, pools;       /* which stages of struct problem it uses */
-    struct op_tensor tensors[6]; /* inputs in the order of the case format, then outputs */
-    enum role output;            /* the one that is not an index */
+    bool convolves, pools;         /* which stages of struct problem it uses */
+    enum conv_direction direction; /* if it convolves */
+    struct op_tensor tensors[6];   /* inputs in the order of the case format, then outputs */
+    enum role output;              /* the one that is not an index */
     refops_status (*resolve)(struct problem *problem, const refops_call *call, refops_error *error);
     struct result (*element)(const struct problem *problem, const int64_t *at, struct trace *trace);
 };

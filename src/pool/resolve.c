@@ -12,9 +12,9 @@ static refops_status check_params(const refops_pool_params *params, refops_op op
 {
     if (!reserved_is_zero(params->reserved, sizeof params->reserved))
         return reserved_error("pool", error);
-    if (check_named("mode", (int)params->mode, MODE_NAMES, error) ||
-        check_named("index", (int)params->index, INDEX_NAMES, error) ||
-        check_named("ties", (int)params->ties, TIES_NAMES, error))
+    if (check_named("mode", (int)params->mode, (struct names){.list = MODE_NAMES}, error) ||
+        check_named("index", (int)params->index, (struct names){.list = INDEX_NAMES}, error) ||
+        check_named("ties", (int)params->ties, (struct names){.list = TIES_NAMES}, error))
         return REFOPS_BAD_INPUT;
     if (params->window[0] == 0)
         return bad_input(error, "%s is missing; give the window's size, such as 3 or 2x3",

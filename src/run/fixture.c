@@ -147,9 +147,9 @@ static bool plan_new_act(struct fixture *fixture, struct case_spec *spec,
     const refops_fn own = is_elemwise ? base->elemwise.params.fn : base->conv.params.act;
     if (is_elemwise ? fn_is_binary(own) : !key_applies(KEY_ACT, base->op->id))
         return false;
-    for (refops_fn act = 0; ACT_NAMES[act]; act++)
-        if (act != own &&
-            case_set(spec, is_elemwise ? "fn" : "act", ACT_NAMES[act], NULL) == REFOPS_OK &&
+    for (refops_fn act = 0; (int)act < FUNCTION_COUNT; act++)
+        if (act != own && !fn_is_binary(act) &&
+            case_set(spec, is_elemwise ? "fn" : "act", FUNCTIONS[act].name, NULL) == REFOPS_OK &&
             plan_accepted(fixture, spec, accepts, limits))
             return true;
     return false;

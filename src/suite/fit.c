@@ -90,7 +90,8 @@ static bool rewrite(const struct accepts *accepts, const struct pattern *pattern
         sketch_repair(sketch);
         apply_allow(accepts, sketch);
     }
-    if (sketch_is_scaled(sketch) && (!sketch_is_scaled(&original) || sketch->act > REFOPS_RELU))
+    if (sketch_is_scaled(sketch) &&
+        (!sketch_is_scaled(&original) || fn_is_inexact((refops_fn)sketch->act)))
         draw_scales(sketch, rng);
     else
         follow_sums(sketch, &original);

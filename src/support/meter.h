@@ -2,7 +2,10 @@
 #ifndef REFOPS_SUPPORT_METER_H
 #define REFOPS_SUPPORT_METER_H
 
-#include "fast/compute.h"
+#include "core/progress.h"
+
+#include <stdbool.h>
+#include <stdint.h>
 
 struct meter {
     struct progress progress; /* hand this to the work */

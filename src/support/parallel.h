@@ -2,7 +2,10 @@
 #ifndef REFOPS_SUPPORT_PARALLEL_H
 #define REFOPS_SUPPORT_PARALLEL_H
 
-#include "fast/compute.h"
+#include "core/progress.h"
+
+#include <stdbool.h>
+#include <stdint.h>
 
 enum { MAX_WORKERS = 256 };
 

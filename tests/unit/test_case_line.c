@@ -180,16 +180,17 @@ static void draw_value(uint64_t *random, enum key key, char text[64])
         break;
     case VALUE_LAYOUT: snprintf(text, 64, key == KEY_FILTER_LAYOUT ? "HWIO" : "nchw4"); break;
     case VALUE_WORD:
-        while (row->words[words])
+        while (names_list(row->words).words[words])
             words++;
-        snprintf(text, 64, "%s", row->words[random_between(random, 0, words - 1)]);
+        snprintf(text, 64, "%s",
+                 names_list(row->words).words[random_between(random, 0, words - 1)]);
         break;
     case VALUE_FLAG: snprintf(text, 64, "%d", (int)random_between(random, 0, 1)); break;
     case VALUE_INTEGER: snprintf(text, 64, "%" PRId64, number); break;
     case VALUE_AXES:
         snprintf(text, 64, random_between(random, 0, 1) ? "%" PRId64 : "1,%" PRId64, number);
-        if (row->words && random_between(random, 0, 1))
-            snprintf(text, 64, "%s", row->words[random_between(random, 0, 1)]);
+        if (row->words.list && random_between(random, 0, 1))
+            snprintf(text, 64, "%s", row->words.list[random_between(random, 0, 1)]);
         break;
     case VALUE_DTYPE: snprintf(text, 64, "uint8"); break;
     default:

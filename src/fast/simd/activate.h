@@ -183,7 +183,7 @@ static void scale_sums(const double *totals, const struct scaling *scaling,
 {
     const refops_quant *quant = scaling->quant;
     const enum rounding rule = numerics->round;
-    const bool smooth = scaling->act > REFOPS_RELU;
+    const bool smooth = fn_is_inexact(scaling->act);
     const double unit = quant->dst_scale, m = scaling->scale / unit;
     /* A sum has 32 bits, so its product with an exact m of 21 is exact. Otherwise v has been
      * rounded twice. */

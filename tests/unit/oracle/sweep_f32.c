@@ -38,7 +38,7 @@ int main(int argc, char **argv)
             if (rounds_correctly(act, x))
                 passed++;
             else if (failed++ < 20)
-                printf("%s(%a) is misrounded\n", ACT_NAMES[act], x);
+                printf("%s(%a) is misrounded\n", FUNCTIONS[act].name, x);
         }
     }
     printf("%lld passed, %lld failed, 0 skipped\n", passed, failed);

@@ -13,8 +13,8 @@ static void compare(refops_fn act, double x, const struct format *format, enum r
     const double got = round_to_format(activation_exact(act, x), format, rule);
     const double want = rational_activation(act, x, format, rule);
     if (!same_number(got, want))
-        ck_abort_msg("%s(%a) in %s, rule %d: %a, not %a", ACT_NAMES[act], x, format->name, rule,
-                     got, want);
+        ck_abort_msg("%s(%a) in %s, rule %d: %a, not %a", FUNCTIONS[act].name, x, format->name,
+                     rule, got, want);
 }
 
 START_TEST(every_16_bit_input_rounds_correctly)
@@ -72,7 +72,7 @@ START_TEST(arithmetic_is_the_ieee_operation)
     for (int round = 0; round < test_rounds(180); round++) {
         const refops_fn fn = REFOPS_ADD + round % 3;
         struct layer layer;
-        layer_open(&layer, "elemwise a=3x1x7 b=5x1 fn=%s", FN_NAMES[fn]);
+        layer_open(&layer, "elemwise a=3x1x7 b=5x1 fn=%s", FUNCTIONS[fn].name);
         layer_fill(&layer, &seed, round / 3 % HOSTILE_KINDS);
         layer_compute(&layer);
         for (int64_t i = 0; i < (int64_t)3 * 5 * 7; i++) {
@@ -82,7 +82,7 @@ START_TEST(arithmetic_is_the_ieee_operation)
             const struct range range = layer_range(&layer, i);
             if (!same_number(layer_get(&layer, ROLE_DST, i), want) || !range_is_single(range) ||
                 !range_accepts(range, want))
-                ck_abort_msg("%s of %a and %a", FN_NAMES[fn], a, b);
+                ck_abort_msg("%s of %a and %a", FUNCTIONS[fn].name, a, b);
         }
         layer_close(&layer);
     }

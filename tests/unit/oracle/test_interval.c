@@ -176,7 +176,7 @@ START_TEST(fused_kernels_stay_inside_whether_or_not_they_narrow)
         layer_open(&layer,
                    "convpool src=1x3x%d filter=1x3x1 bias=1 act=%s pool_window=%d pool_mode=%s %s "
                    "data=%s seed=%d",
-                   window, ACT_NAMES[act], window, MODE_NAMES[is_average], SETTINGS[_i],
+                   window, FUNCTIONS[act].name, window, MODE_NAMES[is_average], SETTINGS[_i],
                    round % 3 ? "normal" : "exact", round);
         for (int way = 0; way < 12; way++) {
             const struct machine machine = random_machine(&layer, &seed);

@@ -188,7 +188,7 @@ START_TEST(fused_equals_its_stages)
     for (int round = 0; round < test_rounds(180); round++) {
         const struct random_window window =
             random_window(&seed, 1 + (int)random_between(&seed, 0, 2));
-        const char *act = ACT_NAMES[round % 5], *mode = MODE_NAMES[round / 5 % 3];
+        const char *act = FUNCTIONS[round % 5].name, *mode = MODE_NAMES[round / 5 % 3];
         char numerics[64];
         snprintf(numerics, sizeof numerics, "dtype=%s math=%s", DTYPES[round / 15 % 3],
                  MATH_NAMES[round % 2]);
