@@ -42,8 +42,8 @@ static bool read_line(FILE *file, char *line, size_t *length, int64_t *lines)
     return c != EOF || *length > 0;
 }
 
-static refops_status import_stream(struct import *import, FILE *file, const char *name,
-                                   refops_error *error)
+static refops_status import_stream(struct import *import, struct benchdnn_state *benchdnn,
+                                   FILE *file, const char *name, refops_error *error)
 {
     char *line = malloc(LONGEST_LINE + 1);
     if (!line)
@@ -60,7 +60,7 @@ static refops_status import_stream(struct import *import, FILE *file, const char
                  (!strncmp(line, "\xff\xfe", 2) || !strncmp(line, "\xfe\xff", 2)))
             status = bad_input(error, "%s: this is UTF-16; save it as UTF-8", name);
         else
-            import_line(import, line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0));
+            import_line(import, benchdnn, line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0));
     }
     if (ferror(file))
         status = file_error(name, error);
@@ -68,19 +68,21 @@ static refops_status import_stream(struct import *import, FILE *file, const char
     return status;
 }
 
-static refops_status import_file(struct import *import, const char *path, refops_error *error)
+/* Each file starts from the options of the command line. */
+static refops_status import_file(struct import *import, struct benchdnn_state benchdnn,
+                                 const char *path, refops_error *error)
 {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
     if (!file)
         return file_error(path, error);
-    const refops_status status = import_stream(import, file, path, error);
+    const refops_status status = import_stream(import, &benchdnn, file, path, error);
     if (file != stdin)
         fclose(file);
     return status;
 }
 
-static refops_status import_words(struct import *import, int count, char **words,
-                                  refops_error *error)
+static refops_status import_words(struct import *import, struct benchdnn_state *benchdnn, int count,
+                                  char **words, refops_error *error)
 {
     size_t size = 1;
     for (int i = 0; i < count; i++)
@@ -91,7 +93,7 @@ static refops_status import_words(struct import *import, int count, char **words
     FILE *stream = text ? fmemopen(text, size - 1, "r") : NULL;
     refops_status status;
     if (stream) {
-        status = import_stream(import, stream, "the text", error);
+        status = import_stream(import, benchdnn, stream, "the text", error);
         fclose(stream);
     } else {
         status = no_memory(error, "the text");
@@ -136,12 +138,12 @@ static refops_status import_all(struct import *import, int count, char **words, 
                                 refops_error *error)
 {
     const int text_words = count_text_words(count, words);
-    refops_status status = text_words ? import_words(import, text_words, words, error) : REFOPS_OK;
+    struct benchdnn_state options = {0};
+    refops_status status =
+        text_words ? import_words(import, &options, text_words, words, error) : REFOPS_OK;
     *refused = report_refusals(import, NULL);
-    const struct benchdnn_state options = import->benchdnn;
     for (int i = text_words; status == REFOPS_OK && i < count; i++) {
-        import->benchdnn = options;
-        status = import_file(import, words[i], error);
+        status = import_file(import, options, words[i], error);
         *refused += report_refusals(import, words[i]);
     }
     if (status == REFOPS_OK &&

@@ -1,6 +1,5 @@
-/* The command lines, batch files and logs of oneDNN's benchdnn. Defaults and deductions are those
- * of its tests/benchdnn/{conv,deconv,pool}/ and doc/. */
-#include "exchange/benchdnn_problem.h"
+/* Defaults and deductions are those of oneDNN's tests/benchdnn/{conv,deconv,pool}/ and doc/. */
+#include "exchange/benchdnn.h"
 
 #include "case/words.h"
 #include "core/integer.h"
@@ -101,18 +100,18 @@ static refops_status read_descriptor(const char *text, struct benchdnn_problem *
     const bool w = mentions_axis(values, 2);
     if (d && h != w)
         return bad_input(error, "a 3-D descriptor has both h and w, or neither");
-    struct layer *layer = &problem->layer;
-    *layer = (struct layer){.spatial_rank = d ? 3 : 1 + h,
-                            .batch = values[MB] == ABSENT ? 2 : values[MB],
-                            .src_channels = values[IC],
-                            .dst_channels = values[OC],
-                            .groups = max64(values[G], 1)};
+    refops_geometry *geometry = &problem->geometry;
+    *geometry = (refops_geometry){.spatial_rank = d ? 3 : 1 + h,
+                                  .batch = values[MB] == ABSENT ? 2 : values[MB],
+                                  .src_channels = values[IC],
+                                  .dst_channels = values[OC],
+                                  .groups = max64(values[G], 1)};
     problem->has_groups = values[G] != ABSENT;
     /* Axes that are left out repeat the first. */
-    const int first = 3 - layer->spatial_rank;
-    for (int i = 0; status == REFOPS_OK && i < layer->spatial_rank; i++)
-        status = read_axis(values, w ? first + i : first, problem->driver == DRIVER_DECONV,
-                           &layer->axes[i], error);
+    const int first = 3 - geometry->spatial_rank;
+    for (int dhw = first; status == REFOPS_OK && dhw < 3; dhw++)
+        status = read_axis(values, w ? dhw : first, problem->driver == DRIVER_DECONV,
+                           &geometry->conv[dhw], error);
     return status;
 }
 
@@ -127,7 +126,7 @@ static int64_t list_length(const char *list)
 static void pick_values(const struct benchdnn_state *state, int64_t combination,
                         struct benchdnn_problem *problem)
 {
-    for (int knob = BENCHDNN_KNOBS - 1; knob >= 0; knob--) {
+    for (int knob = KNOB_COUNT - 1; knob >= 0; knob--) {
         const char *item = state->knobs[knob];
         const int64_t length = list_length(item);
         for (int64_t skipped = 0; skipped < combination % length; skipped++)
@@ -137,13 +136,13 @@ static void pick_values(const struct benchdnn_state *state, int64_t combination,
     }
 }
 
-static void import_descriptor(struct import *import, const char *text)
+static void import_descriptor(struct import *import, const struct benchdnn_state *state,
+                              const char *text)
 {
-    const struct benchdnn_state *state = &import->benchdnn;
     struct benchdnn_problem problem = {.driver = state->driver};
     refops_error error;
     int64_t combinations = 1;
-    for (int knob = 0; knob < BENCHDNN_KNOBS; knob++)
+    for (int knob = 0; knob < KNOB_COUNT; knob++)
         combinations = saturating_mul(combinations, list_length(state->knobs[knob]));
 
     if (state->unmapped[0])
@@ -185,9 +184,8 @@ static bool is_ignored(const char *name)
     return word_find(name, NAMES) >= 0;
 }
 
-static void take_option(struct import *import, const char *word)
+static void take_option(struct import *import, struct benchdnn_state *state, const char *word)
 {
-    struct benchdnn_state *state = &import->benchdnn;
     const enum benchdnn_driver driver = driver_named(word);
     if (driver == DRIVER_OTHER)
         import_refuse(import, "benchdnn %s has no case", word);
@@ -212,7 +210,7 @@ static void take_option(struct import *import, const char *word)
         snprintf(state->unmapped, sizeof state->unmapped, "%s", word);
 }
 
-void import_benchdnn(struct import *import, int count, char **words)
+void import_benchdnn(struct import *import, struct benchdnn_state *state, int count, char **words)
 {
     bool has_driver = false, has_descriptor = false;
     for (int i = 0; i < count; i++) {
@@ -231,10 +229,10 @@ void import_benchdnn(struct import *import, int count, char **words)
 
     for (int i = 0; i < count; i++)
         if (word_starts(words[i], "--"))
-            take_option(import, words[i]);
-        else if (is_descriptor(words[i]) && import->benchdnn.driver != DRIVER_OTHER)
-            import_descriptor(import, words[i]);
+            take_option(import, state, words[i]);
+        else if (is_descriptor(words[i]) && state->driver != DRIVER_OTHER)
+            import_descriptor(import, state, words[i]);
     /* A whole command leaves nothing to the next line. */
     if (has_driver && (has_descriptor || !word_starts(words[0], "--")))
-        import->benchdnn = (struct benchdnn_state){0};
+        *state = (struct benchdnn_state){0};
 }

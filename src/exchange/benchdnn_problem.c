@@ -7,26 +7,19 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const KNOB_NAMES[BENCHDNN_KNOBS + 1] = {
+const char *const KNOB_NAMES[KNOB_COUNT + 1] = {
     "dir",  "dt",   "bia_dt", "alg",           "mb",          "tag",
     "stag", "wtag", "dtag",   "attr_post_ops", "attr_fpmath", NULL};
 
 struct mapping {
     const struct benchdnn_problem *problem;
-    struct layer layer;
+    struct draft draft;
     bool is_forward, has_bias, is_integer;
     refops_op op;
     const char *dst_dtype;
-    char keys[1024];
     int refused; /* the first knob whose value has no case, or -1 */
     const char *advice;
 };
-
-static void add_key(struct mapping *mapping, const char *key, const char *value)
-{
-    const size_t length = strlen(mapping->keys);
-    snprintf(mapping->keys + length, sizeof mapping->keys - length, " %s=%s", key, value);
-}
 
 static void refuse(struct mapping *mapping, enum knob knob, const char *advice)
 {
@@ -113,12 +106,12 @@ static void map_dtypes(struct mapping *mapping)
                                                                       : src;
     if (mapping->is_integer && !pools && mapping->op != REFOPS_CONV && strcmp(gradient, "i32") != 0)
         refuse(mapping, KNOB_DT, "; a backward or transposed convolution of integers gives s32");
-    add_key(mapping, "dtype", exchanged ? dst : src);
-    add_key(mapping, "dst_dtype", exchanged ? src : dst);
+    draft_set(&mapping->draft, "dtype", exchanged ? dst : src);
+    draft_set(&mapping->draft, "dst_dtype", exchanged ? src : dst);
     if (!pools)
-        add_key(mapping, "filter_dtype", weights);
+        draft_set(&mapping->draft, "filter_dtype", weights);
     if (mapping->op == REFOPS_CONV && mapping->is_integer && strcmp(dst, "i32") != 0)
-        add_key(mapping, "dst_scale", "1"); /* the sum, saturated */
+        draft_set(&mapping->draft, "dst_scale", "1"); /* the sum, saturated */
 
     if (!mapping->has_bias || !mapping->is_forward)
         return;
@@ -128,8 +121,8 @@ static void map_dtypes(struct mapping *mapping)
     if (mapping->is_integer && !is_integer(bias[0]))
         refuse(mapping, KNOB_DT,
                " with a float bias, which FWD_B has; try --dir=FWD_I, and --bia-dt=s32 for a bias");
-    add_key(mapping, "bias", "auto");
-    add_key(mapping, "bias_dtype", bias[0]);
+    draft_set(&mapping->draft, "bias", "auto");
+    draft_set(&mapping->draft, "bias_dtype", bias[0]);
 }
 
 /* A tag names its axes (nChw16c) or counts them from a (aBcd16b), where x is all the rest. */
@@ -140,7 +133,8 @@ static void map_tag(struct mapping *mapping, enum knob knob, const char *leading
     if (!tag[0] || strcmp(tag, "any") == 0)
         return;
     char axes[16];
-    snprintf(axes, sizeof axes, "%s%s", leading, &"dhw"[3 - mapping->layer.spatial_rank]);
+    snprintf(axes, sizeof axes, "%s%s", leading,
+             &"dhw"[3 - mapping->problem->geometry.spatial_rank]);
     const bool counts = strpbrk(tag, "aA");
     size_t length = 0;
     for (const char *c = tag; *c; c++) {
@@ -166,21 +160,20 @@ static void map_tag(struct mapping *mapping, enum knob knob, const char *leading
 
 static void map_layouts(struct mapping *mapping)
 {
-    struct layer *layer = &mapping->layer;
+    char src[LAYOUT_NAME_SIZE] = "", dst[LAYOUT_NAME_SIZE] = "", filter[LAYOUT_NAME_SIZE] = "";
+    const bool exchanged = mapping->problem->driver == DRIVER_DECONV;
     if (mapping->problem->driver == DRIVER_POOL) {
-        map_tag(mapping, KNOB_TAG, "nc", layer->layout);
-        return;
+        map_tag(mapping, KNOB_TAG, "nc", src);
+    } else {
+        map_tag(mapping, KNOB_STAG, "nc", exchanged ? dst : src);
+        map_tag(mapping, KNOB_DTAG, "nc", exchanged ? src : dst);
+        map_tag(mapping, KNOB_WTAG, mapping->problem->has_groups ? "goi" : "oi", filter);
     }
-    map_tag(mapping, KNOB_STAG, "nc", layer->layout);
-    map_tag(mapping, KNOB_DTAG, "nc", layer->dst_layout);
-    map_tag(mapping, KNOB_WTAG, mapping->problem->has_groups ? "goi" : "oi", layer->filter_layout);
-    if (mapping->problem->driver == DRIVER_DECONV) {
-        layer_exchange_ends(layer);
-        for (char *c = layer->filter_layout; (c = strpbrk(c, "oi")); c++)
-            *c = *c == 'o' ? 'i' : 'o';
-    }
-    if (!layer->layout[0])
-        memcpy(layer->layout, layer->dst_layout, LAYOUT_NAME_SIZE);
+    for (char *c = filter; exchanged && (c = strpbrk(c, "oi")); c++)
+        *c = *c == 'o' ? 'i' : 'o';
+    draft_set(&mapping->draft, "layout", src[0] ? src : dst);
+    draft_set(&mapping->draft, "dst_layout", dst);
+    draft_set(&mapping->draft, "filter_layout", filter);
 }
 
 static void map_algorithm(struct mapping *mapping)
@@ -196,13 +189,13 @@ static void map_algorithm(struct mapping *mapping)
     static const char *const MATH[] = {"strict", "tf32", "bf16", "f16", NULL};
     const int math = choice(mapping, KNOB_FPMATH, MATH);
     if (mapping->problem->driver == DRIVER_POOL) {
-        add_key(mapping, "mode", MODES[choice(mapping, KNOB_ALG, POOLINGS) % 3]);
+        draft_set(&mapping->draft, "mode", MODES[choice(mapping, KNOB_ALG, POOLINGS) % 3]);
         return;
     }
     if (choice(mapping, KNOB_ALG, CONVOLUTIONS) % 3 != 0 && !mapping->is_integer)
-        add_key(mapping, "transform", "any");
+        draft_set(&mapping->draft, "transform", "any");
     if (math != 0 && !mapping->is_integer)
-        add_key(mapping, "operands", MATH[math]);
+        draft_set(&mapping->draft, "operands", MATH[math]);
 }
 
 /* If the chain starts with that operation, and it has no parameters, moves past it. */
@@ -221,50 +214,56 @@ static void map_post_ops(struct mapping *mapping)
     const char *chain = mapping->problem->knobs[KNOB_POST_OPS];
     const bool is_conv = mapping->is_forward && mapping->op == REFOPS_CONV;
     if (is_conv && (take_post_op(&chain, "sum") || take_post_op(&chain, "sum:1"))) {
-        add_key(mapping, "residual", "auto");
-        add_key(mapping, "residual_dtype", mapping->dst_dtype);
+        draft_set(&mapping->draft, "residual", "auto");
+        draft_set(&mapping->draft, "residual_dtype", mapping->dst_dtype);
     }
     if (is_conv && (take_post_op(&chain, "relu") || take_post_op(&chain, "relu:0")))
-        add_key(mapping, "act", "relu");
+        draft_set(&mapping->draft, "act", "relu");
     else if (is_conv && take_post_op(&chain, "tanh"))
-        add_key(mapping, "act", "tanh");
+        draft_set(&mapping->draft, "act", "tanh");
     else if (is_conv && take_post_op(&chain, "logistic"))
-        add_key(mapping, "act", "sigmoid");
+        draft_set(&mapping->draft, "act", "sigmoid");
 
     char low[32], high[32];
     int length = 0;
     const char *clip = chain + (word_starts(chain, "eltwise_") ? strlen("eltwise_") : 0);
     if ((is_conv || mapping->op == REFOPS_POOL) &&
         sscanf(clip, "clip:%31[-0-9.e]:%31[-0-9.e]%n", low, high, &length) == 2) {
-        add_key(mapping, "clamp_min", low);
-        add_key(mapping, "clamp_max", high);
+        draft_set(&mapping->draft, "clamp_min", low);
+        draft_set(&mapping->draft, "clamp_max", high);
         chain = clip + length;
     }
     if (*chain)
         refuse(mapping, KNOB_POST_OPS, "");
 }
 
-static void map_batch(struct mapping *mapping)
+/* --mb replaces the descriptor's batch, unless it is 0. False if it is no such number. */
+static bool read_batch(const char *text, refops_geometry *geometry)
 {
-    const char *text = mapping->problem->knobs[KNOB_MB];
     int64_t batch = 0;
     if (text[0] && (!read_integer(text, &batch) || batch < 0 || batch > IMPORT_LARGEST))
-        refuse(mapping, KNOB_MB, "");
-    else if (batch > 0)
-        mapping->layer.batch = batch;
+        return false;
+    geometry->batch = batch ? batch : geometry->batch;
+    return true;
 }
 
 refops_status benchdnn_problem_add(struct import *import, const struct benchdnn_problem *problem,
                                    refops_error *error)
 {
-    struct mapping mapping = {
-        .problem = problem, .layer = problem->layer, .dst_dtype = "f32", .refused = -1};
+    struct mapping mapping = {.problem = problem, .dst_dtype = "f32", .refused = -1};
+    refops_geometry geometry = problem->geometry;
+    const bool batch_is_valid = read_batch(problem->knobs[KNOB_MB], &geometry);
+    if (problem->driver == DRIVER_DECONV)
+        exchange_ends(&geometry);
     map_direction(&mapping);
+    draft_start(&mapping.draft, mapping.op, &geometry);
     map_dtypes(&mapping);
     map_layouts(&mapping);
+    draft_set_sizes(&mapping.draft, &geometry);
     map_algorithm(&mapping);
     map_post_ops(&mapping);
-    map_batch(&mapping);
+    if (!batch_is_valid)
+        refuse(&mapping, KNOB_MB, "");
     if (mapping.refused >= 0) {
         char name[32];
         snprintf(name, sizeof name, "%s", KNOB_NAMES[mapping.refused]);
@@ -273,7 +272,7 @@ refops_status benchdnn_problem_add(struct import *import, const struct benchdnn_
         return bad_input(error, "--%s=%s: no case expresses it%s", name,
                          problem->knobs[mapping.refused], mapping.advice);
     }
-    import_add(import, mapping.op, &mapping.layer, mapping.keys);
+    import_add(import, &mapping.draft);
     if (mapping.has_bias && !mapping.is_forward)
         return bad_input(error, "--dir=%s: the gradient of the bias", problem->knobs[KNOB_DIR]);
     return REFOPS_OK;

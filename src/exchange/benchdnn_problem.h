@@ -2,7 +2,11 @@
 #ifndef REFOPS_EXCHANGE_BENCHDNN_PROBLEM_H
 #define REFOPS_EXCHANGE_BENCHDNN_PROBLEM_H
 
-#include "exchange/import.h"
+#include "exchange/draft.h"
+
+enum benchdnn_driver { DRIVER_UNSTATED, DRIVER_CONV, DRIVER_DECONV, DRIVER_POOL, DRIVER_OTHER };
+
+enum { BENCHDNN_VALUE_SIZE = 256 };
 
 enum knob {
     KNOB_DIR,
@@ -15,17 +19,18 @@ enum knob {
     KNOB_WTAG,
     KNOB_DTAG,
     KNOB_POST_OPS,
-    KNOB_FPMATH
+    KNOB_FPMATH,
+    KNOB_COUNT
 };
 
 /* The options' names without their dashes, in that order. Ends with NULL. */
-extern const char *const KNOB_NAMES[BENCHDNN_KNOBS + 1];
+extern const char *const KNOB_NAMES[KNOB_COUNT + 1];
 
 struct benchdnn_problem {
     enum benchdnn_driver driver; /* conv, deconv or pool */
-    struct layer layer;          /* as the descriptor has it, also for a deconvolution */
+    refops_geometry geometry;    /* as the descriptor has it, also for a deconvolution */
     bool has_groups;             /* then the weights have a g axis, even of size 1 */
-    char knobs[BENCHDNN_KNOBS][BENCHDNN_VALUE_SIZE];
+    char knobs[KNOB_COUNT][BENCHDNN_VALUE_SIZE];
 };
 
 /* Adds its case. The error is for a problem that has none. */

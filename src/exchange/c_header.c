@@ -1,5 +1,4 @@
-/* A case as one C header, for a target with no file system, no C library and no FPU. */
-#include "exchange/export.h"
+#include "exchange/c_header.h"
 
 #include "case/words.h"
 #include "io/file.h"

@@ -2,6 +2,7 @@
 
 #include "case/words.h"
 #include "core/error.h"
+#include "exchange/c_header.h"
 #include "io/hex_file.h"
 #include "io/tensor_file.h"
 #include "op/resolved_call.h"

@@ -17,17 +17,4 @@ refops_status export_add(struct folder *folder, unsigned formats, const char *na
                          const struct case_data *data, const struct expected *expected,
                          refops_error *error);
 
-/* c_header.c */
-
-struct exported_case {
-    const char *name;
-    const struct case_data *data;
-    const struct expected *expected;
-    struct case_file inputs[SOURCE_KEY_COUNT];
-    int input_count;
-};
-
-/* A folder_writer of a struct exported_case. */
-refops_status c_header_write(const char *path, const void *contents, refops_error *error);
-
 #endif

@@ -1,6 +1,5 @@
-/* MIOpenDriver's conv and pool commands. Flags and defaults are those of MIOpen's
- * driver/conv_driver.hpp and driver/pool_driver.hpp. */
-#include "exchange/import.h"
+/* Flags and defaults are those of MIOpen's driver/conv_driver.hpp and driver/pool_driver.hpp. */
+#include "exchange/miopen.h"
 
 #include "case/words.h"
 #include "core/integer.h"
@@ -159,15 +158,14 @@ static void read_flags(struct command *command, int count, char **words)
     }
 }
 
-static void read_layer(struct command *command, struct layer *layer)
+static void read_geometry(struct command *command, refops_geometry *geometry)
 {
-    layer->batch = number(command, BATCH, 1, IMPORT_LARGEST);
-    layer->src_channels = number(command, IN_CHANNELS, 1, IMPORT_LARGEST);
-    layer->dst_channels = number(command, OUT_CHANNELS, 1, IMPORT_LARGEST);
-    layer->groups = max64(number(command, GROUPS, 0, IMPORT_LARGEST), 1);
-    for (int i = 0; i < layer->spatial_rank; i++) {
-        const unsigned dhw = (unsigned)(3 - layer->spatial_rank + i);
-        layer->axes[i] = (refops_axis){
+    geometry->batch = number(command, BATCH, 1, IMPORT_LARGEST);
+    geometry->src_channels = number(command, IN_CHANNELS, 1, IMPORT_LARGEST);
+    geometry->dst_channels = number(command, OUT_CHANNELS, 1, IMPORT_LARGEST);
+    geometry->groups = max64(number(command, GROUPS, 0, IMPORT_LARGEST), 1);
+    for (unsigned dhw = 3 - (unsigned)geometry->spatial_rank; dhw < 3; dhw++) {
+        geometry->conv[dhw] = (refops_axis){
             .input = number(command, INPUT + dhw, 1, IMPORT_LARGEST),
             .taps = number(command, TAPS + dhw, 1, IMPORT_LARGEST),
             .stride = number(command, STRIDE + dhw, 1, IMPORT_LARGEST),
@@ -177,9 +175,14 @@ static void read_layer(struct command *command, struct layer *layer)
     }
 }
 
-static void deduce_outputs(struct layer *layer)
+static refops_axis *first_axis(refops_geometry *geometry)
 {
-    for (refops_axis *axis = layer->axes; axis < layer->axes + layer->spatial_rank; axis++)
+    return &geometry->conv[3 - geometry->spatial_rank];
+}
+
+static void deduce_outputs(refops_geometry *geometry)
+{
+    for (refops_axis *axis = first_axis(geometry); axis < geometry->conv + 3; axis++)
         axis->output =
             floor_div(axis->input + 2 * axis->pad_begin - axis_extent(axis), axis->stride) + 1;
 }
@@ -187,30 +190,27 @@ static void deduce_outputs(struct layer *layer)
 static const char *const LAYOUTS[] = {"nchw", "ncdhw", "nhwc", "ndhwc", "chwn", NULL};
 static const char *const FILTER_LAYOUTS[] = {"oihw", "oidhw", "ohwi", "odhwi", "ihwo"};
 
-static void read_layout(struct command *command, unsigned field, int spatial_rank,
-                        char layout[LAYOUT_NAME_SIZE])
+/* Its position in those lists. */
+static int read_layout(struct command *command, unsigned field, int spatial_rank)
 {
-    const int found =
-        command->values[field][0] ? choice(command, field, LAYOUTS) : spatial_rank - 2;
-    snprintf(layout, LAYOUT_NAME_SIZE, "%s",
-             field == FILTER_LAYOUT ? FILTER_LAYOUTS[found] : LAYOUTS[found]);
+    return command->values[field][0] ? choice(command, field, LAYOUTS) : spatial_rank - 2;
 }
 
 /* The driver's `same` is half of the total on both sides, rounded down. It heeds neither mode if
  * a dilation has an effect. */
-static void apply_pad_mode(struct command *command, struct layer *layer)
+static void apply_pad_mode(struct command *command, refops_geometry *geometry)
 {
     enum { DEFAULT, SAME, VALID };
     const int mode = choice(command, PAD_MODE, (const char *[]){"default", "same", "valid", NULL});
     bool is_dilated = false, is_pointwise = true;
-    refops_axis *end = layer->axes + layer->spatial_rank;
-    for (const refops_axis *axis = layer->axes; axis < end; axis++) {
+    refops_axis *end = geometry->conv + 3;
+    for (const refops_axis *axis = first_axis(geometry); axis < end; axis++) {
         is_dilated |= axis->dilation > 1;
         is_pointwise &= axis->taps == 1;
     }
     if (mode == DEFAULT || (is_dilated && !is_pointwise))
         return;
-    for (refops_axis *axis = layer->axes; axis < end; axis++) {
+    for (refops_axis *axis = first_axis(geometry); axis < end; axis++) {
         const int64_t last_start = (axis->input - 1) / axis->stride * axis->stride;
         axis->pad_begin = mode == SAME ? max64(last_start + axis->taps - axis->input, 0) / 2 : 0;
     }
@@ -220,23 +220,24 @@ static void import_conv(struct import *import, struct command *command)
 {
     static const refops_op OP_OF_BIT[] = {REFOPS_CONV, REFOPS_CONV_BACKWARD_DATA,
                                           REFOPS_CONV_BACKWARD_FILTER};
-    struct layer layer = {.spatial_rank = (int)number(command, RANK, 2, 3)};
-    read_layer(command, &layer);
-    read_layout(command, IN_LAYOUT, layer.spatial_rank, layer.layout);
-    read_layout(command, OUT_LAYOUT, layer.spatial_rank, layer.dst_layout);
-    read_layout(command, FILTER_LAYOUT, layer.spatial_rank, layer.filter_layout);
+    refops_geometry geometry = {.spatial_rank = (int)number(command, RANK, 2, 3)};
+    read_geometry(command, &geometry);
+    const char *in_layout = LAYOUTS[read_layout(command, IN_LAYOUT, geometry.spatial_rank)];
+    const char *out_layout = LAYOUTS[read_layout(command, OUT_LAYOUT, geometry.spatial_rank)];
+    const char *filter_layout =
+        FILTER_LAYOUTS[read_layout(command, FILTER_LAYOUT, geometry.spatial_rank)];
     const bool is_transposed = choice(command, MODE, (const char *[]){"conv", "trans", NULL});
     if (is_transposed) {
-        for (int i = 0; i < layer.spatial_rank; i++) {
-            refops_axis *axis = &layer.axes[i];
-            const unsigned field = OUTPUT_PAD + (unsigned)(3 - layer.spatial_rank + i);
+        for (unsigned dhw = 3 - (unsigned)geometry.spatial_rank; dhw < 3; dhw++) {
+            refops_axis *axis = &geometry.conv[dhw];
             axis->output = (axis->input - 1) * axis->stride + axis_extent(axis) -
-                           2 * axis->pad_begin + number(command, field, 0, IMPORT_LARGEST);
+                           2 * axis->pad_begin +
+                           number(command, OUTPUT_PAD + dhw, 0, IMPORT_LARGEST);
         }
-        layer_exchange_ends(&layer);
+        exchange_ends(&geometry);
     } else {
-        apply_pad_mode(command, &layer);
-        deduce_outputs(&layer);
+        apply_pad_mode(command, &geometry);
+        deduce_outputs(&geometry);
     }
 
     const int64_t mask = number(command, PASSES, 0, 7), passes = mask ? mask : 7;
@@ -246,15 +247,20 @@ static void import_conv(struct import *import, struct command *command)
         refuse_value(command, BIAS, "an 8-bit bias has no case");
     for (int bit = 0; bit < 3 && command->error.status == REFOPS_OK; bit++) {
         const refops_op op = OP_OF_BIT[bit];
-        char keys[64];
-        snprintf(keys, sizeof keys, "dtype=%s%s", command->dtype,
-                 has_bias && op == REFOPS_CONV ? " bias=auto" : "");
         if (!(passes >> bit & 1))
             continue;
+        struct draft draft;
+        draft_start(&draft, is_transposed ? transposed_pass(op) : op, &geometry);
+        draft_set(&draft, "layout", is_transposed ? out_layout : in_layout);
+        draft_set(&draft, "dst_layout", is_transposed ? in_layout : out_layout);
+        draft_set(&draft, "filter_layout", filter_layout);
+        draft_set_sizes(&draft, &geometry);
+        draft_set(&draft, "dtype", command->dtype);
+        draft_set(&draft, "bias", has_bias && op == REFOPS_CONV ? "auto" : "");
         if (is_integer && (op != REFOPS_CONV || is_transposed))
             import_refuse(import, "convint8 is mapped only with -m conv -F 1");
         else
-            import_add(import, is_transposed ? transposed_pass(op) : op, &layer, keys);
+            import_add(import, &draft);
         if (has_bias && op != REFOPS_CONV)
             import_refuse(import, "the gradient of the bias (-b 1 in a backward pass)");
     }
@@ -277,8 +283,9 @@ static bool strides_spell(const char *text, const struct shape *lengths, const c
     return true;
 }
 
-/* --input is N x C x [D x] H x W, and then perhaps a layout or strides. */
-static void read_pool_input(struct command *command, const char *value, struct layer *layer)
+/* --input is N x C x [D x] H x W, and then perhaps a layout or strides. Returns the layout. */
+static const char *read_pool_input(struct command *command, const char *value,
+                                   refops_geometry *geometry)
 {
     const char *comma = strchr(value, ',');
     char text[128];
@@ -288,14 +295,14 @@ static void read_pool_input(struct command *command, const char *value, struct l
     for (int i = 0; is_valid && i < lengths.rank; i++)
         is_valid = lengths.size[i] >= 1 && lengths.size[i] <= IMPORT_LARGEST;
     if (!is_valid) {
-        layer->spatial_rank = 0;
         refuse_value(command, INPUT + 2, "not 4 or 5 sizes");
-        return;
+        return "";
     }
-    for (int i = lengths.rank - 4; comma && !layer->layout[0] && i < 4; i += 2)
+    const char *layout = "";
+    for (int i = lengths.rank - 4; comma && !layout[0] && i < 4; i += 2)
         if (word_equals(comma + 1, LAYOUTS[i]) || strides_spell(comma + 1, &lengths, LAYOUTS[i]))
-            snprintf(layer->layout, sizeof layer->layout, "%s", LAYOUTS[i]);
-    if (comma && !layer->layout[0])
+            layout = LAYOUTS[i];
+    if (comma && !layout[0])
         refuse_value(command, INPUT + 2, "not dense with channels first or last");
 
     /* In this form -D and -H describe the gradients, and -n and -c are gone. */
@@ -305,35 +312,41 @@ static void read_pool_input(struct command *command, const char *value, struct l
             refuse_value(command, OTHERS[i], "it is not mapped beside --input");
 
     command->values[INPUT + 2] = NULL;
-    layer->spatial_rank = lengths.rank - 2;
-    read_layer(command, layer);
-    layer->batch = lengths.size[0];
-    layer->src_channels = lengths.size[1];
-    for (int i = 0; i < layer->spatial_rank; i++)
-        layer->axes[i].input = lengths.size[2 + i];
+    geometry->spatial_rank = lengths.rank - 2;
+    read_geometry(command, geometry);
+    geometry->batch = lengths.size[0];
+    geometry->src_channels = lengths.size[1];
+    for (int i = 0; i < geometry->spatial_rank; i++)
+        first_axis(geometry)[i].input = lengths.size[2 + i];
+    return layout;
 }
 
 static void import_pool(struct import *import, struct command *command)
 {
     static const char *const MODES[] = {"max", "avg_exclude_pad", "avg"};
-    struct layer layer = {.spatial_rank = (int)number(command, RANK, 2, 3)};
-    const char *input = command->values[INPUT + 2];
+    refops_geometry geometry = {.spatial_rank = (int)number(command, RANK, 2, 3)};
+    const char *input = command->values[INPUT + 2], *layout = "";
     if (input && strchr(input, 'x'))
-        read_pool_input(command, input, &layer);
+        layout = read_pool_input(command, input, &geometry);
     else /* the older form, with a flag for each size */
-        read_layer(command, &layer);
+        read_geometry(command, &geometry);
     choice(command, PAD_MODE, (const char *[]){"default", NULL});
-    char keys[64];
-    snprintf(keys, sizeof keys, "dtype=%s mode=%s", command->dtype,
-             MODES[choice(command, MODE, (const char *[]){"max", "avg", "avg_in", NULL})]);
+    const char *mode = MODES[choice(command, MODE, (const char *[]){"max", "avg", "avg_in", NULL})];
     const int64_t passes = number(command, PASSES, 0, 3);
     if (command->error.status != REFOPS_OK)
         return;
-    deduce_outputs(&layer);
-    if (passes != 2)
-        import_add(import, REFOPS_POOL, &layer, keys);
-    if (passes != 1)
-        import_add(import, REFOPS_POOL_BACKWARD, &layer, keys);
+    deduce_outputs(&geometry);
+    for (int bit = 0; bit < 2; bit++) {
+        if (passes && !(passes >> bit & 1))
+            continue;
+        struct draft draft;
+        draft_start(&draft, bit ? REFOPS_POOL_BACKWARD : REFOPS_POOL, &geometry);
+        draft_set(&draft, "layout", layout);
+        draft_set_sizes(&draft, &geometry);
+        draft_set(&draft, "dtype", command->dtype);
+        draft_set(&draft, "mode", mode);
+        import_add(import, &draft);
+    }
 }
 
 static bool is_program(const char *word)

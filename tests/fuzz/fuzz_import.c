@@ -21,11 +21,12 @@ static void require_valid(const char *line)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct import import = {0};
+    struct benchdnn_state benchdnn = {0};
     char *text = strndup((const char *)bytes, size), *rest = NULL;
     if (!text)
         abort();
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-        import_line(&import, line);
+        import_line(&import, &benchdnn, line);
     for (size_t i = 0; i < import.cases.count; i++)
         require_valid(import.cases.cases[i].line);
     suite_free(&import.cases);

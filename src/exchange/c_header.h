@@ -1,0 +1,19 @@
+/* A case as one C header, for a target with no file system, no C library and no FPU. */
+#ifndef REFOPS_EXCHANGE_C_HEADER_H
+#define REFOPS_EXCHANGE_C_HEADER_H
+
+#include "case/data.h"
+#include "verdict/expected.h"
+
+struct exported_case {
+    const char *name;
+    const struct case_data *data;
+    const struct expected *expected;
+    struct case_file inputs[SOURCE_KEY_COUNT];
+    int input_count;
+};
+
+/* A folder_writer of a struct exported_case. */
+refops_status c_header_write(const char *path, const void *contents, refops_error *error);
+
+#endif

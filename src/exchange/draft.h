@@ -1,0 +1,53 @@
+/* What every importer does: it drafts a case key by key, and adds it or the reason for refusing. */
+#ifndef REFOPS_EXCHANGE_DRAFT_H
+#define REFOPS_EXCHANGE_DRAFT_H
+
+#include "case/spec.h"
+#include "core/error.h"
+#include "suite/suite.h"
+
+/* Sizes stay below this, so that the arithmetic on them cannot overflow. */
+enum { IMPORT_LARGEST = 1000000000 };
+
+/* Start from {0}, and free both suites. */
+struct import {
+    struct suite cases;
+    struct suite refusals; /* each line is a reason */
+    int64_t place;         /* the number of the line that is being read */
+    bool out_of_memory;
+};
+
+__attribute__((format(printf, 2, 3))) void import_refuse(struct import *import, const char *format,
+                                                         ...);
+
+/* After the first error, the functions that set keys do nothing. */
+struct draft {
+    struct case_spec spec;
+    refops_error error;
+};
+
+/* Starts a case with the keys of its window. In `geometry` that is `conv`, for a pooling too, and
+ * each axis's pad_end follows from its output. */
+void draft_start(struct draft *draft, refops_op op, const refops_geometry *geometry);
+
+/* An empty value leaves the default. */
+void draft_set(struct draft *draft, const char *key, const char *value);
+
+/* Sets src and any filter. Their layouts must be set first. */
+void draft_set_sizes(struct draft *draft, const refops_geometry *geometry);
+
+/* Adds the case, or else the reason why there is none. */
+void import_add(struct import *import, struct draft *draft);
+
+/* How many input cells a window reaches over. */
+static inline int64_t axis_extent(const refops_axis *axis)
+{
+    return (axis->taps - 1) * axis->dilation + 1;
+}
+
+/* A transposed convolution is the backward pass of the one that has its two ends exchanged.
+ * These give that one's geometry, and the pass of it that a pass of the transposed one is. */
+void exchange_ends(refops_geometry *geometry);
+refops_op transposed_pass(refops_op op);
+
+#endif
