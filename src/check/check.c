@@ -2,6 +2,8 @@
 
 #include "check/command_cases.h"
 #include "check/driver.h"
+#include "check/report_files.h"
+#include "check/report_text.h"
 #include "core/error.h"
 #include "core/integer.h"
 #include "io/file.h"

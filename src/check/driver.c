@@ -1,6 +1,7 @@
 #include "check/driver.h"
 
 #include "check/investigate.h"
+#include "check/report_text.h"
 #include "core/error.h"
 #include "suite/fit.h"
 
@@ -21,12 +22,12 @@ struct share {
 static void print_if_wanted(struct driver *driver, const struct record *record)
 {
     const struct check_options *options = driver->options;
-    const enum test_status test_status = record->test_status;
-    const int64_t failures = record->tally ? record->tally->counts[test_status] : 0;
+    const enum test_status status = record->status;
+    const int64_t failures = record->tally ? record->tally->counts[status] : 0;
     const int64_t printed =
         options->investigations > FAILURES_PRINTED ? options->investigations : FAILURES_PRINTED;
-    const bool is_bad = test_status == TEST_FAILED || test_status == TEST_INVALID;
-    const bool has_warning = test_status == TEST_PASSED && record_has(record, FIELD_DETAILS);
+    const bool is_bad = status == TEST_FAILED || status == TEST_INVALID;
+    const bool has_warning = status == TEST_PASSED && record_has(record, FIELD_DETAILS);
     const bool shown =
         options->verbose || !record->tally || has_warning || (is_bad && failures <= printed);
     if (options->quiet || !(shown || (is_bad && failures == printed + 1)))
@@ -43,19 +44,20 @@ static void print_if_wanted(struct driver *driver, const struct record *record)
     fflush(stdout);
 }
 
-static refops_status enter(struct driver *driver, const struct record *record, refops_error *error)
+static refops_status add_record(struct driver *driver, const struct record *record,
+                                refops_error *error)
 {
     const refops_status status = results_add(&driver->results, record, error);
     print_if_wanted(driver, record);
     return status;
 }
 
-refops_status driver_note(struct driver *driver, enum test_status test_status, const char *name,
+refops_status driver_note(struct driver *driver, enum test_status status, const char *name,
                           const char *message, refops_error *error)
 {
-    const struct record record = {test_status,
+    const struct record record = {status,
                                   .fields = {[FIELD_CASE] = name, [FIELD_MESSAGE] = message}};
-    return enter(driver, &record, error);
+    return add_record(driver, &record, error);
 }
 
 bool driver_is_over(const struct driver *driver)
@@ -63,8 +65,8 @@ bool driver_is_over(const struct driver *driver)
     return driver->results.stopped || (driver->deadline > 0 && seconds_now() > driver->deadline);
 }
 
-static refops_status enter_failure(struct driver *driver, struct record *record, bool investigates,
-                                   refops_error *error)
+static refops_status add_failure(struct driver *driver, struct record *record, bool investigates,
+                                 refops_error *error)
 {
     struct request *request = &driver->request;
     struct outcome *outcome = &driver->outcome;
@@ -93,7 +95,7 @@ static refops_status enter_failure(struct driver *driver, struct record *record,
         record->fields[FIELD_REPLAY] = replay;
         record->fields[FIELD_SAVED] = outcome->saved ? request->save : NULL;
         record->shrunk_elements = found->shrunk.input_elements;
-        status = enter(driver, record, error);
+        status = add_record(driver, record, error);
     }
     free(replay);
     free(found);
@@ -157,13 +159,13 @@ static refops_status run_next(struct driver *driver, struct share *share, refops
     tally->runs += __builtin_popcount(outcome->made) + outcome_failed(outcome);
     tally->runs_made |= outcome->made;
 
-    struct record record = {.test_status = test_status_of(driver, tally),
+    struct record record = {.status = test_status_of(driver, tally),
                             .tally = tally,
                             .fields = {[FIELD_CASE] = driver->request.line,
                                        [FIELD_MESSAGE] = outcome->summary,
                                        [FIELD_DETAILS] = outcome->details},
                             .seconds = seconds_now() - started};
-    if (record.test_status == TEST_SKIPPED) {
+    if (record.status == TEST_SKIPPED) {
         tally_decline(tally, outcome->summary);
         /* A case counts as skipped only if no algorithm takes it. */
         if (--driver->takers[share->cases.cases[share->next - 1].place] > 0) {
@@ -172,10 +174,10 @@ static refops_status run_next(struct driver *driver, struct share *share, refops
         }
     }
     if (!outcome_failed(outcome))
-        return enter(driver, &record, error);
+        return add_record(driver, &record, error);
     const bool investigates =
-        record.test_status == TEST_FAILED && tally->counts[TEST_FAILED] < options->investigations;
-    status = enter_failure(driver, &record, investigates, error);
+        record.status == TEST_FAILED && tally->counts[TEST_FAILED] < options->investigations;
+    status = add_failure(driver, &record, investigates, error);
     if (options->max_failures && driver->results.counts[TEST_FAILED] >= options->max_failures)
         driver->results.stopped = "as many cases have failed as were allowed";
     return status;

@@ -1,4 +1,4 @@
-/* Taking suites through a backend's algorithms, and recording what happens. */
+/* The test driver: it hands each case of a suite to each algorithm, and records the outcomes. */
 #ifndef REFOPS_CHECK_DRIVER_H
 #define REFOPS_CHECK_DRIVER_H
 
@@ -26,7 +26,7 @@ refops_status driver_run(struct driver *driver, const struct suite *suite, refop
 bool driver_is_over(const struct driver *driver);
 
 /* Records something that concerns no one case. */
-refops_status driver_note(struct driver *driver, enum test_status test_status, const char *name,
+refops_status driver_note(struct driver *driver, enum test_status status, const char *name,
                           const char *message, refops_error *error);
 
 #endif

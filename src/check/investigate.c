@@ -2,6 +2,7 @@
 
 #include "run/assess.h"
 #include "support/hash.h"
+#include "support/meter.h"
 
 #include <ctype.h>
 #include <inttypes.h>

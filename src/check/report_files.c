@@ -1,6 +1,6 @@
-/* The reports for programs: TAP, JUnit XML and JSON. */
-#include "check/results.h"
+#include "check/report_files.h"
 
+#include "check/report_text.h"
 #include "run/runs.h"
 
 #include <inttypes.h>
@@ -13,21 +13,21 @@ static const char *field_or_empty(const struct record *record, enum field field)
 static void print_tap_record(FILE *out, const struct results *results, size_t index)
 {
     const struct record *record = &results->records[index];
-    const enum test_status test_status = record->test_status;
-    const bool ok = test_status == TEST_PASSED || test_status == TEST_SKIPPED ||
-                    test_status == TEST_UNEXPECTED_PASS;
+    const enum test_status status = record->status;
+    const bool ok =
+        status == TEST_PASSED || status == TEST_SKIPPED || status == TEST_UNEXPECTED_PASS;
     fprintf(out, "%s %zu - ", ok ? "ok" : "not ok", index + 1);
     print_escaped(out, ESCAPE_TAP, record_owner(results, record));
     fputs(": ", out);
     print_escaped(out, ESCAPE_TAP, field_or_empty(record, FIELD_CASE));
-    if (test_status == TEST_EXPECTED || test_status == TEST_UNEXPECTED_PASS)
+    if (status == TEST_EXPECTED || status == TEST_UNEXPECTED_PASS)
         fputs(" # TODO listed as an expected failure", out);
-    if (test_status == TEST_SKIPPED) {
+    if (status == TEST_SKIPPED) {
         fputs(" # SKIP ", out);
         print_escaped(out, ESCAPE_TAP, field_or_empty(record, FIELD_MESSAGE));
     }
     fputc('\n', out);
-    if (test_status != TEST_SKIPPED)
+    if (status != TEST_SKIPPED)
         print_record_body(out, ESCAPE_LINE, "#", record);
 }
 
@@ -52,8 +52,8 @@ static void print_attribute(FILE *out, const char *name, const char *value)
 static void print_junit_counts(FILE *out, const int64_t *counts)
 {
     int64_t tests = 0;
-    for (int test_status = 0; test_status < TEST_STATUS_COUNT; test_status++)
-        tests += counts[test_status];
+    for (int status = 0; status < TEST_STATUS_COUNT; status++)
+        tests += counts[status];
     fprintf(out,
             " tests=\"%" PRId64 "\" failures=\"%" PRId64 "\" errors=\"%" PRId64
             "\" skipped=\"%" PRId64 "\"",
@@ -65,24 +65,24 @@ static void print_testcase(FILE *out, const struct results *results, const struc
 {
     static const char *const ELEMENTS[TEST_STATUS_COUNT] = {"system-out", "failure", "error",
                                                             "skipped",    "skipped", "system-out"};
-    const enum test_status test_status = record->test_status;
+    const enum test_status status = record->status;
     fputs("    <testcase", out);
     print_attribute(out, "classname", record_owner(results, record));
     print_attribute(out, "name", field_or_empty(record, FIELD_CASE));
     fprintf(out, " time=\"%.6f\"", record->seconds);
-    if (test_status == TEST_PASSED && !record_has(record, FIELD_DETAILS)) {
+    if (status == TEST_PASSED && !record_has(record, FIELD_DETAILS)) {
         fputs("/>\n", out);
         return;
     }
-    fprintf(out, ">\n      <%s", ELEMENTS[test_status]);
-    if (test_status != TEST_PASSED && test_status != TEST_UNEXPECTED_PASS)
+    fprintf(out, ">\n      <%s", ELEMENTS[status]);
+    if (status != TEST_PASSED && status != TEST_UNEXPECTED_PASS)
         print_attribute(out, "message", field_or_empty(record, FIELD_MESSAGE));
-    if (test_status == TEST_FAILED && record_has(record, FIELD_FAILURE))
+    if (status == TEST_FAILED && record_has(record, FIELD_FAILURE))
         print_attribute(out, "type", record->fields[FIELD_FAILURE]);
-    fputs(test_status == TEST_EXPECTED ? ">listed as an expected failure\n" : ">", out);
-    if (test_status != TEST_SKIPPED)
+    fputs(status == TEST_EXPECTED ? ">listed as an expected failure\n" : ">", out);
+    if (status != TEST_SKIPPED)
         print_record_body(out, ESCAPE_XML, "", record);
-    fprintf(out, "</%s>\n    </testcase>\n", ELEMENTS[test_status]);
+    fprintf(out, "</%s>\n    </testcase>\n", ELEMENTS[status]);
 }
 
 void print_junit(FILE *out, const struct results *results)
@@ -125,7 +125,7 @@ static void print_json_record(FILE *out, const struct results *results, const st
     static const char *const FIELDS[FIELD_COUNT] = {"case",   "failure", "run",    "message",
                                                     "cause",  "details", "shrunk", "shrunk_message",
                                                     "replay", "saved"};
-    print_member(out, "\n    {", "status", STATUS_NAMES[record->test_status]);
+    print_member(out, "\n    {", "status", STATUS_NAMES[record->status]);
     if (record->tally)
         print_member(out, ", ", "algorithm", record_owner(results, record));
     for (enum field field = 0; field < FIELD_COUNT; field++)

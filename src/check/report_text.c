@@ -1,5 +1,4 @@
-/* The report for people. */
-#include "check/results.h"
+#include "check/report_text.h"
 
 #include "core/integer.h"
 
@@ -42,7 +41,7 @@ void print_record(FILE *out, const struct results *results, const struct record 
 {
     static const char *const WORDS[TEST_STATUS_COUNT] = {"PASS", "FAIL",  "INVALID",
                                                          "SKIP", "XFAIL", "UNEXPECTED PASS"};
-    fprintf(out, "%s ", WORDS[record->test_status]);
+    fprintf(out, "%s ", WORDS[record->status]);
     print_escaped(out, ESCAPE_LINE, record_owner(results, record));
     fputs(": ", out);
     print_escaped(out, ESCAPE_LINE, record->fields[FIELD_CASE]);

@@ -42,9 +42,9 @@ static bool keep(struct results *results, const struct record *record)
 
 refops_status results_add(struct results *results, const struct record *record, refops_error *error)
 {
-    results->counts[record->test_status]++;
+    results->counts[record->status]++;
     if (record->tally)
-        record->tally->counts[record->test_status]++;
+        record->tally->counts[record->status]++;
     if (results->keeps_records && !keep(results, record))
         return no_memory(error, "the report");
     return REFOPS_OK;

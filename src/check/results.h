@@ -3,7 +3,6 @@
 #define REFOPS_CHECK_RESULTS_H
 
 #include "backend/backend.h"
-#include "support/escape.h"
 
 enum test_status {
     TEST_PASSED,
@@ -33,7 +32,7 @@ enum field {
 struct tally;
 
 struct record {
-    enum test_status test_status;
+    enum test_status status;
     struct tally *tally;             /* NULL if it is about no one algorithm */
     const char *fields[FIELD_COUNT]; /* NULL or "" where there is nothing to say */
     int64_t shrunk_elements;
@@ -95,18 +94,5 @@ static inline bool record_has(const struct record *record, enum field field)
 
 /* The algorithm's name, or the backend's. */
 const char *record_owner(const struct results *results, const struct record *record);
-
-/* report_text.c */
-
-/* Everything but the case, as indented lines after `prefix`. */
-void print_record_body(FILE *out, enum escape escape, const char *prefix,
-                       const struct record *record);
-void print_record(FILE *out, const struct results *results, const struct record *record);
-void print_summary(FILE *out, const struct results *results, bool verbose);
-
-/* report_files.c. These need the records. */
-void print_tap(FILE *out, const struct results *results);
-void print_junit(FILE *out, const struct results *results);
-void print_json(FILE *out, const struct results *results);
 
 #endif

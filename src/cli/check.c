@@ -19,7 +19,7 @@ static int run(int argc, char **argv)
     struct check_options options;
     refops_error error;
     int exit_status = EXIT_ACCEPTED;
-    refops_status status = check_options_parse(&options, cli_program(), false, argc, argv, &error);
+    refops_status status = check_options_parse(&options, cli_program, false, argc, argv, &error);
     if (status == REFOPS_OK && options.help)
         check_options_help(stdout, &options);
     else if (status == REFOPS_OK)

@@ -1,8 +1,8 @@
 #include "cli/submission.h"
 
+#include "explain/narrator.h"
 #include "explain/page.h"
-#include "explain/span.h"
-#include "explain/story.h"
+#include "explain/slice.h"
 #include "io/file.h"
 
 #include <inttypes.h>
@@ -145,9 +145,10 @@ static refops_status write_page(const struct explain *explain, const char *title
     if (!out)
         return file_error(explain->html, error);
     refops_status status = page_write(out, &page, error);
-    const bool failed = ferror(out);
-    if ((fclose(out) != 0 || failed) && status == REFOPS_OK)
-        status = file_error(explain->html, error);
+    if (status == REFOPS_OK)
+        status = file_close_written(out, explain->html, error);
+    else
+        fclose(out);
     if (status == REFOPS_OK)
         printf("wrote %s\n", explain->html);
     return status;

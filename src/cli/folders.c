@@ -1,5 +1,6 @@
-#include "cli/cli.h"
+#include "cli/folders.h"
 
+#include "core/error.h"
 #include "verify/golden.h"
 
 #include <stdio.h>

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include "case/words.h"
+#include "cli/folders.h"
 #include "core/integer.h"
 #include "exchange/export.h"
 #include "suite/suite.h"

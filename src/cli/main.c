@@ -7,19 +7,14 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *program = "refops";
+extern const struct command GOLDEN_COMMAND, VERIFY_COMMAND, CHECK_COMMAND, EXPLAIN_COMMAND,
+    SHOW_COMMAND, IMPORT_COMMAND, LIST_COMMAND;
 
-const char *cli_program(void)
-{
-    return program;
-}
-
-int cli_fail(const refops_error *error)
-{
-    fflush(stdout);
-    fprintf(stderr, "refops: %s\n", error->message);
-    return EXIT_BAD_INPUT;
-}
+/* In the order of `refops --help`. */
+static const struct command *const COMMANDS[] = {
+    &GOLDEN_COMMAND, &VERIFY_COMMAND, &CHECK_COMMAND, &EXPLAIN_COMMAND,
+    &SHOW_COMMAND,   &IMPORT_COMMAND, &LIST_COMMAND,  NULL,
+};
 
 static void print_usage(FILE *out)
 {
@@ -85,7 +80,7 @@ int main(int argc, char **argv)
     fesetenv(FE_DFL_ENV);     /* a preloaded library may have set flush-to-zero */
     signal(SIGXFSZ, SIG_IGN); /* so that a write past the file size limit fails with a message */
     if (argc > 0)
-        program = argv[0];
+        cli_program = argv[0];
 
     const int status = dispatch(argc, argv);
     if ((fflush(stdout) == 0 && !ferror(stdout)) || status != EXIT_ACCEPTED)

@@ -2,6 +2,7 @@
 
 #include "case/values.h"
 #include "case/words.h"
+#include "cli/folders.h"
 #include "explain/grid.h"
 #include "io/hex_file.h"
 #include "io/tensor_file.h"
@@ -180,12 +181,12 @@ static refops_status show_file(struct show *show, refops_error *error)
     struct source source;
     struct tensor_file file;
     struct view view;
-    struct span spans[REFOPS_MAX_RANK];
+    struct slice slices[REFOPS_MAX_RANK];
     refops_status status = inspect(show, &source, &file, error);
     if (status == REFOPS_OK)
         status = make_view(show, &file, &view, error);
     if (status == REFOPS_OK)
-        status = spans_parse(show->part, &view, spans, error);
+        status = slices_parse(show->part, &view, slices, error);
     if (status != REFOPS_OK)
         return status;
 
@@ -196,7 +197,7 @@ static refops_status show_file(struct show *show, refops_error *error)
         if (view.layout.rank)
             printf(", stored as %s %s", view.layout.name, shape_text(&view.stored).text);
         putchar('\n');
-        tensor_print(stdout, &view, spans, show->all);
+        tensor_print(stdout, &view, slices, show->all);
     }
     buffer_free(&buffer);
     return status;

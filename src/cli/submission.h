@@ -3,6 +3,7 @@
 #define REFOPS_CLI_SUBMISSION_H
 
 #include "cli/cli.h"
+#include "cli/folders.h"
 #include "verify/result_file.h"
 
 /* What a command line holds besides its folders or its case. */

@@ -61,7 +61,7 @@ static void print_replay(const struct verify *verify, const struct submission *s
 {
     char *text = submission->folder ? NULL : case_text(&submission->spec, CASE_SHELL);
     fputs("  replay: ", stdout);
-    print_shell_word(stdout, cli_program());
+    print_shell_word(stdout, cli_program);
     fputs(verify->judging.bits ? " verify --bits" : " verify", stdout);
     print_count_option("--sample", verify->sample);
     print_count_option("--max-memory", verify->setup.run.max_bytes);

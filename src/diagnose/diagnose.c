@@ -3,8 +3,9 @@
 #include "diagnose/diagnose.h"
 
 #include "core/integer.h"
-#include "diagnose/hypothesis.h"
-#include "diagnose/survey.h"
+#include "diagnose/suspect_geometry.h"
+#include "diagnose/suspect_values.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -118,7 +119,7 @@ void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis)
     survey_take(evidence, &inquiry.survey);
     if (inquiry.survey.wrong == 0)
         return;
-    locate_errors(evidence, &inquiry.survey, diagnosis);
+    locate_errors(evidence, &inquiry.survey, &diagnosis->location);
     if (inquiry.survey.unwritten == inquiry.survey.wrong)
         return;
     for (size_t i = 0; i < COUNT_OF(LISTS); i++)
@@ -133,12 +134,12 @@ size_t diagnosis_print(const struct diagnosis *diagnosis, const char *indent, ch
     if (size == 0)
         return 0;
     text[0] = '\0';
-    if (*diagnosis->where)
-        text_append(text, size, "%swhere: %s\n", indent, diagnosis->where);
-    for (const char *line = diagnosis->map; *line;) {
+    if (*diagnosis->location.where)
+        text_append(text, size, "%swhere: %s\n", indent, diagnosis->location.where);
+    for (const char *line = diagnosis->location.map; *line;) {
         const size_t length = strcspn(line, "\n");
-        text_append(text, size, "%s%s%.*s\n", indent, line == diagnosis->map ? "map: " : "  ",
-                    (int)length, line);
+        text_append(text, size, "%s%s%.*s\n", indent,
+                    line == diagnosis->location.map ? "map: " : "  ", (int)length, line);
         line += length + (line[length] != '\0');
     }
     if (diagnosis->cause_id)

@@ -3,7 +3,7 @@
 #ifndef REFOPS_DIAGNOSE_HYPOTHESIS_H
 #define REFOPS_DIAGNOSE_HYPOTHESIS_H
 
-#include "diagnose/diagnose.h"
+#include "diagnose/evidence.h"
 
 enum twist {
     TWIST_NONE,
@@ -43,16 +43,14 @@ struct hypothesis {
     char text[200];
 };
 
-/* A kind of fault, which may come in several variants. */
+/* A kind of fault, which may come in several variants. A list of them has the likeliest first, and
+ * ends with a NULL id. */
 struct suspect {
     const char *id;
     int variants;
     /* Changes a fresh hypothesis and words it. False if the variant does not apply. */
     bool (*suppose)(struct hypothesis *hypothesis, int variant);
 };
-
-/* The likeliest first. Each list ends with a NULL id. */
-extern const struct suspect GEOMETRY_SUSPECTS[], VALUE_SUSPECTS[];
 
 /* Sets the text, and returns true. */
 __attribute__((format(printf, 2, 3))) bool hypothesis_say(struct hypothesis *hypothesis,

@@ -1,7 +1,7 @@
-/* Where the errors lie, in words and as a picture. These are facts, and name no cause. */
-#include "diagnose/survey.h"
+#include "diagnose/locate.h"
 
 #include "core/integer.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -29,10 +29,10 @@ static struct name axis_name(const struct view *view, int axis)
 }
 
 /* Starts another clause of `where`. */
-static char *clause(struct diagnosis *diagnosis)
+static char *clause(struct location *location)
 {
-    text_append(diagnosis->where, sizeof diagnosis->where, "%s", *diagnosis->where ? "; " : "");
-    return diagnosis->where;
+    text_append(location->where, sizeof location->where, "%s", *location->where ? "; " : "");
+    return location->where;
 }
 
 /* Whether so many scattered errors might well all fall in that part of the whole. */
@@ -41,39 +41,39 @@ static bool is_chance(int64_t part, int64_t whole, int64_t errors)
     return pow((double)part / (double)whole, (double)errors) > 0.005;
 }
 
-static void say_extent(struct diagnosis *diagnosis, const char *name, struct extent extent,
+static void say_extent(struct location *location, const char *name, struct extent extent,
                        int64_t size, int64_t wrong)
 {
-    const size_t room = sizeof diagnosis->where;
+    const size_t room = sizeof location->where;
     const int64_t count = extent.most - extent.least + 1;
     /* The first error chooses a place, and only the others can agree with it. */
     const int64_t places = extent.step > 1 ? (count - 1) / extent.step + 1 : count;
     if (is_chance(places, size, wrong - 1))
         return;
     if (extent.step > 1 && count > 2 * extent.step)
-        text_append(clause(diagnosis), room,
+        text_append(clause(location), room,
                     "only in %ss %" PRId64 ", %" PRId64 ", ... %" PRId64 " of %" PRId64, name,
                     extent.least, extent.least + extent.step, extent.most, size);
     else if (is_chance(count, size, wrong - 1))
         return;
     else if (count == 1 && (extent.least == 0 || extent.most == size - 1))
-        text_append(clause(diagnosis), room, "only in the %s of %" PRId64 " %ss",
+        text_append(clause(location), room, "only in the %s of %" PRId64 " %ss",
                     extent.least == 0 ? "first" : "last", size, name);
     else if (count == 1)
-        text_append(clause(diagnosis), room, "only in %s %" PRId64 " of %" PRId64, name,
+        text_append(clause(location), room, "only in %s %" PRId64 " of %" PRId64, name,
                     extent.least, size);
     else if (extent.least == 1 && extent.most == size - 1)
-        text_append(clause(diagnosis), room, "never in the first of %" PRId64 " %ss", size, name);
+        text_append(clause(location), room, "never in the first of %" PRId64 " %ss", size, name);
     else if (extent.least == 0 || extent.most == size - 1)
-        text_append(clause(diagnosis), room, "only in the %s %" PRId64 " of %" PRId64 " %ss",
+        text_append(clause(location), room, "only in the %s %" PRId64 " of %" PRId64 " %ss",
                     extent.least == 0 ? "first" : "last", count, size, name);
     else
-        text_append(clause(diagnosis), room, "only in %ss %" PRId64 " to %" PRId64 " of %" PRId64,
+        text_append(clause(location), room, "only in %ss %" PRId64 " to %" PRId64 " of %" PRId64,
                     name, extent.least, extent.most, size);
 }
 
 static void say_axes(const struct evidence *evidence, const struct survey *survey,
-                     struct diagnosis *diagnosis)
+                     struct location *location)
 {
     const struct view *view = evidence->got;
     const int64_t groups = evidence->problem->op->convolves ? evidence->problem->conv.groups : 1;
@@ -81,53 +81,53 @@ static void say_axes(const struct evidence *evidence, const struct survey *surve
     for (int axis = 0; axis < view->dims.rank; axis++) {
         const struct extent extent = survey->extents[axis];
         const int64_t size = view->dims.size[axis], per_group = size / groups;
-        const bool spans_whole_groups = axis == grouped_axis && groups > 1 && per_group > 1 &&
-                                        extent.step == 1 && extent.least % per_group == 0 &&
-                                        (extent.most + 1) % per_group == 0;
-        if (spans_whole_groups)
-            say_extent(diagnosis, "group",
+        const bool covers_whole_groups = axis == grouped_axis && groups > 1 && per_group > 1 &&
+                                         extent.step == 1 && extent.least % per_group == 0 &&
+                                         (extent.most + 1) % per_group == 0;
+        if (covers_whole_groups)
+            say_extent(location, "group",
                        (struct extent){extent.least / per_group, extent.most / per_group, 1},
                        groups, survey->wrong);
         else
-            say_extent(diagnosis, axis_name(view, axis).text, extent, size, survey->wrong);
+            say_extent(location, axis_name(view, axis).text, extent, size, survey->wrong);
     }
 }
 
-static void say_values(const struct survey *survey, struct diagnosis *diagnosis)
+static void say_values(const struct survey *survey, struct location *location)
 {
-    const size_t room = sizeof diagnosis->where;
+    const size_t room = sizeof location->where;
     if (survey->unwritten == survey->wrong)
-        text_append(clause(diagnosis), room, "each wrong element was never written");
+        text_append(clause(location), room, "each wrong element was never written");
     else if (survey->unwritten * 8 > survey->wrong) /* fewer may equal the junk by chance */
-        text_append(clause(diagnosis), room, "%" PRId64 " of the wrong elements were never written",
+        text_append(clause(location), room, "%" PRId64 " of the wrong elements were never written",
                     survey->unwritten);
     else if (survey->zeros == survey->wrong || survey->nans == survey->wrong)
-        text_append(clause(diagnosis), room, "each wrong element is %s",
+        text_append(clause(location), room, "each wrong element is %s",
                     survey->zeros ? "0" : "NaN");
     else if (survey->near == survey->wrong)
-        text_append(clause(diagnosis), room, "each wrong element is only one step off");
+        text_append(clause(location), room, "each wrong element is only one step off");
 }
 
 static void say_where(const struct evidence *evidence, const struct survey *survey,
-                      struct diagnosis *diagnosis)
+                      struct location *location)
 {
-    const size_t room = sizeof diagnosis->where;
+    const size_t room = sizeof location->where;
     const int64_t interior = survey->looked_at - survey->border;
     if (survey->wrong_border == survey->wrong &&
         !is_chance(survey->border, survey->looked_at, survey->wrong))
-        text_append(clause(diagnosis), room, "only at the border, where a window leaves the image");
+        text_append(clause(location), room, "only at the border, where a window leaves the image");
     else if (survey->wrong_border == 0 && !is_chance(interior, survey->looked_at, survey->wrong))
-        text_append(clause(diagnosis), room, "never at the border");
-    say_axes(evidence, survey, diagnosis);
-    if (!*diagnosis->where && survey->elements > 1)
-        text_append(clause(diagnosis), room, "%s",
+        text_append(clause(location), room, "never at the border");
+    say_axes(evidence, survey, location);
+    if (!*location->where && survey->elements > 1)
+        text_append(clause(location), room, "%s",
                     survey->wrong == survey->looked_at           ? "everywhere"
                     : survey->wrong * 10 > survey->looked_at * 9 ? "nearly everywhere"
                     : survey->wrong < 8 ? "in too few places to show a pattern"
                                         : "scattered");
-    say_values(survey, diagnosis);
+    say_values(survey, location);
     if (survey->looked_at < survey->elements)
-        text_append(diagnosis->where, room, " (in a sample of %" PRId64 ")", survey->looked_at);
+        text_append(location->where, room, " (in a sample of %" PRId64 ")", survey->looked_at);
 }
 
 /* Two axes of the output, with the other coordinates fixed. */
@@ -189,28 +189,28 @@ static void say_heading(const struct view *view, const struct survey *survey,
 }
 
 static void draw_map(const struct evidence *evidence, const struct survey *survey,
-                     struct diagnosis *diagnosis)
+                     struct location *location)
 {
     struct plane plane = choose_plane(evidence->got, survey->witnesses[0]);
     const bool shows_nothing = plane.across < 0 || survey->wrong == survey->looked_at;
     if (shows_nothing || plane.rows * plane.columns > survey->looked_at)
         return;
-    say_heading(evidence->got, survey, &plane, diagnosis->map, sizeof diagnosis->map);
+    say_heading(evidence->got, survey, &plane, location->map, sizeof location->map);
     bool has_right = false;
     for (int64_t top = 0; top < plane.rows; top += plane.cell_rows) {
         char marks[MAP_COLUMNS + 1] = "";
         for (int64_t left = 0; left < plane.columns; left += plane.cell_columns)
             marks[left / plane.cell_columns] = cell_mark(evidence, &plane, top, left);
-        text_append(diagnosis->map, sizeof diagnosis->map, "%s\n", marks);
+        text_append(location->map, sizeof location->map, "%s\n", marks);
         has_right = has_right || strchr(marks, '.');
     }
     if (!has_right)
-        diagnosis->map[0] = '\0';
+        location->map[0] = '\0';
 }
 
 void locate_errors(const struct evidence *evidence, const struct survey *survey,
-                   struct diagnosis *diagnosis)
+                   struct location *location)
 {
-    say_where(evidence, survey, diagnosis);
-    draw_map(evidence, survey, diagnosis);
+    say_where(evidence, survey, location);
+    draw_map(evidence, survey, location);
 }

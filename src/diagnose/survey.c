@@ -3,23 +3,11 @@
 #include "core/integer.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
 enum {
     PASS_TERMS = 1 << 21,   /* that one pass may recompute */
     MOST_COMPARED = 1 << 22 /* elements, where the interval is at hand */
 };
-
-void text_append(char *text, size_t size, const char *format, ...)
-{
-    const size_t length = strlen(text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text + length, size - length, format, arguments);
-    va_end(arguments);
-}
 
 int64_t spread_position(int64_t elements, int64_t count, int64_t i)
 {
@@ -42,36 +30,6 @@ int64_t affordable_elements(const struct problem *problem)
     return PASS_TERMS / saturating_add(terms, TERMS_PER_ELEMENT);
 }
 
-static bool has_interval(const struct evidence *evidence)
-{
-    return evidence->lo && evidence->hi && view_present(evidence->lo);
-}
-
-struct range evidence_range(const struct evidence *evidence, const int64_t *at)
-{
-    if (has_interval(evidence))
-        return range_decode(view_get(evidence->lo, at), view_get(evidence->hi, at));
-    return problem_element(evidence->problem, evidence->got->role, at, NULL).stored;
-}
-
-bool evidence_is_right(const struct evidence *evidence, const int64_t *at)
-{
-    const double got = view_get(evidence->got, at);
-    const struct range range = evidence_range(evidence, at);
-    if (evidence->got->role != ROLE_INDEX || range_is_single(range))
-        return range_accepts(range, got);
-    return pool_index_is_legal(&evidence->problem->pool, at, got);
-}
-
-bool evidence_is_unwritten(const struct evidence *evidence, const int64_t *at)
-{
-    const struct view *got = evidence->got, *before = evidence->before;
-    /* A NaN that was read from a workspace may come through with the very bits of the junk. */
-    return before && view_present(before) && before->type == got->type &&
-           !isnan(view_get(before, at)) &&
-           memcmp(view_address(got, at), view_address(before, at), (size_t)got->type->bytes) == 0;
-}
-
 bool is_one_step_off(const struct dtype *type, struct range range, double value)
 {
     if (!isfinite(value) || !range_has_numbers(range))
@@ -88,10 +46,9 @@ static bool leaves_image(const refops_axis *axis, int64_t first, int64_t last)
 
 bool is_at_border(const struct problem *problem, const int64_t *at)
 {
-    const refops_op op = problem->op->id;
     const refops_axis *const conv[] = {&problem->conv.d, &problem->conv.h, &problem->conv.w};
     const refops_axis *const pool[] = {&problem->pool.d, &problem->pool.h, &problem->pool.w};
-    if (op != REFOPS_CONV && op != REFOPS_POOL && op != REFOPS_CONVPOOL)
+    if (problem->op->output != ROLE_DST)
         return false;
     for (int i = 0; i < 3; i++) {
         int64_t first = at[AXIS_D + i], last = first;
@@ -143,9 +100,9 @@ void survey_take(const struct evidence *evidence, struct survey *survey)
 {
     const struct shape *dims = &evidence->got->dims;
     *survey = (struct survey){.elements = shape_count(dims)};
-    survey->looked_at =
-        min64(survey->elements,
-              has_interval(evidence) ? MOST_COMPARED : affordable_elements(evidence->problem));
+    survey->looked_at = min64(survey->elements, evidence_has_interval(evidence)
+                                                    ? MOST_COMPARED
+                                                    : affordable_elements(evidence->problem));
     for (int64_t i = 0; i < survey->looked_at; i++) {
         int64_t at[REFOPS_MAX_RANK] = {0};
         const int64_t position = spread_position(survey->elements, survey->looked_at, i);

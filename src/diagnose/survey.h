@@ -2,7 +2,7 @@
 #ifndef REFOPS_DIAGNOSE_SURVEY_H
 #define REFOPS_DIAGNOSE_SURVEY_H
 
-#include "diagnose/diagnose.h"
+#include "diagnose/evidence.h"
 
 enum { WITNESS_COUNT = 64 };
 
@@ -27,11 +27,6 @@ int64_t spread_position(int64_t elements, int64_t count, int64_t i);
 /* How many elements can be recomputed within the budget of one pass. */
 int64_t affordable_elements(const struct problem *problem);
 
-/* What a correct kernel may store. */
-struct range evidence_range(const struct evidence *evidence, const int64_t *at);
-bool evidence_is_right(const struct evidence *evidence, const int64_t *at);
-bool evidence_is_unwritten(const struct evidence *evidence, const int64_t *at);
-
 /* Whether `value` is the neighbour, in its dtype, of one in the range. */
 bool is_one_step_off(const struct dtype *type, struct range range, double value);
 
@@ -39,13 +34,5 @@ bool is_one_step_off(const struct dtype *type, struct range range, double value)
 bool is_at_border(const struct problem *problem, const int64_t *at);
 
 void survey_take(const struct evidence *evidence, struct survey *survey);
-
-/* locate.c. The survey found a wrong element. */
-void locate_errors(const struct evidence *evidence, const struct survey *survey,
-                   struct diagnosis *diagnosis);
-
-/* Adds to the text that is there, as far as there is room. */
-__attribute__((format(printf, 3, 4))) void text_append(char *text, size_t size, const char *format,
-                                                       ...);
 
 #endif

@@ -1,5 +1,4 @@
-/* Faults of indexing: the right numbers, read from the wrong places. */
-#include "diagnose/hypothesis.h"
+#include "diagnose/suspect_geometry.h"
 
 #include "core/integer.h"
 
@@ -109,8 +108,8 @@ static bool padding_miscounted(struct hypothesis *hypothesis, int variant)
     refops_axis *const all[] = {axes.d, axes.h, axes.w};
     for (int i = 0; i < 3 && axes.w; i++) {
         refops_axis *axis = all[i];
-        const int64_t span = way == 2 ? axis->taps : (axis->taps - 1) * axis->dilation + 1;
-        const int64_t total = (axis->output - 1) * axis->stride + span - axis->input;
+        const int64_t reach = way == 2 ? axis->taps : (axis->taps - 1) * axis->dilation + 1;
+        const int64_t total = (axis->output - 1) * axis->stride + reach - axis->input;
         const int64_t pads[PAD_WAYS] = {axis->pad_end, 0, max64(total, 0) / 2, total / 2};
         if (way >= 2 && axis->output != ceil_div(axis->input, axis->stride))
             return false;

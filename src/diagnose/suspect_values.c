@@ -1,5 +1,4 @@
-/* Faults of arithmetic and convention: the right places, and something else done with them. */
-#include "diagnose/hypothesis.h"
+#include "diagnose/suspect_values.h"
 
 #include "core/names.h"
 #include "diagnose/survey.h"

@@ -1,5 +1,4 @@
-/* Each operator's formula, with one element's numbers put in. */
-#include "explain/story.h"
+#include "explain/formula.h"
 
 #include "core/names.h"
 

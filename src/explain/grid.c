@@ -32,7 +32,7 @@ struct text plane_name(const char *name, const struct view *view, const int64_t 
 /* The rows or the columns of a plane. An axis that the plane lacks has one, with no label. */
 struct edge {
     int axis;
-    struct span span;
+    struct slice slice;
     const char *prefix; /* of its first label; NULL for no labels */
 };
 
@@ -41,19 +41,19 @@ static struct edge edge_of(const struct grid *grid, int from_last, const char *p
     if (plane_rank(grid->view) < from_last)
         return (struct edge){REFOPS_MAX_RANK, {0, 1, 0}, NULL};
     const int axis = grid->view->dims.rank - from_last;
-    return (struct edge){axis, grid->spans[axis], grid->view->layout.rank ? prefix : ""};
+    return (struct edge){axis, grid->slices[axis], grid->view->layout.rank ? prefix : ""};
 }
 
 static struct text label(const struct edge *edge, int64_t i)
 {
     if (!edge->prefix)
         return (struct text){""};
-    return text_of("%s%" PRId64, i == edge->span.first ? edge->prefix : "", i);
+    return text_of("%s%" PRId64, i == edge->slice.first ? edge->prefix : "", i);
 }
 
 static bool follows_gap(const struct edge *edge, int64_t i)
 {
-    return i > edge->span.first && span_slot(edge->span, i - 1) < 0;
+    return i > edge->slice.first && slice_slot(edge->slice, i - 1) < 0;
 }
 
 static void widen(int *width, const char *text)
@@ -66,7 +66,8 @@ static void print_cells(FILE *out, const struct grid *grid, const struct edge *c
                         int64_t *at)
 {
     int owed = 0; /* the blanks that the last cell ended in */
-    for (int64_t j = columns->span.first; j < columns->span.end; j = span_next(columns->span, j)) {
+    for (int64_t j = columns->slice.first; j < columns->slice.end;
+         j = slice_next(columns->slice, j)) {
         struct text cell;
         if (at) {
             at[columns->axis] = j;
@@ -89,9 +90,10 @@ void grid_print(FILE *out, const struct grid *grid, const int64_t *plane)
     memcpy(at, plane, (size_t)grid->view->dims.rank * sizeof *at);
 
     int margin = 0, width = 0;
-    for (int64_t i = rows.span.first; i < rows.span.end; i = span_next(rows.span, i)) {
+    for (int64_t i = rows.slice.first; i < rows.slice.end; i = slice_next(rows.slice, i)) {
         widen(&margin, label(&rows, i).text);
-        for (int64_t j = columns.span.first; j < columns.span.end; j = span_next(columns.span, j)) {
+        for (int64_t j = columns.slice.first; j < columns.slice.end;
+             j = slice_next(columns.slice, j)) {
             at[rows.axis] = i;
             at[columns.axis] = j;
             widen(&width, grid->cell(grid->context, at).text);
@@ -103,7 +105,7 @@ void grid_print(FILE *out, const struct grid *grid, const int64_t *plane)
         fprintf(out, "  %*s", margin, "");
         print_cells(out, grid, &columns, width, NULL);
     }
-    for (int64_t i = rows.span.first; i < rows.span.end; i = span_next(rows.span, i)) {
+    for (int64_t i = rows.slice.first; i < rows.slice.end; i = slice_next(rows.slice, i)) {
         if (follows_gap(&rows, i))
             fprintf(out, "  %*s\n", margin, "...");
         fprintf(out, "  %*s", margin, label(&rows, i).text);
@@ -118,14 +120,14 @@ static struct text stored_text(const void *context, const int64_t *at)
     return text_of("%s", element_text(view->type, view_address(view, at)).text);
 }
 
-void tensor_print(FILE *out, const struct view *view, const struct span *spans, bool all)
+void tensor_print(FILE *out, const struct view *view, const struct slice *slices, bool all)
 {
-    struct span shown[REFOPS_MAX_RANK] = {0};
+    struct slice shown[REFOPS_MAX_RANK] = {0};
     struct shape planes = {.rank = view->dims.rank - plane_rank(view)};
     bool abridged = false;
     for (int axis = 0; axis < view->dims.rank; axis++) {
-        const int64_t count = spans[axis].end - spans[axis].first;
-        shown[axis] = spans[axis];
+        const int64_t count = slices[axis].end - slices[axis].first;
+        shown[axis] = slices[axis];
         if (axis < planes.rank) {
             planes.size[axis] = count;
         } else if (!all) {
@@ -135,13 +137,13 @@ void tensor_print(FILE *out, const struct view *view, const struct span *spans, 
     }
 
     const struct grid grid = {view, shown, stored_text, view, 0};
-    const struct span numbers = {0, shape_count(&planes), all ? 0 : MOST_PLANES};
-    for (int64_t plane = 0; plane < numbers.end; plane = span_next(numbers, plane)) {
+    const struct slice numbers = {0, shape_count(&planes), all ? 0 : MOST_PLANES};
+    for (int64_t plane = 0; plane < numbers.end; plane = slice_next(numbers, plane)) {
         int64_t at[REFOPS_MAX_RANK] = {0};
         shape_unravel(&planes, plane, at);
         for (int axis = 0; axis < planes.rank; axis++)
-            at[axis] += spans[axis].first;
-        if (plane > 0 && span_slot(numbers, plane - 1) < 0) {
+            at[axis] += slices[axis].first;
+        if (plane > 0 && slice_slot(numbers, plane - 1) < 0) {
             fprintf(out, "\n... %" PRId64 " more planes\n", numbers.end - numbers.most);
             abridged = true;
         }

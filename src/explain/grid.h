@@ -2,7 +2,7 @@
 #ifndef REFOPS_EXPLAIN_GRID_H
 #define REFOPS_EXPLAIN_GRID_H
 
-#include "explain/span.h"
+#include "explain/slice.h"
 
 #include <stdio.h>
 
@@ -13,8 +13,8 @@ int plane_rank(const struct view *view);
 struct text plane_name(const char *name, const struct view *view, const int64_t *at);
 
 struct grid {
-    const struct view *view;  /* for its axes */
-    const struct span *spans; /* by logical axis; they may reach into the padding */
+    const struct view *view;    /* for its axes */
+    const struct slice *slices; /* by logical axis; they may reach into the padding */
     struct text (*cell)(const void *context, const int64_t *at);
     const void *context;
     int label_shift; /* blanks that most cells end in */
@@ -23,7 +23,7 @@ struct grid {
 /* `plane` is the coordinates of any of its elements. */
 void grid_print(FILE *out, const struct grid *grid, const int64_t *plane);
 
-/* Every plane in `spans` under its name. Unless `all`, it leaves out the middle of long axes. */
-void tensor_print(FILE *out, const struct view *view, const struct span *spans, bool all);
+/* Every plane in `slices` under its name. Unless `all`, it leaves out the middle of long axes. */
+void tensor_print(FILE *out, const struct view *view, const struct slice *slices, bool all);
 
 #endif

@@ -1,5 +1,4 @@
-/* The end of a story: the reference, and where the kernel's result lies. */
-#include "explain/story.h"
+#include "explain/outcome.h"
 
 #include "verdict/compare.h"
 

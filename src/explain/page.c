@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "explain/grid.h"
-#include "explain/story.h"
+#include "explain/narrator.h"
 #include "support/escape.h"
 #include "verdict/compare.h"
 #include "verify/report.h"
@@ -26,8 +26,8 @@ static const char *const SCRIPT[] = {
 /* One tensor of the page. */
 struct figure {
     struct text name;
-    const struct view *view;            /* without data for a convpool's intermediate */
-    struct span spans[REFOPS_MAX_RANK]; /* padding included */
+    const struct view *view;              /* without data for a convpool's intermediate */
+    struct slice slices[REFOPS_MAX_RANK]; /* padding included */
     int group_axis;
     int64_t per_group; /* 0 if there are no groups */
     int output;        /* OUTPUT_MAIN or OUTPUT_INDEX; -1 for an input */
@@ -44,8 +44,8 @@ static void add_padding(struct figure *figure, const refops_axis *d, const refop
     for (int i = 0; i < 3; i++) {
         const refops_axis *axis = axes[i];
         const int64_t past_last_tap = axis_input(axis, axis->output - 1, axis->taps - 1) + 1;
-        figure->spans[AXIS_D + i] =
-            (struct span){-axis->pad_begin, max64(axis->input + axis->pad_end, past_last_tap), 0};
+        figure->slices[AXIS_D + i] =
+            (struct slice){-axis->pad_begin, max64(axis->input + axis->pad_end, past_last_tap), 0};
     }
 }
 
@@ -56,7 +56,7 @@ static struct figure figure_of(const struct problem *problem, const char *name,
     struct figure figure = {
         .name = text_of("%s", name), .view = view, .group_axis = AXIS_C, .output = -1};
     for (int axis = 0; axis < view->dims.rank; axis++)
-        figure.spans[axis].end = view->dims.size[axis];
+        figure.slices[axis].end = view->dims.size[axis];
     if (view == &conv->src && problem->op->convolves)
         add_padding(&figure, &conv->d, &conv->h, &conv->w);
     if (view == &problem->pool.src && problem->op->output == ROLE_DST)
@@ -102,7 +102,7 @@ static struct shape drawn_shape(const struct figure *figure)
 {
     struct shape shape = {.rank = figure->view->dims.rank};
     for (int axis = 0; axis < shape.rank; axis++)
-        shape.size[axis] = figure->spans[axis].end - figure->spans[axis].first;
+        shape.size[axis] = figure->slices[axis].end - figure->slices[axis].first;
     return shape;
 }
 
@@ -184,9 +184,9 @@ static void write_plane(FILE *out, const struct page *page, const struct figure 
                         int64_t *at)
 {
     const int rank = figure->view->dims.rank, axes = plane_rank(figure->view);
-    const struct span one = {0, 1, 0};
-    const struct span rows = axes == 2 ? figure->spans[rank - 2] : one;
-    const struct span columns = axes > 0 ? figure->spans[rank - 1] : one;
+    const struct slice one = {0, 1, 0};
+    const struct slice rows = axes == 2 ? figure->slices[rank - 2] : one;
+    const struct slice columns = axes > 0 ? figure->slices[rank - 1] : one;
     const struct axes named = axes_of(figure->view);
 
     fputs("<table><caption>", out);
@@ -241,7 +241,7 @@ static void write_figure(FILE *out, const struct page *page, struct figure *figu
     do {
         int64_t at[REFOPS_MAX_RANK] = {0};
         for (int axis = 0; axis < planes.rank; axis++)
-            at[axis] = figure->spans[axis].first + counted[axis];
+            at[axis] = figure->slices[axis].first + counted[axis];
         const int64_t its_group =
             figure->per_group ? at[figure->group_axis] / figure->per_group : 0;
         if (its_group != group) {

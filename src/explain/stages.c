@@ -2,7 +2,7 @@
 
 #include "case/words.h"
 #include "core/names.h"
-#include "explain/terms.h"
+#include "explain/width.h"
 #include "numeric/activation.h"
 #include "numeric/margins.h"
 #include "numeric/requantise.h"
@@ -10,15 +10,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-
-double sum_total(const struct sum_facts *facts)
-{
-    if (facts->has_nan || (facts->has_plus_inf && facts->has_minus_inf))
-        return NAN;
-    if (facts->has_plus_inf)
-        return INFINITY;
-    return facts->has_minus_inf ? -INFINITY : facts->total;
-}
 
 static void section(const struct stages *stages, const char *title)
 {
@@ -93,7 +84,7 @@ static void tell_sum(const struct stages *stages, bool is_average, struct result
         write_line(writer, sequential ? "math=sequential spells out every step."
                                       : "Integers add exactly, in any order.");
     if (!type->is_integer && (!sequential || facts->may_lose != 0 || facts->may_gain != 0))
-        tell_width(stages);
+        tell_width(stages->story, type, facts);
 }
 
 static void tell_scales(const struct stages *stages)

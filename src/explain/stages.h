@@ -16,13 +16,7 @@ struct stages {
     struct result last;
 };
 
-/* S with its infinite and NaN terms. */
-double sum_total(const struct sum_facts *facts);
-
 void tell_step(struct stages *stages, const struct event *event);
 void tell_stage(struct stages *stages, const struct event *event);
-
-/* width.c: why a floating-point sum has its interval. */
-void tell_width(const struct stages *stages);
 
 #endif

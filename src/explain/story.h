@@ -1,4 +1,4 @@
-/* How one output element comes about, told from the trace of its plain loop. */
+/* A story says how one output element comes about. This is what its parts share. */
 #ifndef REFOPS_EXPLAIN_STORY_H
 #define REFOPS_EXPLAIN_STORY_H
 
@@ -13,19 +13,17 @@ struct story {
     struct writer *writer;
 };
 
-/* Fails, having told what led there, if the element has a fault. */
-refops_status story_tell(const struct story *story, refops_error *error);
-
 /* How many taps the loops visit for one element. Saturates at INT64_MAX. */
 int64_t story_taps(const struct problem *problem);
 
 /* What a convpool's intermediate image is called. */
 #define CONVOLVED_NAME "conv"
 
-/* The parts of a story, each in the file of its name. */
+/* The tensor of an operand of any stage, and its name: "src[0,1,2,3]". */
+const struct view *operand_view(const struct problem *problem, const struct operand *x);
+struct text operand_name(const struct problem *problem, const struct operand *x);
 
-void tell_formula(const struct story *story);
-void tell_window(const struct story *story);
-void tell_outcome(const struct story *story, struct result result);
+/* S with its infinite and NaN terms. */
+double sum_total(const struct sum_facts *facts);
 
 #endif

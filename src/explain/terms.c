@@ -1,19 +1,6 @@
 #include "explain/terms.h"
 
-#include "explain/stages.h"
-
 #include <inttypes.h>
-
-static const struct view *operand_view(const struct problem *problem, const struct operand *x)
-{
-    return x->view ? x->view : &problem->conv.dst;
-}
-
-struct text operand_name(const struct problem *problem, const struct operand *x)
-{
-    return element_name(x->view ? role_name(x->view->role) : CONVOLVED_NAME,
-                        operand_view(problem, x), x->at);
-}
 
 static bool sums_integers(const struct problem *problem)
 {
@@ -194,9 +181,9 @@ void terms_add(struct term_table *table, const struct event *event)
     const int64_t number = table->told++;
     if (event->kind == EVENT_CANDIDATE && event->taken)
         table->winner = event->x;
-    if (span_slot(table->rows, number) < 0)
+    if (slice_slot(table->rows, number) < 0)
         return;
-    if (number > 0 && span_slot(table->rows, number - 1) < 0)
+    if (number > 0 && slice_slot(table->rows, number - 1) < 0)
         write_row(table->story->writer,
                   text_of("...\t%" PRId64 " more", table->rows.end - table->rows.most).text);
 

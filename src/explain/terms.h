@@ -2,13 +2,13 @@
 #ifndef REFOPS_EXPLAIN_TERMS_H
 #define REFOPS_EXPLAIN_TERMS_H
 
-#include "explain/span.h"
+#include "explain/slice.h"
 #include "explain/story.h"
 
 struct term_table {
     const struct story *story;
     bool is_convolution; /* and not a pooling or its gradient */
-    struct span rows;    /* their numbers, from 0 */
+    struct slice rows;   /* their numbers, from 0 */
     int64_t told;
     struct range last_stage; /* in a convpool: of the pixel that is pooled next */
     struct operand winner;   /* of a maximum */
@@ -20,8 +20,5 @@ void terms_begin(struct term_table *table);
 void terms_add(struct term_table *table, const struct event *event);
 
 void tell_arguments(const struct story *story, const struct event *event);
-
-/* "src[0,1,2,3]", for an operand of any stage. */
-struct text operand_name(const struct problem *problem, const struct operand *x);
 
 #endif

@@ -1,6 +1,7 @@
 #include "explain/text.h"
 
 #include "io/convert.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -20,10 +21,9 @@ struct text text_of(const char *format, ...)
 
 void text_add(struct text *text, const char *format, ...)
 {
-    const size_t length = strlen(text->text);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text->text + length, sizeof text->text - length, format, arguments);
+    text_append_list(text->text, sizeof text->text, format, arguments);
     va_end(arguments);
 }
 

@@ -1,5 +1,4 @@
-/* Why a floating-point sum's interval is as wide as it is. docs/numerics.md has the argument. */
-#include "explain/stages.h"
+#include "explain/width.h"
 
 #include "core/names.h"
 #include "numeric/interval.h"
@@ -58,11 +57,10 @@ static void tell_error(struct writer *writer, const struct numerics *numerics,
     }
 }
 
-void tell_width(const struct stages *stages)
+void tell_width(const struct story *story, const struct dtype *type, const struct sum_facts *facts)
 {
-    struct writer *writer = stages->story->writer;
-    const struct numerics *numerics = &stages->story->problem->numerics;
-    const struct sum_facts *facts = &stages->facts;
+    struct writer *writer = story->writer;
+    const struct numerics *numerics = &story->problem->numerics;
     if (!isfinite(sum_total(facts))) {
         write_line(
             writer, "%s in every order.",
@@ -79,9 +77,8 @@ void tell_width(const struct stages *stages)
         if (bound.overflows)
             write_line(writer, "M + E is beyond %s, so some orders overflow and others do not.",
                        numerics->acc->name);
-        else if (stages->type->format != &FORMAT_F32)
-            write_line(writer, "A kernel may narrow to %s directly or through f32%s.",
-                       stages->type->name,
+        else if (type->format != &FORMAT_F32)
+            write_line(writer, "A kernel may narrow to %s directly or through f32%s.", type->name,
                        facts->bias != 0 ? ", and before or after it adds the bias" : "");
         if (numerics->ftz)
             write_line(writer, "Under ftz=1 a subnormal result may become 0.");

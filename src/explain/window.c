@@ -1,12 +1,11 @@
-/* The window, drawn on the input: the cells that the trace shows the loop to have read. */
-#include "explain/grid.h"
-#include "explain/story.h"
+#include "explain/window.h"
 
 #include "core/integer.h"
+#include "explain/grid.h"
 
 #include <inttypes.h>
 
-enum { MOST_SLICES = 4, MOST_CELLS = 12, MARGIN = 2 };
+enum { MOST_PLANES = 4, MOST_CELLS = 12, MARGIN = 2 };
 
 struct picture {
     struct trace trace;
@@ -19,14 +18,14 @@ struct picture {
 
     /* The first pass finds the box round the cells that are read, and the second marks them. */
     bool found, is_marking;
-    struct span spans[LOGICAL_RANK];
-    bool marked[MOST_SLICES][MOST_CELLS][MOST_CELLS];
+    struct slice slices[LOGICAL_RANK];
+    bool marked[MOST_PLANES][MOST_CELLS][MOST_CELLS];
 };
 
 static bool find_slots(const struct picture *picture, const int64_t *at, int64_t *slots)
 {
     for (int axis = AXIS_D; axis <= AXIS_W; axis++)
-        slots[axis] = span_slot(picture->spans[axis], at[axis]);
+        slots[axis] = slice_slot(picture->slices[axis], at[axis]);
     return slots[AXIS_D] >= 0 && slots[AXIS_H] >= 0 && slots[AXIS_W] >= 0;
 }
 
@@ -45,11 +44,11 @@ static void note_read(struct trace *trace, const struct event *event)
         return;
     }
     for (int axis = 0; axis < LOGICAL_RANK; axis++) {
-        struct span *span = &picture->spans[axis];
+        struct slice *slice = &picture->slices[axis];
         if (!picture->found)
-            *span = (struct span){x->at[axis], x->at[axis] + 1, 0};
-        span->first = min64(span->first, x->at[axis]);
-        span->end = max64(span->end, x->at[axis] + 1);
+            *slice = (struct slice){x->at[axis], x->at[axis] + 1, 0};
+        slice->first = min64(slice->first, x->at[axis]);
+        slice->end = max64(slice->end, x->at[axis] + 1);
     }
     picture->found = true;
 }
@@ -61,10 +60,10 @@ static void add_surroundings(struct picture *picture, int axis)
     const int64_t first = padded ? -padded->pad_begin : 0;
     const int64_t end = picture->view->dims.size[axis] + (padded ? padded->pad_end : 0);
     const int64_t margin = end - first <= MOST_CELLS ? MOST_CELLS : MARGIN;
-    struct span *span = &picture->spans[axis];
-    span->first = min64(span->first, max64(span->first - margin, first));
-    span->end = max64(span->end, min64(span->end + margin, end));
-    span->most = MOST_CELLS;
+    struct slice *slice = &picture->slices[axis];
+    slice->first = min64(slice->first, max64(slice->first - margin, first));
+    slice->end = max64(slice->end, min64(slice->end + margin, end));
+    slice->most = MOST_CELLS;
 }
 
 static struct text contents(const struct picture *picture, const int64_t *at)
@@ -98,16 +97,16 @@ static struct text legend(const struct picture *picture)
     bool pads = false, overhangs = false;
     for (int axis = AXIS_D; axis <= AXIS_W && picture->padded[axis]; axis++) {
         const refops_axis *padded = picture->padded[axis];
-        const struct span *span = &picture->spans[axis];
-        pads |= span->first < 0 || (span->end > padded->input && padded->pad_end > 0);
-        overhangs |= span->end > padded->input + padded->pad_end;
+        const struct slice *slice = &picture->slices[axis];
+        pads |= slice->first < 0 || (slice->end > padded->input && padded->pad_end > 0);
+        overhangs |= slice->end > padded->input + padded->pad_end;
     }
     struct text text = text_of("[ ] is read");
     for (int axis = AXIS_N; axis <= AXIS_C; axis++) {
-        const struct span *span = &picture->spans[axis];
-        if (span->end - span->first > 1)
+        const struct slice *slice = &picture->slices[axis];
+        if (slice->end - slice->first > 1)
             text_add(&text, ", in each of %s %" PRId64 "..%" PRId64,
-                     axis == AXIS_N ? "images" : "channels", span->first, span->end - 1);
+                     axis == AXIS_N ? "images" : "channels", slice->first, slice->end - 1);
     }
     text_add(&text, "%s%s", pads ? "; . is padding" : "",
              overhangs ? "; ~ is past the padding" : "");
@@ -124,22 +123,22 @@ static void draw(const struct story *story, struct picture picture)
         write_line(story->writer, "Nothing of %s is read: no window has a tap here.", picture.name);
         return;
     }
-    picture.spans[AXIS_D].most = MOST_SLICES;
+    picture.slices[AXIS_D].most = MOST_PLANES;
     add_surroundings(&picture, AXIS_H);
     add_surroundings(&picture, AXIS_W);
     picture.is_marking = true;
     problem_element(story->problem, output, story->at, &picture.trace);
 
-    const struct grid grid = {picture.view, picture.spans, draw_cell, &picture, 1};
-    const struct span slices = picture.spans[AXIS_D];
-    for (int64_t d = slices.first; d < slices.end; d = span_next(slices, d)) {
-        const int64_t at[LOGICAL_RANK] = {picture.spans[AXIS_N].first, picture.spans[AXIS_C].first,
-                                          d};
+    const struct grid grid = {picture.view, picture.slices, draw_cell, &picture, 1};
+    const struct slice depths = picture.slices[AXIS_D];
+    for (int64_t d = depths.first; d < depths.end; d = slice_next(depths, d)) {
+        const int64_t at[LOGICAL_RANK] = {picture.slices[AXIS_N].first,
+                                          picture.slices[AXIS_C].first, d};
         const struct text name = plane_name(picture.name, picture.view, at);
-        if (d == slices.first)
+        if (d == depths.first)
             write_line(story->writer, "%s: %s", name.text, legend(&picture).text);
         else
-            write_line(story->writer, "%s%s", span_slot(slices, d - 1) < 0 ? "... " : "",
+            write_line(story->writer, "%s%s", slice_slot(depths, d - 1) < 0 ? "... " : "",
                        name.text);
         grid_print(story->writer->out, &grid, at);
     }

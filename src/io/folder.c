@@ -222,8 +222,8 @@ static refops_status write_text(const char *path, const void *text, refops_error
     FILE *file = fopen(path, "w");
     if (!file)
         return file_error(path, error);
-    const bool failed = fputs(text, file) == EOF;
-    return fclose(file) != 0 || failed ? file_error(path, error) : REFOPS_OK;
+    fputs(text, file);
+    return file_close_written(file, path, error);
 }
 
 refops_status folder_add_text(struct folder *folder, const char *name, const char *text,
@@ -297,8 +297,7 @@ static refops_status stage_record(const struct folder *folder, refops_error *err
         if (entry->staged)
             fprintf(record, "%016" PRIx64 " %" PRId64 " %s\n", entry->fingerprint.hash,
                     entry->fingerprint.size, entry->name);
-    const bool failed = ferror(record);
-    return fclose(record) != 0 || failed ? file_error(path.text, error) : REFOPS_OK;
+    return file_close_written(record, path.text, error);
 }
 
 static bool was_added(const struct folder *folder, const char *name)

@@ -2,7 +2,17 @@
 #ifndef REFOPS_IO_NPY_H
 #define REFOPS_IO_NPY_H
 
-#include "io/tensor_file.h"
+#include "core/dtype.h"
+#include "core/shape.h"
+
+/* What a header says of its file. For a raw file, the user says it. */
+struct tensor_file {
+    const char *path;         /* the caller's string */
+    const struct dtype *type; /* bf16 for NumPy's 2-byte void, which is how ml_dtypes saves it */
+    struct shape shape;
+    bool big_endian, fortran_order;
+    int64_t data_offset;
+};
 
 /* Headers that we read may be padded this far; those that we write are much shorter. */
 enum { NPY_MAX_HEADER = 16384 };

@@ -3,8 +3,6 @@
 #include "core/integer.h"
 #include "core/memory.h"
 #include "io/convert.h"
-#include "io/file.h"
-#include "io/npy.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

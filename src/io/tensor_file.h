@@ -3,15 +3,8 @@
 #define REFOPS_IO_TENSOR_FILE_H
 
 #include "core/view.h"
-
-/* What a file holds. Its size has been checked against this. */
-struct tensor_file {
-    const char *path;         /* the caller's string */
-    const struct dtype *type; /* bf16 for NumPy's 2-byte void, which is how ml_dtypes saves it */
-    struct shape shape;
-    bool big_endian, fortran_order;
-    int64_t data_offset;
-};
+#include "io/file.h"
+#include "io/npy.h"
 
 /* These read no data. A raw file is little-endian and row-major. */
 refops_status tensor_file_inspect_npy(struct tensor_file *file, const char *path,
@@ -49,7 +42,6 @@ refops_status tensor_file_write_npy(const char *path, const struct view *view, r
 refops_status tensor_file_write_raw(const char *path, const struct view *view, refops_error *error);
 
 /* The fingerprint that the view's .npy file will have. False if only the file can tell. */
-struct fingerprint;
 bool tensor_file_foresee_npy(const struct view *view, struct fingerprint *fingerprint);
 
 #endif

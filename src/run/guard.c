@@ -49,18 +49,18 @@ static void set_strides(struct guarded *guarded, enum striding striding, int rep
         if (axis != repeating_axis)
             stride = stride * size + (has_gaps ? 1 + (guarded->buffer + axis) % 3 : 0);
     }
-    guarded->span = (size_t)(last + 1) * guarded->element_bytes;
+    guarded->length = (size_t)(last + 1) * guarded->element_bytes;
 }
 
 static refops_status place(struct guarded *guarded, struct arena *arena, enum position position,
                            struct promise promise, refops_error *error)
 {
     const size_t lead = promise.alignment > GUARD_BYTES ? 2 * promise.alignment : GUARD_BYTES;
-    const size_t size = lead + promise.alignment + guarded->span + promise.slack + GUARD_BYTES;
+    const size_t size = lead + promise.alignment + guarded->length + promise.slack + GUARD_BYTES;
     const refops_status status = arena_block(arena, guarded->buffer, size, &guarded->block, error);
     if (status != REFOPS_OK)
         return status;
-    const size_t last_start = guarded->block.size - promise.slack - guarded->span;
+    const size_t last_start = guarded->block.size - promise.slack - guarded->length;
     switch (position) {
     case AT_ALIGNED: guarded->start = lead; break;
     case AT_MISALIGNED: guarded->start = lead + promise.alignment; break;
@@ -138,7 +138,7 @@ refops_status guard_workspace(struct guarded *guarded, struct arena *arena, cons
                               size_t bytes, size_t alignment, refops_error *error)
 {
     *guarded = (struct guarded){
-        .buffer = BUFFER_WORKSPACE, .guard = OUTPUT_GUARD, .element_bytes = bytes, .span = bytes};
+        .buffer = BUFFER_WORKSPACE, .guard = OUTPUT_GUARD, .element_bytes = bytes, .length = bytes};
     const refops_status status =
         place(guarded, arena, run->position, (struct promise){alignment, 0}, error);
     if (status == REFOPS_OK)
@@ -221,7 +221,7 @@ struct place_text guard_place(const struct guarded *guarded, uintptr_t address)
         return place;
     const char *name = buffer_name(guarded->buffer);
     const uintptr_t start = (uintptr_t)guarded->block.bytes + guarded->start;
-    const uintptr_t end = start + guarded->span;
+    const uintptr_t end = start + guarded->length;
     if (address < start)
         snprintf(place.text, sizeof place.text, "%" PRIuPTR " bytes before the start of %s",
                  start - address, name);

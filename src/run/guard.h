@@ -15,8 +15,8 @@ struct promise {
 /* Plain data. Every byte of the block that is no element holds `guard`. */
 struct guarded {
     int buffer;
-    struct block block; /* NULL bytes: the call has no such buffer */
-    size_t start, span; /* the elements lie in bytes [start, start + span) of the block */
+    struct block block;   /* NULL bytes: the call has no such buffer */
+    size_t start, length; /* the elements lie in bytes [start, start + length) of the block */
     unsigned char guard;
     size_t element_bytes;
     struct shape shape;

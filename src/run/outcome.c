@@ -1,5 +1,7 @@
 #include "run/outcome.h"
 
+#include "support/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,10 +29,9 @@ void outcome_set(struct outcome *outcome, enum outcome_kind kind, const char *fo
 
 void outcome_add(struct outcome *outcome, const char *format, ...)
 {
-    const size_t used = strlen(outcome->details);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(outcome->details + used, sizeof outcome->details - used, format, arguments);
+    text_append_list(outcome->details, sizeof outcome->details, format, arguments);
     va_end(arguments);
 }
 

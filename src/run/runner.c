@@ -8,8 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The cost of a case is its terms, and so many more for each output. Above LARGE_COST it is large.
- */
+/* A case is large if its terms, plus OUTPUT_COST for each output, are more than LARGE_COST. */
 enum { OUTPUT_COST = 16, LARGE_COST = 1 << 15 };
 
 struct runner {
@@ -219,7 +218,7 @@ static refops_status run_once(struct runner *runner, const struct request *reque
 }
 
 /* A few large cases take most of a built-in suite's time. Each gets the runs that every case does,
- * and one of the others by lot. */
+ * and one of the others at random. */
 static unsigned choose_runs(const struct runner *runner, const struct request *request)
 {
     const struct problem *problem = &runner->fixtures[VARIANT_NONE].data.problem;

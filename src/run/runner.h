@@ -1,4 +1,4 @@
-/* Putting one case through all its runs, in the process in which the backend is open. */
+/* The runner puts one case through all its runs, in the process in which the backend is open. */
 #ifndef REFOPS_RUN_RUNNER_H
 #define REFOPS_RUN_RUNNER_H
 
@@ -23,7 +23,7 @@ struct watch {
 
 struct runner;
 
-/* Opens the backend. The arguments outlive the runner, which are NULL after a failure. */
+/* Opens the backend. The arguments must outlive the runner. *runner is NULL after a failure. */
 refops_status runner_open(struct runner **runner, const struct backend *backend,
                           const struct runner_settings *settings, struct watch *watch,
                           refops_error *error);

@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "refops/backend.h"
+#include "support/text.h"
 
-#include <stdio.h>
 #include <string.h>
 
 const struct run RUNS[RUN_COUNT] = {
@@ -34,10 +34,8 @@ const struct run RUNS[RUN_COUNT] = {
 static refops_status no_such_run(const char *name, size_t length, refops_error *error)
 {
     char names[256] = "all";
-    for (int run = 0; run < RUN_COUNT; run++) {
-        const size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, ", %s", RUNS[run].name);
-    }
+    for (int run = 0; run < RUN_COUNT; run++)
+        text_append(names, sizeof names, ", %s", RUNS[run].name);
     return bad_input(error, "--runs: \"%.*s\" is none of %s", (int)length, name, names);
 }
 

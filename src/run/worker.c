@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 
 /* A device may take long to start, however quick its kernels are. */
 static const double LEAST_OPEN_TIMEOUT = 120;
@@ -30,13 +29,6 @@ struct worker {
     struct runner *runner; /* if there is no process */
     struct process process;
 };
-
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 struct worker *worker_new(const struct backend *backend, const struct worker_settings *settings)
 {

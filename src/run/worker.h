@@ -29,7 +29,4 @@ refops_status worker_stop(struct worker *worker, refops_error *error);
 
 void worker_free(struct worker *worker);
 
-/* From any fixed moment. */
-double seconds_now(void);
-
 #endif

@@ -42,7 +42,7 @@ static bool print_special(FILE *out, enum escape escape, unsigned char byte)
     return true;
 }
 
-static void print_span(FILE *out, enum escape escape, const char *text, size_t size)
+static void print_bytes(FILE *out, enum escape escape, const char *text, size_t size)
 {
     const unsigned char *next = (const unsigned char *)text, *end = next + size;
     while (next < end) {
@@ -60,7 +60,7 @@ static void print_span(FILE *out, enum escape escape, const char *text, size_t s
 
 void print_escaped(FILE *out, enum escape escape, const char *text)
 {
-    print_span(out, escape, text, strlen(text));
+    print_bytes(out, escape, text, strlen(text));
 }
 
 void print_escaped_lines(FILE *out, enum escape escape, const char *prefix, const char *text)
@@ -68,7 +68,7 @@ void print_escaped_lines(FILE *out, enum escape escape, const char *prefix, cons
     while (*text) {
         const size_t length = strcspn(text, "\n");
         fputs(prefix, out);
-        print_span(out, escape, text, length);
+        print_bytes(out, escape, text, length);
         fputc('\n', out);
         text += length + (text[length] == '\n');
     }

@@ -7,7 +7,7 @@
 
 static const double FIRST_DRAW = 0.5, REDRAW = 0.1; /* seconds */
 
-static double seconds(void)
+double seconds_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -17,14 +17,14 @@ static double seconds(void)
 static void draw(void *user, double done)
 {
     struct meter *meter = user;
-    if (!meter->on_terminal || seconds() < meter->next_draw)
+    if (!meter->on_terminal || seconds_now() < meter->next_draw)
         return;
     fprintf(stderr, "\r\033[K%s: %.0f%%", meter->label,
             100 * ((double)meter->step + done) / (double)meter->steps);
     if (meter->steps > 1)
         fprintf(stderr, " (%" PRId64 " of %" PRId64 ")", meter->step + 1, meter->steps);
     meter->drawn = true;
-    meter->next_draw = seconds() + REDRAW;
+    meter->next_draw = seconds_now() + REDRAW;
 }
 
 void meter_start(struct meter *meter, const char *label, int64_t steps)
@@ -32,7 +32,7 @@ void meter_start(struct meter *meter, const char *label, int64_t steps)
     *meter = (struct meter){.progress = {draw, meter},
                             .label = label,
                             .steps = steps,
-                            .next_draw = seconds() + FIRST_DRAW,
+                            .next_draw = seconds_now() + FIRST_DRAW,
                             .on_terminal = isatty(STDERR_FILENO)};
 }
 

@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* From any fixed moment. */
+double seconds_now(void);
+
 struct meter {
     struct progress progress; /* hand this to the work */
     const char *label;

@@ -118,7 +118,7 @@ START_TEST(says_where)
     set_scene(&scene, "conv src=2x4x6x6 filter=9x3x3x2 layout=nhwc groups=3 pad=1");
     spoil(scene.got, REGIONS[_i].first, REGIONS[_i].last, 99);
     const struct diagnosis diagnosis = diagnosis_of(&scene, scene.got, NULL);
-    ck_assert_str_eq(diagnosis.where, REGIONS[_i].where);
+    ck_assert_str_eq(diagnosis.location.where, REGIONS[_i].where);
     ck_assert_ptr_null(diagnosis.cause_id);
     end_scene(&scene);
 }
@@ -150,7 +150,7 @@ START_TEST(all_zeros_fit_too_much_to_name_a_cause)
     set_scene(&scene, "pool src=1x4x8x8 window=2 data=negative");
     spoil(scene.got, (int64_t[5]){0}, (int64_t[]){9, 9, 9, 9, 9}, 0);
     const struct diagnosis diagnosis = diagnosis_of(&scene, scene.got, NULL);
-    ck_assert_str_eq(diagnosis.where, "everywhere; each wrong element is 0");
+    ck_assert_str_eq(diagnosis.location.where, "everywhere; each wrong element is 0");
     ck_assert_ptr_null(diagnosis.cause_id);
     end_scene(&scene);
 }
@@ -170,7 +170,8 @@ START_TEST(arbitrary_values_get_no_cause)
         struct evidence evidence = {&scene.data.problem, scene.got, &output->lo, &output->hi, NULL};
         struct diagnosis diagnosis;
         diagnose(&evidence, &diagnosis);
-        ck_assert_msg(!*diagnosis.where, "%s is right, but: %s", line.text, diagnosis.where);
+        ck_assert_msg(!*diagnosis.location.where, "%s is right, but: %s", line.text,
+                      diagnosis.location.where);
         do
             view_set(scene.got, at, (double)rng_between(&rng, 9, 120));
         while (shape_next(&scene.got->dims, at));

@@ -1,7 +1,7 @@
 /* Reads back what `explain` prints, as a person would. Each operand must be what lies in memory at
  * its printed offset, and the printed terms, added up by GMP, must give the reference. */
-#include "explain/span.h"
-#include "explain/story.h"
+#include "explain/narrator.h"
+#include "explain/slice.h"
 #include "generate/random_case.h"
 #include "support/cases.h"
 #include "support/rational.h"

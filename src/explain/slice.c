@@ -1,4 +1,4 @@
-#include "explain/span.h"
+#include "explain/slice.h"
 
 #include "core/error.h"
 
@@ -7,30 +7,30 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int64_t left_out(struct span span)
+static int64_t left_out(struct slice slice)
 {
-    const int64_t count = span.end - span.first;
-    return span.most && count > span.most ? count - span.most : 0;
+    const int64_t count = slice.end - slice.first;
+    return slice.most && count > slice.most ? count - slice.most : 0;
 }
 
-static int64_t head_count(struct span span)
+static int64_t head_count(struct slice slice)
 {
-    return span.most - span.most / 4;
+    return slice.most - slice.most / 4;
 }
 
-int64_t span_slot(struct span span, int64_t i)
+int64_t slice_slot(struct slice slice, int64_t i)
 {
-    const int64_t position = i - span.first;
-    if (i < span.first || i >= span.end)
+    const int64_t position = i - slice.first;
+    if (i < slice.first || i >= slice.end)
         return -1;
-    if (position < head_count(span))
+    if (position < head_count(slice))
         return position;
-    return position - left_out(span) >= head_count(span) ? position - left_out(span) : -1;
+    return position - left_out(slice) >= head_count(slice) ? position - left_out(slice) : -1;
 }
 
-int64_t span_next(struct span span, int64_t i)
+int64_t slice_next(struct slice slice, int64_t i)
 {
-    return i + 1 + (i + 1 - span.first == head_count(span) ? left_out(span) : 0);
+    return i + 1 + (i + 1 - slice.first == head_count(slice) ? left_out(slice) : 0);
 }
 
 static const char *skip_blanks(const char *text)
@@ -51,13 +51,13 @@ static bool take_number(const char **text, int64_t *number)
 }
 
 /* The number of items, or -1 if the text is no list of them. A range's open end is INT64_MAX. */
-static int parse_items(const char *text, struct span *items)
+static int parse_items(const char *text, struct slice *items)
 {
     const char *bracket = strpbrk(text, "[(");
     text = skip_blanks(bracket ? bracket + 1 : text);
     int count = 0;
     while (*text && !strchr("])", *text) && count < REFOPS_MAX_RANK) {
-        struct span item = {0, INT64_MAX, 0};
+        struct slice item = {0, INT64_MAX, 0};
         const bool has_first = take_number(&text, &item.first);
         if (*text == ':') {
             text++;
@@ -74,10 +74,10 @@ static int parse_items(const char *text, struct span *items)
 }
 
 static refops_status parse(const char *text, const struct view *view, bool wants_element,
-                           struct span *spans, refops_error *error)
+                           struct slice *slices, refops_error *error)
 {
     const struct axes axes = axes_of(view);
-    struct span items[REFOPS_MAX_RANK];
+    struct slice items[REFOPS_MAX_RANK];
     const int count = parse_items(text, items);
     if (count < 0 || count > axes.count || (wants_element && count < axes.count))
         return bad_input(error,
@@ -87,35 +87,35 @@ static refops_status parse(const char *text, const struct view *view, bool wants
                          axes.count == 1 ? "" : "s", sizes_text(view).text);
 
     for (int axis = 0; axis < view->dims.rank; axis++)
-        spans[axis] = (struct span){0, view->dims.size[axis], 0};
+        slices[axis] = (struct slice){0, view->dims.size[axis], 0};
     for (int i = 0; i < count; i++) {
-        struct span *span = &spans[axes.number[i]];
-        if (items[i].first >= span->end || items[i].first >= items[i].end)
+        struct slice *slice = &slices[axes.number[i]];
+        if (items[i].first >= slice->end || items[i].first >= items[i].end)
             return bad_input(error,
                              "--at %.80s: nothing lies there on axis %d of %d, which runs from 0 "
                              "to %" PRId64
                              ". Coordinates are logical, whatever the layout: the sizes are %s",
-                             text, i + 1, axes.count, span->end - 1, sizes_text(view).text);
-        span->first = items[i].first;
-        span->end = items[i].end < span->end ? items[i].end : span->end;
-        if (wants_element && span->end - span->first > 1)
+                             text, i + 1, axes.count, slice->end - 1, sizes_text(view).text);
+        slice->first = items[i].first;
+        slice->end = items[i].end < slice->end ? items[i].end : slice->end;
+        if (wants_element && slice->end - slice->first > 1)
             return bad_input(error, "--at %.80s: name one element, not a range", text);
     }
     return REFOPS_OK;
 }
 
-refops_status spans_parse(const char *text, const struct view *view, struct span *spans,
-                          refops_error *error)
+refops_status slices_parse(const char *text, const struct view *view, struct slice *slices,
+                           refops_error *error)
 {
-    return parse(text, view, false, spans, error);
+    return parse(text, view, false, slices, error);
 }
 
 refops_status coordinates_parse(const char *text, const struct view *view, int64_t *at,
                                 refops_error *error)
 {
-    struct span spans[REFOPS_MAX_RANK] = {0};
-    const refops_status status = parse(text, view, true, spans, error);
+    struct slice slices[REFOPS_MAX_RANK] = {0};
+    const refops_status status = parse(text, view, true, slices, error);
     for (int axis = 0; status == REFOPS_OK && axis < view->dims.rank; axis++)
-        at[axis] = spans[axis].first;
+        at[axis] = slices[axis].first;
     return status;
 }

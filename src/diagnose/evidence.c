@@ -1,0 +1,34 @@
+#include "diagnose/evidence.h"
+
+#include <math.h>
+#include <string.h>
+
+bool evidence_has_interval(const struct evidence *evidence)
+{
+    return evidence->lo && evidence->hi && view_present(evidence->lo);
+}
+
+struct range evidence_range(const struct evidence *evidence, const int64_t *at)
+{
+    if (evidence_has_interval(evidence))
+        return range_decode(view_get(evidence->lo, at), view_get(evidence->hi, at));
+    return problem_element(evidence->problem, evidence->got->role, at, NULL).stored;
+}
+
+bool evidence_is_right(const struct evidence *evidence, const int64_t *at)
+{
+    const double got = view_get(evidence->got, at);
+    const struct range range = evidence_range(evidence, at);
+    if (evidence->got->role != ROLE_INDEX || range_is_single(range))
+        return range_accepts(range, got);
+    return pool_index_is_legal(&evidence->problem->pool, at, got);
+}
+
+bool evidence_is_unwritten(const struct evidence *evidence, const int64_t *at)
+{
+    const struct view *got = evidence->got, *before = evidence->before;
+    /* A NaN that was read from a workspace may come through with the very bits of the junk. */
+    return before && view_present(before) && before->type == got->type &&
+           !isnan(view_get(before, at)) &&
+           memcmp(view_address(got, at), view_address(before, at), (size_t)got->type->bytes) == 0;
+}
