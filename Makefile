@@ -1,5 +1,5 @@
 # `make` builds build/refops and the libraries. `make help` lists the other targets.
-# Each part of the project adds its own in mk/.
+# Those are in mk/, one file to a topic.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -28,9 +28,10 @@ $(foreach name,CC CPPFLAGS CFLAGS LDFLAGS,$(if $(filter -Ofast $(INEXACT_FLAGS),
 TARGET_FLAGS = $(filter -m32 -m64 -mabi=% -m%-endian --target=% --sysroot=% -B%,$(CFLAGS))
 OBJCOPY ?= $(shell $(CC) $(TARGET_FLAGS) -print-prog-name=objcopy)
 
-# WERROR=1 makes warnings errors, as CI does.
+# WERROR=1 makes warnings errors, as CI does. A switch that misses an enumerator is always an error,
+# so that a new operator, dtype or function does not compile until each such switch knows it.
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
-            -Wmissing-prototypes -Wvla $(if $(filter 1,$(WERROR)),-Werror)
+            -Wmissing-prototypes -Wvla -Werror=switch $(if $(filter 1,$(WERROR)),-Werror)
 
 # These follow the user's CFLAGS, so that no flag changes a result. Link-time optimisation would
 # compile the static library again under its user's flags, and keep its internal names global.
@@ -42,6 +43,12 @@ ALL_CFLAGS = -std=c11 $(WARNINGS) $(PROJECT_CPPFLAGS) $(CPPFLAGS) $(CFLAGS) $(EX
              $(THREAD_FLAGS) -fPIC -fvisibility=hidden
 LIBS = -lm $(THREAD_FLAGS) $(LDLIBS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(EXACT_FLAGS)
+
+# Examples and test plug-ins see only the public headers and the library, as a user's code does.
+USER_CC = $(CC) -std=c11 $(WARNINGS) -Iinclude -D_POSIX_C_SOURCE=200809L $(CPPFLAGS) $(CFLAGS) \
+          $(LDFLAGS)
+PUBLIC_HEADERS := include/refops.h $(wildcard include/refops/*.h)
+CHECK_LIBS = $(shell pkg-config --libs check)
 
 CLI_SOURCES := $(wildcard src/cli/*.c)
 LIB_SOURCES := $(filter-out $(CLI_SOURCES),$(wildcard src/*/*.c))
@@ -76,6 +83,27 @@ $(BUILD)/obj/%.o: %.c $(SETTINGS_FILE)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(FILE_CFLAGS) -MMD -MP -MT '$$(BUILD)/obj/$*.o' -c $< -o $@
 
+$(BUILD)/obj/backends/%.o $(BUILD)/obj/bench/%.o: FILE_CFLAGS += -Ibackends
+
+# The built-in suites, and the style and script of `explain --html`, are compiled in: each line
+# becomes a C string. `?` is escaped against trigraphs.
+EMBEDDED := $(BUILD)/obj/embedded
+EMBEDDED_FILES := $(EMBEDDED)/page.css.inc $(EMBEDDED)/page.js.inc \
+                  $(patsubst golden/suites/%.txt,$(EMBEDDED)/%.inc,$(wildcard golden/suites/*.txt))
+EMBEDDERS := src/explain/page.c src/suite/load.c
+TO_C_STRINGS := -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n",/'
+
+$(EMBEDDED)/%.inc: src/explain/%
+	@mkdir -p $(@D)
+	@sed $(TO_C_STRINGS) $< >$@
+
+$(EMBEDDED)/%.inc: golden/suites/%.txt
+	@mkdir -p $(@D)
+	@sed -e 's/\#.*//' $(TO_C_STRINGS) $< >$@
+
+$(EMBEDDERS:%.c=$(BUILD)/obj/%.o): $(EMBEDDED_FILES)
+$(EMBEDDERS:%.c=$(BUILD)/obj/%.o): FILE_CFLAGS += -I$(EMBEDDED)
+
 $(INTERNAL_LIB): $(LIB_OBJECTS)
 	@rm -f $@
 	@$(AR) qcs $@ $^
@@ -104,4 +132,4 @@ help: ## this list
 	    awk -F'|' '{ printf "  %-20s %s\n", $$1, $$2 }'
 
 include $(sort $(wildcard mk/*.mk))
--include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD)/obj $(BUILD)/tidy -name '*.d' 2>/dev/null)

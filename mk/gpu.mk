@@ -22,6 +22,8 @@ HAVE_CUDNN := $(if $(NVCC),$(wildcard $(CUDNN_HOME)/include/cudnn.h /usr/include
 HAVE_OPENCL := $(wildcard /usr/include/CL/cl.h /usr/local/include/CL/cl.h)
 
 GPU_OBJ := $(BUILD)/obj/backends/gpu
+GPU_TEST_OBJ := $(BUILD)/obj/tests/backends/gpu
+GPU_TESTS := $(BUILD)/tests/backends/gpu
 GPU_KERNELS := conv pool convpool
 GPU_HEADERS := $(wildcard backends/gpu/*.h backends/gpu/*.cuh backends/common/*.h include/refops/*.h)
 GPU_INCLUDES := -Iinclude -Ibackends
@@ -30,21 +32,17 @@ GPU_SHARED := $(addprefix $(GPU_OBJ)/,backend.o per_group.o problem.o) $(GPU_STA
               $(BUILD)/librefops.a
 GPU_LINK = $(CFLAGS) $(LDFLAGS) -shared -Wl,--exclude-libs,ALL
 GPU_WERROR := $(filter -Werror,$(WARNINGS))
-GPU_C_FILES := $(wildcard backends/gpu/*.c backends/cudnn/*.c tests/backends/gpu/*.c) \
-               bench/gpu.c
 
-$(GPU_C_FILES:%.c=$(BUILD)/obj/%.o): FILE_CFLAGS += -Ibackends
+# ---- The CPU shim.
 
-# The CPU shim.
-
-SHIM_CXXFLAGS = -std=c++20 -Wall -Wextra -Wshadow $(GPU_WERROR) $(GPU_INCLUDES) $(CPPFLAGS) \
-                $(CFLAGS) -fno-fast-math -fPIC -fvisibility=hidden -MMD -MP
+SHIM_CXXFLAGS = -std=c++20 -Wall -Wextra -Wshadow -Werror=switch $(GPU_WERROR) $(GPU_INCLUDES) \
+                $(CPPFLAGS) $(CFLAGS) -fno-fast-math -fPIC -fvisibility=hidden -MMD -MP
 
 $(GPU_OBJ)/host/%.o: backends/gpu/%.cu
 	@mkdir -p $(@D)
 	$(CXX) $(SHIM_CXXFLAGS) -x c++ -c $< -o $@
 
-$(GPU_OBJ)/shim.o $(BUILD)/obj/tests/backends/gpu/shim_test.o: $(BUILD)/obj/%.o: %.cpp
+$(GPU_OBJ)/shim.o $(GPU_TEST_OBJ)/shim_test.o: $(BUILD)/obj/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(SHIM_CXXFLAGS) -Itests -c $< -o $@
 
@@ -52,12 +50,12 @@ $(BUILD)/plugins/gpu-host.so: $(GPU_KERNELS:%=$(GPU_OBJ)/host/%.o) $(GPU_OBJ)/sh
 	@mkdir -p $(@D)
 	$(CXX) $(GPU_LINK) $^ $(LIBS) -o $@
 
-$(BUILD)/tests/backends/gpu/shim_test: $(BUILD)/obj/tests/backends/gpu/shim_test.o $(GPU_OBJ)/shim.o $(GPU_STAGING) \
+$(GPU_TESTS)/shim_test: $(GPU_TEST_OBJ)/shim_test.o $(GPU_OBJ)/shim.o $(GPU_STAGING) \
                               $(BUILD)/obj/tests/support/main.o
 	@mkdir -p $(@D)
-	$(CXX) $(CFLAGS) $(LDFLAGS) $^ $(shell pkg-config --libs check) $(LIBS) -o $@
+	$(CXX) $(CFLAGS) $(LDFLAGS) $^ $(CHECK_LIBS) $(LIBS) -o $@
 
-# CUDA and cuDNN. Debian's toolkit lies in /usr, which must not be named to the compiler.
+# ---- CUDA and cuDNN. Debian's toolkit lies in /usr, which must not be named to the compiler.
 
 CUDA_INCLUDES = $(patsubst %,-isystem %/include,$(filter-out /usr,$(CUDNN_HOME) $(CUDA_HOME)))
 CUDA_LIBS = -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib -lcudart_static -lstdc++ -ldl -lrt -pthread
@@ -65,7 +63,8 @@ CUDNN_LIBS = $(foreach folder,$(wildcard $(CUDNN_HOME)/lib64 $(CUDNN_HOME)/lib),
                  -L$(folder) -Xlinker -rpath -Xlinker $(folder)) -l:libcudnn.so.9
 CUDNN_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard backends/cudnn/*.c)) \
                  $(GPU_OBJ)/runtime.o $(GPU_OBJ)/problem.o $(GPU_STAGING)
-CUDA_C_FILES := backends/gpu/runtime.c $(wildcard backends/cudnn/*.c tests/backends/gpu/*_stand_in.c)
+CUDA_C_FILES := backends/gpu/runtime.c \
+                $(wildcard backends/cudnn/*.c tests/backends/gpu/*_stand_in.c)
 
 $(CUDA_C_FILES:%.c=$(BUILD)/obj/%.o): FILE_CFLAGS += $(CUDA_INCLUDES)
 
@@ -84,12 +83,12 @@ $(BUILD)/plugins/cudnn.so: $(CUDNN_OBJECTS)
 	$(CC) $(GPU_LINK) $^ $(CUDNN_LIBS) $(CUDA_LIBS) $(LIBS) -o $@
 
 # The stand-ins' hidden definitions win over the real library's, which serves the rest.
-$(BUILD)/tests/backends/gpu/cudnn-stand-in.so: $(CUDNN_OBJECTS) $(BUILD)/obj/tests/backends/gpu/cuda_stand_in.o \
-                                      $(BUILD)/obj/tests/backends/gpu/cudnn_stand_in.o $(BUILD)/librefops.a
+$(GPU_TESTS)/cudnn-stand-in.so: $(CUDNN_OBJECTS) $(GPU_TEST_OBJ)/cuda_stand_in.o \
+                                      $(GPU_TEST_OBJ)/cudnn_stand_in.o $(BUILD)/librefops.a
 	@mkdir -p $(@D)
 	$(CC) $(GPU_LINK) $^ $(CUDNN_LIBS) $(LIBS) -o $@
 
-# HIP. Without HIP_PLATFORM, hipcc may hand the job to nvcc.
+# ---- HIP. Without HIP_PLATFORM, hipcc may hand the job to nvcc.
 
 HIP_OBJ := $(GPU_OBJ)/hip$(subst $() ,,$(HIP_ARCHS:%=-%))
 HIP_INCLUDES = $(patsubst %,-isystem %/include,$(filter-out /usr,$(ROCM_HOME)))
@@ -108,12 +107,12 @@ $(BUILD)/plugins/hip.so: $(GPU_KERNELS:%=$(HIP_OBJ)/%.o) $(GPU_OBJ)/hip_runtime.
 	$(CC) $(GPU_LINK) $^ -L$(ROCM_HOME)/lib -Wl,-rpath,$(ROCM_HOME)/lib -lamdhip64 -lstdc++ \
 	    $(LIBS) -o $@
 
-# Tests and the benchmark.
+# ---- Tests and the benchmark.
 
-$(BUILD)/tests/backends/gpu/test_staging: $(GPU_STAGING)
-$(BUILD)/tests/backends/gpu/test_problem: $(GPU_OBJ)/problem.o $(GPU_OBJ)/per_group.o
+$(GPU_TESTS)/test_staging: $(GPU_STAGING)
+$(GPU_TESTS)/test_problem: $(GPU_OBJ)/problem.o $(GPU_OBJ)/per_group.o
 
-$(BUILD)/bench/gpu $(BUILD)/tests/backends/gpu/saved_index: $(BUILD)/%: $(BUILD)/obj/%.o $(GPU_STAGING) \
+$(BUILD)/bench/gpu $(GPU_TESTS)/saved_index: $(BUILD)/%: $(BUILD)/obj/%.o $(GPU_STAGING) \
                                                    $(BUILD)/librefops.a
 	@mkdir -p $(@D)
 	$(LINK) $^ -ldl $(LIBS) -o $@
@@ -126,12 +125,12 @@ GPU_CHECK = BUILD=$(BUILD) HAVE_NVCC=$(if $(NVCC),1) HAVE_CUDNN=$(if $(HAVE_CUDN
 
 .PHONY: check-gpu-host check-cudnn-stand-in check-cuda check-rocm bench-cuda
 
-check-gpu-host check-cuda check-rocm: $(BUILD)/tests/backends/gpu/saved_index
+check-gpu-host check-cuda check-rocm: $(GPU_TESTS)/saved_index
 
-check-gpu-host: $(BUILD)/refops $(BUILD)/plugins/gpu-host.so $(BUILD)/tests/backends/gpu/shim_test ## the GPU kernels, run on the CPU
+check-gpu-host: $(BUILD)/refops $(BUILD)/plugins/gpu-host.so $(GPU_TESTS)/shim_test ## the GPU kernels, run on the CPU
 	@$(GPU_CHECK) host
 
-check-cudnn-stand-in: $(BUILD)/refops $(if $(HAVE_CUDNN),$(BUILD)/tests/backends/gpu/cudnn-stand-in.so $(BUILD)/plugins/gpu-host.so $(BUILD)/bench/gpu) ## the cuDNN adapter and the benchmark, without a device
+check-cudnn-stand-in: $(BUILD)/refops $(if $(HAVE_CUDNN),$(GPU_TESTS)/cudnn-stand-in.so $(BUILD)/plugins/gpu-host.so $(BUILD)/bench/gpu) ## the cuDNN adapter and the benchmark, without a device
 	@$(GPU_CHECK) stand-in
 
 check-cuda: $(BUILD)/refops $(CUDA_PLUGINS) ## our kernels and cuDNN on an NVIDIA card
@@ -143,19 +142,7 @@ check-rocm: $(BUILD)/refops miopen $(if $(HAVE_OPENCL),opencl) $(if $(HIPCC),$(B
 bench-cuda: $(BUILD)/bench/gpu $(CUDA_PLUGINS) ## our kernels beside cuDNN and a device copy
 	@$(GPU_CHECK) bench
 
-# clang-tidy reads the kernels as the shim's C++, and cannot read the rest without its headers.
-# The path analyser would spend minutes on the kernels' instantiations, which ASan runs anyway.
-
-GPU_TIDIED := $(patsubst %,$(BUILD)/tidy/%.ok,$(wildcard backends/gpu/*.cu backends/gpu/*.cpp \
-    tests/backends/gpu/*.cpp))
-lint: $(GPU_TIDIED)
-
-$(GPU_TIDIED): $(BUILD)/tidy/%.ok: % .clang-tidy $(GPU_HEADERS) backends/gpu/shim.hpp
-	@mkdir -p $(@D)
-	@clang-tidy --quiet $(if $(filter %.cu,$<),'--checks=-clang-analyzer-*') $< -- -x c++ \
-	    -std=c++20 $(GPU_INCLUDES) -Itests >$@.log 2>&1 || { cat $@.log; exit 1; }
-	@touch $@
-
+# clang-tidy cannot read these files without their headers.
 ifneq ($(HAVE_CUDNN),)
 $(CUDA_C_FILES:%=$(BUILD)/tidy/%.ok): TIDY_FLAGS += $(CUDA_INCLUDES)
 else

@@ -1,9 +1,10 @@
 # Formatting and static analysis of all C code, tests included.
 
-CODE_FOLDERS = $(wildcard include src tests backends bench examples)
-FORMATTED = $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' \
-                -o -name '*.cl' -o -name '*.cpp' -o -name '*.hpp')
-TIDIED = $(shell find $(CODE_FOLDERS) -name '*.c')
+CI_PACKAGES += clang clang-format clang-tidy
+
+CODE := $(shell find $(wildcard include src tests backends bench examples) -type f)
+FORMATTED := $(filter %.c %.h %.cu %.cuh %.cl %.cpp %.hpp,$(CODE))
+TIDIED := $(filter %.c %.cu %.cpp,$(CODE))
 
 .PHONY: format lint lint-format
 format: ## reformat the C code
@@ -12,14 +13,24 @@ format: ## reformat the C code
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)
 
-# At its default of 225000 nodes a function, the path analyser alone takes a third of CI's time.
-ANALYSER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
+# A file that needs more flags adds to TIDY_FLAGS on its own $(BUILD)/tidy/FILE.ok.
+TIDY_COMPILE = $(TIDY_LANGUAGE) -Itests -Ibackends -I$(EMBEDDED) $(TIDY_FLAGS)
+$(EMBEDDERS:%=$(BUILD)/tidy/%.ok): $(EMBEDDED_FILES)
 
-# A file that needs more flags sets TIDY_FLAGS on its own $(BUILD)/tidy/FILE.ok.
-$(BUILD)/tidy/%.ok: % .clang-tidy
+# At its default of 225000 nodes a function, the path analyser alone takes a third of CI's time.
+$(BUILD)/tidy/%.c.ok: TIDY_LANGUAGE := -std=c11 $(PROJECT_CPPFLAGS) \
+                                       -Xclang -analyzer-config -Xclang max-nodes=20000
+
+# The GPU kernels are read as the shim's C++. The path analyser would spend minutes on their
+# instantiations, which ASan runs anyway.
+$(BUILD)/tidy/%.cu.ok $(BUILD)/tidy/%.cpp.ok: TIDY_LANGUAGE := -x c++ -std=c++20 -Iinclude
+$(BUILD)/tidy/%.cu.ok: TIDY_OPTIONS := '--checks=-clang-analyzer-*'
+
+# clang-tidy writes no dependency file, so clang lists the headers that a file is tidied again for.
+$(BUILD)/tidy/%.ok: % .clang-tidy mk/lint.mk
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- -std=c11 $(PROJECT_CPPFLAGS) -Itests -Ibackends $(TIDY_FLAGS) \
-	    $(ANALYSER_BUDGET) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang $(TIDY_COMPILE) -MM -MP -MT '$$(BUILD)/tidy/$*.ok' -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $(TIDY_OPTIONS) $< -- $(TIDY_COMPILE) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 lint: lint-format $(TIDIED:%=$(BUILD)/tidy/%.ok) ## clang-format and clang-tidy

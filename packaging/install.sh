@@ -1,5 +1,5 @@
 #!/bin/sh
-# install.sh install|uninstall. mk/install.mk runs it, with its settings as INSTALL_* variables.
+# install.sh install|uninstall. `make install` runs it, with its settings as INSTALL_* variables.
 set -eu
 umask 022
 

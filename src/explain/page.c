@@ -15,7 +15,7 @@
 
 enum { MOST_CELLS = 8192, MOST_TAPS = 200000, HEAT_LEVELS = 4 };
 
-/* The lines of page.css and page.js (mk/learn.mk). */
+/* The lines of page.css and page.js (see the Makefile). */
 static const char *const STYLE[] = {
 #include "page.css.inc"
     NULL};

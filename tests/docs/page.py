@@ -124,5 +124,6 @@ class Page(unittest.TestCase):
 
 outcome = unittest.main(argv=sys.argv[:1], exit=False).result
 failed = len(outcome.failures) + len(outcome.errors)
-print(f"{max(outcome.testsRun - failed, 0)} passed, {failed} failed, 0 skipped")
+skipped = len(outcome.skipped)
+print(f"{max(outcome.testsRun - failed - skipped, 0)} passed, {failed} failed, {skipped} skipped")
 sys.exit(failed > 0)

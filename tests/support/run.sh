@@ -1,24 +1,29 @@
-#!/bin/sh
-# Runs test programs and scripts and adds up their closing "N passed, N failed, N skipped" lines.
-# RUNNER, such as valgrind, goes before each program.
+#!/usr/bin/env bash
+# run.sh TEST...: runs test programs and scripts, one on each processor, and adds up their counts.
+# A test's output is shown only if it fails or skips. RUNNER, such as valgrind, goes before each
+# program.
 set -u
-passed=0 failed=0 skipped=0
-for test in "$@"; do
-    case $test in
-    *.sh) output=$(bash "$test" 2>&1) ;;
-    *) output=$(${RUNNER:-} "$test" 2>&1) ;;
-    esac
-    status=$?
-    counts=$(printf '%s\n' "$output" |
-        sed -n 's/^\([0-9]*\) passed, \([0-9]*\) failed, \([0-9]*\) skipped$/\1 \2 \3/p' | tail -n 1)
-    read -r its_passed its_failed its_skipped <<END
-${counts:-0 1 0}
-END
-    [ "$status" = 0 ] || [ "$its_failed" != 0 ] || its_failed=1
-    [ "$its_failed" = 0 ] && [ "$its_skipped" = 0 ] || printf '%s\n' "$output"
-    printf '%-36s %s ok, %s failing\n' "${test##*/}" "$its_passed" "$its_failed"
-    passed=$((passed + its_passed)) failed=$((failed + its_failed))
-    skipped=$((skipped + its_skipped))
+source "$(dirname "$0")/count.sh"
+logs=$(mktemp -d)
+trap 'rm -rf "$logs"' EXIT
+
+# run LOG TEST
+run() {
+    case $2 in
+    *.sh) bash "$2" ;;
+    *) ${RUNNER:-} "$2" ;;
+    esac >"$1" 2>&1
+    echo $? >"$1.status"
+}
+export -f run
+
+for ((n = 1; n <= $#; n++)); do
+    printf '%s\0' "$logs/$n" "${!n}"
+done | xargs -0 -r -n 2 -P "$(nproc)" bash -c 'run "$@"' run || exit
+
+for ((n = 1; n <= $#; n++)); do
+    add_counts "$(<"$logs/$n.status")" "$logs/$n"
+    ((its_failed + its_skipped == 0)) || cat "$logs/$n"
+    printf '%-36s %s ok, %s failing\n' "${!n##*tests/}" "$its_passed" "$its_failed"
 done
-echo "$passed passed, $failed failed, $skipped skipped"
-[ "$failed" = 0 ] && [ "$passed" != 0 ]
+finish

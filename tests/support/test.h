@@ -5,7 +5,7 @@
 #include <check.h>
 #include <stdint.h>
 
-/* Each tests/unit/test_*.c defines this, and adds its tests with tcase_add_test. */
+/* Each test_*.c defines this, and adds its tests with tcase_add_test. */
 void add_tests(TCase *tests);
 
 /* Says that something could not be checked here. Call it from add_tests. */

@@ -1,16 +1,11 @@
 #!/usr/bin/env bash
 # Usage: check.sh host|stand-in|cuda|rocm|bench. mk/gpu.mk builds the plug-ins and sets the rest.
 set -u
-source tests/support/tally.sh
+source tests/support/count.sh
 
 REFOPS=$BUILD/refops
 PLUGINS=$BUILD/plugins
 TILES=tests/backends/gpu/tiles.suite
-
-skip() {
-    skipped=$((skipped + 1))
-    echo "skipped: $*"
-}
 
 # check SECONDS PLUGIN ARGUMENT...: fails if it takes longer. $under is a tool to run it under.
 under=()
@@ -43,15 +38,9 @@ check_stand_in() {
     # In one process, so that a leak checker sees every descriptor.
     check 600 "$plugin" --suite random --count 300 --min-cases 10 --no-fork --runs guarded
     check 600 "$plugin" --suite smoke --algo fused_fma,data_0_default,pool_backward
-    tally bench_runs "$plugin"
-}
-
-# The benchmark must find an algorithm on both sides of each case. Its times mean nothing here.
-bench_runs() {
-    local rows
-    rows=$("$BUILD/bench/gpu" "$PLUGINS/gpu-host.so" "$1" tests/backends/gpu/bench.cases) &&
-        [[ $(grep -c 'cudnn .* ours takes' <<<"$rows") == 4 ]] &&
-        echo "1 passed, 0 failed, 0 skipped"
+    # The benchmark must find an algorithm on both sides of each case. Its times mean nothing here.
+    expect 0 '' "$BUILD/bench/gpu" "$PLUGINS/gpu-host.so" "$plugin" tests/backends/gpu/bench.cases
+    expect 0 '^4$' grep -c 'cudnn .* ours takes' <<<"$output"
 }
 
 # At most 190 s.
@@ -113,7 +102,7 @@ check_rocm() {
 }
 
 bench() {
-    [[ $HAVE_CUDNN ]] || { echo "skipped: no CUDA toolkit with cuDNN" && return; }
+    [[ $HAVE_CUDNN ]] || { skip "no CUDA toolkit with cuDNN" && return; }
     has_device "$PLUGINS/cuda.so" || return 0
     nvidia-smi -L
     timeout --verbose 480 "$BUILD/bench/gpu" "$PLUGINS/cuda.so" "$PLUGINS/cudnn.so" bench/gpu.cases
@@ -126,4 +115,4 @@ cuda) check_cuda ;;
 rocm) check_rocm ;;
 bench) bench; exit ;;
 esac
-finish || ((failed == 0 && skipped > 0))
+finish

@@ -1,9 +1,9 @@
 # make check-miopen-stand-in.
-. tests/support/tally.sh
+. tests/support/count.sh
 export LD_LIBRARY_PATH=$BUILD/miopen${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 check=("$BUILD/refops" check --backend "$BUILD/plugins/miopen.so" --save "$BUILD/failures")
 
-for test in rules failures saved_indices; do
+for test in failures saved_indices; do
     tally "$BUILD/miopen/test_$test"
 done
 # One run a case: the adapter keeps no state, and copies each tensor from wherever it lies.

@@ -1,11 +1,10 @@
 # `make check-neon`. NEON is the folder of the built programs. EMULATOR, if set, runs them.
 here=$(dirname "$0")
-. "$here/../../support/tally.sh"
+. "$here/../../support/count.sh"
 read -ra emulator <<<"$EMULATOR"
 if [[ $EMULATOR ]] && ! command -v "${emulator[0]}" >/dev/null; then
-    echo "skipped: the NEON backend needs AArch64, or ${emulator[0]} (Debian: qemu-user)"
-    echo "0 passed, 0 failed, 1 skipped"
-    exit
+    skip "the NEON backend needs AArch64, or ${emulator[0]} (Debian: qemu-user)"
+    finish
 fi
 
 run() {
@@ -21,23 +20,10 @@ vector_loops() {
         awk -v functions="$1" -f "$here/vector_loops.awk"
 }
 
-fallback_is_seen_to_be_scalar() {
-    [[ $(vector_loops '^(write_planes|convolve|add_tap)$') == *'a loop holds the scalar'* ]] &&
-        echo "1 passed, 0 failed, 0 skipped"
-}
-
-benchmark_runs() {
-    [[ $(run bench "pool src=1x1x4x4 window=2 stride=1") == *pool_stride1*times* ]] &&
-        echo "1 passed, 0 failed, 0 skipped"
-}
-
 # catches_planted_fault ALGORITHM: the default suite fails it, and shrinks the case to 64 inputs.
 catches_planted_fault() {
-    local report
-    report=$(run faulty --algo "$1" --fail-fast --runs guarded --no-save)
-    [[ $? == 1 && $report =~ shrunk\ to\ ([0-9]+)\ input[^$'\n']* ]] &&
-        echo "${BASH_REMATCH[0]}" && ((BASH_REMATCH[1] <= 64)) &&
-        echo "1 passed, 0 failed, 0 skipped"
+    expect 1 'shrunk to ([1-5]?[0-9]|6[0-4]) input' \
+        run faulty --algo "$1" --fail-fast --runs guarded --no-save
 }
 
 # An Armv8.0 core must get the widening kernel, and never meet a newer instruction.
@@ -61,13 +47,13 @@ for half in 1 2; do
 done
 
 tally vector_loops '^kernel_'
-tally fallback_is_seen_to_be_scalar
+expect 1 'a loop holds the scalar' vector_loops '^(write_planes|convolve|add_tap)$' # the fallback
 tally run dispatch
 [[ $EMULATOR != qemu-aarch64* ]] || tally dispatch_on_cortex_a53
-tally benchmark_runs
-tally catches_planted_fault pool_max_3x3_stride2
-tally catches_planted_fault pool_nchw44_f32
-tally catches_planted_fault conv_i8_widening
+expect 0 'pool_stride1.*times' run bench 'pool src=1x1x4x4 window=2 stride=1'
+catches_planted_fault pool_max_3x3_stride2
+catches_planted_fault pool_nchw44_f32
+catches_planted_fault conv_i8_widening
 tally check --suite "$here/lanes.suite"
 tally check --suite random --seed 1 --count 800 --min-cases 50
 for half in 1 2; do

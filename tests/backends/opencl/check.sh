@@ -1,5 +1,5 @@
 # make check-opencl.
-. tests/support/tally.sh
+. tests/support/count.sh
 check=("$BUILD/refops" check --backend "$BUILD/plugins/opencl.so" --save "$BUILD/failures")
 
 tally "$BUILD/opencl/test_tiling"

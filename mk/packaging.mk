@@ -1,4 +1,50 @@
-# The Python package and its checks (docs/python.md, docs/frameworks.md). They need Python 3.11+.
+# Getting refops onto a machine.
+
+# ---- Debian packages. Each makefile adds what it needs to TEST_PACKAGES or CI_PACKAGES.
+
+.PHONY: deps deps-all
+deps: ## install what `make test` needs (Debian, Ubuntu)
+	@scripts/install-packages.sh $(TEST_PACKAGES)
+
+deps-all: ## install what all of CI needs
+	@scripts/install-packages.sh $(TEST_PACKAGES) $(sort $(CI_PACKAGES))
+
+# `make -j deps test` must install before it compiles.
+ifneq ($(filter deps deps-all,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+# ---- Installing, and the source tarball (docs/install.md).
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
+
+CI_PACKAGES += cmake g++ git mandoc
+
+# Through the environment, so that no folder's name needs quoting.
+INSTALL_SETTINGS := DESTDIR BINDIR LIBDIR INCLUDEDIR MANDIR BUILD VERSION SONAME SHARED THREAD_FLAGS
+$(foreach name,$(INSTALL_SETTINGS),$(eval install uninstall: export INSTALL_$(name) = $$($(name))))
+
+.PHONY: install uninstall dist check-install
+install: all ## install under PREFIX (/usr/local), staged in DESTDIR
+	@sh packaging/install.sh install
+
+uninstall: ## remove what `make install` put there
+	@sh packaging/install.sh uninstall
+
+dist: ## build/refops-VERSION.tar.gz, from the last commit
+	@test -e .git || { echo "make dist needs a git checkout" >&2; exit 1; }
+	@git diff --quiet HEAD || echo "note: the tarball leaves out uncommitted changes" >&2
+	@mkdir -p $(BUILD)
+	git archive --prefix=refops-$(VERSION)/ -o $(BUILD)/refops-$(VERSION).tar.gz HEAD
+
+check-install: ## each way to get, build, install and link refops, tried in an empty folder
+	@bash tests/packaging/install.sh
+
+# ---- The Python package and its checks (docs/python.md, docs/frameworks.md). They need Python 3.11+.
 
 PYTHON ?= python3
 PY := $(BUILD)/python
@@ -22,8 +68,8 @@ $(PY)/frameworks/ready: python/constraints.txt
 	@touch $@
 
 # The tests run on what users get: a wheel, built from the source distribution.
-$(PY)/dist/ready: $(PY)/venv/ready pyproject.toml setup.py MANIFEST.in $(wildcard \
-                  python/refops/*.py src/*/*.[ch] include/*.h include/*/*.h golden/suites/*)
+$(PY)/dist/ready: $(PY)/venv/ready pyproject.toml setup.py MANIFEST.in Makefile \
+                  $(wildcard python/refops/*.py) $(shell find src include golden/suites -type f)
 	@rm -rf $(@D) python/refops.egg-info
 	@MAKEFLAGS= $(PY)/venv/bin/python -m build --no-isolation --outdir $(@D) >$(PY)/dist.log 2>&1 || \
 	    { cat $(PY)/dist.log; exit 1; }
@@ -45,7 +91,7 @@ check-python: $(PY)/venv/has-refops ## test the Python package
 	@CC='$(CC)' $(PY)/venv/bin/python $(PYTEST) python/tests
 
 check-pip: $(PY)/dist/ready ## pip install from a checkout, an sdist, a wheel and a git URL
-	@MAKEFLAGS= PYTHON='$(PYTHON)' bash python/tests/install.sh $(abspath $(PY)/dist)
+	@MAKEFLAGS= PYTHON='$(PYTHON)' bash tests/packaging/pip.sh $(abspath $(PY)/dist)
 
 check-frameworks: $(PY)/frameworks/has-refops ## judge PyTorch and ONNX Runtime (needs micromamba)
 	@$(PY)/frameworks/bin/python $(PYTEST) python/tests/frameworks
