@@ -24,17 +24,17 @@ static const double LEAST_SECONDS = 0.08, MOST_SECONDS = 2;
 struct measurement {
     double seconds; /* of the best try */
     int64_t terms, tensor_bytes;
-    struct tally tally;
+    struct counters counters;
 };
 
 static refops_status compute_outputs(const struct problem *problem, const struct view *ends,
-                                     struct tally *tally, refops_error *error)
+                                     struct counters *counters, refops_error *error)
 {
     const struct view *output = problem_output(problem);
     const struct targets targets = {problem->op->output, output, ends, ends ? ends + 1 : NULL};
     const struct targets index = {ROLE_INDEX, problem_view(problem, ROLE_INDEX), NULL, NULL};
-    const struct route route = {.kernels = kernels_best(), .tally = tally};
-    *tally = (struct tally){0};
+    const struct route route = {.kernels = kernels_best(), .counters = counters};
+    *counters = (struct counters){0};
     refops_status status = route_compute(&route, problem, &targets, error);
     if (status == REFOPS_OK && problem_writes(problem, ROLE_INDEX))
         status = route_compute(&route, problem, &index, error);
@@ -64,7 +64,7 @@ static refops_status time_problem(const struct problem *problem, bool intervals,
                         (tries < LEAST_TRIES || spent < LEAST_SECONDS);
          tries++) {
         const double start = seconds_now();
-        status = compute_outputs(problem, intervals ? ends : NULL, &measured->tally, error);
+        status = compute_outputs(problem, intervals ? ends : NULL, &measured->counters, error);
         const double took = seconds_now() - start;
         measured->seconds = fmin(measured->seconds, took);
         spent += took;
@@ -114,7 +114,7 @@ static void compare_with_plain(void)
            1e3 * value.seconds, plain.seconds / value.seconds,
            100 * (double)value.terms / value.seconds / peak);
     printf("  elements summed again   %9.3f %%\n",
-           100.0 * (double)interval.tally.redone / (double)interval.tally.elements);
+           100.0 * (double)interval.counters.redone / (double)interval.counters.elements);
 }
 
 /* 0 if the system does not say. getrusage would count the parent's memory from before the exec. */
@@ -136,8 +136,8 @@ static void print_json(const struct measurement *measured)
 {
     printf("{\"seconds\": %.9f, \"terms\": %" PRId64 ", \"elements\": %" PRId64
            ", \"redone\": %" PRId64 ", \"tensor_bytes\": %" PRId64 ", \"peak_bytes\": %ld}\n",
-           measured->seconds, measured->terms, measured->tally.elements, measured->tally.redone,
-           measured->tensor_bytes, peak_bytes());
+           measured->seconds, measured->terms, measured->counters.elements,
+           measured->counters.redone, measured->tensor_bytes, peak_bytes());
 }
 
 int main(int argc, char **argv)

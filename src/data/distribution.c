@@ -245,56 +245,58 @@ static void make_float(struct distribution *distribution, const struct sums *sum
 }
 
 /* The values that an integer operand may take, round its zero point. */
-struct span {
+struct limits {
     double lowest, zero, highest;
     bool can_shrink;
 };
 
-static double reach(const struct span *span)
+static double reach(const struct limits *limits)
 {
-    return fmax(span->highest - span->zero, span->zero - span->lowest);
+    return fmax(limits->highest - limits->zero, limits->zero - limits->lowest);
 }
 
-static struct span span_of(const struct sums *sums, const struct view *view)
+static struct limits limits_of(const struct sums *sums, const struct view *view)
 {
-    struct span span = {view->type->lowest, view->zero, view->type->highest, !view->zeros};
+    struct limits limits = {view->type->lowest, view->zero, view->type->highest, !view->zeros};
     if (sums->problem->op->id == REFOPS_POOL)
-        span.zero = sums->problem->pool.params.zero;
+        limits.zero = sums->problem->pool.params.zero;
     if (view->role == ROLE_FILTER && sums->recipe->filter_bits == 7) {
-        span.lowest = view->type->lowest < 0 ? -64 : 0;
-        span.highest = span.lowest + 127;
+        limits.lowest = view->type->lowest < 0 ? -64 : 0;
+        limits.highest = limits.lowest + 127;
     }
-    return span;
+    return limits;
 }
 
 /* How far an operand can be from its zero point, which may differ by channel. */
-static double worst_reach(const struct span *span, const struct view *view)
+static double worst_reach(const struct limits *limits, const struct view *view)
 {
-    return view && view->zeros ? view->type->highest - view->type->lowest : reach(span);
+    return view && view->zeros ? view->type->highest - view->type->lowest : reach(limits);
 }
 
-static bool shrink(struct span *span)
+static bool shrink(struct limits *limits)
 {
-    const double half = floor(reach(span) / 2);
-    const double lowest = fmax(span->lowest, span->zero - half);
-    const double highest = fmin(span->highest, span->zero + half);
-    span->can_shrink = span->can_shrink && half >= 1 && lowest < highest;
-    if (span->can_shrink)
-        *span = (struct span){lowest, span->zero, highest, true};
-    return span->can_shrink;
+    const double half = floor(reach(limits) / 2);
+    const double lowest = fmax(limits->lowest, limits->zero - half);
+    const double highest = fmin(limits->highest, limits->zero + half);
+    limits->can_shrink = limits->can_shrink && half >= 1 && lowest < highest;
+    if (limits->can_shrink)
+        *limits = (struct limits){lowest, limits->zero, highest, true};
+    return limits->can_shrink;
 }
 
 /* Whole ranges, halved only as far as needed for the worst sum and its addends to fit i32. */
-static struct span integer_span(const struct sums *sums, const struct view *view, enum part part)
+static struct limits integer_limits(const struct sums *sums, const struct view *view,
+                                    enum part part)
 {
     const struct problem *problem = sums->problem;
     const bool takes_maxima =
         problem->op->id == REFOPS_POOL && problem->pool.params.mode == REFOPS_POOL_MAX;
     if (problem->op->id == REFOPS_ELEMWISE || takes_maxima)
-        return span_of(sums, view);
+        return limits_of(sums, view);
 
-    struct span first = span_of(sums, sums->second ? sums->first : view);
-    struct span second = sums->second ? span_of(sums, sums->second) : (struct span){1, 0, 1, false};
+    struct limits first = limits_of(sums, sums->second ? sums->first : view);
+    struct limits second =
+        sums->second ? limits_of(sums, sums->second) : (struct limits){1, 0, 1, false};
     const double products = (double)sums->products;
     const double worst_terms = products + (double)sums->addends * sqrt(products) / 3;
     while (worst_terms * reach(&first) * worst_reach(&second, sums->second) >= INT32_MAX) {
@@ -307,8 +309,8 @@ static struct span integer_span(const struct sums *sums, const struct view *view
         return part == PART_FIRST ? first : second;
     /* The standard deviation of a sum of uniform operands. */
     const double size = fmax(floor(sqrt(products) * reach(&first) * reach(&second) / 3), 1);
-    return (struct span){fmax(-size, view->type->lowest), 0, fmin(size, view->type->highest),
-                         false};
+    return (struct limits){fmax(-size, view->type->lowest), 0, fmin(size, view->type->highest),
+                           false};
 }
 
 /* Keeps the part of the range from `lowest` to `highest`, if that is more than one value. */
@@ -326,17 +328,17 @@ static void make_integer(struct distribution *distribution, const struct sums *s
                          const struct view *view, enum part part)
 {
     const struct op *op = sums->problem->op;
-    const struct span span = integer_span(sums, view, part);
+    const struct limits limits = integer_limits(sums, view, part);
     distribution->form = FORM_INTEGERS;
-    distribution->lowest = span.lowest;
-    distribution->highest = span.highest;
+    distribution->lowest = limits.lowest;
+    distribution->highest = limits.highest;
     const bool is_weight = op->convolves && part == PART_SECOND;
     switch (sums->recipe->kind) {
     case DATA_NORMAL: distribution->form = FORM_NORMAL; break;
     case DATA_UNIFORM: break;
     case DATA_RAMP:
         distribution->form = FORM_RAMP;
-        distribution->count = (int64_t)fmax(span.highest, 1);
+        distribution->count = (int64_t)fmax(limits.highest, 1);
         break;
     case DATA_LARGE:
         distribution->form = part == PART_ADDEND ? FORM_INTEGERS : FORM_EXTREMES;
@@ -344,12 +346,12 @@ static void make_integer(struct distribution *distribution, const struct sums *s
     case DATA_POSITIVE:
     case DATA_NEGATIVE:
         if (sums->recipe->kind == DATA_POSITIVE || is_weight)
-            restrict_to(distribution, span.zero + 1, INFINITY);
+            restrict_to(distribution, limits.zero + 1, INFINITY);
         else
-            restrict_to(distribution, -INFINITY, span.zero - 1);
+            restrict_to(distribution, -INFINITY, limits.zero - 1);
         break;
     case DATA_TIES:
-    case DATA_SUBNORMAL: restrict_to(distribution, span.zero - 2, span.zero + 2); break;
+    case DATA_SUBNORMAL: restrict_to(distribution, limits.zero - 2, limits.zero + 2); break;
     default:
         if (op->id == REFOPS_ELEMWISE) /* or nearly every product would saturate */
             distribution->octaves = view->type->bytes * 8 - 1;

@@ -224,28 +224,17 @@ static struct order order_for(const struct problem *problem, const struct recipe
                           join_last_axes(target)};
 }
 
-static void fill(const struct order *order, int64_t first, int64_t end)
+static void generate_task(void *context, int worker, int64_t task)
 {
-    struct batch batch = {.first = first};
+    (void)worker;
+    const struct order *order = context;
+    const int64_t end = min64((task + 1) * TASK_ELEMENTS, shape_count(order->dims));
+    struct batch batch = {.first = task * TASK_ELEMENTS};
     for (; batch.first < end; batch.first += BATCH) {
         batch.count = (int)min64(BATCH, end - batch.first);
         draw_batch(&order->distribution, &order->streams, order->dims, &batch);
         store_batch(&order->joined, &batch);
     }
-}
-
-void generate_elements(const struct problem *problem, const struct recipe *recipe,
-                       const struct view *target, int64_t first, int64_t count)
-{
-    const struct order order = order_for(problem, recipe, target);
-    fill(&order, first, first + count);
-}
-
-static void generate_task(void *context, int worker, int64_t task)
-{
-    (void)worker;
-    const struct order *order = context;
-    fill(order, task * TASK_ELEMENTS, min64((task + 1) * TASK_ELEMENTS, shape_count(order->dims)));
 }
 
 void generate_tensor(const struct problem *problem, const struct recipe *recipe,

@@ -35,10 +35,6 @@ struct recipe {
 void generate_tensor(const struct problem *problem, const struct recipe *recipe,
                      const struct view *target);
 
-/* The same for `count` elements from the `first` on, in logical row-major order. */
-void generate_elements(const struct problem *problem, const struct recipe *recipe,
-                       const struct view *target, int64_t first, int64_t count);
-
 /* For per_channel=1: from 0.5 to 1.5, and far apart in neighbouring channels. */
 double generate_scale_factor(const struct recipe *recipe, int64_t channel);
 

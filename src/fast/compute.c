@@ -18,14 +18,14 @@ static enum fast_status dispatch(const struct work *work)
 }
 
 static refops_status compute(const struct route *route, const struct problem *problem,
-                             const struct targets *targets, struct outcome *outcome,
+                             const struct targets *targets, struct work_record *record,
                              refops_error *error)
 {
     const struct shape *dims = &problem_view(problem, targets->role)->dims;
     const int64_t elements = shape_count(dims);
     const bool is_tiny = !route->shrink && elements < 16 && problem_terms(problem) < FEWEST_TERMS;
     if (problem->options.plain || is_tiny) {
-        outcome->tally = (struct tally){elements, elements, elements};
+        record->counters = (struct counters){elements, elements, elements};
         return plain_compute(problem, targets, error);
     }
 
@@ -34,26 +34,26 @@ static refops_status compute(const struct route *route, const struct problem *pr
                               .targets = *targets,
                               .slab = {0, dims->size[AXIS_N], 0, dims->size[AXIS_C]},
                               .progress_share = 1,
-                              .outcome = outcome};
+                              .record = record};
     enum fast_status status = dispatch(&work);
     if (status == FAST_DECLINED) {
-        outcome->fault = FAULT_NONE;
+        record->fault = FAULT_NONE;
         status = fast_elements(&work);
     }
     if (status == FAST_NO_MEMORY)
         return no_memory(error, "the fast path's tiles");
-    if (outcome->fault != FAULT_NONE)
-        return problem_fault(problem, outcome->fault_at, outcome->fault, error);
+    if (record->fault != FAULT_NONE)
+        return problem_fault(problem, record->fault_at, record->fault, error);
     return REFOPS_OK;
 }
 
 refops_status route_compute(const struct route *route, const struct problem *problem,
                             const struct targets *targets, refops_error *error)
 {
-    struct outcome outcome = {0};
-    const refops_status status = compute(route, problem, targets, &outcome, error);
-    if (route->tally)
-        tally_add(route->tally, outcome.tally);
+    struct work_record record = {0};
+    const refops_status status = compute(route, problem, targets, &record, error);
+    if (route->counters)
+        counters_add(route->counters, record.counters);
     if (route->progress)
         route->progress->report(route->progress->user, 1);
     return status;

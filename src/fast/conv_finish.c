@@ -1,7 +1,9 @@
-/* From a tile's sums to its stored results. */
-#include "fast/conv_tiles.h"
+#include "fast/conv_finish.h"
 
 #include "core/integer.h"
+#include "fast/conv_integer.h"
+#include "fast/conv_products.h"
+#include "fast/conv_resum.h"
 #include "numeric/interval.h"
 
 #include <math.h>
@@ -202,9 +204,9 @@ static struct result settle_integer(struct conv_worker *worker, const struct row
                                     const int64_t *at)
 {
     const struct conv *conv = worker->plan->conv;
-    worker->sink.outcome.tally.redone++;
+    worker->sink.record.counters.redone++;
     if (!integers_are_exact(worker, row)) {
-        worker->sink.outcome.tally.plain++;
+        worker->sink.record.counters.plain++;
         return conv_result(conv, at, NULL);
     }
     const struct sum_facts facts = {.total = whole_total(row, column),
@@ -246,7 +248,7 @@ static void finish_in_order(struct conv_worker *worker, const struct row *row)
         const struct sum_facts facts = {.running = running,
                                         .bias = view_present(&conv->bias) ? row->bias : -0.0,
                                         .residual = row->residuals ? row->residuals[column] : -0.0};
-        tally_add(&worker->sink.outcome.tally, (struct tally){0, redo, redo});
+        counters_add(&worker->sink.record.counters, (struct counters){0, redo, redo});
         sink_put(&worker->sink, &row->results, column, at,
                  redo ? conv_result(conv, at, NULL) : conv_finish(conv, at, &facts, NULL));
     }

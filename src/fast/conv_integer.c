@@ -1,5 +1,4 @@
-/* requantise() of numeric/requantise.c, for a row of sums. Faults are left in doubt. */
-#include "fast/conv_tiles.h"
+#include "fast/conv_integer.h"
 
 #include "numeric/requantise.h"
 

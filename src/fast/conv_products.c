@@ -1,10 +1,4 @@
-/* The facts of a tile's sums. Each is a convolution of its own:
- *
- *     S = sum x * w        n = sum [x != 0] * [w != 0]            q = min unit(x) * unit(w)
- *     A = sum |x| * |w|    D = sum dx * (|w| + dw) + |x| * dw
- *
- * Often bounds on A and q for a whole row will do instead, and those cost next to nothing. */
-#include "fast/conv_tiles.h"
+#include "fast/conv_products.h"
 
 #include "core/integer.h"
 

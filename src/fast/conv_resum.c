@@ -1,6 +1,4 @@
-/* One floating-point element with no rounding error, some ten times quicker than the plain loop.
- * It fills the plain loop's own accumulator, with the same facts. */
-#include "fast/conv_tiles.h"
+#include "fast/conv_resum.h"
 
 #include "core/integer.h"
 
@@ -12,7 +10,7 @@ enum { FEWEST_TERMS = 24 }; /* below this the plain loop is as quick */
 /* One of the four nested loops over an element's terms. */
 struct walk {
     int64_t count;
-    struct span image, left; /* but for their counts and pitches */
+    struct slice image, left; /* but for their counts and pitches */
 };
 
 struct terms {
@@ -20,7 +18,7 @@ struct terms {
     struct rows image, left; /* but for their runs and pitches */
 };
 
-/* Upward in the image, which is the only way that spans are clipped. */
+/* Upward in the image, which is the only way that slices are clipped. */
 static struct walk walk_taps(struct sweep sweep)
 {
     const int64_t first = sweep.dilation > 0 ? 0 : sweep.taps - 1;
@@ -78,7 +76,7 @@ bool conv_meets_padding(const struct conv_plan *plan, const int64_t *at)
     return false;
 }
 
-static void load_side(struct conv_worker *worker, struct rows rows, const struct span *box,
+static void load_side(struct conv_worker *worker, struct rows rows, const struct slice *box,
                       int count, double *cells, double absent)
 {
     worker->resum_runs.count = 0;
@@ -93,7 +91,7 @@ static void load_side(struct conv_worker *worker, struct rows rows, const struct
 static int load_piece(struct conv_worker *worker, const struct terms *terms, const int64_t *sizes,
                       const int64_t *piece)
 {
-    struct span image[BOX_RANK], left[BOX_RANK];
+    struct slice image[BOX_RANK], left[BOX_RANK];
     int count = 1;
     for (int i = BOX_RANK - 1; i >= 0; i--) {
         const struct walk *walk = &terms->walks[i];
@@ -178,13 +176,13 @@ struct result conv_resum(struct conv_worker *worker, const int64_t *at)
 {
     const struct conv_plan *plan = worker->plan;
     const struct conv *conv = plan->conv;
-    struct tally *tally = &worker->sink.outcome.tally;
+    struct counters *counters = &worker->sink.record.counters;
     struct sum sum;
     sum_start(&sum, &conv->numerics, NULL);
-    tally->redone++;
+    counters->redone++;
     if (plan->terms < (double)work_budget(plan->work, FEWEST_TERMS) ||
         !sum_products(worker, at, &sum)) {
-        tally->plain++;
+        counters->plain++;
         return conv_result(conv, at, NULL);
     }
     if (view_present(&conv->bias))

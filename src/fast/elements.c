@@ -14,16 +14,16 @@ struct element_plan {
 };
 
 struct element_worker {
-    struct outcome outcome;
+    struct work_record record;
     const struct element_plan *plan;
     struct result *plane;
 };
 
-static void init(void *memory, const void *plan, struct arena *arena)
+static void init(void *memory, const void *plan, struct allocator *allocator)
 {
     struct element_worker *worker = memory;
     worker->plan = plan;
-    worker->plane = arena_take(arena, worker->plan->plane_bytes, 1);
+    worker->plane = allocator_take(allocator, worker->plan->plane_bytes, 1);
 }
 
 static void run(void *memory, int64_t task)
@@ -32,7 +32,7 @@ static void run(void *memory, int64_t task)
     const struct element_plan *plan = worker->plan;
     const struct problem *problem = plan->work->problem;
     const struct targets *targets = &plan->work->targets;
-    if (worker->outcome.fault != FAULT_NONE) /* its tasks rise, so no later fault is the first */
+    if (worker->record.fault != FAULT_NONE) /* its tasks rise, so no later fault is the first */
         return;
 
     const int64_t count = min64(plan->per_task, plan->count - task * plan->per_task);
@@ -45,12 +45,12 @@ static void run(void *memory, int64_t task)
             plan->plane_bytes
                 ? convpool_element(&problem->conv, &problem->pool, worker->plane, at, NULL)
                 : problem_element(problem, targets->role, at, NULL);
-        outcome_note_fault(&worker->outcome, result.fault, at);
+        record_fault(&worker->record, result.fault, at);
         if (result.fault != FAULT_NONE)
             return;
         targets_store(targets, at, result);
     }
-    tally_add(&worker->outcome.tally, (struct tally){count, count, count});
+    counters_add(&worker->record.counters, (struct counters){count, count, count});
 }
 
 enum fast_status fast_elements(const struct work *work)

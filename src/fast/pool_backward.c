@@ -1,8 +1,8 @@
 /* The gradient of pooling: for each pixel, a sum over the windows that hold it. */
 #include "core/integer.h"
 #include "fast/operators.h"
+#include "fast/pool_forward.h"
 #include "fast/pool_keys.h"
-#include "fast/pool_tiles.h"
 #include "fast/slabs.h"
 
 #include <math.h>

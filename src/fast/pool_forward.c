@@ -1,6 +1,7 @@
 /* Maxima, their indices, and averages. */
+#include "fast/pool_forward.h"
+
 #include "fast/operators.h"
-#include "fast/pool_tiles.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "fast/pool_keys.h"
 
-#include "fast/pool_tiles.h"
+#include "fast/pool_forward.h"
 
 #include <math.h>
 

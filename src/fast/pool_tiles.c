@@ -149,33 +149,33 @@ struct sum_rows pool_sum_rows(const struct pool_worker *worker, int first, bool 
                              intervals && errors ? rows[4] : NULL};
 }
 
-static void init(void *memory, const void *given, struct arena *arena)
+static void init(void *memory, const void *given, struct allocator *allocator)
 {
     struct pool_worker *worker = memory;
     const struct pool_plan *plan = worker->plan = given;
-    sink_init(&worker->sink, plan->work, 1, plan->out_pitch, arena);
+    sink_init(&worker->sink, plan->work, 1, plan->out_pitch, allocator);
     for (int i = 0; i < POOL_ROWS; i++)
-        worker->rows[i] = arena_cells(arena, plan->out_pitch);
+        worker->rows[i] = allocator_cells(allocator, plan->out_pitch);
     for (int i = 0; i < POOL_PLANES; i++)
-        worker->planes[i] = arena_cells(arena, plan->plane_pitch);
+        worker->planes[i] = allocator_cells(allocator, plan->plane_pitch);
     for (int i = 0; i < POOL_TABLES; i++)
-        worker->tables[i] = arena_cells(arena, row_pitch(plan->tiling.copy_cells));
-    worker->tap_cells = arena_take(arena, plan->tiling.chunk_taps, sizeof(int));
-    worker->labels = arena_cells(arena, plan->tiling.chunk_taps);
-    worker->spare_runs = arena_runs(arena, plan->out_pitch);
+        worker->tables[i] = allocator_cells(allocator, row_pitch(plan->tiling.copy_cells));
+    worker->tap_cells = allocator_take(allocator, plan->tiling.chunk_taps, sizeof(int));
+    worker->labels = allocator_cells(allocator, plan->tiling.chunk_taps);
+    worker->spare_runs = allocator_runs(allocator, plan->out_pitch);
     for (size_t i = 0; i < COUNT_OF(plan->inputs) && plan->inputs[i]; i++)
-        worker->input_runs[i] = arena_runs(arena, plan->plane_pitch);
+        worker->input_runs[i] = allocator_runs(allocator, plan->plane_pitch);
 }
 
 /* The runs of one channel's taps, in the worker's image. Returns how many taps. */
 static int aim_at_lines(struct pool_worker *worker, const struct sweeps *chunk)
 {
-    struct span box[BOX_RANK] = {{AXIS_N, worker->row, 1, 1, 0}};
+    struct slice box[BOX_RANK] = {{AXIS_N, worker->row, 1, 1, 0}};
     int taps = 1;
     for (int i = 2; i >= 0; i--) {
         const struct sweep *sweep = &chunk->of[i];
         box[1 + i] =
-            (struct span){sweep->axis, sweep->origin, sweep->dilation, (int)sweep->taps, taps};
+            (struct slice){sweep->axis, sweep->origin, sweep->dilation, (int)sweep->taps, taps};
         taps *= (int)sweep->taps;
     }
     worker->input_runs[0].count = 0;
@@ -210,7 +210,7 @@ static void settle_row(struct pool_worker *worker, const struct result_row *row)
             if (!tiling_locate(&worker->tiling, &worker->tile, column, at))
                 continue;
             *memo = (struct memo){true, plan->pass->settle(worker, at)};
-            tally_add(&worker->sink.outcome.tally, (struct tally){0, 1, 1});
+            counters_add(&worker->sink.record.counters, (struct counters){0, 1, 1});
         }
         sink_put(&worker->sink, row, column, at, memo->result);
     }

@@ -6,7 +6,7 @@
 #include "fast/kernels.h"
 
 /* How elements were come by. Those of an intermediate tensor count too. */
-struct tally {
+struct counters {
     int64_t elements;
     int64_t redone; /* one at a time, because the vector code left them in doubt or was not used */
     int64_t plain;  /* of those, by the plain loops */
@@ -15,7 +15,7 @@ struct tally {
 struct route {
     const struct kernels *kernels;
     const struct progress *progress; /* may be NULL */
-    struct tally *tally;             /* added to; may be NULL */
+    struct counters *counters;       /* added to; may be NULL */
     /* Uses the kernels and all the threads however small the problem is, with tiles and slabs of
      * 1 / shrink of their usual size. 0 for ordinary use. */
     int shrink;

@@ -29,53 +29,54 @@ static bool is_blocked(const struct view *view, int axis)
 }
 
 /* Drops the coordinates that are outside the tensor, and returns how many cells that skips. */
-static int clip(struct span *span, int64_t size)
+static int clip(struct slice *slice, int64_t size)
 {
-    if (span->first >= 0 && span->first + (span->count - 1) * span->step < size)
+    if (slice->first >= 0 && slice->first + (slice->count - 1) * slice->step < size)
         return 0;
-    const int64_t begin = min64(max64(ceil_div(-span->first, span->step), 0), span->count);
-    const int64_t end = min64(ceil_div(size - span->first, span->step), span->count);
-    span->first += begin * span->step;
-    span->count = (int)max64(end - begin, 0);
-    return (int)begin * span->pitch;
+    const int64_t begin = min64(max64(ceil_div(-slice->first, slice->step), 0), slice->count);
+    const int64_t end = min64(ceil_div(size - slice->first, slice->step), slice->count);
+    slice->first += begin * slice->step;
+    slice->count = (int)max64(end - begin, 0);
+    return (int)begin * slice->pitch;
 }
 
-static int64_t span_offset(const struct view *view, const struct span *span, int i)
+static int64_t slice_offset(const struct view *view, const struct slice *slice, int i)
 {
-    return axis_offset(view, span->axis, span->first + i * span->step);
+    return axis_offset(view, slice->axis, slice->first + i * slice->step);
 }
 
-static void add_line(struct runs *runs, const struct view *view, const struct span *line,
+static void add_line(struct runs *runs, const struct view *view, const struct slice *line,
                      int64_t offset, int cell)
 {
     if (line->count > 1 && !is_blocked(view, line->axis)) {
         const int64_t step = line->step * view->stride[line->axis];
-        runs_add(runs, (struct run){offset + span_offset(view, line, 0), step, cell, line->count});
+        runs_add(runs, (struct run){offset + slice_offset(view, line, 0), step, cell, line->count});
         return;
     }
     for (int i = 0; i < line->count; i++)
-        runs_add(runs, (struct run){offset + span_offset(view, line, i), 1, cell + i, 1});
+        runs_add(runs, (struct run){offset + slice_offset(view, line, i), 1, cell + i, 1});
 }
 
-void runs_add_box(struct runs *runs, const struct view *view, const struct span *box, int cell)
+void runs_add_box(struct runs *runs, const struct view *view, const struct slice *box, int cell)
 {
-    /* Spans of one coordinate go outside, so that the line is as long as it can be. */
-    struct span spans[BOX_RANK];
+    /* Slices of one coordinate go outside, so that the line is as long as it can be. */
+    struct slice slices[BOX_RANK];
     int singles = 0;
     int others = BOX_RANK;
     for (int i = BOX_RANK - 1; i >= 0; i--) {
-        struct span span = box[i];
-        cell += clip(&span, view->dims.size[span.axis]);
+        struct slice slice = box[i];
+        cell += clip(&slice, view->dims.size[slice.axis]);
         const bool goes_outside =
-            span.count == 1 && i > 0 && (others < BOX_RANK || box[i - 1].pitch == 1);
-        spans[goes_outside ? singles++ : --others] = span;
+            slice.count == 1 && i > 0 && (others < BOX_RANK || box[i - 1].pitch == 1);
+        slices[goes_outside ? singles++ : --others] = slice;
     }
-    for (int i = 0; i < spans[0].count; i++) {
-        for (int j = 0; j < spans[1].count; j++) {
-            const int64_t plane = span_offset(view, &spans[0], i) + span_offset(view, &spans[1], j);
-            for (int k = 0; k < spans[2].count; k++)
-                add_line(runs, view, &spans[3], plane + span_offset(view, &spans[2], k),
-                         cell + i * spans[0].pitch + j * spans[1].pitch + k * spans[2].pitch);
+    for (int i = 0; i < slices[0].count; i++) {
+        for (int j = 0; j < slices[1].count; j++) {
+            const int64_t plane =
+                slice_offset(view, &slices[0], i) + slice_offset(view, &slices[1], j);
+            for (int k = 0; k < slices[2].count; k++)
+                add_line(runs, view, &slices[3], plane + slice_offset(view, &slices[2], k),
+                         cell + i * slices[0].pitch + j * slices[1].pitch + k * slices[2].pitch);
         }
     }
 }

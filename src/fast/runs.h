@@ -21,7 +21,7 @@ struct runs {
 void runs_add(struct runs *runs, struct run next);
 
 /* The coordinates first + i * step on one axis, for i below `count`, `pitch` cells apart. */
-struct span {
+struct slice {
     int axis;
     int64_t first, step;
     int count, pitch;
@@ -30,8 +30,8 @@ struct span {
 enum { BOX_RANK = 4 };
 
 /* Appends the elements of a box whose corner is at `cell`, leaving out those that lie outside the
- * tensor. The spans go from the outermost to the innermost, whose pitch is 1. */
-void runs_add_box(struct runs *runs, const struct view *view, const struct span *box, int cell);
+ * tensor. The slices go from the outermost to the innermost, whose pitch is 1. */
+void runs_add_box(struct runs *runs, const struct view *view, const struct slice *box, int cell);
 
 /* The term that one coordinate adds to an offset. */
 static inline int64_t axis_offset(const struct view *view, int axis, int64_t coordinate)

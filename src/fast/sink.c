@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-void sink_init(struct sink *sink, const struct work *work, int rows, int pitch, struct arena *arena)
+void sink_init(struct sink *sink, const struct work *work, int rows, int pitch,
+               struct allocator *allocator)
 {
     const struct targets *targets = &work->targets;
     *sink = (struct sink){.kernels = work->route->kernels,
@@ -12,8 +13,8 @@ void sink_init(struct sink *sink, const struct work *work, int rows, int pitch, 
                           .pitch = pitch,
                           .carry = work->carry};
     for (int i = 0; i < (targets->lo ? TARGET_COUNT : 1); i++) {
-        sink->runs[i] = arena_runs(arena, pitch);
-        sink->cells[i] = arena_cells(arena, (int64_t)rows * pitch);
+        sink->runs[i] = allocator_runs(allocator, pitch);
+        sink->cells[i] = allocator_cells(allocator, (int64_t)rows * pitch);
     }
 }
 
@@ -29,7 +30,7 @@ struct result_row sink_row(const struct sink *sink, int row, int columns)
 void sink_put(struct sink *sink, const struct result_row *row, int column, const int64_t *at,
               struct result result)
 {
-    outcome_note_fault(&sink->outcome, result.fault, at);
+    record_fault(&sink->record, result.fault, at);
     row->value[column] = isnan(result.value) ? NAN : result.value;
     if (row->lo)
         range_encode(sink->carry ? result.carried : result.stored, &row->lo[column],
@@ -40,7 +41,7 @@ void sink_flush(struct sink *sink, int axis, int64_t first, int count)
 {
     const struct runs *counted = &sink->runs[sink->views[0] ? 0 : 1];
     for (int r = 0; r < counted->count; r++)
-        sink->outcome.tally.elements += (int64_t)count * counted->run[r].count;
+        sink->record.counters.elements += (int64_t)count * counted->run[r].count;
     for (int i = 0; i < TARGET_COUNT; i++)
         if (sink->views[i])
             sink->kernels->store_rows(

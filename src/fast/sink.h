@@ -7,7 +7,7 @@
 enum { TARGET_COUNT = 3 }; /* value, lo, hi */
 
 struct sink {
-    struct outcome outcome; /* first, so that a worker may start with its sink */
+    struct work_record record; /* first, so that a worker may start with its sink */
     const struct kernels *kernels;
     const struct view *views[TARGET_COUNT]; /* NULL where not wanted */
     struct runs runs[TARGET_COUNT];         /* for the owner to fill */
@@ -17,7 +17,7 @@ struct sink {
 };
 
 void sink_init(struct sink *sink, const struct work *work, int rows, int pitch,
-               struct arena *arena);
+               struct allocator *allocator);
 
 struct result_row sink_row(const struct sink *sink, int row, int columns);
 

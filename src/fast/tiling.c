@@ -240,7 +240,7 @@ struct sweeps tiling_chunk(const struct tiling *tiling, const struct sweeps *til
 static void add_copy(const struct tiling *tiling, const struct sweeps *chunk,
                      const struct view *view, struct runs *runs, int copy)
 {
-    struct span box[BOX_RANK];
+    struct slice box[BOX_RANK];
     for (int i = BOX_RANK - 1, rest = copy; i >= 0; i--) {
         const struct sweep *sweep = &chunk->of[i];
         const int rank = rest % tiling->period[i];
@@ -248,8 +248,8 @@ static void add_copy(const struct tiling *tiling, const struct sweeps *chunk,
         if (rank >= sweep->taps)
             return;
         const int64_t tap = sweep->dilation > 0 ? rank : sweep->taps - 1 - rank;
-        box[i] = (struct span){sweep->axis, sweep->origin + tap * sweep->dilation, sweep->stride,
-                               tiling->extent[i], tiling->pitch[i]};
+        box[i] = (struct slice){sweep->axis, sweep->origin + tap * sweep->dilation, sweep->stride,
+                                tiling->extent[i], tiling->pitch[i]};
     }
     runs_add_box(runs, view, box, copy * tiling->copy_cells);
 }
@@ -282,11 +282,11 @@ int tiling_inputs(const struct tiling *tiling, const struct sweeps *chunk, const
 void tiling_outputs(const struct tiling *tiling, const struct sweeps *tile, const struct view *view,
                     struct runs *runs)
 {
-    struct span box[BOX_RANK];
+    struct slice box[BOX_RANK];
     for (int i = 0; i < BOX_RANK; i++) {
         const struct sweep *sweep = &tile->of[i];
-        box[i] = (struct span){sweep->axis, sweep->first_output, sweep->output_step,
-                               (int)sweep->outputs, tiling->pitch[i]};
+        box[i] = (struct slice){sweep->axis, sweep->first_output, sweep->output_step,
+                                (int)sweep->outputs, tiling->pitch[i]};
     }
     runs->count = 0;
     runs_add_box(runs, view, box, 0);

@@ -13,11 +13,11 @@
 
 enum { CACHE_LINE = 64 };
 
-void tally_add(struct tally *tally, struct tally more)
+void counters_add(struct counters *counters, struct counters more)
 {
-    tally->elements += more.elements;
-    tally->redone += more.redone;
-    tally->plain += more.plain;
+    counters->elements += more.elements;
+    counters->redone += more.redone;
+    counters->plain += more.plain;
 }
 
 static bool comes_before(const int64_t *a, const int64_t *b)
@@ -28,13 +28,13 @@ static bool comes_before(const int64_t *a, const int64_t *b)
     return false;
 }
 
-void outcome_note_fault(struct outcome *outcome, enum fault fault, const int64_t *at)
+void record_fault(struct work_record *record, enum fault fault, const int64_t *at)
 {
     if (fault == FAULT_NONE)
         return;
-    if (outcome->fault == FAULT_NONE || comes_before(at, outcome->fault_at)) {
-        outcome->fault = fault;
-        memcpy(outcome->fault_at, at, sizeof outcome->fault_at);
+    if (record->fault == FAULT_NONE || comes_before(at, record->fault_at)) {
+        record->fault = fault;
+        memcpy(record->fault_at, at, sizeof record->fault_at);
     }
 }
 
@@ -48,9 +48,9 @@ int64_t work_budget(const struct work *work, int64_t usual)
     return max64(usual / max64(work->route->shrink, 1), 1);
 }
 
-void *arena_take(struct arena *arena, int64_t count, size_t size)
+void *allocator_take(struct allocator *allocator, int64_t count, size_t size)
 {
-    char *taken = arena->memory ? arena->memory + arena->used : NULL;
+    char *taken = allocator->memory ? allocator->memory + allocator->used : NULL;
     const size_t bytes = (size_t)count * size;
     size_t gap = -bytes % CACHE_LINE;
 #ifdef __SANITIZE_ADDRESS__ /* which would not see one buffer run into the next */
@@ -58,52 +58,52 @@ void *arena_take(struct arena *arena, int64_t count, size_t size)
     if (taken)
         ASAN_POISON_MEMORY_REGION(taken + bytes, gap);
 #endif
-    arena->used += bytes + gap;
+    allocator->used += bytes + gap;
     return taken;
 }
 
-double *arena_cells(struct arena *arena, int64_t count)
+double *allocator_cells(struct allocator *allocator, int64_t count)
 {
-    return arena_take(arena, count, sizeof(double));
+    return allocator_take(allocator, count, sizeof(double));
 }
 
-struct runs arena_runs(struct arena *arena, int64_t cells)
+struct runs allocator_runs(struct allocator *allocator, int64_t cells)
 {
-    return (struct runs){arena_take(arena, cells, sizeof(struct run)), 0};
+    return (struct runs){allocator_take(allocator, cells, sizeof(struct run)), 0};
 }
 
-struct shift {
+struct team_job {
     const struct team *team;
     const struct work *work;
     char *memory;
     size_t bytes_each;
 };
 
-static void *worker_at(const struct shift *shift, int worker)
+static void *worker_at(const struct team_job *job, int worker)
 {
-    return shift->memory + (size_t)worker * shift->bytes_each;
+    return job->memory + (size_t)worker * job->bytes_each;
 }
 
-static void run_task(void *shift, int worker, int64_t task)
+static void run_task(void *job, int worker, int64_t task)
 {
-    ((const struct shift *)shift)->team->run(worker_at(shift, worker), task);
+    ((const struct team_job *)job)->team->run(worker_at(job, worker), task);
 }
 
-static void report_part(void *shift, double done)
+static void report_part(void *job, double done)
 {
-    const struct work *work = ((const struct shift *)shift)->work;
+    const struct work *work = ((const struct team_job *)job)->work;
     const struct progress *progress = work->route->progress;
     progress->report(progress->user, work->progress_from + done * work->progress_share);
 }
 
-/* Returns the bytes of a worker and its arena. */
+/* Returns the bytes of a worker and its allocator. */
 static size_t init(const struct team *team, void *worker, char *memory)
 {
-    struct arena arena = {memory, 0};
-    arena_take(&arena, 1, team->worker_bytes);
+    struct allocator allocator = {memory, 0};
+    allocator_take(&allocator, 1, team->worker_bytes);
     memset(worker, 0, team->worker_bytes);
-    team->init(worker, team->plan, &arena);
-    return arena.used;
+    team->init(worker, team->plan, &allocator);
+    return allocator.used;
 }
 
 int64_t team_bytes_each(const struct team *team, void *model)
@@ -113,29 +113,29 @@ int64_t team_bytes_each(const struct team *team, void *model)
 
 enum fast_status team_run(const struct team *team, const struct work *work)
 {
-    struct shift shift = {.team = team, .work = work};
+    struct team_job job = {.team = team, .work = work};
     void *model = malloc(team->worker_bytes);
     if (!model)
         return FAST_NO_MEMORY;
-    shift.bytes_each = init(team, model, NULL);
+    job.bytes_each = init(team, model, NULL);
     free(model);
-    const int64_t affordable = max64(MOST_TEAM_BYTES / (int64_t)shift.bytes_each, 1);
+    const int64_t affordable = max64(MOST_TEAM_BYTES / (int64_t)job.bytes_each, 1);
     const int workers = (int)min64(min64(team->workers, team->tasks), affordable);
-    const struct scratch memory = scratch_memory((size_t)workers * shift.bytes_each);
+    const struct scratch memory = scratch_memory((size_t)workers * job.bytes_each);
     if (!memory.block)
         return FAST_NO_MEMORY;
-    shift.memory = memory.start;
+    job.memory = memory.start;
     for (int i = 0; i < workers; i++)
-        init(team, worker_at(&shift, i), worker_at(&shift, i));
+        init(team, worker_at(&job, i), worker_at(&job, i));
 
-    const struct progress part = {report_part, &shift};
-    parallel_run(&(struct job){team->tasks, workers, run_task, &shift,
-                               work->route->progress ? &part : NULL});
+    const struct progress part = {report_part, &job};
+    parallel_run(
+        &(struct job){team->tasks, workers, run_task, &job, work->route->progress ? &part : NULL});
 
     for (int i = 0; i < workers; i++) {
-        const struct outcome *outcome = worker_at(&shift, i);
-        tally_add(&work->outcome->tally, outcome->tally);
-        outcome_note_fault(work->outcome, outcome->fault, outcome->fault_at);
+        const struct work_record *record = worker_at(&job, i);
+        counters_add(&work->record->counters, record->counters);
+        record_fault(work->record, record->fault, record->fault_at);
     }
     free(memory.block);
     return FAST_DONE;

@@ -5,19 +5,19 @@
 #include "fast/route.h"
 
 enum fast_status {
-    FAST_DONE, /* perhaps with a fault in the outcome */
+    FAST_DONE, /* perhaps with a fault in the record */
     FAST_DECLINED,
     FAST_NO_MEMORY
 };
 
-struct outcome {
-    struct tally tally;
+struct work_record {
+    struct counters counters;
     enum fault fault; /* the first in logical order */
     int64_t fault_at[REFOPS_MAX_RANK];
 };
 
-void tally_add(struct tally *tally, struct tally more);
-void outcome_note_fault(struct outcome *outcome, enum fault fault, const int64_t *at);
+void counters_add(struct counters *counters, struct counters more);
+void record_fault(struct work_record *record, enum fault fault, const int64_t *at);
 
 /* Some channels of some images. */
 struct slab {
@@ -31,7 +31,7 @@ struct work {
     struct slab slab;
     bool carry; /* lo and hi are to hold result.carried */
     double progress_from, progress_share;
-    struct outcome *outcome;
+    struct work_record *record;
 };
 
 /* `seconds` is about how long one worker would take. */
@@ -42,26 +42,26 @@ int64_t work_budget(const struct work *work, int64_t usual);
 
 /* Hands out a worker's memory, which is not cleared. It is gone through twice: first with no
  * memory behind it, to learn the size. */
-struct arena {
+struct allocator {
     char *memory;
     size_t used;
 };
 
-void *arena_take(struct arena *arena, int64_t count, size_t size);
-double *arena_cells(struct arena *arena, int64_t count);
-struct runs arena_runs(struct arena *arena, int64_t cells);
+void *allocator_take(struct allocator *allocator, int64_t count, size_t size);
+double *allocator_cells(struct allocator *allocator, int64_t count);
+struct runs allocator_runs(struct allocator *allocator, int64_t cells);
 
 /* Fewer workers start if they would take more than this together. With a slab and the stacks it
  * stays below 64 MiB. */
 static const int64_t MOST_TEAM_BYTES = (int64_t)28 << 20;
 
-/* A worker is a struct of `worker_bytes` that starts with its own struct outcome. */
+/* A worker is a struct of `worker_bytes` that starts with its own struct work_record. */
 struct team {
     const void *plan;
     int workers;
     int64_t tasks;
     size_t worker_bytes;
-    void (*init)(void *worker, const void *plan, struct arena *arena);
+    void (*init)(void *worker, const void *plan, struct allocator *allocator);
     void (*run)(void *worker, int64_t task);
 };
 

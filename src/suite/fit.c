@@ -2,6 +2,7 @@
 
 #include "accepts/pattern.h"
 #include "core/error.h"
+#include "support/hash.h"
 
 #include <stdio.h>
 #include <stdlib.h>

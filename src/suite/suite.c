@@ -4,6 +4,7 @@
 #include "core/error.h"
 #include "generate/random_case.h"
 #include "suite/sweep.h"
+#include "support/hash.h"
 
 #include <inttypes.h>
 #include <stdio.h>

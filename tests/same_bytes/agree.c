@@ -35,9 +35,10 @@ int main(int argc, char **argv)
             if (!agree && shown++ < FAILURES_SHOWN)
                 printf("%s\n", comparison.failure);
         }
-        const struct tally *tally = &comparison.tally;
+        const struct counters *counters = &comparison.counters;
         printf("%-22s %5.1f%% of %" PRId64 " elements settled in vectors\n", OPS[op].name,
-               100 - 100 * (double)tally->redone / (double)tally->elements, tally->elements);
+               100 - 100 * (double)counters->redone / (double)counters->elements,
+               counters->elements);
     }
     printf("%" PRId64 " passed, %" PRId64 " failed, 0 skipped\n", passed, failed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;

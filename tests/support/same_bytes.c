@@ -23,15 +23,15 @@ struct buffer {
 static struct buffer buffer_like(const struct view *model, uint64_t seed, bool dense)
 {
     refops_tensor tensor = view_tensor(model);
-    int64_t span = 1, first = 0;
+    int64_t extent = 1, first = 0;
     for (int axis = tensor.rank - 1; axis >= 0; axis--) {
-        const int64_t stride = dense ? span : span + random_between(&seed, 0, 3) / 3;
+        const int64_t stride = dense ? extent : extent + random_between(&seed, 0, 3) / 3;
         const bool reversed = !dense && random_between(&seed, 0, 4) == 0;
         tensor.strides[axis] = reversed ? -stride : stride;
         first += reversed ? (tensor.shape[axis] - 1) * stride : 0;
-        span += (tensor.shape[axis] - 1) * stride;
+        extent += (tensor.shape[axis] - 1) * stride;
     }
-    struct buffer buffer = {.bytes = (size_t)(span * model->type->bytes) + !dense};
+    struct buffer buffer = {.bytes = (size_t)(extent * model->type->bytes) + !dense};
     buffer.memory = malloc(buffer.bytes);
     if (!buffer.memory)
         abort();
@@ -125,7 +125,7 @@ static bool same_output(const struct problem *given, enum role role, uint64_t se
     bool agree = true;
     for (int run = 0; run < runs && agree; run++) {
         const struct route route = {.kernels = sets[run / 2],
-                                    .tally = &comparison->tally,
+                                    .counters = &comparison->counters,
                                     .shrink =
                                         SHRINKS[random_between(&state, 0, COUNT_OF(SHRINKS) - 1)]};
         problem.options.threads = 1 + (int)((seed + (uint64_t)(run + run / 2)) % 2);

@@ -5,9 +5,9 @@
 #include "fast/route.h"
 
 struct comparison {
-    int64_t cases;      /* that were compared */
-    struct tally tally; /* of the fast runs */
-    char failure[2048]; /* empty while all agree */
+    int64_t cases;            /* that were compared */
+    struct counters counters; /* of the fast runs */
+    char failure[2048];       /* empty while all agree */
 };
 
 /* Runs every output of a prepared problem on every instruction set that the processor has, on one

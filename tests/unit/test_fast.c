@@ -16,7 +16,7 @@ START_TEST(random_cases_agree)
                       comparison.failure);
     /* Agreement would be worth nothing if the plain loops had done the work. */
     if (rounds >= 100)
-        ck_assert_int_lt(comparison.tally.redone, comparison.tally.elements / 4);
+        ck_assert_int_lt(comparison.counters.redone, comparison.counters.elements / 4);
 }
 END_TEST
 
@@ -118,14 +118,14 @@ START_TEST(few_elements_are_redone)
     const struct view lo = view_dense_like(output, memory + bytes);
     const struct view hi = view_dense_like(output, memory + 2 * bytes);
     for (int intervals = 0; intervals < 2; intervals++) {
-        struct tally tally = {0};
-        const struct route route = {.kernels = kernels_best(), .tally = &tally};
+        struct counters counters = {0};
+        const struct route route = {.kernels = kernels_best(), .counters = &counters};
         const struct targets targets = {data.problem.op->output, &value, intervals ? &lo : NULL,
                                         intervals ? &hi : NULL};
         ck_assert_int_eq(route_compute(&route, &data.problem, &targets, NULL), REFOPS_OK);
-        ck_assert_int_ge(tally.elements, view_count(output));
-        ck_assert_msg(tally.redone <= tally.elements / 40, "%s: %ld of %ld were redone", LAYERS[_i],
-                      (long)tally.redone, (long)tally.elements);
+        ck_assert_int_ge(counters.elements, view_count(output));
+        ck_assert_msg(counters.redone <= counters.elements / 40, "%s: %ld of %ld were redone",
+                      LAYERS[_i], (long)counters.redone, (long)counters.elements);
     }
     free(memory);
     case_release(&data);

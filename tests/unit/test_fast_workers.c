@@ -51,27 +51,27 @@ END_TEST
 
 static int workers_initialised;
 
-static void init_with_10_mib(void *worker, const void *plan, struct arena *arena)
+static void init_with_10_mib(void *worker, const void *plan, struct allocator *allocator)
 {
     (void)worker;
     (void)plan;
-    workers_initialised += arena_take(arena, 10, 1 << 20) != NULL;
+    workers_initialised += allocator_take(allocator, 10, 1 << 20) != NULL;
 }
 
-static void count_task(void *outcome, int64_t task)
+static void count_task(void *record, int64_t task)
 {
     (void)task;
-    ((struct outcome *)outcome)->tally.elements++;
+    ((struct work_record *)record)->counters.elements++;
 }
 
 START_TEST(a_team_keeps_to_its_memory)
 {
-    struct outcome outcome = {0};
-    const struct work work = {.route = &(struct route){0}, .outcome = &outcome};
-    const struct team team = {NULL, 64, 100, sizeof outcome, init_with_10_mib, count_task};
+    struct work_record record = {0};
+    const struct work work = {.route = &(struct route){0}, .record = &record};
+    const struct team team = {NULL, 64, 100, sizeof record, init_with_10_mib, count_task};
     ck_assert_int_eq(team_run(&team, &work), FAST_DONE);
     ck_assert_int_eq(workers_initialised, 2);
-    ck_assert_int_eq(outcome.tally.elements, 100);
+    ck_assert_int_eq(record.counters.elements, 100);
 }
 END_TEST
 

@@ -169,7 +169,7 @@ static bool same_values(const struct view *a, const struct view *b)
     return true;
 }
 
-START_TEST(values_do_not_depend_on_layout_or_order)
+START_TEST(values_do_not_depend_on_layout)
 {
     static const char *const LAYOUTS[][2] = {
         {"nhwc", "hwio"}, {"nchw4c", "goihw2i2o"}, {"chwn", "ohwig"}, {"nchw3w2c", "oihw3w"}};
@@ -188,11 +188,6 @@ START_TEST(values_do_not_depend_on_layout_or_order)
         ck_assert(same_values(&a->src, &b->src) && same_values(&a->filter, &b->filter) &&
                   same_values(&a->residual, &b->residual));
 
-        memset(b->src.data, 0, view_dense_bytes(&b->src));
-        for (int64_t end = view_count(&b->src); end > 0; end -= 7)
-            generate_elements(&other.problem, &other.recipe, &b->src, max64(end - 7, 0),
-                              min64(end, 7));
-        ck_assert(same_values(&a->src, &b->src));
         other.recipe.seed++;
         generate_tensor(&other.problem, &other.recipe, &b->src);
         ck_assert(same_values(&a->src, &b->src) == (_i == DATA_RAMP));
@@ -319,7 +314,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, exact_kinds_leave_no_error_bound, 0, COUNT_OF(SUMS));
     tcase_add_test(tests, a_fused_average_is_exact_too);
     tcase_add_test(tests, wide_data_has_three_taps_and_every_bit);
-    tcase_add_loop_test(tests, values_do_not_depend_on_layout_or_order, 0, DATA_KIND_COUNT);
+    tcase_add_loop_test(tests, values_do_not_depend_on_layout, 0, DATA_KIND_COUNT);
     tcase_add_test(tests, the_normal_quantile_inverts_the_distribution);
     tcase_add_test(tests, every_instruction_set_draws_the_same);
     tcase_add_test(tests, normal_and_uniform_have_their_moments);

@@ -149,13 +149,13 @@ static bool finish_any(const struct sums *sums, const struct sum_setting *settin
                       (struct variant){false, false, sized});
 }
 
-/* What the quick loops stop at goes to finish_row, in longer spans while they get nowhere. */
+/* What the quick loops stop at goes to finish_row, in longer stretches while they get nowhere. */
 INLINE bool finish_in_turns(struct common_row row, const struct rounder *rounder)
 {
     const bool exact = !row.sized && bounds_are_enough(row);
     const int count = row.results.count;
     bool doubts = false;
-    for (int column = 0, span = LANES; column < count;) {
+    for (int column = 0, stretch = LANES; column < count;) {
         int stop = column;
         if (exact)
             stop = finish_exact(row, column);
@@ -163,9 +163,9 @@ INLINE bool finish_in_turns(struct common_row row, const struct rounder *rounder
             stop = finish_inexact(row, column);
         if (stop >= count)
             break;
-        span = stop < column + 4 * LANES ? 2 * span : LANES;
+        stretch = stop < column + 4 * LANES ? 2 * stretch : LANES;
         struct result_row part = row.results;
-        part.count = column = stop + span < count ? stop + span : count;
+        part.count = column = stop + stretch < count ? stop + stretch : count;
         doubts |= row.half ? finish_any(row.sums, row.setting, rounder, part, stop)
                            : finish_row(*row.sums, *row.setting, &SIMPLE_ROUNDER, part, stop,
                                         (struct variant){row.intervals, true, row.sized});

@@ -1,8 +1,10 @@
 /* Plans a convolution's tiles and hands them out. */
-#include "fast/conv_tiles.h"
+#include "fast/operators.h"
 
 #include "core/integer.h"
-#include "fast/operators.h"
+#include "fast/conv_finish.h"
+#include "fast/conv_products.h"
+#include "fast/conv_resum.h"
 
 #include <stdlib.h>
 
@@ -29,11 +31,6 @@ static bool channels_are_innermost(const struct view *view, int axis)
         if (axis_distance(view, spatial) <= distance)
             return false;
     return true;
-}
-
-static int filter_channel_axis(const struct conv_plan *plan)
-{
-    return plan->window.backward ? AXIS_O : AXIS_I;
 }
 
 static void describe(struct conv_plan *plan, const struct work *work)
@@ -67,7 +64,7 @@ static void describe(struct conv_plan *plan, const struct work *work)
                    .other = sweep_without_taps(AXIS_N, slab.first_image, slab.images)},
     };
     plan->channels_innermost =
-        channels_are_innermost(by_filter ? plan->output : plan->left, filter_channel_axis(plan));
+        channels_are_innermost(by_filter ? plan->output : plan->left, conv_summed_axis(plan));
     plan->image_reading = reading_of(&conv->numerics, plan->image);
     plan->left_reading = reading_of(&conv->numerics, plan->left);
     plan->needs_errors = plan->intervals && !reading_is_exact(&plan->image_reading);
@@ -157,91 +154,48 @@ static void size_buffers(struct conv_plan *plan)
     plan->depth = (double)((plan->by_filter ? tiling->columns : block_terms) + ROW_SLACK + blocks);
 }
 
-static void init(void *memory, const void *given, struct arena *arena)
+static void init(void *memory, const void *given, struct allocator *allocator)
 {
     struct conv_worker *worker = memory;
     const struct conv_plan *plan = worker->plan = given;
     const int64_t groups = plan->tile_groups, rows = groups * plan->tile_rows;
     const int64_t planes = (int64_t)plan->block_channels * plan->plane_pitch;
     const int64_t sums = rows * plan->out_pitch;
-    sink_init(&worker->sink, plan->work, plan->sink_rows, plan->out_pitch, arena);
+    sink_init(&worker->sink, plan->work, plan->sink_rows, plan->out_pitch, allocator);
 
-    worker->planes = arena_cells(arena, groups * planes);
-    worker->left = arena_cells(arena, rows * plan->left_pitch);
-    worker->largest = arena_cells(arena, plan->left_pitch);
-    worker->units = arena_cells(arena, plan->left_pitch);
-    worker->tap_cells = arena_take(arena, plan->tiling.chunk_taps, sizeof(int));
-    worker->term_cells =
-        arena_take(arena, (int64_t)plan->block_channels * plan->tiling.chunk_taps, sizeof(int));
-    worker->term_order =
-        arena_take(arena, (int64_t)plan->block_channels * plan->tiling.chunk_taps, sizeof(int));
-    worker->bounds = arena_take(arena, rows, sizeof *worker->bounds);
-    worker->wild_rows = arena_take(arena, rows, sizeof *worker->wild_rows);
-    worker->sums.totals = arena_cells(arena, sums);
-    worker->left_runs = arena_runs(arena, plan->left_pitch);
-    worker->plane_runs = arena_runs(arena, plan->plane_pitch);
+    worker->planes = allocator_cells(allocator, groups * planes);
+    worker->left = allocator_cells(allocator, rows * plan->left_pitch);
+    worker->largest = allocator_cells(allocator, plan->left_pitch);
+    worker->units = allocator_cells(allocator, plan->left_pitch);
+    worker->tap_cells = allocator_take(allocator, plan->tiling.chunk_taps, sizeof(int));
+    worker->term_cells = allocator_take(
+        allocator, (int64_t)plan->block_channels * plan->tiling.chunk_taps, sizeof(int));
+    worker->term_order = allocator_take(
+        allocator, (int64_t)plan->block_channels * plan->tiling.chunk_taps, sizeof(int));
+    worker->bounds = allocator_take(allocator, rows, sizeof *worker->bounds);
+    worker->wild_rows = allocator_take(allocator, rows, sizeof *worker->wild_rows);
+    worker->sums.totals = allocator_cells(allocator, sums);
+    worker->left_runs = allocator_runs(allocator, plan->left_pitch);
+    worker->plane_runs = allocator_runs(allocator, plan->plane_pitch);
 
-    worker->mapped_planes = arena_cells(arena, planes);
-    worker->mapped_left = arena_cells(arena, (int64_t)plan->tile_rows * plan->left_pitch);
-    worker->sums.sizes = arena_cells(arena, sums);
-    worker->sums.units = arena_cells(arena, sums);
+    worker->mapped_planes = allocator_cells(allocator, planes);
+    worker->mapped_left = allocator_cells(allocator, (int64_t)plan->tile_rows * plan->left_pitch);
+    worker->sums.sizes = allocator_cells(allocator, sums);
+    worker->sums.units = allocator_cells(allocator, sums);
     if (plan->intervals) {
-        worker->shared_counts = arena_cells(arena, groups * plan->out_pitch);
-        worker->sums.counts = arena_cells(arena, sums);
+        worker->shared_counts = allocator_cells(allocator, groups * plan->out_pitch);
+        worker->sums.counts = allocator_cells(allocator, sums);
     }
     if (plan->needs_errors)
-        worker->sums.errors = arena_cells(arena, sums);
+        worker->sums.errors = allocator_cells(allocator, sums);
     if (plan->intervals && plan->conv->norms.largest)
-        worker->transform_errors = arena_cells(arena, plan->out_pitch);
+        worker->transform_errors = allocator_cells(allocator, plan->out_pitch);
     if (view_present(&plan->conv->residual)) {
-        worker->residuals = arena_cells(arena, (int64_t)plan->sink_rows * plan->out_pitch);
-        worker->residual_runs = arena_runs(arena, plan->out_pitch);
+        worker->residuals = allocator_cells(allocator, (int64_t)plan->sink_rows * plan->out_pitch);
+        worker->residual_runs = allocator_runs(allocator, plan->out_pitch);
     }
-    worker->resum_cells = arena_cells(arena, RESUM_CELLS);
-    worker->resum_runs = arena_runs(arena, MOST_SPLIT_TERMS);
-}
-
-void conv_filter_runs(const struct conv_plan *plan, const struct view *filter, int64_t first,
-                      int channels, const struct sweeps *sweeps, struct runs *runs)
-{
-    struct span box[BOX_RANK];
-    struct span *taps = &box[plan->channels_innermost ? 0 : 1];
-    box[plan->channels_innermost ? BOX_RANK - 1 : 0] =
-        (struct span){filter_channel_axis(plan), first, 1, channels, 0};
-    for (int i = 0; i < 3; i++) {
-        const struct sweep *sweep = &sweeps->of[1 + i];
-        taps[i] =
-            (struct span){sweep->axis, sweep->first_tap, sweep->tap_step, (int)sweep->taps, 0};
-    }
-    for (int i = BOX_RANK - 1, pitch = 1; i >= 0; pitch *= box[i--].count)
-        box[i].pitch = pitch;
-    runs->count = 0;
-    runs_add_box(runs, filter, box, 0);
-}
-
-int64_t conv_row_coordinate(const struct conv_worker *worker, int row)
-{
-    return worker->tile.first_group * worker->plan->rows_per_group + worker->tile.first_row + row;
-}
-
-bool conv_locate(const struct conv_worker *worker, int row, int column, int64_t *at)
-{
-    const struct conv_tile *tile = &worker->tile;
-    if (!worker->plan->by_filter) {
-        at[AXIS_C] = conv_row_coordinate(worker, row);
-        return tiling_locate(&tile->tiling, &tile->sweeps, column, at);
-    }
-    const int taps = tile->columns / tile->channels;
-    const bool innermost = worker->plan->channels_innermost;
-    at[AXIS_O] = conv_row_coordinate(worker, row);
-    at[AXIS_I] = tile->first_channel + (innermost ? column % tile->channels : column / taps);
-    int64_t tap = innermost ? column / tile->channels : column % taps;
-    for (int i = BOX_RANK - 1; i > 0; i--) {
-        const struct sweep *sweep = &tile->sweeps.of[i];
-        at[sweep->axis] = sweep->first_tap + tap % sweep->taps;
-        tap /= sweep->taps;
-    }
-    return true;
+    worker->resum_cells = allocator_cells(allocator, RESUM_CELLS);
+    worker->resum_runs = allocator_runs(allocator, MOST_SPLIT_TERMS);
 }
 
 /* False if this phase has no such tile. */

@@ -60,18 +60,18 @@ static void merge_axes(struct elemwise_plan *plan)
     }
 }
 
-static void init(void *memory, const void *given, struct arena *arena)
+static void init(void *memory, const void *given, struct allocator *allocator)
 {
     struct elemwise_worker *worker = memory;
     const struct elemwise_plan *plan = worker->plan = given;
     const int pitch = row_pitch(plan->row_cells);
-    sink_init(&worker->sink, plan->work, 1, pitch, arena);
+    sink_init(&worker->sink, plan->work, 1, pitch, allocator);
     for (int i = 0; i < INPUT_COUNT; i++)
-        worker->input_runs[i] = arena_runs(arena, pitch);
-    worker->second.value = arena_cells(arena, pitch);
+        worker->input_runs[i] = allocator_runs(allocator, pitch);
+    worker->second.value = allocator_cells(allocator, pitch);
     if (plan->work->targets.lo) {
-        worker->second.lo = arena_cells(arena, pitch);
-        worker->second.hi = arena_cells(arena, pitch);
+        worker->second.lo = allocator_cells(allocator, pitch);
+        worker->second.hi = allocator_cells(allocator, pitch);
     }
 }
 
@@ -154,7 +154,7 @@ static void settle_row(struct elemwise_worker *worker, const struct result_row *
         if (!memo->known) {
             shape_unravel(&elemwise->dst.dims, first + column, at);
             *memo = (struct memo){true, elemwise_element(elemwise, at, NULL)};
-            tally_add(&sink->outcome.tally, (struct tally){0, 1, 1});
+            counters_add(&sink->record.counters, (struct counters){0, 1, 1});
         }
         sink_put(sink, row, column, at, memo->result);
     }

@@ -8,8 +8,8 @@
  * A tile's sums are made a block of terms at a time (conv_products.c), and finished in vectors
  * (conv_finish.c). Where too many stay in doubt the tile learns more of its facts; the last few
  * are summed again, exactly (conv_resum.c). */
-#ifndef REFOPS_FAST_CONV_TILES_H
-#define REFOPS_FAST_CONV_TILES_H
+#ifndef REFOPS_FAST_CONV_TILE_H
+#define REFOPS_FAST_CONV_TILE_H
 
 #include "fast/sink.h"
 #include "fast/tiling.h"
@@ -89,7 +89,11 @@ struct conv_worker {
     struct runs resum_runs;
 };
 
-/* conv_tiles.c */
+/* The filter's axis that the sums go along. */
+static inline int conv_summed_axis(const struct conv_plan *plan)
+{
+    return plan->window.backward ? AXIS_O : AXIS_I;
+}
 
 /* The runs along a row of a filter, over `channels` from `first` on and the taps of `sweeps`. */
 void conv_filter_runs(const struct conv_plan *plan, const struct view *filter, int64_t first,
@@ -101,21 +105,5 @@ bool conv_locate(const struct conv_worker *worker, int row, int column, int64_t 
 
 /* The coordinate of a tile's row in the output. */
 int64_t conv_row_coordinate(const struct conv_worker *worker, int row);
-
-/* conv_products.c. Along with the totals it may learn more than was asked. */
-void conv_learn(struct conv_worker *worker, unsigned facts);
-
-/* conv_finish.c. Finishes and stores the tile. */
-void conv_finish_tile(struct conv_worker *worker);
-
-/* conv_integer.c. Requantises one row of exact sums. */
-void conv_requantise(const struct conv_plan *plan, int64_t channel, const double *totals,
-                     double bias, const struct result_row *results);
-
-/* conv_resum.c */
-enum { RESUM_PITCH = MOST_SPLIT_TERMS + 2 * ROW_SLACK, RESUM_CELLS = 3 * RESUM_PITCH };
-struct result conv_resum(struct conv_worker *worker, const int64_t *at);
-bool conv_meets_padding(const struct conv_plan *plan, const int64_t *at);
-bool conv_count_wild_weights(struct conv_plan *plan); /* false if out of memory */
 
 #endif

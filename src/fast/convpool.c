@@ -2,7 +2,7 @@
  * pooled. */
 #include "convpool/average.h"
 #include "fast/operators.h"
-#include "fast/pool_tiles.h"
+#include "fast/pool_forward.h"
 #include "fast/slabs.h"
 
 #include <math.h>
@@ -176,7 +176,7 @@ static enum fast_status convolve(const struct work *work)
     struct work first = *work;
     first.carry = work->problem->pool.params.mode != REFOPS_POOL_MAX;
     const enum fast_status status = fast_conv(&first);
-    return work->outcome->fault == FAULT_NONE ? status : FAST_DECLINED;
+    return work->record->fault == FAULT_NONE ? status : FAST_DECLINED;
 }
 
 static enum fast_status pool_convolved(const struct work *work, const struct targets *convolved)

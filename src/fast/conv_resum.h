@@ -1,0 +1,14 @@
+/* One floating-point element with no rounding error, some ten times quicker than the plain loop.
+ * It fills the plain loop's own accumulator, with the same facts. */
+#ifndef REFOPS_FAST_CONV_RESUM_H
+#define REFOPS_FAST_CONV_RESUM_H
+
+#include "fast/conv_tile.h"
+
+enum { RESUM_PITCH = MOST_SPLIT_TERMS + 2 * ROW_SLACK, RESUM_CELLS = 3 * RESUM_PITCH };
+
+struct result conv_resum(struct conv_worker *worker, const int64_t *at);
+bool conv_meets_padding(const struct conv_plan *plan, const int64_t *at);
+bool conv_count_wild_weights(struct conv_plan *plan); /* false if out of memory */
+
+#endif
