@@ -132,6 +132,11 @@ static void make_exact(struct distribution *distribution, const struct sums *sum
     distribution->unit = fmax(distribution->unit, distribution->type->format->least_subnormal);
     if (part == PART_SECOND)
         distribution->sparsity = steps.sparsity;
+    /* A type with too few bits keeps every second step. */
+    while (distribution->count > (int64_t)1 << distribution->type->format->precision) {
+        distribution->count /= 2;
+        distribution->unit *= 2;
+    }
 }
 
 static int64_t precision_of(const struct view *view)
@@ -240,8 +245,14 @@ static void make_float(struct distribution *distribution, const struct sums *sum
         if (op->convolves)
             make_extreme(distribution, sums, part);
         break;
-    default: break;
+    case DATA_EXACT:
+    case DATA_SPECIAL:
+    case DATA_KIND_COUNT: break;
     }
+    /* A type with too little range gets smaller steps. */
+    while (ldexp((double)distribution->count * distribution->unit, distribution->octaves) >
+           distribution->type->highest)
+        distribution->unit /= 2;
 }
 
 /* The values that an integer operand may take, round its zero point. */
@@ -261,8 +272,8 @@ static struct limits limits_of(const struct sums *sums, const struct view *view)
     if (sums->problem->op->id == REFOPS_POOL)
         limits.zero = sums->problem->pool.params.zero;
     if (view->role == ROLE_FILTER && sums->recipe->filter_bits == 7) {
-        limits.lowest = view->type->lowest < 0 ? -64 : 0;
-        limits.highest = limits.lowest + 127;
+        limits.lowest = fmax(limits.lowest, -64);
+        limits.highest = fmin(limits.highest, limits.lowest + 127);
     }
     return limits;
 }
@@ -352,9 +363,14 @@ static void make_integer(struct distribution *distribution, const struct sums *s
         break;
     case DATA_TIES:
     case DATA_SUBNORMAL: restrict_to(distribution, limits.zero - 2, limits.zero + 2); break;
-    default:
+    case DATA_EXACT:
+    case DATA_WIDE:
+    case DATA_SPECIAL:
+    case DATA_LOWEST:
+    case DATA_EXTREME:
+    case DATA_KIND_COUNT:
         if (op->id == REFOPS_ELEMWISE) /* or nearly every product would saturate */
-            distribution->octaves = view->type->bytes * 8 - 1;
+            distribution->octaves = ilogb(view->type->highest - view->type->lowest);
         break;
     }
 }

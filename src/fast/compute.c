@@ -1,21 +1,11 @@
 #include "fast/compute.h"
 
 #include "core/error.h"
+#include "fast/gate.h"
 #include "fast/operators.h"
 
 /* Below this many terms the plain loops are done before the tiles are planned. */
 enum { FEWEST_TERMS = 100 };
-
-static enum fast_status dispatch(const struct work *work)
-{
-    switch (work->problem->op->id) {
-    case REFOPS_POOL: return fast_pool(work);
-    case REFOPS_POOL_BACKWARD: return fast_pool_backward(work);
-    case REFOPS_CONVPOOL: return fast_convpool(work);
-    case REFOPS_ELEMWISE: return fast_elemwise(work);
-    default: return fast_conv(work);
-    }
-}
 
 static refops_status compute(const struct route *route, const struct problem *problem,
                              const struct targets *targets, struct work_record *record,
@@ -35,7 +25,8 @@ static refops_status compute(const struct route *route, const struct problem *pr
                               .slab = {0, dims->size[AXIS_N], 0, dims->size[AXIS_C]},
                               .progress_share = 1,
                               .record = record};
-    enum fast_status status = dispatch(&work);
+    fast_operator *const accelerated = fast_operator_for(problem);
+    enum fast_status status = accelerated ? accelerated(&work) : FAST_DECLINED;
     if (status == FAST_DECLINED) {
         record->fault = FAULT_NONE;
         status = fast_elements(&work);

@@ -58,9 +58,7 @@ void conv_requantise(const struct conv_plan *plan, int64_t channel, const double
     } else if (conv->numerics.sequential) {
         results_doubt(results);
     } else {
-        const double scale =
-            (double)quant->src_scale *
-            (quant->filter_scales ? quant->filter_scales[channel] : quant->filter_scale);
+        const double scale = quant_input_scale(quant, channel);
         plan->kernels->scale_sums(totals, &(struct scaling){quant, act, scale, bias},
                                   &conv->numerics, results);
     }

@@ -174,7 +174,7 @@ static struct result settle(const struct pool_worker *worker, const int64_t *at)
 static enum fast_status convolve(const struct work *work)
 {
     struct work first = *work;
-    first.carry = work->problem->pool.params.mode != REFOPS_POOL_MAX;
+    first.carry = pool_averages(&work->problem->pool);
     const enum fast_status status = fast_conv(&first);
     return work->record->fault == FAULT_NONE ? status : FAST_DECLINED;
 }
@@ -184,18 +184,19 @@ static enum fast_status pool_convolved(const struct work *work, const struct tar
     static const struct pool_pass MAXIMA = {NULL, add_maxima, finish_maxima, settle, NULL};
     static const struct pool_pass AVERAGES = {pool_begin_average, add_averages, finish_averages,
                                               settle, NULL};
-    const bool is_max = work->problem->pool.params.mode == REFOPS_POOL_MAX;
-    struct pool_plan plan = {.work = work,
-                             .pass = is_max ? &MAXIMA : &AVERAGES,
-                             .inputs = {convolved->value},
-                             .context = convolved};
-    return pool_run(&plan);
+    const struct pool *pool = &work->problem->pool;
+    const struct pool_pass *pass = pool->params.mode == REFOPS_POOL_MAX ? &MAXIMA
+                                   : pool_averages(pool)                ? &AVERAGES
+                                                                        : NULL;
+    struct pool_plan plan = {
+        .work = work, .pass = pass, .inputs = {convolved->value}, .context = convolved};
+    return pass ? pool_run(&plan) : FAST_DECLINED;
 }
 
 enum fast_status fast_convpool(const struct work *work)
 {
     const struct conv *conv = &work->problem->conv;
-    if (!pool_is_supported(&work->problem->pool))
+    if (!pool_is_within_limits(&work->problem->pool))
         return FAST_DECLINED;
     const struct slab_passes passes = {
         .dims = &conv->dst.dims,

@@ -1,4 +1,4 @@
-/* The plain loops on threads: for math=sequential, and whatever else the kernels decline. */
+/* The plain loops on threads, for whatever the vector code declines. */
 #include "fast/operators.h"
 
 #include "core/integer.h"

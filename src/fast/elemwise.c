@@ -130,13 +130,11 @@ static void compute_row(struct elemwise_worker *worker, const struct result_row 
             kernels->narrow(&how, row);
         return;
     }
-    const refops_fn act = fn == REFOPS_ADD_RELU      ? REFOPS_RELU
-                          : fn == REFOPS_ADD_SIGMOID ? REFOPS_SIGMOID
-                                                     : REFOPS_IDENTITY;
+    const refops_fn act = fn_activation(fn);
     worker->second.count = row->count;
     read_input(worker, 1, &worker->second);
-    kernels->combine(fn, &how, row, &worker->second);
-    kernels->narrow(&(struct narrowing){how.numerics, how.type, act == REFOPS_SIGMOID}, row);
+    kernels->combine(act == REFOPS_IDENTITY ? fn : FUNCTIONS[fn].first, &how, row, &worker->second);
+    kernels->narrow(&(struct narrowing){how.numerics, how.type, fn_is_inexact(act)}, row);
     stage_activate(kernels, act, &how, row);
 }
 
@@ -180,8 +178,6 @@ enum fast_status fast_elemwise(const struct work *work)
 {
     const struct elemwise *elemwise = &work->problem->elemwise;
     const struct targets *targets = &work->targets;
-    if (elemwise->numerics.sequential)
-        return FAST_DECLINED;
     struct elemwise_plan plan = {.work = work,
                                  .elemwise = elemwise,
                                  .views = {&elemwise->a, problem_view(work->problem, ROLE_B),

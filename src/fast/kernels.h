@@ -17,6 +17,11 @@ struct reading {
     double flush_below;            /* 0 without ftz */
 };
 
+static inline bool reading_is_exact(const struct reading *reading)
+{
+    return !reading->operands && reading->flush_below == 0;
+}
+
 /* Of the finite cells that are not zero: their largest and least size, and the largest power of
  * two that divides them all. */
 struct extremes {
@@ -167,7 +172,8 @@ struct kernels {
                        const struct numerics *numerics, const struct result_row *results);
     /* operand_range, of the values. */
     void (*read)(const struct reading *reading, const struct result_row *results);
-    /* add, sub, mul, max or min of elemwise.c, before result_narrow. The result replaces `a`. */
+    /* A function of two arguments that has no `then`, before result_narrow. The result replaces
+     * `a`. */
     void (*combine)(refops_fn fn, const struct narrowing *how, const struct result_row *a,
                     const struct result_row *b);
     /* result_narrow */

@@ -1,4 +1,5 @@
-/* The fast version of each operator. */
+/* The fast version of each operator, for the problems that gate.c lets through. One may still
+ * decline a geometry that its error bounds do not cover. */
 #ifndef REFOPS_FAST_OPERATORS_H
 #define REFOPS_FAST_OPERATORS_H
 

@@ -37,11 +37,10 @@ static struct sums gradient_sums(const struct pool_worker *worker, int first_row
 {
     const struct pool *pool = worker->plan->pool;
     const double taps = (double)pool_window_taps(pool);
-    return (struct sums){
-        .rows = gradient_rows(worker, first_row),
-        .depth = taps,
-        .most_terms = taps,
-        .divisors = pool->params.mode == REFOPS_POOL_MAX ? NULL : worker->tables[TABLE_DIVISORS]};
+    return (struct sums){.rows = gradient_rows(worker, first_row),
+                         .depth = taps,
+                         .most_terms = taps,
+                         .divisors = pool_averages(pool) ? worker->tables[TABLE_DIVISORS] : NULL};
 }
 
 static void finish_sums(const struct pool_worker *worker, struct sums sums,
@@ -231,15 +230,23 @@ static enum fast_status maximum_gradient(const struct work *work, const struct t
     return gather(work, keys->lo ? &CHOICES : &ONE, keys->value, keys);
 }
 
+static bool fits_f32(const struct dtype *type)
+{
+    return type->is_integer ? type->highest < 0x1p24
+                            : type->format->precision <= FORMAT_F32.precision;
+}
+
 enum fast_status fast_pool_backward(const struct work *work)
 {
     const struct pool *pool = &work->problem->pool;
-    if (!pool_is_supported(pool))
+    if (!pool_is_within_limits(pool))
         return FAST_DECLINED;
-    if (pool->params.mode != REFOPS_POOL_MAX)
+    if (pool_averages(pool))
         return average_gradient(work);
+    if (pool->params.mode != REFOPS_POOL_MAX)
+        return FAST_DECLINED;
     const enum key_kind kind = pool_key_kind(pool, work->targets.lo != NULL);
-    if (kind != KEYS_POSITIONS && pool->src.type->id == REFOPS_I32) /* keys are f32 */
+    if (kind != KEYS_POSITIONS && !fits_f32(pool->src.type)) /* keys are f32 */
         return FAST_DECLINED;
     const struct slab_passes passes = {.dims = &pool->dst_grad.dims,
                                        .type = dtype_of(REFOPS_F32),

@@ -168,14 +168,16 @@ enum fast_status fast_pool(const struct work *work)
     static const struct pool_pass AVERAGE = {pool_begin_average, add_average, finish_average,
                                              settle, average_decider};
     const struct pool *pool = &work->problem->pool;
-    if (!pool_is_supported(pool))
+    const struct pool_pass *maximum = work->targets.role == ROLE_INDEX ? &INDEX : &MAXIMUM;
+    const struct pool_pass *pass = pool->params.mode == REFOPS_POOL_MAX ? maximum
+                                   : pool_averages(pool)                ? &AVERAGE
+                                                                        : NULL;
+    if (!pass || !pool_is_within_limits(pool))
         return FAST_DECLINED;
     struct pool_plan plan = {.work = work,
-                             .pass = work->targets.role == ROLE_INDEX       ? &INDEX
-                                     : pool->params.mode == REFOPS_POOL_MAX ? &MAXIMUM
-                                                                            : &AVERAGE,
+                             .pass = pass,
                              .inputs = {&pool->src},
-                             .takes_lines = pool->params.mode != REFOPS_POOL_MAX,
+                             .takes_lines = pool_averages(pool),
                              .labels_in_image = pool->params.index == REFOPS_INDEX_IMAGE};
     return pool_run(&plan);
 }

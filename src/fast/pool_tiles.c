@@ -12,7 +12,7 @@ const refops_axis *pool_axis(const struct pool *pool, int axis)
     return axis == AXIS_D ? &pool->d : axis == AXIS_H ? &pool->h : &pool->w;
 }
 
-bool pool_is_supported(const struct pool *pool)
+bool pool_is_within_limits(const struct pool *pool)
 {
     /* Every index that a tap could have, padding included, must be exact in a double; and see the
      * division in simd/finish.h. */
@@ -23,7 +23,7 @@ bool pool_is_supported(const struct pool *pool)
             (double)(geometry->input + geometry->pad_begin + geometry->taps * geometry->dilation);
         taps *= (double)geometry->taps;
     }
-    return !pool->numerics.sequential && cells < 0x1p51 && taps < 0x1p19;
+    return cells < 0x1p51 && taps < 0x1p19;
 }
 
 /* How far index=image moves for one pixel on the axis; and a position for one tap. */

@@ -56,7 +56,12 @@ struct pool_worker {
     struct memos memos; /* by the decider */
 };
 
-bool pool_is_supported(const struct pool *pool);
+static inline bool pool_averages(const struct pool *pool)
+{
+    return pool->params.mode == REFOPS_POOL_AVG || pool->params.mode == REFOPS_POOL_AVG_EXCLUDE_PAD;
+}
+
+bool pool_is_within_limits(const struct pool *pool);
 enum fast_status pool_run(struct pool_plan *plan);
 
 /* Fills a plane from `view`, which has the layout of inputs[input]. */

@@ -48,11 +48,6 @@ void cells_fill(double *cells, int64_t count, double value);
 
 struct reading reading_of(const struct numerics *numerics, const struct view *view);
 
-static inline bool reading_is_exact(const struct reading *reading)
-{
-    return !reading->operands && reading->flush_below == 0;
-}
-
 /* result_activate, for results that are already values of the dtype. */
 void stage_activate(const struct kernels *kernels, refops_fn act, const struct narrowing *how,
                     const struct result_row *row);

@@ -10,7 +10,7 @@ struct slab_passes {
     bool intervals;     /* it has a lo and a hi too */
     int64_t group_size; /* a slab holds whole groups of channels, or lies within one */
     /* The targets of `produce` are the intermediate, which `consume` is then given. */
-    enum fast_status (*produce)(const struct work *work);
+    fast_operator *produce;
     enum fast_status (*consume)(const struct work *work, const struct targets *intermediate);
 };
 

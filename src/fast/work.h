@@ -34,6 +34,8 @@ struct work {
     struct work_record *record;
 };
 
+typedef enum fast_status fast_operator(const struct work *work);
+
 /* `seconds` is about how long one worker would take. */
 int work_workers(const struct work *work, double seconds);
 

@@ -24,8 +24,7 @@ bool quant_is_scaled(const refops_quant *quant)
     return quant->dst_scale != 0 || quant->multipliers;
 }
 
-/* Exact: both are f32 numbers. */
-static double input_scale(const refops_quant *quant, int64_t channel)
+double quant_input_scale(const refops_quant *quant, int64_t channel)
 {
     return (double)quant->src_scale *
            (quant->filter_scales ? quant->filter_scales[channel] : quant->filter_scale);
@@ -36,7 +35,7 @@ struct fixed_scale quant_fixed_scale(const refops_quant *quant, int64_t channel)
     if (quant->multipliers)
         return (struct fixed_scale){quant->multipliers[channel], quant->shifts[channel]};
     int shift = 0;
-    const double fraction = frexp(input_scale(quant, channel) / quant->dst_scale, &shift);
+    const double fraction = frexp(quant_input_scale(quant, channel) / quant->dst_scale, &shift);
     double multiplier = round_to_integer(fraction * 0x1p31, TIES_AWAY);
     if (multiplier == 0x1p31) {
         multiplier /= 2;
@@ -153,7 +152,7 @@ static struct range activate_scaled(const struct numerics *numerics, const refop
 static struct result scale_sequential(const struct numerics *numerics, const refops_quant *quant,
                                       refops_fn act, int64_t channel, double x, struct trace *trace)
 {
-    const float m = (float)input_scale(quant, channel);
+    const float m = (float)quant_input_scale(quant, channel);
     const float v = (float)x * m;
     const float q = (float)activation_sequential(act, v) / quant->dst_scale;
     trace_step(trace, "m = f32(src_scale * filter_scale)", m);
@@ -173,7 +172,7 @@ static struct result scale_real(const struct numerics *numerics, const refops_qu
                                 refops_fn act, int64_t channel, const struct sum_facts *facts,
                                 struct trace *trace)
 {
-    const double scale = input_scale(quant, channel);
+    const double scale = quant_input_scale(quant, channel);
     const double m = scale / quant->dst_scale, v = facts->total * m;
     struct result y = result_single(
         round_scaled_sum(facts->total, scale, act, quant->dst_scale, numerics->round));

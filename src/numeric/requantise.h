@@ -13,6 +13,9 @@ bool quant_is_fixed_point(const refops_quant *quant);
 /* False if the output is the sum itself. */
 bool quant_is_scaled(const refops_quant *quant);
 
+/* src_scale * filter_scale. It is exact, since both are f32 numbers. */
+double quant_input_scale(const refops_quant *quant, int64_t channel);
+
 /* multiplier * 2^(shift - 31) */
 struct fixed_scale {
     int32_t multiplier, shift;

@@ -1,8 +1,9 @@
-/* sigmoid, tanh and hswish (numeric/activation.c), and the scaling of integer sums. */
+/* Activations (numeric/activation.c), and the scaling of integer sums. */
 #ifndef REFOPS_FAST_SIMD_ACTIVATE_H
 #define REFOPS_FAST_SIMD_ACTIVATE_H
 
 #include "fast/simd/round.h"
+#include "numeric/function.h"
 
 /* The series below leaves out 2^-50 of e^r - 1, r is off by 2^-52 of itself, and some 20 roundings
  * of 2^-53 follow, most of them damped. So sigmoid and tanh are good to 2^-48. */
@@ -47,73 +48,94 @@ INLINE doubles hswish_of(doubles x)
     return choose((x >= splat(3)) | (x == splat(0)), x, only_if(~(x <= splat(-3)), curve));
 }
 
+INLINE struct ends hswish_bounds(doubles x)
+{
+    const doubles y = hswish_of(x);
+    const doubles margin = only_if(magnitude(x) < splat(3), magnitude(y) * ACTIVATION_MARGIN);
+    return (struct ends){y - margin, y + margin};
+}
+
+/* Round the size of sigmoid(x) or tanh(x). Neither reaches 1, and rounding to odd keeps them below
+ * it. */
+INLINE struct ends below_one(doubles x, doubles size)
+{
+    const doubles margin = only_if(x != splat(0), size * ACTIVATION_MARGIN);
+    return (struct ends){size - margin, lesser(splat(1 - 0x1p-53), size + margin)};
+}
+
+INLINE struct ends sigmoid_bounds(doubles x)
+{
+    const struct exponential e = exponential_of(-lesser(splat(400), magnitude(x)));
+    const doubles falling = e.power + e.scaled; /* e^-|x| */
+    return below_one(x, choose(x < splat(0), falling, splat(1)) / (1 + falling));
+}
+
+INLINE struct ends tanh_bounds(doubles x)
+{
+    const struct exponential e = exponential_of(-lesser(splat(400), magnitude(x) * 2));
+    const doubles shortfall = (1 - e.power) - e.scaled; /* 1 - e^-2|x| */
+    const struct ends size = below_one(x, shortfall / (2 - shortfall));
+    const masks negative = x < splat(0);
+    return (struct ends){with_sign(choose(negative, size.hi, size.lo), x),
+                         with_sign(choose(negative, size.lo, size.hi), x)};
+}
+
 /* Bounds on activation_exact(act, x), for finite x. Where it is exact, so are they. */
 INLINE struct ends activation_bounds(refops_fn act, doubles x)
 {
-    if (act == REFOPS_HSWISH) {
-        const doubles y = hswish_of(x);
-        const doubles margin = only_if(magnitude(x) < splat(3), magnitude(y) * ACTIVATION_MARGIN);
-        return (struct ends){y - margin, y + margin};
+    switch (act) {
+    case REFOPS_SIGMOID: return sigmoid_bounds(x);
+    case REFOPS_TANH: return tanh_bounds(x);
+    case REFOPS_HSWISH: return hswish_bounds(x);
+    default: return (struct ends){splat(NAN), splat(NAN)}; /* in doubt */
     }
-    const bool is_tanh = act == REFOPS_TANH;
-    const struct exponential e =
-        exponential_of(-lesser(splat(400), magnitude(x) * (is_tanh ? 2.0 : 1.0)));
-    doubles size;
-    if (is_tanh) {
-        const doubles shortfall = (1 - e.power) - e.scaled; /* 1 - e^-2|x| */
-        size = shortfall / (2 - shortfall);
-    } else {
-        const doubles falling = e.power + e.scaled; /* e^-|x| */
-        size = choose(x < splat(0), falling, splat(1)) / (1 + falling);
-    }
-    /* Neither reaches 1, and rounding to odd keeps them below it. */
-    const doubles margin = only_if(x != splat(0), size * ACTIVATION_MARGIN);
-    const doubles least = size - margin, most = lesser(splat(1 - 0x1p-53), size + margin);
-    if (!is_tanh)
-        return (struct ends){least, most};
-    const masks negative = x < splat(0);
-    return (struct ends){with_sign(choose(negative, most, least), x),
-                         with_sign(choose(negative, least, most), x)};
 }
 
-/* Bounds on each end of activation_range(). */
+/* Bounds on each end of a range. */
 struct range_bounds {
     struct ends lo, hi;
 };
 
-INLINE struct range_bounds hswish_range_bounds(const struct format *acc, struct ends x)
+/* Of the function's exact values over x. */
+INLINE struct range_bounds image_bounds(refops_fn act, struct ends x)
 {
-    const struct ends a = activation_bounds(REFOPS_HSWISH, x.lo);
-    const struct ends b = any(x.lo != x.hi) ? activation_bounds(REFOPS_HSWISH, x.hi) : a;
-    const masks dips = (x.lo < splat(-1.5)) & (x.hi > splat(-1.5));
-    const doubles floor = choose(dips, splat(-0.375), splat(INFINITY));
-    const doubles lo_size = magnitude(x.lo), hi_size = magnitude(x.hi);
-    const double allowance = 4 * acc->eps, underflow = 2 * acc->least_normal;
-    const doubles down = allowance * greater(lo_size, lesser(hi_size, splat(3))) + underflow;
-    const doubles up = choose(x.hi * 6 > splat(acc->largest), splat(INFINITY),
-                              allowance * greater(lo_size, hi_size) + underflow);
+    const struct activation *f = &FUNCTIONS[act].activation;
+    const struct ends a = activation_bounds(act, x.lo);
+    const struct ends b = any(x.lo != x.hi) ? activation_bounds(act, x.hi) : a;
+    if (!f->minimum.exists)
+        return (struct range_bounds){a, b};
+    const masks dips = (x.lo < splat(f->minimum.x)) & (x.hi > splat(f->minimum.x));
+    const doubles floor = choose(dips, splat(f->minimum.y), splat(INFINITY));
     return (struct range_bounds){
-        {lesser(floor, lesser(a.lo, b.lo)) - down, lesser(floor, lesser(a.hi, b.hi)) - down},
-        {greater(a.lo, b.lo) + up, greater(a.hi, b.hi) + up}};
+        {lesser(floor, lesser(a.lo, b.lo)), lesser(floor, lesser(a.hi, b.hi))},
+        {greater(a.lo, b.lo), greater(a.hi, b.hi)}};
 }
 
-/* The steps after the function are the plain path's own, and monotone, so they need no margin. */
+/* How far activation_range() moves each end outward. */
+INLINE struct ends allowances(refops_fn act, const struct format *acc, struct ends x)
+{
+    const struct activation *f = &FUNCTIONS[act].activation;
+    const double allowance = ACTIVATION_EPS * acc->eps, underflow = 2 * acc->least_normal;
+    const doubles lo_size = magnitude(x.lo), hi_size = magnitude(x.hi);
+    switch (f->kernel_error) {
+    case KERNEL_ABSOLUTE: return (struct ends){splat(allowance), splat(allowance)};
+    case KERNEL_PROPORTIONAL:
+        return (struct ends){allowance * greater(lo_size, lesser(hi_size, splat(3))) + underflow,
+                             choose(x.hi * f->intermediate > splat(acc->largest), splat(INFINITY),
+                                    allowance * greater(lo_size, hi_size) + underflow)};
+    default: return (struct ends){splat(NAN), splat(NAN)}; /* in doubt */
+    }
+}
+
+/* Of activation_range(). The steps after the function are the plain path's own, and monotone, so
+ * they need no margin. */
 INLINE struct range_bounds range_bounds_of(refops_fn act, const struct format *acc, struct ends x)
 {
     const masks wild = ~(is_finite(x.lo) & is_finite(x.hi));
-    struct range_bounds y;
-    if (act == REFOPS_HSWISH) {
-        y = hswish_range_bounds(acc, x);
-    } else {
-        const double allowance = 4 * acc->eps;
-        const struct ends lo = activation_bounds(act, x.lo);
-        const struct ends hi = any(x.lo != x.hi) ? activation_bounds(act, x.hi) : lo;
-        y = (struct range_bounds){{lo.lo - allowance, lo.hi - allowance},
-                                  {hi.lo + allowance, hi.hi + allowance}};
-    }
-    y.lo.lo = nan_if(wild, y.lo.lo);
-    y.hi.hi = nan_if(wild, y.hi.hi);
-    return y;
+    const struct range_bounds y = image_bounds(act, x);
+    const struct ends by = allowances(act, acc, x);
+    return (struct range_bounds){{nan_if(wild, y.lo.lo - by.lo), y.lo.hi - by.lo},
+                                 {y.hi.lo + by.hi, nan_if(wild, y.hi.hi + by.hi)}};
 }
 
 INLINE doubles end_between(const struct rounder *rounder, struct ends real, bool upper)
@@ -174,8 +196,8 @@ static struct ends widen_scaled(struct ends y, const refops_quant *quant, double
     const double zero = fabs((double)quant->dst_zero);
     const doubles least = y.lo / (double)quant->dst_scale, most = y.hi / (double)quant->dst_scale;
     const doubles margin = (magnitude(least) + magnitude(most) + zero) * ACTIVATION_MARGIN;
-    return (struct ends){least + sign * 0x1p-21 * (magnitude(least) + zero) - margin,
-                         most + sign * 0x1p-21 * (magnitude(most) + zero) + margin};
+    return (struct ends){least + sign * SCALING_ERROR * (magnitude(least) + zero) - margin,
+                         most + sign * SCALING_ERROR * (magnitude(most) + zero) + margin};
 }
 
 static void scale_sums(const double *totals, const struct scaling *scaling,
@@ -207,8 +229,8 @@ static void scale_sums(const double *totals, const struct scaling *scaling,
         /* These are the plain path's own steps, in its order. */
         struct ends ends = {value, value};
         if (quant->requant != REFOPS_REQUANT_EXACT) {
-            const doubles d = 0x1p-21 * ((magnitude(products) + fabs(scaling->bias)) * m +
-                                         fabs((double)quant->dst_zero)) +
+            const doubles d = SCALING_ERROR * ((magnitude(products) + fabs(scaling->bias)) * m +
+                                               fabs((double)quant->dst_zero)) +
                               step;
             if (smooth) {
                 const struct range_bounds y = range_bounds_of(

@@ -77,7 +77,7 @@ INLINE struct sum_vector gather_sums(const struct sums *sums, const struct sum_s
         v.size /= v.divisor;
         v.unit /= v.divisor;
         v.error /= v.divisor;
-        v.count += only_if(v.count > splat(0), splat(3));
+        v.count += only_if(v.count > splat(0), splat(DIVISION_STEPS));
     }
     return v;
 }
@@ -220,7 +220,7 @@ INLINE struct ends finish_ends(const struct sums *sums, const struct sum_setting
         never |= (v->unit < splat(setting->tiny)) | (least_m >= limit);
     doubles error = multiply_add((n + 1) * acc->eps * m, multiply_add(n, splat(acc->eps), splat(1)),
                                  n * (2 * setting->tiny));
-    error = (simple ? error : error + v->error) * (1 + 0x1p-20);
+    error = (simple ? error : error + v->error) * BOUND_SLACK;
     doubles least = only_if(never, error), most = only_if(~collapses, error);
     if (!simple) {
         least = greater(transform_error, least);

@@ -81,8 +81,9 @@ INLINE int finish_inexact(struct common_row row, int column)
     const struct format half = row.half ? *row.half : (struct format){0};
     const uint64_t spare = spare_bits(row.half ? half.precision : 24);
     const double bias = row.sums->bias, bias_size = fabs(bias), rho = row.setting->rho;
-    const double eps = row.setting->acc.eps, two_tiny = 2 * row.setting->tiny, slack = 1 + 0x1p-20;
-    const double up = slack * (1 + row.setting->margin), down = slack * (1 - row.setting->margin);
+    const double eps = row.setting->acc.eps, two_tiny = 2 * row.setting->tiny;
+    const double up = BOUND_SLACK * (1 + row.setting->margin),
+                 down = BOUND_SLACK * (1 - row.setting->margin);
     const double row_size = row.sums->bounds.size + bias_size, largest = largest_size_for(row);
     if (!row.sized && !(row_size >= 0x1p-99 && row_size <= largest))
         return column;

@@ -55,17 +55,25 @@ static struct term_bounds weigh(const double *row, const double *largest, const 
     return (struct term_bounds){sum_of_lanes(size + other_size), units ? least_lane(unit) : 0};
 }
 
+INLINE doubles mapped(enum mapping mapping, const struct reading *reading, doubles x)
+{
+    switch (mapping) {
+    case MAP_SIZE: return magnitude(x);
+    case MAP_NONZERO: return only_if(x != splat(0), splat(1));
+    case MAP_UNIT: return lowest_bits(x);
+    case MAP_UNCERTAINTY: return uncertainty_of(reading, x);
+    case MAP_WIDENED: return magnitude(x) + uncertainty_of(reading, x);
+    }
+    __builtin_unreachable();
+}
+
 INLINE double map_row(enum mapping mapping, const struct reading *reading, const double *from,
                       double *to, int count)
 {
     doubles total = splat(0);
     for (int i = 0; i < count; i += LANES) {
         const doubles x = load(from + i);
-        const doubles y = mapping == MAP_SIZE          ? magnitude(x)
-                          : mapping == MAP_NONZERO     ? only_if(x != splat(0), splat(1))
-                          : mapping == MAP_UNIT        ? lowest_bits(x)
-                          : mapping == MAP_UNCERTAINTY ? uncertainty_of(reading, x)
-                                                       : magnitude(x) + uncertainty_of(reading, x);
+        const doubles y = mapped(mapping, reading, x);
         store(to + i, y);
         if (mapping == MAP_NONZERO || mapping == MAP_UNCERTAINTY)
             total += y;
@@ -76,11 +84,12 @@ INLINE double map_row(enum mapping mapping, const struct reading *reading, const
 static double map_cells(enum mapping mapping, const struct reading *reading, const double *from,
                         double *to, int count)
 {
-    switch (mapping) {
-    case MAP_SIZE: return map_row(MAP_SIZE, reading, from, to, count);
-    case MAP_NONZERO: return map_row(MAP_NONZERO, reading, from, to, count);
-    default: return map_row(mapping, reading, from, to, count);
-    }
+    /* The commonest two get loops of their own. */
+    if (mapping == MAP_SIZE)
+        return map_row(MAP_SIZE, reading, from, to, count);
+    if (mapping == MAP_NONZERO)
+        return map_row(MAP_NONZERO, reading, from, to, count);
+    return map_row(mapping, reading, from, to, count);
 }
 
 /* Cuts from every term what is a multiple of `quantum`, and returns the largest size left. Terms

@@ -10,7 +10,7 @@ typedef uint32_t patterns __attribute__((vector_size(4 * LANES)));
 
 typedef uint16_t halves __attribute__((vector_size(2 * LANES)));
 
-/* See f16_value in core/dtype.c. */
+/* See short_float_value in core/dtype.c. */
 enum { F16_SHIFT = 13, F16_SIZE_BITS = 0x7fff, F16_LARGEST = 0x7bff, F32_EXPONENT = 0x7f800000 };
 static const double F16_SCALE = 0x1p112;
 
@@ -19,41 +19,56 @@ enum { ROW_BLOCK = 32 };
 /* Moving so many takes about as long as a fetch from memory. */
 enum { CELLS_AHEAD = 1000 };
 
-INLINE int bytes_of(refops_dtype type)
-{
-    return type == REFOPS_F32 || type == REFOPS_I32 ? 4
-           : type == REFOPS_I8 || type == REFOPS_U8 ? 1
-                                                    : 2;
-}
+/* The dtypes that move in vectors. */
+enum packing { PACK_F32, PACK_F16, PACK_BF16, PACK_I32, PACK_I8, PACK_U8 };
 
-INLINE doubles decode(patterns stored, refops_dtype type)
+INLINE int bytes_of(enum packing type)
 {
     switch (type) {
-    case REFOPS_F32: return from_floats((floats)stored);
-    case REFOPS_BF16: return from_floats((floats)(stored << 16));
-    case REFOPS_F16: {
+    case PACK_F32:
+    case PACK_I32: return 4;
+    case PACK_F16:
+    case PACK_BF16: return 2;
+    case PACK_I8:
+    case PACK_U8: return 1;
+    }
+    __builtin_unreachable();
+}
+
+/* Integers lose their zero point. */
+INLINE doubles decode(patterns stored, enum packing type, double zero)
+{
+    switch (type) {
+    case PACK_F32: return from_floats((floats)stored);
+    case PACK_BF16: return from_floats((floats)(stored << 16));
+    case PACK_F16: {
         const patterns size = stored & F16_SIZE_BITS;
         const patterns special = (patterns)((ints)size > F16_LARGEST) & F32_EXPONENT;
         return from_floats((floats)((stored ^ size) << 16 | size << F16_SHIFT | special)) *
                F16_SCALE;
     }
-    case REFOPS_I8: return from_ints((ints)(stored << 24) >> 24);
-    default: return from_ints((ints)stored);
+    case PACK_I8: return from_ints((ints)(stored << 24) >> 24) - zero;
+    case PACK_U8:
+    case PACK_I32: return from_ints((ints)stored) - zero;
     }
+    __builtin_unreachable();
 }
 
 /* x holds values of the type. Of the NaNs, only NAN is stored as dtype_store would. */
-INLINE patterns encode(doubles x, refops_dtype type)
+INLINE patterns encode(doubles x, enum packing type)
 {
     switch (type) {
-    case REFOPS_F32: return (patterns)to_floats(x);
-    case REFOPS_BF16: return (patterns)to_floats(x) >> 16;
-    case REFOPS_F16: {
+    case PACK_F32: return (patterns)to_floats(x);
+    case PACK_BF16: return (patterns)to_floats(x) >> 16;
+    case PACK_F16: {
         const patterns moved = (patterns)to_floats(x * (1 / F16_SCALE));
         return (moved >> 31) << 15 | (moved >> F16_SHIFT & F16_SIZE_BITS);
     }
-    default: return (patterns)to_ints(x);
+    case PACK_I8:
+    case PACK_U8:
+    case PACK_I32: return (patterns)to_ints(x);
     }
+    __builtin_unreachable();
 }
 
 INLINE uint32_t read_element(const char *element, int bytes)
@@ -128,7 +143,7 @@ struct place {
 };
 
 INLINE struct place place_of(const struct row_block *block, int row, const struct run *run,
-                             refops_dtype type)
+                             enum packing type)
 {
     return (struct place){block->start[row] + run->offset * bytes_of(type),
                           block->cells + row * block->pitch + run->cell, block->zero[row]};
@@ -136,18 +151,15 @@ INLINE struct place place_of(const struct row_block *block, int row, const struc
 
 /* LANES cells from cell i of the run on, or just that one. */
 INLINE void move_cells(struct place place, int64_t i, int64_t step, bool whole_vector,
-                       refops_dtype type, bool loading)
+                       enum packing type, bool loading)
 {
     const int bytes = bytes_of(type);
     char *element = place.element + i * step * bytes;
     double *cell = place.cell + i;
     if (loading) {
-        const bool is_float = type == REFOPS_F32 || bytes == 2;
-        doubles x = decode(whole_vector ? read_lanes(element, step * bytes, bytes)
-                                        : (patterns){read_element(element, bytes)},
-                           type);
-        if (!is_float)
-            x -= place.zero;
+        const patterns stored = whole_vector ? read_lanes(element, step * bytes, bytes)
+                                             : (patterns){read_element(element, bytes)};
+        const doubles x = decode(stored, type, place.zero);
         if (whole_vector)
             store(cell, x);
         else
@@ -169,7 +181,7 @@ INLINE void fetch_ahead(const char *element, int64_t ahead)
 
 /* The last vector of a run overlaps the one before. */
 INLINE void move_along(struct place place, int64_t count, int64_t step, int64_t ahead,
-                       refops_dtype type, bool loading)
+                       enum packing type, bool loading)
 {
     const int64_t last = count - LANES;
     for (int64_t i = 0; i < last; i += 2 * (int64_t)LANES) {
@@ -183,7 +195,7 @@ INLINE void move_along(struct place place, int64_t count, int64_t step, int64_t 
 }
 
 /* Row by row, where that is the order of the tensor's memory. */
-INLINE void move_rows(const struct row_block *block, const struct runs *runs, refops_dtype type,
+INLINE void move_rows(const struct row_block *block, const struct runs *runs, enum packing type,
                       bool loading)
 {
     const struct run *const first = runs->run, *const end = first + runs->count;
@@ -206,7 +218,7 @@ INLINE void move_rows(const struct row_block *block, const struct runs *runs, re
 }
 
 /* A few cells of all rows at a time, where neighbouring rows share cache lines. */
-INLINE void move_columns(const struct row_block *block, const struct runs *runs, refops_dtype type,
+INLINE void move_columns(const struct row_block *block, const struct runs *runs, enum packing type,
                          bool loading)
 {
     for (int r = 0; r < runs->count; r++) {
@@ -223,7 +235,7 @@ INLINE void move_columns(const struct row_block *block, const struct runs *runs,
 
 /* Stores neighbouring rows as one vector, since gathering cells is cheaper than scattering
  * elements. The rows lie side by side, and there are at least LANES. */
-INLINE void store_across(const struct row_block *block, const struct runs *runs, refops_dtype type)
+INLINE void store_across(const struct row_block *block, const struct runs *runs, enum packing type)
 {
     const int64_t bytes = bytes_of(type), pitch = block->pitch, last = block->count - LANES;
     for (int r = 0; r < runs->count; r++) {
@@ -245,7 +257,7 @@ INLINE void store_across(const struct row_block *block, const struct runs *runs,
 }
 
 INLINE void move_typed(const struct row_block *block, const struct runs *runs, bool by_columns,
-                       refops_dtype type, bool loading)
+                       enum packing type, bool loading)
 {
     if (by_columns && !loading && block->side_by_side && block->count >= LANES)
         store_across(block, runs, type);
@@ -255,9 +267,10 @@ INLINE void move_typed(const struct row_block *block, const struct runs *runs, b
         move_rows(block, runs, type, loading);
 }
 
-/* The types that only indices have. */
-static void move_indices(const struct row_block *block, const struct runs *runs,
-                         const struct dtype *type, bool loading)
+/* Any dtype, by its row. The 64-bit indices of a pooling are many, and are stored without a call.
+ */
+static void move_elements(const struct row_block *block, const struct runs *runs,
+                          const struct dtype *type, bool loading)
 {
     for (int row = 0; row < block->count; row++) {
         for (int r = 0; r < runs->count; r++) {
@@ -266,11 +279,11 @@ static void move_indices(const struct row_block *block, const struct runs *runs,
             for (int i = 0; i < run.count; i++) {
                 char *element = block->start[row] + (run.offset + i * run.step) * type->bytes;
                 if (loading)
-                    cells[i] = dtype_load(type, element);
-                else if (type->bytes == sizeof(int64_t))
+                    cells[i] = dtype_load(type, element) - block->zero[row];
+                else if (type->id == REFOPS_I64)
                     memcpy(element, &(int64_t){(int64_t)cells[i]}, sizeof(int64_t));
                 else
-                    write_element(element, (uint32_t)cells[i], type->bytes);
+                    dtype_store(type, element, cells[i]);
             }
         }
     }
@@ -280,18 +293,18 @@ INLINE void move_block(const struct row_block *block, const struct runs *runs, b
                        const struct dtype *type, bool loading)
 {
     switch (type->id) {
-    case REFOPS_F32: move_typed(block, runs, by_columns, REFOPS_F32, loading); break;
-    case REFOPS_F16: move_typed(block, runs, by_columns, REFOPS_F16, loading); break;
-    case REFOPS_BF16: move_typed(block, runs, by_columns, REFOPS_BF16, loading); break;
-    case REFOPS_I32: move_typed(block, runs, by_columns, REFOPS_I32, loading); break;
+    case REFOPS_F32: move_typed(block, runs, by_columns, PACK_F32, loading); break;
+    case REFOPS_F16: move_typed(block, runs, by_columns, PACK_F16, loading); break;
+    case REFOPS_BF16: move_typed(block, runs, by_columns, PACK_BF16, loading); break;
+    case REFOPS_I32: move_typed(block, runs, by_columns, PACK_I32, loading); break;
     case REFOPS_I8:
-    case REFOPS_U8:
+    case REFOPS_U8: /* they are stored alike */
         if (loading && type->id == REFOPS_I8)
-            move_typed(block, runs, by_columns, REFOPS_I8, loading);
+            move_typed(block, runs, by_columns, PACK_I8, loading);
         else
-            move_typed(block, runs, by_columns, REFOPS_U8, loading);
+            move_typed(block, runs, by_columns, PACK_U8, loading);
         break;
-    default: move_indices(block, runs, type, loading); break;
+    default: move_elements(block, runs, type, loading); break;
     }
 }
 

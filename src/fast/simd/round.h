@@ -17,11 +17,12 @@ static doubles apply_rule(doubles x, doubles size, doubles nearest, doubles spac
     const masks negative = x < splat(0);
     masks outward = {0};
     switch (rule) {
+    case TIES_TO_EVEN: return nearest;
     case TIES_AWAY: outward = rest >= half; break;
     case TIES_UP: outward = (rest > half) | ((rest == half) & ~negative); break;
     case DOWNWARD: outward = (rest > splat(0)) & negative; break;
     case UPWARD: outward = (rest > splat(0)) & ~negative; break;
-    default: break;
+    case TOWARD_ZERO: break;
     }
     return below + only_if(outward, spacing);
 }

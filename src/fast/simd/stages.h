@@ -3,12 +3,13 @@
 #define REFOPS_FAST_SIMD_STAGES_H
 
 #include "fast/simd/round.h"
+#include "numeric/function.h"
 
 /* What is not finite, or may be read as such, is left to the plain path. */
 static void read_results(const struct reading *reading, const struct result_row *given)
 {
     const struct result_row results = *given;
-    const bool exact = !reading->operands && reading->flush_below == 0;
+    const bool exact = reading_is_exact(reading);
     for (int column = 0; column < results.count; column += LANES) {
         const doubles x = load(results.value + column);
         masks finite = is_finite(x);
@@ -25,11 +26,12 @@ static void read_results(const struct reading *reading, const struct result_row 
 INLINE doubles combined(refops_fn fn, doubles a, doubles b)
 {
     switch (fn) {
+    case REFOPS_ADD: return sum_to_odd(a, b);
     case REFOPS_SUB: return sum_to_odd(a, -b);
     case REFOPS_MUL: return a * b;
     case REFOPS_MAX: return nan_if(is_nan(b), greater(b, a));
     case REFOPS_MIN: return nan_if(is_nan(b), lesser(b, a));
-    default: return sum_to_odd(a, b);
+    default: return splat(NAN); /* in doubt */
     }
 }
 
@@ -60,7 +62,7 @@ static void combine_results(refops_fn fn, const struct narrowing *how, const str
 {
     const struct numerics *numerics = how->numerics;
     const bool exact = !numerics->operands && !numerics->ftz;
-    const bool uses_acc = fn != REFOPS_MAX && fn != REFOPS_MIN && !how->type->is_integer &&
+    const bool uses_acc = FUNCTIONS[fn].arithmetic && !how->type->is_integer &&
                           numerics->acc != &FORMAT_F32 && numerics->acc != how->type->format;
     for (int column = 0; column < a->count; column += LANES) {
         const doubles value = combined(fn, load(a->value + column), load(b->value + column));

@@ -4,6 +4,7 @@
 #define REFOPS_FAST_SIMD_VECTOR_H
 
 #include "fast/kernels.h"
+#include "numeric/margins.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,0 +1,154 @@
+/* The list of what the vector code knows. Anything else goes to the plain loops, so a new operator,
+ * tensor, dtype, function, word or key is slow and right until it is added here. */
+#include "fast/gate.h"
+
+#include "core/integer.h"
+#include "fast/operators.h"
+
+/* A set of enumerators has a bit for each. */
+#define BIT(enumerator) ((uint64_t)1 << (enumerator))
+
+static bool among(unsigned enumerator, uint64_t set)
+{
+    return enumerator < 64 && (BIT(enumerator) & set) != 0;
+}
+
+/* New keys take their fields from `reserved`, so all that follows the last known one must be 0. */
+#define ENDS_WITH(params, field)                                                                   \
+    is_zero((const char *)(&(params)->field + 1), (const char *)((params) + 1))
+
+static bool is_zero(const char *byte, const char *end)
+{
+    while (byte < end && *byte == 0)
+        byte++;
+    return byte == end;
+}
+
+/* A stage of a new kind would not be looked at below. */
+_Static_assert(sizeof(struct problem) == sizeof(struct {
+                   const struct op *op;
+                   refops_options options;
+                   struct numerics numerics;
+                   struct conv conv;
+                   struct pool pool;
+                   struct elemwise elemwise;
+                   void *workspace;
+                   size_t workspace_bytes;
+               }),
+               "struct problem has a new member: decline the problems that use it, then list it");
+
+/* clang-format off */
+#define FLOATS      (BIT(REFOPS_F32) | BIT(REFOPS_F16) | BIT(REFOPS_BF16))
+#define INTEGERS    (BIT(REFOPS_I8) | BIT(REFOPS_U8) | BIT(REFOPS_I32))
+#define INDICES     (BIT(REFOPS_U8) | BIT(REFOPS_U16) | BIT(REFOPS_I32) | BIT(REFOPS_U32) | \
+                     BIT(REFOPS_I64) | BIT(REFOPS_U64))
+#define ACTIVATIONS (BIT(REFOPS_IDENTITY) | BIT(REFOPS_RELU) | BIT(REFOPS_SIGMOID) | \
+                     BIT(REFOPS_TANH) | BIT(REFOPS_HSWISH))
+#define BINARY      (BIT(REFOPS_ADD) | BIT(REFOPS_SUB) | BIT(REFOPS_MUL) | BIT(REFOPS_MAX) | \
+                     BIT(REFOPS_MIN) | BIT(REFOPS_ADD_RELU) | BIT(REFOPS_ADD_SIGMOID))
+
+static bool knows_options(const refops_options *options)
+{
+    return among(options->math, BIT(REFOPS_MATH_EXACT) | BIT(REFOPS_MATH_SEQUENTIAL)) &&
+           among(options->round, BIT(REFOPS_ROUND_EVEN) | BIT(REFOPS_ROUND_AWAY) |
+                                 BIT(REFOPS_ROUND_UP) | BIT(REFOPS_ROUND_ZERO)) &&
+           among(options->nan, BIT(REFOPS_NAN_PROPAGATE) | BIT(REFOPS_NAN_IGNORE) |
+                               BIT(REFOPS_NAN_ANY)) &&
+           among(options->acc, BIT(REFOPS_ACC_F32) | BIT(REFOPS_ACC_F16) | BIT(REFOPS_ACC_BF16)) &&
+           among(options->operands, BIT(REFOPS_OPERANDS_FULL) | BIT(REFOPS_OPERANDS_TF32) |
+                                    BIT(REFOPS_OPERANDS_BF16) | BIT(REFOPS_OPERANDS_F16)) &&
+           among(options->transform, BIT(REFOPS_TRANSFORM_NONE) | BIT(REFOPS_TRANSFORM_WINOGRAD2) |
+                                     BIT(REFOPS_TRANSFORM_WINOGRAD4) | BIT(REFOPS_TRANSFORM_ANY)) &&
+           ENDS_WITH(options, max_terms);
+}
+
+static bool knows_padding(const refops_axis *axis)
+{
+    return axis->pad_begin >= 0 && axis->pad_end >= 0;
+}
+
+static bool knows_conv(const struct problem *problem)
+{
+    const struct conv *conv = &problem->conv;
+    const refops_conv_params *params = &conv->params;
+    return among(params->act, ACTIVATIONS) &&
+           among(params->quant.requant, BIT(REFOPS_REQUANT_FLOAT) | BIT(REFOPS_REQUANT_FIXED) |
+                                        BIT(REFOPS_REQUANT_EXACT) |
+                                        BIT(REFOPS_REQUANT_FIXED_SINGLE) |
+                                        BIT(REFOPS_REQUANT_FIXED_DOUBLE)) &&
+           knows_padding(&conv->d) && knows_padding(&conv->h) && knows_padding(&conv->w) &&
+           ENDS_WITH(&params->quant, shifts) && ENDS_WITH(params, quant);
+}
+
+static bool knows_pool(const struct problem *problem)
+{
+    const struct pool *pool = &problem->pool;
+    const refops_pool_params *params = &pool->params;
+    return problem->options.math == REFOPS_MATH_EXACT &&
+           among(params->mode, BIT(REFOPS_POOL_MAX) | BIT(REFOPS_POOL_AVG) |
+                               BIT(REFOPS_POOL_AVG_EXCLUDE_PAD)) &&
+           among(params->index, BIT(REFOPS_INDEX_NONE) | BIT(REFOPS_INDEX_IMAGE) |
+                                BIT(REFOPS_INDEX_WINDOW)) &&
+           among(params->ties, BIT(REFOPS_TIES_FIRST) | BIT(REFOPS_TIES_LAST) |
+                               BIT(REFOPS_TIES_ALL) | BIT(REFOPS_TIES_ANY)) &&
+           knows_padding(&pool->d) && knows_padding(&pool->h) && knows_padding(&pool->w) &&
+           ENDS_WITH(params, clamp);
+}
+
+static bool knows_convpool(const struct problem *problem)
+{
+    return knows_conv(problem) && knows_pool(problem);
+}
+
+static bool knows_elemwise(const struct problem *problem)
+{
+    const refops_elemwise_params *params = &problem->elemwise.params;
+    /* As ENDS_WITH(params, fn), but past the padding after `fn`, which may hold anything. */
+    return problem->options.math == REFOPS_MATH_EXACT && among(params->fn, ACTIVATIONS | BINARY) &&
+           is_zero((const char *)params + sizeof(int64_t), (const char *)(params + 1));
+}
+
+static const struct {
+    refops_op op;
+    fast_operator *run;
+    bool (*knows)(const struct problem *problem);
+    uint64_t roles;
+} OPERATORS[] = {
+    {REFOPS_CONV, fast_conv, knows_conv,
+     BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_RESIDUAL) | BIT(ROLE_DST)},
+    {REFOPS_CONV_BACKWARD_DATA, fast_conv, knows_conv,
+     BIT(ROLE_DST_GRAD) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_SRC_GRAD)},
+    {REFOPS_CONV_BACKWARD_FILTER, fast_conv, knows_conv,
+     BIT(ROLE_SRC) | BIT(ROLE_DST_GRAD) | BIT(ROLE_FILTER_GRAD)},
+    {REFOPS_POOL, fast_pool, knows_pool,
+     BIT(ROLE_SRC) | BIT(ROLE_DST) | BIT(ROLE_INDEX)},
+    {REFOPS_POOL_BACKWARD, fast_pool_backward, knows_pool,
+     BIT(ROLE_SRC) | BIT(ROLE_DST_GRAD) | BIT(ROLE_INDEX) | BIT(ROLE_SRC_GRAD)},
+    {REFOPS_CONVPOOL, fast_convpool, knows_convpool,
+     BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_DST)},
+    {REFOPS_ELEMWISE, fast_elemwise, knows_elemwise,
+     BIT(ROLE_A) | BIT(ROLE_B) | BIT(ROLE_DST)},
+};
+/* clang-format on */
+
+/* Indices apart, they must be all floats or all integers. */
+static bool knows_tensors(const struct problem *problem, uint64_t roles)
+{
+    const uint64_t operands = problem_output(problem)->type->is_integer ? INTEGERS : FLOATS;
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        const struct view *view = problem_view(problem, role);
+        if (view &&
+            !(among(role, roles) && among(view->type->id, role == ROLE_INDEX ? INDICES : operands)))
+            return false;
+    }
+    return true;
+}
+
+fast_operator *fast_operator_for(const struct problem *problem)
+{
+    for (size_t i = 0; i < COUNT_OF(OPERATORS); i++)
+        if (OPERATORS[i].op == problem->op->id && OPERATORS[i].knows(problem) &&
+            knows_tensors(problem, OPERATORS[i].roles) && knows_options(&problem->options))
+            return OPERATORS[i].run;
+    return NULL;
+}
