@@ -1,5 +1,5 @@
 /* The stand-in's convolution. Every family is the same f32 loop; they differ in what they take. */
-#include "miopen/objects.h"
+#include "objects.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* The stand-in's handles, device memory and tensors. */
 #define _DEFAULT_SOURCE
-#include "miopen/objects.h"
+#include "objects.h"
 
 #include "common/element.h"
 

@@ -2,7 +2,7 @@
 #ifndef REFOPS_TESTS_MIOPEN_OBJECTS_H
 #define REFOPS_TESTS_MIOPEN_OBJECTS_H
 
-#include "miopen/stand_in.h"
+#include "stand_in.h"
 
 /* Sizes and strides are n, c, d, h, w; a tensor of rank 4 has d of size 1. */
 struct tensor {

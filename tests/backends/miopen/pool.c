@@ -1,6 +1,6 @@
 /* The stand-in's pooling, with MIOpen's arithmetic: a maximum starts from the lowest finite value,
  * an average is a sum times a rounded 1/n, and max backward sums in the tensor's dtype. */
-#include "miopen/objects.h"
+#include "objects.h"
 
 #include <float.h>
 #include <stdint.h>

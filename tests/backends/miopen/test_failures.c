@@ -1,5 +1,5 @@
 /* Whichever call to MIOpen or HIP fails, the adapter reports it and frees everything. */
-#include "miopen/stand_in.h"
+#include "stand_in.h"
 #include "support/test.h"
 
 #include <refops.h>
