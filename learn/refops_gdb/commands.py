@@ -54,7 +54,7 @@ INNER_LOOPS = {
     "pool average": InnerLoop("src/pool/forward.c", "sum_add(", POOLED),
     "pool_backward": InnerLoop("src/pool/backward.c", "!= REFOPS_POOL_MAX", PIXEL),
     "convpool": InnerLoop("src/convpool/forward.c", "if (is_max)", CONVOLVED),
-    "elemwise": InnerLoop("src/elemwise/elemwise.c", "switch (fn)", ()),
+    "elemwise": InnerLoop("src/elemwise/elemwise.c", "if (!fn_is_binary(fn))", ()),
 }
 
 
@@ -78,6 +78,8 @@ class Session:
             raise gdb.GdbError(trial.stderr.strip())
         operator, *keys = (folder / "case.txt").read_text(encoding="utf-8").split()
         is_average = operator == "pool" and any(key.startswith("mode=avg") for key in keys)
+        if operator not in INNER_LOOPS:
+            raise gdb.GdbError(f"INNER_LOOPS in learn/refops_gdb has no row for {operator}.")
         self.words = words
         self.loop = INNER_LOOPS["pool average" if is_average else operator]
         self.run_until(None)

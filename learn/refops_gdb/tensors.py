@@ -3,6 +3,7 @@
 import itertools
 import math
 import struct
+import sys
 from collections.abc import Callable, Iterator, Sequence
 
 import gdb
@@ -12,10 +13,6 @@ Coordinates = tuple[int, ...]
 MAX_RANK = 12
 MOST_PLANES = 12
 MOST_CELLS = 16  # along one axis
-STRUCT_CODES = {
-    "f32": "f", "f16": "e", "bf16": "H", "i8": "b", "u8": "B", "i32": "i",
-    "i64": "q", "u16": "H", "u32": "I", "u64": "Q", "i16": "h", "f64": "d",
-}  # fmt: skip
 
 
 def as_f32(value: float) -> float:
@@ -24,6 +21,26 @@ def as_f32(value: float) -> float:
         return float(struct.unpack("f", struct.pack("f", value))[0])
     except OverflowError:
         return math.copysign(math.inf, value)
+
+
+def decode(dtype: gdb.Value, element: bytes) -> float:
+    """As dtype_load in src/core/dtype.c."""
+    storage = str(dtype["storage"])
+    if storage in ("STORED_SIGNED", "STORED_UNSIGNED"):
+        return float(int.from_bytes(element, sys.byteorder, signed=storage == "STORED_SIGNED"))
+    if storage in ("STORED_FLOAT", "STORED_DOUBLE"):
+        return float(struct.unpack("f" if storage == "STORED_FLOAT" else "d", element)[0])
+    if storage != "STORED_SHORT_FLOAT":
+        raise gdb.GdbError(f"learn/refops_gdb cannot read {storage}")
+    negative, bits = divmod(int.from_bytes(element, sys.byteorder), 1 << 8 * len(element) - 1)
+    if bits > int(dtype["infinity_bits"]):
+        return math.nan
+    hidden_bit = 1 << int(dtype["format"]["precision"]) - 1
+    exponent, fraction = divmod(bits, hidden_bit)
+    units = (hidden_bit + fraction) << exponent - 1 if exponent else fraction
+    is_finite = bits < int(dtype["infinity_bits"])
+    size = units * float(dtype["format"]["least_subnormal"]) if is_finite else math.inf
+    return -size if negative else size
 
 
 def exact_text(value: float) -> str:
@@ -75,8 +92,9 @@ class Tensor:
             raise ValueError("no view")
         self.name = str(view["role"]).removeprefix("ROLE_").lower()
         self.dtype = view["type"]["name"].string()
-        if self.dtype not in STRUCT_CODES:
+        if not self.dtype.isalnum():
             raise ValueError("no dtype")
+        self.type = view["type"]
         self.address = int(view["data"])
         self.layout = view["layout"]["name"].string()
         self.sizes = [int(view["dims"]["size"][axis]) for axis in range(rank)]
@@ -102,13 +120,9 @@ class Tensor:
         )
 
     def load(self, offset: int) -> float:
-        code = STRUCT_CODES[self.dtype]
-        size = struct.calcsize(code)
+        size = int(self.type["bytes"])
         memory = gdb.selected_inferior().read_memory(self.address + offset * size, size)
-        (value,) = struct.unpack(code, bytes(memory))
-        if self.dtype == "bf16":
-            (value,) = struct.unpack("f", struct.pack("I", value << 16))
-        return float(value)
+        return decode(self.type, bytes(memory))
 
     def holds(self, at: Coordinates) -> bool:
         return all(0 <= i < size for i, size in zip(at, self.sizes, strict=False))

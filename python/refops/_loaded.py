@@ -9,12 +9,8 @@ from collections.abc import Mapping
 from . import _native
 from ._arrays import Host, view_of
 
-_OUTPUTS = {
-    "conv_backward_data": ("src_grad",),
-    "conv_backward_filter": ("filter_grad",),
-    "pool": ("dst", "index"),
-    "pool_backward": ("src_grad",),
-}
+# A call has exactly one of these. Beside dst, an index is an output too.
+_MAIN_OUTPUTS = ("dst", "src_grad", "filter_grad")
 
 
 def split_line(line: str) -> tuple[str, dict[str, str]]:
@@ -49,10 +45,9 @@ class Loaded(Parsed):
 
         pointers = {role: getattr(self.call, role) for role in _native.ROLES}
         self.inputs = {role: view_of(to.contents) for role, to in pointers.items() if to}
-        self.outputs = {
-            role: self.inputs.pop(role)
-            for role in _OUTPUTS.get(self.op, ("dst",))
-            if role in self.inputs
-        }
+        (main,) = (role for role in _MAIN_OUTPUTS if role in self.inputs)
+        self.outputs = {main: self.inputs.pop(main)}
+        if main == "dst" and "index" in self.inputs:
+            self.outputs["index"] = self.inputs.pop("index")
         for role in self.outputs.keys() & self.bound.keys():
             raise TypeError(f"{role} is an output of {self.op}: pass it with the result")

@@ -59,6 +59,12 @@ def test_constants():
     assert result.returncode == 0, result.stderr
 
 
+def test_every_dtype_of_the_header_is_known():
+    header = (INCLUDE / "refops/types.h").read_text()
+    enum = re.search(r"enum refops_dtype \{(.*?)\}", header, re.DOTALL)[1]
+    assert re.findall(r"REFOPS_(\w+)", enum)[1:] == [name.upper() for name in _native.DTYPES[1:]]
+
+
 @pytest.mark.parametrize(
     "fields",
     [

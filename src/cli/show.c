@@ -4,6 +4,7 @@
 #include "case/words.h"
 #include "cli/folders.h"
 #include "explain/grid.h"
+#include "io/convert.h"
 #include "io/hex_file.h"
 #include "io/tensor_file.h"
 #include "verify/golden.h"
@@ -130,9 +131,8 @@ static refops_status make_view(const struct show *show, const struct tensor_file
 {
     const bool is_model =
         view_present(&show->model) && shape_equal(&file->shape, &show->model.stored);
-    const bool holds_bf16 = is_model && show->model.type->id == REFOPS_BF16 &&
-                            file->type->is_integer && file->type->bytes == 2;
-    refops_tensor tensor = {.dtype = holds_bf16 ? REFOPS_BF16 : file->type->id,
+    const bool holds_model = is_model && convert_is_copy(file->type, show->model.type);
+    refops_tensor tensor = {.dtype = holds_model ? show->model.type->id : file->type->id,
                             .rank = file->shape.rank,
                             .layout = show->layout};
     memcpy(tensor.shape, file->shape.size, sizeof tensor.shape);

@@ -9,12 +9,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Of any operator. */
+static bool is_an_output(enum role role)
+{
+    for (const struct op *op = OPS; op < OPS + OP_COUNT; op++)
+        for (const struct op_tensor *tensor = op->tensors; tensor->view; tensor++)
+            if (tensor->role == role && tensor->use == USE_OUTPUT)
+                return true;
+    return false;
+}
+
 static refops_status name_result(struct extras *extras, const char *word, refops_error *error)
 {
     const char *equals = strchr(word, '=');
-    for (enum role role = ROLE_DST; role < ROLE_COUNT; role++) {
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
         const size_t length = strlen(role_name(role));
-        if (equals != word + 4 + length || strncasecmp(word + 4, role_name(role), length) != 0)
+        if (!is_an_output(role) || equals != word + 4 + length ||
+            strncasecmp(word + 4, role_name(role), length) != 0)
             continue;
         if (extras->named[role] || !equals[1])
             return bad_input(error, "got.%s needs exactly one file", role_name(role));
@@ -106,11 +117,11 @@ static refops_status keep_generated_inputs(struct submission *submission, struct
     struct case_data *original = &submission->original;
     refops_status status = case_plan(original, &submission->spec, setup, error);
     bool generates = false;
-    for (enum role role = 0; status == REFOPS_OK && role < ROLE_DST; role++)
+    for (enum role role = 0; status == REFOPS_OK && role < ROLE_COUNT; role++)
         generates |= case_generates(original, role);
     if (generates)
         status = case_load(original, error);
-    for (enum role role = 0; status == REFOPS_OK && role < ROLE_DST; role++)
+    for (enum role role = 0; status == REFOPS_OK && role < ROLE_COUNT; role++)
         if (case_generates(original, role)) {
             tensors[role] = view_tensor(problem_view(&original->problem, role));
             setup->tensors[role] = &tensors[role];
@@ -163,7 +174,7 @@ refops_status submission_load_results(struct submission *submission, const struc
 {
     const struct problem *problem = &submission->data.problem;
     const char *main_name = role_name(problem->op->output);
-    for (enum role role = ROLE_DST; role < ROLE_COUNT; role++)
+    for (enum role role = 0; role < ROLE_COUNT; role++)
         if (extras->named[role] && !problem_writes(problem, role))
             return bad_input(error, "got.%s: this case has no such output; it writes %s",
                              role_name(role), main_name);

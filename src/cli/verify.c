@@ -75,7 +75,7 @@ static void print_replay(const struct verify *verify, const struct submission *s
         putchar(' ');
         print_shell_word(stdout, verify->extras.pairs[i]);
     }
-    for (enum role role = ROLE_DST; role < ROLE_COUNT; role++)
+    for (enum role role = 0; role < ROLE_COUNT; role++)
         if (verify->extras.named[role]) {
             printf(" got.%s=", role_name(role));
             print_shell_word(stdout, verify->extras.named[role]);
@@ -90,8 +90,8 @@ static refops_status judge_submission(struct verify *verify, struct submission *
     const struct problem *problem = &submission->data.problem;
     const struct progress *progress = &verify->meter.progress;
     if (verify->sample) {
-        for (enum role role = 0; role < ROLE_DST; role++)
-            if (problem_view(problem, role))
+        for (enum role role = 0; role < ROLE_COUNT; role++)
+            if (problem_view(problem, role) && !problem_writes(problem, role))
                 advise_scattered_reads(problem_view(problem, role));
         for (int output = 0; output < MAX_OUTPUTS; output++)
             advise_scattered_reads(&submission->got.outputs[output]);
@@ -114,7 +114,7 @@ static void print_refit_note(const struct submission *submission)
     const bool fitted = data->recipe.kind != DATA_NORMAL && data->recipe.kind != DATA_UNIFORM &&
                         data->recipe.kind != DATA_RAMP;
     bool generates = false;
-    for (enum role role = 0; role < ROLE_DST; role++)
+    for (enum role role = 0; role < ROLE_COUNT; role++)
         generates |= case_generates(data, role);
     if (generates && fitted && !submission->folder && (allows || submission->verdict.passing_acc))
         puts("  note: generated inputs depend on acc, operands and transform. To judge an earlier "

@@ -69,4 +69,13 @@ refops_status conv_prepare(struct conv *conv, refops_error *error);
 void conv_release(struct conv *conv);
 double conv_transform_error(const struct conv *conv, const int64_t *at, double addends);
 
+/* How many products one element sums, those with padding included. */
+static inline int64_t conv_element_products(const struct conv *conv)
+{
+    if (conv->direction == CONV_BACKWARD_FILTER)
+        return conv->batch * conv->d.output * conv->h.output * conv->w.output;
+    return conv->d.taps * conv->h.taps * conv->w.taps *
+           (conv->direction == CONV_FORWARD ? conv->ic_per_group : conv->oc_per_group);
+}
+
 #endif

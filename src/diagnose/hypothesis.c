@@ -164,21 +164,12 @@ static double narrow_sum(const struct hypothesis *hypothesis, const double *prod
     return total;
 }
 
-/* No element has more products. */
-static int64_t most_products(const struct conv *conv)
-{
-    if (conv->direction == CONV_BACKWARD_FILTER)
-        return conv->batch * conv->d.output * conv->h.output * conv->w.output;
-    return conv->d.taps * conv->h.taps * conv->w.taps *
-           (conv->direction == CONV_FORWARD ? conv->ic_per_group : conv->oc_per_group);
-}
-
 static struct result retold_result(const struct hypothesis *hypothesis, const int64_t *at)
 {
     const struct conv *conv = &hypothesis->problem.conv;
     struct retelling retelling = {.trace = {retell}, .hypothesis = hypothesis};
     if (hypothesis->twist == TWIST_NARROW_SUM) {
-        retelling.products = calloc((size_t)most_products(conv), sizeof(double));
+        retelling.products = calloc((size_t)conv_element_products(conv), sizeof(double));
         if (!retelling.products)
             return (struct result){.stored = range_empty()};
     }
@@ -201,7 +192,8 @@ static struct result retold_result(const struct hypothesis *hypothesis, const in
     return conv_finish(conv, at, &facts, NULL);
 }
 
-static double twisted_index(const struct hypothesis *hypothesis, const int64_t *at, int64_t index)
+static double miscounted_index(const struct hypothesis *hypothesis, const int64_t *at,
+                               int64_t index)
 {
     const struct pool *pool = &hypothesis->problem.pool;
     const refops_axis *d = &pool->d, *h = &pool->h, *w = &pool->w;
@@ -209,10 +201,10 @@ static double twisted_index(const struct hypothesis *hypothesis, const int64_t *
     const int64_t depth = in_window ? d->taps : d->input, height = in_window ? h->taps : h->input;
     const int64_t width = in_window ? w->taps : w->input;
     const int64_t z = index / width / height, y = index / width % height, x = index % width;
-    if (hypothesis->twist == TWIST_GLOBAL_INDEX)
+    if (hypothesis->finish == FINISH_GLOBAL_INDEX)
         index += (hypothesis->number * at[AXIS_N] * pool->channels + at[AXIS_C]) * depth * height *
                  width;
-    else if (hypothesis->twist == TWIST_COLUMN_INDEX)
+    else if (hypothesis->finish == FINISH_COLUMN_INDEX)
         index = (x * height + y) * depth + z;
     else
         return ((double)(z + d->pad_begin) * (double)(h->pad_begin + height + h->pad_end) +
@@ -230,31 +222,43 @@ static struct range added_to(const struct problem *problem, struct range range, 
     return narrow_range(&problem->numerics, type, range_between(range.lo + old, range.hi + old));
 }
 
+static struct range at_least(struct range range, double start)
+{
+    if (!range_has_numbers(range))
+        return range_unjudged();
+    return (struct range){fmax(range.lo, start), fmax(range.hi, start), range.nan};
+}
+
+static struct range without_overflow(struct range range, double largest)
+{
+    if (!range_has_numbers(range))
+        return range;
+    return (struct range){saturate(range.lo, -largest, largest),
+                          saturate(range.hi, -largest, largest), range.nan};
+}
+
 struct range hypothesis_predict(const struct hypothesis *hypothesis, const int64_t *at)
 {
     const struct problem *problem = &hypothesis->problem;
-    const enum twist twist = hypothesis->twist;
-    const struct result result = twist != TWIST_NONE && twist < TWIST_MAX_FROM
+    const struct result result = hypothesis->twist != TWIST_NONE
                                      ? retold_result(hypothesis, at)
                                      : problem_element(problem, hypothesis->got.role, at, NULL);
-    struct range range = result.stored;
+    const struct range range = result.stored;
     if (result.fault != FAULT_NONE)
         return range_empty();
-    if (twist >= TWIST_GLOBAL_INDEX)
-        return range_is_single(range) ? range_of(twisted_index(hypothesis, at, (int64_t)range.lo))
-                                      : range_unjudged();
-    if (twist == TWIST_ADDED_TO_OLD)
+    switch (hypothesis->finish) {
+    case FINISH_NONE: break;
+    case FINISH_MAX_FROM: return at_least(range, hypothesis->start);
+    case FINISH_ZERO_PADDING: return is_at_border(problem, at) ? at_least(range, 0) : range;
+    case FINISH_ADDED_TO_OLD:
         return added_to(problem, range, view_get(hypothesis->evidence->before, at));
-    if (twist == TWIST_NO_OVERFLOW && range_has_numbers(range)) {
-        const double largest = hypothesis->got.type->format->largest;
-        range.lo = saturate(range.lo, -largest, largest);
-        range.hi = saturate(range.hi, -largest, largest);
-    }
-    if (twist == TWIST_MAX_FROM || (twist == TWIST_ZERO_PADDING && is_at_border(problem, at))) {
-        if (!range_has_numbers(range))
-            return range_unjudged();
-        range.lo = fmax(range.lo, hypothesis->start);
-        range.hi = fmax(range.hi, hypothesis->start);
+    case FINISH_NO_OVERFLOW: return without_overflow(range, hypothesis->got.type->highest);
+    case FINISH_GLOBAL_INDEX:
+    case FINISH_COLUMN_INDEX:
+    case FINISH_PADDED_INDEX:
+        return range_is_single(range)
+                   ? range_of(miscounted_index(hypothesis, at, (int64_t)range.lo))
+                   : range_unjudged();
     }
     return range;
 }

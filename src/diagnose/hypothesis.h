@@ -1,13 +1,13 @@
 /* Guesses at what a wrong kernel computed. Each is a changed copy of the problem, which the plain
- * loops then recompute, with at most one twist that no parameter can express. */
+ * loops then recompute, with at most one change that no parameter can express. */
 #ifndef REFOPS_DIAGNOSE_HYPOTHESIS_H
 #define REFOPS_DIAGNOSE_HYPOTHESIS_H
 
 #include "diagnose/evidence.h"
 
+/* A change to a convolution's products or their sum. */
 enum twist {
     TWIST_NONE,
-    /* Of a convolution's products. */
     TWIST_CUT_OPERANDS,   /* to `format`, by `rounding` */
     TWIST_NARROW_SUM,     /* every partial sum is rounded to `format` */
     TWIST_RAW_PADDING,    /* padding holds 0, and not the zero point */
@@ -19,15 +19,19 @@ enum twist {
     TWIST_BIAS_TWICE,
     TWIST_SATURATED_PAIRS,
     TWIST_EARLY_SATURATION,
-    TWIST_SHIFT_TIES_UP, /* in the second rounding of fixed_double */
-    /* Of a finished element. */
-    TWIST_MAX_FROM,     /* a maximum starts at `start` */
-    TWIST_ZERO_PADDING, /* likewise, at the border only */
-    TWIST_ADDED_TO_OLD, /* to what the output held */
-    TWIST_NO_OVERFLOW,  /* the store stops at the largest finite number */
-    TWIST_GLOBAL_INDEX, /* counted from the tensor's start */
-    TWIST_COLUMN_INDEX, /* column-major */
-    TWIST_PADDED_INDEX  /* in the padded image */
+    TWIST_SHIFT_TIES_UP /* in the second rounding of fixed_double */
+};
+
+/* A change to a finished element of any operator. */
+enum finish {
+    FINISH_NONE,
+    FINISH_MAX_FROM,     /* a maximum starts at `start` */
+    FINISH_ZERO_PADDING, /* a maximum at the border starts at 0 */
+    FINISH_ADDED_TO_OLD, /* to what the output held */
+    FINISH_NO_OVERFLOW,  /* the store stops at the largest finite number */
+    FINISH_GLOBAL_INDEX, /* counted from the tensor's start */
+    FINISH_COLUMN_INDEX, /* column-major */
+    FINISH_PADDED_INDEX  /* in the padded image */
 };
 
 struct hypothesis {
@@ -35,6 +39,7 @@ struct hypothesis {
     struct problem problem; /* borrows what the original owns, and is never released */
     struct view got;        /* how to read the kernel's output */
     enum twist twist;
+    enum finish finish;
     const struct format *format;
     enum rounding rounding;
     bool channels_outside, rounds_products; /* for TWIST_NARROW_SUM */

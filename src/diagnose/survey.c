@@ -48,7 +48,7 @@ bool is_at_border(const struct problem *problem, const int64_t *at)
 {
     const refops_axis *const conv[] = {&problem->conv.d, &problem->conv.h, &problem->conv.w};
     const refops_axis *const pool[] = {&problem->pool.d, &problem->pool.h, &problem->pool.w};
-    if (problem->op->output != ROLE_DST)
+    if (problem->op->output != ROLE_DST || problem->op->direction != CONV_FORWARD)
         return false;
     for (int i = 0; i < 3; i++) {
         int64_t first = at[AXIS_D + i], last = first;

@@ -175,21 +175,25 @@ static bool tap_dropped(struct hypothesis *hypothesis, int variant)
                           hypothesis->number, taps);
 }
 
+/* The input that the windows slide over; NULL if there are none. */
 static struct view *image_of(struct problem *problem)
 {
-    if (problem->op->id == REFOPS_CONV_BACKWARD_DATA)
-        return &problem->conv.dst_grad;
-    if (problem->op->id == REFOPS_POOL_BACKWARD)
-        return &problem->pool.dst_grad;
-    return problem->op->convolves ? &problem->conv.src : &problem->pool.src;
+    struct conv *conv = &problem->conv;
+    if (problem->op->convolves)
+        return conv->direction == CONV_BACKWARD_DATA ? &conv->dst_grad : &conv->src;
+    if (problem->op->pools)
+        return problem->op->output == ROLE_SRC_GRAD ? &problem->pool.dst_grad : &problem->pool.src;
+    return NULL;
 }
 
 static bool first_image_repeated(struct hypothesis *hypothesis, int variant)
 {
+    struct view *image = image_of(&hypothesis->problem);
     (void)variant;
-    image_of(&hypothesis->problem)->stride[AXIS_N] = 0;
-    return hypothesis->problem.op->id != REFOPS_ELEMWISE &&
-           hypothesis_say(hypothesis, "every image reads the first one's input");
+    if (!image)
+        return false;
+    image->stride[AXIS_N] = 0;
+    return hypothesis_say(hypothesis, "every image reads the first one's input");
 }
 
 /* Reads the same dense memory with its axes in another order, given as "ncdhw" letters. */
@@ -220,10 +224,9 @@ static bool layout_misread(struct hypothesis *hypothesis, int variant)
         "", "the input is read", "the output is written", "both input and output are taken"};
     struct problem *problem = &hypothesis->problem;
     const int images = variant % IMAGE_WAYS, filter = variant / IMAGE_WAYS;
-    if (problem->op->id == REFOPS_ELEMWISE || problem->op->id == REFOPS_CONV_BACKWARD_FILTER ||
-        variant == 0)
-        return false;
     struct view *input = image_of(problem);
+    if (!input || problem->op->output == ROLE_FILTER_GRAD || variant == 0)
+        return false;
     const bool is_last = input->layout.letter[input->layout.rank - 1] == 'c';
     const char *order = is_last ? "ncdhw" : "ndhwc";
     const bool input_changed = (images & 1) && restride(input, order);
@@ -242,17 +245,17 @@ static bool layout_misread(struct hypothesis *hypothesis, int variant)
 static bool index_miscounted(struct hypothesis *hypothesis, int variant)
 {
     static const struct {
-        enum twist twist;
+        enum finish finish;
         const char *text;
-    } WAYS[] = {{TWIST_GLOBAL_INDEX, "from the start of its image, and not of its plane"},
-                {TWIST_GLOBAL_INDEX, "from the start of the tensor, and not of its plane"},
-                {TWIST_COLUMN_INDEX, "column by column"},
-                {TWIST_PADDED_INDEX, "in the padded image"},
-                {TWIST_NONE, "in the other encoding: `index=window` for `image`, or the reverse"}};
+    } WAYS[] = {{FINISH_GLOBAL_INDEX, "from the start of its image, and not of its plane"},
+                {FINISH_GLOBAL_INDEX, "from the start of the tensor, and not of its plane"},
+                {FINISH_COLUMN_INDEX, "column by column"},
+                {FINISH_PADDED_INDEX, "in the padded image"},
+                {FINISH_NONE, "in the other encoding: `index=window` for `image`, or the reverse"}};
     struct pool *pool = &hypothesis->problem.pool;
-    hypothesis->twist = WAYS[variant].twist;
+    hypothesis->finish = WAYS[variant].finish;
     hypothesis->number = variant == 1;
-    if (hypothesis->twist == TWIST_NONE)
+    if (hypothesis->finish == FINISH_NONE)
         pool->params.index =
             pool->params.index == REFOPS_INDEX_IMAGE ? REFOPS_INDEX_WINDOW : REFOPS_INDEX_IMAGE;
     return hypothesis->got.role == ROLE_INDEX &&

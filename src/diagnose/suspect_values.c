@@ -1,5 +1,6 @@
 #include "diagnose/suspect_values.h"
 
+#include "case/keys.h"
 #include "core/names.h"
 #include "diagnose/survey.h"
 #include "numeric/requantise.h"
@@ -74,7 +75,7 @@ static bool other_function(struct hypothesis *hypothesis, int variant)
     refops_fn *asked = is_elemwise ? &problem->elemwise.params.fn : &problem->conv.params.act;
     if (fn_is_binary(fn) != fn_is_binary(*asked) ||
         (fn_is_inexact(fn) && problem_output(problem)->type->is_integer) ||
-        !(is_elemwise || op_of(hypothesis) == REFOPS_CONV || op_of(hypothesis) == REFOPS_CONVPOOL))
+        !(is_elemwise || key_applies(KEY_ACT, op_of(hypothesis))))
         return false;
     *asked = fn;
     return hypothesis_say(hypothesis, "%s: this is the result for %s=%s",
@@ -98,7 +99,7 @@ static bool other_mode(struct hypothesis *hypothesis, int variant)
     const bool both_average = asked != REFOPS_POOL_MAX && mode != REFOPS_POOL_MAX;
     pool->params.mode = mode;
     if (!hypothesis->problem.op->pools || hypothesis->got.role == ROLE_INDEX ||
-        (op_of(hypothesis) == REFOPS_POOL_BACKWARD && !both_average))
+        (hypothesis->got.role == ROLE_SRC_GRAD && !both_average))
         return false;
     return hypothesis_say(hypothesis, "%sthis is the result for mode=%s",
                           !both_average             ? ""
@@ -129,7 +130,7 @@ static bool takes_maxima(const struct hypothesis *hypothesis)
 static bool padding_wins(struct hypothesis *hypothesis, int variant)
 {
     (void)variant;
-    hypothesis->twist = TWIST_ZERO_PADDING;
+    hypothesis->finish = FINISH_ZERO_PADDING;
     return takes_maxima(hypothesis) && hypothesis->got.role == ROLE_DST &&
            hypothesis_say(hypothesis, "padding enters the maximum as 0");
 }
@@ -139,7 +140,7 @@ static bool maximum_start_wrong(struct hypothesis *hypothesis, int variant)
     static const char *const STARTS[] = {"0", "the least positive normal number",
                                          "the lowest finite number"};
     const struct dtype *type = problem_output(&hypothesis->problem)->type;
-    hypothesis->twist = TWIST_MAX_FROM;
+    hypothesis->finish = FINISH_MAX_FROM;
     if (variant > 0 && !type->format)
         return false;
     hypothesis->start = variant == 0 ? 0 : variant == 1 ? type->format->least_normal : type->lowest;
@@ -183,12 +184,15 @@ static bool truncated(struct hypothesis *hypothesis, int variant)
                                   : "the result is truncated when it is stored, as by round=zero");
 }
 
+/* For a type with less range than the f32 that a kernel works in. */
 static bool store_saturates(struct hypothesis *hypothesis, int variant)
 {
+    const struct dtype *type = hypothesis->got.type;
     (void)variant;
-    hypothesis->twist = TWIST_NO_OVERFLOW;
-    return hypothesis->got.type->id == REFOPS_F16 &&
-           hypothesis_say(hypothesis, "the store stops at 65504 where it should give infinity");
+    hypothesis->finish = FINISH_NO_OVERFLOW;
+    return type->infinity_bits && type->format->min_exponent > FORMAT_F32.min_exponent &&
+           hypothesis_say(hypothesis, "the store stops at %g where it should give infinity",
+                          type->highest);
 }
 
 static bool other_tie_rounding(struct hypothesis *hypothesis, int variant)
@@ -338,7 +342,7 @@ static bool added_to_old(struct hypothesis *hypothesis, int variant)
 {
     const struct view *before = hypothesis->evidence->before;
     (void)variant;
-    hypothesis->twist = TWIST_ADDED_TO_OLD;
+    hypothesis->finish = FINISH_ADDED_TO_OLD;
     return before && view_present(before) && hypothesis->got.role != ROLE_INDEX &&
            hypothesis_say(hypothesis, "the result is added to what the output held");
 }

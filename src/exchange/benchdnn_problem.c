@@ -63,11 +63,12 @@ static void map_direction(struct mapping *mapping)
         mapping->op = transposed_pass(mapping->op);
 }
 
-/* Reads "f16", "u8:s8:s32" or "u8s8s32" as our names. Returns their number, or 0. */
-static int read_dtypes(const char *text, const char *dtypes[3])
+/* Reads "f16", "u8:s8:s32" or "u8s8s32" as our types. Returns their number, or 0. */
+static int read_dtypes(const char *text, const struct dtype *dtypes[3])
 {
     static const char *const THEIRS[] = {"f32", "f16", "bf16", "s8", "u8", "s32", NULL};
-    static const char *const OURS[] = {"f32", "f16", "bf16", "i8", "u8", "i32"};
+    static const refops_dtype OURS[] = {REFOPS_F32, REFOPS_F16, REFOPS_BF16,
+                                        REFOPS_I8,  REFOPS_U8,  REFOPS_I32};
     int count = 0;
     for (; *text && count < 3; text += *text == ':') {
         int i = 0;
@@ -75,54 +76,50 @@ static int read_dtypes(const char *text, const char *dtypes[3])
             i++;
         if (!THEIRS[i])
             return 0;
-        dtypes[count++] = OURS[i];
+        dtypes[count++] = dtype_of(OURS[i]);
         text += strlen(THEIRS[i]);
     }
     return *text ? 0 : count;
-}
-
-static bool is_integer(const char *dtype)
-{
-    return dtype[0] == 'i' || dtype[0] == 'u';
 }
 
 static void map_dtypes(struct mapping *mapping)
 {
     const struct benchdnn_problem *problem = mapping->problem;
     const bool pools = problem->driver == DRIVER_POOL, exchanged = problem->driver == DRIVER_DECONV;
-    const char *dtypes[3] = {"f32", "f32", "f32"};
+    const struct dtype *f32 = dtype_of(REFOPS_F32), *dtypes[3] = {f32, f32, f32};
     const int count = problem->knobs[KNOB_DT][0] ? read_dtypes(problem->knobs[KNOB_DT], dtypes) : 1;
     if (count != 1 && count != (pools ? 2 : 3)) {
         refuse(mapping, KNOB_DT, "");
         return;
     }
-    const char *src = dtypes[0], *weights = dtypes[count / 2], *dst = dtypes[count - 1];
-    mapping->is_integer = is_integer(src);
-    mapping->dst_dtype = dst;
-    if (is_integer(weights) != is_integer(src) || is_integer(dst) != is_integer(src))
+    const struct dtype *src = dtypes[0], *weights = dtypes[count / 2], *dst = dtypes[count - 1];
+    mapping->is_integer = src->is_integer;
+    mapping->dst_dtype = dst->name;
+    if (weights->is_integer != src->is_integer || dst->is_integer != src->is_integer)
         refuse(mapping, KNOB_DT, "; a case is all floats or all integers");
-    const char *gradient = mapping->op == REFOPS_CONV_BACKWARD_FILTER ? weights
-                           : exchanged                                ? dst
-                                                                      : src;
-    if (mapping->is_integer && !pools && mapping->op != REFOPS_CONV && strcmp(gradient, "i32") != 0)
+    const struct dtype *gradient = mapping->op == REFOPS_CONV_BACKWARD_FILTER ? weights
+                                   : exchanged                                ? dst
+                                                                              : src;
+    if (mapping->is_integer && !pools && mapping->op != REFOPS_CONV && gradient->id != REFOPS_I32)
         refuse(mapping, KNOB_DT, "; a backward or transposed convolution of integers gives s32");
-    draft_set(&mapping->draft, "dtype", exchanged ? dst : src);
-    draft_set(&mapping->draft, "dst_dtype", exchanged ? src : dst);
+    draft_set(&mapping->draft, "dtype", (exchanged ? dst : src)->name);
+    draft_set(&mapping->draft, "dst_dtype", (exchanged ? src : dst)->name);
     if (!pools)
-        draft_set(&mapping->draft, "filter_dtype", weights);
-    if (mapping->op == REFOPS_CONV && mapping->is_integer && strcmp(dst, "i32") != 0)
+        draft_set(&mapping->draft, "filter_dtype", weights->name);
+    if (mapping->op == REFOPS_CONV && mapping->is_integer && dst->id != REFOPS_I32)
         draft_set(&mapping->draft, "dst_scale", "1"); /* the sum, saturated */
 
     if (!mapping->has_bias || !mapping->is_forward)
         return;
-    const char *text = problem->knobs[KNOB_BIA_DT], *bias[3] = {"f32"};
+    const char *text = problem->knobs[KNOB_BIA_DT];
+    const struct dtype *bias[3] = {f32};
     if (text[0] && strcmp(text, "undef") != 0 && read_dtypes(text, bias) != 1)
         refuse(mapping, KNOB_BIA_DT, "");
-    if (mapping->is_integer && !is_integer(bias[0]))
+    if (mapping->is_integer && !bias[0]->is_integer)
         refuse(mapping, KNOB_DT,
                " with a float bias, which FWD_B has; try --dir=FWD_I, and --bia-dt=s32 for a bias");
     draft_set(&mapping->draft, "bias", "auto");
-    draft_set(&mapping->draft, "bias_dtype", bias[0]);
+    draft_set(&mapping->draft, "bias_dtype", bias[0]->name);
 }
 
 /* A tag names its axes (nChw16c) or counts them from a (aBcd16b), where x is all the rest. */

@@ -170,7 +170,8 @@ static void print_key(const struct header *header, const struct case_spec *spec,
     const char *name = KEYS[key].name;
     if ((int)key < SOURCE_KEY_COUNT) {
         const struct source *source = &spec->sources[key];
-        if (source->kind == SOURCE_NUMBER && key == KEY_FILTER_SCALE)
+        const bool is_real = key == KEY_FILTER_SCALE || source->number != floor(source->number);
+        if (source->kind == SOURCE_NUMBER && is_real)
             print_real(define(header, "%s", name), REFOPS_F32, (float)source->number);
         else if (source->kind == SOURCE_NUMBER)
             print_integer(define(header, "%s", name), (int64_t)source->number);
@@ -187,7 +188,11 @@ static void print_key(const struct header *header, const struct case_spec *spec,
         print_real(define(header, "%s", name), REFOPS_F32, (float)setting->real);
         break;
     case VALUE_REAL: print_real(define(header, "%s", name), REFOPS_F64, setting->real); break;
-    default: break;
+    case VALUE_TENSOR:
+    case VALUE_CHANNELS:
+    case VALUE_LAYOUT:
+    case VALUE_AXES:
+    case VALUE_DTYPE: break;
     }
 }
 
@@ -205,20 +210,6 @@ static void describe_tensor(const struct header *header, const char *name, const
     fputs(view->stored.rank ? "}\n" : "1}\n", header->file);
 }
 
-struct c_type {
-    char name[24];
-};
-
-/* 16-bit floats travel as their bits. */
-static struct c_type c_type_of(const struct dtype *type)
-{
-    struct c_type c = {"float"};
-    if (type->id != REFOPS_F32)
-        snprintf(c.name, sizeof c.name, "%sint%d_t",
-                 type->is_integer && type->lowest < 0 ? "" : "u", 8 * type->bytes);
-    return c;
-}
-
 static void print_elements(FILE *file, const struct view *view)
 {
     const struct dtype *type = view->type;
@@ -234,25 +225,26 @@ static void print_elements(FILE *file, const struct view *view)
     }
 }
 
-/* Freestanding C has no constant for NaN, so floats are given as bits, through a union. */
+/* Freestanding C has no constant for NaN, so floats are given as bits: f32 through a union. */
 static void print_array(const struct header *header, const char *tensor, const char *suffix,
                         const struct view *view)
 {
     char name[128];
     snprintf(name, sizeof name, "%s_%s%s", header->name, tensor, suffix);
     const int64_t count = view_count(view);
-    if (view->type->id == REFOPS_F32) {
+    if (view->type->storage == STORED_FLOAT) {
         fprintf(header->file,
                 "#define %s (%s_union.values)\n"
                 "static const union { uint32_t bits[%" PRId64 "]; float values[%" PRId64
                 "]; } %s_union = {{",
                 name, name, count, count, name);
     } else {
-        fprintf(header->file, "static const %s %s[%" PRId64 "] = {", c_type_of(view->type).name,
-                name, count);
+        fprintf(header->file, "static const %sint%d_t %s[%" PRId64 "] = {",
+                view->type->storage == STORED_SIGNED ? "" : "u", 8 * view->type->bytes, name,
+                count);
     }
     print_elements(header->file, view);
-    fputs(view->type->id == REFOPS_F32 ? "\n}};\n" : "\n};\n", header->file);
+    fputs(view->type->storage == STORED_FLOAT ? "\n}};\n" : "\n};\n", header->file);
 }
 
 /* Not every index between two legal ones is legal, so the legal ones are listed. */
@@ -288,14 +280,6 @@ static int64_t count_unjudged(const struct expected_output *output)
     return unjudged;
 }
 
-static uint32_t bits_of_infinity(const struct dtype *type)
-{
-    if (type->is_integer)
-        return 0;
-    const uint32_t sign = (uint32_t)1 << (8 * type->bytes - 1);
-    return sign - ((uint32_t)1 << (type->format->precision - 1));
-}
-
 static void print_output(const struct header *header, const struct expected_output *output)
 {
     const struct dtype *type = output->value.type;
@@ -314,7 +298,7 @@ static void print_output(const struct header *header, const struct expected_outp
             " * and first_wrong is not NULL, that gets its position. */\n"
             "static inline size_t %s_check_%s(const void *got, size_t *first_wrong)\n{\n"
             "    static const refops_type_1 type = {%d, %d, 0x%" PRIx32 "};\n",
-            type->name, name, tensor, type->bytes, type->lowest < 0, bits_of_infinity(type));
+            type->name, name, tensor, type->bytes, type->lowest < 0, type->infinity_bits);
     fprintf(header->file,
             "    return refops_count_wrong_1(&type, got, %s_%s_lo, %s_%s_hi, %" PRId64
             ",\n                                %s%s, first_wrong);\n}\n",
@@ -332,7 +316,7 @@ static void print_header(FILE *file, const struct exported_case *exported, const
     fputc('\n', file);
     print_string(define(&header, "case"), case_line);
     print_word(&header, "op", header.problem->op->name);
-    if (header.problem->op->id != REFOPS_ELEMWISE)
+    if (header.problem->op->convolves || header.problem->op->pools)
         print_geometry(&header);
     struct case_spec resolved;
     case_resolved(exported->data, true, &resolved);
@@ -352,6 +336,9 @@ static void print_header(FILE *file, const struct exported_case *exported, const
 refops_status c_header_write(const char *path, const void *contents, refops_error *error)
 {
     const struct exported_case *exported = contents;
+    const struct dtype *type = problem_output(&exported->data->problem)->type;
+    if (!type->is_integer && !type->infinity_bits) /* the comparator finds NaN beyond infinity */
+        return bad_input(error, "--format c: the header cannot compare %s", type->name);
     char *case_line = case_text(&exported->data->spec, CASE_SHORT);
     if (!case_line)
         return no_memory(error, "the case's text");

@@ -89,7 +89,7 @@ static refops_status list_derived_scales(struct exported_case *exported,
                                      .rank = 1,
                                      .shape = {channels}};
         struct case_file *file = &exported->inputs[exported->input_count++];
-        file->name = KEYS[KEY_MULTIPLIER + i].name;
+        file->name = KEYS[i == 0 ? KEY_MULTIPLIER : KEY_SHIFT].name;
         status = view_of_array(&file->view, ROLE_FILTER, &array, error);
     }
     return status;

@@ -85,7 +85,7 @@ static const struct flag POOL_FLAGS[] = {
 
 struct command {
     bool is_conv;
-    const char *dtype;
+    const struct dtype *type;
     const struct flag *flags[FIELD_COUNT];
     const char *values[FIELD_COUNT];
     refops_error error; /* the first */
@@ -242,7 +242,7 @@ static void import_conv(struct import *import, struct command *command)
 
     const int64_t mask = number(command, PASSES, 0, 7), passes = mask ? mask : 7;
     const bool has_bias = number(command, BIAS, 0, IMPORT_LARGEST);
-    const bool is_integer = command->dtype[0] == 'i';
+    const bool is_integer = command->type->is_integer;
     if (has_bias && is_integer)
         refuse_value(command, BIAS, "an 8-bit bias has no case");
     for (int bit = 0; bit < 3 && command->error.status == REFOPS_OK; bit++) {
@@ -255,7 +255,7 @@ static void import_conv(struct import *import, struct command *command)
         draft_set(&draft, "dst_layout", is_transposed ? in_layout : out_layout);
         draft_set(&draft, "filter_layout", filter_layout);
         draft_set_sizes(&draft, &geometry);
-        draft_set(&draft, "dtype", command->dtype);
+        draft_set(&draft, "dtype", command->type->name);
         draft_set(&draft, "bias", has_bias && op == REFOPS_CONV ? "auto" : "");
         if (is_integer && (op != REFOPS_CONV || is_transposed))
             import_refuse(import, "convint8 is mapped only with -m conv -F 1");
@@ -343,7 +343,7 @@ static void import_pool(struct import *import, struct command *command)
         draft_start(&draft, bit ? REFOPS_POOL_BACKWARD : REFOPS_POOL, &geometry);
         draft_set(&draft, "layout", layout);
         draft_set_sizes(&draft, &geometry);
-        draft_set(&draft, "dtype", command->dtype);
+        draft_set(&draft, "dtype", command->type->name);
         draft_set(&draft, "mode", mode);
         import_add(import, &draft);
     }
@@ -360,13 +360,13 @@ static void import_command(struct import *import, int count, char **words)
 {
     static const char *const NAMES[] = {"conv",      "pool",      "convfp16", "poolfp16",
                                         "convbfp16", "poolbfp16", "convint8", NULL};
-    static const char *const DTYPES[] = {"f32", "f16", "bf16", "i8"};
+    static const refops_dtype DTYPES[] = {REFOPS_F32, REFOPS_F16, REFOPS_BF16, REFOPS_I8};
     const int found = word_find(words[0], NAMES);
     if (found < 0) {
         import_refuse(import, "MIOpenDriver %.40s has no case", words[0]);
         return;
     }
-    struct command command = {.is_conv = found % 2 == 0, .dtype = DTYPES[found / 2]};
+    struct command command = {.is_conv = found % 2 == 0, .type = dtype_of(DTYPES[found / 2])};
     read_flags(&command, count - 1, words + 1);
     if (command.error.status == REFOPS_OK)
         (command.is_conv ? import_conv : import_pool)(import, &command);

@@ -1,6 +1,6 @@
 #include "explain/formula.h"
 
-#include "core/names.h"
+#include "numeric/function.h"
 
 #include <inttypes.h>
 
@@ -214,7 +214,7 @@ static void tell_elemwise(const struct story *story)
         write_line(story->writer, "An axis that a or b lacks, or has once, is repeated.");
 }
 
-void tell_formula(const struct story *story)
+bool tell_formula(const struct story *story)
 {
     write_heading(story->writer, "Formula");
     switch (story->problem->op->id) {
@@ -228,5 +228,10 @@ void tell_formula(const struct story *story)
         tell_forward_sum(story, in_channel(story, CONVOLVED_NAME, 'c').text, "ick");
         break;
     case REFOPS_ELEMWISE: tell_elemwise(story); break;
+    default:
+        write_line(story->writer, "%s is an element of %s: %s.", output_name(story).text,
+                   story->problem->op->name, story->problem->op->summary);
+        return false;
     }
+    return true;
 }

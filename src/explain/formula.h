@@ -4,6 +4,8 @@
 
 #include "explain/story.h"
 
-void tell_formula(const struct story *story);
+/* False for an operator that has no formula here. It gets its summary, and its window and terms
+ * must not be told as another operator's. */
+bool tell_formula(const struct story *story);
 
 #endif

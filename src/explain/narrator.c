@@ -51,7 +51,17 @@ static void tell_event(struct narrator *narrator, const struct event *event)
     case EVENT_SUM: stages->facts = *event->facts; break;
     case EVENT_STEP: tell_step(stages, event); break;
     case EVENT_STAGE: tell_stage(stages, event); break;
-    default: terms_add(&narrator->table, event); stages->x = narrator->table.winner;
+    case EVENT_TERM:
+    case EVENT_PRODUCT:
+    case EVENT_QUOTIENT:
+    case EVENT_OPTIONAL:
+    case EVENT_LEFT_OUT:
+    case EVENT_BIAS:
+    case EVENT_RESIDUAL:
+    case EVENT_CANDIDATE:
+        terms_add(&narrator->table, event);
+        stages->x = narrator->table.winner;
+        break;
     }
 }
 
@@ -116,18 +126,24 @@ static struct result tell_level(const struct story *story, bool nested)
     return result;
 }
 
-refops_status story_tell(const struct story *story, refops_error *error)
+static struct result tell_loop(const struct story *story)
 {
-    tell_formula(story);
     if (!story->writer->for_page) /* which draws the tensors itself */
         tell_window(story);
     if (story->problem->op->id == REFOPS_CONVPOOL)
         tell_level(story, true);
-    const struct result result = tell_level(story, false);
+    return tell_level(story, false);
+}
+
+refops_status story_tell(const struct story *story, refops_error *error)
+{
+    const struct problem *problem = story->problem;
+    const struct result result =
+        tell_formula(story) ? tell_loop(story)
+                            : problem_element(problem, problem->op->output, story->at, NULL);
     if (result.fault == FAULT_NONE)
         tell_outcome(story, result);
     writer_flush(story->writer);
-    return result.fault == FAULT_NONE
-               ? REFOPS_OK
-               : problem_fault(story->problem, story->at, result.fault, error);
+    return result.fault == FAULT_NONE ? REFOPS_OK
+                                      : problem_fault(problem, story->at, result.fault, error);
 }

@@ -35,7 +35,8 @@ struct figure {
     double worst; /* the largest finite distance of a wrong result from its interval */
 };
 
-enum { MOST_FIGURES = 8 };
+/* The operator's tensors, a convpool's intermediate, and the kernel's results. */
+enum { MOST_FIGURES = COUNT_OF(OPS[0].tensors) + 1 + MAX_OUTPUTS };
 
 static void add_padding(struct figure *figure, const refops_axis *d, const refops_axis *h,
                         const refops_axis *w)

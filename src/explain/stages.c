@@ -128,11 +128,13 @@ static void tell_requantised(const struct stages *stages, struct result result)
 
     section(stages, "Interval");
     const bool has_slack = quant_is_scaled(&params->quant) && !problem->numerics.sequential &&
-                           params->quant.requant <= REFOPS_REQUANT_FIXED;
+                           (params->quant.requant == REFOPS_REQUANT_FLOAT ||
+                            params->quant.requant == REFOPS_REQUANT_FIXED);
     if (has_slack)
         write_line(writer,
-                   "The sum is exact, but scaling may move v by d = 2^-21 ((|sum| + |bias|) m + "
+                   "The sum is exact, but scaling may move v by d = 2^%d ((|sum| + |bias|) m + "
                    "|dst_zero|)%s.%s",
+                   ilogb(SCALING_ERROR),
                    params->quant.requant == REFOPS_REQUANT_FIXED
                        ? ", and rounding twice by 2^floor(log2 m) more"
                        : "",
@@ -172,22 +174,21 @@ static void tell_maximum(const struct stages *stages, struct result result)
         write_line(writer, "A maximum is one of its inputs, so nothing rounds.");
 }
 
-static void tell_function(const struct stages *stages, const char *name, struct result result)
+static void tell_function(const struct stages *stages, const struct function *function,
+                          struct result result)
 {
     const struct problem *problem = stages->story->problem;
     const double a = stages->x.value, b = stages->w.value;
-    const struct text call = text_of("%s(%s, %s)", name, typed_text(stages->x.view->type, a).text,
-                                     typed_text(stages->w.view->type, b).text);
+    const struct text call =
+        text_of("%s(%s, %s)", function->name, typed_text(stages->x.view->type, a).text,
+                typed_text(stages->w.view->type, b).text);
     section(stages, "Function");
-    if (name[0] == 'm' && strcmp(name, "mul") != 0) /* max or min */
+    if (function->extreme)
         write_line(stages->story->writer, "%s = %s", call.text,
                    typed_text(stages->type, result.value).text);
     else
         write_line(stages->story->writer, "%s = %s", call.text,
-                   rounding_text(stages,
-                                 name[0] == 'm' ? a * b : add_to_odd(a, name[0] == 's' ? -b : b),
-                                 result.value)
-                       .text);
+                   rounding_text(stages, function->arithmetic(a, b), result.value).text);
     if (range_is_single(result.stored))
         write_line(stages->story->writer, "One operation has one right answer.");
     else if (isnan(a) || isnan(b))
@@ -247,19 +248,23 @@ void tell_stage(struct stages *stages, const struct event *event)
     if (result.fault != FAULT_NONE)
         return;
 
-    const int act = name_find(name, (struct names){.of_row = act_name});
-    if (act >= 0)
-        tell_activation(stages, (refops_fn)act, result);
-    else if (stages->story->problem->op->id == REFOPS_ELEMWISE)
-        tell_function(stages, name, result);
+    /* Pooling's "max" is not the function: it has candidates, and no second argument. */
+    const int fn = name_find(name, (struct names){.of_row = fn_name});
+    if (fn >= 0 && !fn_is_binary((refops_fn)fn))
+        tell_activation(stages, (refops_fn)fn, result);
+    else if (fn >= 0 && stages->w.view)
+        tell_function(stages, &FUNCTIONS[fn], result);
     else if (strcmp(name, "requantise") == 0)
         tell_requantised(stages, result);
     else if (strcmp(name, "max") == 0)
         tell_maximum(stages, result);
     else if (strcmp(name, "clamp") == 0)
         tell_clamp(stages, result);
-    else
+    else if (strcmp(name, "sum") == 0 || strcmp(name, "average") == 0)
         tell_sum(stages, strcmp(name, "average") == 0, result);
+    else
+        write_line(stages->story->writer, "The stage `%s` gives %s.", name,
+                   typed_text(stages->type, result.value).text);
 
     if (strcmp(name, "average") == 0 && stages->story->problem->op->convolves &&
         !range_is_single(result.stored))

@@ -26,14 +26,7 @@ double sum_total(const struct sum_facts *facts)
 
 int64_t story_taps(const struct problem *problem)
 {
-    const struct conv *conv = &problem->conv;
-    int64_t taps = problem->op->pools ? pool_window_taps(&problem->pool) : 1;
-    if (problem->op->id == REFOPS_CONV_BACKWARD_FILTER)
-        return view_count(&conv->dst_grad) / (conv->groups * conv->oc_per_group);
-    if (problem->op->convolves) {
-        const bool is_backward = problem->op->id == REFOPS_CONV_BACKWARD_DATA;
-        taps = saturating_mul(taps, conv->d.taps * conv->h.taps * conv->w.taps *
-                                        (is_backward ? conv->oc_per_group : conv->ic_per_group));
-    }
-    return taps;
+    const int64_t taps = problem->op->pools ? pool_window_taps(&problem->pool) : 1;
+    return problem->op->convolves ? saturating_mul(taps, conv_element_products(&problem->conv))
+                                  : taps;
 }

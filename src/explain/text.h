@@ -13,7 +13,7 @@ struct text {
 __attribute__((format(printf, 1, 2))) struct text text_of(const char *format, ...);
 __attribute__((format(printf, 2, 3))) void text_add(struct text *text, const char *format, ...);
 
-/* A value of the dtype. A 16-bit float gets the digits of an f32, so that arithmetic on the
+/* A value of the dtype. A narrower float gets the digits of an f32, so that arithmetic on the
  * printed numbers comes out right. */
 struct text typed_text(const struct dtype *type, double value);
 

@@ -10,7 +10,8 @@
 
 bool convert_is_copy(const struct dtype *from, const struct dtype *to)
 {
-    return from == to || (to->id == REFOPS_BF16 && from->is_integer && from->bytes == 2);
+    const bool travels_as_bits = !to->is_integer && !to->npy_code;
+    return from == to || (travels_as_bits && from->is_integer && from->bytes == to->bytes);
 }
 
 /* False for a 64-bit integer that `value`, its nearest double, does not equal. */
@@ -18,9 +19,8 @@ static bool loaded_exactly(const struct dtype *type, const void *element, double
 {
     if (!type->is_integer || fabs(value) < 0x1p53)
         return true;
-    uint64_t bits;
-    memcpy(&bits, element, sizeof bits);
-    if (type->id == REFOPS_U64)
+    const uint64_t bits = dtype_load_bits(type, element);
+    if (type->storage == STORED_UNSIGNED)
         return value < 0x1p64 && (uint64_t)value == bits;
     return value < 0x1p63 && (uint64_t)(int64_t)value == bits;
 }
@@ -92,9 +92,8 @@ struct number_text element_text(const struct dtype *type, const void *element)
     if (!type->is_integer || type->bytes < 8)
         return number_text(type, dtype_load(type, element));
     struct number_text number;
-    uint64_t bits;
-    memcpy(&bits, element, sizeof bits);
-    if (type->id == REFOPS_U64)
+    const uint64_t bits = dtype_load_bits(type, element);
+    if (type->storage == STORED_UNSIGNED)
         snprintf(number.text, sizeof number.text, "%" PRIu64, bits);
     else
         snprintf(number.text, sizeof number.text, "%" PRId64, (int64_t)bits);

@@ -4,7 +4,8 @@
 
 #include "core/dtype.h"
 
-/* Whether elements of `from` are those of `to` as they stand: the same type, or bf16's bits. */
+/* Whether elements of `from` are those of `to` as they stand: the same type, or integers that hold
+ * the bits of a float that NumPy lacks, such as bf16. */
 bool convert_is_copy(const struct dtype *from, const struct dtype *to);
 
 /* Returns how many elements it converted: `count`, or the position of the first that is not

@@ -9,13 +9,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-union element {
-    uint8_t u8;
-    uint16_t u16;
-    uint32_t u32;
-    uint64_t u64;
-};
-
 bool is_hex_file_name(const char *name)
 {
     const char *extension = strrchr(name, '.');
@@ -30,28 +23,7 @@ uint64_t element_bits(const struct view *view, int64_t position)
         offset += position % view->stored.size[axis] * view->stored_stride[axis];
         position /= view->stored.size[axis];
     }
-    const int bytes = view->type->bytes;
-    union element element = {0};
-    memcpy(&element, (const char *)view->data + offset * bytes, (size_t)bytes);
-    switch (bytes) {
-    case 1: return element.u8;
-    case 2: return element.u16;
-    case 4: return element.u32;
-    default: return element.u64;
-    }
-}
-
-static void store_bits(const struct view *dense, int64_t position, uint64_t bits)
-{
-    const int bytes = dense->type->bytes;
-    union element element;
-    switch (bytes) {
-    case 1: element.u8 = (uint8_t)bits; break;
-    case 2: element.u16 = (uint16_t)bits; break;
-    case 4: element.u32 = (uint32_t)bits; break;
-    default: element.u64 = bits; break;
-    }
-    memcpy((char *)dense->data + position * bytes, &element, (size_t)bytes);
+    return dtype_load_bits(view->type, (const char *)view->data + offset * view->type->bytes);
 }
 
 refops_status hex_file_write(const char *path, const struct view *view, refops_error *error)
@@ -129,7 +101,7 @@ static bool fits(const struct dtype *type, uint64_t bits, int digits)
 {
     if (digits <= 2 * type->bytes)
         return true;
-    const bool is_signed = type->is_integer && type->lowest < 0;
+    const bool is_signed = type->storage == STORED_SIGNED;
     const int value_bits = 8 * type->bytes - is_signed;
     const uint64_t ones = UINT64_MAX >> (64 - 4 * digits);
     return bits >> value_bits == 0 || (is_signed && bits >> value_bits == ones >> value_bits);
@@ -159,7 +131,7 @@ static refops_status take_element(struct reader *reader, const char *word, refop
     if (reader->address >= reader->count)
         return bad_input(error, "%s is past the end: %s has %" PRId64 " elements", word,
                          role_name(reader->view->role), reader->count);
-    store_bits(reader->view, reader->address, bits);
+    dtype_store_bits(type, (char *)reader->view->data + reader->address * type->bytes, bits);
     reader->given[reader->address / 8] |= (unsigned char)(1 << reader->address % 8);
     reader->address++;
     return REFOPS_OK;

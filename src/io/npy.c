@@ -12,20 +12,6 @@
 static const char MAGIC[] = "\x93NUMPY";
 enum { MAGIC_BYTES = 6, LENGTH_AT = 8, DATA_ALIGNMENT = 64 };
 
-/* NumPy has no bf16. It is written as its bits, and the first row that fits is the one used. */
-static const struct {
-    const char *code;
-    refops_dtype written, read;
-} CODES[] = {
-    {"f4", REFOPS_F32, REFOPS_F32},   {"f2", REFOPS_F16, REFOPS_F16},
-    {"f8", REFOPS_F64, REFOPS_F64},   {"i1", REFOPS_I8, REFOPS_I8},
-    {"u1", REFOPS_U8, REFOPS_U8},     {"i2", REFOPS_I16, REFOPS_I16},
-    {"u2", REFOPS_U16, REFOPS_U16},   {"i4", REFOPS_I32, REFOPS_I32},
-    {"u4", REFOPS_U32, REFOPS_U32},   {"i8", REFOPS_I64, REFOPS_I64},
-    {"u8", REFOPS_U64, REFOPS_U64},   {"u2", REFOPS_BF16, REFOPS_U16},
-    {"V2", REFOPS_BF16, REFOPS_BF16},
-};
-
 static const struct {
     const char *start, *explanation;
 } OTHER_FORMATS[] = {
@@ -126,6 +112,15 @@ static refops_status parse_shape(struct cursor *text, struct tensor_file *file, 
     return REFOPS_OK;
 }
 
+/* NULL if there is none. Of types that share a code, the first is NumPy's own. */
+static const struct dtype *dtype_of_code(const char *code)
+{
+    for (refops_dtype id = REFOPS_F32; dtype_of(id); id++)
+        if (dtype_of(id)->npy_code && strcmp(code, dtype_of(id)->npy_code) == 0)
+            return dtype_of(id);
+    return strcmp(code, "V2") == 0 ? dtype_of(REFOPS_BF16) : NULL; /* as ml_dtypes saves it */
+}
+
 static refops_status parse_descr(struct cursor *text, struct tensor_file *file, refops_error *error)
 {
     char descr[STRING_SIZE];
@@ -136,11 +131,9 @@ static refops_status parse_descr(struct cursor *text, struct tensor_file *file, 
 
     const char *code = descr + (strchr("<>|=", descr[0]) != NULL);
     file->big_endian = descr[0] == '>';
-    for (size_t i = 0; i < COUNT_OF(CODES); i++)
-        if (strcmp(code, CODES[i].code) == 0) {
-            file->type = dtype_of(CODES[i].read);
-            return REFOPS_OK;
-        }
+    file->type = dtype_of_code(code);
+    if (file->type)
+        return REFOPS_OK;
     if (code[0] == 'O')
         return bad_input(error, "the array holds pickled Python objects. Save an array of numbers: "
                                 "numpy.asarray(x, dtype=numpy.float32)");
@@ -217,14 +210,11 @@ refops_status npy_parse_header(const char *bytes, size_t size, struct tensor_fil
 size_t npy_format_header(char header[NPY_MAX_HEADER], const struct dtype *type,
                          const struct shape *shape)
 {
-    size_t row = 0;
-    while (row + 1 < COUNT_OF(CODES) && CODES[row].written != type->id)
-        row++;
-
+    const char as_bits[] = {'u', (char)('0' + type->bytes), '\0'};
     const size_t start = LENGTH_AT + 2;
     char *end = header + start;
     end += sprintf(end, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                   type->bytes == 1 ? '|' : '<', CODES[row].code);
+                   type->bytes == 1 ? '|' : '<', type->npy_code ? type->npy_code : as_bits);
     for (int axis = 0; axis < shape->rank; axis++)
         end += sprintf(end, "%s%" PRId64, axis ? ", " : "", shape->size[axis]);
     end += sprintf(end, "%s), }", shape->rank == 1 ? "," : "");

@@ -131,19 +131,6 @@ static struct walk fortran_walk(const struct shape *shape)
     return walk;
 }
 
-static const char *numpy_name(const struct dtype *type)
-{
-    switch (type->id) {
-    case REFOPS_F32: return "numpy.float32";
-    case REFOPS_F16: return "numpy.float16";
-    case REFOPS_BF16: return "ml_dtypes.bfloat16";
-    case REFOPS_I8: return "numpy.int8";
-    case REFOPS_U8: return "numpy.uint8";
-    case REFOPS_I32: return "numpy.int32";
-    default: return type->name;
-    }
-}
-
 static refops_status misfit(const struct tensor_file *file, const struct dtype *type,
                             const void *element, int64_t position, refops_error *error)
 {
@@ -160,7 +147,7 @@ static refops_status misfit(const struct tensor_file *file, const struct dtype *
                      "Save the very values that the kernel read or wrote, for example with "
                      "astype(%s)",
                      file->path, file->type->name, place, element_text(file->type, element).text,
-                     type->name, numpy_name(type));
+                     type->name, type->python_name ? type->python_name : type->name);
 }
 
 static refops_status read_converted(const struct tensor_file *file, int descriptor,

@@ -21,8 +21,8 @@ struct buffer {
 };
 
 /* Reads the elements as `type`, into `data`, which has room for them. It fails, naming the first
- * value that does not fit, unless every one is exactly a value of `type`. Where bf16 is wanted,
- * u16 and i16 hold its bits. */
+ * value that does not fit, unless every one is exactly a value of `type`. Where a float that
+ * NumPy lacks is wanted, such as bf16, integers of its size hold its bits. */
 refops_status tensor_file_read(const struct tensor_file *file, const struct dtype *type, void *data,
                                refops_error *error);
 
@@ -37,7 +37,7 @@ void buffer_free(struct buffer *buffer);
 void advise_scattered_reads(const struct view *view);
 
 /* Create or truncate `path`, and write the view's stored shape and elements; it may be strided.
- * The bytes do not depend on the machine. bf16 is written to .npy as uint16. */
+ * The bytes do not depend on the machine. A .npy file holds such a float's bits, unsigned. */
 refops_status tensor_file_write_npy(const char *path, const struct view *view, refops_error *error);
 refops_status tensor_file_write_raw(const char *path, const struct view *view, refops_error *error);
 

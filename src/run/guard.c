@@ -2,8 +2,10 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "numeric/round.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -113,7 +115,7 @@ static void walk_next(struct walk *walk)
 /* Beyond an input lies what would spoil a sum or win a maximum. */
 static unsigned char input_guard(const struct dtype *type)
 {
-    return type->is_integer && type->lowest < 0 ? HIGH_INTEGER : ALL_BITS;
+    return type->storage == STORED_SIGNED ? HIGH_INTEGER : ALL_BITS;
 }
 
 refops_status guard_tensor(struct guarded *guarded, struct arena *arena, const struct run *run,
@@ -154,14 +156,16 @@ void fill_with_junk(const struct view *view, bool nan_junk)
         memset(bytes, ALL_BITS, (size_t)size);
         return;
     }
-    /* 64 to 124 fits every type, is far from most results, and does not swamp one added to it. */
+    /* 64 to 124 is far from most results, and does not swamp one added to it. */
+    const struct dtype *type = view->type;
     const int64_t period = min64(JUNK_PERIOD, view_count(view));
     for (int64_t i = 0; i < period; i++) {
-        const double sign = i % 2 && view->type->lowest < 0 ? -1 : 1;
-        dtype_store(view->type, bytes + i * view->type->bytes,
-                    sign * (double)(64 + (i * 23 + 37) % JUNK_PERIOD));
+        double junk = fmin((double)(64 + (i * 23 + 37) % JUNK_PERIOD), type->highest);
+        if (type->format)
+            junk = round_to_format(junk, type->format, TOWARD_ZERO);
+        dtype_store(type, bytes + i * type->bytes, i % 2 && type->lowest < 0 ? -junk : junk);
     }
-    for (int64_t filled = period * view->type->bytes; filled < size; filled *= 2)
+    for (int64_t filled = period * type->bytes; filled < size; filled *= 2)
         memcpy(bytes + filled, bytes, (size_t)min64(filled, size - filled));
 }
 
