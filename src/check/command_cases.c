@@ -1,6 +1,7 @@
 #include "check/command_cases.h"
 
 #include "core/error.h"
+#include "support/text.h"
 #include "verify/golden.h"
 
 #include <stdio.h>
@@ -41,18 +42,10 @@ static refops_status add_spec(struct suite *suite, const struct case_spec *spec,
 static refops_status add_sweeps(struct suite *suite, int count, char *const *words,
                                 refops_error *error)
 {
-    char *text = NULL;
-    size_t length;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
+    char *text = text_of_words(count, words);
+    if (!text)
         return no_memory(error, "the case");
-    for (int i = 0; i < count; i++)
-        fprintf(stream, "%s ", words[i]);
-    refops_status status = fclose(stream) == 0 ? REFOPS_OK : REFOPS_NO_MEMORY;
-    if (status == REFOPS_OK)
-        status = suite_add_text(suite, text, NULL, KEEP_ALL, error);
-    else
-        error_format(error, status, "out of memory for the case");
+    const refops_status status = suite_add_text(suite, text, NULL, KEEP_ALL, error);
     free(text);
     return status;
 }

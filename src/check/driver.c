@@ -263,11 +263,11 @@ refops_status driver_run(struct driver *driver, const struct suite *suite, refop
     const size_t count = driver->results.tally_count;
     struct share *shares = calloc(count, sizeof *shares);
     driver->takers = calloc(suite->count + 1, sizeof *driver->takers);
-    refops_status status = REFOPS_NO_MEMORY;
+    refops_status status;
     if (shares && driver->takers)
         status = run_shares(driver, shares, suite, error);
     else
-        error_format(error, status, "out of memory for a suite");
+        status = no_memory(error, "a suite");
     free(driver->takers);
     driver->takers = NULL;
     for (size_t i = 0; shares && i < count; i++)

@@ -2,6 +2,7 @@
 
 #include "exchange/import.h"
 #include "io/file.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -84,13 +85,8 @@ static refops_status import_file(struct import *import, struct benchdnn_state be
 static refops_status import_words(struct import *import, struct benchdnn_state *benchdnn, int count,
                                   char **words, refops_error *error)
 {
-    size_t size = 1;
-    for (int i = 0; i < count; i++)
-        size += strlen(words[i]) + 1;
-    char *text = malloc(size), *end = text;
-    for (int i = 0; text && i < count; i++)
-        end = stpcpy(stpcpy(end, words[i]), " ");
-    FILE *stream = text ? fmemopen(text, size - 1, "r") : NULL;
+    char *text = text_of_words(count, words);
+    FILE *stream = text ? fmemopen(text, strlen(text), "r") : NULL;
     refops_status status;
     if (stream) {
         status = import_stream(import, benchdnn, stream, "the text", error);

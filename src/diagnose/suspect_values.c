@@ -301,13 +301,13 @@ static bool raw_padding(struct hypothesis *hypothesis, int variant)
 
 static bool zero_point_missing(struct hypothesis *hypothesis, int variant)
 {
-    static const char *const KEYS[] = {"src_zero", "filter_zero", "dst_zero"};
+    static const char *const NAMES[] = {"src_zero", "filter_zero", "dst_zero"};
     struct conv *conv = conv_of(hypothesis);
     int32_t *const zeros[] = {&conv->src.zero, &conv->filter.zero, &conv->params.quant.dst_zero};
     *zeros[variant] = 0;
     if (variant == 1)
         conv->filter.zeros = NULL;
-    return sums_integers(hypothesis) && hypothesis_say(hypothesis, "%s is ignored", KEYS[variant]);
+    return sums_integers(hypothesis) && hypothesis_say(hypothesis, "%s is ignored", NAMES[variant]);
 }
 
 static bool one_scale(struct hypothesis *hypothesis, int variant)

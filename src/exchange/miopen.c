@@ -187,6 +187,15 @@ static void deduce_outputs(refops_geometry *geometry)
             floor_div(axis->input + 2 * axis->pad_begin - axis_extent(axis), axis->stride) + 1;
 }
 
+static void deduce_transposed_outputs(struct command *command, refops_geometry *geometry)
+{
+    for (unsigned dhw = 3 - (unsigned)geometry->spatial_rank; dhw < 3; dhw++) {
+        refops_axis *axis = &geometry->conv[dhw];
+        axis->output = (axis->input - 1) * axis->stride + axis_extent(axis) - 2 * axis->pad_begin +
+                       number(command, OUTPUT_PAD + dhw, 0, IMPORT_LARGEST);
+    }
+}
+
 static const char *const LAYOUTS[] = {"nchw", "ncdhw", "nhwc", "ndhwc", "chwn", NULL};
 static const char *const FILTER_LAYOUTS[] = {"oihw", "oidhw", "ohwi", "odhwi", "ihwo"};
 
@@ -228,12 +237,7 @@ static void import_conv(struct import *import, struct command *command)
         FILTER_LAYOUTS[read_layout(command, FILTER_LAYOUT, geometry.spatial_rank)];
     const bool is_transposed = choice(command, MODE, (const char *[]){"conv", "trans", NULL});
     if (is_transposed) {
-        for (unsigned dhw = 3 - (unsigned)geometry.spatial_rank; dhw < 3; dhw++) {
-            refops_axis *axis = &geometry.conv[dhw];
-            axis->output = (axis->input - 1) * axis->stride + axis_extent(axis) -
-                           2 * axis->pad_begin +
-                           number(command, OUTPUT_PAD + dhw, 0, IMPORT_LARGEST);
-        }
+        deduce_transposed_outputs(command, &geometry);
         exchange_ends(&geometry);
     } else {
         apply_pad_mode(command, &geometry);

@@ -3,6 +3,7 @@
 #include "core/integer.h"
 #include "core/memory.h"
 #include "io/convert.h"
+#include "support/text.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -138,10 +139,9 @@ static refops_status misfit(const struct tensor_file *file, const struct dtype *
     int64_t at[REFOPS_MAX_RANK];
     const struct walk reversed = fortran_walk(&file->shape);
     shape_unravel(file->fortran_order ? &reversed.shape : &file->shape, position, at);
-    for (int axis = 0, length = 0; axis < file->shape.rank; axis++)
-        length +=
-            snprintf(place + length, sizeof place - (size_t)length, "%s%" PRId64, axis ? "," : "",
-                     at[file->fortran_order ? file->shape.rank - 1 - axis : axis]);
+    for (int axis = 0; axis < file->shape.rank; axis++)
+        text_append(place, sizeof place, "%s%" PRId64, axis ? "," : "",
+                    at[file->fortran_order ? file->shape.rank - 1 - axis : axis]);
     return bad_input(error,
                      "%s: the file is %s, and its element [%s], %s, is not exactly a value of %s. "
                      "Save the very values that the kernel read or wrote, for example with "
@@ -191,8 +191,8 @@ static refops_status reopen(const struct tensor_file *file, int *descriptor, ref
     return bad_input(error, "%s: the file changed while it was being read", file->path);
 }
 
-refops_status tensor_file_read(const struct tensor_file *file, const struct dtype *type, void *data,
-                               refops_error *error)
+static refops_status read_elements(const struct tensor_file *file, const struct dtype *type,
+                                   void *data, refops_error *error)
 {
     int descriptor = -1;
     refops_status status = reopen(file, &descriptor, error);
@@ -232,7 +232,7 @@ refops_status tensor_file_load(const struct tensor_file *file, const struct dtyp
     buffer->data = tensor_memory((size_t)max64(shape_count(&file->shape) * type->bytes, 1));
     if (!buffer->data)
         return no_memory(error, file->path);
-    const refops_status status = tensor_file_read(file, type, buffer->data, error);
+    const refops_status status = read_elements(file, type, buffer->data, error);
     if (status != REFOPS_OK)
         buffer_free(buffer);
     return status;

@@ -20,13 +20,11 @@ struct buffer {
     size_t mapping_bytes;
 };
 
-/* Reads the elements as `type`, into `data`, which has room for them. It fails, naming the first
+/* Reads the elements as `type`, into a new buffer. It fails, naming the first
  * value that does not fit, unless every one is exactly a value of `type`. Where a float that
- * NumPy lacks is wanted, such as bf16, integers of its size hold its bits. */
-refops_status tensor_file_read(const struct tensor_file *file, const struct dtype *type, void *data,
-                               refops_error *error);
-
-/* The same into a new buffer. With `map`, a file that needs no conversion is mapped read-only, so
+ * NumPy lacks is wanted, such as bf16, integers of its size hold its bits.
+ *
+ * With `map`, a file that needs no conversion is mapped read-only, so
  * that only the pages that are touched take memory. */
 refops_status tensor_file_load(const struct tensor_file *file, const struct dtype *type, bool map,
                                struct buffer *buffer, refops_error *error);

@@ -1,4 +1,4 @@
-/* Building text in a buffer of fixed size. */
+/* Building text from pieces. */
 #ifndef REFOPS_SUPPORT_TEXT_H
 #define REFOPS_SUPPORT_TEXT_H
 
@@ -10,5 +10,8 @@ __attribute__((format(printf, 3, 4))) void text_append(char *text, size_t size, 
                                                        ...);
 __attribute__((format(printf, 3, 0))) void text_append_list(char *text, size_t size,
                                                             const char *format, va_list arguments);
+
+/* Each word and a space after it, to be freed; NULL if out of memory. */
+char *text_of_words(int count, char *const *words);
 
 #endif

@@ -319,9 +319,34 @@ START_TEST(random_cases_print_what_is_in_memory)
 }
 END_TEST
 
+/* A pooling under another id stands for an operator that was added as a row. */
+START_TEST(an_operator_without_a_formula_is_not_told_as_another)
+{
+    struct case_data data;
+    load_case(&data, "pool src=1x1x2x2 window=2 data=ramp");
+    struct op added = *data.problem.op;
+    added.id = (refops_op)OP_COUNT;
+    added.name = "added";
+    added.summary = "its summary";
+    struct problem problem = data.problem;
+    problem.op = &added;
+
+    char printed[512] = "";
+    struct writer writer = {.out = fmemopen(printed, sizeof printed, "w")};
+    const struct story story = {&problem, &(struct actual){0}, (int64_t[REFOPS_MAX_RANK]){0}, true,
+                                &writer};
+    ck_assert_int_eq(story_tell(&story, NULL), REFOPS_OK);
+    fclose(writer.out);
+    ck_assert_str_eq(printed, "\nFormula\n  dst[0,0,0,0] is an element of added: its summary.\n"
+                              "\nResult\n  dst[0,0,0,0] = 4; accepted: only 4\n");
+    case_release(&data);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, printed_terms_give_the_reference, 0, sizeof CASES / sizeof *CASES);
     tcase_add_loop_test(tests, every_operator_has_a_case, 0, OP_COUNT);
     tcase_add_test(tests, random_cases_print_what_is_in_memory);
+    tcase_add_test(tests, an_operator_without_a_formula_is_not_told_as_another);
 }

@@ -3,6 +3,7 @@
 
 #include "core/integer.h"
 #include "io/convert.h"
+#include "io/hex_file.h"
 #include "io/tensor_file.h"
 
 #include <math.h>
@@ -52,8 +53,14 @@ static void save_vector(const char *descr, int count, const void *data, size_t b
 static refops_status read_as(refops_dtype dtype, void *data)
 {
     struct tensor_file file;
-    const refops_status status = tensor_file_inspect_npy(&file, path, &error);
-    return status == REFOPS_OK ? tensor_file_read(&file, dtype_of(dtype), data, &error) : status;
+    struct buffer buffer = {0};
+    refops_status status = tensor_file_inspect_npy(&file, path, &error);
+    if (status == REFOPS_OK)
+        status = tensor_file_load(&file, dtype_of(dtype), false, &buffer, &error);
+    if (status == REFOPS_OK)
+        memcpy(data, buffer.data, shape_count(&file.shape) * dtype_of(dtype)->bytes);
+    buffer_free(&buffer);
+    return status;
 }
 
 static void expect_refusal(refops_dtype dtype, const char *words)
@@ -251,6 +258,29 @@ START_TEST(numbers_are_printed_in_their_fewest_digits)
 }
 END_TEST
 
+START_TEST(every_dtype_comes_back_from_npy_and_hex)
+{
+    const struct dtype *type = dtype_of(_i);
+    const double values[] = {type->lowest, 1, type->highest};
+    char written[sizeof values] = {0}, read[sizeof values] = {0};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        dtype_store(type, written + i * type->bytes, values[i]);
+    const refops_tensor tensor = {.data = written, .dtype = _i, .rank = 1, .shape = {3}};
+    struct view view;
+    ck_assert_int_eq(view_of_array(&view, ROLE_A, &tensor, &error), REFOPS_OK);
+
+    ck_assert_int_eq(tensor_file_write_npy(path, &view, &error), REFOPS_OK);
+    ck_assert_msg(read_as(_i, read) == REFOPS_OK, "%s", error.message);
+    ck_assert_mem_eq(read, written, sizeof read);
+
+    memset(read, 0, sizeof read);
+    ck_assert_int_eq(hex_file_write(path, &view, &error), REFOPS_OK);
+    view.data = read;
+    ck_assert_msg(hex_file_read(path, &view, &error) == REFOPS_OK, "%s", error.message);
+    ck_assert_mem_eq(read, written, sizeof read);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, make_file, remove_file);
@@ -263,4 +293,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_raw_file_must_have_the_size_of_its_shape);
     tcase_add_test(tests, a_strided_view_is_written_in_row_major_order);
     tcase_add_test(tests, numbers_are_printed_in_their_fewest_digits);
+    tcase_add_loop_test(tests, every_dtype_comes_back_from_npy_and_hex, REFOPS_F32, DTYPE_LAST + 1);
 }
