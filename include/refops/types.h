@@ -21,7 +21,8 @@ typedef enum refops_status {
     REFOPS_NO_MEMORY = 4,
     REFOPS_IO_ERROR = 5,
     REFOPS_BACKEND_ERROR = 6,
-    REFOPS_UNSUPPORTED = 77 /* nothing could be run or judged */
+    REFOPS_INTERNAL_ERROR = 7, /* refops found a fault in itself, and gives no verdict */
+    REFOPS_UNSUPPORTED = 77    /* nothing could be run or judged */
 } refops_status;
 
 /* Filled when a call fails. Every call also takes NULL. */

@@ -8,7 +8,7 @@ from pathlib import Path
 from ._errors import Unsupported
 
 MAX_RANK = 12
-OK, MISMATCH, BAD_INPUT, TOO_LARGE, NO_MEMORY, IO_ERROR, BACKEND_ERROR = range(7)
+OK, MISMATCH, BAD_INPUT, TOO_LARGE, NO_MEMORY, IO_ERROR, BACKEND_ERROR, INTERNAL_ERROR = range(8)
 UNSUPPORTED = 77
 CASE_RESOLVED = 1
 VERIFY_BITS = 1
@@ -146,7 +146,12 @@ for _name, (_result, _arguments) in _SIGNATURES.items():
     getattr(library, _name).restype = _result
     getattr(library, _name).argtypes = _arguments
 
-_EXCEPTIONS = {NO_MEMORY: MemoryError, IO_ERROR: OSError, UNSUPPORTED: Unsupported}
+_EXCEPTIONS = {
+    NO_MEMORY: MemoryError,
+    IO_ERROR: OSError,
+    INTERNAL_ERROR: RuntimeError,
+    UNSUPPORTED: Unsupported,
+}
 
 
 def call(function: str, *arguments: object) -> int:

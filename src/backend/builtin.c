@@ -1,7 +1,8 @@
 #include "backend/builtin.h"
 
+#include "fast/compute.h"
 #include "numeric/float_state.h"
-#include "verdict/expected.h"
+#include "verify/expected.h"
 
 static refops_status compute(const refops_call *call, bool plain, refops_error *error)
 {

@@ -24,10 +24,9 @@ static struct trio trio_of(struct conv *conv)
     case CONV_BACKWARD_FILTER:
         return (struct trio){&conv->src, &conv->filter_grad, &conv->dst_grad,
                              ROLE_SRC,   ROLE_FILTER_GRAD,   ROLE_DST_GRAD};
-    default:
-        return (struct trio){&conv->src, &conv->filter, &conv->dst,
-                             ROLE_SRC,   ROLE_FILTER,   ROLE_DST};
+    case CONV_FORWARD: break;
     }
+    return (struct trio){&conv->src, &conv->filter, &conv->dst, ROLE_SRC, ROLE_FILTER, ROLE_DST};
 }
 
 /* A usual layout in which the filter's shape has the right channels; NULL if there is none. */

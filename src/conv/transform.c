@@ -51,8 +51,9 @@ static int64_t weight_slot(const struct conv *conv, const int64_t *at)
     switch (conv->direction) {
     case CONV_BACKWARD_DATA: return input_channel(conv, at);
     case CONV_BACKWARD_FILTER: return at[AXIS_C];
-    default: return at[AXIS_O];
+    case CONV_FORWARD: break;
     }
+    return at[AXIS_O];
 }
 
 static double size_of(double x)

@@ -21,15 +21,15 @@ static refops_status take_strides(struct view *view, const refops_tensor *tensor
                                   refops_error *error)
 {
     bool dense = true;
-    int64_t span = 0;
+    int64_t reach = 0;
     for (int axis = 0; axis < tensor->rank; axis++) {
         const int64_t stride = tensor->strides[axis];
         const int64_t size = stride == INT64_MIN ? INT64_MAX : max64(stride, -stride);
-        span = saturating_add(span, saturating_mul(size, tensor->shape[axis]));
+        reach = saturating_add(reach, saturating_mul(size, tensor->shape[axis]));
         view->stored_stride[axis] = stride;
         dense = dense && stride == 0;
     }
-    if (span > MAX_ELEMENTS * REFOPS_MAX_RANK)
+    if (reach > MAX_ELEMENTS * REFOPS_MAX_RANK)
         return bad_input(error, "%s: the strides reach further than any memory",
                          role_name(view->role));
     if (dense)

@@ -34,10 +34,10 @@ static refops_status resolve_axis(const struct window_request *request, refops_a
     if (status != REFOPS_OK)
         return status;
 
-    const int64_t span = (axis->taps - 1) * axis->dilation + 1;
+    const int64_t extent = (axis->taps - 1) * axis->dilation + 1;
     if (request->padding != REFOPS_PAD_EXPLICIT) {
         const int64_t outputs = ceil_div(axis->input, axis->stride);
-        const int64_t total = max64((outputs - 1) * axis->stride + span - axis->input, 0);
+        const int64_t total = max64((outputs - 1) * axis->stride + extent - axis->input, 0);
         if (total > MAX_WINDOW_NUMBER)
             return bad_input(error, "%spad: 'same' needs more than 2^31 - 1 cells on axis %c",
                              request->key_prefix, letter);
@@ -47,17 +47,17 @@ static refops_status resolve_axis(const struct window_request *request, refops_a
 
     const int64_t padded = axis->pad_begin + axis->input + axis->pad_end;
     if (request->ceil) {
-        axis->output = ceil_div(padded - span, axis->stride) + 1;
+        axis->output = ceil_div(padded - extent, axis->stride) + 1;
         if (axis->output > 0 && axis_input(axis, axis->output - 1, 0) >= axis->input)
             axis->output--;
     } else {
-        axis->output = floor_div(padded - span, axis->stride) + 1;
+        axis->output = floor_div(padded - extent, axis->stride) + 1;
     }
     if (axis->output < 1)
         return bad_input(error,
                          "%s%s: it spans %" PRId64 " on axis %c, but the padded input has only "
                          "%" PRId64 "; shrink it or add %spad",
-                         request->key_prefix, request->taps_key, span, letter, padded,
+                         request->key_prefix, request->taps_key, extent, letter, padded,
                          request->key_prefix);
     return REFOPS_OK;
 }

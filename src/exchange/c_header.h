@@ -3,7 +3,7 @@
 #define REFOPS_EXCHANGE_C_HEADER_H
 
 #include "case/data.h"
-#include "verdict/expected.h"
+#include "verify/expected.h"
 
 struct exported_case {
     const char *name;

@@ -4,7 +4,7 @@
 
 #include "case/data.h"
 #include "io/folder.h"
-#include "verdict/expected.h"
+#include "verify/expected.h"
 
 enum { EXPORT_C = 1, EXPORT_HEX = 2, EXPORT_BIN = 4, EXPORT_NAME_SIZE = 57 };
 

@@ -3,7 +3,7 @@
 #ifndef REFOPS_EXPLAIN_PAGE_H
 #define REFOPS_EXPLAIN_PAGE_H
 
-#include "verdict/verdict.h"
+#include "verify/judge.h"
 
 #include <stdio.h>
 

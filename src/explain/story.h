@@ -3,7 +3,7 @@
 #define REFOPS_EXPLAIN_STORY_H
 
 #include "explain/writer.h"
-#include "verdict/verdict.h"
+#include "verify/judge.h"
 
 struct story {
     const struct problem *problem; /* prepared */

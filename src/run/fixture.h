@@ -6,7 +6,7 @@
 #include "case/data.h"
 #include "op/resolved_call.h"
 #include "run/runs.h"
-#include "verdict/verdict.h"
+#include "verify/judge.h"
 
 /* Start from {0}. Do not copy or move it. */
 struct fixture {

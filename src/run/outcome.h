@@ -21,7 +21,7 @@ struct request {
 enum outcome_kind {
     OUTCOME_PASSED,
     OUTCOME_SKIPPED,
-    OUTCOME_INVALID, /* the case, and not the kernel, is at fault */
+    OUTCOME_INVALID, /* the case or refops, and not the kernel, is at fault */
     /* Failures. */
     OUTCOME_WRONG,
     OUTCOME_MEMORY,   /* it wrote where it must not, or touched a protected page */

@@ -329,6 +329,7 @@ void runner_run(struct runner *runner, const struct request *request, struct out
     if (status != REFOPS_UNSUPPORTED)
         forget_case(runner);
     const bool skipped =
-        status == REFOPS_UNSUPPORTED || (!request->users_case && status != REFOPS_NO_MEMORY);
+        status == REFOPS_UNSUPPORTED ||
+        (!request->users_case && status != REFOPS_NO_MEMORY && status != REFOPS_INTERNAL_ERROR);
     outcome_set(outcome, skipped ? OUTCOME_SKIPPED : OUTCOME_INVALID, "%s", error.message);
 }

@@ -6,7 +6,7 @@
 #ifndef REFOPS_VERDICT_CHOICES_H
 #define REFOPS_VERDICT_CHOICES_H
 
-#include "verdict/verdict.h"
+#include "verdict/outputs.h"
 
 /* Whether the problem is such a gradient, with each window's choice left to the kernel. */
 bool choices_apply(const struct problem *problem);

@@ -1,5 +1,6 @@
 #include "verdict/compare.h"
 
+#include "core/error.h"
 #include "core/integer.h"
 
 #include <math.h>
@@ -82,6 +83,41 @@ struct wrong_element compare_fetch(const struct expected_output *expected, const
     return element;
 }
 
+static bool same_value(double a, double b)
+{
+    return isnan(a) ? isnan(b) : a == b;
+}
+
+static bool same_range(struct range a, struct range b)
+{
+    return a.nan == b.nan &&
+           (range_has_numbers(a) ? a.lo == b.lo && a.hi == b.hi : !range_has_numbers(b));
+}
+
+refops_status compare_confirm(const struct problem *problem, const struct output_verdict *verdict,
+                              bool bits, refops_error *error)
+{
+    for (int i = 0; i < verdict->worst_count; i++) {
+        const struct wrong_element *element = &verdict->worst[i];
+        const struct result plain =
+            problem_element(problem, verdict->view->role, element->at, NULL);
+        const bool signs_agree = !bits || verdict->view->type->is_integer || isnan(plain.value) ||
+                                 !signbit(plain.value) == !signbit(element->value);
+        if (plain.fault == FAULT_NONE && same_value(plain.value, element->value) && signs_agree &&
+            (bits || same_range(plain.stored, element->accepted)))
+            continue;
+        return error_set(error, REFOPS_INTERNAL_ERROR,
+                         "a fault of refops, not of the kernel: at %s[%s] its fast path gives %.9g "
+                         "in [%.9g, %.9g], and its plain loop %.9g in [%.9g, %.9g]. Please report "
+                         "the case; --plain (plain=1 in the options) gives a verdict meanwhile",
+                         role_name(verdict->view->role),
+                         problem_coordinates(problem, element->at).text, element->value,
+                         element->accepted.lo, element->accepted.hi, plain.value, plain.stored.lo,
+                         plain.stored.hi);
+    }
+    return REFOPS_OK;
+}
+
 void locate_offset(const struct view *dense, int64_t offset, int64_t *at)
 {
     for (int axis = 0; axis < dense->dims.rank; axis++)
@@ -96,40 +132,31 @@ void locate_offset(const struct view *dense, int64_t offset, int64_t *at)
 
 enum { BLOCK = 512 };
 
-static int32_t rank_of_infinity(const struct dtype *type)
-{
-    switch (type->id) {
-    case REFOPS_F32: return 0x7f800000;
-    case REFOPS_F16: return 0x7c00;
-    case REFOPS_BF16: return 0x7f80;
-    default: return INT32_MAX - 1;
-    }
-}
-
-/* An integer that is too large for a rank gets NaN's, and so is compared the slow way. */
+/* An element that has no rank, for its size or its type, gets NaN's, and so is compared the slow
+ * way. */
 static void load_ranks(const struct view *view, int64_t first, int count, int32_t ranks[BLOCK])
 {
     const struct dtype *type = view->type;
     const char *data = (const char *)view->data + first * type->bytes;
-    if (type->id == REFOPS_F32) {
+    if (type->storage == STORED_FLOAT) {
         memcpy(ranks, data, (size_t)count * sizeof *ranks);
         for (int i = 0; i < BLOCK; i++)
             ranks[i] = ranks[i] < 0 ? -(ranks[i] & INT32_MAX) : ranks[i];
-    } else if (!type->is_integer) {
+    } else if (type->storage == STORED_SHORT_FLOAT && type->bytes == 2) {
         int16_t halves[BLOCK] = {0};
         memcpy(halves, data, (size_t)count * sizeof *halves);
         for (int i = 0; i < BLOCK; i++)
             ranks[i] = halves[i] < 0 ? -(halves[i] & INT16_MAX) : halves[i];
-    } else if (type->bytes == 1) {
-        const int sign_bit = type->id == REFOPS_I8 ? 0x80 : 0;
+    } else if (type->is_integer && type->bytes == 1) {
+        const int sign_bit = type->storage == STORED_SIGNED ? 0x80 : 0;
         for (int i = 0; i < count; i++)
             ranks[i] = ((unsigned char)data[i] ^ sign_bit) - sign_bit;
-    } else if (type->id == REFOPS_I32) {
+    } else if (type->storage == STORED_SIGNED && type->bytes == 4) {
         memcpy(ranks, data, (size_t)count * sizeof *ranks);
     } else {
         for (int64_t i = 0; i < count; i++) {
             const double value = dtype_load(type, data + i * type->bytes);
-            ranks[i] = fabs(value) < INT32_MAX ? (int32_t)value : INT32_MAX;
+            ranks[i] = type->is_integer && fabs(value) < INT32_MAX ? (int32_t)value : INT32_MAX;
         }
     }
 }
@@ -149,7 +176,7 @@ static void compare_dense(const struct problem *problem, int output,
                           struct verdict *verdict)
 {
     int32_t lo[BLOCK] = {0}, hi[BLOCK] = {0}, result[BLOCK] = {0};
-    const int32_t infinity = rank_of_infinity(got->type);
+    const int32_t infinity = got->type->format ? (int32_t)got->type->infinity_bits : INT32_MAX - 1;
     const int any_width = output != OUTPUT_INDEX;
     const int64_t total = view_count(got);
     for (int64_t first = 0; first < total; first += BLOCK) {

@@ -2,7 +2,7 @@
 #ifndef REFOPS_VERDICT_COMPARE_H
 #define REFOPS_VERDICT_COMPARE_H
 
-#include "verdict/verdict.h"
+#include "verdict/outputs.h"
 
 /* Whether `element` is acceptable; its distance is not read. */
 bool compare_accepts(const struct problem *problem, int output, bool bits,
@@ -18,6 +18,10 @@ void compare_element(const struct problem *problem, int output, struct wrong_ele
 void compare_output(const struct problem *problem, int output,
                     const struct expected_output *expected, const struct view *got,
                     struct verdict *verdict);
+
+/* Fails unless the plain loops give the value and interval of each wrong element that was kept. */
+refops_status compare_confirm(const struct problem *problem, const struct output_verdict *verdict,
+                              bool bits, refops_error *error);
 
 /* The logical coordinates of the element at `offset` in a dense view. */
 void locate_offset(const struct view *dense, int64_t offset, int64_t *at);

@@ -2,7 +2,7 @@
 #ifndef REFOPS_VERDICT_SAMPLE_H
 #define REFOPS_VERDICT_SAMPLE_H
 
-#include "verdict/verdict.h"
+#include "verdict/outputs.h"
 
 /* Number `i` of `count` distinct positions below `total`: one from each of `count` equal stretches,
  * at a scrambled place in it so that the sample keeps step with no axis. */

@@ -1,50 +1,16 @@
 #include "verdict/verdict.h"
 
-#include "core/integer.h"
-#include "op/resolved_call.h"
 #include "verdict/choices.h"
 #include "verdict/compare.h"
 #include "verdict/sample.h"
-#include "verify/statistics.h"
-
-#include <math.h>
-
-struct actual actual_of(const struct problem *problem)
-{
-    struct actual results = {0};
-    for (int output = 0; output < MAX_OUTPUTS; output++)
-        if (output_view(problem, output))
-            results.outputs[output] = *output_view(problem, output);
-    return results;
-}
-
-bool judge_accepts(const struct problem *problem, const struct expected *expected,
-                   const struct actual *got, int output, const int64_t *at, bool bits)
-{
-    const struct wrong_element element =
-        compare_fetch(&expected->outputs[output], &got->outputs[output], at);
-    return compare_accepts(problem, output, bits, &element);
-}
 
 static void start_verdict(struct verdict *verdict, const struct problem *problem,
-                          const struct actual *got, const struct judge_options *options)
+                          const struct actual *got, bool bits)
 {
-    *verdict = (struct verdict){.bits = options->bits};
+    *verdict = (struct verdict){.bits = bits};
     for (int output = 0; output < MAX_OUTPUTS; output++)
         if (view_present(&got->outputs[output]))
             verdict->outputs[output].view = output_view(problem, output);
-}
-
-struct output_verdict verdict_totals(const struct verdict *verdict)
-{
-    struct output_verdict totals = {0};
-    for (int output = 0; output < MAX_OUTPUTS; output++) {
-        totals.wrong += verdict->outputs[output].wrong;
-        totals.held_to_value += verdict->outputs[output].held_to_value;
-        totals.held_to_interval += verdict->outputs[output].held_to_interval;
-        totals.unjudged += verdict->outputs[output].unjudged;
-    }
-    return totals;
 }
 
 static void conclude(struct verdict *verdict)
@@ -57,19 +23,22 @@ static void conclude(struct verdict *verdict)
             totals.held_to_value + totals.held_to_interval ? REFOPS_OK : REFOPS_UNSUPPORTED;
 }
 
-static refops_status decide_whole(const struct problem *problem, const struct expected *expected,
-                                  const struct actual *got, const struct judge_options *options,
-                                  struct verdict *verdict, refops_error *error)
+refops_status verdict_reach(const struct problem *problem, const struct expected *expected,
+                            const struct actual *got, bool bits, struct verdict *verdict,
+                            refops_error *error)
 {
-    start_verdict(verdict, problem, got, options);
+    start_verdict(verdict, problem, got, bits);
     for (int output = 0; output < MAX_OUTPUTS; output++)
         if (verdict->outputs[output].view)
             compare_output(problem, output, &expected->outputs[output], &got->outputs[output],
                            verdict);
 
     refops_status status = REFOPS_OK;
+    for (int output = 0; status == REFOPS_OK && output < MAX_OUTPUTS; output++)
+        status = compare_confirm(problem, &verdict->outputs[output], bits, error);
     struct output_verdict *gradient = &verdict->outputs[OUTPUT_MAIN];
-    if (!gradient->wrong && gradient->held_to_interval + gradient->unjudged > 0) {
+    if (status == REFOPS_OK && !gradient->wrong &&
+        gradient->held_to_interval + gradient->unjudged > 0) {
         status = choices_judge(problem, &got->outputs[OUTPUT_MAIN], &verdict->choices, error);
         gradient->wrong = verdict->choices.unexplained;
     }
@@ -77,12 +46,11 @@ static refops_status decide_whole(const struct problem *problem, const struct ex
     return status;
 }
 
-static refops_status decide_sample(const struct problem *problem, const struct actual *got,
-                                   int64_t count, const struct judge_options *options,
-                                   const struct progress *progress, struct verdict *verdict,
-                                   refops_error *error)
+refops_status verdict_sample(const struct problem *problem, const struct actual *got, int64_t count,
+                             bool bits, const struct progress *progress, struct verdict *verdict,
+                             refops_error *error)
 {
-    start_verdict(verdict, problem, got, options);
+    start_verdict(verdict, problem, got, bits);
     verdict->sampled = true;
     refops_status status = REFOPS_OK;
     for (int output = 0; status == REFOPS_OK && output < MAX_OUTPUTS; output++)
@@ -90,127 +58,5 @@ static refops_status decide_sample(const struct problem *problem, const struct a
             status = sample_output(problem, output, &got->outputs[output], count, progress, verdict,
                                    error);
     conclude(verdict);
-    return status;
-}
-
-/* `sample` is the size of the sample, or 0 for the whole. */
-static bool passes(const struct problem *problem, const struct actual *got, int64_t sample,
-                   const struct output_verdict *failed)
-{
-    /* Nearly every result that fails again does so here, at no cost. */
-    for (const struct wrong_element *element = failed->worst;
-         element < failed->worst + failed->worst_count; element++)
-        if (!range_accepts(problem_element(problem, failed->view->role, element->at, NULL).stored,
-                           element->got))
-            return false;
-
-    const struct judge_options options = {0};
-    struct verdict verdict = {.status = REFOPS_MISMATCH};
-    struct expected expected = {0};
-    refops_status status = REFOPS_OK;
-    if (sample) {
-        status = decide_sample(problem, got, sample, &options, NULL, &verdict, NULL);
-    } else {
-        status = problem_check_limits(problem, 2 * expected_bytes(problem), NULL);
-        if (status == REFOPS_OK)
-            status = expected_compute(&expected, problem, NULL, NULL);
-        if (status == REFOPS_OK)
-            status = decide_whole(problem, &expected, got, &options, &verdict, NULL);
-    }
-    expected_free(&expected);
-    return status == REFOPS_OK && verdict.status == REFOPS_OK;
-}
-
-static bool passes_with_acc(const struct problem *problem, refops_acc acc, const struct actual *got,
-                            int64_t sample, const struct output_verdict *failed)
-{
-    struct resolved_call call;
-    struct problem lenient;
-    bool passed = false;
-    if (resolved_call_make(&call, problem, NULL) != REFOPS_OK)
-        return false;
-    call.options.acc = acc;
-    call.call.workspace = NULL;
-    if (problem_resolve(&lenient, &call.call, NULL) == REFOPS_OK) {
-        passed =
-            problem_prepare(&lenient, NULL) == REFOPS_OK && passes(&lenient, got, sample, failed);
-        problem_release(&lenient);
-    }
-    resolved_call_free(&call);
-    return passed;
-}
-
-/* A 16-bit `acc` admits almost any long sum, so suggest it only where a kernel may really have
- * one: some tensor is of that type, or the wrong results are values of it. */
-static bool may_accumulate_in(const struct problem *problem, const struct format *acc,
-                              const struct output_verdict *failed)
-{
-    for (enum role role = 0; role < ROLE_COUNT; role++)
-        if (problem_view(problem, role) && problem_view(problem, role)->type->format == acc)
-            return true;
-    bool fits = failed->worst_count > 0, all_zero = true;
-    for (int i = 0; i < failed->worst_count; i++) {
-        const double got = failed->worst[i].got;
-        fits = fits && round_to_format(got, acc, TIES_TO_EVEN) == got;
-        all_zero = all_zero && got == 0;
-    }
-    return fits && !all_zero;
-}
-
-static void add_remarks(const struct problem *problem, const struct actual *got, int64_t sample,
-                        struct verdict *verdict)
-{
-    const struct output_verdict *primary = &verdict->outputs[OUTPUT_MAIN];
-    if (verdict->bits || !primary->view || primary->view->type->is_integer)
-        return;
-    if (verdict->status == REFOPS_OK && primary->held_to_interval > 0) {
-        const int64_t most = sample ? sample : INT64_MAX;
-        verdict->statistics = statistics_measure(problem, &got->outputs[OUTPUT_MAIN], most);
-        verdict->weak = statistics_intervals_are_weak(problem, most);
-    }
-
-    static const struct {
-        refops_acc acc;
-        const struct format *format;
-    } NARROWER[] = {{REFOPS_ACC_F16, &FORMAT_F16}, {REFOPS_ACC_BF16, &FORMAT_BF16}};
-    for (size_t i = 0; primary->wrong && !verdict->passing_acc && i < COUNT_OF(NARROWER); i++)
-        if (NARROWER[i].format->precision < problem->numerics.acc->precision &&
-            may_accumulate_in(problem, NARROWER[i].format, primary) &&
-            passes_with_acc(problem, NARROWER[i].acc, got, sample, primary))
-            verdict->passing_acc = NARROWER[i].format;
-}
-
-refops_status judge(const struct problem *problem, const struct expected *expected,
-                    const struct actual *got, const struct judge_options *options,
-                    struct verdict *verdict, refops_error *error)
-{
-    const refops_status status = decide_whole(problem, expected, got, options, verdict, error);
-    if (status == REFOPS_OK && !options->brief)
-        add_remarks(problem, got, 0, verdict);
-    return status;
-}
-
-refops_status judge_sample(const struct problem *problem, const struct actual *got, int64_t count,
-                           const struct judge_options *options, const struct progress *progress,
-                           struct verdict *verdict, refops_error *error)
-{
-    const refops_status status =
-        decide_sample(problem, got, count, options, progress, verdict, error);
-    if (status == REFOPS_OK && !options->brief)
-        add_remarks(problem, got, count, verdict);
-    return status;
-}
-
-refops_status judge_afresh(const struct problem *problem, const struct actual *got,
-                           const struct judge_options *options, const struct progress *progress,
-                           struct verdict *verdict, refops_error *error)
-{
-    struct expected expected = {0};
-    refops_status status = problem_check_limits(problem, expected_bytes(problem), error);
-    if (status == REFOPS_OK)
-        status = expected_compute(&expected, problem, progress, error);
-    if (status == REFOPS_OK)
-        status = judge(problem, &expected, got, options, verdict, error);
-    expected_free(&expected);
     return status;
 }

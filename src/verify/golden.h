@@ -4,7 +4,7 @@
 
 #include "case/data.h"
 #include "io/folder.h"
-#include "verdict/verdict.h"
+#include "verify/judge.h"
 
 #define GOLDEN_CASE_FILE "case.txt"
 

@@ -2,7 +2,7 @@
 #ifndef REFOPS_VERIFY_REPORT_H
 #define REFOPS_VERIFY_REPORT_H
 
-#include "verdict/verdict.h"
+#include "verify/judge.h"
 
 #include <stdio.h>
 

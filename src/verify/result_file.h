@@ -3,7 +3,7 @@
 #define REFOPS_VERIFY_RESULT_FILE_H
 
 #include "io/tensor_file.h"
-#include "verdict/verdict.h"
+#include "verify/judge.h"
 
 /* Free the buffer, whether or not loading succeeded. */
 struct result_file {

@@ -17,7 +17,7 @@ static bool applies(const struct problem *problem)
 {
     const struct numerics *numerics = &problem->numerics;
     const struct dtype *type = problem_output(problem)->type;
-    const bool told_to_truncate = numerics->round == TOWARD_ZERO && type->bytes == 2;
+    const bool told_to_truncate = numerics->round == TOWARD_ZERO && type->format != &FORMAT_F32;
     return problem->op->convolves && !problem->op->pools && !type->is_integer &&
            problem->conv.params.act == REFOPS_IDENTITY && !numerics->sequential &&
            numerics->acc == &FORMAT_F32 && !numerics->operands &&
@@ -34,7 +34,7 @@ static double variance(const struct dtype *type, const struct sum_facts *facts, 
 {
     const double n = (double)facts->terms, total = facts->total;
     const double summing = n * (0x1p-48 * (facts->squares + total * total) + tiny * tiny);
-    if (type->bytes != 2)
+    if (type->format == &FORMAT_F32)
         return summing;
     const double with_bias = ulp(type->format, total);
     const double without = ulp(type->format, facts->total_without_bias);

@@ -3,7 +3,7 @@
 #ifndef REFOPS_VERIFY_STATISTICS_H
 #define REFOPS_VERIFY_STATISTICS_H
 
-#include "verdict/verdict.h"
+#include "verdict/outputs.h"
 
 /* From a sample of at most `most` elements of the problem's output. */
 struct statistics statistics_measure(const struct problem *problem, const struct view *got,

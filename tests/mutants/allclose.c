@@ -9,7 +9,7 @@
 #include "kernel.h"
 #include "op/resolved_call.h"
 #include "suite/suite.h"
-#include "verdict/expected.h"
+#include "verify/expected.h"
 
 #include <math.h>
 #include <stdio.h>

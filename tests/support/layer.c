@@ -1,5 +1,6 @@
 #include "support/layer.h"
 
+#include "op/plain.h"
 #include "support/random.h"
 #include "support/rational.h"
 #include "support/test.h"
@@ -15,18 +16,25 @@ void layer_open(struct layer *layer, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(layer->text, sizeof layer->text, format, arguments);
     va_end(arguments);
-    const refops_options options = {.plain = 1};
+    layer_read(&layer->resolved, layer->text);
     refops_error error;
-    if (refops_case_parse(layer->text, NULL, &layer->owner, &error) ||
-        refops_case_load(layer->owner, &options, &layer->call, &error) ||
-        problem_resolve(&layer->problem, layer->call, &error))
+    if (problem_resolve(&layer->problem, &layer->resolved.call, &error))
         ck_abort_msg("%s: %s", layer->text, error.message);
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        if (problem_view(&layer->problem, role))
+            problem_set_data(&layer->problem, role,
+                             calloc(1, view_dense_bytes(problem_view(&layer->problem, role))));
+    if (resolved_call_make(&layer->resolved, &layer->problem, &error))
+        ck_abort_msg("%s: %s", layer->text, error.message);
+    layer->call = &layer->resolved.call;
 }
 
 void layer_close(struct layer *layer)
 {
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        free(layer->resolved.tensors[role].data);
+    resolved_call_free(&layer->resolved);
     problem_release(&layer->problem);
-    refops_case_free(layer->owner);
 }
 
 int64_t layer_count(const struct layer *layer, enum role role)
@@ -84,10 +92,27 @@ void layer_fill(const struct layer *layer, uint64_t *seed, int kind)
     }
 }
 
+refops_status call_compute(const refops_call *call, refops_error *error)
+{
+    struct problem problem;
+    refops_status status = problem_resolve(&problem, call, error);
+    if (status != REFOPS_OK)
+        return status;
+    status = problem_prepare(&problem, error);
+    for (int output = 0; status == REFOPS_OK && output < MAX_OUTPUTS; output++) {
+        const struct view *view = output_view(&problem, output);
+        if (view)
+            status =
+                plain_compute(&problem, &(struct targets){view->role, view, NULL, NULL}, error);
+    }
+    problem_release(&problem);
+    return status;
+}
+
 void layer_compute(const struct layer *layer)
 {
     refops_error error;
-    if (refops_compute(layer->call, &error))
+    if (call_compute(layer->call, &error))
         ck_abort_msg("%s: %s", layer->text, error.message);
 }
 
@@ -113,11 +138,51 @@ void layer_expect(const struct layer *layer, enum role role, const char *values)
     ck_assert_msg(cursor == values, "%s: '%s' is left over", layer->text, cursor);
 }
 
+struct expected layer_expected(const struct problem *problem)
+{
+    struct expected expected = {0};
+    for (int output = 0; output < MAX_OUTPUTS && output_view(problem, output); output++) {
+        const struct view *model = output_view(problem, output);
+        const int64_t bytes = view_dense_bytes(model);
+        char *memory = malloc(3 * bytes);
+        struct expected_output *out = &expected.outputs[output];
+        *out = (struct expected_output){view_dense_like(model, memory),
+                                        view_dense_like(model, memory + bytes),
+                                        view_dense_like(model, memory + 2 * bytes)};
+        const struct targets targets = {model->role, &out->value, &out->lo, &out->hi};
+        ck_assert_int_eq(plain_compute(problem, &targets, NULL), REFOPS_OK);
+    }
+    return expected;
+}
+
+void layer_free_expected(struct expected *expected)
+{
+    for (int output = 0; output < MAX_OUTPUTS; output++)
+        free(expected->outputs[output].value.data);
+}
+
 refops_status layer_verdict(const struct layer *layer, enum role role, const char *values)
 {
     layer_compute(layer);
     layer_set(layer, role, values);
-    return refops_verify(layer->call, 0, NULL, NULL);
+    struct problem problem = layer->problem;
+    problem.conv.norms = (struct transform_norms){0};
+    ck_assert_int_eq(problem_prepare(&problem, NULL), REFOPS_OK);
+    struct expected expected = layer_expected(&problem);
+    const struct actual got = actual_of(&problem);
+    struct verdict verdict;
+    ck_assert_int_eq(verdict_reach(&problem, &expected, &got, false, &verdict, NULL), REFOPS_OK);
+    layer_free_expected(&expected);
+    problem_release(&problem);
+    return verdict.status;
+}
+
+refops_fn some_activation(int round)
+{
+    int fn = -1;
+    for (int skipped = 0; skipped <= round; skipped += !fn_is_binary(fn))
+        fn = (fn + 1) % FUNCTION_COUNT;
+    return fn;
 }
 
 static void append_size(char *text, size_t size, int64_t value)

@@ -62,25 +62,40 @@ double rational_round_to_integer(const mpq_t x, enum rounding rule)
     return value;
 }
 
+/* y = sigmoid(y) */
+static void sigmoid(mpfr_t y)
+{
+    mpfr_neg(y, y, MPFR_RNDN);
+    mpfr_exp(y, y, MPFR_RNDN);
+    mpfr_add_ui(y, y, 1, MPFR_RNDN);
+    mpfr_ui_div(y, 1, y, MPFR_RNDN);
+}
+
 double rational_activation(refops_fn act, double x, const struct format *format, enum rounding rule)
 {
     /* Enough bits to see 1 - 2e^-2x, x - x^3/3 and 1/2 + x/4 - x^3/48. Past 150 nothing changes. */
     const bool extreme = fabs(x) > 16 || fabs(x) < 0x1p-16;
     mpfr_t y;
     mpfr_init2(y, extreme ? 640 : 192);
-    mpfr_set_d(y, act == REFOPS_HSWISH ? x : fmin(fmax(x, -150), 150), MPFR_RNDN);
-    if (act == REFOPS_TANH) {
-        mpfr_tanh(y, y, MPFR_RNDN);
-    } else if (act == REFOPS_SIGMOID) {
-        mpfr_neg(y, y, MPFR_RNDN);
-        mpfr_exp(y, y, MPFR_RNDN);
-        mpfr_add_ui(y, y, 1, MPFR_RNDN);
-        mpfr_ui_div(y, 1, y, MPFR_RNDN);
-    } else {
+    mpfr_set_d(y, fmin(fmax(x, -150), 150), MPFR_RNDN);
+    switch (act) { /* no default, so that a new function must be written here too */
+    case REFOPS_IDENTITY: mpfr_set_d(y, x, MPFR_RNDN); break;
+    case REFOPS_RELU: mpfr_set_d(y, fmax(x, 0), MPFR_RNDN); break;
+    case REFOPS_SIGMOID: sigmoid(y); break;
+    case REFOPS_TANH: mpfr_tanh(y, y, MPFR_RNDN); break;
+    case REFOPS_HSWISH:
         mpfr_set_d(y, fmin(fmax(x, -3), 3), MPFR_RNDN);
         mpfr_add_ui(y, y, 3, MPFR_RNDN);
         mpfr_mul_d(y, y, x, MPFR_RNDN);
         mpfr_div_ui(y, y, 6, MPFR_RNDN);
+        break;
+    case REFOPS_ADD:
+    case REFOPS_SUB:
+    case REFOPS_MUL:
+    case REFOPS_MAX:
+    case REFOPS_MIN:
+    case REFOPS_ADD_RELU:
+    case REFOPS_ADD_SIGMOID: mpfr_set_nan(y); break;
     }
     mpq_t exact;
     mpq_init(exact);
@@ -88,7 +103,7 @@ double rational_activation(refops_fn act, double x, const struct format *format,
     const double value = rational_round(exact, format, rule);
     mpq_clear(exact);
     mpfr_clear(y);
-    return x == 0 && act != REFOPS_SIGMOID ? x : value;
+    return x == 0 && value == 0 && act != REFOPS_RELU ? x : value;
 }
 
 void rational_sum_start(struct rational_sum *sum)

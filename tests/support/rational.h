@@ -10,7 +10,7 @@
 double rational_round(const mpq_t x, const struct format *format, enum rounding rule);
 double rational_round_to_integer(const mpq_t x, enum rounding rule);
 
-/* sigmoid, tanh or hswish of a finite x, correctly rounded. */
+/* An activation of a finite x, correctly rounded. */
 double rational_activation(refops_fn act, double x, const struct format *format,
                            enum rounding rule);
 

@@ -4,7 +4,7 @@
 #include "generate/random_case.h"
 #include "support/cases.h"
 #include "support/test.h"
-#include "verdict/expected.h"
+#include "verify/expected.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "core/integer.h"
 #include "refops.h"
 #include "verdict/sample.h"
-#include "verdict/verdict.h"
+#include "verify/judge.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Checks sigmoid, tanh and hswish at every f32 argument, or at every STEP-th: sweep_f32 [STEP].
+/* Checks the activations at every f32 argument, or at every STEP-th: sweep_f32 [STEP].
  * The C library's doubles settle all but those within 2^-44 of a rounding boundary; MPFR
  * settles these, and every disagreement. */
 #include "core/names.h"
@@ -11,9 +11,12 @@
 
 static double estimate(refops_fn act, double x)
 {
-    if (act == REFOPS_HSWISH)
-        return x * fmin(fmax(x + 3, 0), 6) / 6 + 0.0;
-    return act == REFOPS_TANH ? tanh(x) : 1 / (1 + exp(-x));
+    switch (act) {
+    case REFOPS_SIGMOID: return 1 / (1 + exp(-x));
+    case REFOPS_TANH: return tanh(x);
+    case REFOPS_HSWISH: return x * fmin(fmax(x + 3, 0), 6) / 6 + 0.0;
+    default: return NAN; /* MPFR settles them all */
+    }
 }
 
 static bool rounds_correctly(refops_fn act, double x)
@@ -29,7 +32,9 @@ int main(int argc, char **argv)
 {
     const long step = argc > 1 ? strtol(argv[1], NULL, 10) : 1;
     long long passed = 0, failed = 0;
-    for (refops_fn act = REFOPS_SIGMOID; act <= REFOPS_HSWISH && step > 0; act++) {
+    for (refops_fn act = 0; (int)act < FUNCTION_COUNT && step > 0; act++) {
+        if (fn_is_binary(act) || !fn_is_inexact(act))
+            continue;
         for (uint64_t pattern = 0; pattern <= UINT32_MAX; pattern += step) {
             const uint32_t bits = (uint32_t)pattern;
             const double x = dtype_load(dtype_of(REFOPS_F32), &bits);

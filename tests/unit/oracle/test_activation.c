@@ -17,18 +17,22 @@ static void compare(refops_fn act, double x, const struct format *format, enum r
                      rule, got, want);
 }
 
-START_TEST(every_16_bit_input_rounds_correctly)
+START_TEST(every_short_float_rounds_correctly)
 {
-    const struct dtype *type = dtype_of(_i % 2 ? REFOPS_BF16 : REFOPS_F16);
-    const refops_fn act = REFOPS_SIGMOID + _i / 2;
-    for (uint32_t pattern = 0; pattern < 65536; pattern += 100 / test_rounds(100)) {
-        const uint16_t bits = pattern;
-        const double x = dtype_load(type, &bits);
-        if (!isfinite(x))
-            continue;
-        compare(act, x, type->format, TIES_TO_EVEN);
-        if (pattern % 7 == 0)
-            compare(act, x, type->format, 1 + pattern % 3);
+    const refops_fn act = _i;
+    for (int id = REFOPS_F32; id <= DTYPE_LAST; id++) {
+        const struct dtype *type = dtype_of(id);
+        const uint32_t patterns = type->storage == STORED_SHORT_FLOAT ? 1 << 8 * type->bytes : 0;
+        for (uint32_t pattern = 0; pattern < patterns; pattern += 100 / test_rounds(100)) {
+            uint16_t element = 0;
+            dtype_store_bits(type, &element, pattern);
+            const double x = dtype_load(type, &element);
+            if (!isfinite(x))
+                continue;
+            compare(act, x, type->format, TIES_TO_EVEN);
+            if (pattern % 7 == 0)
+                compare(act, x, type->format, 1 + pattern % 3);
+        }
     }
 }
 END_TEST
@@ -47,6 +51,40 @@ START_TEST(hard_and_random_f32_inputs_round_correctly)
     for (int round = 0; round < test_rounds(8000); round++)
         compare(act, hostile_value(&seed, dtype_of(REFOPS_F32), round % 4 == 0), &FORMAT_F32,
                 TIES_TO_EVEN);
+}
+END_TEST
+
+/* A row that forgot its minimum, or names a wrong one or a wrong limit, fails here. */
+START_TEST(an_interval_holds_every_value_that_a_kernel_may_give)
+{
+    const refops_fn act = _i;
+    const struct activation *f = &FUNCTIONS[act].activation;
+    const struct numerics numerics = {.acc = &FORMAT_F32};
+    uint64_t seed = 5;
+    for (int round = 0; round < test_rounds(400); round++) {
+        const double lo = (float)(16 * random_unit(&seed) - 10);
+        const double hi = (float)(lo + ldexp(random_unit(&seed), 4 - round % 12));
+        const struct range range = activation_range(&numerics, act, range_between(lo, hi));
+        double least = INFINITY;
+        for (int step = 0; step <= 32; step++) {
+            const double x = (float)(lo + (hi - lo) * step / 32), y = activation_exact(act, x);
+            const double allowance = activation_allowance(&numerics, act, x);
+            if (!range_accepts(range, y - allowance) || !range_accepts(range, y + allowance))
+                ck_abort_msg("%s(%g) is outside the interval for [%g, %g]", FUNCTIONS[act].name, x,
+                             lo, hi);
+            least = fmin(least, y);
+        }
+        if (range.lo < least - 1e-4 - (hi - lo) * (hi - lo) / 1024)
+            ck_abort_msg("%s is too low on [%g, %g]", FUNCTIONS[act].name, lo, hi);
+    }
+    const float far_below = (float)activation_exact(act, -0x1p100);
+    const float far_above = (float)activation_exact(act, 0x1p100);
+    ck_assert(isnan(f->at_minus_inf) || far_below == f->at_minus_inf ||
+              (far_below < -0x1p50 && f->at_minus_inf == -INFINITY));
+    ck_assert(far_above == f->at_plus_inf || (far_above > 0x1p50 && f->at_plus_inf == INFINITY));
+    /* What must be rounded cannot be demanded to the bit. */
+    if (f->kernel_error == KERNEL_EXACT)
+        ck_assert((float)activation_exact(act, -0.7F) == activation_exact(act, -0.7F));
 }
 END_TEST
 
@@ -136,9 +174,14 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, every_16_bit_input_rounds_correctly, 0, 6);
-    tcase_add_loop_test(tests, hard_and_random_f32_inputs_round_correctly, REFOPS_SIGMOID,
-                        REFOPS_HSWISH + 1);
+    for (int fn = 0; fn < FUNCTION_COUNT; fn++) {
+        if (fn_is_binary(fn))
+            continue;
+        tcase_add_loop_test(tests, every_short_float_rounds_correctly, fn, fn + 1);
+        tcase_add_loop_test(tests, hard_and_random_f32_inputs_round_correctly, fn, fn + 1);
+        tcase_add_loop_test(tests, an_interval_holds_every_value_that_a_kernel_may_give, fn,
+                            fn + 1);
+    }
     tcase_add_test(tests, special_arguments);
     tcase_add_test(tests, arithmetic_is_the_ieee_operation);
     tcase_add_test(tests, functions_of_two_by_hand);

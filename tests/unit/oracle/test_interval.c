@@ -142,16 +142,33 @@ static const char *const SETTINGS[] = {
 };
 enum { SETTING_COUNT = sizeof SETTINGS / sizeof *SETTINGS };
 
+enum data { SIGNED, POSITIVE, FEW_BITS, WIDE_TIMES_ONE };
+
+/* The last two give sums whose intervals collapse, or nearly do. */
+static void fill(const struct layer *layer, enum data data, uint64_t *seed)
+{
+    for (enum role role = 0; role < ROLE_DST; role++) {
+        for (int64_t i = 0; i < layer_count(layer, role); i++) {
+            const struct format *format = problem_view(&layer->problem, role)->type->format;
+            double x = data == POSITIVE ? random_unit(seed) : 4 * random_unit(seed) - 2;
+            if (data == FEW_BITS)
+                x = round(x * 4) / 4;
+            if (data == WIDE_TIMES_ONE)
+                x = role == ROLE_FILTER ? copysign(i < 3, x) : round(x * 0x1p20) * 0x1p-20;
+            layer_put(layer, role, i, round_to_format(x, format, TIES_TO_EVEN));
+        }
+    }
+}
+
 START_TEST(every_order_and_adder_stays_inside)
 {
-    static const char *const DATA[] = {"normal", "uniform", "exact", "wide"};
     uint64_t seed = 30 + _i;
     int judged = 0;
     for (int round = 0; round < test_rounds(200); round++) {
         const int count = (int)random_between(&seed, 1, round % 8 < 2 ? MOST_TERMS : 9);
         struct layer layer;
-        layer_open(&layer, "conv src=1x%dx1 filter=1x%dx1 bias=1 %s data=%s seed=%d", count, count,
-                   SETTINGS[_i], DATA[round % 4], round);
+        layer_open(&layer, "conv src=1x%dx1 filter=1x%dx1 bias=1 %s", count, count, SETTINGS[_i]);
+        fill(&layer, round % 4, &seed);
         if (round % 3 == 0)
             layer_fill(&layer, &seed, (int)random_between(&seed, 0, 4));
         const bool is_judged = !range_is_unjudged(layer_range(&layer, 0));
@@ -170,14 +187,14 @@ START_TEST(fused_kernels_stay_inside_whether_or_not_they_narrow)
 {
     uint64_t seed = 50 + _i;
     for (int round = 0; round < test_rounds(200); round++) {
-        const refops_fn act = round % 5;
-        const int window = (int)random_between(&seed, 1, 5), is_average = round / 5 % 2;
+        const refops_fn act = some_activation(round);
+        const int window = (int)random_between(&seed, 1, 5),
+                  is_average = (int)random_between(&seed, 0, 1);
         struct layer layer;
         layer_open(&layer,
-                   "convpool src=1x3x%d filter=1x3x1 bias=1 act=%s pool_window=%d pool_mode=%s %s "
-                   "data=%s seed=%d",
-                   window, FUNCTIONS[act].name, window, MODE_NAMES[is_average], SETTINGS[_i],
-                   round % 3 ? "normal" : "exact", round);
+                   "convpool src=1x3x%d filter=1x3x1 bias=1 act=%s pool_window=%d pool_mode=%s %s",
+                   window, FUNCTIONS[act].name, window, MODE_NAMES[is_average], SETTINGS[_i]);
+        fill(&layer, round % 3 ? SIGNED : FEW_BITS, &seed);
         for (int way = 0; way < 12; way++) {
             const struct machine machine = random_machine(&layer, &seed);
             const struct format *between =

@@ -122,10 +122,7 @@ START_TEST(any_layout_and_strides_equal_any_other)
         struct layer layer;
         open_any(&layer, _i, DTYPES[round % 4], &seed);
         layer_fill(&layer, &seed, 0);
-        refops_options options = *layer.call->options;
-        options.plain = round / 4 % 2;
         refops_call call = *layer.call;
-        call.options = &options;
         struct scattered tensors[ROLE_COUNT] = {0};
         for (enum role role = 0; role < ROLE_COUNT; role++) {
             if (!call_tensor(&call, role))
@@ -135,7 +132,7 @@ START_TEST(any_layout_and_strides_equal_any_other)
             call_set_tensor(&call, role, &tensors[role].tensor);
         }
         refops_error error;
-        ck_assert_msg(refops_compute(&call, &error) == REFOPS_OK, "%s: %s", layer.text,
+        ck_assert_msg(call_compute(&call, &error) == REFOPS_OK, "%s: %s", layer.text,
                       error.message);
         layer_compute(&layer);
 
@@ -188,10 +185,11 @@ START_TEST(fused_equals_its_stages)
     for (int round = 0; round < test_rounds(180); round++) {
         const struct random_window window =
             random_window(&seed, 1 + (int)random_between(&seed, 0, 2));
-        const char *act = FUNCTIONS[round % 5].name, *mode = MODE_NAMES[round / 5 % 3];
+        const char *act = FUNCTIONS[some_activation(round)].name,
+                   *mode = MODE_NAMES[random_between(&seed, 0, 2)];
         char numerics[64];
-        snprintf(numerics, sizeof numerics, "dtype=%s math=%s", DTYPES[round / 15 % 3],
-                 MATH_NAMES[round % 2]);
+        snprintf(numerics, sizeof numerics, "dtype=%s math=%s", DTYPES[random_between(&seed, 0, 2)],
+                 MATH_NAMES[random_between(&seed, 0, 1)]);
         struct layer fused, conv, activation, pool;
         layer_open(&fused,
                    "convpool src=2x2x%s filter=3x2x%s bias=3 %s act=%s pool_mode=%s pool_window=3 "
@@ -294,18 +292,17 @@ START_TEST(a_gradient_from_saved_indices_equals_one_from_the_source)
         copy_tensor(&forward, ROLE_SRC, &searched, ROLE_SRC);
         layer_compute(&forward);
         layer_compute(&searched);
-        ck_assert_int_eq(refops_pool_backward(forward.call->pool, NULL, forward.call->index,
-                                              searched.call->dst_grad, saved.call->src_grad, NULL,
-                                              NULL),
-                         REFOPS_OK);
+        const refops_call from_index = {.op = REFOPS_POOL_BACKWARD,
+                                        .pool = forward.call->pool,
+                                        .index = forward.call->index,
+                                        .dst_grad = searched.call->dst_grad,
+                                        .src_grad = saved.call->src_grad};
+        ck_assert_int_eq(call_compute(&from_index, NULL), REFOPS_OK);
         for (int64_t i = 0; i < layer_count(&saved, ROLE_SRC_GRAD); i++)
             expect_same(&saved, i, &searched, i);
 
         layer_put(&forward, ROLE_INDEX, 0, 255);
-        ck_assert_int_eq(refops_pool_backward(forward.call->pool, NULL, forward.call->index,
-                                              searched.call->dst_grad, saved.call->src_grad, NULL,
-                                              NULL),
-                         REFOPS_BAD_INPUT);
+        ck_assert_int_eq(call_compute(&from_index, NULL), REFOPS_BAD_INPUT);
         layer_close(&forward);
         layer_close(&searched);
         layer_close(&saved);

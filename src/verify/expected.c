@@ -1,17 +1,11 @@
-#include "verdict/expected.h"
+#include "verify/expected.h"
 
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/memory.h"
+#include "fast/compute.h"
 
 #include <stdlib.h>
-
-const struct view *output_view(const struct problem *problem, int output)
-{
-    if (output == OUTPUT_MAIN)
-        return problem_output(problem);
-    return problem_writes(problem, ROLE_INDEX) ? problem_view(problem, ROLE_INDEX) : NULL;
-}
 
 int64_t expected_bytes(const struct problem *problem)
 {

@@ -1,0 +1,82 @@
+/* A problem's outputs: what is expected, what a kernel gave, and what was found of that. */
+#ifndef REFOPS_VERDICT_OUTPUTS_H
+#define REFOPS_VERDICT_OUTPUTS_H
+
+#include "core/progress.h"
+#include "op/problem.h"
+
+/* Arrays of outputs hold the problem's own (dst, src_grad or filter_grad), then any index. */
+enum { OUTPUT_MAIN, OUTPUT_INDEX, MAX_OUTPUTS };
+
+/* NULL if the problem writes no such output. */
+const struct view *output_view(const struct problem *problem, int output);
+
+/* Dense, in the output's dtype and layout; absent (view_present) if there is no such output. */
+struct expected_output {
+    struct view value, lo, hi;
+};
+
+/* The reference values and intervals, kept to judge any number of results by. */
+struct expected {
+    struct expected_output outputs[MAX_OUTPUTS];
+};
+
+/* What a kernel wrote: views with the outputs' logical sizes, in any layout, strides and dtype.
+ * One that is absent (all zero) is not judged. */
+struct actual {
+    struct view outputs[MAX_OUTPUTS];
+};
+
+/* The problem's own output views, for a kernel that wrote into them. */
+struct actual actual_of(const struct problem *problem);
+
+struct wrong_element {
+    int64_t at[REFOPS_MAX_RANK]; /* logical */
+    double got, value;
+    struct range accepted;
+    double distance; /* from `accepted`; infinite where NaN is involved */
+};
+
+enum { WORST_KEPT = 8 };
+
+struct output_verdict {
+    const struct view *view; /* the problem's; NULL if this output was not judged */
+    int64_t wrong;
+    int64_t held_to_value, held_to_interval, unjudged; /* together, all that were looked at */
+    int worst_count;
+    struct wrong_element
+        worst[WORST_KEPT]; /* farthest first; of equals, the first in logical order */
+};
+
+/* A max-pool gradient where windows have several legal maxima. Windows that share a candidate
+ * pixel form a group, and each group needs one choice per window that explains its pixels. */
+struct choice_verdict {
+    int64_t groups, unexplained; /* an unexplained group counts as one wrong element */
+    int64_t undecided;           /* the search gave up: their pixels were judged only one by one */
+    int64_t at[LOGICAL_RANK];    /* a pixel of the first unexplained group */
+};
+
+/* Errors in units of what f32 summation should give (docs/numerics.md). */
+struct statistics {
+    int64_t elements; /* 0 if they do not apply */
+    double rms, drift;
+    bool warning;
+};
+
+struct verdict {
+    /* REFOPS_OK, REFOPS_MISMATCH, or REFOPS_UNSUPPORTED if no element could be judged. */
+    refops_status status;
+    bool bits, sampled;
+    struct output_verdict outputs[MAX_OUTPUTS];
+    struct choice_verdict choices;
+
+    /* Remarks, which never change the status. verify/judge.c adds them. */
+    struct statistics statistics;
+    bool weak;                        /* it passed, but most intervals are wide enough to hold 0 */
+    const struct format *passing_acc; /* NULL, or a narrower `acc` under which it would pass */
+};
+
+/* The counts of all outputs, added up. */
+struct output_verdict verdict_totals(const struct verdict *verdict);
+
+#endif

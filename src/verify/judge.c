@@ -1,0 +1,113 @@
+#include "verify/judge.h"
+
+#include "core/integer.h"
+#include "op/resolved_call.h"
+#include "verify/statistics.h"
+
+/* `sample` is the size of the sample, or 0 for the whole. */
+static bool passes(const struct problem *problem, const struct actual *got, int64_t sample,
+                   const struct output_verdict *failed)
+{
+    /* Nearly every result that fails again does so here, at no cost. */
+    for (const struct wrong_element *element = failed->worst;
+         element < failed->worst + failed->worst_count; element++)
+        if (!range_accepts(problem_element(problem, failed->view->role, element->at, NULL).stored,
+                           element->got))
+            return false;
+
+    struct verdict verdict = {.status = REFOPS_MISMATCH};
+    struct expected expected = {0};
+    refops_status status = REFOPS_OK;
+    if (sample) {
+        status = verdict_sample(problem, got, sample, false, NULL, &verdict, NULL);
+    } else {
+        status = problem_check_limits(problem, 2 * expected_bytes(problem), NULL);
+        if (status == REFOPS_OK)
+            status = expected_compute(&expected, problem, NULL, NULL);
+        if (status == REFOPS_OK)
+            status = verdict_reach(problem, &expected, got, false, &verdict, NULL);
+    }
+    expected_free(&expected);
+    return status == REFOPS_OK && verdict.status == REFOPS_OK;
+}
+
+static bool passes_with_acc(const struct problem *problem, refops_acc acc, const struct actual *got,
+                            int64_t sample, const struct output_verdict *failed)
+{
+    struct resolved_call call;
+    struct problem lenient;
+    bool passed = false;
+    if (resolved_call_make(&call, problem, NULL) != REFOPS_OK)
+        return false;
+    call.options.acc = acc;
+    call.call.workspace = NULL;
+    if (problem_resolve(&lenient, &call.call, NULL) == REFOPS_OK) {
+        passed =
+            problem_prepare(&lenient, NULL) == REFOPS_OK && passes(&lenient, got, sample, failed);
+        problem_release(&lenient);
+    }
+    resolved_call_free(&call);
+    return passed;
+}
+
+/* A 16-bit `acc` admits almost any long sum, so suggest it only where a kernel may really have
+ * one: some tensor is of that type, or the wrong results are values of it. */
+static bool may_accumulate_in(const struct problem *problem, const struct format *acc,
+                              const struct output_verdict *failed)
+{
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        if (problem_view(problem, role) && problem_view(problem, role)->type->format == acc)
+            return true;
+    bool fits = failed->worst_count > 0, all_zero = true;
+    for (int i = 0; i < failed->worst_count; i++) {
+        const double got = failed->worst[i].got;
+        fits = fits && round_to_format(got, acc, TIES_TO_EVEN) == got;
+        all_zero = all_zero && got == 0;
+    }
+    return fits && !all_zero;
+}
+
+static void add_remarks(const struct problem *problem, const struct actual *got, int64_t sample,
+                        struct verdict *verdict)
+{
+    const struct output_verdict *primary = &verdict->outputs[OUTPUT_MAIN];
+    if (verdict->bits || !primary->view || primary->view->type->is_integer)
+        return;
+    if (verdict->status == REFOPS_OK && primary->held_to_interval > 0) {
+        const int64_t most = sample ? sample : INT64_MAX;
+        verdict->statistics = statistics_measure(problem, &got->outputs[OUTPUT_MAIN], most);
+        verdict->weak = statistics_intervals_are_weak(problem, most);
+    }
+
+    static const struct {
+        refops_acc acc;
+        const struct format *format;
+    } NARROWER[] = {{REFOPS_ACC_F16, &FORMAT_F16}, {REFOPS_ACC_BF16, &FORMAT_BF16}};
+    for (size_t i = 0; primary->wrong && !verdict->passing_acc && i < COUNT_OF(NARROWER); i++)
+        if (NARROWER[i].format->precision < problem->numerics.acc->precision &&
+            may_accumulate_in(problem, NARROWER[i].format, primary) &&
+            passes_with_acc(problem, NARROWER[i].acc, got, sample, primary))
+            verdict->passing_acc = NARROWER[i].format;
+}
+
+refops_status judge(const struct problem *problem, const struct expected *expected,
+                    const struct actual *got, const struct judge_options *options,
+                    struct verdict *verdict, refops_error *error)
+{
+    const refops_status status =
+        verdict_reach(problem, expected, got, options->bits, verdict, error);
+    if (status == REFOPS_OK && !options->brief)
+        add_remarks(problem, got, 0, verdict);
+    return status;
+}
+
+refops_status judge_sample(const struct problem *problem, const struct actual *got, int64_t count,
+                           const struct judge_options *options, const struct progress *progress,
+                           struct verdict *verdict, refops_error *error)
+{
+    const refops_status status =
+        verdict_sample(problem, got, count, options->bits, progress, verdict, error);
+    if (status == REFOPS_OK && !options->brief)
+        add_remarks(problem, got, count, verdict);
+    return status;
+}

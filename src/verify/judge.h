@@ -1,0 +1,20 @@
+/* A verdict as users get it: the oracle's, and remarks on it. */
+#ifndef REFOPS_VERIFY_JUDGE_H
+#define REFOPS_VERIFY_JUDGE_H
+
+#include "verify/expected.h"
+
+struct judge_options {
+    bool bits;  /* as in verdict_reach */
+    bool brief; /* only the verdict: no statistics, and no search for an `acc` that would pass */
+};
+
+/* verdict_reach and verdict_sample, with the remarks. */
+refops_status judge(const struct problem *problem, const struct expected *expected,
+                    const struct actual *got, const struct judge_options *options,
+                    struct verdict *verdict, refops_error *error);
+refops_status judge_sample(const struct problem *problem, const struct actual *got, int64_t count,
+                           const struct judge_options *options, const struct progress *progress,
+                           struct verdict *verdict, refops_error *error);
+
+#endif
