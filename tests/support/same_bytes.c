@@ -2,6 +2,7 @@
 
 #include "case/data.h"
 #include "core/integer.h"
+#include "fast/gate.h"
 #include "support/random.h"
 #include "support/varied_case.h"
 
@@ -124,10 +125,10 @@ static bool same_output(const struct problem *given, enum role role, uint64_t se
     uint64_t state = seed;
     bool agree = true;
     for (int run = 0; run < runs && agree; run++) {
-        const struct route route = {.kernels = sets[run / 2],
-                                    .counters = &comparison->counters,
-                                    .shrink =
-                                        SHRINKS[random_between(&state, 0, COUNT_OF(SHRINKS) - 1)]};
+        const struct route route = {
+            .kernels = sets[run / 2],
+            .counters = fast_operator_for(given) ? &comparison->counters : NULL,
+            .shrink = SHRINKS[random_between(&state, 0, COUNT_OF(SHRINKS) - 1)]};
         problem.options.threads = 1 + (int)((seed + (uint64_t)(run + run / 2)) % 2);
         struct answer got = answer_for(output, seed);
         const bool intervals = run % 2 == 0;
@@ -216,9 +217,10 @@ static bool same_bytes_disturbed(struct problem problem, uint64_t state,
     return agree;
 }
 
-bool same_bytes_at_random(refops_op op, uint64_t seed, struct comparison *comparison)
+bool same_bytes_with(refops_op op, const char *key, const char *value, uint64_t seed,
+                     struct comparison *comparison)
 {
-    enum { MOST_TERMS = 30000 };
+    enum { MOST_TERMS = 30000, MOST_TRIES = 300 };
     uint64_t state = seed * OP_COUNT + op;
     state = random_bits(&state);
     const struct case_setup setup = {.run = {.max_terms = MOST_TERMS}};
@@ -229,16 +231,18 @@ bool same_bytes_at_random(refops_op op, uint64_t seed, struct comparison *compar
         refops_error error;
         line = varied_case(&state, op);
         refops_status status = case_parse(&spec, line.text, NULL, &error);
+        if (status == REFOPS_OK && key)
+            status = case_set(&spec, key, value, &error);
         if (status == REFOPS_OK) {
             status = case_plan(&data, &spec, &setup, &error);
             if (status == REFOPS_OK && case_load(&data, &error) == REFOPS_OK)
                 break;
             case_release(&data);
         }
-        if (tries == 100) {
+        if (tries == MOST_TRIES) {
             snprintf(comparison->failure, sizeof comparison->failure, "%s: %s", line.text,
                      error.message);
-            return false;
+            return key != NULL;
         }
     }
     const bool agree = same_bytes_disturbed(data.problem, state, comparison);
@@ -249,4 +253,9 @@ bool same_bytes_at_random(refops_op op, uint64_t seed, struct comparison *compar
                  "\nseed %" PRIu64 ": %s", seed, line.text);
     }
     return agree;
+}
+
+bool same_bytes_at_random(refops_op op, uint64_t seed, struct comparison *comparison)
+{
+    return same_bytes_with(op, NULL, NULL, seed, comparison);
 }

@@ -6,8 +6,8 @@
 
 struct comparison {
     int64_t cases;            /* that were compared */
-    struct counters counters; /* of the fast runs */
-    char failure[2048];       /* empty while all agree */
+    struct counters counters; /* of the runs that the gate let through */
+    char failure[2048];       /* of the last call that returned false */
 };
 
 /* Runs every output of a prepared problem on every instruction set that the processor has, on one
@@ -17,5 +17,9 @@ bool same_bytes(const struct problem *problem, uint64_t seed, struct comparison 
 
 /* The same for a random case, whose inputs may be hostile and strided. */
 bool same_bytes_at_random(refops_op op, uint64_t seed, struct comparison *comparison);
+
+/* Likewise, with the key set to the value. If no case takes that, it compares none and agrees. */
+bool same_bytes_with(refops_op op, const char *key, const char *value, uint64_t seed,
+                     struct comparison *comparison);
 
 #endif

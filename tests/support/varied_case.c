@@ -1,7 +1,9 @@
 #include "support/varied_case.h"
 
+#include "case/keys.h"
 #include "core/access.h"
 #include "core/integer.h"
+#include "numeric/function.h"
 #include "numeric/round.h"
 #include "op/problem.h"
 #include "support/random.h"
@@ -53,6 +55,38 @@ static void sometimes(struct draft *draft, int odds, const char *key, const char
 {
     if (one_in(draft, odds))
         choose(draft, key, words);
+}
+
+/* Sets the key to any word of its row, if the operator takes it. Returns the word's value. */
+static int any_word(struct draft *draft, const char *key)
+{
+    const struct key_row *row = &KEYS[key_named(key)];
+    int value = 0;
+    do
+        value = between(draft, 0, MAX_NAMES - 1);
+    while (!name_of(row->words, value));
+    if (key_applies(key_named(key), draft->op))
+        put(draft, " %s=%s", key, name_of(row->words, value));
+    return value;
+}
+
+static void sometimes_word(struct draft *draft, int odds, const char *key)
+{
+    if (one_in(draft, odds))
+        any_word(draft, key);
+}
+
+/* An index type, or else an operand type of the case's kind, and now and then of the other. */
+static void sometimes_dtype(struct draft *draft, int odds, const char *key)
+{
+    const bool is_index = strcmp(key, "index_dtype") == 0;
+    const bool integers = draft->integers != one_in(draft, 10);
+    const struct dtype *type = NULL;
+    do
+        type = dtype_of((refops_dtype)between(draft, REFOPS_DTYPE_DEFAULT, DTYPE_LAST));
+    while (is_index ? !type->is_index : !type->is_operand || type->is_integer != integers);
+    if (one_in(draft, odds))
+        put(draft, " %s=%s", key, type->name);
 }
 
 static void put_sizes(struct draft *draft, const char *before, const int *sizes)
@@ -138,16 +172,14 @@ static void put_pooling(struct draft *draft, const char *prefix, int *sizes)
     put_window(draft, prefix, sizes, taps);
     put(draft, " %swindow=", prefix);
     put_sizes(draft, "", taps);
-    const int mode = between(draft, 0, 3);
-    put(draft, " %smode=%s", prefix, mode <= 1 ? "max" : mode == 2 ? "avg" : "avg_exclude_pad");
+    const bool is_max =
+        one_in(draft, 4) || any_word(draft, *prefix ? "pool_mode" : "mode") == REFOPS_POOL_MAX;
     if (one_in(draft, 4))
         put(draft, " %sceil=1", prefix);
-    if (mode <= 1 && draft->op != REFOPS_CONVPOOL)
-        choose(draft, "ties", "first last all any");
-    if (mode <= 1 && draft->op == REFOPS_POOL && one_in(draft, 2)) {
-        choose(draft, "index", "image window");
-        sometimes(draft, 2, "index_dtype", "i32 u16 u32 u64");
-    }
+    if (is_max)
+        any_word(draft, "ties");
+    if (is_max && draft->op == REFOPS_POOL && any_word(draft, "index") != REFOPS_INDEX_NONE)
+        sometimes_dtype(draft, 2, "index_dtype");
     if (draft->op == REFOPS_POOL && draft->integers)
         sometimes(draft, 2, "src_zero", "3 127");
 }
@@ -156,27 +188,26 @@ static void put_quantisation(struct draft *draft)
 {
     sometimes(draft, 2, "src_zero", "1 100");
     sometimes(draft, 3, "filter_zero", "2 127");
-    if (one_in(draft, 4)) {
-        sometimes(draft, 2, "act", "relu");
+    sometimes_word(draft, 2, "act");
+    if (one_in(draft, 4))
+        return;
+    if (one_in(draft, 8)) {
+        choose(draft, "requant", "fixed_single fixed_double");
+        put(draft, " multiplier=%d", between(draft, 1 << 30, INT32_MAX));
+        put(draft, " shift=%d", between(draft, -12, 2));
         return;
     }
-    choose(draft, "dst_scale", "0.03 0.0625 0.25 1 2 7.7 300");
+    choose(draft, "dst_scale", "1e-7 0.03 0.0625 0.25 1 2 7.7 300");
     choose(draft, "src_scale", "1 0.5 0.02 0.0078125");
     choose(draft, "filter_scale", "1 0.013 0.00390625");
     sometimes(draft, 3, "per_channel", "1");
     sometimes(draft, 2, "dst_zero", "5 127");
-    if (one_in(draft, 3)) {
-        choose(draft, "requant", "fixed_single fixed_double");
-        sometimes(draft, 2, "act", "relu");
-    } else {
-        choose(draft, "requant", "float fixed exact");
-        sometimes(draft, 2, "act", "relu sigmoid tanh hswish");
-    }
+    any_word(draft, "requant");
 }
 
 static void put_convolution(struct draft *draft, int batch, int *sizes)
 {
-    const bool forward = draft->op == REFOPS_CONV || draft->op == REFOPS_CONVPOOL;
+    const bool forward = key_applies(KEY_ACT, draft->op);
     const int groups = one_in(draft, 2) ? 1 : between(draft, 2, 4);
     const int most = draft->op == REFOPS_CONVPOOL || groups > 1 || draft->rank == 3 ? 3 : 13;
     const int inputs = between(draft, 1, most), outputs = between(draft, 1, most);
@@ -187,26 +218,23 @@ static void put_convolution(struct draft *draft, int batch, int *sizes)
     put_dst_layout(draft, groups * outputs);
     put(draft, " groups=%d", groups);
     sometimes(draft, 4, "flip", "1");
-    sometimes(draft, 8, "filter_dtype", draft->integers ? "i8 u8" : "f32 f16 bf16");
-    if (draft->op != REFOPS_CONV_BACKWARD_FILTER && one_in(draft, 2)) {
+    sometimes_dtype(draft, 8, "filter_dtype");
+    if (key_applies(KEY_BIAS, draft->op) && one_in(draft, 2)) {
         put(draft, " bias=auto");
-        sometimes(draft, 4, "bias_dtype", draft->integers ? "i32" : "f32");
+        sometimes_dtype(draft, 4, "bias_dtype");
     }
-    if (draft->op == REFOPS_CONV)
+    if (key_applies(KEY_RESIDUAL, draft->op))
         sometimes(draft, 5, "residual", "auto");
     if (forward && draft->integers)
         put_quantisation(draft);
     else if (forward)
-        sometimes(draft, 2, "act", "relu relu sigmoid tanh hswish");
-    sometimes(draft, 12, "transform", "winograd2 any");
+        sometimes_word(draft, 2, "act");
+    sometimes_word(draft, 8, "transform");
 }
 
 static void put_elemwise(struct draft *draft)
 {
-    const bool binary = one_in(draft, 2);
-    choose(draft, "fn",
-           binary ? "add sub mul max min add_relu add_sigmoid"
-                  : "identity relu sigmoid tanh hswish");
+    const bool binary = fn_is_binary((refops_fn)any_word(draft, "fn"));
     int sizes[3] = {0}, a[3] = {0}, b[3] = {0};
     for (int i = 0; i < draft->rank; i++) {
         sizes[i] = between(draft, 1, draft->rank == 1 ? 200 : 18 / draft->rank + 2);
@@ -223,19 +251,19 @@ static void put_elemwise(struct draft *draft)
 
 static void put_numerics(struct draft *draft)
 {
-    choose(draft, "dtype", draft->integers ? "i8 i8 u8 u8 i32" : "f32 f32 f16 bf16");
-    sometimes(draft, 5, "dst_dtype", draft->integers ? "i8 u8 i32" : "f32 f16 bf16");
-    choose(draft, "data",
-           draft->integers ? "exact exact ties ramp"
-                           : "exact wide normal normal normal uniform special ties lowest large "
-                             "subnormal positive");
+    sometimes_dtype(draft, 1, "dtype");
+    sometimes_dtype(draft, 5, "dst_dtype");
+    if (one_in(draft, 3))
+        choose(draft, "data", draft->integers ? "exact" : "normal");
+    else
+        any_word(draft, "data");
     put(draft, " seed=%d", between(draft, 1, 1000));
-    sometimes(draft, 4, "round", "away up zero");
-    sometimes(draft, 30, "math", "sequential");
-    sometimes(draft, 5, "acc", "f16 bf16");
-    sometimes(draft, 6, "operands", "tf32 bf16 f16");
+    sometimes_word(draft, 3, "round");
+    sometimes_word(draft, 15, "math");
+    sometimes_word(draft, 3, "acc");
+    sometimes_word(draft, 4, "operands");
     sometimes(draft, 5, "ftz", "1");
-    sometimes(draft, 4, "nan", "ignore any");
+    sometimes_word(draft, 3, "nan");
 }
 
 struct case_line varied_case(uint64_t *state, refops_op op)
@@ -264,7 +292,7 @@ struct case_line varied_case(uint64_t *state, refops_op op)
     } else {
         put_elemwise(&draft);
     }
-    if (op == REFOPS_CONV || op == REFOPS_POOL || op == REFOPS_CONVPOOL)
+    if (key_applies(KEY_CLAMP_MIN, op))
         put_clamp(&draft);
     put_numerics(&draft);
     return draft.line;

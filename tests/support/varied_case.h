@@ -8,7 +8,8 @@ struct case_line {
     char text[768];
 };
 
-/* Small enough for the plain loops. A few are refused, such as windows that hold only padding. */
+/* Small enough for the plain loops. Words and dtypes come from their tables, so some cases are
+ * refused, as are windows that hold only padding. */
 struct case_line varied_case(uint64_t *state, refops_op op);
 
 /* Overwrites some or all of an input with ties, zeros, extremes, NaN and the like. */

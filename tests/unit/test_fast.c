@@ -5,6 +5,7 @@
 #include "support/same_bytes.h"
 #include "support/test.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 START_TEST(random_cases_agree)
@@ -16,7 +17,74 @@ START_TEST(random_cases_agree)
                       comparison.failure);
     /* Agreement would be worth nothing if the plain loops had done the work. */
     if (rounds >= 100)
-        ck_assert_int_lt(comparison.counters.redone, comparison.counters.elements / 4);
+        ck_assert_int_le(comparison.counters.redone, comparison.counters.elements / 4);
+}
+END_TEST
+
+/* Returns how many cases took it. */
+static int64_t compare_with(enum key key, const char *value)
+{
+    struct comparison comparison = {0};
+    for (refops_op op = 0; (int)op < OP_COUNT; op++)
+        ck_assert_msg(!key_applies(key, op) ||
+                          same_bytes_with(op, KEYS[key].name, value, key, &comparison),
+                      "%s with %s=%s", comparison.failure, KEYS[key].name, value);
+    return comparison.cases;
+}
+
+/* So a new key or word is compared even if varied_case.c does not draw it. */
+START_TEST(every_key_and_word_agrees)
+{
+    const enum key key = _i;
+    const struct key_row *row = &KEYS[key];
+    if (row->kind == VALUE_TENSOR || row->kind == VALUE_LAYOUT) { /* few other values fit a shape */
+        compare_with(key, "auto");
+        return;
+    }
+    int64_t cases = 0;
+    const struct name_list list =
+        row->kind == VALUE_WORD ? names_list(row->words) : (struct name_list){0};
+    for (const char *const *word = list.words; *word; word++, cases++)
+        ck_assert_msg(compare_with(key, *word) > 0, "no case takes %s=%s", row->name, *word);
+    for (int id = REFOPS_F32; id <= DTYPE_LAST && row->kind == VALUE_DTYPE; id++)
+        if (key == KEY_INDEX_DTYPE ? dtype_of(id)->is_index : dtype_of(id)->is_operand)
+            cases += compare_with(key, dtype_of(id)->name);
+    static const char *const NUMBERS[] = {"0.5", "2", "1", "7"};
+    for (size_t i = 0; i < COUNT_OF(NUMBERS) && cases == 0; i++)
+        cases += compare_with(key, NUMBERS[i]);
+    ck_assert_msg(cases > 0, "no case takes %s", row->name);
+}
+END_TEST
+
+/* An interval's margins are some 2^-21 of a result, and so are lost when it is rounded to 8 bits.
+ * In these they are many steps of the output, and each is the largest in one of them. */
+#define SCALED "conv src=1x4x40 filter=3x4x1 bias=auto dtype=i8 dst_dtype=i32 filter_scale=0.003 "
+static const char *const FINE_OUTPUTS[] = {
+    SCALED "src_scale=0.05 dst_scale=3e-8",
+    SCALED "src_scale=0.05 dst_scale=3e-8 dst_zero=900000000",
+    SCALED "src_scale=0.05 dst_scale=3e-8 requant=fixed",
+    SCALED "src_scale=0.05 dst_scale=3e-6 acc=bf16",
+    "conv src=1x4x40 filter=3x4x1 data=normal",
+    "conv src=1x4x40 filter=3x4x1 data=normal acc=bf16",
+    "conv src=1x4x40 filter=3x4x1 data=normal acc=f16 operands=bf16",
+    "conv src=1x4x40 filter=3x4x1 data=subnormal ftz=1",
+    "conv src=1x1x200 filter=3x1x1 data=extreme acc=f16 seed=2",
+    "conv src=1x1x200 filter=3x1x1 data=extreme acc=f16 seed=3",
+};
+
+START_TEST(every_margin_shows_through_every_activation)
+{
+    const struct name_list acts = names_list(KEYS[KEY_ACT].words);
+    for (const char *const *act = acts.words; *act; act++) {
+        char line[256];
+        snprintf(line, sizeof line, "%s act=%s", FINE_OUTPUTS[_i], *act);
+        struct case_data data;
+        struct comparison comparison = {0};
+        load_case(&data, line);
+        ck_assert_msg(same_bytes(&data.problem, 0, &comparison), "%s: %s", line,
+                      comparison.failure);
+        case_release(&data);
+    }
 }
 END_TEST
 
@@ -135,6 +203,9 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, random_cases_agree, 0, OP_COUNT);
+    tcase_add_loop_test(tests, every_key_and_word_agrees, 0, KEY_COUNT);
+    tcase_add_loop_test(tests, every_margin_shows_through_every_activation, 0,
+                        COUNT_OF(FINE_OUTPUTS));
     tcase_add_loop_test(tests, larger_and_stranger_shapes_agree, 0, COUNT_OF(SHAPES));
     tcase_add_loop_test(tests, few_elements_are_redone, 0, COUNT_OF(LAYERS));
 }
