@@ -96,7 +96,7 @@ static void report_part(void *job, double done)
     progress->report(progress->user, work->progress_from + done * work->progress_share);
 }
 
-/* Returns the bytes of a worker and its allocator. */
+/* Returns the bytes of a worker and its buffers. */
 static size_t init(const struct team *team, void *worker, char *memory)
 {
     struct allocator allocator = {memory, 0};

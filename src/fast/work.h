@@ -10,6 +10,7 @@ enum fast_status {
     FAST_NO_MEMORY
 };
 
+/* What a pass, or one of its workers, leaves besides the results. */
 struct work_record {
     struct counters counters;
     enum fault fault; /* the first in logical order */

@@ -308,6 +308,51 @@ START_TEST(each_kind_holds_what_it_promises)
     ck_assert(s.least == 1 && s.most == 256);
 }
 
+/* Storing does not round, so they are drawn into doubles here. */
+static void assert_draws_are_values_of(const struct dtype *type, const char *line, int kind)
+{
+    struct case_data data;
+    load(&data, "%s data=%s dtype=%s", line, DATA_NAMES[kind], type->is_integer ? "i8" : "f32");
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        struct view *view = (struct view *)problem_view(&data.problem, role);
+        if (!view || problem_writes(&data.problem, role))
+            continue;
+        double values[1024];
+        ck_assert_int_le(view_count(view), COUNT_OF(values));
+        view->type = type;
+        struct view target = view_dense_like(view, values);
+        target.type = dtype_of(REFOPS_F64);
+        generate_tensor(&data.problem, &data.recipe, &target);
+        for (int64_t i = 0; i < view_count(view); i++)
+            ck_assert_msg(isnan(values[i]) ||
+                              values[i] == narrow(&data.problem.numerics, type, values[i]),
+                          "%s data=%s: %s has %a, which %s has not", line, DATA_NAMES[kind],
+                          role_name(role), values[i], type->name);
+    }
+    case_release(&data);
+}
+
+START_TEST(every_dtype_holds_what_is_drawn_for_it)
+{
+    static const char *const LINES[] = {"conv src=1x2x40 filter=8x2x3 bias=auto",
+                                        "conv src=1x1x40 filter=40x1x1 seed=2 filter_bits=7",
+                                        "pool src=1x4x50 window=2 mode=avg",
+                                        "elemwise a=200 b=200 fn=add"};
+    /* Beside the table's, two with fewer bits and less range. */
+    static const struct format E4M3 = {"e4m3", 4, -6, 0x1p-3, 0x1p-9, 0x1p-6, 240};
+    static const struct dtype NARROW[] = {
+        {.name = "e4m3", .format = &E4M3, .lowest = -240, .highest = 240},
+        {.name = "i4", .is_integer = true, .lowest = -8, .highest = 7}};
+    for (size_t i = 0; i < COUNT_OF(LINES); i++) {
+        for (int id = REFOPS_F32; id <= DTYPE_LAST; id++)
+            if (dtype_of(id)->is_operand)
+                assert_draws_are_values_of(dtype_of(id), LINES[i], _i);
+        for (size_t j = 0; j < COUNT_OF(NARROW); j++)
+            assert_draws_are_values_of(&NARROW[j], LINES[i], _i);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, exact_data_has_the_documented_steps, 0, COUNT_OF(STEPS));
@@ -319,5 +364,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, every_instruction_set_draws_the_same);
     tcase_add_test(tests, normal_and_uniform_have_their_moments);
     tcase_add_test(tests, integers_fill_their_range_and_sums_fit);
+    tcase_add_loop_test(tests, every_dtype_holds_what_is_drawn_for_it, 0, DATA_KIND_COUNT);
     tcase_add_test(tests, each_kind_holds_what_it_promises);
 }
