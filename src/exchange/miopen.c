@@ -299,6 +299,7 @@ static const char *read_pool_input(struct command *command, const char *value,
     for (int i = 0; is_valid && i < lengths.rank; i++)
         is_valid = lengths.size[i] >= 1 && lengths.size[i] <= IMPORT_LARGEST;
     if (!is_valid) {
+        geometry->spatial_rank = 0;
         refuse_value(command, INPUT + 2, "not 4 or 5 sizes");
         return "";
     }
