@@ -1,17 +1,20 @@
 # Formatting and static analysis of all C code, tests included.
 
-CI_PACKAGES += clang clang-format clang-tidy
+CI_PACKAGES += clang clang-format clang-tidy python3
 
 CODE := $(shell find $(wildcard include src tests backends bench examples) -type f)
 FORMATTED := $(filter %.c %.h %.cu %.cuh %.cl %.cpp %.hpp,$(CODE))
 TIDIED := $(filter %.c %.cu %.cpp,$(CODE))
 
-.PHONY: format lint lint-format
+.PHONY: format lint lint-format lint-layers
 format: ## reformat the C code
 	clang-format -i $(FORMATTED)
 
 lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)
+
+lint-layers: $(LIB_OBJECTS) $(CLI_OBJECTS)
+	@python3 scripts/check_layers.py docs/architecture.md $(BUILD)/obj
 
 # A file that needs more flags adds to TIDY_FLAGS on its own $(BUILD)/tidy/FILE.ok.
 TIDY_COMPILE = $(TIDY_LANGUAGE) -Itests -Ibackends -I$(EMBEDDED) $(TIDY_FLAGS)
@@ -33,4 +36,4 @@ $(BUILD)/tidy/%.ok: % .clang-tidy mk/lint.mk
 	@clang-tidy --quiet $(TIDY_OPTIONS) $< -- $(TIDY_COMPILE) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
-lint: lint-format $(TIDIED:%=$(BUILD)/tidy/%.ok) ## clang-format and clang-tidy
+lint: lint-format lint-layers $(TIDIED:%=$(BUILD)/tidy/%.ok) ## clang-format, clang-tidy, and the layers of src/
