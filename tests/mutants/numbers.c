@@ -101,7 +101,7 @@ static double scale_sum(const struct job *job, int64_t n, int64_t channel, int64
     double real = (double)sum * scale;
     if (job->mutation == SATURATES_EARLY && quant->dst_scale > 1 && quant->dst_scale <= 16)
         real = saturate(job->call->dst->dtype, real);
-    if (job->call->fn_is_inexact(conv->act))
+    if (job->call->conv->act != REFOPS_IDENTITY && job->call->conv->act != REFOPS_RELU)
         real = activate(job, job->call->conv->act, real);
     return round_whole(job->call->options->round, real / quant->dst_scale);
 }
