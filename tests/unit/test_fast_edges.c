@@ -203,6 +203,24 @@ START_TEST(optional_gradients_beside_a_tie)
 }
 END_TEST
 
+/* An end that is just the least normal may still be flushed. These lie on it and to either side. */
+START_TEST(ends_beside_the_least_normal)
+{
+    struct case_data data;
+    load_case(&data, _i ? "elemwise a=18 b=18 fn=add ftz=1 acc=f16"
+                        : "elemwise a=18 b=18 fn=add ftz=1 operands=bf16");
+    const double least_normal = (_i ? FORMAT_F16 : FORMAT_F32).least_normal;
+    for (int64_t i = 0; i < 18; i++) {
+        const int64_t steps = i / 2 - 4;
+        view_set(&data.problem.elemwise.a, &i,
+                 (i % 2 ? -1 : 1) * least_normal * (1 + steps * 0x1p-12));
+        view_set(&data.problem.elemwise.b, &i, 0);
+    }
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
 START_TEST(elemwise_in_place)
 {
     enum { COUNT = 3000 };
@@ -227,6 +245,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_quotient_that_rounds_onto_a_tie);
     tcase_add_loop_test(tests, tied_maxima_with_inexact_gradients, 0, 4);
     tcase_add_loop_test(tests, optional_gradients_beside_a_tie, 0, 8);
+    tcase_add_loop_test(tests, ends_beside_the_least_normal, 0, 2);
     tcase_add_test(tests, elemwise_in_place);
     tcase_add_loop_test(tests, sums_that_f32_would_not_hold, 0, COUNT_OF(NOT_IN_F32));
     tcase_add_loop_test(tests, inexact_sums_at_the_ends_of_f32, 0, COUNT_OF(FAR_OUT));

@@ -240,8 +240,11 @@ START_TEST(intervals_by_hand)
         {"act=relu nan=any", "nan 1", "1", "0", {-INFINITY, INFINITY, true}},
         {"act=relu nan=ignore", "nan 1", "1", "0", {0, 0, false}},
         {"clamp_min=0 clamp_max=6", "16777215 1", "1", "0", {6, 6, false}},
-        /* E = 32 * 2^-23 * 1 * 5 + 3 * 2^-23 * 7 = 181 * 2^-23, which is 45.25 ulps of 7. */
+        /* E = 32 * 2^-23 * 1 * 5 + 3 * 2^-23 * 7 = 181 * 2^-23, which is 45.25 ulps of 7.
+         * The others have 128 and 512 for the 32. */
         {"transform=winograd2", "1", "3 4", "0", {7 - 45 * 0x1p-21, 7 + 45 * 0x1p-21, false}},
+        {"transform=winograd4", "1", "3 4", "0", {7 - 165 * 0x1p-21, 7 + 165 * 0x1p-21, false}},
+        {"transform=any", "1", "3 4", "0", {7 - 645 * 0x1p-21, 7 + 645 * 0x1p-21, false}},
         {"transform=any", "inf 1", "1", "0", {-INFINITY, INFINITY, true}},
         /* In sequence 2^24 + 1 rounds back to 2^24, and so does the bias. */
         {"math=sequential", "16777216 1", "1", "1", {16777216, 16777216, false}},
