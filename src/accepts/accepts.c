@@ -1,5 +1,7 @@
 #include "accepts/pattern.h"
 
+#include "case/values.h"
+#include "case/words.h"
 #include "core/error.h"
 
 #include <ctype.h>
@@ -8,18 +10,6 @@
 #include <string.h>
 
 enum { MAX_TEXT = 16384, MAX_PATTERNS = 4096, MAX_WORD = 2048 };
-
-#define ALLOWANCE(KEY, name)                                                                       \
-    {                                                                                              \
-        .key = (KEY), .field = offsetof(struct sketch, name)                                       \
-    }
-
-static const struct allowance ALLOWANCES[ALLOWANCE_COUNT] = {
-    ALLOWANCE(KEY_ACC, acc),     ALLOWANCE(KEY_OPERANDS, operands),
-    ALLOWANCE(KEY_FTZ, ftz),     ALLOWANCE(KEY_TRANSFORM, transform),
-    ALLOWANCE(KEY_TIES, ties),   ALLOWANCE(KEY_NAN, nan),
-    ALLOWANCE(KEY_ROUND, round), ALLOWANCE(KEY_REQUANT, requant),
-    ALLOWANCE(KEY_MATH, math),   ALLOWANCE(KEY_FILTER_BITS, filter_bits)};
 
 /* A stretch of a backend's text. */
 struct piece {
@@ -58,119 +48,169 @@ static bool take_line(const char **text, struct piece *line)
     return false;
 }
 
+static void append(char *list, size_t size, const char *separator, const char *name)
+{
+    const size_t length = strlen(list);
+    snprintf(list + length, size - length, "%s%s", length ? separator : "", name);
+}
+
+static struct key_list keys_of_allow(void)
+{
+    struct key_list list = kernel_keys();
+    list.keys[list.count++] = KEY_FILTER_BITS;
+    return list;
+}
+
+/* The position of that name in the list, or its count. */
+static int find_name(const struct key_list *list, const char *name)
+{
+    int place = 0;
+    while (place < list->count && strcmp(name, trait_of(list->keys[place]).name) != 0)
+        place++;
+    return place;
+}
+
 static refops_status parse_allow(struct accepts *accepts, const char *text, refops_error *error)
 {
+    const struct key_list keys = keys_of_allow();
     struct piece piece = {text, text + strlen(text)};
     char word[MAX_WORD];
     while (take_word(&piece, word)) {
         char *value = strchr(word, '=');
         if (value)
             *value++ = '\0';
-        struct allowance *allowance = accepts->allowances;
-        while (allowance < accepts->allowances + ALLOWANCE_COUNT &&
-               strcmp(word, KEYS[allowance->key].name) != 0)
-            allowance++;
-        if (!value || allowance == accepts->allowances + ALLOWANCE_COUNT)
-            return bad_input(error,
-                             "allow: '%s' is no KEY=VALUE of acc, operands, ftz, transform, ties, "
-                             "nan, round, requant, math or filter_bits",
-                             word);
-        struct case_spec spec = {.op = allowance->key == KEY_TIES ? REFOPS_POOL : REFOPS_CONV};
-        if (case_set(&spec, word, value, error) != REFOPS_OK) {
+        const int place = find_name(&keys, word);
+        if (!value || place == keys.count)
+            return bad_input(error, "allow: '%s' is no KEY=VALUE of %s", word,
+                             key_list_text(&keys, " or ").text);
+        if (value_parse(&accepts->allowed, keys.keys[place], value, NULL, error) != REFOPS_OK) {
             error_prefix(error, "allow");
             return REFOPS_BAD_INPUT;
         }
-        allowance->given = true;
-        allowance->value = spec.settings[allowance->key].number[0];
-        snprintf(allowance->text, sizeof allowance->text, "%.23s", case_get(&spec, word).text);
     }
     return REFOPS_OK;
 }
 
-/* The operators that a line's first word names, as bits. */
-static refops_status parse_ops(struct piece *line, unsigned *ops, refops_error *error)
+static const char FORMAT_IS[] = "format=";
+
+/* One pattern as it is written. */
+struct line {
+    struct piece conditions;
+    unsigned ops; /* bits */
+    bool names_ops;
+    int format;
+};
+
+static refops_status parse_format(struct line *line, refops_error *error)
+{
+    char word[MAX_WORD];
+    for (struct piece rest = line->conditions; take_word(&rest, word);) {
+        int64_t format;
+        if (!word_starts(word, FORMAT_IS))
+            continue;
+        if (!read_integer(word + strlen(FORMAT_IS), &format) || format < 1 ||
+            format > LISTED_FORMATS)
+            return bad_input(error, "%.60s: this refops (" REFOPS_VERSION ") knows formats 1 to %d",
+                             word, LISTED_FORMATS);
+        line->format = (int)format;
+    }
+    return REFOPS_OK;
+}
+
+/* Reads the operators that the first word names, and the format. */
+static refops_status parse_line(struct line *line, struct piece text, refops_error *error)
 {
     char word[MAX_WORD], *rest;
-    take_word(line, word);
-    *ops = strcmp(word, "*") == 0 ? (1U << OP_COUNT) - 1 : 0;
-    if (*ops)
-        return REFOPS_OK;
+    take_word(&text, word);
+    *line = (struct line){.conditions = text, .names_ops = strcmp(word, "*") != 0, .format = 1};
+    if (!line->names_ops) {
+        line->ops = (1U << OP_COUNT) - 1;
+        return parse_format(line, error);
+    }
     for (const char *name = strtok_r(word, "{,}", &rest); name;
          name = strtok_r(NULL, "{,}", &rest)) {
         refops_op op;
         if (case_find_op(name, &op, error) != REFOPS_OK)
             return REFOPS_BAD_INPUT;
-        *ops |= 1U << op;
+        line->ops |= 1U << op;
     }
-    return *ops ? REFOPS_OK : bad_input(error, "a pattern starts with an operator");
+    if (!line->ops)
+        return bad_input(error, "a pattern starts with an operator");
+    return parse_format(line, error);
 }
 
-static const struct condition *find_condition(const struct pattern *pattern, enum trait_id trait)
-{
-    for (int i = 0; i < pattern->count; i++)
-        if (pattern->conditions[i].trait == trait)
-            return &pattern->conditions[i];
-    return NULL;
-}
-
-static refops_status add_condition(struct pattern *pattern, enum trait_id trait, char *values,
-                                   bool implied, refops_error *error)
+static refops_status add_condition(struct pattern *pattern, const struct key_list *traits,
+                                   int place, char *values, bool implied, refops_error *error)
 {
     struct condition *all =
         realloc(pattern->conditions, sizeof *all * (size_t)(pattern->count + 1));
     if (!all)
         return no_memory(error, "a pattern");
     pattern->conditions = all;
-    int place = pattern->count++;
-    for (; place > 0 && all[place - 1].trait > trait; place--)
-        all[place] = all[place - 1];
-    const refops_status status = condition_parse(&all[place], trait, values, error);
-    all[place].implied = implied;
+    int i = pattern->count++;
+    for (; i > 0 && all[i - 1].place > place; i--)
+        all[i] = all[i - 1];
+    const refops_status status =
+        condition_parse(&all[i], traits->keys[place], pattern->op, values, error);
+    all[i].place = place;
+    all[i].implied = implied;
     return status;
+}
+
+static struct key_list traits_of_op(refops_op op)
+{
+    struct key_list list = traits_in_order();
+    const int count = list.count;
+    list.count = 0;
+    for (int i = 0; i < count; i++)
+        if (op_is(op, trait_of(list.keys[i]).needs))
+            list.keys[list.count++] = list.keys[i];
+    return list;
 }
 
 static refops_status unknown_key(const char *key, unsigned ops, refops_op op, refops_error *error)
 {
-    for (refops_op other = 0; other < (refops_op)OP_COUNT; other++)
-        if (ops & 1U << other && trait_named(key, other) != TRAIT_COUNT)
+    for (refops_op other = 0; other < (refops_op)OP_COUNT; other++) {
+        const struct key_list traits = traits_of_op(other);
+        if (ops & 1U << other && find_name(&traits, key) < traits.count)
             return REFOPS_OK; /* it is for another operator of the same line */
-    for (size_t i = 0; i < ALLOWANCE_COUNT; i++)
-        if (strcmp(key, KEYS[ALLOWANCES[i].key].name) == 0 && key_applies(ALLOWANCES[i].key, op))
-            return bad_input(error, "%s belongs in `allow`", key);
-    char known[600] = "";
-    for (enum trait_id id = 0; id < TRAIT_COUNT; id++)
-        if (TRAITS[id].ops & 1U << op)
-            snprintf(known + strlen(known), sizeof known - strlen(known), " %s", TRAITS[id].name);
-    return bad_input(error, "a pattern for %s has no key '%.60s'; its keys are%s", OPS[op].name,
+    }
+    const struct key_list allow = keys_of_allow(), traits = traits_of_op(op);
+    const int place = find_name(&allow, key);
+    if (place < allow.count && key_applies(allow.keys[place], op))
+        return bad_input(error, "%s belongs in `allow`", key);
+    char known[800] = "";
+    for (int i = 0; i < traits.count; i++)
+        append(known, sizeof known, " ", trait_of(traits.keys[i]).name);
+    return bad_input(error, "a pattern for %s has no key '%.60s'; its keys are %s", OPS[op].name,
                      key, known);
 }
 
-/* Adds the conditions of a line whose operators have been taken. */
-static refops_status add_line(struct pattern *pattern, struct piece line, unsigned ops,
-                              bool *is_open, refops_error *error)
+static refops_status add_line(struct pattern *pattern, struct line line, bool *is_open,
+                              refops_error *error)
 {
-    bool named[TRAIT_COUNT] = {0};
+    const struct key_list traits = traits_of_op(pattern->op);
+    bool named[TRAIT_LIMIT] = {0};
     char word[MAX_WORD];
     refops_status status = REFOPS_OK;
     *is_open = false;
-    while (status == REFOPS_OK && take_word(&line, word)) {
+    while (status == REFOPS_OK && take_word(&line.conditions, word)) {
         char *values = strchr(word, '=');
-        if (strcmp(word, "*") == 0) {
-            *is_open = true;
+        *is_open |= strcmp(word, "*") == 0;
+        if (strcmp(word, "*") == 0 || word_starts(word, FORMAT_IS))
             continue;
-        }
         if (!values)
             return bad_input(error, "'%.60s' is not KEY=VALUE; each pattern has a line of its own",
                              word);
         *values++ = '\0';
-        const enum trait_id trait = trait_named(word, pattern->op);
-        if (trait == TRAIT_COUNT) {
-            status = unknown_key(word, ops, pattern->op, error);
-        } else if (named[trait]) {
+        const int place = find_name(&traits, word);
+        if (place == traits.count) {
+            status = unknown_key(word, line.ops, pattern->op, error);
+        } else if (named[place]) {
             status = bad_input(error, "%s is named twice; write %s={a,b}", word, word);
         } else {
-            named[trait] = true;
-            status = add_condition(pattern, trait, values, false, error);
+            named[place] = true;
+            status = add_condition(pattern, &traits, place, values, false, error);
         }
     }
     return status;
@@ -180,7 +220,7 @@ static bool names_a_rank(const struct pattern *pattern)
 {
     for (int i = 0; i < pattern->count; i++) {
         const struct condition *condition = &pattern->conditions[i];
-        if (condition->trait == TRAIT_LAYOUT && !condition->implied)
+        if (condition->trait == KEY_LAYOUT && !condition->implied)
             return true;
         for (int j = 0; j < condition->count; j++)
             if (condition->choices[j].kind == CHOICE_LAYOUT || condition->choices[j].count > 1)
@@ -191,57 +231,57 @@ static bool names_a_rank(const struct pattern *pattern)
 
 /* Writes what a pattern that does not name the trait takes; false if that is anything. */
 static bool implied_values(const struct accepts *accepts, const struct pattern *pattern,
-                           enum trait_id id, bool is_open, char *values, size_t size)
+                           unsigned id, bool is_open, char *values, size_t size)
 {
-    const struct trait *trait = &TRAITS[id];
-    if (!trait->preset || !(trait->ops & 1U << pattern->op) || find_condition(pattern, id))
+    const char *preset = trait_of(id).preset;
+    if (!preset || pattern_condition(pattern, id))
         return false;
-    for (const struct allowance *allowance = accepts->allowances;
-         allowance < accepts->allowances + ALLOWANCE_COUNT; allowance++)
-        if (allowance->given && allowance->field == trait->field)
-            return snprintf(values, size, "{%s,%s}", trait->preset, allowance->text) > 0;
+    if (id < MAX_KEYS && value_given(&accepts->allowed, id))
+        return snprintf(values, size, "{%s,%.40s}", preset,
+                        value_text(&accepts->allowed, id).text) > 0;
     if (is_open || (id == TRAIT_RANK && names_a_rank(pattern)))
         return false;
     /* A pattern must say something of scales before an integer output is scaled. */
-    const struct condition *dst_dtype = find_condition(pattern, TRAIT_DST_DTYPE);
+    const struct condition *dst_dtype = pattern_condition(pattern, KEY_DST_DTYPE);
     bool asks_for_scales = dst_dtype && !dst_dtype->implied;
     for (int i = 0; i < pattern->count; i++) {
-        const enum trait_id named = pattern->conditions[i].trait;
-        asks_for_scales = asks_for_scales || named == TRAIT_DST_ZERO ||
-                          named == TRAIT_PER_CHANNEL || named == TRAIT_REQUANT;
+        const unsigned named = pattern->conditions[i].trait;
+        asks_for_scales = asks_for_scales || named == KEY_DST_ZERO || named == KEY_PER_CHANNEL ||
+                          named == KEY_REQUANT;
     }
-    return snprintf(values, size, "%s",
-                    id == TRAIT_SCALED && !asks_for_scales ? "0" : trait->preset) > 0;
+    return snprintf(values, size, "%s", id == TRAIT_SCALED && !asks_for_scales ? "0" : preset) > 0;
 }
 
 static refops_status finish_pattern(const struct accepts *accepts, struct pattern *pattern,
                                     bool is_open, refops_error *error)
 {
+    const struct key_list traits = traits_of_op(pattern->op);
     refops_status status = REFOPS_OK;
-    for (enum trait_id id = 0; status == REFOPS_OK && id < TRAIT_COUNT; id++) {
+    for (int place = 0; status == REFOPS_OK && place < traits.count; place++) {
         char values[CONDITION_TEXT_SIZE];
-        if (implied_values(accepts, pattern, id, is_open, values, sizeof values))
-            status = add_condition(pattern, id, values, true, error);
+        if (implied_values(accepts, pattern, traits.keys[place], is_open, values, sizeof values))
+            status = add_condition(pattern, &traits, place, values, true, error);
     }
     for (int i = 0; i < pattern->count; i++) {
         struct condition *condition = &pattern->conditions[i];
-        /* Each pad_end follows its pad in the table. */
-        condition->both_sides = TRAITS[condition->trait].kind == KIND_PAD &&
-                                !find_condition(pattern, condition->trait + 1);
+        const enum key end = condition->trait == KEY_PAD ? KEY_PAD_END : KEY_POOL_PAD_END;
+        condition->both_sides = is_pad(condition->trait) && !pattern_condition(pattern, end);
     }
     return status;
 }
 
-/* Adds a pattern for each operator that both lines name. The outer one says whether it is open. */
-static refops_status add_patterns(struct accepts *accepts, struct piece outer, struct piece inner,
-                                  refops_error *error)
+/* Adds a pattern for each operator that both lines take. The outer one says whether it is open. */
+static refops_status add_patterns(struct accepts *accepts, struct piece outer_text,
+                                  struct piece inner_text, refops_error *error)
 {
-    unsigned outer_ops = 0, inner_ops = 0;
-    refops_status status = parse_ops(&outer, &outer_ops, error);
-    if (status == REFOPS_OK)
-        status = parse_ops(&inner, &inner_ops, error);
+    struct line outer, inner;
+    if (parse_line(&outer, outer_text, error) || parse_line(&inner, inner_text, error))
+        return REFOPS_BAD_INPUT;
+    const int format = (int)max64(max64(outer.format, inner.format), accepts->least_format);
+    refops_status status = REFOPS_OK;
     for (refops_op op = 0; status == REFOPS_OK && op < (refops_op)OP_COUNT; op++) {
-        if (!(outer_ops & inner_ops & 1U << op))
+        if (!(outer.ops & inner.ops & 1U << op) ||
+            (format_of_op(op) > format && !outer.names_ops && !inner.names_ops))
             continue;
         if (accepts->count == MAX_PATTERNS)
             return bad_input(error, "there are more than %d patterns", MAX_PATTERNS);
@@ -250,11 +290,14 @@ static refops_status add_patterns(struct accepts *accepts, struct piece outer, s
             return no_memory(error, "a pattern");
         accepts->patterns = all;
         struct pattern *pattern = &all[accepts->count++];
-        *pattern = (struct pattern){.op = op};
+        *pattern = (struct pattern){.op = op, .format = format};
+        /* Who names an operator knows of the format that brought it. */
+        if (format_of_op(op) > format && format_of_op(op) != UNLISTED_FORMAT)
+            pattern->format = format_of_op(op);
         bool is_open, ignored;
-        status = add_line(pattern, outer, outer_ops, &is_open, error);
+        status = add_line(pattern, outer, &is_open, error);
         if (status == REFOPS_OK)
-            status = add_line(pattern, inner, inner_ops, &ignored, error);
+            status = add_line(pattern, inner, &ignored, error);
         if (status == REFOPS_OK)
             status = finish_pattern(accepts, pattern, is_open, error);
     }
@@ -297,21 +340,26 @@ static refops_status parse_patterns(struct accepts *accepts, const char *outer, 
 static bool may_be_integer(const struct pattern *pattern)
 {
     struct sketch sketch = sketch_blank(pattern->op, 2);
-    const struct condition *dtype = find_condition(pattern, TRAIT_DTYPE);
-    for (sketch.dtype = REFOPS_I8; sketch.dtype <= REFOPS_U8; sketch.dtype++)
-        if (!dtype || condition_holds(dtype, &sketch))
+    const struct condition *dtype = pattern_condition(pattern, KEY_DTYPE);
+    for (sketch.dtype = 1; sketch.dtype <= DTYPE_LAST; sketch.dtype++)
+        if (operand_dtype_name((int)sketch.dtype) &&
+            is_narrow_integer((refops_dtype)sketch.dtype) &&
+            (!dtype || condition_holds(dtype, &sketch)))
             return true;
     return false;
 }
 
-static bool goes_unnamed(const struct accepts *accepts, enum trait_id id)
+static bool goes_unnamed(const struct accepts *accepts, unsigned id)
 {
-    const bool is_for_integers = id == TRAIT_SCALED || id >= TRAIT_SRC_ZERO;
+    const bool is_for_integers = id == TRAIT_SCALED || id == KEY_SRC_ZERO ||
+                                 id == KEY_FILTER_ZERO || id == KEY_DST_ZERO ||
+                                 id == KEY_PER_CHANNEL;
     bool unnamed = false;
     for (size_t i = 0; i < accepts->count; i++) {
         const struct pattern *pattern = &accepts->patterns[i];
-        const struct condition *condition = find_condition(pattern, id);
-        if (!(TRAITS[id].ops & 1U << pattern->op) || (is_for_integers && !may_be_integer(pattern)))
+        const struct condition *condition = pattern_condition(pattern, id);
+        if (!op_is(pattern->op, trait_of(id).needs) ||
+            (is_for_integers && !may_be_integer(pattern)))
             continue;
         if (!condition || !condition->implied || strcmp(condition->text, "default") == 0)
             return false;
@@ -320,28 +368,56 @@ static bool goes_unnamed(const struct accepts *accepts, enum trait_id id)
     return unnamed;
 }
 
-static void append(char *list, size_t size, const char *separator, const char *name)
-{
-    const size_t length = strlen(list);
-    snprintf(list + length, size - length, "%s%s", length ? separator : "", name);
-}
-
 static void summarise(struct accepts *accepts)
 {
-    static const enum trait_id FEATURES[] = {
-        TRAIT_DTYPE,       TRAIT_LAYOUT,   TRAIT_BIAS,       TRAIT_RESIDUAL, TRAIT_ACT,
-        TRAIT_CLAMP,       TRAIT_FLIP,     TRAIT_INDEX,      TRAIT_SCALED,   TRAIT_SRC_ZERO,
-        TRAIT_FILTER_ZERO, TRAIT_DST_ZERO, TRAIT_PER_CHANNEL};
-    for (size_t i = 0; i < COUNT_OF(FEATURES); i++)
-        if (goes_unnamed(accepts, FEATURES[i]))
-            append(accepts->unnamed, sizeof accepts->unnamed, ", ", TRAITS[FEATURES[i]].name);
-    for (size_t i = 0; i < ALLOWANCE_COUNT; i++) {
-        const struct allowance *allowance = &accepts->allowances[i];
-        if (allowance->given) {
-            append(accepts->allow, sizeof accepts->allow, " ", KEYS[allowance->key].name);
-            append(accepts->allow, sizeof accepts->allow, "=", allowance->text);
-        }
+    static const unsigned ORDER[] = {KEY_DTYPE,      KEY_LAYOUT,   KEY_BIAS,        KEY_RESIDUAL,
+                                     KEY_ACT,        TRAIT_CLAMP,  OTHER_KEYS,      KEY_INDEX,
+                                     TRAIT_SCALED,   KEY_SRC_ZERO, KEY_FILTER_ZERO, KEY_DST_ZERO,
+                                     KEY_PER_CHANNEL};
+    const struct key_list features = keys_in_order(ORDER, COUNT_OF(ORDER), 1 << CLASS_FEATURE);
+    for (int i = 0; i < features.count; i++)
+        if (goes_unnamed(accepts, features.keys[i]))
+            append(accepts->unnamed, sizeof accepts->unnamed, ", ",
+                   trait_of(features.keys[i]).name);
+    const struct key_list keys = keys_of_allow();
+    for (int i = 0; i < keys.count; i++) {
+        const enum key key = keys.keys[i];
+        if (!value_given(&accepts->allowed, key))
+            continue;
+        accepts->allow_keys.keys[accepts->allow_keys.count++] = key;
+        append(accepts->allow, sizeof accepts->allow, " ", KEYS[key].name);
+        append(accepts->allow, sizeof accepts->allow, "=", value_text(&accepts->allowed, key).text);
     }
+}
+
+static bool asks_for(const struct accepts *accepts, const struct addition *addition)
+{
+    for (size_t i = 0; i < accepts->count; i++) {
+        const struct pattern *pattern = &accepts->patterns[i];
+        if (pattern->op != addition->op)
+            continue;
+        if (addition->key == KEY_COUNT ||
+            pattern_knows(accepts, pattern, addition->key, addition->value))
+            return true;
+        /* Fitting moves a number to one that the condition names. */
+        const struct condition *condition = pattern_condition(pattern, addition->key);
+        if (condition && !condition->implied && format_of_key(addition->key) > 1)
+            return true;
+    }
+    return false;
+}
+
+static refops_status find_additions(struct accepts *accepts, refops_error *error)
+{
+    const size_t count = additions_since(1, NULL, 0);
+    accepts->additions = calloc(count + 1, sizeof *accepts->additions);
+    if (!accepts->additions)
+        return no_memory(error, "a pattern");
+    additions_since(1, accepts->additions, count);
+    for (size_t i = 0; i < count; i++)
+        if (asks_for(accepts, &accepts->additions[i]))
+            accepts->additions[accepts->addition_count++] = accepts->additions[i];
+    return REFOPS_OK;
 }
 
 static refops_status parse_texts(struct accepts *accepts, const struct accepts_texts *texts,
@@ -373,8 +449,10 @@ refops_status accepts_parse(struct accepts **accepts, const struct accepts_texts
     *accepts = calloc(1, sizeof **accepts);
     if (!*accepts)
         return no_memory(error, "a pattern");
-    memcpy((*accepts)->allowances, ALLOWANCES, sizeof ALLOWANCES);
-    const refops_status status = parse_texts(*accepts, texts, error);
+    (*accepts)->least_format = texts->knows_everything ? UNLISTED_FORMAT : 1;
+    refops_status status = parse_texts(*accepts, texts, error);
+    if (status == REFOPS_OK)
+        status = find_additions(*accepts, error);
     if (status == REFOPS_OK) {
         summarise(*accepts);
     } else {
@@ -386,31 +464,11 @@ refops_status accepts_parse(struct accepts **accepts, const struct accepts_texts
 
 void accepts_free(struct accepts *accepts)
 {
-    if (accepts)
-        clear_patterns(accepts);
+    if (!accepts)
+        return;
+    clear_patterns(accepts);
+    free(accepts->additions);
     free(accepts);
-}
-
-bool accepts_match(const struct accepts *accepts, const struct problem *problem,
-                   refops_error *reason)
-{
-    const struct sketch sketch = sketch_of_problem(problem);
-    const struct condition *latest = NULL; /* in the pattern that held longest */
-    for (size_t i = 0; i < accepts->count; i++) {
-        if (accepts->patterns[i].op != sketch.op)
-            continue;
-        const struct condition *broken = pattern_first_broken(&accepts->patterns[i], &sketch);
-        if (!broken)
-            return true;
-        if (!latest || broken->trait > latest->trait)
-            latest = broken;
-    }
-    if (!latest)
-        error_format(reason, REFOPS_UNSUPPORTED, "takes no %s", problem->op->name);
-    else
-        error_format(reason, REFOPS_UNSUPPORTED, "takes only %s=%s%s", TRAITS[latest->trait].name,
-                     latest->text, latest->implied ? " (`accepts` does not name that key)" : "");
-    return false;
 }
 
 const char *accepts_allow(const struct accepts *accepts)

@@ -12,6 +12,7 @@ struct accepts;
 struct accepts_texts {
     const char *backend_accepts, *algorithm_accepts;
     const char *backend_allow, *algorithm_allow;
+    bool knows_everything; /* the reference itself, which is of every format */
 };
 
 refops_status accepts_parse(struct accepts **accepts, const struct accepts_texts *texts,

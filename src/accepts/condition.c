@@ -6,51 +6,45 @@
 
 static const char *const CHANNELS_LAST[] = {"nwc", "nhwc", "ndhwc"};
 
-static bool span_holds(struct span span, int64_t value)
+static bool range_holds(struct value_range range, int64_t value)
 {
-    return value >= span.least && value <= span.most && value % span.multiple == 0;
+    return value >= range.least && value <= range.most && value % range.multiple == 0;
 }
 
-/* Values outside the span are folded into it, and not clamped, so that they stay varied. */
-static int64_t span_fold(struct span span, int64_t value)
+/* Values outside the range are folded into it, and not clamped, so that they stay varied. */
+static int64_t range_fold(struct value_range range, int64_t value)
 {
-    value = ceil_div(value, span.multiple) * span.multiple;
-    if (span_holds(span, value))
+    value = ceil_div(value, range.multiple) * range.multiple;
+    if (range_holds(range, value))
         return value;
-    const int64_t steps = (span.most - span.least) / span.multiple + 1;
-    return span.least + max64(value / span.multiple - 1, 0) % steps * span.multiple;
+    const int64_t steps = (range.most - range.least) / range.multiple + 1;
+    return range.least + max64(value / range.multiple - 1, 0) % steps * range.multiple;
 }
 
-static struct span span_at(const struct choice *choice, int axis)
+static struct value_range range_at(const struct choice *choice, int axis)
 {
-    return choice->spans[choice->count == 1 ? 0 : axis];
-}
-
-static const struct stage *stage_of(enum trait_id id, const struct sketch *sketch)
-{
-    return trait_is_of_pool(id) ? &sketch->pool : &sketch->conv;
+    return choice->ranges[choice->count == 1 ? 0 : axis];
 }
 
 static bool axis_holds(const struct condition *condition, const struct choice *choice,
                        const struct sketch *sketch, int slot)
 {
-    const struct stage *stage = stage_of(condition->trait, sketch);
-    const bool is_symmetric = stage->pad[slot] == stage->pad_end[slot];
+    const struct sketch_window *window = trait_window(condition->trait, sketch);
+    const refops_axis *axis = &window->axis[slot];
+    const bool is_symmetric = axis->pad_begin == axis->pad_end;
     if (choice->kind == CHOICE_LIKE_WINDOW)
-        return stage->stride[slot] == stage->taps[slot];
+        return axis->stride == axis->taps;
     if (choice->kind == CHOICE_LIKE_PAD)
         return is_symmetric;
     if (choice->kind == CHOICE_NUMBERS)
         return (is_symmetric || !condition->both_sides) &&
-               span_holds(span_at(choice, slot - first_slot(sketch)),
-                          trait_get(condition->trait, sketch, slot));
-    int64_t begin, end;
+               range_holds(range_at(choice, slot - first_slot(sketch)),
+                           (int64_t)trait_get(condition->trait, sketch, slot));
     const int64_t input =
-        stage == &sketch->pool ? sketch_conv_output(sketch, slot) : sketch->size[slot];
-    stage_same_padding(stage, slot, input,
-                       choice->kind == CHOICE_SAME ? REFOPS_PAD_SAME : REFOPS_PAD_SAME_LOWER,
-                       &begin, &end);
-    return stage->pad[slot] == begin && stage->pad_end[slot] == end;
+        window == &sketch->window ? sketch_conv_output(sketch, slot) : sketch->size[slot];
+    const refops_axis same = window_axis(
+        window, slot, input, choice->kind == CHOICE_SAME ? REFOPS_PAD_SAME : REFOPS_PAD_SAME_LOWER);
+    return axis->pad_begin == same.pad_begin && axis->pad_end == same.pad_end;
 }
 
 /* The layout that a choice stands for in this sketch; "" is the default one. */
@@ -65,37 +59,46 @@ static struct layout chosen_layout(const struct choice *choice, const struct ske
     return layout;
 }
 
-static bool layout_holds(enum trait_id id, const struct choice *choice, const struct sketch *sketch)
+static char *layout_of(unsigned id, const struct sketch *sketch)
+{
+    if (id == KEY_LAYOUT)
+        return (char *)sketch->layout;
+    return (char *)(id == KEY_DST_LAYOUT ? sketch->dst_layout : sketch->filter_layout);
+}
+
+static bool layout_holds(unsigned id, const struct choice *choice, const struct sketch *sketch)
 {
     if (choice->kind == CHOICE_DEFAULT)
-        return ((const char *)sketch)[TRAITS[id].field] == '\0';
-    const struct layout layout = id == TRAIT_LAYOUT       ? sketch_layout(sketch)
-                                 : id == TRAIT_DST_LAYOUT ? sketch_dst_layout(sketch)
-                                                          : sketch_filter_layout(sketch);
+        return *layout_of(id, sketch) == '\0';
+    const struct layout layout = id == KEY_LAYOUT       ? sketch_layout(sketch)
+                                 : id == KEY_DST_LAYOUT ? sketch_dst_layout(sketch)
+                                                        : sketch_filter_layout(sketch);
     return strcmp(layout.name, chosen_layout(choice, sketch).name) == 0;
 }
 
 /* Unless a pattern says more, an integer convolution is scaled only into another type than i32,
  * and its output has the dtype that a case without scales has. */
-static int64_t default_value(enum trait_id id, const struct sketch *sketch)
+static double default_value(unsigned id, const struct sketch *sketch)
 {
     struct sketch plain = *sketch;
     if (id == TRAIT_SCALED)
         return sketch_dst_dtype(sketch) != REFOPS_I32;
-    *sketch_field(&plain, TRAITS[id].field) = 0;
+    sketch_set(&plain, id, 0);
     return trait_get(id, &plain, 0);
 }
 
 static bool choice_holds(const struct condition *condition, const struct choice *choice,
                          const struct sketch *sketch)
 {
-    const enum trait_id id = condition->trait;
-    if (TRAITS[id].kind == KIND_LAYOUT)
+    const unsigned id = condition->trait;
+    if (trait_of(id).kind == VALUE_LAYOUT)
         return layout_holds(id, choice, sketch);
+    if (choice->kind == CHOICE_REAL)
+        return trait_get(id, sketch, 0) == choice->real;
     if (choice->kind == CHOICE_DEFAULT)
         return trait_get(id, sketch, 0) == default_value(id, sketch);
-    if (!trait_is_per_axis(id))
-        return span_holds(choice->spans[0], trait_get(id, sketch, 0));
+    if (trait_of(id).kind != VALUE_AXES)
+        return range_holds(choice->ranges[0], (int64_t)trait_get(id, sketch, 0));
     bool holds = choice->count <= 1 || choice->count == sketch->rank;
     for (int slot = first_slot(sketch); holds && slot < SLOT_COUNT; slot++)
         holds = axis_holds(condition, choice, sketch, slot);
@@ -110,69 +113,67 @@ bool condition_holds(const struct condition *condition, const struct sketch *ske
     return holds;
 }
 
-const struct condition *pattern_first_broken(const struct pattern *pattern,
-                                             const struct sketch *sketch)
+bool condition_names(const struct condition *condition, double value)
 {
-    for (int i = 0; i < pattern->count; i++)
-        if (!condition_holds(&pattern->conditions[i], sketch))
-            return &pattern->conditions[i];
-    return NULL;
-}
-
-bool accepts_sketch(const struct accepts *accepts, const struct sketch *sketch)
-{
-    for (size_t i = 0; i < accepts->count; i++)
-        if (accepts->patterns[i].op == sketch->op &&
-            !pattern_first_broken(&accepts->patterns[i], sketch))
+    for (const struct choice *choice = condition->choices;
+         choice && choice < condition->choices + condition->count; choice++) {
+        if (choice->kind == CHOICE_REAL && choice->real == value)
             return true;
+        for (int i = 0; choice->kind == CHOICE_NUMBERS && i < choice->count; i++)
+            if (range_holds(choice->ranges[i], (int64_t)value))
+                return true;
+    }
     return false;
 }
 
 static void impose_on_axis(const struct condition *condition, const struct choice *choice,
                            struct sketch *sketch, int slot, struct rng *rng)
 {
-    const enum trait_id id = condition->trait;
-    struct stage *stage = trait_is_of_pool(id) ? &sketch->pool : &sketch->conv;
-    const enum trait_kind kind = TRAITS[id].kind;
+    const unsigned id = condition->trait;
+    struct sketch_window *window = trait_window(id, sketch);
+    refops_axis *axis = &window->axis[slot];
     if (choice->kind == CHOICE_SAME || choice->kind == CHOICE_SAME_LOWER) {
-        stage->padding = choice->kind == CHOICE_SAME ? REFOPS_PAD_SAME : REFOPS_PAD_SAME_LOWER;
+        window->padding = choice->kind == CHOICE_SAME ? REFOPS_PAD_SAME : REFOPS_PAD_SAME_LOWER;
         return;
     }
-    if (kind == KIND_PAD || kind == KIND_PAD_END)
-        stage->padding = REFOPS_PAD_EXPLICIT;
-    const int64_t old_span = stage_extent(stage, slot);
+    if (is_pad(id) || is_pad_end(id))
+        window->padding = REFOPS_PAD_EXPLICIT;
+    const int64_t old_extent = axis_extent(axis);
     if (choice->kind == CHOICE_LIKE_WINDOW)
-        stage->stride[slot] = stage->taps[slot];
+        axis->stride = axis->taps;
     if (choice->kind == CHOICE_NUMBERS) {
-        const struct span span = span_at(choice, slot - first_slot(sketch));
-        trait_set(id, sketch, slot, span_fold(span, trait_get(id, sketch, slot)), rng);
+        const struct value_range range = range_at(choice, slot - first_slot(sketch));
+        trait_set(id, sketch, slot, (double)range_fold(range, (int64_t)trait_get(id, sketch, slot)),
+                  rng);
     }
     if (choice->kind == CHOICE_LIKE_PAD || condition->both_sides)
-        stage->pad_end[slot] = stage->pad[slot];
+        axis->pad_end = axis->pad_begin;
 
     /* Padding keeps its proportion to the window, so that "half the window" stays so. */
-    const int64_t span = stage_extent(stage, slot);
-    if (span != old_span && old_span > 1) {
-        stage->pad[slot] = saturating_mul(stage->pad[slot], span - 1) / (old_span - 1);
-        stage->pad_end[slot] = saturating_mul(stage->pad_end[slot], span - 1) / (old_span - 1);
+    const int64_t extent = axis_extent(axis);
+    if (extent != old_extent && old_extent > 1) {
+        axis->pad_begin = saturating_mul(axis->pad_begin, extent - 1) / (old_extent - 1);
+        axis->pad_end = saturating_mul(axis->pad_end, extent - 1) / (old_extent - 1);
     }
 }
 
 void condition_impose(const struct condition *condition, struct sketch *sketch, struct rng *rng)
 {
-    const enum trait_id id = condition->trait;
+    const unsigned id = condition->trait;
     const struct choice *choice = &condition->choices[rng_between(rng, 0, condition->count - 1)];
     const bool has_rank = choice->kind == CHOICE_LAYOUT || choice->count > 1;
     if (has_rank && choice->count != sketch->rank)
         trait_set(TRAIT_RANK, sketch, 0, choice->count, rng);
 
-    if (TRAITS[id].kind == KIND_LAYOUT)
-        memcpy((char *)sketch + TRAITS[id].field, chosen_layout(choice, sketch).name,
-               LAYOUT_NAME_SIZE);
+    if (trait_of(id).kind == VALUE_LAYOUT)
+        memcpy(layout_of(id, sketch), chosen_layout(choice, sketch).name, LAYOUT_NAME_SIZE);
+    else if (choice->kind == CHOICE_REAL)
+        trait_set(id, sketch, 0, choice->real, rng);
     else if (choice->kind == CHOICE_DEFAULT)
         trait_set(id, sketch, 0, id == TRAIT_SCALED ? default_value(id, sketch) : 0, rng);
-    else if (!trait_is_per_axis(id))
-        trait_set(id, sketch, 0, span_fold(choice->spans[0], trait_get(id, sketch, 0)), rng);
+    else if (trait_of(id).kind != VALUE_AXES)
+        trait_set(id, sketch, 0,
+                  (double)range_fold(choice->ranges[0], (int64_t)trait_get(id, sketch, 0)), rng);
     else
         for (int slot = first_slot(sketch); slot < SLOT_COUNT; slot++)
             impose_on_axis(condition, choice, sketch, slot, rng);

@@ -1,5 +1,6 @@
 #include "accepts/pattern.h"
 
+#include "case/values.h"
 #include "core/error.h"
 
 #include <stdio.h>
@@ -10,7 +11,7 @@ enum { MAX_CHOICES = 256 };
 
 static struct choice exactly(int64_t value)
 {
-    return (struct choice){.count = 1, .spans = {{value, value, 1}}};
+    return (struct choice){.count = 1, .ranges = {{value, value, 1}}};
 }
 
 /* Leaves `value` alone if no number is there. */
@@ -26,49 +27,39 @@ static bool read_number(const char **text, int64_t *value)
 }
 
 /* `3`, `1..4`, `2..`, `..7`, `%8`, `8..64%8` or `*`, within `whole`. */
-static bool read_span(const char **text, struct span whole, struct span *span)
+static bool read_range(const char **text, struct value_range whole, struct value_range *range)
 {
     const char *start = *text;
-    *span = whole;
+    *range = whole;
     if (**text == '*') {
         ++*text;
         return true;
     }
-    if (read_number(text, &span->least))
-        span->most = span->least;
+    if (read_number(text, &range->least))
+        range->most = range->least;
     if (strncmp(*text, "..", 2) == 0) {
         *text += 2;
-        span->most = whole.most;
-        read_number(text, &span->most);
+        range->most = whole.most;
+        read_number(text, &range->most);
     }
     if (**text == '%') {
         ++*text;
-        if (!read_number(text, &span->multiple) || span->multiple < 1)
+        if (!read_number(text, &range->multiple) || range->multiple < 1)
             return false;
     }
-    span->least = ceil_div(span->least, span->multiple) * span->multiple;
-    return *text > start && whole.least <= span->least && span->least <= span->most &&
-           span->most <= whole.most;
+    range->least = ceil_div(range->least, range->multiple) * range->multiple;
+    return *text > start && whole.least <= range->least && range->least <= range->most &&
+           range->most <= whole.most;
 }
 
-static struct span whole_span(enum trait_id id)
-{
-    switch (TRAITS[id].kind) {
-    case KIND_FLAG: return (struct span){0, 1, 1};
-    case KIND_ZERO_POINT: return (struct span){INT32_MIN, INT32_MAX, 1};
-    case KIND_PAD:
-    case KIND_PAD_END: return (struct span){0, MAX_ELEMENTS, 1};
-    default: return (struct span){1, id == TRAIT_RANK ? SLOT_COUNT : MAX_ELEMENTS, 1};
-    }
-}
-
-static refops_status read_numbers(enum trait_id id, const char *word, struct choice *choice,
+static refops_status read_numbers(unsigned id, const char *word, struct choice *choice,
                                   refops_error *error)
 {
-    const int most = trait_is_per_axis(id) ? SLOT_COUNT : 1;
+    const struct trait trait = trait_of(id);
+    const struct value_range whole = {trait.least, trait.most, 1};
+    const int most = trait.kind == VALUE_AXES ? SLOT_COUNT : 1;
     const char *text = word;
-    while (choice->count < most &&
-           read_span(&text, whole_span(id), &choice->spans[choice->count])) {
+    while (choice->count < most && read_range(&text, whole, &choice->ranges[choice->count])) {
         choice->count++;
         if (*text == '\0')
             return REFOPS_OK;
@@ -76,11 +67,11 @@ static refops_status read_numbers(enum trait_id id, const char *word, struct cho
             break;
     }
     const char *examples = "4, 1..4, 2.., %8";
-    if (TRAITS[id].kind == KIND_FLAG)
+    if (trait.kind == VALUE_FLAG)
         examples = "0, 1";
     else if (id == TRAIT_RANK)
         examples = "1, 2, 3";
-    else if (trait_is_per_axis(id))
+    else if (trait.kind == VALUE_AXES)
         examples = "3, 1x3, 1..4, 2..x1";
     return bad_input(error, "it cannot be '%s'; write values such as %s or *", word, examples);
 }
@@ -88,7 +79,7 @@ static refops_status read_numbers(enum trait_id id, const char *word, struct cho
 static refops_status read_word(struct names words, const char *word, struct choice *choice,
                                refops_error *error)
 {
-    char known[200] = "";
+    char known[400] = "";
     for (int value = 0; value < MAX_NAMES; value++) {
         const char *name = name_of(words, value);
         if (!name)
@@ -102,21 +93,23 @@ static refops_status read_word(struct names words, const char *word, struct choi
     return bad_input(error, "it cannot be '%s'; write %sor *", word, known);
 }
 
-static refops_status read_dtype(enum trait_id id, const char *word, struct choice *choice,
-                                refops_error *error)
+static refops_status read_as_in_a_case(enum key key, const char *word, struct choice *choice,
+                                       refops_error *error)
 {
-    struct case_spec spec = {.op = id == TRAIT_INDEX_DTYPE ? REFOPS_POOL : REFOPS_CONV};
-    const refops_status status = case_set(&spec, TRAITS[id].name, word, error);
-    *choice = exactly(spec.settings[key_named(TRAITS[id].name)].number[0]);
+    struct case_spec spec = {0};
+    const refops_status status = value_parse(&spec, key, word, NULL, error);
+    *choice = exactly(value_number(&spec, key));
+    if (key_is_real(key))
+        *choice = (struct choice){.kind = CHOICE_REAL, .real = value_real(&spec, key)};
     return status;
 }
 
-static refops_status read_layout(enum trait_id id, const char *word, struct choice *choice,
+static refops_status read_layout(unsigned id, const char *word, struct choice *choice,
                                  refops_error *error)
 {
     struct layout layout;
-    const enum layout_kind kind = id == TRAIT_FILTER_LAYOUT ? LAYOUT_FILTER : LAYOUT_IMAGE;
-    const refops_status status = layout_parse(word, kind, TRAITS[id].name, &layout, error);
+    const enum layout_kind kind = id == KEY_FILTER_LAYOUT ? LAYOUT_FILTER : LAYOUT_IMAGE;
+    const refops_status status = layout_parse(word, kind, trait_of(id).name, &layout, error);
     if (status == REFOPS_OK) {
         *choice = (struct choice){.kind = CHOICE_LAYOUT, .count = layout.spatial_rank};
         memcpy(choice->layout, layout.name, LAYOUT_NAME_SIZE);
@@ -125,23 +118,23 @@ static refops_status read_layout(enum trait_id id, const char *word, struct choi
 }
 
 /* CHOICE_NUMBERS if the word has no meaning of its own for the trait. */
-static enum choice_kind special_kind(enum trait_id id, const char *word)
+static enum choice_kind special_kind(unsigned id, refops_op op, const char *word)
 {
-    const struct trait *trait = &TRAITS[id];
-    const bool is_image_layout = id == TRAIT_LAYOUT || id == TRAIT_DST_LAYOUT;
+    const struct trait trait = trait_of(id);
+    const bool is_image_layout = id == KEY_LAYOUT || id == KEY_DST_LAYOUT;
     const struct {
         const char *word;
         enum choice_kind kind;
         bool fits;
     } specials[] = {
-        {"default", CHOICE_DEFAULT, trait->preset && strcmp(trait->preset, "default") == 0},
+        {"default", CHOICE_DEFAULT, trait.preset && strcmp(trait.preset, "default") == 0},
         {"channels_first", CHOICE_CHANNELS_FIRST, is_image_layout},
         {"channels_last", CHOICE_CHANNELS_LAST, is_image_layout},
-        {"same", CHOICE_SAME, trait->kind == KIND_PAD},
-        {"same_lower", CHOICE_SAME_LOWER, trait->kind == KIND_PAD},
-        {"window", CHOICE_LIKE_WINDOW, trait->kind == KIND_STRIDE},
-        {"kernel", CHOICE_LIKE_WINDOW, id == TRAIT_CONV_STRIDE},
-        {"pad", CHOICE_LIKE_PAD, trait->kind == KIND_PAD_END},
+        {"same", CHOICE_SAME, is_pad(id)},
+        {"same_lower", CHOICE_SAME_LOWER, is_pad(id)},
+        {"window", CHOICE_LIKE_WINDOW, id == KEY_STRIDE || id == KEY_POOL_STRIDE},
+        {"kernel", CHOICE_LIKE_WINDOW, id == KEY_STRIDE && OPS[op].convolves},
+        {"pad", CHOICE_LIKE_PAD, is_pad_end(id)},
     };
     for (size_t i = 0; i < COUNT_OF(specials); i++)
         if (specials[i].fits && strcmp(word, specials[i].word) == 0)
@@ -149,32 +142,36 @@ static enum choice_kind special_kind(enum trait_id id, const char *word)
     return CHOICE_NUMBERS;
 }
 
-static refops_status read_choice(enum trait_id id, const char *word, struct choice *choice,
+static refops_status read_choice(unsigned id, refops_op op, const char *word, struct choice *choice,
                                  refops_error *error)
 {
-    const struct trait *trait = &TRAITS[id];
-    *choice = (struct choice){.kind = special_kind(id, word)};
+    const struct trait trait = trait_of(id);
+    *choice = (struct choice){.kind = special_kind(id, op, word)};
     if (choice->kind != CHOICE_NUMBERS)
         return REFOPS_OK;
-    if (trait->kind == KIND_DTYPE)
-        return read_dtype(id, word, choice, error);
-    if (trait->kind == KIND_LAYOUT)
+    if (trait.kind == VALUE_LAYOUT)
         return read_layout(id, word, choice, error);
-    const refops_status status = trait->kind == KIND_WORD
-                                     ? read_word(trait->words, word, choice, error)
+    if (id < MAX_KEYS && (trait.kind == VALUE_DTYPE || key_is_real(id)))
+        return read_as_in_a_case(id, word, choice, error);
+    const refops_status status = trait.kind == VALUE_WORD
+                                     ? read_word(KEYS[id].words, word, choice, error)
                                      : read_numbers(id, word, choice, error);
     if (status != REFOPS_OK)
-        error_prefix(error, "%s", trait->name);
+        error_prefix(error, "%s", trait.name);
     return status;
 }
 
-refops_status condition_parse(struct condition *condition, enum trait_id trait, char *values,
-                              refops_error *error)
+refops_status condition_parse(struct condition *condition, unsigned trait, refops_op op,
+                              char *values, refops_error *error)
 {
     *condition = (struct condition){.trait = trait};
     snprintf(condition->text, sizeof condition->text, "%s", values);
-    if (strcmp(values, "*") == 0)
+    if (strcmp(values, "*") == 0) {
+        if (trait_of(trait).kind == VALUE_WORD && format_of_key(trait) == UNLISTED_FORMAT)
+            return bad_input(error, "%s: no format lists its words yet, so name them: %s",
+                             KEYS[trait].name, key_values(trait).text);
         return REFOPS_OK;
+    }
     const size_t length = strlen(values);
     if (length >= 2 && values[0] == '{' && values[length - 1] == '}') {
         values[length - 1] = '\0';
@@ -184,7 +181,7 @@ refops_status condition_parse(struct condition *condition, enum trait_id trait, 
     for (const char *c = values; *c; c++)
         room += *c == ',';
     if (room > MAX_CHOICES)
-        return bad_input(error, "%s: more than %d values; use a range", TRAITS[trait].name,
+        return bad_input(error, "%s: more than %d values; use a range", trait_of(trait).name,
                          MAX_CHOICES);
     condition->choices = calloc(room, sizeof *condition->choices);
     if (!condition->choices)
@@ -193,7 +190,7 @@ refops_status condition_parse(struct condition *condition, enum trait_id trait, 
     while (status == REFOPS_OK && (size_t)condition->count < room) {
         const size_t end = strcspn(values, ",");
         values[end] = '\0';
-        status = read_choice(trait, values, &condition->choices[condition->count++], error);
+        status = read_choice(trait, op, values, &condition->choices[condition->count++], error);
         values += end + 1;
     }
     return status;

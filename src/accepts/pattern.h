@@ -4,14 +4,16 @@
 
 #include "accepts/accepts.h"
 #include "accepts/trait.h"
+#include "case/format.h"
 
 /* The multiples of `multiple` from least to most. */
-struct span {
+struct value_range {
     int64_t least, most, multiple;
 };
 
 enum choice_kind {
     CHOICE_NUMBERS,
+    CHOICE_REAL,
     CHOICE_DEFAULT, /* what a case has if it leaves the key out */
     CHOICE_LAYOUT,
     CHOICE_CHANNELS_FIRST,
@@ -24,8 +26,9 @@ enum choice_kind {
 
 struct choice {
     enum choice_kind kind;
-    int count; /* of spans: 1 stands for every axis. Of a layout: its spatial rank */
-    struct span spans[SLOT_COUNT];
+    int count; /* of ranges: 1 stands for every axis. Of a layout: its spatial rank */
+    struct value_range ranges[SLOT_COUNT];
+    double real;
     char layout[LAYOUT_NAME_SIZE];
 };
 
@@ -33,7 +36,8 @@ enum { CONDITION_TEXT_SIZE = 160 };
 
 /* `key={a,b}`. It holds if any choice does. */
 struct condition {
-    enum trait_id trait;
+    unsigned trait;
+    int place;       /* in traits_in_order */
     bool implied;    /* the pattern does not name the key */
     bool both_sides; /* of `pad`: pad_end must equal it */
     int count;
@@ -44,38 +48,43 @@ struct condition {
 /* The backend and the algorithm may each name a key. */
 struct pattern {
     refops_op op;
+    int format; /* it takes nothing later unless it names it */
     int count;
     struct condition *conditions; /* in the order of their traits */
 };
 
-/* A key of `allow`. */
-struct allowance {
-    size_t field; /* in a sketch */
-    int64_t value;
-    enum key key;
-    bool given;
-    char text[24]; /* the value's word */
-};
-
-enum { ALLOWANCE_COUNT = 10 };
-
 struct accepts {
-    size_t count;
+    int least_format; /* of its patterns */
+    size_t count, addition_count;
     struct pattern *patterns;
-    struct allowance allowances[ALLOWANCE_COUNT];
+    struct addition *additions; /* what it asks for beyond format 1 */
+    struct key_list allow_keys; /* those that `allow` sets */
+    struct case_spec allowed;   /* and their values */
     char allow[256], unnamed[256];
 };
 
 /* condition_parse.c. `values` is what follows the `=`, and is overwritten. A condition with no
  * choices is `*`. The caller frees `choices`, also after a failure. */
-refops_status condition_parse(struct condition *condition, enum trait_id trait, char *values,
-                              refops_error *error);
+refops_status condition_parse(struct condition *condition, unsigned trait, refops_op op,
+                              char *values, refops_error *error);
 
 /* condition.c */
 bool condition_holds(const struct condition *condition, const struct sketch *sketch);
 
 /* Changes the sketch as little as it can to meet one of the choices. */
 void condition_impose(const struct condition *condition, struct sketch *sketch, struct rng *rng);
+
+/* Whether one of the choices is that value, or a range that holds it. */
+bool condition_names(const struct condition *condition, double value);
+
+/* match.c */
+
+/* NULL if the pattern has no condition on the trait. */
+const struct condition *pattern_condition(const struct pattern *pattern, unsigned trait);
+
+/* Whether the value is of the pattern's format, or else is named by it or by `allow`. */
+bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern, enum key key,
+                   double value);
 
 /* NULL if all hold. */
 const struct condition *pattern_first_broken(const struct pattern *pattern,

@@ -1,142 +1,151 @@
 #include "accepts/trait.h"
 
-#include "core/names.h"
+#include "case/values.h"
 
-#include <string.h>
+#define COUNT(name_, kind_, needs_)                                                                \
+    {                                                                                              \
+        (name_), (kind_), (needs_), NULL, 1, MAX_ELEMENTS                                          \
+    }
 
-enum {
-    CONV = 1 << REFOPS_CONV,
-    CONVPOOL = 1 << REFOPS_CONVPOOL,
-    POOL = 1 << REFOPS_POOL,
-    ELEMWISE = 1 << REFOPS_ELEMWISE,
-    FUSED = CONV | CONVPOOL,
-    BIASED = FUSED | 1 << REFOPS_CONV_BACKWARD_DATA,
-    CONVS = BIASED | 1 << REFOPS_CONV_BACKWARD_FILTER,
-    POOLS = POOL | 1 << REFOPS_POOL_BACKWARD,
-    IMAGES = CONVS | POOLS,
-    ALL = IMAGES | ELEMWISE
+static const struct trait DERIVED[TRAIT_LIMIT] = {
+    [TRAIT_RANK] = {"rank", VALUE_INTEGER, OP_SLIDES, "2", 1, SLOT_COUNT},
+    [TRAIT_SCALED] = {"scaled", VALUE_FLAG, OP_CONVOLVES, "default", 0, 1},
+    [TRAIT_BROADCAST] = {"broadcast", VALUE_FLAG, OP_HAS(ROLE_B), NULL, 0, 1},
+    [TRAIT_KERNEL] = COUNT("kernel", VALUE_AXES, OP_CONVOLVES),
+    [TRAIT_DEPTHWISE] = {"depthwise", VALUE_FLAG, OP_CONVOLVES, NULL, 0, 1},
+    [TRAIT_GROUP_CHANNELS] = COUNT("group_channels", VALUE_INTEGER, OP_CONVOLVES),
+    [TRAIT_GROUP_OUT_CHANNELS] = COUNT("group_out_channels", VALUE_INTEGER, OP_CONVOLVES),
+    [TRAIT_CHANNELS] = COUNT("channels", VALUE_INTEGER, OP_SLIDES),
+    [TRAIT_OUT_CHANNELS] = COUNT("out_channels", VALUE_INTEGER, OP_CONVOLVES),
+    [TRAIT_BATCH] = COUNT("batch", VALUE_INTEGER, OP_SLIDES),
+    [TRAIT_SIZE] = COUNT("size", VALUE_AXES, OP_SLIDES),
+    [TRAIT_OUT_SIZE] = COUNT("out_size", VALUE_AXES, OP_SLIDES),
+    [TRAIT_CLAMP] = {"clamp", VALUE_FLAG, OP_SLIDES | OP_FORWARD, "0", 0, 1},
 };
 
-#define AT(field) offsetof(struct sketch, field)
-
-const struct trait TRAITS[TRAIT_COUNT] = {
-    [TRAIT_RANK] = {"rank", KIND_COUNT, IMAGES, AT(rank), "2", {NULL, NULL}},
-    [TRAIT_LAYOUT] = {"layout", KIND_LAYOUT, IMAGES, AT(layout), "channels_first", {NULL, NULL}},
-    [TRAIT_DST_LAYOUT] =
-        {"dst_layout", KIND_LAYOUT, IMAGES, AT(dst_layout), "default", {NULL, NULL}},
-    [TRAIT_FILTER_LAYOUT] =
-        {"filter_layout", KIND_LAYOUT, CONVS, AT(filter_layout), "default", {NULL, NULL}},
-    [TRAIT_DTYPE] = {"dtype", KIND_DTYPE, ALL, AT(dtype), "f32", {NULL, NULL}},
-    [TRAIT_FILTER_DTYPE] =
-        {"filter_dtype", KIND_DTYPE, CONVS, AT(filter_dtype), "default", {NULL, NULL}},
-    [TRAIT_DST_DTYPE] = {"dst_dtype", KIND_DTYPE, ALL, AT(dst_dtype), "default", {NULL, NULL}},
-    [TRAIT_SCALED] = {"scaled", KIND_FLAG, CONVS, 0, "default", {NULL, NULL}},
-    [TRAIT_FN] = {"fn", KIND_WORD, ELEMWISE, AT(fn), NULL, {.of_row = fn_name}},
-    [TRAIT_BROADCAST] = {"broadcast", KIND_FLAG, ELEMWISE, 0, NULL, {NULL, NULL}},
-    [TRAIT_MODE] = {"mode", KIND_WORD, POOLS, AT(mode), NULL, {.list = MODE_NAMES}},
-    [TRAIT_POOL_MODE] = {"pool_mode", KIND_WORD, CONVPOOL, AT(mode), NULL, {.list = MODE_NAMES}},
-    [TRAIT_KERNEL] = {"kernel", KIND_TAPS, CONVS, AT(conv.taps), NULL, {NULL, NULL}},
-    [TRAIT_CONV_STRIDE] = {"stride", KIND_STRIDE, CONVS, AT(conv.stride), NULL, {NULL, NULL}},
-    [TRAIT_CONV_DILATION] =
-        {"dilation", KIND_DILATION, CONVS, AT(conv.dilation), NULL, {NULL, NULL}},
-    [TRAIT_CONV_PAD] = {"pad", KIND_PAD, CONVS, AT(conv.pad), NULL, {NULL, NULL}},
-    [TRAIT_CONV_PAD_END] = {"pad_end", KIND_PAD_END, CONVS, AT(conv.pad_end), NULL, {NULL, NULL}},
-    [TRAIT_WINDOW] = {"window", KIND_TAPS, POOLS, AT(pool.taps), NULL, {NULL, NULL}},
-    [TRAIT_STRIDE] = {"stride", KIND_STRIDE, POOLS, AT(pool.stride), NULL, {NULL, NULL}},
-    [TRAIT_DILATION] = {"dilation", KIND_DILATION, POOLS, AT(pool.dilation), NULL, {NULL, NULL}},
-    [TRAIT_PAD] = {"pad", KIND_PAD, POOLS, AT(pool.pad), NULL, {NULL, NULL}},
-    [TRAIT_PAD_END] = {"pad_end", KIND_PAD_END, POOLS, AT(pool.pad_end), NULL, {NULL, NULL}},
-    [TRAIT_CEIL] = {"ceil", KIND_FLAG, POOLS, AT(ceil), NULL, {NULL, NULL}},
-    [TRAIT_POOL_WINDOW] = {"pool_window", KIND_TAPS, CONVPOOL, AT(pool.taps), NULL, {NULL, NULL}},
-    [TRAIT_POOL_STRIDE] =
-        {"pool_stride", KIND_STRIDE, CONVPOOL, AT(pool.stride), NULL, {NULL, NULL}},
-    [TRAIT_POOL_DILATION] =
-        {"pool_dilation", KIND_DILATION, CONVPOOL, AT(pool.dilation), NULL, {NULL, NULL}},
-    [TRAIT_POOL_PAD] = {"pool_pad", KIND_PAD, CONVPOOL, AT(pool.pad), NULL, {NULL, NULL}},
-    [TRAIT_POOL_PAD_END] =
-        {"pool_pad_end", KIND_PAD_END, CONVPOOL, AT(pool.pad_end), NULL, {NULL, NULL}},
-    [TRAIT_POOL_CEIL] = {"pool_ceil", KIND_FLAG, CONVPOOL, AT(ceil), NULL, {NULL, NULL}},
-    [TRAIT_DEPTHWISE] = {"depthwise", KIND_FLAG, CONVS, 0, NULL, {NULL, NULL}},
-    [TRAIT_GROUPS] = {"groups", KIND_COUNT, CONVS, AT(groups), NULL, {NULL, NULL}},
-    [TRAIT_GROUP_CHANNELS] =
-        {"group_channels", KIND_COUNT, CONVS, AT(group_channels), NULL, {NULL, NULL}},
-    [TRAIT_GROUP_OUT_CHANNELS] =
-        {"group_out_channels", KIND_COUNT, CONVS, AT(group_out_channels), NULL, {NULL, NULL}},
-    [TRAIT_CHANNELS] = {"channels", KIND_COUNT, IMAGES, 0, NULL, {NULL, NULL}},
-    [TRAIT_OUT_CHANNELS] = {"out_channels", KIND_COUNT, CONVS, 0, NULL, {NULL, NULL}},
-    [TRAIT_BATCH] = {"batch", KIND_COUNT, IMAGES, AT(batch), NULL, {NULL, NULL}},
-    [TRAIT_SIZE] = {"size", KIND_SIZES, IMAGES, AT(size), NULL, {NULL, NULL}},
-    [TRAIT_OUT_SIZE] = {"out_size", KIND_SIZES, IMAGES, 0, NULL, {NULL, NULL}},
-    [TRAIT_BIAS] = {"bias", KIND_FLAG, BIASED, AT(bias), "0", {NULL, NULL}},
-    [TRAIT_BIAS_DTYPE] =
-        {"bias_dtype", KIND_DTYPE, BIASED, AT(bias_dtype), "default", {NULL, NULL}},
-    [TRAIT_RESIDUAL] = {"residual", KIND_FLAG, CONV, AT(residual), "0", {NULL, NULL}},
-    [TRAIT_ACT] = {"act", KIND_WORD, FUSED, AT(act), "identity", {.of_row = act_name}},
-    [TRAIT_CLAMP] = {"clamp", KIND_FLAG, FUSED | POOL, 0, "0", {NULL, NULL}},
-    [TRAIT_FLIP] = {"flip", KIND_FLAG, CONVS, AT(flip), "0", {NULL, NULL}},
-    [TRAIT_INDEX] = {"index", KIND_WORD, POOLS, AT(index), "none", {.list = INDEX_NAMES}},
-    [TRAIT_INDEX_DTYPE] = {"index_dtype", KIND_DTYPE, POOLS, AT(index_dtype), "i64", {NULL, NULL}},
-    [TRAIT_SRC_ZERO] = {"src_zero", KIND_ZERO_POINT, IMAGES, AT(src_zero), "0", {NULL, NULL}},
-    [TRAIT_FILTER_ZERO] =
-        {"filter_zero", KIND_ZERO_POINT, CONVS, AT(filter_zero), "0", {NULL, NULL}},
-    [TRAIT_DST_ZERO] = {"dst_zero", KIND_ZERO_POINT, CONVS, AT(dst_zero), "0", {NULL, NULL}},
-    [TRAIT_PER_CHANNEL] = {"per_channel", KIND_FLAG, CONVS, AT(per_channel), "0", {NULL, NULL}},
-    [TRAIT_TIES] = {"ties", KIND_WORD, POOLS, AT(ties), "first", {.list = TIES_NAMES}},
-    [TRAIT_NAN] = {"nan", KIND_WORD, ALL, AT(nan), "propagate", {.list = NAN_NAMES}},
-    [TRAIT_ROUND] = {"round", KIND_WORD, ALL, AT(round), "even", {.list = ROUND_NAMES}},
-    [TRAIT_REQUANT] = {"requant", KIND_WORD, CONVS, AT(requant), "float", {.list = REQUANT_NAMES}},
-    [TRAIT_MATH] = {"math", KIND_WORD, ALL, AT(math), "exact", {.list = MATH_NAMES}},
-};
-
-enum trait_id trait_named(const char *name, refops_op op)
+struct trait trait_of(unsigned id)
 {
-    enum trait_id id = 0;
-    while (id < TRAIT_COUNT && !(TRAITS[id].ops & 1U << op && strcmp(name, TRAITS[id].name) == 0))
-        id++;
-    return id;
+    if (id >= MAX_KEYS)
+        return DERIVED[id];
+    const struct key_row *row = &KEYS[id];
+    struct trait trait = {row->name,  row->kind,
+                          row->needs, row->preset ? row->preset : "default",
+                          row->least, row->most < INT32_MAX ? row->most : MAX_ELEMENTS};
+    if (row->class == CLASS_SHAPE)
+        trait.preset = NULL;
+    if (row->kind == VALUE_TENSOR) { /* whether there is one */
+        trait.kind = VALUE_FLAG;
+        trait.preset = "0";
+    }
+    if (trait.kind == VALUE_FLAG)
+        trait.most = 1;
+    switch (id) {
+    case KEY_LAYOUT: trait.preset = "channels_first"; break;
+    case KEY_DTYPE: trait.preset = "f32"; break;
+    /* The other operators take these keys, to no effect. */
+    case KEY_DST_ZERO:
+    case KEY_REQUANT: trait.needs |= OP_CONVOLVES; break;
+    case KEY_TIES: trait.needs |= OP_HAS(ROLE_INDEX); break;
+    default: break;
+    }
+    return trait;
 }
 
-bool trait_is_of_pool(enum trait_id id)
+struct key_list traits_in_order(void)
 {
-    return id >= TRAIT_WINDOW && id <= TRAIT_POOL_CEIL;
+    /* clang-format off */
+    static const unsigned ORDER[] = {
+        TRAIT_RANK, KEY_LAYOUT, KEY_DST_LAYOUT, KEY_FILTER_LAYOUT,
+        KEY_DTYPE, KEY_FILTER_DTYPE, KEY_DST_DTYPE, TRAIT_SCALED,
+        KEY_FN, TRAIT_BROADCAST, KEY_MODE, KEY_POOL_MODE,
+        TRAIT_KERNEL, KEY_WINDOW, KEY_STRIDE, KEY_DILATION, KEY_PAD, KEY_PAD_END, KEY_CEIL,
+        KEY_POOL_WINDOW, KEY_POOL_STRIDE, KEY_POOL_DILATION, KEY_POOL_PAD, KEY_POOL_PAD_END,
+        KEY_POOL_CEIL,
+        TRAIT_DEPTHWISE, KEY_GROUPS, TRAIT_GROUP_CHANNELS, TRAIT_GROUP_OUT_CHANNELS, TRAIT_CHANNELS,
+        TRAIT_OUT_CHANNELS, TRAIT_BATCH, TRAIT_SIZE, TRAIT_OUT_SIZE,
+        KEY_BIAS, KEY_BIAS_DTYPE, KEY_RESIDUAL, KEY_ACT, TRAIT_CLAMP, OTHER_KEYS,
+        KEY_INDEX, KEY_INDEX_DTYPE, KEY_SRC_ZERO, KEY_FILTER_ZERO, KEY_DST_ZERO, KEY_PER_CHANNEL,
+        KEY_TIES, KEY_NAN, KEY_ROUND, KEY_REQUANT, KEY_MATH};
+    /* clang-format on */
+    return keys_in_order(ORDER, COUNT_OF(ORDER),
+                         1 << CLASS_FEATURE | 1 << CLASS_SHAPE | 1 << CLASS_CONVENTION);
 }
 
-bool trait_applies(enum trait_id id, const struct sketch *sketch)
+struct sketch_window *trait_window(unsigned id, const struct sketch *sketch)
+{
+    const bool pools =
+        !sketch_convolves(sketch) || (id < MAX_KEYS && KEYS[id].fields[0].part == PART_POOL);
+    return (struct sketch_window *)(pools ? &sketch->window : &sketch->kernel);
+}
+
+/* The number that stands for the trait, if that is one of the sketch's sizes; else NULL. */
+static int64_t *size_of(unsigned id, const struct sketch *sketch, int slot)
+{
+    struct sketch *sizes = (struct sketch *)sketch;
+    refops_axis *axis = &trait_window(id, sketch)->axis[slot];
+    switch (id) {
+    case TRAIT_RANK: return &sizes->rank;
+    case TRAIT_GROUP_CHANNELS: return &sizes->group_channels;
+    case TRAIT_GROUP_OUT_CHANNELS: return &sizes->group_out_channels;
+    case TRAIT_BATCH: return &sizes->batch;
+    case TRAIT_SIZE: return &sizes->size[slot];
+    case TRAIT_KERNEL:
+    case KEY_WINDOW:
+    case KEY_POOL_WINDOW: return &axis->taps;
+    case KEY_STRIDE:
+    case KEY_POOL_STRIDE: return &axis->stride;
+    case KEY_DILATION:
+    case KEY_POOL_DILATION: return &axis->dilation;
+    case KEY_PAD:
+    case KEY_POOL_PAD: return &axis->pad_begin;
+    case KEY_PAD_END:
+    case KEY_POOL_PAD_END: return &axis->pad_end;
+    default: return NULL;
+    }
+}
+
+bool trait_applies(unsigned id, const struct sketch *sketch)
 {
     switch (id) {
     case TRAIT_SCALED:
-    case TRAIT_SRC_ZERO:
-    case TRAIT_FILTER_ZERO: return sketch_is_integer(sketch);
-    case TRAIT_DST_ZERO:
-    case TRAIT_REQUANT: return sketch_is_scaled(sketch);
-    case TRAIT_PER_CHANNEL: return sketch_is_scaled(sketch) || sketch->per_channel;
-    case TRAIT_BROADCAST: return fn_is_binary((refops_fn)sketch->fn);
-    case TRAIT_BIAS_DTYPE: return sketch->bias;
-    case TRAIT_INDEX: return sketch_picks_maxima(sketch);
-    case TRAIT_INDEX_DTYPE: /* a gradient's problem has no type for it until one is saved */
-        return sketch->index && (sketch->op == REFOPS_POOL || sketch->index_dtype);
-    case TRAIT_TIES: return sketch_picks_maxima(sketch) && sketch->ties != REFOPS_TIES_ANY;
-    case TRAIT_NAN: return sketch->nan != REFOPS_NAN_ANY;
+    case KEY_SRC_ZERO:
+    case KEY_FILTER_ZERO: return sketch_is_integer(sketch);
+    case KEY_DST_ZERO:
+    case KEY_REQUANT: return sketch_is_scaled(sketch);
+    case KEY_PER_CHANNEL: return sketch_is_scaled(sketch) || sketch->per_channel;
+    case TRAIT_BROADCAST: return fn_is_binary(sketch->elemwise.fn);
+    case KEY_BIAS_DTYPE: return sketch->bias;
+    case KEY_INDEX: return sketch_picks_maxima(sketch);
+    case KEY_INDEX_DTYPE: /* a gradient's problem has no type for it until one is saved */
+        return sketch->pool.index && (op_is(sketch->op, OP_FORWARD) || sketch->index_dtype);
+    case KEY_TIES: return sketch_picks_maxima(sketch) && sketch->pool.ties != REFOPS_TIES_ANY;
+    case KEY_NAN: return sketch->options.nan != REFOPS_NAN_ANY;
     default: return true;
     }
 }
 
-int64_t trait_get(enum trait_id id, const struct sketch *sketch, int slot)
+double trait_get(unsigned id, const struct sketch *sketch, int slot)
 {
+    const int64_t *size = size_of(id, sketch, slot);
+    if (size)
+        return (double)*size;
     switch (id) {
-    case TRAIT_FILTER_DTYPE: return sketch_filter_dtype(sketch);
-    case TRAIT_BIAS_DTYPE: return sketch_bias_dtype(sketch);
-    case TRAIT_DST_DTYPE: return sketch_dst_dtype(sketch);
-    case TRAIT_INDEX_DTYPE: return sketch->index_dtype ? sketch->index_dtype : REFOPS_I64;
+    case KEY_FILTER_DTYPE: return sketch_filter_dtype(sketch);
+    case KEY_BIAS_DTYPE: return sketch_bias_dtype(sketch);
+    case KEY_DST_DTYPE: return sketch_dst_dtype(sketch);
+    case KEY_INDEX_DTYPE: return sketch->index_dtype ? (double)sketch->index_dtype : REFOPS_I64;
     case TRAIT_SCALED: return sketch_is_scaled(sketch);
     case TRAIT_BROADCAST: return !shape_equal(&sketch->a, &sketch->b);
     case TRAIT_DEPTHWISE: return sketch->group_channels == 1 && sketch->group_out_channels == 1;
-    case TRAIT_CHANNELS: return saturating_mul(sketch->groups, sketch->group_channels);
-    case TRAIT_OUT_CHANNELS: return saturating_mul(sketch->groups, sketch->group_out_channels);
-    case TRAIT_OUT_SIZE: return sketch_output(sketch, slot);
+    case TRAIT_CHANNELS: return (double)saturating_mul(sketch->groups, sketch->group_channels);
+    case TRAIT_OUT_CHANNELS:
+        return (double)saturating_mul(sketch->groups, sketch->group_out_channels);
+    case TRAIT_OUT_SIZE: return (double)sketch_output(sketch, slot);
     case TRAIT_CLAMP: return sketch->clamp.has_min || sketch->clamp.has_max;
-    default: return sketch_read(sketch, TRAITS[id].field)[trait_is_per_axis(id) ? slot : 0];
+    default: break;
     }
+    const double value = sketch_get(sketch, id);
+    return value != 0 ? value : key_default(id);
 }
 
 static void set_rank(struct sketch *sketch, int rank, struct rng *rng)
@@ -147,12 +156,11 @@ static void set_rank(struct sketch *sketch, int rank, struct rng *rng)
         draw_outer_axis(sketch, slot, rng);
 }
 
-/* The zero point that stands as far from the middle of the new type as it did in the old. */
-static int64_t move_zero(int64_t zero, refops_dtype from, refops_dtype to)
+/* The zero point stands as far from the middle of the new type as it did in the old. */
+static void move_zero(struct sketch *sketch, enum key key, refops_dtype from, refops_dtype to)
 {
-    if (to != REFOPS_I8 && to != REFOPS_U8)
-        return 0;
-    return zero + (to == REFOPS_U8 ? 128 : 0) - (from == REFOPS_U8 ? 128 : 0);
+    const double zero = sketch_get(sketch, key) + middle_of(to) - middle_of(from);
+    sketch_set(sketch, key, is_narrow_integer(to) ? zero : 0);
 }
 
 /* Makes everything that depends on the dtypes follow them. */
@@ -161,54 +169,54 @@ static void follow_dtypes(struct sketch *sketch, const struct sketch *before, st
     const refops_dtype dst = sketch_dst_dtype(sketch);
     if (sketch_is_integer(sketch) != sketch_is_integer(before)) {
         sketch->filter_dtype = sketch->bias_dtype = sketch->dst_dtype = 0;
-        sketch->dst_scale = 0;
+        sketch->conv.quant.dst_scale = 0;
         if (sketch_is_integer(sketch))
             draw_quantisation(sketch, rng);
     } else if (sketch_is_integer(sketch)) {
-        sketch->src_zero =
-            move_zero(sketch->src_zero, (refops_dtype)before->dtype, (refops_dtype)sketch->dtype);
-        sketch->filter_zero = move_zero(sketch->filter_zero, sketch_filter_dtype(before),
-                                        sketch_filter_dtype(sketch));
-        sketch->dst_zero = move_zero(sketch->dst_zero, sketch_dst_dtype(before), dst);
+        move_zero(sketch, KEY_SRC_ZERO, (refops_dtype)before->dtype, (refops_dtype)sketch->dtype);
+        move_zero(sketch, KEY_FILTER_ZERO, sketch_filter_dtype(before),
+                  sketch_filter_dtype(sketch));
+        move_zero(sketch, KEY_DST_ZERO, sketch_dst_dtype(before), dst);
     }
-    if (sketch_is_integer(sketch)) {
-
-        if (!sketch_is_scaled(sketch) || sketch->requant >= REFOPS_REQUANT_EXACT)
-            if (fn_is_inexact((refops_fn)sketch->act))
-                sketch->act = REFOPS_RELU;
-        if (fn_is_inexact((refops_fn)sketch->fn))
-            sketch->fn = fn_is_binary((refops_fn)sketch->fn) ? REFOPS_ADD_RELU : REFOPS_RELU;
-    }
-    if (trait_get(TRAIT_CLAMP, sketch, 0) && sketch_dst_dtype(sketch) != sketch_dst_dtype(before))
+    const refops_requant requant = sketch->conv.quant.requant;
+    const bool has_real_values = sketch_is_scaled(sketch) && (requant == REFOPS_REQUANT_FLOAT ||
+                                                              requant == REFOPS_REQUANT_FIXED);
+    if (sketch_is_integer(sketch) && !has_real_values && fn_is_inexact(sketch->conv.act))
+        sketch->conv.act = REFOPS_RELU;
+    if (sketch_is_integer(sketch) && fn_is_inexact(sketch->elemwise.fn))
+        sketch->elemwise.fn = fn_is_binary(sketch->elemwise.fn) ? REFOPS_ADD_RELU : REFOPS_RELU;
+    if (trait_get(TRAIT_CLAMP, sketch, 0) != 0 &&
+        sketch_dst_dtype(sketch) != sketch_dst_dtype(before))
         draw_clamp(sketch, rng);
 }
 
 static void set_scaled(struct sketch *sketch, bool scaled, struct rng *rng)
 {
     if (!scaled)
-        sketch->dst_scale = 0;
+        sketch->conv.quant.dst_scale = 0;
     else if (!sketch_is_scaled(sketch))
         draw_scales(sketch, rng);
 }
 
-static void set_dtype(enum trait_id id, struct sketch *sketch, int64_t value, struct rng *rng)
+static void set_dtype(unsigned id, struct sketch *sketch, int64_t value, struct rng *rng)
 {
     const struct sketch before = *sketch;
     if (id == TRAIT_SCALED) {
         sketch->dst_dtype = 0;
         set_scaled(sketch, value, rng);
     } else {
-        *sketch_field(sketch, TRAITS[id].field) = value;
+        sketch_set(sketch, id, (double)value);
     }
-    if (id == TRAIT_DST_DTYPE && value && sketch_is_quantised(sketch))
+    if (id == KEY_DST_DTYPE && value && sketch_is_quantised(sketch))
         set_scaled(sketch, value != REFOPS_I32, rng);
     follow_dtypes(sketch, &before, rng);
 }
 
 static void set_groups(struct sketch *sketch, int64_t groups)
 {
-    sketch->group_channels = ceil_div(trait_get(TRAIT_CHANNELS, sketch, 0), groups);
-    sketch->group_out_channels = ceil_div(trait_get(TRAIT_OUT_CHANNELS, sketch, 0), groups);
+    sketch->group_channels = ceil_div((int64_t)trait_get(TRAIT_CHANNELS, sketch, 0), groups);
+    sketch->group_out_channels =
+        ceil_div((int64_t)trait_get(TRAIT_OUT_CHANNELS, sketch, 0), groups);
     sketch->groups = groups;
 }
 
@@ -241,17 +249,18 @@ static void set_broadcast(struct sketch *sketch, bool broadcast)
     sketch->b = broadcast ? (struct shape){1, {1}} : sketch->a;
 }
 
-void trait_set(enum trait_id id, struct sketch *sketch, int slot, int64_t value, struct rng *rng)
+void trait_set(unsigned id, struct sketch *sketch, int slot, double real, struct rng *rng)
 {
+    const int64_t value = (int64_t)real;
     switch (id) {
     case TRAIT_RANK: set_rank(sketch, (int)min64(value, SLOT_COUNT), rng); return;
-    case TRAIT_DTYPE:
-    case TRAIT_FILTER_DTYPE:
-    case TRAIT_DST_DTYPE:
+    case KEY_DTYPE:
+    case KEY_FILTER_DTYPE:
+    case KEY_DST_DTYPE:
     case TRAIT_SCALED: set_dtype(id, sketch, value, rng); return;
     case TRAIT_BROADCAST: set_broadcast(sketch, value); return;
     case TRAIT_DEPTHWISE: set_depthwise(sketch, value, rng); return;
-    case TRAIT_GROUPS: set_groups(sketch, value); return;
+    case KEY_GROUPS: set_groups(sketch, value); return;
     case TRAIT_CHANNELS: set_channels(sketch, &sketch->group_channels, value, rng); return;
     case TRAIT_OUT_CHANNELS: set_channels(sketch, &sketch->group_out_channels, value, rng); return;
     case TRAIT_OUT_SIZE: sketch_set_output(sketch, slot, value, rng_between(rng, 0, 59)); return;
@@ -260,11 +269,15 @@ void trait_set(enum trait_id id, struct sketch *sketch, int slot, int64_t value,
         if (value)
             draw_clamp(sketch, rng);
         return;
-    case TRAIT_FN:
-        if (!fn_is_binary((refops_fn)sketch->fn))
+    case KEY_FN:
+        if (!fn_is_binary(sketch->elemwise.fn))
             sketch->b = sketch->a;
         break;
     default: break;
     }
-    sketch_field(sketch, TRAITS[id].field)[trait_is_per_axis(id) ? slot : 0] = value;
+    int64_t *size = size_of(id, sketch, slot);
+    if (size)
+        *size = value;
+    else
+        sketch_set(sketch, id, real);
 }

@@ -1,43 +1,16 @@
-/* The keys of an `accepts` pattern, one row each: how to read one from a sketch and to change it.
- */
+/* The keys of an `accepts` pattern: how to read one from a sketch, and to change it. A trait is a
+ * case key (an enum key), or one of those below, which are worked out from a case. */
 #ifndef REFOPS_ACCEPTS_TRAIT_H
 #define REFOPS_ACCEPTS_TRAIT_H
 
 #include "generate/random_case.h"
 
-/* In the order that fitting changes them: each may undo only those after it. */
-enum trait_id {
-    TRAIT_RANK,
-    TRAIT_LAYOUT,
-    TRAIT_DST_LAYOUT,
-    TRAIT_FILTER_LAYOUT,
-    TRAIT_DTYPE,
-    TRAIT_FILTER_DTYPE,
-    TRAIT_DST_DTYPE,
+enum {
+    TRAIT_RANK = OTHER_KEYS + 1,
     TRAIT_SCALED,
-    TRAIT_FN,
     TRAIT_BROADCAST,
-    TRAIT_MODE,
-    TRAIT_POOL_MODE,
     TRAIT_KERNEL,
-    TRAIT_CONV_STRIDE,
-    TRAIT_CONV_DILATION,
-    TRAIT_CONV_PAD,
-    TRAIT_CONV_PAD_END,
-    TRAIT_WINDOW,
-    TRAIT_STRIDE,
-    TRAIT_DILATION,
-    TRAIT_PAD,
-    TRAIT_PAD_END,
-    TRAIT_CEIL,
-    TRAIT_POOL_WINDOW,
-    TRAIT_POOL_STRIDE,
-    TRAIT_POOL_DILATION,
-    TRAIT_POOL_PAD,
-    TRAIT_POOL_PAD_END,
-    TRAIT_POOL_CEIL,
     TRAIT_DEPTHWISE,
-    TRAIT_GROUPS,
     TRAIT_GROUP_CHANNELS,
     TRAIT_GROUP_OUT_CHANNELS,
     TRAIT_CHANNELS,
@@ -45,71 +18,43 @@ enum trait_id {
     TRAIT_BATCH,
     TRAIT_SIZE,
     TRAIT_OUT_SIZE,
-    TRAIT_BIAS,
-    TRAIT_BIAS_DTYPE,
-    TRAIT_RESIDUAL,
-    TRAIT_ACT,
     TRAIT_CLAMP,
-    TRAIT_FLIP,
-    TRAIT_INDEX,
-    TRAIT_INDEX_DTYPE,
-    TRAIT_SRC_ZERO,
-    TRAIT_FILTER_ZERO,
-    TRAIT_DST_ZERO,
-    TRAIT_PER_CHANNEL,
-    TRAIT_TIES,
-    TRAIT_NAN,
-    TRAIT_ROUND,
-    TRAIT_REQUANT,
-    TRAIT_MATH,
-    TRAIT_COUNT
-};
-
-enum trait_kind {
-    KIND_COUNT, /* 1 or more */
-    KIND_FLAG,
-    KIND_ZERO_POINT,
-    KIND_WORD,
-    KIND_DTYPE,
-    KIND_LAYOUT,
-    /* One number per spatial axis. */
-    KIND_SIZES,
-    KIND_TAPS,
-    KIND_STRIDE,
-    KIND_DILATION,
-    KIND_PAD,
-    KIND_PAD_END
+    TRAIT_LIMIT
 };
 
 struct trait {
     const char *name;
-    enum trait_kind kind;
-    unsigned ops;       /* bit `op` is set for each operator that has it */
-    size_t field;       /* its offset in a sketch, or 0 if it is worked out */
+    enum value_kind kind;
+    unsigned needs;     /* as in a key's row */
     const char *preset; /* of a feature: what a pattern that does not name it takes */
-    struct names words;
+    int64_t least, most;
 };
 
-extern const struct trait TRAITS[TRAIT_COUNT];
+struct trait trait_of(unsigned id);
 
-/* TRAIT_COUNT if the operator has no such key. */
-enum trait_id trait_named(const char *name, refops_op op);
-
-static inline bool trait_is_per_axis(enum trait_id id)
+static inline bool is_pad(unsigned id)
 {
-    return TRAITS[id].kind >= KIND_SIZES;
+    return id == KEY_PAD || id == KEY_POOL_PAD;
 }
 
-/* Whether it means anything for this case: a float has no zero point, an average no index. */
-bool trait_applies(enum trait_id id, const struct sketch *sketch);
+static inline bool is_pad_end(unsigned id)
+{
+    return id == KEY_PAD_END || id == KEY_POOL_PAD_END;
+}
 
-/* Whether a per-axis trait belongs to the pooling stage, and not the convolution. */
-bool trait_is_of_pool(enum trait_id id);
+/* All of them, in the order that fitting changes them: each may undo only those after it. */
+struct key_list traits_in_order(void);
+
+/* Whether it means anything for this case: a float has no zero point, an average no index. */
+bool trait_applies(unsigned id, const struct sketch *sketch);
+
+/* The window that a per-axis trait belongs to. */
+struct sketch_window *trait_window(unsigned id, const struct sketch *sketch);
 
 /* Not for layouts. `slot` matters only to a per-axis trait. */
-int64_t trait_get(enum trait_id id, const struct sketch *sketch, int slot);
+double trait_get(unsigned id, const struct sketch *sketch, int slot);
 
 /* It changes whatever else must change with it, but does not repair the sketch. */
-void trait_set(enum trait_id id, struct sketch *sketch, int slot, int64_t value, struct rng *rng);
+void trait_set(unsigned id, struct sketch *sketch, int slot, double real, struct rng *rng);
 
 #endif

@@ -1,5 +1,6 @@
 #include "backend/backend.h"
 
+#include "backend/builtin.h"
 #include "core/error.h"
 #include "core/integer.h"
 
@@ -65,7 +66,7 @@ static refops_status add_algorithm(struct backend *backend, refops_algorithm des
 
     struct algorithm algorithm = {.described = described};
     const struct accepts_texts texts = {parent->accepts, described.accepts, parent->allow,
-                                        described.allow};
+                                        described.allow, algorithm_is_builtin(&described)};
     refops_status status = check_algorithm(backend, &described, error);
     if (status == REFOPS_OK)
         status = accepts_parse(&algorithm.accepts, &texts, error);

@@ -57,6 +57,11 @@ static size_t workspace_size(void *user, const refops_call *call)
     return bytes;
 }
 
+bool algorithm_is_builtin(const refops_algorithm *algorithm)
+{
+    return algorithm->run == run_reference || algorithm->run == run_plain;
+}
+
 const refops_algorithm FALLBACK_ALGORITHM = {.size = sizeof(refops_algorithm),
                                              .name = "fallback",
                                              .attributes = REFOPS_REPRODUCIBLE | REFOPS_STRIDED,

@@ -4,6 +4,8 @@
 
 #include "refops/backend.h"
 
+#include <stdbool.h>
+
 struct builtin_backend {
     refops_backend backend;
     const char *summary;
@@ -13,5 +15,8 @@ struct builtin_backend {
 extern const struct builtin_backend BUILTIN_BACKENDS[];
 
 extern const refops_algorithm FALLBACK_ALGORITHM;
+
+/* Whether it is one of these, which take every case of whatever format. */
+bool algorithm_is_builtin(const refops_algorithm *algorithm);
 
 #endif

@@ -1,6 +1,6 @@
 #include "backend/choice_cache.h"
 
-#include "core/role.h"
+#include "case/fields.h"
 #include "support/hash.h"
 
 #include <stdlib.h>
@@ -65,46 +65,29 @@ static void add_clamp(struct choice_key *key, const refops_clamp *clamp)
     add_array(key, clamp->has_max ? &clamp->max : NULL, sizeof clamp->max);
 }
 
-static void add_conv(struct choice_key *key, const refops_conv_params *conv,
-                     const refops_geometry *geometry)
+static void add_channels(struct choice_key *key, const refops_quant *quant, size_t channels)
 {
-    const refops_quant *quant = &conv->quant;
-    const int64_t numbers[] = {conv->flip,         conv->groups,    conv->act,     quant->src_zero,
-                               quant->filter_zero, quant->dst_zero, quant->requant};
-    const float scales[] = {quant->src_scale, quant->filter_scale, quant->dst_scale};
-    const size_t channels = (size_t)geometry->dst_channels;
-    add_bytes(key, numbers, sizeof numbers);
-    add_bytes(key, scales, sizeof scales);
-    add_bytes(key, geometry->conv, sizeof geometry->conv);
-    add_clamp(key, &conv->clamp);
     add_array(key, quant->filter_scales, channels * sizeof *quant->filter_scales);
     add_array(key, quant->filter_zeros, channels * sizeof *quant->filter_zeros);
     add_array(key, quant->multipliers, channels * sizeof *quant->multipliers);
     add_array(key, quant->shifts, channels * sizeof *quant->shifts);
 }
 
-static void add_pool(struct choice_key *key, const refops_pool_params *pool,
-                     const refops_geometry *geometry)
-{
-    const int64_t numbers[] = {pool->mode, pool->ceil, pool->index, pool->ties, pool->zero};
-    add_bytes(key, numbers, sizeof numbers);
-    add_bytes(key, geometry->pool, sizeof geometry->pool);
-    add_clamp(key, &pool->clamp);
-}
-
 void choice_key_add_call(struct choice_key *key, const refops_call *call)
 {
-    const refops_options *options = call->options;
-    const int64_t numbers[] = {call->op,     options->math,      options->round,
-                               options->nan, options->acc,       options->operands,
-                               options->ftz, options->transform, options->threads};
-    add_bytes(key, numbers, sizeof numbers);
-    if (call->conv)
-        add_conv(key, call->conv, call->geometry);
-    if (call->pool)
-        add_pool(key, call->pool, call->geometry);
-    if (call->elemwise)
-        choice_key_add(key, call->elemwise->fn);
+    choice_key_add(key, call->op);
+    choice_key_add(key, call->options->threads);
+    for (enum key id = 0; id < KEY_COUNT; id++) {
+        if (!key_has_field(id, call->op))
+            continue;
+        if (KEYS[id].kind == VALUE_AXES)
+            add_bytes(key, field_axes(call, id), 3 * sizeof(int64_t));
+        else
+            add_bytes(key, &(double){field_get(call, id)}, sizeof(double));
+    }
+    add_clamp(key, &call->conv->clamp);
+    add_clamp(key, &call->pool->clamp);
+    add_channels(key, &call->conv->quant, (size_t)call->geometry->dst_channels);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         const refops_tensor *tensor = call_tensor(call, role);
         if (!tensor)

@@ -64,8 +64,8 @@ int case_files(const struct case_data *data, struct case_file files[SOURCE_KEY_C
  * are the files of case_files: print it with CASE_FULL to get case.txt. */
 void case_resolved(const struct case_data *data, bool as_folder, struct case_spec *resolved);
 
-/* The case that a problem or a call stands for, with shapes for its inputs. For reports. */
+/* The case that a problem stands for, with shapes for its inputs: in full, and for reports. */
+void case_describe(struct case_spec *spec, const struct problem *problem);
 void case_of_problem(struct case_spec *spec, const struct problem *problem);
-refops_status case_of_call(struct case_spec *spec, const refops_call *call, refops_error *error);
 
 #endif

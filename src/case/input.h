@@ -45,16 +45,9 @@ refops_status input_read(struct case_input *input, const char *name, const char 
 /* types.c: settles the dtype of every tensor. */
 refops_status plan_types(struct case_data *data, refops_error *error);
 
-/* params.c: the parameter structs that the keys stand for. */
-struct case_params {
-    refops_conv_params conv;
-    refops_pool_params pool;
-    refops_elemwise_params elemwise;
-    refops_options options;
-};
-
-refops_status plan_params(const struct case_data *data, const refops_options *run, int spatial_rank,
-                          struct case_params *params, refops_error *error);
+/* params.c: fills the parameter structs from the keys, and resolves data->problem. */
+refops_status plan_problem(struct case_data *data, const refops_options *run, int spatial_rank,
+                           refops_error *error);
 
 /* channels.c: reads or makes the per-channel arrays. */
 refops_status plan_channels(struct case_data *data, const struct case_setup *setup,

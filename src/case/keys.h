@@ -1,4 +1,5 @@
-/* The keys of a case, one row each. The rows drive parsing, printing, help and suggestions. */
+/* The keys of a case, one row each. The rows drive parsing, printing, help, `accepts`, fitting,
+ * shrinking and the registry's cache. */
 #ifndef REFOPS_CASE_KEYS_H
 #define REFOPS_CASE_KEYS_H
 
@@ -7,7 +8,7 @@
 
 #include <stdbool.h>
 
-/* In printed order. */
+/* In printed order. Further rows may follow, and need an enumerator only if code names them. */
 enum key {
     /* Input tensors: these equal their roles. */
     KEY_SRC = ROLE_SRC,
@@ -73,8 +74,11 @@ enum key {
     KEY_FTZ,
     KEY_TRANSFORM,
     KEY_FORMAT,
-    KEY_COUNT
+
+    MAX_KEYS = 96
 };
+
+extern const enum key KEY_COUNT;
 
 enum {
     TENSOR_KEY_COUNT = KEY_FILTER_SCALE,
@@ -96,18 +100,49 @@ enum value_kind {
     VALUE_REAL
 };
 
+/* What a key is to a backend (docs/suites.md). */
+enum key_class {
+    CLASS_FEATURE,    /* at its default, unless `accepts` names it */
+    CLASS_SHAPE,      /* anything, unless `accepts` names it */
+    CLASS_CONVENTION, /* a feature that `allow` may set */
+    CLASS_ALLOWANCE,  /* what the kernel may do; only `allow` sets it */
+    CLASS_RECIPE,     /* how inputs are generated; no backend sees it */
+    CLASS_DETAIL      /* `accepts` covers it under another name, such as `scaled` */
+};
+
+/* Properties of an operator, as bits. */
+enum {
+    OP_SLIDES = 1, /* it convolves or pools */
+    OP_CONVOLVES = 2,
+    OP_POOLS = 4,
+    OP_ONLY_POOLS = 8,
+    OP_FORWARD = 16,
+    OP_FIRST_ROLE = 32
+};
+#define OP_HAS(role) (OP_FIRST_ROLE << (role))
+
+bool op_is(refops_op op, unsigned properties);
+
+/* A member of a public parameter struct. fields.h reads and writes it. */
+struct key_field {
+    enum { PART_NONE, PART_CONV, PART_POOL, PART_ELEMWISE, PART_OPTIONS } part;
+    enum { FIELD_INT, FIELD_INT64, FIELD_FLOAT, FIELD_DOUBLE } type;
+    size_t offset;
+};
+
 struct key_row {
     const char *name;
     enum value_kind kind;
-    unsigned ops;       /* bit `op` is set for each operator that takes it */
-    const char *preset; /* the default, if that is a constant */
+    unsigned needs;     /* the operators with all these properties take it */
+    const char *preset; /* the default, if that is a constant; a field of 0 stands for it */
     const char *help;   /* one line */
+    enum key_class class;
+    struct key_field fields[2]; /* the first whose struct the operator has */
     struct names words;
     int64_t least, most;
-    bool is_allowance; /* it says what the kernel may do, and changes no input */
 };
 
-extern const struct key_row KEYS[KEY_COUNT];
+extern const struct key_row KEYS[];
 
 /* In any letter case. KEY_COUNT if there is none. */
 enum key key_named(const char *name);
@@ -117,11 +152,36 @@ refops_status key_find(const char *name, refops_op op, enum key *key, refops_err
 
 bool key_applies(enum key key, refops_op op);
 
-struct key_values {
-    char text[160];
+static inline bool key_is_real(enum key key)
+{
+    return KEYS[key].kind == VALUE_SCALE || KEYS[key].kind == VALUE_REAL || key == KEY_FILTER_SCALE;
+}
+
+/* The words or dtypes that the key takes. */
+struct names key_names(enum key key);
+
+/* The number that a field of 0 stands for. */
+double key_default(enum key key);
+
+struct key_list {
+    int count;
+    unsigned keys[2 * MAX_KEYS];
 };
 
-/* What the key takes, for help and messages: "max, avg or avg_exclude_pad". */
-struct key_values key_values(enum key key);
+/* Where an order of keys shows in results, it is written out, and OTHER_KEYS keeps it complete:
+ * it stands for every key that is one field, is of one of `classes` (bits) and is not listed.
+ * Higher numbers are copied. */
+enum { OTHER_KEYS = MAX_KEYS };
+struct key_list keys_in_order(const unsigned *order, size_t count, unsigned classes);
+
+/* The allowances, then the conventions. */
+struct key_list kernel_keys(void);
+
+struct key_text {
+    char text[320];
+};
+
+/* "acc, operands" + `last_joint` + "ftz". */
+struct key_text key_list_text(const struct key_list *list, const char *last_joint);
 
 #endif

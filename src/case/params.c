@@ -1,17 +1,8 @@
+/* From a case's keys to the public parameter structs. */
+#include "case/fields.h"
 #include "case/input.h"
 #include "case/values.h"
 #include "core/error.h"
-
-/* The keys of one sliding window. */
-struct window_keys {
-    enum key mode, window, stride, dilation, pad, pad_end, ceil;
-};
-
-static const struct window_keys PLAIN = {KEY_MODE, KEY_WINDOW,  KEY_STRIDE, KEY_DILATION,
-                                         KEY_PAD,  KEY_PAD_END, KEY_CEIL};
-static const struct window_keys PREFIXED = {KEY_POOL_MODE,     KEY_POOL_WINDOW, KEY_POOL_STRIDE,
-                                            KEY_POOL_DILATION, KEY_POOL_PAD,    KEY_POOL_PAD_END,
-                                            KEY_POOL_CEIL};
 
 static refops_status check_lists(const struct case_spec *spec, int spatial_rank,
                                  refops_error *error)
@@ -29,26 +20,35 @@ static refops_status check_lists(const struct case_spec *spec, int spatial_rank,
 }
 
 /* Leaves zeros if the key is not given, or is a word. */
-static void take_axes(const struct case_spec *spec, enum key key, int spatial_rank, int64_t *values)
+static void take_axes(const struct setting *setting, int spatial_rank, int64_t *values)
 {
-    const struct setting *setting = &spec->settings[key];
     for (int axis = 0; axis < spatial_rank && setting->count > 0; axis++)
         values[axis] = setting->number[setting->count == 1 ? 0 : axis];
 }
 
-static refops_status take_padding(const struct case_spec *spec, const struct window_keys *keys,
-                                  int spatial_rank, int64_t *begin, int64_t *end,
-                                  refops_padding *padding, refops_error *error)
+static void take_fields(const struct case_spec *spec, int spatial_rank, const refops_call *call)
 {
-    const struct setting *pad = &spec->settings[keys->pad];
-    const bool has_end = value_given(spec, keys->pad_end);
-    *padding = pad->count == 0 ? (refops_padding)pad->number[0] : REFOPS_PAD_EXPLICIT;
-    if (*padding != REFOPS_PAD_EXPLICIT && has_end)
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        if (!value_given(spec, key))
+            continue;
+        if (KEYS[key].kind == VALUE_AXES)
+            take_axes(&spec->settings[key], spatial_rank, field_axes(call, key));
+        else
+            field_set(call, key, value_real(spec, key));
+    }
+}
+
+/* `pad` may be a word, and stands for both sides unless `pad_end` is given. */
+static refops_status take_padding(const struct case_spec *spec, enum key pad, enum key pad_end,
+                                  int spatial_rank, int64_t *end, refops_padding *padding,
+                                  refops_error *error)
+{
+    *padding = value_padding(spec, pad);
+    if (!value_given(spec, pad_end))
+        take_axes(&spec->settings[pad], spatial_rank, end);
+    else if (*padding != REFOPS_PAD_EXPLICIT)
         return bad_input(error, "%s: %s=%s works out both sides; drop one of the two keys",
-                         KEYS[keys->pad_end].name, KEYS[keys->pad].name,
-                         value_text(spec, keys->pad).text);
-    take_axes(spec, keys->pad, spatial_rank, begin);
-    take_axes(spec, has_end ? keys->pad_end : keys->pad, spatial_rank, end);
+                         KEYS[pad_end].name, KEYS[pad].name, value_text(spec, pad).text);
     return REFOPS_OK;
 }
 
@@ -59,40 +59,24 @@ static refops_clamp clamp_of(const struct case_spec *spec)
     return (refops_clamp){min->given, max->given, min->real, max->real};
 }
 
-static refops_quant quant_of(const struct case_data *data)
-{
-    const struct case_spec *spec = &data->spec;
-    refops_quant quant = {.src_scale = (float)spec->settings[KEY_SRC_SCALE].real,
-                          .dst_scale = (float)spec->settings[KEY_DST_SCALE].real,
-                          .src_zero = (int32_t)value_number(spec, KEY_SRC_ZERO),
-                          .dst_zero = (int32_t)value_number(spec, KEY_DST_ZERO),
-                          .requant = (refops_requant)value_number(spec, KEY_REQUANT),
-                          .filter_scales = channel_input(data, KEY_FILTER_SCALE)->tensor.data,
-                          .filter_zeros = channel_input(data, KEY_FILTER_ZERO)->tensor.data,
-                          .multipliers = channel_input(data, KEY_MULTIPLIER)->tensor.data,
-                          .shifts = channel_input(data, KEY_SHIFT)->tensor.data};
-    if (!quant.filter_scales)
-        quant.filter_scale = (float)spec->sources[KEY_FILTER_SCALE].number;
-    if (!quant.filter_zeros)
-        quant.filter_zero = (int32_t)spec->sources[KEY_FILTER_ZERO].number;
-    if (quant.multipliers && !value_given(spec, KEY_REQUANT))
-        quant.requant = REFOPS_REQUANT_FIXED_DOUBLE;
-    return quant;
-}
-
-static refops_status conv_params(const struct case_data *data, int spatial_rank,
+static refops_status finish_conv(const struct case_data *data, int spatial_rank,
                                  refops_conv_params *conv, refops_error *error)
 {
     const struct case_spec *spec = &data->spec;
-    conv->flip = (int)value_number(spec, KEY_FLIP);
-    conv->groups = value_number(spec, KEY_GROUPS);
-    conv->act = (refops_fn)value_number(spec, KEY_ACT);
-    conv->quant = quant_of(data);
+    refops_quant *quant = &conv->quant;
+    quant->filter_scales = channel_input(data, KEY_FILTER_SCALE)->tensor.data;
+    quant->filter_zeros = channel_input(data, KEY_FILTER_ZERO)->tensor.data;
+    quant->multipliers = channel_input(data, KEY_MULTIPLIER)->tensor.data;
+    quant->shifts = channel_input(data, KEY_SHIFT)->tensor.data;
+    if (quant->filter_scales)
+        quant->filter_scale = 0;
+    if (quant->filter_zeros)
+        quant->filter_zero = 0;
+    if (quant->multipliers && !value_given(spec, KEY_REQUANT))
+        quant->requant = REFOPS_REQUANT_FIXED_DOUBLE;
     if (!OPS[spec->op].pools)
         conv->clamp = clamp_of(spec);
-    take_axes(spec, KEY_STRIDE, spatial_rank, conv->stride);
-    take_axes(spec, KEY_DILATION, spatial_rank, conv->dilation);
-    return take_padding(spec, &PLAIN, spatial_rank, conv->pad_begin, conv->pad_end, &conv->padding,
+    return take_padding(spec, KEY_PAD, KEY_PAD_END, spatial_rank, conv->pad_end, &conv->padding,
                         error);
 }
 
@@ -108,60 +92,55 @@ static refops_status check_kept(const struct case_spec *spec, enum key of_src, e
                      value_text(spec, of_src).text);
 }
 
-static refops_status pool_params(const struct case_spec *spec, int spatial_rank,
+static refops_status finish_pool(const struct case_spec *spec, int spatial_rank,
                                  refops_pool_params *pool, refops_error *error)
 {
     const bool fused = OPS[spec->op].convolves;
-    const struct window_keys *keys = fused ? &PREFIXED : &PLAIN;
-    if (!value_given(spec, keys->window))
-        return bad_input(error, "%s is missing; give its size, as in %s=3", KEYS[keys->window].name,
-                         KEYS[keys->window].name);
-    refops_status status = REFOPS_OK;
-    if (!fused)
-        status = check_kept(spec, KEY_SRC_SCALE, KEY_DST_SCALE, error);
-    if (!fused && status == REFOPS_OK)
-        status = check_kept(spec, KEY_SRC_ZERO, KEY_DST_ZERO, error);
-    if (status != REFOPS_OK)
-        return status;
-
-    const enum key zero = fused || value_given(spec, KEY_DST_ZERO) ? KEY_DST_ZERO : KEY_SRC_ZERO;
-    pool->zero = (int32_t)value_number(spec, zero);
-    pool->mode = (refops_pool_mode)value_number(spec, keys->mode);
-    pool->ceil = (int)value_number(spec, keys->ceil);
-    pool->index = (refops_index)value_number(spec, KEY_INDEX);
-    pool->ties = (refops_ties)value_number(spec, KEY_TIES);
+    const enum key window = fused ? KEY_POOL_WINDOW : KEY_WINDOW;
+    if (!value_given(spec, window))
+        return bad_input(error, "%s is missing; give its size, as in %s=3", KEYS[window].name,
+                         KEYS[window].name);
+    if (!fused && (check_kept(spec, KEY_SRC_SCALE, KEY_DST_SCALE, error) ||
+                   check_kept(spec, KEY_SRC_ZERO, KEY_DST_ZERO, error)))
+        return REFOPS_BAD_INPUT;
+    if (value_given(spec, KEY_DST_ZERO))
+        pool->zero = (int32_t)value_number(spec, KEY_DST_ZERO);
     pool->clamp = clamp_of(spec);
-    take_axes(spec, keys->window, spatial_rank, pool->window);
-    take_axes(spec, keys->stride, spatial_rank, pool->stride);
-    take_axes(spec, keys->dilation, spatial_rank, pool->dilation);
-    return take_padding(spec, keys, spatial_rank, pool->pad_begin, pool->pad_end, &pool->padding,
-                        error);
+    return take_padding(spec, fused ? KEY_POOL_PAD : KEY_PAD,
+                        fused ? KEY_POOL_PAD_END : KEY_PAD_END, spatial_rank, pool->pad_end,
+                        &pool->padding, error);
 }
 
-refops_status plan_params(const struct case_data *data, const refops_options *run, int spatial_rank,
-                          struct case_params *params, refops_error *error)
+refops_status plan_problem(struct case_data *data, const refops_options *run, int spatial_rank,
+                           refops_error *error)
 {
     const struct case_spec *spec = &data->spec;
-    *params = (struct case_params){
-        .elemwise = {.fn = (refops_fn)value_number(spec, KEY_FN)},
-        .options = {.math = (refops_math)value_number(spec, KEY_MATH),
-                    .round = (refops_round)value_number(spec, KEY_ROUND),
-                    .nan = (refops_nan)value_number(spec, KEY_NAN),
-                    .acc = (refops_acc)value_number(spec, KEY_ACC),
-                    .operands = (refops_operands)value_number(spec, KEY_OPERANDS),
-                    .ftz = (int)value_number(spec, KEY_FTZ),
-                    .transform = (refops_transform)value_number(spec, KEY_TRANSFORM),
-                    .plain = run->plain,
-                    .threads = run->threads,
-                    .max_bytes = run->max_bytes,
-                    .max_terms = run->max_terms}};
-    if (spec->op == REFOPS_ELEMWISE && !value_given(spec, KEY_FN))
+    const struct op *op = &OPS[spec->op];
+    refops_conv_params conv = {0};
+    refops_pool_params pool = {0};
+    refops_elemwise_params elemwise = {0};
+    refops_options options = {.plain = run->plain,
+                              .threads = run->threads,
+                              .max_bytes = run->max_bytes,
+                              .max_terms = run->max_terms};
+    refops_call call = {
+        .op = op->id, .conv = &conv, .pool = &pool, .elemwise = &elemwise, .options = &options};
+    if (key_applies(KEY_FN, op->id) && !value_given(spec, KEY_FN))
         return bad_input(error, "fn is missing; it takes %s", key_values(KEY_FN).text);
+    if (check_lists(spec, spatial_rank, error))
+        return REFOPS_BAD_INPUT;
+    take_fields(spec, spatial_rank, &call);
+    if ((op->convolves && finish_conv(data, spatial_rank, &conv, error)) ||
+        (op->pools && finish_pool(spec, spatial_rank, &pool, error)))
+        return REFOPS_BAD_INPUT;
 
-    refops_status status = check_lists(spec, spatial_rank, error);
-    if (status == REFOPS_OK && OPS[spec->op].convolves)
-        status = conv_params(data, spatial_rank, &params->conv, error);
-    if (status == REFOPS_OK && OPS[spec->op].pools)
-        status = pool_params(spec, spatial_rank, &params->pool, error);
+    const bool writes_index = op->output == ROLE_DST && pool.index != REFOPS_INDEX_NONE;
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        if (data->inputs[role].origin != ORIGIN_NONE || role == op->output ||
+            (role == ROLE_INDEX && writes_index))
+            call_set_tensor(&call, role, &data->inputs[role].tensor);
+    const refops_status status = problem_resolve(&data->problem, &call, error);
+    if (status != REFOPS_OK)
+        data->problem = (struct problem){0};
     return status;
 }

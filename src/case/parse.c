@@ -1,3 +1,4 @@
+#include "case/format.h"
 #include "case/tokens.h"
 #include "case/values.h"
 #include "case/words.h"
@@ -37,11 +38,11 @@ static refops_status check_format(const char *text, refops_error *error)
     int64_t format;
     while (token_waits(&text) && token_read(&text, &token, NULL) == REFOPS_OK)
         if (key_named(token.name) == KEY_FORMAT && read_integer(token.value, &format) &&
-            format > CASE_FORMAT)
+            format > format_newest())
             return bad_input(error,
                              "format=%" PRId64 " is newer than this refops (" REFOPS_VERSION
                              "), which reads format=%d; upgrade it",
-                             format, CASE_FORMAT);
+                             format, format_newest());
     return REFOPS_OK;
 }
 
@@ -113,7 +114,7 @@ static refops_status take_pairs(struct case_spec *spec, const struct pairs *pair
         if (!token.has_value && !is_op)
             return stray_word(token.name, error);
     }
-    bool seen[KEY_COUNT] = {false};
+    bool seen[MAX_KEYS] = {false};
     refops_status status = REFOPS_OK;
     for (const char *text = pairs->text; status == REFOPS_OK && token_waits(&text);) {
         status = token_read(&text, &token, error);

@@ -9,9 +9,9 @@
 /* The key of a backward convolution that gives only its output's shape; else ROLE_COUNT. */
 static enum role shape_only_role(refops_op op)
 {
-    if (op == REFOPS_CONV_BACKWARD_DATA)
+    if (OPS[op].convolves && OPS[op].output == ROLE_SRC_GRAD)
         return ROLE_SRC;
-    return op == REFOPS_CONV_BACKWARD_FILTER ? ROLE_FILTER : ROLE_COUNT;
+    return OPS[op].output == ROLE_FILTER_GRAD ? ROLE_FILTER : ROLE_COUNT;
 }
 
 static bool takes_tensor(refops_op op, enum role role)
@@ -117,11 +117,11 @@ static refops_status find_outline(const struct case_data *data, struct outline *
                                   refops_error *error)
 {
     const refops_op op = data->spec.op;
-    if (op == REFOPS_ELEMWISE)
+    if (!op_is(op, OP_SLIDES))
         return missing(data, ROLE_A, error);
 
     const bool src_is_output =
-        op == REFOPS_CONV_BACKWARD_DATA ||
+        shape_only_role(op) == ROLE_SRC ||
         (data->inputs[ROLE_SRC].origin == ORIGIN_NONE && data->inputs[ROLE_SRC_GRAD].origin);
     const enum role image_role = src_is_output ? ROLE_SRC_GRAD : ROLE_SRC;
     struct view image, filter;
@@ -134,7 +134,7 @@ static refops_status find_outline(const struct case_data *data, struct outline *
     if (!OPS[op].convolves)
         return REFOPS_OK;
 
-    const bool filter_is_output = op == REFOPS_CONV_BACKWARD_FILTER;
+    const bool filter_is_output = shape_only_role(op) == ROLE_FILTER;
     const refops_tensor *tensor =
         &data->inputs[filter_is_output ? ROLE_FILTER_GRAD : ROLE_FILTER].tensor;
     status = filter_is_output ? REFOPS_OK : missing(data, ROLE_FILTER, error);
@@ -145,26 +145,6 @@ static refops_status find_outline(const struct case_data *data, struct outline *
     outline->filter_channels = filter.dims.size[AXIS_O];
     outline->bias_channels = src_is_output ? image.dims.size[AXIS_C] : outline->filter_channels;
     return REFOPS_OK;
-}
-
-static refops_status resolve(struct case_data *data, const struct case_params *params,
-                             refops_error *error)
-{
-    const struct op *op = &OPS[data->spec.op];
-    refops_call call = {.op = op->id,
-                        .conv = op->convolves ? &params->conv : NULL,
-                        .pool = op->pools ? &params->pool : NULL,
-                        .elemwise = op->id == REFOPS_ELEMWISE ? &params->elemwise : NULL,
-                        .options = &params->options};
-    const bool writes_index = op->id == REFOPS_POOL && params->pool.index != REFOPS_INDEX_NONE;
-    for (enum role role = 0; role < ROLE_COUNT; role++)
-        if (data->inputs[role].origin != ORIGIN_NONE || role == op->output ||
-            (role == ROLE_INDEX && writes_index))
-            call_set_tensor(&call, role, &data->inputs[role].tensor);
-    const refops_status status = problem_resolve(&data->problem, &call, error);
-    if (status != REFOPS_OK)
-        memset(&data->problem, 0, sizeof data->problem);
-    return status;
 }
 
 /* The problem deduces the shape of a tensor of rank 0, which must not happen to a real scalar. */
@@ -221,7 +201,6 @@ refops_status case_plan(struct case_data *data, const struct case_spec *spec,
         return no_memory(error, "the case");
 
     struct outline outline = {0};
-    struct case_params params;
     refops_status status = open_tensors(data, setup, error);
     if (status == REFOPS_OK)
         status = shape_output(data, error);
@@ -231,8 +210,6 @@ refops_status case_plan(struct case_data *data, const struct case_spec *spec,
         status = plan_types(data, error);
     if (status == REFOPS_OK && OPS[spec->op].convolves)
         status = plan_channels(data, setup, outline.filter_channels, error);
-    if (status == REFOPS_OK)
-        status = plan_params(data, &setup->run, outline.spatial_rank, &params, error);
     if (status != REFOPS_OK)
         return status;
 
@@ -241,7 +218,7 @@ refops_status case_plan(struct case_data *data, const struct case_spec *spec,
         bias->tensor.rank = 1;
         bias->tensor.shape[0] = outline.bias_channels;
     }
-    status = resolve(data, &params, error);
+    status = plan_problem(data, &setup->run, outline.spatial_rank, error);
     if (status == REFOPS_OK)
         status = check_scalars(data, error);
     if (status != REFOPS_OK)

@@ -1,3 +1,4 @@
+#include "case/format.h"
 #include "case/tokens.h"
 #include "case/values.h"
 
@@ -12,7 +13,7 @@ static bool repeats_default(const struct case_spec *spec, enum key key, const ch
     case KEY_STRIDE: return OPS[spec->op].convolves && strcmp(value, "1") == 0;
     case KEY_PAD:
     case KEY_POOL_PAD:
-        if (value_given(spec, key + 1)) /* its pad_end */
+        if (value_given(spec, key == KEY_PAD ? KEY_PAD_END : KEY_POOL_PAD_END))
             return false;
         break;
     case KEY_REQUANT:
@@ -29,8 +30,15 @@ static bool repeats_default(const struct case_spec *spec, enum key key, const ch
     return KEYS[key].preset && strcmp(value, KEYS[key].preset) == 0;
 }
 
-static void print_pair(FILE *stream, const char *name, const char *value, enum case_style style)
+static void print_key(FILE *stream, const struct case_spec *spec, enum key key,
+                      enum case_style style)
 {
+    if (key == KEY_FORMAT || !value_given(spec, key))
+        return;
+    const struct case_value text = value_text(spec, key);
+    const char *name = KEYS[key].name, *value = text.text;
+    if ((style == CASE_SHORT || style == CASE_SHELL) && repeats_default(spec, key, value))
+        return;
     if (!token_needs_quotes(value)) {
         fprintf(stream, " %s=%s", name, value);
         return;
@@ -39,6 +47,17 @@ static void print_pair(FILE *stream, const char *name, const char *value, enum c
     fprintf(stream, " %s=%s", name, shell_quote);
     token_write_quoted(stream, value, style == CASE_SHELL ? "'\\''" : "'");
     fputs(shell_quote, stream);
+}
+
+/* A built-in case's text seeds its fitting, so the order of its keys cannot change. */
+static enum key follower_in_suite(enum key key)
+{
+    switch (key) {
+    case KEY_SRC_SCALE: return KEY_FILTER_SCALE;
+    case KEY_SRC_ZERO: return KEY_FILTER_ZERO;
+    case KEY_DST_ZERO: return KEY_PER_CHANNEL;
+    default: return KEY_COUNT;
+    }
 }
 
 char *case_text(const struct case_spec *spec, enum case_style style)
@@ -50,13 +69,14 @@ char *case_text(const struct case_spec *spec, enum case_style style)
         return NULL;
     fputs(OPS[spec->op].name, stream);
     if (style == CASE_FULL)
-        fprintf(stream, " format=%d", CASE_FORMAT);
+        fprintf(stream, " format=%d", case_format(spec));
     for (enum key key = 0; key < KEY_COUNT; key++) {
-        if (key == KEY_FORMAT || !value_given(spec, key))
-            continue;
-        const struct case_value value = value_text(spec, key);
-        if (style == CASE_FULL || !repeats_default(spec, key, value.text))
-            print_pair(stream, KEYS[key].name, value.text, style);
+        const bool follows =
+            key == KEY_FILTER_SCALE || key == KEY_FILTER_ZERO || key == KEY_PER_CHANNEL;
+        if (style != CASE_SUITE || !follows)
+            print_key(stream, spec, key, style);
+        if (style == CASE_SUITE && follower_in_suite(key) != KEY_COUNT)
+            print_key(stream, spec, follower_in_suite(key), style);
     }
     if (fclose(stream) == 0)
         return text;

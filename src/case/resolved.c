@@ -1,4 +1,6 @@
 /* From a problem back to a case. */
+#include "case/fields.h"
+#include "case/format.h"
 #include "case/input.h"
 #include "case/values.h"
 #include "core/integer.h"
@@ -6,49 +8,16 @@
 #include <stdio.h>
 #include <string.h>
 
-static void set_number(struct case_spec *spec, enum key key, int64_t number)
+/* A key that is later than format 1 is left out at its default, so that it changes no folder. */
+static void describe_field(struct case_spec *spec, enum key key, const refops_call *params,
+                           int spatial_rank)
 {
-    if (key_applies(key, spec->op))
-        value_set_number(spec, key, number);
-}
-
-static void set_real(struct case_spec *spec, enum key key, double real)
-{
-    spec->settings[key] = (struct setting){.given = true, .real = real};
-}
-
-static void set_axes(struct case_spec *spec, enum key key, int spatial_rank, const int64_t *values)
-{
-    struct setting *setting = &spec->settings[key];
-    *setting = (struct setting){.given = true, .count = 1, .number = {values[0]}};
-    for (int axis = 1; axis < spatial_rank; axis++)
-        if (values[axis] != values[0])
-            setting->count = spatial_rank;
-    memcpy(setting->number, values, (size_t)setting->count * sizeof *values);
-}
-
-/* `stride` is followed by the keys for dilation, pad and pad_end. */
-static void set_window(struct case_spec *spec, enum key stride, int spatial_rank,
-                       const refops_axis axes[3])
-{
-    int64_t values[4][3] = {{0}};
-    for (int i = 0; i < spatial_rank; i++) {
-        const refops_axis *axis = &axes[3 - spatial_rank + i];
-        values[0][i] = axis->stride;
-        values[1][i] = axis->dilation;
-        values[2][i] = axis->pad_begin;
-        values[3][i] = axis->pad_end;
-    }
-    for (unsigned i = 0; i < 4; i++)
-        set_axes(spec, stride + i, spatial_rank, values[i]);
-}
-
-static void set_clamp(struct case_spec *spec, const refops_clamp *clamp)
-{
-    if (clamp->has_min)
-        set_real(spec, KEY_CLAMP_MIN, clamp->min);
-    if (clamp->has_max)
-        set_real(spec, KEY_CLAMP_MAX, clamp->max);
+    const double value = field_get(params, key);
+    const bool is_default = value == 0 || value == key_default(key);
+    if (KEYS[key].kind == VALUE_AXES)
+        value_set_axes(spec, key, spatial_rank, field_axes(params, key));
+    else if (!is_default || (!key_is_real(key) && format_of_value(spec->op, key, value) == 1))
+        value_set(spec, key, value);
 }
 
 static void set_file(struct case_spec *spec, enum key key)
@@ -57,68 +26,44 @@ static void set_file(struct case_spec *spec, enum key key)
     snprintf(spec->sources[key].path, CASE_PATH_SIZE, "%s.npy", KEYS[key].name);
 }
 
-static void set_channels(struct case_spec *spec, enum key key, const void *array, double number)
+static void describe_quant(struct case_spec *spec, const struct conv *conv)
 {
-    if (array)
-        set_file(spec, key);
-    else
-        spec->sources[key] = (struct source){.kind = SOURCE_NUMBER, .number = number};
-}
-
-static void describe_quant(struct case_spec *spec, const refops_quant *quant)
-{
-    set_number(spec, KEY_SRC_ZERO, quant->src_zero);
-    set_number(spec, KEY_DST_ZERO, quant->dst_zero);
-    set_number(spec, KEY_REQUANT, quant->requant);
-    set_channels(spec, KEY_FILTER_ZERO, quant->filter_zeros, quant->filter_zero);
+    static const enum key OF_INTEGERS[] = {KEY_SRC_ZERO, KEY_FILTER_ZERO, KEY_DST_ZERO,
+                                           KEY_REQUANT};
+    const refops_quant *quant = &conv->params.quant;
+    if (conv->direction != CONV_FORWARD || !conv->src.type->is_integer)
+        for (size_t i = 0; i < COUNT_OF(OF_INTEGERS); i++)
+            value_clear(spec, OF_INTEGERS[i]);
+    if (quant->dst_scale == 0 && quant->src_scale == 1)
+        value_clear(spec, KEY_SRC_SCALE);
+    if (quant->dst_scale == 0 && quant->filter_scale == 1)
+        value_clear(spec, KEY_FILTER_SCALE);
+    if (quant->filter_scales)
+        set_file(spec, KEY_FILTER_SCALE);
+    if (quant->filter_zeros)
+        set_file(spec, KEY_FILTER_ZERO);
     if (quant->multipliers) {
         set_file(spec, KEY_MULTIPLIER);
         set_file(spec, KEY_SHIFT);
     }
-    /* A scale of 0 stands for the default. */
-    const bool scaled = quant->dst_scale != 0;
-    if (scaled)
-        set_real(spec, KEY_DST_SCALE, quant->dst_scale);
-    if (quant->src_scale != 0 && (scaled || quant->src_scale != 1))
-        set_real(spec, KEY_SRC_SCALE, quant->src_scale);
-    if (quant->filter_scales || (quant->filter_scale != 0 && (scaled || quant->filter_scale != 1)))
-        set_channels(spec, KEY_FILTER_SCALE, quant->filter_scales, quant->filter_scale);
 }
 
-static void describe_conv(struct case_spec *spec, const struct conv *conv,
-                          const refops_geometry *geometry)
+static void describe_pool(struct case_spec *spec, const refops_pool_params *pool)
 {
-    set_window(spec, KEY_STRIDE, conv->spatial_rank, geometry->conv);
-    set_number(spec, KEY_GROUPS, conv->groups);
-    set_number(spec, KEY_FLIP, conv->params.flip != 0);
-    set_number(spec, KEY_ACT, conv->params.act);
-    set_clamp(spec, &conv->params.clamp);
-    if (conv->direction == CONV_FORWARD && conv->src.type->is_integer)
-        describe_quant(spec, &conv->params.quant);
-}
-
-static void describe_pool(struct case_spec *spec, const struct pool *pool,
-                          const refops_geometry *geometry)
-{
-    const bool fused = OPS[spec->op].convolves;
-    set_number(spec, fused ? KEY_POOL_MODE : KEY_MODE, pool->params.mode);
-    set_number(spec, fused ? KEY_POOL_CEIL : KEY_CEIL, pool->params.ceil != 0);
-    set_axes(spec, fused ? KEY_POOL_WINDOW : KEY_WINDOW, pool->spatial_rank, pool->params.window);
-    set_window(spec, fused ? KEY_POOL_STRIDE : KEY_STRIDE, pool->spatial_rank, geometry->pool);
-    set_clamp(spec, &pool->params.clamp);
-    if (pool->params.mode == REFOPS_POOL_MAX) {
-        set_number(spec, KEY_INDEX, pool->params.index);
-        set_number(spec, KEY_TIES, pool->params.ties);
+    value_set_clamp(spec, &pool->clamp);
+    if (pool->mode != REFOPS_POOL_MAX) {
+        value_clear(spec, KEY_INDEX);
+        value_clear(spec, KEY_TIES);
     }
-    if (!fused && pool->params.zero != 0)
-        set_number(spec, KEY_SRC_ZERO, pool->params.zero);
+    if (!OPS[spec->op].convolves && pool->zero == 0)
+        value_clear(spec, KEY_SRC_ZERO);
 }
 
 static void describe_tensor(struct case_spec *spec, enum role role, const struct view *view)
 {
     const enum key dtype = dtype_key_of(role);
-    if (!value_given(spec, dtype))
-        set_number(spec, dtype, view->type->id);
+    if (!value_given(spec, dtype) && key_applies(dtype, spec->op))
+        value_set_number(spec, dtype, view->type->id);
     if (view->layout.rank && role != ROLE_RESIDUAL && role != ROLE_INDEX)
         value_set_layout(spec, layout_key_of(role), &view->layout);
 
@@ -130,47 +75,41 @@ static void describe_tensor(struct case_spec *spec, enum role role, const struct
         spec->sources[role] = (struct source){.kind = SOURCE_SHAPE, .shape = view->stored};
 }
 
-static void describe(struct case_spec *spec, const struct problem *problem)
+void case_describe(struct case_spec *spec, const struct problem *problem)
 {
     memset(spec, 0, sizeof *spec);
     spec->op = problem->op->id;
     for (enum role role = 0; role < ROLE_COUNT; role++)
         if (problem_view(problem, role))
             describe_tensor(spec, role, problem_view(problem, role));
-    if (spec->op == REFOPS_ELEMWISE) {
-        set_number(spec, KEY_FN, problem->elemwise.params.fn);
-    } else {
-        const refops_geometry geometry = problem_geometry(problem);
-        if (problem->op->convolves)
-            describe_conv(spec, &problem->conv, &geometry);
-        if (problem->op->pools)
-            describe_pool(spec, &problem->pool, &geometry);
+    const refops_call params = params_of_problem(problem);
+    const int spatial_rank = problem_geometry(problem).spatial_rank;
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (key_has_field(key, spec->op) && key_applies(key, spec->op))
+            describe_field(spec, key, &params, spatial_rank);
+    if (problem->op->convolves) {
+        value_set_clamp(spec, &problem->conv.params.clamp);
+        describe_quant(spec, &problem->conv);
     }
-    const refops_options *options = &problem->options;
-    set_number(spec, KEY_NAN, options->nan);
-    set_number(spec, KEY_ROUND, options->round);
-    set_number(spec, KEY_MATH, options->math);
-    set_number(spec, KEY_ACC, options->acc);
-    set_number(spec, KEY_OPERANDS, options->operands);
-    set_number(spec, KEY_FTZ, options->ftz != 0);
-    set_number(spec, KEY_TRANSFORM, options->transform);
+    if (problem->op->pools)
+        describe_pool(spec, &problem->pool.params);
 }
 
-/* Keeps what the problem does not know, or knows only after rounding. */
-static void keep_from(struct case_spec *resolved, const struct case_spec *given, enum key first,
-                      enum key last)
+static void keep(struct case_spec *resolved, const struct case_spec *given, enum key key)
 {
-    for (enum key key = first; key <= last; key++)
-        if (given->settings[key].given)
-            resolved->settings[key] = given->settings[key];
+    if (given->settings[key].given)
+        resolved->settings[key] = given->settings[key];
 }
 
 void case_resolved(const struct case_data *data, bool as_folder, struct case_spec *resolved)
 {
+    /* What the problem does not know, or knows only after rounding. */
+    static const enum key KEPT[] = {KEY_CLAMP_MIN, KEY_CLAMP_MAX, KEY_SRC_SCALE,
+                                    KEY_DST_SCALE, KEY_SRC_ZERO,  KEY_DST_ZERO};
     const struct case_spec *given = &data->spec;
-    describe(resolved, &data->problem);
-    keep_from(resolved, given, KEY_CLAMP_MIN, KEY_CLAMP_MAX);
-    keep_from(resolved, given, KEY_SRC_SCALE, KEY_DST_ZERO);
+    case_describe(resolved, &data->problem);
+    for (size_t i = 0; i < COUNT_OF(KEPT); i++)
+        keep(resolved, given, KEPT[i]);
 
     bool generates = value_number(given, KEY_PER_CHANNEL);
     for (enum role role = 0; (int)role < TENSOR_KEY_COUNT; role++) {
@@ -181,9 +120,11 @@ void case_resolved(const struct case_data *data, bool as_folder, struct case_spe
             resolved->sources[role] = given->sources[role];
     }
     if (generates) { /* in a folder, these record where the files came from */
-        set_number(resolved, KEY_DATA, data->recipe.kind);
-        set_number(resolved, KEY_SEED, (int64_t)data->recipe.seed);
-        keep_from(resolved, given, KEY_FILTER_BITS, as_folder ? KEY_FILTER_BITS : KEY_PER_CHANNEL);
+        value_set_number(resolved, KEY_DATA, data->recipe.kind);
+        value_set_number(resolved, KEY_SEED, (int64_t)data->recipe.seed);
+        keep(resolved, given, KEY_FILTER_BITS);
+        if (!as_folder)
+            keep(resolved, given, KEY_PER_CHANNEL);
     }
     for (enum key key = KEY_FILTER_SCALE; (int)key < SOURCE_KEY_COUNT && !as_folder; key++) {
         const struct case_input *array = channel_input(data, key);
@@ -206,7 +147,7 @@ static bool has_text(const struct case_spec *spec, enum key key, const char *tex
 /* Drops keys whose defaults follow from the others, as far as that is plain to see. */
 static void drop_implied(struct case_spec *spec)
 {
-    const bool by_data = spec->op == REFOPS_CONV_BACKWARD_DATA;
+    const bool by_data = OPS[spec->op].convolves && OPS[spec->op].output == ROLE_SRC_GRAD;
     const enum key followers[][2] = {
         {KEY_PAD_END, KEY_PAD},
         {KEY_POOL_PAD_END, KEY_POOL_PAD},
@@ -219,8 +160,8 @@ static void drop_implied(struct case_spec *spec)
     };
     for (size_t i = 0; i < COUNT_OF(followers); i++) {
         const enum key key = followers[i][0];
-        const bool may_be_i32 =
-            OPS[spec->op].convolves && (has_text(spec, key, "i8") || has_text(spec, key, "u8"));
+        const bool may_be_i32 = OPS[spec->op].convolves && KEYS[key].kind == VALUE_DTYPE &&
+                                is_narrow_integer((refops_dtype)value_number(spec, key));
         if (is_same(spec, key, followers[i][1]) && !may_be_i32)
             value_clear(spec, key);
     }
@@ -240,15 +181,6 @@ static void drop_implied(struct case_spec *spec)
 
 void case_of_problem(struct case_spec *spec, const struct problem *problem)
 {
-    describe(spec, problem);
+    case_describe(spec, problem);
     drop_implied(spec);
-}
-
-refops_status case_of_call(struct case_spec *spec, const refops_call *call, refops_error *error)
-{
-    struct problem problem;
-    const refops_status status = problem_resolve(&problem, call, error);
-    if (status == REFOPS_OK)
-        case_of_problem(spec, &problem);
-    return status;
 }

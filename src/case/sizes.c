@@ -3,12 +3,6 @@
 #include "core/integer.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-static bool has_shape(const struct case_spec *spec, enum role role)
-{
-    return (int)role < TENSOR_KEY_COUNT && spec->sources[role].kind == SOURCE_SHAPE;
-}
 
 static const char *layout_text(const struct case_spec *spec, enum role role)
 {
@@ -21,42 +15,6 @@ static refops_status image_layout(const char *text, int spatial_rank, struct lay
 {
     *layout = layout_default_image(spatial_rank);
     return text ? layout_parse(text, LAYOUT_IMAGE, "layout", layout, error) : REFOPS_OK;
-}
-
-/* A view without data of a tensor that has a shape and a layout. */
-static refops_status shaped_view(const struct case_spec *spec, enum role role, struct view *view,
-                                 refops_error *error)
-{
-    const struct shape *shape = &spec->sources[role].shape;
-    refops_tensor tensor = {.rank = shape->rank, .layout = layout_text(spec, role)};
-    memcpy(tensor.shape, shape->size, sizeof tensor.shape);
-    if (role != ROLE_FILTER)
-        return view_of_image(view, role, &tensor, error);
-
-    const int rank = has_shape(spec, ROLE_SRC) ? spec->sources[ROLE_SRC].shape.rank : shape->rank;
-    struct layout image;
-    const refops_status status = image_layout(value_layout(spec, KEY_LAYOUT),
-                                              (int)min64(max64(rank - 2, 1), 3), &image, error);
-    return status == REFOPS_OK ? view_of_filter(view, role, &tensor, &image, error) : status;
-}
-
-refops_status case_get_sizes(const struct case_spec *spec, enum role role, struct shape *sizes,
-                             refops_error *error)
-{
-    if (!has_shape(spec, role))
-        return bad_input(error, "%s is not given as a shape", role_name(role));
-    *sizes = spec->sources[role].shape;
-    if (!role_layout_key(role))
-        return REFOPS_OK;
-    struct view view;
-    const refops_status status = shaped_view(spec, role, &view, error);
-    if (status != REFOPS_OK)
-        return status;
-    const int spatial_rank = view.layout.spatial_rank;
-    *sizes = (struct shape){2 + spatial_rank, {view.dims.size[AXIS_N], view.dims.size[AXIS_C]}};
-    for (int axis = 0; axis < spatial_rank; axis++)
-        sizes->size[2 + axis] = view.dims.size[LOGICAL_RANK - spatial_rank + axis];
-    return REFOPS_OK;
 }
 
 static refops_status layout_for(const struct case_spec *spec, enum role role, int spatial_rank,
@@ -112,49 +70,4 @@ refops_status case_set_sizes(struct case_spec *spec, enum role role, const struc
     if (status == REFOPS_OK)
         spec->sources[role] = (struct source){.kind = SOURCE_SHAPE, .shape = stored};
     return status;
-}
-
-/* If the filter has a g axis, says so in `groups`, and returns its whole layout. */
-static bool spell_groups(struct case_spec *spec, struct layout *layout)
-{
-    struct view filter;
-    if (!has_shape(spec, ROLE_FILTER) ||
-        shaped_view(spec, ROLE_FILTER, &filter, NULL) != REFOPS_OK || !view_groups(&filter))
-        return false;
-    if (!value_given(spec, KEY_GROUPS))
-        value_set_number(spec, KEY_GROUPS, view_groups(&filter));
-    *layout = filter.layout;
-    return true;
-}
-
-refops_status case_set_layout(struct case_spec *spec, const char *key, const char *layout,
-                              refops_error *error)
-{
-    struct case_spec changed = *spec;
-    struct layout grouped;
-    spell_groups(&changed, &grouped);
-    case_unset(&changed, key);
-    refops_status status = layout ? case_set(&changed, key, layout, error) : REFOPS_OK;
-    for (enum role role = 0; status == REFOPS_OK && (int)role < TENSOR_KEY_COUNT; role++) {
-        struct shape sizes;
-        if (!has_shape(spec, role))
-            continue;
-        status = case_get_sizes(spec, role, &sizes, error);
-        if (status == REFOPS_OK)
-            status = case_set_sizes(&changed, role, &sizes, error);
-    }
-    if (status == REFOPS_OK)
-        *spec = changed;
-    return status;
-}
-
-void case_loosen(struct case_spec *spec)
-{
-    static const enum role DEDUCED[] = {ROLE_BIAS, ROLE_RESIDUAL, ROLE_DST_GRAD};
-    for (size_t i = 0; i < COUNT_OF(DEDUCED); i++)
-        if (has_shape(spec, DEDUCED[i]))
-            spec->sources[DEDUCED[i]] = (struct source){.kind = SOURCE_AUTO};
-    struct layout grouped;
-    if (spell_groups(spec, &grouped))
-        value_set_layout(spec, KEY_FILTER_LAYOUT, &grouped);
 }

@@ -6,7 +6,7 @@
 #include "case/keys.h"
 #include "op/problem.h"
 
-enum { CASE_FORMAT = 1, CASE_PATH_SIZE = 1024, CASE_VALUE_SIZE = CASE_PATH_SIZE + 256 };
+enum { CASE_PATH_SIZE = 1024, CASE_VALUE_SIZE = CASE_PATH_SIZE + 256 };
 
 enum source_kind {
     SOURCE_NONE,
@@ -38,7 +38,7 @@ struct case_spec {
     refops_op op;
     struct source sources[SOURCE_KEY_COUNT];
     char layouts[LAYOUT_KEY_COUNT][LAYOUT_NAME_SIZE]; /* spelt in full; empty if not given */
-    struct setting settings[KEY_COUNT];
+    struct setting settings[MAX_KEYS];
 };
 
 /* parse.c. Relative paths are taken from `folder`, or from the working directory if it is NULL. */
@@ -70,7 +70,6 @@ refops_status case_apply(struct case_spec *spec, const char *text, bool skip_for
 
 refops_status case_set(struct case_spec *spec, const char *key, const char *value,
                        refops_error *error);
-void case_unset(struct case_spec *spec, const char *key);
 bool case_has(const struct case_spec *spec, const char *key);
 
 struct case_value {
@@ -81,36 +80,27 @@ struct case_value {
  * else "". case_resolved (data.h) gives a spec in which the other defaults are set too. */
 struct case_value case_get(const struct case_spec *spec, const char *key);
 
+/* What the key takes, for help and messages: "max, avg or avg_exclude_pad". */
+struct key_text key_values(enum key key);
+
 /* print.c */
 
 enum case_style {
     CASE_SHORT, /* without keys that only repeat a default */
     CASE_SHELL, /* the same, quoted for a POSIX shell */
-    CASE_FULL   /* format=1 and every key that is set */
+    CASE_FULL,  /* the format and every key that is set */
+    CASE_SUITE  /* every key that is set, with the quantisation keys of one tensor after another */
 };
 
 /* One line without its newline, to be freed; NULL if out of memory. It parses to the same case. */
 char *case_text(const struct case_spec *spec, enum case_style style);
 
-/* sizes.c: the sizes of tensors that are given as shapes, whatever their layouts.
+/* sizes.c: gives a tensor a shape by its logical sizes.
  *
  * `sizes` is N,C,[D,][H,]W for an image and O,I,[D,][H,]W for a filter, where O counts the output
- * channels of all groups and I the input channels of one. Any other tensor's are its shape. */
-
-refops_status case_get_sizes(const struct case_spec *spec, enum role role, struct shape *sizes,
-                             refops_error *error);
-
-/* Stores them in the case's layout. For a filter, set `groups` and the size of src first. */
+ * channels of all groups and I the input channels of one. Any other tensor's are its shape.
+ * They are stored in the case's layout, so set that first; and for a filter, `groups`. */
 refops_status case_set_sizes(struct case_spec *spec, enum role role, const struct shape *sizes,
                              refops_error *error);
-
-/* Sets "layout", "dst_layout" or "filter_layout" (NULL unsets it) and reorders the shapes, so that
- * the logical sizes stay. A failure leaves the spec as it was. */
-refops_status case_set_layout(struct case_spec *spec, const char *key, const char *layout,
-                              refops_error *error);
-
-/* The same case, written so that sizes can be changed one at a time: a generated bias, residual
- * or dst_grad becomes `auto`, and a filter's g axis is spelt in `filter_layout` and `groups`. */
-void case_loosen(struct case_spec *spec);
 
 #endif

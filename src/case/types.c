@@ -104,7 +104,8 @@ static refops_status settle_output(struct typing *typing, enum role role,
 static const struct dtype *wished_output(const struct typing *typing, const struct op *op)
 {
     const struct dtype *type = declared(typing, op->output);
-    return op->convolves && op->output != ROLE_DST && type && type->bytes == 1 ? NULL : type;
+    return op->convolves && op->output != ROLE_DST && type && is_narrow_integer(type->id) ? NULL
+                                                                                          : type;
 }
 
 static refops_status settle_operator(struct typing *typing, const struct op *op)

@@ -1,5 +1,6 @@
 #include "case/values.h"
 
+#include "case/format.h"
 #include "case/words.h"
 #include "core/error.h"
 #include "core/integer.h"
@@ -44,16 +45,57 @@ static const char *likely_word(const char *text, const char *const *words)
     return word_nearest(text, words);
 }
 
+static int64_t most_of(enum key key)
+{
+    return key == KEY_FORMAT ? format_newest() : KEYS[key].most;
+}
+
+struct key_text key_values(enum key key)
+{
+    const struct key_row *row = &KEYS[key];
+    struct key_text values = {""};
+    const char *fixed = "";
+    switch (row->kind) {
+    case VALUE_DTYPE:
+    case VALUE_WORD:
+        if (key == KEY_INDEX_DTYPE)
+            return (struct key_text){"i64, i32, u8, u16, u32 or u64"};
+        words_join(values.text, sizeof values.text, names_list(key_names(key)).words);
+        return values;
+    case VALUE_INTEGER:
+        snprintf(values.text, sizeof values.text, "an integer from %" PRId64 " to %" PRId64,
+                 row->least, most_of(key));
+        return values;
+    case VALUE_AXES:
+        snprintf(values.text, sizeof values.text,
+                 "an integer from %" PRId64 ", or one per spatial axis (2x1)%s", row->least,
+                 row->words.list ? "; same or same_lower" : "");
+        return values;
+    case VALUE_TENSOR: fixed = "a shape (1x3x8x8), FILE.npy or FILE.bin:SHAPE"; break;
+    case VALUE_CHANNELS:
+        fixed = key == KEY_FILTER_SCALE ? "a positive f32 number, or a file of one per channel"
+                                        : "an i32 number, or a file of one per channel";
+        break;
+    case VALUE_LAYOUT:
+        fixed = key == KEY_FILTER_LAYOUT ? "oihw, ohwi, hwio, goihw, oihw4i4o, ..."
+                                         : "nchw, nhwc, ncdhw, nchw4c, ...";
+        break;
+    case VALUE_FLAG: fixed = "0 or 1"; break;
+    case VALUE_SCALE: fixed = "a positive f32 number"; break;
+    case VALUE_REAL: fixed = "a number"; break;
+    }
+    snprintf(values.text, sizeof values.text, "%s", fixed);
+    return values;
+}
+
 static refops_status bad_value(enum key key, const char *text, refops_error *error)
 {
     const struct key_row *row = &KEYS[key];
     const char *nearest = likely_word(text, names_list(row->words).words);
-    const bool is_real =
-        row->kind == VALUE_SCALE || row->kind == VALUE_REAL || key == KEY_FILTER_SCALE;
     char hint[96] = "";
     if (nearest)
         snprintf(hint, sizeof hint, ". Did you mean %s?", nearest);
-    else if (is_real && strchr(text, ','))
+    else if (key_is_real(key) && strchr(text, ','))
         snprintf(hint, sizeof hint, ", with a decimal point and no comma");
     else if (*text == '{')
         snprintf(hint, sizeof hint, ". Sweeps belong in suite files");
@@ -63,7 +105,7 @@ static refops_status bad_value(enum key key, const char *text, refops_error *err
 
 static bool in_range(enum key key, int64_t number)
 {
-    return number >= KEYS[key].least && number <= KEYS[key].most;
+    return number >= KEYS[key].least && number <= most_of(key);
 }
 
 static bool read_scale(const char *text, double *scale)
@@ -94,30 +136,20 @@ static bool read_axes(enum key key, const char *text, struct setting *setting)
     return true;
 }
 
-static bool read_dtype(enum key key, const char *text, int64_t *id)
-{
-    for (*id = REFOPS_F32; *id <= DTYPE_LAST; ++*id) {
-        const struct dtype *type = dtype_of((refops_dtype)*id);
-        if (word_equals(our_type_name(text), type->name))
-            return key == KEY_INDEX_DTYPE ? type->is_index : type->is_operand;
-    }
-    return false;
-}
-
 static bool read_setting(enum key key, const char *text, struct setting *setting)
 {
     static const char *const FLAGS[] = {"0", "1", "false", "true", "no", "yes", "off", "on", NULL};
     int64_t *number = &setting->number[0];
     switch (KEYS[key].kind) {
+    case VALUE_DTYPE:
     case VALUE_WORD:
-        *number = name_find(text, KEYS[key].words);
+        *number = name_find(text, key_names(key));
         if (*number < 0)
-            *number = name_find(our_type_name(text), KEYS[key].words);
+            *number = name_find(our_type_name(text), key_names(key));
         return *number >= 0;
     case VALUE_FLAG: *number = word_find(text, FLAGS) % 2; return *number >= 0;
     case VALUE_INTEGER: return read_integer(text, number) && in_range(key, *number);
     case VALUE_AXES: return read_axes(key, text, setting);
-    case VALUE_DTYPE: return read_dtype(key, text, number);
     case VALUE_SCALE: return read_scale(text, &setting->real);
     default: return read_real(text, &setting->real);
     }
@@ -288,6 +320,43 @@ void value_clear(struct case_spec *spec, enum key key)
         spec->settings[key] = (struct setting){0};
 }
 
+double value_real(const struct case_spec *spec, enum key key)
+{
+    if ((int)key < SOURCE_KEY_COUNT)
+        return spec->sources[key].number;
+    return key_is_real(key) ? spec->settings[key].real : (double)value_number(spec, key);
+}
+
+void value_set(struct case_spec *spec, enum key key, double value)
+{
+    if (KEYS[key].kind == VALUE_TENSOR)
+        spec->sources[key] = (struct source){.kind = SOURCE_AUTO};
+    else if (KEYS[key].kind == VALUE_CHANNELS)
+        spec->sources[key] = (struct source){.kind = SOURCE_NUMBER, .number = value};
+    else if (key_is_real(key))
+        spec->settings[key] = (struct setting){.given = true, .real = value};
+    else
+        value_set_number(spec, key, (int64_t)value);
+}
+
+void value_set_axes(struct case_spec *spec, enum key key, int count, const int64_t *values)
+{
+    struct setting *setting = &spec->settings[key];
+    *setting = (struct setting){.given = true, .count = 1};
+    for (int axis = 1; axis < count; axis++)
+        if (values[axis] != values[0])
+            setting->count = count;
+    memcpy(setting->number, values, (size_t)setting->count * sizeof *values);
+}
+
+void value_set_clamp(struct case_spec *spec, const refops_clamp *clamp)
+{
+    if (clamp->has_min)
+        value_set(spec, KEY_CLAMP_MIN, clamp->min);
+    if (clamp->has_max)
+        value_set(spec, KEY_CLAMP_MAX, clamp->max);
+}
+
 const char *value_layout(const struct case_spec *spec, enum key key)
 {
     const char *name = spec->layouts[key - KEY_LAYOUT];
@@ -328,13 +397,6 @@ refops_status case_set(struct case_spec *spec, const char *key, const char *valu
     enum key found;
     const refops_status status = key_find(key, spec->op, &found, error);
     return status == REFOPS_OK ? value_parse(spec, found, value, NULL, error) : status;
-}
-
-void case_unset(struct case_spec *spec, const char *key)
-{
-    const enum key found = key_named(key);
-    if (found < KEY_COUNT)
-        value_clear(spec, found);
 }
 
 bool case_has(const struct case_spec *spec, const char *key)

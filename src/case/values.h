@@ -1,4 +1,4 @@
-/* One key's value in a case, for the rest of src/case/. */
+/* One key's value in a case, by its enumerator and as a number. */
 #ifndef REFOPS_CASE_VALUES_H
 #define REFOPS_CASE_VALUES_H
 
@@ -25,12 +25,34 @@ static inline void value_set_number(struct case_spec *spec, enum key key, int64_
     spec->settings[key] = (struct setting){.given = true, .number = {number}};
 }
 
+/* Of `pad` or `pool_pad`. */
+static inline refops_padding value_padding(const struct case_spec *spec, enum key key)
+{
+    return spec->settings[key].count ? REFOPS_PAD_EXPLICIT
+                                     : (refops_padding)value_number(spec, key);
+}
+
+/* Of any key that holds one number, real or not. A tensor is set to `auto`. */
+double value_real(const struct case_spec *spec, enum key key);
+void value_set(struct case_spec *spec, enum key key, double value);
+
+void value_set_clamp(struct case_spec *spec, const refops_clamp *clamp);
+
+/* Equal values become one. */
+void value_set_axes(struct case_spec *spec, enum key key, int count, const int64_t *values);
+
 /* NULL if the key is not given. */
 const char *value_layout(const struct case_spec *spec, enum key key);
 void value_set_layout(struct case_spec *spec, enum key key, const struct layout *layout);
 
 /* The key that gives a role's layout; KEY_COUNT for a role that has none. */
 enum key layout_key_of(enum role role);
+
+/* An integer type that has a zero point, and whose sums need a wider one. */
+static inline bool is_narrow_integer(refops_dtype id)
+{
+    return dtype_of(id)->is_integer && dtype_of(id)->highest < INT32_MAX;
+}
 
 /* "f32" for "float32" and the like; any other text as it is. */
 const char *our_type_name(const char *text);

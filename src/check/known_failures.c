@@ -126,7 +126,7 @@ void known_failures_free(struct known_failures *known)
     for (size_t i = 0; i < known->count; i++) {
         struct known_failure *entry = &known->entries[i];
         for (size_t choice = 0; choice < entry->pattern_count; choice++)
-            for (int key = 0; key < KEY_COUNT; key++)
+            for (enum key key = 0; key < KEY_COUNT; key++)
                 free(entry->patterns[choice].values[key]);
         free(entry->patterns);
         free(entry->text);

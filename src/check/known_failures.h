@@ -8,7 +8,7 @@
 /* One choice of a line's sweeps: an operator and the keys that it gives. */
 struct case_pattern {
     refops_op op;
-    char *values[KEY_COUNT]; /* NULL: any */
+    char *values[MAX_KEYS]; /* NULL: any */
 };
 
 /* One line of the file. */

@@ -1,3 +1,4 @@
+#include "case/format.h"
 #include "cli/cli.h"
 
 #include "io/file.h"
@@ -64,7 +65,7 @@ static int dispatch(int argc, char **argv)
         return EXIT_BAD_INPUT;
     }
     if (strcmp(argv[1], "--version") == 0) {
-        printf("refops %s (case format %d)\n", REFOPS_VERSION, CASE_FORMAT);
+        printf("refops %s (case format %d)\n", REFOPS_VERSION, format_newest());
         return EXIT_ACCEPTED;
     }
     if (!is_help(argv[1]) && strcmp(argv[1], "help") != 0)

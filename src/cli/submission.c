@@ -62,13 +62,11 @@ static refops_status check_override(const char *pair, refops_error *error)
     enum key key = key_named(name);
     if (key == KEY_COUNT)
         return key_find(name, REFOPS_CONV, &key, error);
-    if (KEYS[key].is_allowance || key == KEY_TIES || key == KEY_NAN || key == KEY_ROUND ||
-        key == KEY_REQUANT || key == KEY_MATH)
+    if (KEYS[key].class == CLASS_ALLOWANCE || KEYS[key].class == CLASS_CONVENTION)
         return REFOPS_OK;
-    return bad_input(error,
-                     "%s: a folder's case.txt settles this key. After a folder may stand acc, "
-                     "operands, ftz, transform, ties, nan, round, requant and math",
-                     pair);
+    const struct key_list keys = kernel_keys();
+    return bad_input(error, "%s: a folder's case.txt settles this key. After a folder may stand %s",
+                     pair, key_list_text(&keys, " and ").text);
 }
 
 static bool is_array_file(const char *path)

@@ -27,6 +27,29 @@ static refops_status check_numbers(const struct window_request *request, const r
     return REFOPS_OK;
 }
 
+int64_t axis_extent(const refops_axis *axis)
+{
+    return (axis->taps - 1) * axis->dilation + 1;
+}
+
+void axis_pad_same(refops_axis *axis, refops_padding padding)
+{
+    const int64_t outputs = ceil_div(axis->input, axis->stride);
+    const int64_t total = max64((outputs - 1) * axis->stride + axis_extent(axis) - axis->input, 0);
+    axis->pad_begin = padding == REFOPS_PAD_SAME ? total / 2 : total - total / 2;
+    axis->pad_end = total - axis->pad_begin;
+}
+
+int64_t axis_count_outputs(const refops_axis *axis, bool ceil)
+{
+    const int64_t room = axis->pad_begin + axis->input + axis->pad_end - axis_extent(axis);
+    if (!ceil)
+        return floor_div(room, axis->stride) + 1;
+    /* A last window that would start past the image is dropped. */
+    const int64_t last = ceil_div(room, axis->stride);
+    return axis_input(axis, last, 0) >= axis->input ? last : last + 1;
+}
+
 static refops_status resolve_axis(const struct window_request *request, refops_axis *axis,
                                   char letter, refops_error *error)
 {
@@ -34,31 +57,19 @@ static refops_status resolve_axis(const struct window_request *request, refops_a
     if (status != REFOPS_OK)
         return status;
 
-    const int64_t extent = (axis->taps - 1) * axis->dilation + 1;
     if (request->padding != REFOPS_PAD_EXPLICIT) {
-        const int64_t outputs = ceil_div(axis->input, axis->stride);
-        const int64_t total = max64((outputs - 1) * axis->stride + extent - axis->input, 0);
-        if (total > MAX_WINDOW_NUMBER)
+        axis_pad_same(axis, request->padding);
+        if (axis->pad_begin + axis->pad_end > MAX_WINDOW_NUMBER)
             return bad_input(error, "%spad: 'same' needs more than 2^31 - 1 cells on axis %c",
                              request->key_prefix, letter);
-        axis->pad_begin = request->padding == REFOPS_PAD_SAME ? total / 2 : total - total / 2;
-        axis->pad_end = total - axis->pad_begin;
     }
-
-    const int64_t padded = axis->pad_begin + axis->input + axis->pad_end;
-    if (request->ceil) {
-        axis->output = ceil_div(padded - extent, axis->stride) + 1;
-        if (axis->output > 0 && axis_input(axis, axis->output - 1, 0) >= axis->input)
-            axis->output--;
-    } else {
-        axis->output = floor_div(padded - extent, axis->stride) + 1;
-    }
+    axis->output = axis_count_outputs(axis, request->ceil);
     if (axis->output < 1)
         return bad_input(error,
                          "%s%s: it spans %" PRId64 " on axis %c, but the padded input has only "
                          "%" PRId64 "; shrink it or add %spad",
-                         request->key_prefix, request->taps_key, extent, letter, padded,
-                         request->key_prefix);
+                         request->key_prefix, request->taps_key, axis_extent(axis), letter,
+                         axis->pad_begin + axis->input + axis->pad_end, request->key_prefix);
     return REFOPS_OK;
 }
 

@@ -30,6 +30,15 @@ void window_write_back(const refops_axis *d, const refops_axis *h, const refops_
                        int spatial_rank, int64_t *stride, int64_t *dilation, int64_t *pad_begin,
                        int64_t *pad_end);
 
+/* The cells from the first tap to the last. */
+int64_t axis_extent(const refops_axis *axis);
+
+/* Sets the padding that gives ceil(input / stride) outputs. */
+void axis_pad_same(refops_axis *axis, refops_padding padding);
+
+/* Less than 1 if the window does not fit. */
+int64_t axis_count_outputs(const refops_axis *axis, bool ceil);
+
 /* The input coordinate under tap k of output o. It may lie in the padding. */
 int64_t axis_input(const refops_axis *axis, int64_t o, int64_t k);
 

@@ -39,12 +39,6 @@ void draft_set_sizes(struct draft *draft, const refops_geometry *geometry);
 /* Adds the case, or else the reason why there is none. */
 void import_add(struct import *import, struct draft *draft);
 
-/* How many input cells a window reaches over. */
-static inline int64_t axis_extent(const refops_axis *axis)
-{
-    return (axis->taps - 1) * axis->dilation + 1;
-}
-
 /* A transposed convolution is the backward pass of the one that has its two ends exchanged.
  * These give that one's geometry, and the pass of it that a pass of the transposed one is. */
 void exchange_ends(refops_geometry *geometry);

@@ -1,7 +1,11 @@
 /* Kernels branch on common shapes (3x3, stride 2, depthwise) and break at uncommon ones, so about
- * half the cases have the windows of real networks and half have every number drawn alone. */
+ * half the cases have the windows of real networks and half have every number drawn alone.
+ *
+ * The lists here are those of format 1, and stay so, that a seed may keep its cases. Fitting draws
+ * what came later, for the backends that ask for it. */
 #include "generate/random_case.h"
 
+#include "case/values.h"
 #include "data/generate.h"
 
 #include <math.h>
@@ -19,7 +23,7 @@ static int64_t draw_size(struct rng *rng, int percent_small)
     return rng_percent(rng, 85) ? edge + rng_between(rng, -1, 3) : edge;
 }
 
-static void draw_common_stage(struct stage *stage, int first, bool pools, struct rng *rng)
+static void draw_common_window(struct sketch_window *window, int first, bool pools, struct rng *rng)
 {
     static const int64_t FILTERS[] = {1, 1, 1, 3, 3, 3, 3, 3, 3, 2, 5, 5, 7, 4};
     static const int64_t WINDOWS[] = {2, 2, 2, 3, 3, 3, 3, 4, 5, 7};
@@ -30,14 +34,14 @@ static void draw_common_stage(struct stage *stage, int first, bool pools, struct
     const int64_t half = ((taps - 1) * dilation + 1) / 2;
     const int64_t pad = rng_percent(rng, 55) ? half : rng_between(rng, 0, min64(half, 1));
     for (int slot = first; slot < SLOT_COUNT; slot++) {
-        stage->taps[slot] = taps;
-        stage->stride[slot] = stride;
-        stage->dilation[slot] = dilation;
-        stage->pad[slot] = stage->pad_end[slot] = pad;
+        window->axis[slot].taps = taps;
+        window->axis[slot].stride = stride;
+        window->axis[slot].dilation = dilation;
+        window->axis[slot].pad_begin = window->axis[slot].pad_end = pad;
     }
 }
 
-static void draw_irregular_stage(struct stage *stage, int first, struct rng *rng)
+static void draw_irregular_window(struct sketch_window *window, int first, struct rng *rng)
 {
     static const int64_t TAPS[] = {1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 5, 5, 6, 7, 9, 11};
     static const int64_t STRIDES[] = {1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5};
@@ -46,41 +50,42 @@ static void draw_irregular_stage(struct stage *stage, int first, struct rng *rng
     const bool padded = rng_percent(rng, 80);
     const bool lopsided = rng_percent(rng, 45);
     for (int slot = first; slot < SLOT_COUNT; slot++) {
-        stage->taps[slot] = RNG_PICK(rng, TAPS);
-        stage->stride[slot] = RNG_PICK(rng, STRIDES);
-        stage->dilation[slot] = dilated ? RNG_PICK(rng, DILATIONS) : 1;
-        const int64_t span = stage_extent(stage, slot);
+        window->axis[slot].taps = RNG_PICK(rng, TAPS);
+        window->axis[slot].stride = RNG_PICK(rng, STRIDES);
+        window->axis[slot].dilation = dilated ? RNG_PICK(rng, DILATIONS) : 1;
+        const int64_t span = axis_extent(&window->axis[slot]);
         const int64_t most = rng_percent(rng, 75) ? span / 2 : span + 1;
-        stage->pad[slot] = padded ? rng_between(rng, 0, most) : 0;
-        stage->pad_end[slot] = lopsided ? rng_between(rng, 0, most) : stage->pad[slot];
+        window->axis[slot].pad_begin = padded ? rng_between(rng, 0, most) : 0;
+        window->axis[slot].pad_end =
+            lopsided ? rng_between(rng, 0, most) : window->axis[slot].pad_begin;
     }
 }
 
-static void draw_stage(struct stage *stage, int first, bool pools, struct rng *rng)
+static void draw_window(struct sketch_window *window, int first, bool pools, struct rng *rng)
 {
     if (rng_percent(rng, 45))
-        draw_common_stage(stage, first, pools, rng);
+        draw_common_window(window, first, pools, rng);
     else
-        draw_irregular_stage(stage, first, rng);
+        draw_irregular_window(window, first, rng);
     if (rng_percent(rng, 14))
-        stage->padding = rng_percent(rng, 70) ? REFOPS_PAD_SAME : REFOPS_PAD_SAME_LOWER;
+        window->padding = rng_percent(rng, 70) ? REFOPS_PAD_SAME : REFOPS_PAD_SAME_LOWER;
 }
 
-static void copy_slot(struct stage *stage, int to, int from)
+static void copy_slot(struct sketch_window *window, int to, int from)
 {
-    stage->taps[to] = min64(stage->taps[from], 3);
-    stage->stride[to] = min64(stage->stride[from], 3);
-    stage->dilation[to] = stage->dilation[from];
-    stage->pad[to] = min64(stage->pad[from], 1);
-    stage->pad_end[to] = min64(stage->pad_end[from], 1);
+    window->axis[to].taps = min64(window->axis[from].taps, 3);
+    window->axis[to].stride = min64(window->axis[from].stride, 3);
+    window->axis[to].dilation = window->axis[from].dilation;
+    window->axis[to].pad_begin = min64(window->axis[from].pad_begin, 1);
+    window->axis[to].pad_end = min64(window->axis[from].pad_end, 1);
 }
 
 void draw_outer_axis(struct sketch *sketch, int slot, struct rng *rng)
 {
     if (sketch->size[SLOT_COUNT - 1] >= LONG_AXIS)
         return;
-    copy_slot(&sketch->conv, slot, slot + 1);
-    copy_slot(&sketch->pool, slot, slot + 1);
+    copy_slot(&sketch->kernel, slot, slot + 1);
+    copy_slot(&sketch->window, slot, slot + 1);
     const int64_t output = rng_between(rng, 1, 5);
     sketch_set_output(sketch, slot, output, rng_between(rng, 0, 5));
 }
@@ -108,11 +113,12 @@ static void draw_geometry(struct sketch *sketch, struct rng *rng)
     sketch->batch = rng_percent(rng, 94) ? RNG_PICK(rng, BATCHES) : draw_size(rng, 0);
     draw_channels(sketch, rng);
     if (sketch_convolves(sketch))
-        draw_stage(&sketch->conv, first, false, rng);
+        draw_window(&sketch->kernel, first, false, rng);
     if (sketch_pools(sketch)) {
-        draw_stage(&sketch->pool, first, true, rng);
-        sketch->mode = rng_percent(rng, 45) ? REFOPS_POOL_MAX : rng_between(rng, 1, 2);
-        sketch->ceil = sketch->pool.padding == REFOPS_PAD_EXPLICIT && rng_percent(rng, 30);
+        draw_window(&sketch->window, first, true, rng);
+        sketch->pool.mode =
+            rng_percent(rng, 45) ? REFOPS_POOL_MAX : (refops_pool_mode)rng_between(rng, 1, 2);
+        sketch->pool.ceil = sketch->window.padding == REFOPS_PAD_EXPLICIT && rng_percent(rng, 30);
     }
     for (int slot = first; slot < SLOT_COUNT; slot++) {
         const int64_t size = draw_size(rng, slot == SLOT_COUNT - 1 ? 40 : 70);
@@ -151,32 +157,50 @@ static void draw_layouts(struct sketch *sketch, struct rng *rng)
     snprintf(sketch->dst_layout, LAYOUT_NAME_SIZE, "%s", dst);
 }
 
-static int64_t draw_zero_point(refops_dtype dtype, int percent, struct rng *rng)
+/* How many values generated integers spread over. */
+static int32_t spread_of(refops_dtype dtype)
 {
-    if (dtype == REFOPS_I32 || !rng_percent(rng, percent))
-        return 0;
-    const int64_t middle = dtype == REFOPS_U8 ? 128 : 0;
-    return middle +
-           (rng_percent(rng, 80) ? rng_between(rng, -20, 20) : rng_between(rng, -128, 127));
+    const struct dtype *type = dtype_of(dtype);
+    return is_narrow_integer(dtype) ? (int32_t)(type->highest - type->lowest + 1) : 256;
 }
 
-/* Of a uniform 8-bit value less its zero point. */
+int32_t middle_of(refops_dtype dtype)
+{
+    return is_narrow_integer(dtype) ? (int32_t)dtype_of(dtype)->lowest + spread_of(dtype) / 2 : 0;
+}
+
+static int32_t draw_zero_point(refops_dtype dtype, int percent, struct rng *rng)
+{
+    if (!is_narrow_integer(dtype) || !rng_percent(rng, percent))
+        return 0;
+    const int64_t half = spread_of(dtype) / 2, near = min64(20, half - 1);
+    return middle_of(dtype) + (int32_t)(rng_percent(rng, 80) ? rng_between(rng, -near, near)
+                                                             : rng_between(rng, -half, half - 1));
+}
+
+/* Of a uniform value less its zero point. */
 static double operand_mean(refops_dtype dtype, int64_t zero)
 {
-    return (dtype == REFOPS_U8 ? 127.5 : -0.5) - (double)zero;
+    return middle_of(dtype) - 0.5 - (double)zero;
+}
+
+static double operand_variance(refops_dtype dtype)
+{
+    return (double)spread_of(dtype) * spread_of(dtype) / 12;
 }
 
 /* log2 of the root mean square of an integer convolution's sums, rounded down. */
 static int sum_exponent(const struct sketch *sketch)
 {
-    const double variance = 256.0 * 256 / 12;
-    const double x = operand_mean((refops_dtype)sketch->dtype, sketch->src_zero);
-    const double w = operand_mean(sketch_filter_dtype(sketch), sketch->filter_zero);
+    const double x_variance = operand_variance((refops_dtype)sketch->dtype);
+    const double w_variance = operand_variance(sketch_filter_dtype(sketch));
+    const double x = operand_mean((refops_dtype)sketch->dtype, sketch->conv.quant.src_zero);
+    const double w = operand_mean(sketch_filter_dtype(sketch), sketch->conv.quant.filter_zero);
     double terms = (double)sketch->group_channels;
     for (int slot = 0; slot < SLOT_COUNT; slot++)
-        terms *= (double)min64(sketch->conv.taps[slot], sketch->size[slot]);
+        terms *= (double)min64(sketch->kernel.axis[slot].taps, sketch->size[slot]);
     const double mean_square =
-        terms * (variance + x * x) * (variance + w * w) + terms * (terms - 1) * x * w * x * w;
+        terms * (x_variance + x * x) * (w_variance + w * w) + terms * (terms - 1) * x * w * x * w;
     return ilogb(mean_square) / 2;
 }
 
@@ -184,16 +208,17 @@ void draw_scales(struct sketch *sketch, struct rng *rng)
 {
     static const float SCALES[] = {1, 1, 0.5F, 0.25F, 0.1F, 0.02F, 0.0078125F, 0.037F};
     static const float FRACTIONS[] = {1, 1, 1, 1.1F, 1.25F, 1.3F, 1.5F, 1.7F, 1.9F};
-    sketch->src_scale = RNG_PICK(rng, SCALES);
-    sketch->filter_scale = RNG_PICK(rng, SCALES);
-    const float product = sketch->src_scale * sketch->filter_scale;
+    refops_quant *quant = &sketch->conv.quant;
+    quant->src_scale = RNG_PICK(rng, SCALES);
+    quant->filter_scale = RNG_PICK(rng, SCALES);
+    const float product = quant->src_scale * quant->filter_scale;
     const float fraction = RNG_PICK(rng, FRACTIONS);
     /* The sums spread over 17 to 64 steps of the output. */
-    sketch->dst_scale = ldexpf(product * fraction, sum_exponent(sketch) - 5);
-    if (fn_is_inexact(
-            (refops_fn)sketch->act)) { /* there it is the real values that must spread, by 1 to 4 */
-        sketch->src_scale = ldexpf(fraction / sketch->filter_scale, -sum_exponent(sketch));
-        sketch->dst_scale = ldexpf(fraction, sketch->act == REFOPS_HSWISH ? -5 : -7);
+    quant->dst_scale = ldexpf(product * fraction, sum_exponent(sketch) - 5);
+    /* Before such an activation it is the real values that must spread, by 1 to 4. */
+    if (fn_is_inexact(sketch->conv.act)) {
+        quant->src_scale = ldexpf(fraction / quant->filter_scale, -sum_exponent(sketch));
+        quant->dst_scale = ldexpf(fraction, sketch->conv.act == REFOPS_HSWISH ? -5 : -7);
     }
 }
 
@@ -202,32 +227,33 @@ void follow_sums(struct sketch *sketch, const struct sketch *before)
     if (!sketch_is_scaled(sketch) || !sketch_is_scaled(before))
         return;
     const int growth = sum_exponent(sketch) - sum_exponent(before);
-    if (fn_is_inexact((refops_fn)sketch->act))
-        sketch->src_scale = ldexpf(sketch->src_scale, -growth);
+    if (fn_is_inexact(sketch->conv.act))
+        sketch->conv.quant.src_scale = ldexpf(sketch->conv.quant.src_scale, -growth);
     else
-        sketch->dst_scale = ldexpf(sketch->dst_scale, growth);
+        sketch->conv.quant.dst_scale = ldexpf(sketch->conv.quant.dst_scale, growth);
 }
 
 void draw_quantisation(struct sketch *sketch, struct rng *rng)
 {
     const refops_dtype dtype = (refops_dtype)sketch->dtype;
-    sketch->src_zero = draw_zero_point(dtype, dtype == REFOPS_U8 ? 80 : 50, rng);
+    sketch_set(sketch, KEY_SRC_ZERO, draw_zero_point(dtype, dtype == REFOPS_U8 ? 80 : 50, rng));
     if (!sketch_is_quantised(sketch))
         return;
     sketch->filter_dtype = dtype == REFOPS_U8 && rng_percent(rng, 65) ? REFOPS_I8 : 0;
     const refops_dtype filter = sketch_filter_dtype(sketch);
-    sketch->filter_zero = draw_zero_point(filter, filter == REFOPS_U8 ? 90 : 20, rng);
-    sketch->dst_scale = 0;
+    sketch->conv.quant.filter_zero = draw_zero_point(filter, filter == REFOPS_U8 ? 90 : 20, rng);
+    sketch->conv.quant.dst_scale = 0;
     sketch->dst_dtype = sketch->bias_dtype = 0;
-    if (sketch->op == REFOPS_CONV && rng_percent(rng, 30))
+    if (!sketch_pools(sketch) && rng_percent(rng, 30))
         return;
     draw_scales(sketch, rng);
     if (rng_percent(rng, 15))
         sketch->dst_dtype = dtype == REFOPS_U8 ? REFOPS_I8 : REFOPS_U8;
-    sketch->dst_zero = draw_zero_point(sketch_dst_dtype(sketch), 65, rng);
+    sketch->conv.quant.dst_zero = draw_zero_point(sketch_dst_dtype(sketch), 65, rng);
     sketch->per_channel = rng_percent(rng, 40);
     if (rng_percent(rng, 25))
-        sketch->requant = rng_between(rng, REFOPS_REQUANT_FIXED, REFOPS_REQUANT_FIXED_DOUBLE);
+        sketch->conv.quant.requant =
+            (refops_requant)rng_between(rng, REFOPS_REQUANT_FIXED, REFOPS_REQUANT_FIXED_DOUBLE);
 }
 
 void draw_clamp(struct sketch *sketch, struct rng *rng)
@@ -255,21 +281,23 @@ static void draw_features(struct sketch *sketch, struct rng *rng)
     const bool is_fused = op == REFOPS_CONV || op == REFOPS_CONVPOOL;
     sketch->bias = (is_fused || op == REFOPS_CONV_BACKWARD_DATA) && rng_percent(rng, 45);
     sketch->residual = op == REFOPS_CONV && !sketch_is_integer(sketch) && rng_percent(rng, 12);
-    sketch->flip = sketch_convolves(sketch) && rng_percent(rng, 15);
+    sketch->conv.flip = sketch_convolves(sketch) && rng_percent(rng, 15);
     if (is_fused && rng_percent(rng, op == REFOPS_CONV ? 30 : 65))
-        sketch->act = sketch_is_integer(sketch) || rng_percent(rng, 35)
-                          ? REFOPS_RELU
-                          : rng_between(rng, REFOPS_SIGMOID, REFOPS_HSWISH);
+        sketch->conv.act = sketch_is_integer(sketch) || rng_percent(rng, 35)
+                               ? REFOPS_RELU
+                               : (refops_fn)rng_between(rng, REFOPS_SIGMOID, REFOPS_HSWISH);
     if ((is_fused || op == REFOPS_POOL) && rng_percent(rng, 10))
         draw_clamp(sketch, rng);
     if (sketch_picks_maxima(sketch) && rng_percent(rng, 55)) {
-        sketch->index = rng_between(rng, REFOPS_INDEX_IMAGE, REFOPS_INDEX_WINDOW);
+        sketch->pool.index =
+            (refops_index)rng_between(rng, REFOPS_INDEX_IMAGE, REFOPS_INDEX_WINDOW);
         sketch->index_dtype = RNG_PICK(rng, INDEX_TYPES);
     }
-    if ((sketch->index || op == REFOPS_POOL_BACKWARD) && rng_percent(rng, 25))
-        sketch->ties = rng_between(rng, REFOPS_TIES_LAST, REFOPS_TIES_ANY);
+    if ((sketch->pool.index || op == REFOPS_POOL_BACKWARD) && rng_percent(rng, 25))
+        sketch->pool.ties = (refops_ties)rng_between(rng, REFOPS_TIES_LAST, REFOPS_TIES_ANY);
     if (sketch->dtype != REFOPS_F32 && rng_percent(rng, 12))
-        sketch->round = rng_between(rng, REFOPS_ROUND_AWAY, REFOPS_ROUND_ZERO);
+        sketch->options.round =
+            (refops_round)rng_between(rng, REFOPS_ROUND_AWAY, REFOPS_ROUND_ZERO);
 }
 
 static void draw_elemwise(struct sketch *sketch, struct rng *rng)
@@ -277,8 +305,9 @@ static void draw_elemwise(struct sketch *sketch, struct rng *rng)
     static const refops_fn INTEGER_FNS[] = {REFOPS_IDENTITY, REFOPS_RELU,    REFOPS_ADD,
                                             REFOPS_SUB,      REFOPS_MUL,     REFOPS_MAX,
                                             REFOPS_MIN,      REFOPS_ADD_RELU};
-    sketch->fn = sketch_is_integer(sketch) ? RNG_PICK(rng, INTEGER_FNS)
-                                           : rng_between(rng, 0, REFOPS_ADD_SIGMOID);
+    sketch->elemwise.fn = sketch_is_integer(sketch)
+                              ? RNG_PICK(rng, INTEGER_FNS)
+                              : (refops_fn)rng_between(rng, 0, REFOPS_ADD_SIGMOID);
     struct shape full = {.rank = (int)rng_between(rng, 1, 5)};
     int64_t room = 3000;
     for (int axis = full.rank - 1; axis >= 0; axis--) {
@@ -286,7 +315,7 @@ static void draw_elemwise(struct sketch *sketch, struct rng *rng)
         room /= full.size[axis];
     }
     sketch->a = sketch->b = full;
-    if (!fn_is_binary((refops_fn)sketch->fn) || rng_percent(rng, 25))
+    if (!fn_is_binary(sketch->elemwise.fn) || rng_percent(rng, 25))
         return;
     for (int axis = 0; axis < full.rank; axis++)
         if (rng_percent(rng, 45))
@@ -308,12 +337,12 @@ static void draw_recipe(struct sketch *sketch, struct rng *rng)
     static const enum data_kind FOR_MAXIMA[] = {
         DATA_WIDE, DATA_WIDE, DATA_SPECIAL, DATA_SPECIAL, DATA_SPECIAL,   DATA_NEGATIVE,
         DATA_TIES, DATA_TIES, DATA_LOWEST,  DATA_LARGE,   DATA_SUBNORMAL, DATA_NORMAL};
-    const bool compares =
-        sketch->op == REFOPS_ELEMWISE || (sketch_pools(sketch) && sketch->mode == REFOPS_POOL_MAX);
+    const bool compares = sketch->op == REFOPS_ELEMWISE ||
+                          (sketch_pools(sketch) && sketch->pool.mode == REFOPS_POOL_MAX);
     if (rng_percent(rng, compares ? 65 : 45))
         sketch->data = compares ? RNG_PICK(rng, FOR_MAXIMA) : RNG_PICK(rng, FOR_SUMS);
     if (sketch->data == DATA_SPECIAL && !sketch_is_integer(sketch) && rng_percent(rng, 15))
-        sketch->nan = REFOPS_NAN_IGNORE;
+        sketch->options.nan = REFOPS_NAN_IGNORE;
     sketch->seed = rng_between(rng, 1, 8);
 }
 

@@ -2,15 +2,19 @@
 #ifndef REFOPS_GENERATE_RANDOM_CASE_H
 #define REFOPS_GENERATE_RANDOM_CASE_H
 
-#include "generate/sketch.h"
+#include "generate/repair.h"
+#include "generate/sketch_case.h"
 #include "support/rng.h"
 
 enum { LONG_AXIS = 4096 }; /* an axis this long is there on purpose */
 
-/* A valid case that depends only on the seed and the index. */
+/* A valid case of format 1 that depends only on the seed and the index. */
 void random_case(uint64_t seed, int64_t index, struct sketch_line *line);
 
 /* These serve fitting and shrinking too. */
+
+/* 0 or 128 for the 8-bit types. */
+int32_t middle_of(refops_dtype dtype);
 
 /* Zero points, scales and integer types to suit the sketch's dtype and sizes. */
 void draw_quantisation(struct sketch *sketch, struct rng *rng);

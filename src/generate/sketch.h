@@ -6,42 +6,35 @@
 #include "case/spec.h"
 
 /* Per-axis arrays are d, h, w. A sketch of rank r uses the last r, and the others are unused. */
-enum { SLOT_COUNT = 3, SKETCH_LINE_SIZE = 1024 };
+enum { SLOT_COUNT = 3 };
 
-struct stage {
-    int64_t taps[SLOT_COUNT], stride[SLOT_COUNT], dilation[SLOT_COUNT];
-    int64_t pad[SLOT_COUNT], pad_end[SLOT_COUNT]; /* sketch_tidy works them out under `same` */
+/* The axes' input and output are not kept. Under `same`, sketch_tidy works out their padding. */
+struct sketch_window {
+    refops_axis axis[SLOT_COUNT];
     refops_padding padding;
 };
 
-/* Enumerators and flags are int64_t like the sizes, so that tables can name any field.
- * As in the public structs, 0 or "" is the default. */
+/* As in the public structs, 0 or "" is the default. */
 struct sketch {
     refops_op op;
     int64_t rank;
     int64_t batch, groups, group_channels, group_out_channels; /* pooling has one group */
     int64_t size[SLOT_COUNT];
-    struct stage conv, pool;
-    struct shape a, b; /* of an elemwise */
+    struct sketch_window kernel, window; /* of the convolution, and of the pooling */
+    struct shape a, b;                   /* of an elemwise */
+    refops_clamp clamp;
 
     char layout[LAYOUT_NAME_SIZE], dst_layout[LAYOUT_NAME_SIZE], filter_layout[LAYOUT_NAME_SIZE];
     int64_t dtype; /* never 0 */
     int64_t filter_dtype, bias_dtype, dst_dtype, index_dtype;
-
-    int64_t bias, residual, flip, act, fn;
-    int64_t mode, ceil, index;
-    refops_clamp clamp;
-
-    int64_t src_zero, filter_zero, dst_zero, per_channel;
-    float src_scale, filter_scale, dst_scale;
-
-    int64_t ties, nan, round, requant, math;
-    int64_t acc, operands, ftz, transform;
+    int64_t bias, residual, per_channel;
     int64_t data, seed, filter_bits;
-};
 
-struct sketch_line {
-    char text[SKETCH_LINE_SIZE];
+    /* Every other key is where its row says. */
+    refops_conv_params conv;
+    refops_pool_params pool;
+    refops_elemwise_params elemwise;
+    refops_options options;
 };
 
 static inline int first_slot(const struct sketch *sketch)
@@ -49,40 +42,17 @@ static inline int first_slot(const struct sketch *sketch)
     return SLOT_COUNT - (int)sketch->rank;
 }
 
-static inline int64_t *sketch_field(struct sketch *sketch, size_t offset)
-{
-    return (int64_t *)((char *)sketch + offset);
-}
-
-static inline const int64_t *sketch_read(const struct sketch *sketch, size_t offset)
-{
-    return (const int64_t *)((const char *)sketch + offset);
-}
-
-/* sketch.c: to and from cases. */
-
 /* Every size 1, f32, and everything else at its default. */
 struct sketch sketch_blank(refops_op op, int rank);
 
-/* Reads no tensor data. The recipe (data, seed, filter_bits) is the default one. */
-struct sketch sketch_of_problem(const struct problem *problem);
-
-/* Adds what a problem has forgotten: the recipe, and whether padding was asked for as `same`. */
-void sketch_take_recipe(struct sketch *sketch, const struct case_spec *spec);
-
-/* Fails unless the line is a valid case. */
-refops_status sketch_parse(struct sketch *sketch, const char *line, refops_error *error);
-
-/* False if a size is no multiple of its blocks. The sketch is tidy. */
-bool sketch_print(const struct sketch *sketch, struct sketch_line *line);
-
-/* Prints the sketch, checks that it is a valid case, and gives it back as the case was read. */
-bool sketch_realise(struct sketch *sketch, struct sketch_line *line);
-
-/* sketch_geometry.c: what follows from a sketch, and keeping it valid. */
+/* A key that is one number; a tensor counts as 0 or 1. One that the sketch does not hold reads as
+ * 0, and setting it does nothing. */
+double sketch_get(const struct sketch *sketch, enum key key);
+void sketch_set(struct sketch *sketch, enum key key, double value);
 
 bool sketch_convolves(const struct sketch *sketch);
 bool sketch_pools(const struct sketch *sketch);
+bool sketch_slides(const struct sketch *sketch); /* it does either */
 bool sketch_is_integer(const struct sketch *sketch);
 bool sketch_is_quantised(const struct sketch *sketch); /* a forward convolution of integers */
 bool sketch_is_scaled(const struct sketch *sketch);
@@ -96,28 +66,22 @@ struct layout sketch_layout(const struct sketch *sketch);
 struct layout sketch_dst_layout(const struct sketch *sketch);
 struct layout sketch_filter_layout(const struct sketch *sketch);
 
-int64_t stage_extent(const struct stage *stage, int slot);
-void stage_same_padding(const struct stage *stage, int slot, int64_t input, refops_padding padding,
-                        int64_t *begin, int64_t *end);
+/* The axis on an input of that size, with its padding worked out if that is a word. */
+refops_axis window_axis(const struct sketch_window *window, int slot, int64_t input,
+                        refops_padding padding);
 
-/* Sizes on one axis; less than 1 if a window does not fit. An absent stage changes nothing. */
+/* The input size that gives `output`, with `spare` cells that the stride leaves over. */
+int64_t window_input(const struct sketch_window *window, int slot, int64_t output, int64_t spare);
+
+/* Sizes on one axis; less than 1 if a window does not fit. An absent window changes nothing. */
 int64_t sketch_conv_output(const struct sketch *sketch, int slot);
 int64_t sketch_output(const struct sketch *sketch, int slot);
 
-/* Sets the input size that gives `output`, with `spare` cells that the first stride leaves over. */
+/* Sets the input size, as window_input does, through both windows. */
 void sketch_set_output(struct sketch *sketch, int slot, int64_t output, int64_t spare);
 
 /* Roughly what the case costs: its terms or its elements, whichever are more. Saturates. */
 int64_t sketch_cost(const struct sketch *sketch);
 int64_t sketch_input_elements(const struct sketch *sketch);
-
-/* Adds axes of size 1 or drops the outermost ones, in the layouts too. */
-void sketch_set_rank(struct sketch *sketch, int rank);
-
-/* Resets what does not apply or only repeats a default, and works out `same` padding. */
-void sketch_tidy(struct sketch *sketch);
-
-/* Also grows sizes to whole blocks and to hold the windows, and trims pooling's empty windows. */
-void sketch_repair(struct sketch *sketch);
 
 #endif

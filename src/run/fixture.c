@@ -143,7 +143,7 @@ static bool plan_new_act(struct fixture *fixture, struct case_spec *spec,
                          const struct problem *base, const struct accepts *accepts,
                          const refops_options *limits)
 {
-    const bool is_elemwise = base->op->id == REFOPS_ELEMWISE;
+    const bool is_elemwise = key_applies(KEY_FN, base->op->id);
     const refops_fn own = is_elemwise ? base->elemwise.params.fn : base->conv.params.act;
     if (is_elemwise ? fn_is_binary(own) : !key_applies(KEY_ACT, base->op->id))
         return false;

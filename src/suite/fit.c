@@ -1,6 +1,7 @@
 #include "suite/fit.h"
 
 #include "accepts/pattern.h"
+#include "case/values.h"
 #include "core/error.h"
 #include "support/hash.h"
 
@@ -10,6 +11,7 @@
 
 enum {
     ATTEMPTS = 12,
+    ADDITION_PERCENT = 40,
     ROUNDS = 4,           /* meeting one condition can break another */
     FREE_COST = 40000,    /* a rewritten case may cost this, or a little more than it did */
     MOST_COST = 12000000, /* whole blocks round a very long axis can cost more than it is worth */
@@ -17,16 +19,17 @@ enum {
 
 static void apply_allow(const struct accepts *accepts, struct sketch *sketch)
 {
-    for (size_t i = 0; i < ALLOWANCE_COUNT; i++)
-        if (accepts->allowances[i].given)
-            *sketch_field(sketch, accepts->allowances[i].field) = accepts->allowances[i].value;
+    for (int i = 0; i < accepts->allow_keys.count; i++) {
+        const enum key key = accepts->allow_keys.keys[i];
+        sketch_set(sketch, key, value_real(&accepts->allowed, key));
+    }
     sketch_tidy(sketch);
 }
 
 /* Whether the trait is part of what makes a network's layer that layer. */
-static bool is_geometry(enum trait_id id)
+static bool is_geometry(unsigned id)
 {
-    return id == TRAIT_RANK || (id >= TRAIT_FN && id <= TRAIT_OUT_SIZE);
+    return id == TRAIT_RANK || !trait_of(id).preset;
 }
 
 static bool keeps_geometry(const struct sketch *sketch, const struct sketch *original)
@@ -54,7 +57,7 @@ static int64_t least_cost(struct sketch sketch)
     for (int slot = first_slot(&sketch); slot < SLOT_COUNT; slot++)
         sketch_set_output(&sketch, slot, 1, 0);
     sketch_repair(&sketch);
-    return sketch.op == REFOPS_ELEMWISE ? 0 : sketch_cost(&sketch);
+    return sketch_slides(&sketch) ? sketch_cost(&sketch) : 0;
 }
 
 /* Later attempts get less, since some limits show only when a case is resolved, such as the
@@ -84,7 +87,7 @@ static bool rewrite(const struct accepts *accepts, const struct pattern *pattern
                 return false;
             condition_impose(condition, sketch, rng);
         }
-        if (round == 0 && freedom == KEEP_OPERATOR) {
+        if (round == 0 && freedom != KEEP_GEOMETRY) {
             restore_outputs(sketch, &original, rng_percent(rng, 70), rng);
             trim_to_cost(sketch, budget_for(sketch, &original, attempt, rng), rng);
         }
@@ -92,7 +95,7 @@ static bool rewrite(const struct accepts *accepts, const struct pattern *pattern
         apply_allow(accepts, sketch);
     }
     if (sketch_is_scaled(sketch) &&
-        (!sketch_is_scaled(&original) || fn_is_inexact((refops_fn)sketch->act)))
+        (!sketch_is_scaled(&original) || fn_is_inexact(sketch->conv.act)))
         draw_scales(sketch, rng);
     else
         follow_sums(sketch, &original);
@@ -123,6 +126,46 @@ static bool find_rewriting(const struct accepts *accepts, const struct sketch *o
     return false;
 }
 
+/* A later operator is drawn from a case of an earlier one that has the same windows. */
+static bool can_take(const struct sketch *sketch, const struct addition *addition)
+{
+    const struct op *own = &OPS[sketch->op], *other = &OPS[addition->op];
+    if (addition->key != KEY_COUNT)
+        return own == other;
+    return own != other && own->convolves == other->convolves && own->pools == other->pools;
+}
+
+static void draw_addition(const struct accepts *accepts, struct sketch *sketch, struct rng *rng)
+{
+    const struct addition *chosen = NULL;
+    int64_t seen = 0;
+    for (size_t i = 0; i < accepts->addition_count; i++)
+        if (can_take(sketch, &accepts->additions[i]) && rng_between(rng, 0, seen++) == 0)
+            chosen = &accepts->additions[i];
+    if (chosen && chosen->key == KEY_COUNT)
+        sketch->op = chosen->op;
+    else if (chosen)
+        trait_set(chosen->key, sketch, SLOT_COUNT - 1, chosen->value, rng);
+}
+
+/* Gives some random cases what the algorithm asks for beyond format 1. It draws from a stream of
+ * its own, so the cases that it passes over are fitted as they would be without it. */
+static bool fit_with_additions(const struct accepts *accepts, struct sketch sketch,
+                               const char *original, struct sketch_line *line)
+{
+    struct rng rng = rng_for(text_hash(original), 1);
+    if (!accepts->addition_count || !rng_percent(&rng, ADDITION_PERCENT))
+        return false;
+    do
+        draw_addition(accepts, &sketch, &rng);
+    while (rng_percent(&rng, ADDITION_PERCENT));
+    sketch_repair(&sketch);
+    apply_allow(accepts, &sketch);
+    struct sketch drawn = sketch;
+    return (sketch_realise(&drawn, line) && accepts_sketch(accepts, &drawn)) ||
+           find_rewriting(accepts, &sketch, KEEP_OPERATOR, &rng, line);
+}
+
 static bool takes_operator(const struct accepts *accepts, const char *line)
 {
     for (size_t i = 0; i < accepts->count; i++) {
@@ -139,7 +182,7 @@ static refops_status fit_builtin(const struct suite_case *original, const struct
 {
     struct sketch sketch;
     struct sketch_line line;
-    if (!takes_operator(accepts, original->line)) {
+    if (!takes_operator(accepts, original->line) && !accepts->addition_count) {
         counts->unsupported++;
         return REFOPS_OK;
     }
@@ -148,9 +191,12 @@ static refops_status fit_builtin(const struct suite_case *original, const struct
         error_prefix(error, "%s", original->line);
         return status;
     }
+    if (original->freedom == KEEP_NOTHING &&
+        fit_with_additions(accepts, sketch, original->line, &line))
+        return suite_add(fitted, line.text, original->place, original->freedom, error);
     apply_allow(accepts, &sketch);
     struct rng rng = rng_for(text_hash(original->line), 0);
-    const bool is_taken = accepts_sketch(accepts, &sketch) && sketch_print(&sketch, &line);
+    const bool is_taken = accepts_sketch(accepts, &sketch) && sketch_to_line(&sketch, &line);
     if (!is_taken && !find_rewriting(accepts, &sketch, original->freedom, &rng, &line)) {
         counts->unsupported++;
         return REFOPS_OK;
@@ -173,12 +219,12 @@ static refops_status add_with_allow(const struct suite_case *original, const cha
         return no_memory(error, "a suite");
     const bool is_scaled = case_has(&spec, "dst_scale") || case_has(&spec, "multiplier");
     size_t length = (size_t)snprintf(line, size, "%s", original->line);
-    for (size_t i = 0; i < ALLOWANCE_COUNT; i++) {
-        const struct allowance *allowance = &accepts->allowances[i];
-        if (allowance->given && key_applies(allowance->key, spec.op) &&
-            (allowance->key != KEY_REQUANT || is_scaled) && !spec.settings[allowance->key].given)
-            length += (size_t)snprintf(line + length, size - length, " %s=%s",
-                                       KEYS[allowance->key].name, allowance->text);
+    for (int i = 0; i < accepts->allow_keys.count; i++) {
+        const enum key key = accepts->allow_keys.keys[i];
+        if (key_applies(key, spec.op) && (key != KEY_REQUANT || is_scaled) &&
+            !value_given(&spec, key))
+            length += (size_t)snprintf(line + length, size - length, " %s=%s", KEYS[key].name,
+                                       value_text(&accepts->allowed, key).text);
     }
     status = suite_add(fitted, line, original->place, KEEP_ALL, error);
     free(line);

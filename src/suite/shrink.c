@@ -24,34 +24,48 @@ struct search {
     uint64_t tried[SHRINK_MAX_TRIES];
 };
 
-/* Fields whose 0 is the plainest value. The dtypes of the operands come after the others', and
- * allowances are not here: they describe the kernel. */
-static const size_t FEATURES[] = {AT(residual),    AT(bias),      AT(act),         AT(flip),
-                                  AT(index_dtype), AT(index),     AT(ceil),        AT(data),
-                                  AT(per_channel), AT(src_zero),  AT(filter_zero), AT(dst_zero),
-                                  AT(ties),        AT(nan),       AT(round),       AT(requant),
-                                  AT(bias_dtype),  AT(dst_dtype), AT(filter_dtype)};
-
-static int64_t stage_weight(const struct stage *stage)
+/* The keys whose 0 is the plainest value. The dtypes of the operands come after the others'.
+ * Allowances and `math` are left alone: they describe the kernel. */
+static struct key_list features_in_order(void)
 {
-    int64_t weight = stage->padding != REFOPS_PAD_EXPLICIT;
+    static const unsigned ORDER[] = {
+        KEY_MATH,        KEY_RESIDUAL,    KEY_BIAS,       KEY_ACT,       OTHER_KEYS,
+        KEY_INDEX_DTYPE, KEY_INDEX,       KEY_CEIL,       KEY_DATA,      KEY_PER_CHANNEL,
+        KEY_SRC_ZERO,    KEY_FILTER_ZERO, KEY_DST_ZERO,   KEY_TIES,      KEY_NAN,
+        KEY_ROUND,       KEY_REQUANT,     KEY_BIAS_DTYPE, KEY_DST_DTYPE, KEY_FILTER_DTYPE};
+    struct key_list list =
+        keys_in_order(ORDER, COUNT_OF(ORDER), 1 << CLASS_FEATURE | 1 << CLASS_CONVENTION);
+    memmove(list.keys, list.keys + 1, (size_t)--list.count * sizeof *list.keys); /* drops `math` */
+    return list;
+}
+
+static int64_t *number_at(struct sketch *sketch, size_t offset)
+{
+    return (int64_t *)((char *)sketch + offset);
+}
+
+static int64_t window_weight(const struct sketch_window *window)
+{
+    int64_t weight = window->padding != REFOPS_PAD_EXPLICIT;
     for (int slot = 0; slot < SLOT_COUNT; slot++)
-        weight += stage->taps[slot] + stage->stride[slot] + stage->dilation[slot] +
-                  stage->pad[slot] + stage->pad_end[slot];
+        weight += window->axis[slot].taps + window->axis[slot].stride +
+                  window->axis[slot].dilation + window->axis[slot].pad_begin +
+                  window->axis[slot].pad_end;
     return weight;
 }
 
 /* Orders cases with equally many inputs. */
 static int64_t weight(const struct sketch *sketch)
 {
-    int64_t weight = stage_weight(&sketch->conv) + stage_weight(&sketch->pool) + sketch->rank +
-                     sketch->a.rank + sketch->b.rank + sketch->groups + sketch->clamp.has_min +
-                     sketch->clamp.has_max + sketch_is_scaled(sketch) + (sketch->src_scale != 0) +
-                     (sketch->filter_scale != 0) + (sketch->dtype != REFOPS_F32) +
-                     (*sketch->layout != '\0') + (*sketch->dst_layout != '\0') +
-                     (*sketch->filter_layout != '\0');
-    for (size_t i = 0; i < COUNT_OF(FEATURES); i++)
-        weight += *sketch_read(sketch, FEATURES[i]) != 0;
+    int64_t weight = window_weight(&sketch->kernel) + window_weight(&sketch->window) +
+                     sketch->rank + sketch->a.rank + sketch->b.rank + sketch->groups +
+                     sketch->clamp.has_min + sketch->clamp.has_max + sketch_is_scaled(sketch) +
+                     (sketch->conv.quant.src_scale != 0) + (sketch->conv.quant.filter_scale != 0) +
+                     (sketch->dtype != REFOPS_F32) + (*sketch->layout != '\0') +
+                     (*sketch->dst_layout != '\0') + (*sketch->filter_layout != '\0');
+    const struct key_list features = features_in_order();
+    for (int i = 0; i < features.count; i++)
+        weight += sketch_get(sketch, features.keys[i]) != 0;
     return weight;
 }
 
@@ -65,10 +79,9 @@ static bool is_simpler(const struct sketch *a, const struct sketch *b)
 static bool is_taken(const struct accepts *accepts, const struct sketch *sketch,
                      const struct sketch *best)
 {
-    for (size_t i = 0; accepts && i < ALLOWANCE_COUNT; i++) {
-        const size_t field = accepts->allowances[i].field;
-        if (accepts->allowances[i].given &&
-            *sketch_read(sketch, field) != *sketch_read(best, field))
+    for (int i = 0; accepts && i < accepts->allow_keys.count; i++) {
+        const enum key key = accepts->allow_keys.keys[i];
+        if (sketch_get(sketch, key) != sketch_get(best, key))
             return false;
     }
     return !accepts || accepts_sketch(accepts, sketch);
@@ -102,8 +115,8 @@ static bool run(struct search *search, struct sketch sketch)
 static struct sketch with_ties(struct sketch sketch)
 {
     sketch.data = DATA_TIES;
-    sketch.src_scale = sketch.filter_scale = 0;
-    sketch.dst_scale = 4;
+    sketch.conv.quant.src_scale = sketch.conv.quant.filter_scale = 0;
+    sketch.conv.quant.dst_scale = 4;
     return sketch;
 }
 
@@ -139,10 +152,10 @@ static bool attempt_limit(struct search *search, const struct move *move, int64_
     const struct sketch before = search->best;
     struct sketch sketch = before;
     for (int i = 0; i < move->count; i++) {
-        int64_t *number = sketch_field(&sketch, move->fields[i]);
+        int64_t *number = number_at(&sketch, move->fields[i]);
         *number = min64(*number, limit);
     }
-    if (move->fields[0] < AT(conv) || move->fields[0] >= AT(a))
+    if (move->fields[0] < AT(kernel) || move->fields[0] >= AT(a))
         return attempt(search, sketch);
     /* A window has changed: first with the image cut to give the same outputs. */
     struct sketch cut = sketch;
@@ -155,7 +168,7 @@ static bool shrink_once(struct search *search, const struct move *move)
 {
     int64_t value = 0;
     for (int i = 0; i < move->count; i++)
-        value = max64(value, *sketch_read(&search->best, move->fields[i]));
+        value = max64(value, *number_at(&search->best, move->fields[i]));
     /* Taking off whole vectors leaves the same tail. */
     const int64_t limits[] = {move->least,   2,          3,          value % 8 + 8, value / 2,
                               value * 3 / 4, value - 64, value - 32, value - 16,    value - 8,
@@ -177,10 +190,11 @@ static bool shrink_numbers(struct search *search, struct move move)
 /* All the axes of one or two per-axis arrays together, then each axis alone. */
 static bool shrink_axes(struct search *search, size_t array, size_t twin, int64_t least)
 {
+    const size_t step = array == AT(size) ? sizeof(int64_t) : sizeof(refops_axis);
     struct move all = {.least = least};
     for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
-        all.fields[all.count++] = array + slot * sizeof(int64_t);
-        all.fields[all.count++] = twin + slot * sizeof(int64_t);
+        all.fields[all.count++] = array + slot * step;
+        all.fields[all.count++] = twin + slot * step;
     }
     bool shrank = shrink_numbers(search, all);
     for (size_t slot = 0; slot < SLOT_COUNT; slot++)
@@ -189,13 +203,13 @@ static bool shrink_axes(struct search *search, size_t array, size_t twin, int64_
     return shrank;
 }
 
-static bool shrink_stage(struct search *search, size_t stage)
+static bool shrink_window(struct search *search, size_t window)
 {
-    const size_t taps = stage + offsetof(struct stage, taps);
-    const size_t stride = stage + offsetof(struct stage, stride);
-    const size_t dilation = stage + offsetof(struct stage, dilation);
-    const size_t pad = stage + offsetof(struct stage, pad);
-    const size_t pad_end = stage + offsetof(struct stage, pad_end);
+    const size_t taps = window + offsetof(refops_axis, taps);
+    const size_t stride = window + offsetof(refops_axis, stride);
+    const size_t dilation = window + offsetof(refops_axis, dilation);
+    const size_t pad = window + offsetof(refops_axis, pad_begin);
+    const size_t pad_end = window + offsetof(refops_axis, pad_end);
     bool shrank = shrink_axes(search, dilation, dilation, 1);
     shrank |= shrink_axes(search, taps, stride, 1);
     shrank |= shrink_axes(search, stride, stride, 1);
@@ -219,8 +233,8 @@ static bool shrink_images(struct search *search)
     for (size_t i = 0; i < COUNT_OF(MOVES); i++)
         shrank |= shrink_numbers(search, MOVES[i]);
     shrank |= shrink_axes(search, AT(size), AT(size), 1);
-    shrank |= shrink_stage(search, AT(conv));
-    shrank |= shrink_stage(search, AT(pool));
+    shrank |= shrink_window(search, AT(kernel));
+    shrank |= shrink_window(search, AT(window));
     return shrank;
 }
 
@@ -253,28 +267,31 @@ static bool shrink_arrays(struct search *search)
 }
 
 /* Change number `which` of those that are no number; false after the last. */
-static bool simplify(struct sketch *sketch, size_t which)
+static bool simplify(struct sketch *sketch, int which)
 {
-    if (which < COUNT_OF(FEATURES)) {
-        *sketch_field(sketch, FEATURES[which]) = 0;
+    const struct key_list features = features_in_order();
+    if (which < features.count) {
+        sketch_set(sketch, features.keys[which], 0);
         return true;
     }
-    switch (which - COUNT_OF(FEATURES)) {
+    switch (which - features.count) {
     case 0: *sketch->layout = *sketch->dst_layout = *sketch->filter_layout = '\0'; break;
     case 1: *sketch->filter_layout = '\0'; break;
     case 2: *sketch->dst_layout = '\0'; break;
-    case 3: sketch->conv.padding = REFOPS_PAD_EXPLICIT; break;
-    case 4: sketch->pool.padding = REFOPS_PAD_EXPLICIT; break;
+    case 3: sketch->kernel.padding = REFOPS_PAD_EXPLICIT; break;
+    case 4: sketch->window.padding = REFOPS_PAD_EXPLICIT; break;
     case 5: sketch->clamp = (refops_clamp){0}; break;
     case 6: sketch_set_rank(sketch, (int)min64(sketch->rank, 2)); break;
     case 7:
-        sketch->dst_scale = 0;
+        sketch->conv.quant.dst_scale = 0;
         sketch->dst_dtype = 0;
         break;
     case 8:
-        sketch->dst_scale /= sketch->src_scale != 0 ? sketch->src_scale : 1;
-        sketch->dst_scale /= sketch->filter_scale != 0 ? sketch->filter_scale : 1;
-        sketch->src_scale = sketch->filter_scale = 0;
+        sketch->conv.quant.dst_scale /=
+            sketch->conv.quant.src_scale != 0 ? sketch->conv.quant.src_scale : 1;
+        sketch->conv.quant.dst_scale /=
+            sketch->conv.quant.filter_scale != 0 ? sketch->conv.quant.filter_scale : 1;
+        sketch->conv.quant.src_scale = sketch->conv.quant.filter_scale = 0;
         break;
     case 9:
         sketch->dtype = REFOPS_F32;
@@ -289,7 +306,7 @@ static bool shrink_features(struct search *search)
 {
     bool shrank = false;
     struct sketch sketch = search->best;
-    for (size_t which = 0; simplify(&sketch, which); which++) {
+    for (int which = 0; simplify(&sketch, which); which++) {
         shrank |= attempt(search, sketch);
         sketch = search->best;
     }
@@ -299,7 +316,7 @@ static bool shrink_features(struct search *search)
 static void descend(struct search *search)
 {
     for (bool shrank = true; shrank && !search->stopped;) {
-        shrank = search->best.op == REFOPS_ELEMWISE ? shrink_arrays(search) : shrink_images(search);
+        shrank = sketch_slides(&search->best) ? shrink_images(search) : shrink_arrays(search);
         shrank |= shrink_features(search);
     }
 }

@@ -156,7 +156,7 @@ refops_status suite_add_random(struct suite *suite, uint64_t seed, int64_t first
     for (int64_t i = 0; status == REFOPS_OK && i < count; i++) {
         struct sketch_line line;
         random_case(seed, first + i, &line);
-        status = suite_add(suite, line.text, first + i, KEEP_OPERATOR, error);
+        status = suite_add(suite, line.text, first + i, KEEP_NOTHING, error);
     }
     return status;
 }

@@ -12,7 +12,8 @@ enum { SUITE_MAX_CASES = 1000000, SUITE_MAX_BYTES = 16 << 20 };
 enum freedom {
     KEEP_ALL,      /* a user's case */
     KEEP_GEOMETRY, /* a network's layer: types, layouts and fused extras may change */
-    KEEP_OPERATOR
+    KEEP_OPERATOR, /* a case aimed at an edge */
+    KEEP_NOTHING   /* a random case, which may also gain what came after format 1 */
 };
 
 struct suite_case {

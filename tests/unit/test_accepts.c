@@ -1,6 +1,6 @@
 /* Patterns, and fitting cases to them. */
 #include "core/integer.h"
-#include "generate/sketch.h"
+#include "generate/sketch_case.h"
 #include "suite/fit.h"
 #include "support/cases.h"
 #include "support/test.h"
@@ -130,7 +130,8 @@ START_TEST(faults_are_named)
         {"conv", "acc=f8", "allow: acc"},
     };
     for (size_t i = 0; i < COUNT_OF(FAULTS); i++) {
-        const struct accepts_texts texts = {FAULTS[i][0], NULL, FAULTS[i][1], NULL};
+        const struct accepts_texts texts = {.backend_accepts = FAULTS[i][0],
+                                            .backend_allow = FAULTS[i][1]};
         struct accepts *accepts;
         refops_error error;
         ck_assert_msg(accepts_parse(&accepts, &texts, &error) == REFOPS_BAD_INPUT, "row %zu", i);
@@ -142,7 +143,8 @@ END_TEST
 static struct fit_counts fit(const struct suite *suite, const char *pattern, const char *allow,
                              struct suite *fitted)
 {
-    struct accepts *accepts = parse((struct accepts_texts){pattern, NULL, allow, NULL});
+    struct accepts *accepts =
+        parse((struct accepts_texts){.backend_accepts = pattern, .backend_allow = allow});
     struct fit_counts counts;
     refops_error error;
     ck_assert_msg(fit_suite(suite, accepts, fitted, &counts, &error) == REFOPS_OK, "%s",
@@ -181,9 +183,11 @@ START_TEST(a_narrow_kernel_still_gets_hundreds_of_searching_cases)
         bool fits = sketch_parse(&sketch, line, NULL) == REFOPS_OK;
         for (int word = 0; word < 4; word++)
             fits = fits && strstr(line, NARROW[_i].words[word]);
-        const struct stage *stage = sketch.op == REFOPS_CONV ? &sketch.conv : &sketch.pool;
-        if (!fits || stage->taps[1] != NARROW[_i].taps || stage->taps[2] != NARROW[_i].taps ||
-            strstr(line, "bias") || strstr(line, "index"))
+        const struct sketch_window *window =
+            sketch.op == REFOPS_CONV ? &sketch.kernel : &sketch.window;
+        if (!fits || window->axis[1].taps != NARROW[_i].taps ||
+            window->axis[2].taps != NARROW[_i].taps || strstr(line, "bias") ||
+            strstr(line, "index"))
             ck_abort_msg("%s", line);
         widths[min64(sketch_output(&sketch, 2), 67)] = kinds[sketch.data] = true;
     }

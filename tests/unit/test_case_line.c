@@ -1,4 +1,5 @@
 /* Parsing, printing and changing case lines. */
+#include "case/values.h"
 #include "support/cases.h"
 #include "support/random.h"
 #include "support/test.h"
@@ -130,30 +131,22 @@ START_TEST(keys_are_set_got_and_applied)
     ck_assert_int_eq(case_apply(&spec, "ftz=1 filter_bits=7", false, NULL), REFOPS_BAD_INPUT);
     ck_assert(!case_has(&spec, "ftz"));
     ck_assert_int_eq(case_apply(&spec, "acc=bf16 filter_bits=7 stride=1", true, NULL), REFOPS_OK);
-    case_unset(&spec, "src");
+    value_clear(&spec, KEY_SRC);
     assert_text(&spec, CASE_SHORT, "pool window=2 stride=1 acc=bf16");
 }
 
-START_TEST(logical_sizes_survive_a_change_of_layout)
+START_TEST(logical_sizes_are_stored_in_the_layout)
 {
     struct case_spec spec;
-    struct shape sizes;
-    parse_case(&spec, "conv src=2x8x5x6 filter=2x12x4x3x1 bias=24 residual=2x24x3x6");
-    ck_assert_int_eq(case_set_layout(&spec, "layout", "nhwc", NULL), REFOPS_OK);
-    assert_text(&spec, CASE_SHORT,
-                "conv src=2x5x6x8 filter=24x3x1x4 bias=24 residual=2x3x6x24 layout=nhwc groups=2");
-    ck_assert_int_eq(case_set_layout(&spec, "layout", "nchw16c", NULL), REFOPS_BAD_INPUT);
-    ck_assert_int_eq(case_set_layout(&spec, "filter_layout", "goihw4o", NULL), REFOPS_OK);
+    const struct shape src = {4, {2, 8, 5, 6}}, filter = {4, {24, 4, 3, 1}};
+    parse_case(&spec, "conv layout=nhwc groups=2");
+    ck_assert_int_eq(case_set_sizes(&spec, ROLE_SRC, &src, NULL), REFOPS_OK);
+    ck_assert_int_eq(case_set_sizes(&spec, ROLE_FILTER, &filter, NULL), REFOPS_OK);
+    assert_text(&spec, CASE_SHORT, "conv src=2x5x6x8 filter=24x3x1x4 layout=nhwc groups=2");
+    parse_case(&spec, "conv layout=nchw16c filter_layout=goihw4o groups=2");
+    ck_assert_int_eq(case_set_sizes(&spec, ROLE_SRC, &src, NULL), REFOPS_BAD_INPUT);
+    ck_assert_int_eq(case_set_sizes(&spec, ROLE_FILTER, &filter, NULL), REFOPS_OK);
     ck_assert_str_eq(case_get(&spec, "filter").text, "2x3x4x3x1x4");
-    ck_assert_int_eq(case_get_sizes(&spec, ROLE_FILTER, &sizes, NULL), REFOPS_OK);
-    ck_assert_str_eq(shape_text(&sizes).text, "24x4x3x1");
-
-    case_loosen(&spec);
-    sizes.size[0] = 8;
-    ck_assert_int_eq(case_set_sizes(&spec, ROLE_FILTER, &sizes, NULL), REFOPS_OK);
-    assert_text(&spec, CASE_SHORT,
-                "conv src=2x5x6x8 filter=2x1x4x3x1x4 bias=auto residual=auto layout=nhwc "
-                "filter_layout=goihw4o groups=2");
 }
 
 static void draw_path(uint64_t *random, char *text)
@@ -168,7 +161,8 @@ static void draw_path(uint64_t *random, char *text)
 static void draw_value(uint64_t *random, enum key key, char text[64])
 {
     const struct key_row *row = &KEYS[key];
-    const int64_t number = random_between(random, row->least, min64(row->most, INT32_MAX));
+    const int64_t number =
+        random_between(random, row->least, key == KEY_FORMAT ? 1 : min64(row->most, INT32_MAX));
     int words = 1;
     switch (row->kind) {
     case VALUE_TENSOR:
@@ -258,7 +252,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, paths_keep_their_letters_and_start_at_the_folder);
     tcase_add_test(tests, a_word_is_one_token_unless_it_is_plainly_several);
     tcase_add_test(tests, keys_are_set_got_and_applied);
-    tcase_add_test(tests, logical_sizes_survive_a_change_of_layout);
+    tcase_add_test(tests, logical_sizes_are_stored_in_the_layout);
     tcase_add_test(tests, printing_and_parsing_round_trip);
     if (enter_comma_locale())
         tcase_add_test(tests, numbers_ignore_the_locale);

@@ -180,8 +180,10 @@ START_TEST(values_do_not_depend_on_layout)
              DATA_NAMES[_i], DTYPES[i]);
         struct case_spec spec = plain.spec;
         case_set(&spec, "dst_layout", "nhcw", NULL);
-        ck_assert_int_eq(case_set_layout(&spec, "layout", LAYOUTS[i][0], NULL), REFOPS_OK);
-        ck_assert_int_eq(case_set_layout(&spec, "filter_layout", LAYOUTS[i][1], NULL), REFOPS_OK);
+        ck_assert_int_eq(case_set(&spec, "layout", LAYOUTS[i][0], NULL), REFOPS_OK);
+        ck_assert_int_eq(case_set(&spec, "filter_layout", LAYOUTS[i][1], NULL), REFOPS_OK);
+        case_set_sizes(&spec, ROLE_SRC, &(struct shape){4, {2, 8, 7, 9}}, NULL);
+        case_set_sizes(&spec, ROLE_FILTER, &(struct shape){4, {12, 4, 2, 3}}, NULL);
         ck_assert_int_eq(case_plan(&other, &spec, NULL, NULL), REFOPS_OK);
         ck_assert_int_eq(case_load(&other, NULL), REFOPS_OK);
         const struct conv *a = &plain.problem.conv, *b = &other.problem.conv;

@@ -1,5 +1,5 @@
 /* Shrinking, against conditions whose smallest case is known. */
-#include "generate/sketch.h"
+#include "generate/sketch_case.h"
 #include "suite/shrink.h"
 #include "support/cases.h"
 #include "support/test.h"

@@ -133,7 +133,7 @@ START_TEST(a_sketch_reads_back_as_it_was_printed)
         struct sketch sketch;
         random_case(3, index, &line);
         ck_assert_int_eq(sketch_parse(&sketch, line.text, NULL), REFOPS_OK);
-        ck_assert(sketch_print(&sketch, &again));
+        ck_assert(sketch_to_line(&sketch, &again));
         ck_assert_str_eq(again.text, line.text);
     }
 }

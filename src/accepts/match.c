@@ -1,0 +1,112 @@
+/* Whether a pattern takes a case: its conditions hold, and nothing in the case is new to it. */
+#include "accepts/pattern.h"
+
+#include "case/data.h"
+#include "case/values.h"
+#include "core/error.h"
+
+const struct condition *pattern_condition(const struct pattern *pattern, unsigned trait)
+{
+    for (int i = 0; i < pattern->count; i++)
+        if (pattern->conditions[i].trait == trait)
+            return &pattern->conditions[i];
+    return NULL;
+}
+
+const struct condition *pattern_first_broken(const struct pattern *pattern,
+                                             const struct sketch *sketch)
+{
+    for (int i = 0; i < pattern->count; i++)
+        if (!condition_holds(&pattern->conditions[i], sketch))
+            return &pattern->conditions[i];
+    return NULL;
+}
+
+static bool is_operand_dtype(unsigned id)
+{
+    return trait_of(id).kind == VALUE_DTYPE && id != KEY_INDEX_DTYPE;
+}
+
+bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern, enum key key,
+                   double value)
+{
+    const int format = format_of_value(pattern->op, key, value);
+    if (format <= pattern->format ||
+        (value_given(&accepts->allowed, key) && value_real(&accepts->allowed, key) == value))
+        return true;
+    for (int i = 0; i < pattern->count; i++) {
+        const struct condition *condition = &pattern->conditions[i];
+        /* `key=*` names the values that came with the key. */
+        if (condition->trait == key && condition->count == 0 && format <= format_of_key(key))
+            return true;
+        /* The other tensors' dtypes follow that of the first, so naming one once is enough. */
+        if ((condition->trait == key ||
+             (is_operand_dtype(key) && is_operand_dtype(condition->trait))) &&
+            condition_names(condition, value))
+            return true;
+    }
+    return false;
+}
+
+static bool knows_case(const struct accepts *accepts, const struct pattern *pattern,
+                       const struct case_spec *spec, refops_error *reason)
+{
+    if (format_of_types(spec) > pattern->format) {
+        error_format(reason, REFOPS_UNSUPPORTED, "takes no mix of integers and floats");
+        return false;
+    }
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        if (!value_given(spec, key) || KEYS[key].class == CLASS_RECIPE)
+            continue;
+        bool knows = pattern_knows(accepts, pattern, key, value_real(spec, key));
+        for (int axis = 1; axis < spec->settings[key].count; axis++)
+            knows &= pattern_knows(accepts, pattern, key, (double)spec->settings[key].number[axis]);
+        if (!knows) {
+            error_format(
+                reason, REFOPS_UNSUPPORTED,
+                "takes no %s=%s (it is later than format %d, and `accepts` does not name it)",
+                KEYS[key].name, value_text(spec, key).text, pattern->format);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool match(const struct accepts *accepts, const struct sketch *sketch,
+                  const struct case_spec *spec, refops_error *reason)
+{
+    const struct condition *latest = NULL; /* in the pattern that held longest */
+    bool is_new = false;
+    for (size_t i = 0; i < accepts->count; i++) {
+        const struct pattern *pattern = &accepts->patterns[i];
+        if (pattern->op != sketch->op)
+            continue;
+        const struct condition *broken = pattern_first_broken(pattern, sketch);
+        if (!broken && knows_case(accepts, pattern, spec, reason))
+            return true;
+        is_new |= !broken;
+        if (broken && (!latest || broken->place > latest->place))
+            latest = broken;
+    }
+    if (!is_new && !latest)
+        error_format(reason, REFOPS_UNSUPPORTED, "takes no %s", OPS[sketch->op].name);
+    else if (!is_new)
+        error_format(reason, REFOPS_UNSUPPORTED, "takes only %s=%s%s", trait_of(latest->trait).name,
+                     latest->text, latest->implied ? " (`accepts` does not name that key)" : "");
+    return false;
+}
+
+bool accepts_sketch(const struct accepts *accepts, const struct sketch *sketch)
+{
+    struct case_spec spec;
+    return sketch_to_spec(sketch, &spec) && match(accepts, sketch, &spec, NULL);
+}
+
+bool accepts_match(const struct accepts *accepts, const struct problem *problem,
+                   refops_error *reason)
+{
+    const struct sketch sketch = sketch_of_problem(problem);
+    struct case_spec spec;
+    case_describe(&spec, problem);
+    return match(accepts, &sketch, &spec, reason);
+}
