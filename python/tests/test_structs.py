@@ -41,6 +41,8 @@ def struct_claims(struct, name):
     yield f"sizeof({name}) == {ctypes.sizeof(struct)}"
     yield f"_Alignof({name}) == {ctypes.alignment(struct)}"
     for field, ctype in struct._fields_:
+        if field == "reserved":  # the headers take new fields from it, which Python need not know
+            continue
         yield f"offsetof({name}, {field}) == {getattr(struct, field).offset}"
         yield from type_claims(f"(({name} *)0)->{field}", ctype)
 

@@ -110,8 +110,9 @@ static refops_status parse_format(struct line *line, refops_error *error)
             continue;
         if (!read_integer(word + strlen(FORMAT_IS), &format) || format < 1 ||
             format > LISTED_FORMATS)
-            return bad_input(error, "%.60s: this refops (" REFOPS_VERSION ") knows formats 1 to %d",
-                             word, LISTED_FORMATS);
+            return bad_input(error,
+                             "%.60s: this refops (" REFOPS_VERSION ") knows formats up to %d", word,
+                             LISTED_FORMATS);
         line->format = (int)format;
     }
     return REFOPS_OK;

@@ -2,6 +2,7 @@
 #include "accepts/pattern.h"
 
 #include "case/data.h"
+#include "case/fields.h"
 #include "case/values.h"
 #include "core/error.h"
 
@@ -108,5 +109,9 @@ bool accepts_match(const struct accepts *accepts, const struct problem *problem,
     const struct sketch sketch = sketch_of_problem(problem);
     struct case_spec spec;
     case_describe(&spec, problem);
+    /* A call can set a field whose key its operator does not take, and the backend would see it. */
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (sketch_get(&sketch, key) != 0 && field_is_keyless(key, spec.op))
+            value_set(&spec, key, sketch_get(&sketch, key));
     return match(accepts, &sketch, &spec, reason);
 }

@@ -35,6 +35,18 @@ bool key_has_field(enum key key, refops_op op)
     return find_field(key, op) != NULL;
 }
 
+bool field_is_keyless(enum key key, refops_op op)
+{
+    const struct key_field *field = find_field(key, op);
+    for (enum key other = 0; field && other < KEY_COUNT; other++) {
+        const struct key_field *its = find_field(other, op);
+        if (its && its->part == field->part && its->offset == field->offset &&
+            key_applies(other, op))
+            return false;
+    }
+    return field != NULL;
+}
+
 double field_get(const refops_call *call, enum key key)
 {
     const struct key_field *field = find_field(key, call->op);
@@ -47,7 +59,7 @@ double field_get(const refops_call *call, enum key key)
     case FIELD_INT64: return (double)*(const int64_t *)at;
     case FIELD_INT: break;
     }
-    return KEYS[key].kind == VALUE_FLAG ? *(const int *)at != 0 : *(const int *)at;
+    return *(const int *)at;
 }
 
 void field_set(const refops_call *call, enum key key, double value)

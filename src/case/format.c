@@ -86,11 +86,12 @@ int format_of_key(enum key key)
     return format;
 }
 
-/* An operator that a format lacks is counted by format_of_op, and not again for each key. */
 static bool lists(const struct format_row *row, refops_op op, enum key key, double value)
 {
-    return row->keys[key].ops && (row->keys[key].ops | ~row->ops) >> op & 1 &&
-           !(value < row->keys[key].least || value > row->keys[key].most);
+    if (!row->keys[key].ops || value < row->keys[key].least || value > row->keys[key].most)
+        return false;
+    /* The pair is new only if the format had the operator, which has gained the key since. */
+    return row->keys[key].ops >> op & 1 || !(row->ops >> op & 1) || !key_applies(key, op);
 }
 
 int format_of_value(refops_op op, enum key key, double value)

@@ -336,7 +336,7 @@ void value_set(struct case_spec *spec, enum key key, double value)
     else if (key_is_real(key))
         spec->settings[key] = (struct setting){.given = true, .real = value};
     else
-        value_set_number(spec, key, (int64_t)value);
+        value_set_number(spec, key, KEYS[key].kind == VALUE_FLAG ? value != 0 : (int64_t)value);
 }
 
 void value_set_axes(struct case_spec *spec, enum key key, int count, const int64_t *values)

@@ -95,7 +95,7 @@ struct sketch sketch_of_problem(const struct problem *problem)
     for (enum key key = 0; key < KEY_COUNT; key++) {
         const double value = field_get(&params, key);
         if (value != 0 && value != key_default(key))
-            sketch_set(&sketch, key, value);
+            sketch_set(&sketch, key, KEYS[key].kind == VALUE_FLAG ? 1 : value);
     }
     if (sketch_slides(&sketch)) {
         take_images(&sketch, problem);

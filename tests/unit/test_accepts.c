@@ -95,7 +95,7 @@ END_TEST
 START_TEST(an_algorithm_narrows_and_overrides_its_backend)
 {
     const struct accepts_texts texts = {"conv dtype={f32,f16} bias=*\npool", "conv kernel=3",
-                                        "operands=tf32 nan=ignore", "operands=bf16"};
+                                        "operands=tf32 nan=ignore", "operands=bf16", false};
     refops_error reason;
     ck_assert(takes(texts, CONV "dtype=f16 bias=auto nan=ignore", NULL));
     ck_assert(!takes(texts, "conv src=1x1x4x4 filter=1x1x2x2", &reason));

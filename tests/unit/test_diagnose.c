@@ -1,8 +1,9 @@
 /* Diagnosis, on results that are another case's reference or are spoilt by hand.
  * tests/mutants/ tries it on a real kernel's. */
 #include "diagnose/diagnose.h"
-#include "generate/random_case.h"
+#include "support/any_case.h"
 #include "support/cases.h"
+#include "support/rng.h"
 #include "support/test.h"
 #include "verify/expected.h"
 
@@ -164,7 +165,7 @@ START_TEST(arbitrary_values_get_no_cause)
         struct sketch_line line;
         struct scene scene;
         int64_t at[REFOPS_MAX_RANK] = {0};
-        random_case(11, index, &line);
+        any_random_case(11, index, &line);
         set_scene(&scene, line.text);
         const struct expected_output *output = &scene.expected.outputs[OUTPUT_MAIN];
         struct evidence evidence = {&scene.data.problem, scene.got, &output->lo, &output->hi, NULL};

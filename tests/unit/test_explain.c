@@ -2,7 +2,7 @@
  * its printed offset, and the printed terms, added up by GMP, must give the reference. */
 #include "explain/narrator.h"
 #include "explain/slice.h"
-#include "generate/random_case.h"
+#include "support/any_case.h"
 #include "support/cases.h"
 #include "support/rational.h"
 #include "support/test.h"
@@ -304,7 +304,7 @@ START_TEST(random_cases_print_what_is_in_memory)
     for (int round = 0; round < test_rounds(120); round++) {
         struct sketch_line line;
         struct case_data data;
-        random_case(8, round, &line);
+        any_random_case(8, round, &line);
         load_case(&data, line.text);
         const struct problem *problem = &data.problem;
         const struct view *output = problem_output(problem);
