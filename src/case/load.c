@@ -1,6 +1,6 @@
 #include "case/input.h"
 #include "core/error.h"
-#include "core/memory.h"
+#include "support/memory.h"
 
 #include <stdlib.h>
 

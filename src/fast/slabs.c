@@ -1,9 +1,9 @@
 #include "fast/slabs.h"
 
 #include "core/integer.h"
-#include "core/memory.h"
 #include "fast/sink.h"
 #include "fast/tiling.h"
+#include "support/memory.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "fast/work.h"
 
 #include "core/integer.h"
-#include "core/memory.h"
+#include "support/memory.h"
 #include "support/parallel.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "io/tensor_file.h"
 
 #include "core/integer.h"
-#include "core/memory.h"
 #include "io/convert.h"
+#include "support/memory.h"
 #include "support/text.h"
 
 #include <fcntl.h>

@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/integer.h"
-#include "core/memory.h"
 #include "fast/compute.h"
+#include "support/memory.h"
 
 #include <stdlib.h>
 

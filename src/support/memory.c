@@ -1,5 +1,5 @@
 #define _DEFAULT_SOURCE /* madvise */
-#include "core/memory.h"
+#include "support/memory.h"
 
 #include <stdint.h>
 #include <stdlib.h>

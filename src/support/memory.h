@@ -1,6 +1,6 @@
 /* Memory for tensors. */
-#ifndef REFOPS_CORE_MEMORY_H
-#define REFOPS_CORE_MEMORY_H
+#ifndef REFOPS_SUPPORT_MEMORY_H
+#define REFOPS_SUPPORT_MEMORY_H
 
 #include <stddef.h>
 
