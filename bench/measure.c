@@ -10,7 +10,7 @@
 
 #include "case/data.h"
 #include "core/error.h"
-#include "fast/route.h"
+#include "fast/compute.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,7 +3,8 @@
 #ifndef REFOPS_DATA_DISTRIBUTION_H
 #define REFOPS_DATA_DISTRIBUTION_H
 
-#include "data/generate.h"
+#include "data/recipe.h"
+#include "op/problem.h"
 
 enum form {
     FORM_STEPS,    /* +-(1..count) * unit */

@@ -3,7 +3,7 @@
 
 #include "core/integer.h"
 #include "data/distribution.h"
-#include "fast/kernels.h"
+#include "fast/processor.h"
 #include "support/parallel.h"
 
 #include <math.h>

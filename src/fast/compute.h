@@ -2,11 +2,14 @@
 #ifndef REFOPS_FAST_COMPUTE_H
 #define REFOPS_FAST_COMPUTE_H
 
-#include "core/progress.h"
-#include "op/plain.h"
+#include "fast/route.h"
 
 /* The problem is prepared. `progress` may be NULL. */
 refops_status fast_compute(const struct problem *problem, const struct targets *targets,
                            const struct progress *progress, refops_error *error);
+
+/* The same with its choices in the caller's hands, for tests and benchmarks. */
+refops_status route_compute(const struct route *route, const struct problem *problem,
+                            const struct targets *targets, refops_error *error);
 
 #endif

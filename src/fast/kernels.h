@@ -187,12 +187,6 @@ struct kernels {
     int (*find_doubt)(const struct result_row *results, int column);
 };
 
-enum { MOST_INSTRUCTION_SETS = 3 };
-
-/* Those that this processor runs, quickest first. Returns how many. */
-int kernels_list(const struct kernels *list[MOST_INSTRUCTION_SETS]);
-const struct kernels *kernels_best(void);
-
 /* Each is NULL if it is not built for this architecture, or the processor lacks it. */
 const struct kernels *kernels_avx512(void);
 const struct kernels *kernels_avx2(void);

@@ -1,9 +1,10 @@
-/* fast_compute with its choices in the caller's hands, for tests and benchmarks. */
+/* The choices that the fast path makes before it starts, and its counts. */
 #ifndef REFOPS_FAST_ROUTE_H
 #define REFOPS_FAST_ROUTE_H
 
-#include "fast/compute.h"
-#include "fast/kernels.h"
+#include "core/progress.h"
+#include "fast/processor.h"
+#include "op/plain.h"
 
 /* How elements were come by. Those of an intermediate tensor count too. */
 struct counters {
@@ -20,8 +21,5 @@ struct route {
      * 1 / shrink of their usual size. 0 for ordinary use. */
     int shrink;
 };
-
-refops_status route_compute(const struct route *route, const struct problem *problem,
-                            const struct targets *targets, refops_error *error);
 
 #endif

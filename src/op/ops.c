@@ -1,5 +1,4 @@
-/* The operators, one descriptor each. */
-#include "op/problem.h"
+#include "op/ops.h"
 
 static refops_status resolve_conv(struct problem *problem, const refops_call *call,
                                   refops_error *error)

@@ -2,7 +2,7 @@
 #ifndef REFOPS_TESTS_SAME_BYTES_H
 #define REFOPS_TESTS_SAME_BYTES_H
 
-#include "fast/route.h"
+#include "fast/compute.h"
 
 struct comparison {
     int64_t cases;            /* that were compared */

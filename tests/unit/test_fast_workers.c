@@ -1,5 +1,6 @@
 /* The fast path's promises beyond the bytes: threads, memory and progress. */
 #define _GNU_SOURCE /* sched_getaffinity */
+#include "fast/compute.h"
 #include "fast/work.h"
 #include "support/cases.h"
 #include "support/parallel.h"

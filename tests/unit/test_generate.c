@@ -3,7 +3,7 @@
 #include "support/test.h"
 
 #include "core/integer.h"
-#include "fast/kernels.h"
+#include "fast/processor.h"
 #include "numeric/interval.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "fast/kernels.h"
+#include "fast/processor.h"
 
 #include "core/integer.h"
 

@@ -1,0 +1,46 @@
+/* The operators, one row each, and the resolved problem that a row works on. */
+#ifndef REFOPS_OP_OPS_H
+#define REFOPS_OP_OPS_H
+
+#include "convpool/convpool.h"
+#include "elemwise/elemwise.h"
+
+struct problem;
+
+enum tensor_use { USE_INPUT, USE_OPTIONAL_INPUT, USE_OUTPUT };
+
+struct op_tensor {
+    enum role role;
+    enum tensor_use use;
+    size_t view; /* its offset in struct problem; 0 ends a list */
+};
+
+/* An operator. */
+struct op {
+    const char *name, *summary;
+    refops_op id;
+    bool convolves, pools;         /* which stages of struct problem it uses */
+    enum conv_direction direction; /* if it convolves */
+    struct op_tensor tensors[6];   /* inputs in the order of the case format, then outputs */
+    enum role output;              /* the one that is not an index */
+    refops_status (*resolve)(struct problem *problem, const refops_call *call, refops_error *error);
+    struct result (*element)(const struct problem *problem, const int64_t *at, struct trace *trace);
+};
+
+enum { OP_COUNT = REFOPS_ELEMWISE + 1 };
+extern const struct op OPS[OP_COUNT];
+
+/* Plain data until it is prepared. It points to the call's tensor data and per-channel arrays,
+ * but to none of the call's structs. */
+struct problem {
+    const struct op *op;
+    refops_options options; /* limits resolved */
+    struct numerics numerics;
+    struct conv conv;
+    struct pool pool;
+    struct elemwise elemwise;
+    void *workspace;
+    size_t workspace_bytes;
+};
+
+#endif
