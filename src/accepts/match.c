@@ -37,6 +37,8 @@ bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern,
         return true;
     for (int i = 0; i < pattern->count; i++) {
         const struct condition *condition = &pattern->conditions[i];
+        if (condition->implied)
+            continue;
         /* `key=*` names the values that came with the key. */
         if (condition->trait == key && condition->count == 0 && format <= format_of_key(key))
             return true;

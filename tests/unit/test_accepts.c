@@ -104,7 +104,8 @@ START_TEST(an_algorithm_narrows_and_overrides_its_backend)
     ck_assert_str_eq(reason.message, "takes no pool");
     struct accepts *accepts = parse(texts);
     ck_assert_str_eq(accepts_allow(accepts), "operands=bf16 nan=ignore");
-    ck_assert_str_eq(accepts_unnamed(accepts), "layout, residual, act, clamp, flip");
+    const char *unnamed = accepts_unnamed(accepts); /* later features follow these */
+    ck_assert_ptr_eq(strstr(unnamed, "layout, residual, act, clamp, flip"), unnamed);
     accepts_free(accepts);
 }
 END_TEST

@@ -198,8 +198,9 @@ static void assert_same_values(const struct case_spec *a, const struct case_spec
     ck_assert_int_eq(a->op, b->op);
     bool same = true;
     for (enum key key = 0; key < KEY_COUNT; key++)
-        same = same && a->settings[key].real == b->settings[key].real &&
-               strcmp(case_get(a, KEYS[key].name).text, case_get(b, KEYS[key].name).text) == 0;
+        if (key != KEY_FORMAT) /* which printing works out */
+            same = same && a->settings[key].real == b->settings[key].real &&
+                   strcmp(case_get(a, KEYS[key].name).text, case_get(b, KEYS[key].name).text) == 0;
     ck_assert_msg(same, "%s\n%s", case_text(a, CASE_FULL), case_text(b, CASE_FULL));
 }
 

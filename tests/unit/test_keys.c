@@ -176,6 +176,18 @@ START_TEST(no_wildcard_takes_what_came_later)
 }
 END_TEST
 
+/* Otherwise their fitted suites would change. */
+START_TEST(released_patterns_ask_for_no_addition)
+{
+    static const char *const RELEASED[] = {NULL, "*", "* *", "* dtype=* act=* fn=* mode=* ties=*"};
+    struct accepts *accepts;
+    const struct accepts_texts texts = {.backend_accepts = RELEASED[_i]};
+    ck_assert(!accepts_parse(&accepts, &texts, NULL));
+    ck_assert_uint_eq(accepts->addition_count, 0);
+    accepts_free(accepts);
+}
+END_TEST
+
 START_TEST(a_pattern_cannot_ask_for_a_format_that_is_not_fixed)
 {
     char pattern[32];
@@ -195,5 +207,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_field_of_zero_is_the_default);
     tcase_add_test(tests, format_1_ends_where_the_first_release_did);
     tcase_add_loop_test(tests, no_wildcard_takes_what_came_later, 0, 3);
+    tcase_add_loop_test(tests, released_patterns_ask_for_no_addition, 0, 4);
     tcase_add_test(tests, a_pattern_cannot_ask_for_a_format_that_is_not_fixed);
 }

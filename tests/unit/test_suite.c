@@ -1,7 +1,7 @@
 #include "core/integer.h"
 #include "data/generate.h"
+#include "generate/random_case.h"
 #include "suite/suite.h"
-#include "support/any_case.h"
 #include "support/test.h"
 
 #include <stdio.h>
@@ -132,7 +132,7 @@ START_TEST(a_sketch_reads_back_as_it_was_printed)
     for (int index = 0; index < test_rounds(1500); index++) {
         struct sketch_line line, again;
         struct sketch sketch;
-        any_random_case(3, index, &line);
+        random_case(3, index, &line);
         ck_assert_int_eq(sketch_parse(&sketch, line.text, NULL), REFOPS_OK);
         ck_assert(sketch_to_line(&sketch, &again));
         ck_assert_str_eq(again.text, line.text);
