@@ -162,7 +162,10 @@ class Case:
 
     @property
     def keys(self) -> Mapping[str, str]:
-        """Every key as text, with defaults and padding resolved."""
+        """Every key as text, with defaults and padding resolved.
+
+        A key that came after case format 1 is absent at its default.
+        """
         return self._description.keys
 
     def __str__(self) -> str:

@@ -113,6 +113,15 @@ bool condition_holds(const struct condition *condition, const struct sketch *ske
     return holds;
 }
 
+const struct condition *pattern_first_broken(const struct pattern *pattern,
+                                             const struct sketch *sketch)
+{
+    for (int i = 0; i < pattern->count; i++)
+        if (!condition_holds(&pattern->conditions[i], sketch))
+            return &pattern->conditions[i];
+    return NULL;
+}
+
 bool condition_names(const struct condition *condition, double value)
 {
     for (const struct choice *choice = condition->choices;

@@ -14,15 +14,6 @@ const struct condition *pattern_condition(const struct pattern *pattern, unsigne
     return NULL;
 }
 
-const struct condition *pattern_first_broken(const struct pattern *pattern,
-                                             const struct sketch *sketch)
-{
-    for (int i = 0; i < pattern->count; i++)
-        if (!condition_holds(&pattern->conditions[i], sketch))
-            return &pattern->conditions[i];
-    return NULL;
-}
-
 static bool is_operand_dtype(unsigned id)
 {
     return trait_of(id).kind == VALUE_DTYPE && id != KEY_INDEX_DTYPE;

@@ -77,6 +77,10 @@ void condition_impose(const struct condition *condition, struct sketch *sketch, 
 /* Whether one of the choices is that value, or a range that holds it. */
 bool condition_names(const struct condition *condition, double value);
 
+/* NULL if all hold. */
+const struct condition *pattern_first_broken(const struct pattern *pattern,
+                                             const struct sketch *sketch);
+
 /* match.c */
 
 /* NULL if the pattern has no condition on the trait. */
@@ -85,10 +89,6 @@ const struct condition *pattern_condition(const struct pattern *pattern, unsigne
 /* Whether the value is of the pattern's format, or else is named by it or by `allow`. */
 bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern, enum key key,
                    double value);
-
-/* NULL if all hold. */
-const struct condition *pattern_first_broken(const struct pattern *pattern,
-                                             const struct sketch *sketch);
 
 bool accepts_sketch(const struct accepts *accepts, const struct sketch *sketch);
 
