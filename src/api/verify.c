@@ -15,7 +15,7 @@ static refops_status publish(const struct problem *problem, const struct expecte
     published->held_to_value = totals.held_to_value;
     published->held_to_interval = totals.held_to_interval;
     published->unjudged = totals.unjudged;
-    published->warning = verdict->statistics.warning || verdict->weak;
+    published->warning = verdict_warns(verdict);
 
     FILE *out = fmemopen(published->report, sizeof published->report - 1, "w");
     if (!out)

@@ -54,6 +54,14 @@ static inline const struct view *conv_output(const struct conv *conv)
 
 /* result.c */
 
+/* An element's loops, padding included: taps by channels, or for the gradients channels by taps and
+ * images by outputs. */
+struct conv_loops {
+    int64_t outer, inner;
+};
+
+struct conv_loops conv_loops(const struct conv *conv);
+
 /* The facts of one output element's whole sum, bias and residual included. */
 struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct trace *trace);
 

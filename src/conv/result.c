@@ -8,6 +8,18 @@
 
 #include <math.h>
 
+struct conv_loops conv_loops(const struct conv *conv)
+{
+    const int64_t taps = conv->d.taps * conv->h.taps * conv->w.taps;
+    switch (conv->direction) {
+    case CONV_BACKWARD_DATA: return (struct conv_loops){conv->oc_per_group, taps};
+    case CONV_BACKWARD_FILTER:
+        return (struct conv_loops){conv->batch, conv->d.output * conv->h.output * conv->w.output};
+    case CONV_FORWARD: break;
+    }
+    return (struct conv_loops){taps, conv->ic_per_group};
+}
+
 struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct trace *trace)
 {
     struct sum sum;

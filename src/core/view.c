@@ -345,6 +345,12 @@ bool view_is_dense(const struct view *view)
     return true;
 }
 
+bool view_is_laid_like(const struct view *view, const struct view *dense)
+{
+    return view_is_dense(view) && shape_equal(&view->stored, &dense->stored) &&
+           strcmp(view->layout.name, dense->layout.name) == 0;
+}
+
 bool view_same_elements(const struct view *a, const struct view *b)
 {
     return a->data == b->data && a->type->bytes == b->type->bytes &&

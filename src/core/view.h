@@ -88,6 +88,9 @@ int64_t view_count(const struct view *view);
 int64_t view_dense_bytes(const struct view *view);
 bool view_is_dense(const struct view *view);
 
+/* Whether `view` is dense too, with the layout and stored shape of `dense`. */
+bool view_is_laid_like(const struct view *view, const struct view *dense);
+
 /* Whether each element of one lies just where the same element of the other does. */
 bool view_same_elements(const struct view *a, const struct view *b);
 

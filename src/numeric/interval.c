@@ -4,6 +4,19 @@
 
 #include <math.h>
 
+/* With a depth of k, a term is rounded k + 1 times at most, its product included, and so the sum
+ * loses no more than (k + 1) * eps * (1 + k * eps) of the terms' sizes. */
+static double rounding_error(const struct numerics *numerics, const struct sum_facts *facts,
+                             double m, double n)
+{
+    const double eps = numerics->acc->eps, any_order = (n + 1) * eps * m * (1 + n * eps);
+    if (!numerics->depth)
+        return any_order;
+    const double k = (double)(numerics->depth + (facts->largest_divisor ? DIVISION_STEPS : 0));
+    const double size = facts->positive + facts->negative + facts->operand_error;
+    return fmin(any_order, (k + 1) * eps * size * (1 + k * eps));
+}
+
 /* In any order, fused or not, rounded or truncated, one addition loses at most
  * eps * M * (1 + n * eps), the products together 2 * eps * M, and underflow `tiny` a step:
  *
@@ -27,7 +40,7 @@ struct error_bound sum_error_bound(const struct numerics *numerics, const struct
                       fmax(m, facts->undivided) <= acc->largest && m < 2 / acc->eps * facts->unit;
     if (!bound.collapses)
         bound.error =
-            BOUND_SLACK * (d + (n + 1) * acc->eps * m * (1 + n * acc->eps) + 2 * n * bound.tiny);
+            BOUND_SLACK * (d + rounding_error(numerics, facts, m, n) + 2 * n * bound.tiny);
 
     /* A kernel that may use a transform may also sum directly. */
     if (facts->transform_error > bound.error) {
@@ -37,6 +50,8 @@ struct error_bound sum_error_bound(const struct numerics *numerics, const struct
 
     const double undivided = facts->undivided + bound.error * (double)facts->largest_divisor;
     bound.overflows = bound.error > 0 && fmax(m + bound.error, undivided) > acc->largest;
+    if (numerics->error_cap)
+        bound.error = fmin(bound.error, numerics->error_cap);
     return bound;
 }
 

@@ -14,6 +14,9 @@ struct numerics {
     const struct format *operands; /* NULL: full */
     bool ftz;
     refops_transform transform;
+    int64_t depth;    /* the most additions that a term passes through; 0: any number */
+    bool proven_only; /* no own-data rule */
+    double error_cap; /* 0; but that rule puts an element's E* here, in a copy of the problem */
 };
 
 /* Why an element has no value. */

@@ -32,13 +32,16 @@ double round_to_integer(double x, enum rounding rule)
     return copysign(whole + rounds_outward(rule, x < 0, whole, fraction), x);
 }
 
+double format_ulp(const struct format *format, double x)
+{
+    return ldexp(format->eps, fabs(x) > format->least_normal ? ilogb(x) : format->min_exponent);
+}
+
 double round_to_format(double x, const struct format *format, enum rounding rule)
 {
     if (!isfinite(x) || x == 0)
         return x;
-    const double binade = ldexp(1, ilogb(x));
-    const double spacing =
-        (binade > format->least_normal ? binade : format->least_normal) * format->eps;
+    const double spacing = format_ulp(format, x);
     const double rounded = round_to_integer(x / spacing, rule) * spacing;
     if (fabs(rounded) <= format->largest)
         return rounded;

@@ -9,6 +9,9 @@ enum rounding { TIES_TO_EVEN, TIES_AWAY, TIES_UP, TOWARD_ZERO, DOWNWARD, UPWARD 
 
 double round_to_integer(double x, enum rounding rule);
 
+/* The spacing of the format's numbers at a finite x. */
+double format_ulp(const struct format *format, double x);
+
 /* Keeps subnormals and the sign of a result that underflows; overflows as IEEE 754 does. */
 double round_to_format(double x, const struct format *format, enum rounding rule);
 

@@ -43,7 +43,6 @@ static bool count_term(struct sum_facts *facts, double term, double divisor)
     if (term != 0) {
         const double unit = lowest_bit(term) / divisor;
         facts->unit = unit < facts->unit ? unit : facts->unit;
-        facts->squares += term * term;
         facts->terms++;
     }
     return true;

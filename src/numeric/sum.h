@@ -19,7 +19,6 @@ struct sum_facts {
     double unit;               /* q: the largest power of two that divides them all */
     double running;            /* added one at a time in `acc`, without bias and residual */
     double residual;
-    double squares; /* the sum of t^2, with rounding errors; for the statistical warning */
 
     bool has_nan, has_plus_inf, has_minus_inf;
     bool may_be_nan; /* a legal kernel may multiply something non-finite by zero */

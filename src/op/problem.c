@@ -72,21 +72,10 @@ refops_status problem_resolve(struct problem *problem, const refops_call *call, 
     return status == REFOPS_OK ? op->resolve(problem, call, error) : status;
 }
 
-static int64_t volume(int64_t d, int64_t h, int64_t w)
-{
-    return saturating_mul(saturating_mul(d, h), w);
-}
-
 static int64_t conv_terms(const struct conv *conv)
 {
-    const int64_t taps = volume(conv->d.taps, conv->h.taps, conv->w.taps);
-    const int64_t outputs = volume(conv->d.output, conv->h.output, conv->w.output);
-    const int64_t each =
-        conv->direction == CONV_BACKWARD_FILTER
-            ? saturating_mul(conv->batch, outputs)
-            : saturating_mul(taps, conv->direction == CONV_FORWARD ? conv->ic_per_group
-                                                                   : conv->oc_per_group);
-    return saturating_mul(view_count(conv_output(conv)), each);
+    const struct conv_loops loops = conv_loops(conv);
+    return saturating_mul(view_count(conv_output(conv)), loops.outer * loops.inner);
 }
 
 static int64_t pool_terms(const struct pool *pool)

@@ -60,17 +60,23 @@ static void summarise(const struct problem *problem, const struct verdict *verdi
 {
     const struct output_verdict *judged = &verdict->outputs[output];
     const struct view *view = output_view(problem, output);
+    if (verdict->own_data.cut.yes) {
+        outcome_set(outcome, OUTCOME_WRONG, "the errors of %s are those of operands cut to %d bits",
+                    role_name(view->role), verdict->own_data.cut.bits);
+        return;
+    }
     if (judged->worst_count == 0) {
         outcome_set(outcome, OUTCOME_WRONG, "no choice among equal maxima explains %s",
                     role_name(view->role));
         return;
     }
     const struct wrong_element *worst = &judged->worst[0];
-    outcome_set(
-        outcome, OUTCOME_WRONG,
-        "%" PRId64 " of %" PRId64 " wrong; %s[%s] is %s, and the reference is %s", judged->wrong,
-        view_count(view), role_name(view->role), problem_coordinates(problem, worst->at).text,
-        number_text(view->type, worst->got).text, number_text(view->type, worst->value).text);
+    outcome_set(outcome, OUTCOME_WRONG,
+                "%s%" PRId64 " of %" PRId64 " wrong; %s[%s] is %s, and the reference is %s",
+                verdict_fails_inside(verdict) ? "at least " : "", judged->wrong, view_count(view),
+                role_name(view->role), problem_coordinates(problem, worst->at).text,
+                number_text(view->type, worst->got).text,
+                number_text(view->type, worst->value).text);
 }
 
 /* The judge's report, without its heading. */
@@ -157,7 +163,8 @@ refops_status assess(struct fixture *fixture, const struct request *request, boo
         outcome->details[0] = '\0';
         if (request->explain) {
             add_report(problem, &verdict, outcome);
-            add_diagnosis(fixture, output, outcome);
+            if (!verdict_fails_inside(&verdict))
+                add_diagnosis(fixture, output, outcome);
         }
     } else if (verdict.status == REFOPS_UNSUPPORTED) {
         return error_set(error, REFOPS_UNSUPPORTED, "no element can be judged");
@@ -165,7 +172,7 @@ refops_status assess(struct fixture *fixture, const struct request *request, boo
         report_unstable(fixture, differing, element, outcome);
     } else if (outcome->run == RUN_GUARDED) {
         keep_as_accepted(fixture);
-        if (verdict.statistics.warning || verdict.weak)
+        if (verdict_warns(&verdict))
             add_report(problem, &verdict, outcome);
     }
     return REFOPS_OK;

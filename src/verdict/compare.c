@@ -51,6 +51,13 @@ static void keep_if_among_worst(struct output_verdict *verdict, const struct wro
     verdict->worst_count += verdict->worst_count < WORST_KEPT;
 }
 
+void compare_count_wrong(struct wrong_element *element, struct output_verdict *counts)
+{
+    counts->wrong++;
+    element->distance = distance_from(element->accepted, element->got);
+    keep_if_among_worst(counts, element);
+}
+
 void compare_element(const struct problem *problem, int output, struct wrong_element *element,
                      struct verdict *verdict)
 {
@@ -64,11 +71,8 @@ void compare_element(const struct problem *problem, int output, struct wrong_ele
     else
         counts->held_to_interval++;
 
-    if (compare_accepts(problem, output, verdict->bits, element))
-        return;
-    counts->wrong++;
-    element->distance = distance_from(element->accepted, element->got);
-    keep_if_among_worst(counts, element);
+    if (!compare_accepts(problem, output, verdict->bits, element))
+        compare_count_wrong(element, counts);
 }
 
 struct wrong_element compare_fetch(const struct expected_output *expected, const struct view *got,
@@ -217,8 +221,7 @@ void compare_output(const struct problem *problem, int output,
     const struct view *model = &expected->value;
     const bool ranks_agree =
         got->type == model->type || (got->type->is_integer && model->type->is_integer);
-    if (ranks_agree && view_is_dense(got) && shape_equal(&got->stored, &model->stored) &&
-        strcmp(got->layout.name, model->layout.name) == 0) {
+    if (ranks_agree && view_is_laid_like(got, model)) {
         compare_dense(problem, output, expected, got, verdict);
         return;
     }

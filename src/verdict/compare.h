@@ -12,6 +12,8 @@ bool compare_accepts(const struct problem *problem, int output, bool bits,
 struct wrong_element compare_fetch(const struct expected_output *expected, const struct view *got,
                                    const int64_t *at);
 
+void compare_count_wrong(struct wrong_element *element, struct output_verdict *counts);
+
 /* These count into verdict->outputs[output]. */
 void compare_element(const struct problem *problem, int output, struct wrong_element *element,
                      struct verdict *verdict);

@@ -56,12 +56,25 @@ struct choice_verdict {
     int64_t at[LOGICAL_RANK];    /* a pixel of the first unexplained group */
 };
 
-/* Errors in units of what f32 summation should give (docs/numerics.md). */
-struct statistics {
-    int64_t elements; /* 0 if they do not apply */
-    double rms, drift;
-    bool warning;
+/* A fault that the errors voted for; yes is 0 if there is none. */
+struct vote_winner {
+    int64_t yes, no;
+    int bits; /* that operands are cut to */
+    bool truncated;
+    int64_t term; /* that is dropped, in the order of the plain loop */
 };
+
+/* What the own-data rule found inside the proven intervals. */
+struct own_data_verdict {
+    int64_t unlikely; /* elements beyond their likely error; the search stops after a few */
+    struct vote_winner cut;
+    /* These fail nothing. */
+    struct vote_winner dropped;
+    int64_t open, inward, outward; /* as in struct screen */
+};
+
+/* Why a pass says little: what most elements would not notice. */
+enum weakness { WEAK_NOT, WEAK_HIDES_TERM, WEAK_ACCEPTS_ZERO };
 
 struct verdict {
     /* REFOPS_OK, REFOPS_MISMATCH, or REFOPS_UNSUPPORTED if no element could be judged. */
@@ -69,12 +82,28 @@ struct verdict {
     bool bits, sampled;
     struct output_verdict outputs[MAX_OUTPUTS];
     struct choice_verdict choices;
+    struct own_data_verdict own_data;
 
     /* Remarks, which never change the status. verify/judge.c adds them. */
-    struct statistics statistics;
-    bool weak;                        /* it passed, but most intervals are wide enough to hold 0 */
+    enum weakness weakness;
+    bool leans_to_zero;   /* as if a 16-bit store truncated */
+    bool lacks_precision; /* the inputs cannot show whether the kernel keeps all their bits */
     const struct format *passing_acc; /* NULL, or a narrower `acc` under which it would pass */
 };
+
+/* Whether it failed although the proven intervals accept it. */
+static inline bool verdict_fails_inside(const struct verdict *verdict)
+{
+    return verdict->own_data.unlikely || verdict->own_data.cut.yes;
+}
+
+/* Whether it passed with a warning. */
+static inline bool verdict_warns(const struct verdict *verdict)
+{
+    return verdict->status == REFOPS_OK &&
+           (verdict->weakness != WEAK_NOT || verdict->leans_to_zero ||
+            verdict->own_data.dropped.yes || verdict->choices.undecided);
+}
 
 /* The counts of all outputs, added up. */
 struct output_verdict verdict_totals(const struct verdict *verdict);

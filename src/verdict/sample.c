@@ -3,20 +3,12 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "verdict/compare.h"
+#include "verdict/spread.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-int64_t sample_position(int64_t total, int64_t count, int64_t i)
-{
-    const int64_t length = total / count, longer = total % count;
-    uint64_t scrambled = ((uint64_t)i + 1) * 0x9e3779b97f4a7c15U;
-    scrambled = (scrambled ^ (scrambled >> 32)) * 0xd6e8feb86659fd93U;
-    scrambled ^= scrambled >> 32;
-    return i * length + min64(i, longer) + (int64_t)(scrambled % (uint64_t)(length + (i < longer)));
-}
-
-int64_t sample_terms_per_element(const struct problem *problem)
+static int64_t terms_per_element(const struct problem *problem)
 {
     return max64(ceil_div(problem_terms(problem), view_count(problem_output(problem))), 1);
 }
@@ -63,7 +55,8 @@ static void find_landmarks(const struct view *dense, struct landmarks *landmarks
 
 static refops_status sample_offset(const struct problem *problem, int output,
                                    const struct view *dense, const struct view *got, int64_t offset,
-                                   struct verdict *verdict, refops_error *error)
+                                   struct verdict *verdict, struct screen *screen,
+                                   refops_error *error)
 {
     struct wrong_element element = {0};
     locate_offset(dense, offset, element.at);
@@ -74,12 +67,15 @@ static refops_status sample_offset(const struct problem *problem, int output,
     element.value = result.value;
     element.accepted = result.stored;
     compare_element(problem, output, &element, verdict);
+    if (screen && !result.stored.nan)
+        screen_element(screen, offset, element.got, result.value, result.stored.lo,
+                       result.stored.hi);
     return REFOPS_OK;
 }
 
 refops_status sample_output(const struct problem *problem, int output, const struct view *got,
                             int64_t count, const struct progress *progress, struct verdict *verdict,
-                            refops_error *error)
+                            struct screen *screen, refops_error *error)
 {
     const struct view dense = view_dense_like(output_view(problem, output), NULL);
     const int64_t total = view_count(&dense);
@@ -87,8 +83,8 @@ refops_status sample_output(const struct problem *problem, int output, const str
     find_landmarks(&dense, &landmarks);
     count = min64(count, total);
 
-    const int64_t terms = saturating_mul(min64(count + (int64_t)landmarks.count, total),
-                                         sample_terms_per_element(problem));
+    const int64_t terms =
+        saturating_mul(min64(count + (int64_t)landmarks.count, total), terms_per_element(problem));
     if (terms > problem->options.max_terms)
         return error_set(error, REFOPS_TOO_LARGE,
                          "the sample has %" PRId64 " terms, and the limit is %" PRId64
@@ -97,11 +93,12 @@ refops_status sample_output(const struct problem *problem, int output, const str
 
     refops_status status = REFOPS_OK;
     for (size_t i = 0; status == REFOPS_OK && i < landmarks.count; i++)
-        status = sample_offset(problem, output, &dense, got, landmarks.offsets[i], verdict, error);
+        status = sample_offset(problem, output, &dense, got, landmarks.offsets[i], verdict, screen,
+                               error);
     for (int64_t i = 0; status == REFOPS_OK && i < count; i++) {
-        const int64_t offset = sample_position(total, count, i);
+        const int64_t offset = spread_position(total, count, i);
         if (!bsearch(&offset, landmarks.offsets, landmarks.count, sizeof offset, compare_offsets))
-            status = sample_offset(problem, output, &dense, got, offset, verdict, error);
+            status = sample_offset(problem, output, &dense, got, offset, verdict, screen, error);
         if (progress)
             progress->report(progress->user, (double)i / (double)count);
     }

@@ -2,6 +2,7 @@
 
 #include "verdict/choices.h"
 #include "verdict/compare.h"
+#include "verdict/own_data.h"
 #include "verdict/sample.h"
 
 static void start_verdict(struct verdict *verdict, const struct problem *problem,
@@ -23,6 +24,12 @@ static void conclude(struct verdict *verdict)
             totals.held_to_value + totals.held_to_interval ? REFOPS_OK : REFOPS_UNSUPPORTED;
 }
 
+static bool needs_own_data_rule(const struct problem *problem, const struct verdict *verdict)
+{
+    const struct output_verdict *counts = &verdict->outputs[OUTPUT_MAIN];
+    return own_data_applies(problem) && !counts->wrong && counts->held_to_interval > 0;
+}
+
 refops_status verdict_reach(const struct problem *problem, const struct expected *expected,
                             const struct actual *got, bool bits, struct verdict *verdict,
                             refops_error *error)
@@ -42,6 +49,12 @@ refops_status verdict_reach(const struct problem *problem, const struct expected
         status = choices_judge(problem, &got->outputs[OUTPUT_MAIN], &verdict->choices, error);
         gradient->wrong = verdict->choices.unexplained;
     }
+    if (status == REFOPS_OK && needs_own_data_rule(problem, verdict)) {
+        struct screen screen;
+        screen_start(&screen, problem);
+        screen_output(&screen, &expected->outputs[OUTPUT_MAIN], &got->outputs[OUTPUT_MAIN]);
+        status = own_data_judge(problem, &screen, &got->outputs[OUTPUT_MAIN], verdict, error);
+    }
     conclude(verdict);
     return status;
 }
@@ -52,11 +65,16 @@ refops_status verdict_sample(const struct problem *problem, const struct actual 
 {
     start_verdict(verdict, problem, got, bits);
     verdict->sampled = true;
+    struct screen memory, *screen = own_data_applies(problem) ? &memory : NULL;
+    if (screen)
+        screen_start(screen, problem);
     refops_status status = REFOPS_OK;
     for (int output = 0; status == REFOPS_OK && output < MAX_OUTPUTS; output++)
         if (verdict->outputs[output].view)
             status = sample_output(problem, output, &got->outputs[output], count, progress, verdict,
-                                   error);
+                                   screen, error);
+    if (status == REFOPS_OK && screen && needs_own_data_rule(problem, verdict))
+        status = own_data_judge(problem, screen, &got->outputs[OUTPUT_MAIN], verdict, error);
     conclude(verdict);
     return status;
 }

@@ -2,7 +2,7 @@
 
 #include "core/integer.h"
 #include "op/resolved_call.h"
-#include "verify/statistics.h"
+#include "verify/strength.h"
 
 /* `sample` is the size of the sample, or 0 for the whole. */
 static bool passes(const struct problem *problem, const struct actual *got, int64_t sample,
@@ -67,6 +67,14 @@ static bool may_accumulate_in(const struct problem *problem, const struct format
     return fits && !all_zero;
 }
 
+/* Rounding to nearest leaves a 16-bit result off the reference as often one way as the other. */
+static bool leans_to_zero(const struct problem *problem, const struct own_data_verdict *found)
+{
+    return problem_output(problem)->type->format != &FORMAT_F32 &&
+           problem->numerics.round != TOWARD_ZERO && found->inward >= 64 &&
+           found->inward >= found->open / 4 && found->inward >= 8 * found->outward;
+}
+
 static void add_remarks(const struct problem *problem, const struct actual *got, int64_t sample,
                         struct verdict *verdict)
 {
@@ -74,10 +82,13 @@ static void add_remarks(const struct problem *problem, const struct actual *got,
     if (verdict->bits || !primary->view || primary->view->type->is_integer)
         return;
     if (verdict->status == REFOPS_OK && primary->held_to_interval > 0) {
-        const int64_t most = sample ? sample : INT64_MAX;
-        verdict->statistics = statistics_measure(problem, &got->outputs[OUTPUT_MAIN], most);
-        verdict->weak = statistics_intervals_are_weak(problem, most);
+        verdict->weakness = strength_weakness(problem);
+        verdict->leans_to_zero = leans_to_zero(problem, &verdict->own_data);
     }
+    if (verdict->status == REFOPS_OK)
+        verdict->lacks_precision = strength_lacks_precision(problem);
+    if (verdict_fails_inside(verdict))
+        return;
 
     static const struct {
         refops_acc acc;

@@ -6,7 +6,7 @@
 
 struct judge_options {
     bool bits;  /* as in verdict_reach */
-    bool brief; /* only the verdict: no statistics, and no search for an `acc` that would pass */
+    bool brief; /* only the verdict: no remarks */
 };
 
 /* verdict_reach and verdict_sample, with the remarks. */

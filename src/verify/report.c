@@ -5,6 +5,7 @@
 #include "diagnose/diagnose.h"
 #include "io/convert.h"
 #include "verdict/choices.h"
+#include "verify/remarks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,7 +22,7 @@ static void print_headline(FILE *out, const char *title, const struct verdict *v
     const char *word = verdict->status == REFOPS_OK ? "PASS" : "FAIL";
     fprintf(out, "%s%s%s", verdict->status == REFOPS_UNSUPPORTED ? "UNJUDGED" : word,
             title ? " " : "", title ? title : "");
-    if (totals.wrong && !verdict->choices.unexplained)
+    if (totals.wrong && !verdict->choices.unexplained && !verdict_fails_inside(verdict))
         fprintf(out, ": %" PRId64 " of %" PRId64 "%s element%s %s wrong", totals.wrong,
                 looked_at(&totals), verdict->sampled ? " sampled" : "",
                 looked_at(&totals) == 1 ? "" : "s", totals.wrong == 1 ? "is" : "are");
@@ -106,7 +107,8 @@ static void print_output(FILE *out, const struct problem *problem, const struct 
         fprintf(out, "sampled %" PRId64 " of %" PRId64 " elements; ", looked_at(counts),
                 view_count(counts->view));
     if (counts->wrong)
-        fprintf(out, "%" PRId64 " wrong; ", counts->wrong);
+        fprintf(out, "%s%" PRId64 " wrong; ", verdict_fails_inside(verdict) ? "at least " : "",
+                counts->wrong);
     fprintf(out, "%" PRId64 " held to %s, %" PRId64 " to an interval, %" PRId64 " unjudged\n",
             counts->held_to_value, verdict->bits ? "the reference's bits" : "one value",
             counts->held_to_interval, counts->unjudged);
@@ -150,22 +152,7 @@ void report_print(FILE *out, const char *title, const struct problem *problem,
         if (output_view(problem, output))
             print_output(out, problem, verdict, output);
     print_choices(out, problem, verdict);
-
-    if (verdict->passing_acc)
-        fprintf(out,
-                "  hint: acc=%s would accept this result. That test is much weaker: use it only "
-                "if the kernel does accumulate in %s\n",
-                verdict->passing_acc->name, verdict->passing_acc->name);
-    if (verdict->weak)
-        fprintf(out, "  warning: this pass says little, since most intervals are wide enough to "
-                     "accept 0; data=exact and data=wide give narrow ones\n");
-    const struct statistics *statistics = &verdict->statistics;
-    if (statistics->warning)
-        fprintf(out,
-                "  warning: the errors are legal, but unlike those of f32 sums (rms %.3g, drift "
-                "%.2g over %" PRId64 " elements; usual are below 2 and within +-0.5). TF32 or a "
-                "truncating store does this; data=wide will tell\n",
-                statistics->rms, statistics->drift, statistics->elements);
+    remarks_print(out, problem, verdict);
 }
 
 void report_print_diagnosis(FILE *out, const struct problem *problem,
@@ -176,7 +163,7 @@ void report_print_diagnosis(FILE *out, const struct problem *problem,
     int output = 0;
     while (output < MAX_OUTPUTS && verdict->outputs[output].worst_count == 0)
         output++;
-    if (output == MAX_OUTPUTS || verdict->bits)
+    if (output == MAX_OUTPUTS || verdict->bits || verdict_fails_inside(verdict))
         return;
     const struct evidence evidence = {
         .problem = problem,

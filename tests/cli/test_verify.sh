@@ -19,7 +19,7 @@ rm ramp/dst*
 expect 2 'ramp/got.dst.npy is missing' "$REFOPS" verify ramp
 npy '<f4' 1,1,2 '\0\0\xa0\x40\0\0\0\x41' >ramp/got.dst.npy
 npy '|i1' 1,1,2 '\5\11' >"it's \$wrong.npy"
-expect 0 '^PASS ramp.*2 held to one value, 0 to an interval, 0 unjudged$' "$REFOPS" verify ramp
+expect 0 '^PASS ramp.*2 held to one value, 0 to an interval, 0 unjudged.*data=wide tests that$' "$REFOPS" verify ramp
 expect 0 PASS "$REFOPS" verify --bits ramp/case.txt
 expect 0 PASS "$REFOPS" verify "${ramp[@]}" got.dst=ramp/got.dst.npy
 expect 1 '1 of 2 elements is wrong.*0,0,1 +9 +8 +only 8' "$REFOPS" verify ramp got.dst="it's \$wrong.npy"

@@ -5,7 +5,7 @@
 #include "case/data.h"
 #include "core/integer.h"
 #include "refops.h"
-#include "verdict/sample.h"
+#include "verdict/spread.h"
 #include "verify/judge.h"
 
 #include <math.h>
@@ -187,9 +187,9 @@ START_TEST(sampled_positions_are_distinct_and_spread)
 {
     int odd = 0;
     for (int64_t i = 0; i < 1000; i++) {
-        const int64_t position = sample_position(64000, 1000, i);
+        const int64_t position = spread_position(64000, 1000, i);
         ck_assert_int_eq(position / 64, i);
-        ck_assert_int_eq(sample_position(1000, 1000, i), i);
+        ck_assert_int_eq(spread_position(1000, 1000, i), i);
         odd += position % 2 != 0;
     }
     ck_assert(odd > 430 && odd < 570);
@@ -234,7 +234,7 @@ static refops_status verify_kernel(enum habit habit, refops_dtype dtype, int dep
     return refops_verify(&call, 0, &verdict, NULL);
 }
 
-START_TEST(statistics_warn_of_what_a_long_sum_hides)
+START_TEST(a_failure_inside_the_proven_interval_says_so)
 {
     ck_assert_int_eq(verify_kernel(HONEST, REFOPS_F32, DEPTH), REFOPS_OK);
     ck_assert_int_eq(verdict.warning, 0);
@@ -242,10 +242,11 @@ START_TEST(statistics_warn_of_what_a_long_sum_hides)
     ck_assert_int_eq(verify_kernel(HONEST, REFOPS_F16, DEPTH), REFOPS_OK);
     ck_assert_int_eq(verdict.warning, 0);
 
-    ck_assert_int_eq(verify_kernel(TF32_OPERANDS, REFOPS_F32, DEPTH), REFOPS_OK);
-    expect_in_report("data=wide");
-    ck_assert_int_eq(verify_kernel(TRUNCATING_STORE, REFOPS_F16, DEPTH), REFOPS_OK);
-    ck_assert_int_eq(verdict.warning, 1);
+    ck_assert_int_eq(verify_kernel(TF32_OPERANDS, REFOPS_F32, DEPTH), REFOPS_MISMATCH);
+    expect_in_report("the operands are rounded to 11 bits");
+    expect_in_report("bound=proven");
+    ck_assert_int_eq(verify_kernel(TRUNCATING_STORE, REFOPS_F16, DEPTH), REFOPS_MISMATCH);
+    expect_in_report("inside the proven interval");
 }
 END_TEST
 
@@ -270,6 +271,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_index_must_name_a_legal_maximum);
     tcase_add_loop_test(tests, the_dense_comparison_agrees_with_a_sample_of_everything, 0, 7);
     tcase_add_test(tests, sampled_positions_are_distinct_and_spread);
-    tcase_add_test(tests, statistics_warn_of_what_a_long_sum_hides);
+    tcase_add_test(tests, a_failure_inside_the_proven_interval_says_so);
     tcase_add_test(tests, a_narrower_acc_is_suggested_only_if_it_passes);
 }

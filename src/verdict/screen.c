@@ -1,0 +1,97 @@
+#include "verdict/screen.h"
+
+#include "core/integer.h"
+#include "numeric/activation.h"
+#include "numeric/likely.h"
+#include "verdict/compare.h"
+
+#include <math.h>
+#include <string.h>
+
+/* E is about (n + 1) eps M, and the later stages scale E and E* alike. Zero terms lower n, which
+ * only raises the two shares of E. */
+void screen_start(struct screen *screen, const struct problem *problem)
+{
+    const struct conv_loops loops = conv_loops(&problem->conv);
+    const int64_t n = loops.outer * loops.inner + 2;
+    const refops_fn act = problem->conv.params.act;
+    const double constant = activation_allowance(&problem->numerics, act, 0);
+    *screen = (struct screen){
+        .likely_share = likely_steps(n) / (double)(n + 1),
+        .step_share = 1 / (double)(n + 1),
+        .allowance = {constant, activation_allowance(&problem->numerics, act, 1) - constant},
+    };
+    /* On sparse data n is far less, and a guess of E2 that is too large would hide a fault. */
+    enum { SPARSEST = 8 };
+    if (!fn_is_inexact(act))
+        screen->result_share = (double)n / SPARSEST * problem->numerics.acc->eps;
+}
+
+static void keep(struct screen *screen, struct suspect suspect)
+{
+    int place = screen->count < SUSPECTS_KEPT ? screen->count++ : SUSPECTS_KEPT - 1;
+    for (; place > 0 && suspect.excess > screen->suspects[place - 1].excess; place--)
+        screen->suspects[place] = screen->suspects[place - 1];
+    screen->suspects[place] = suspect;
+}
+
+void screen_element(struct screen *screen, int64_t offset, double got, double value, double lo,
+                    double hi)
+{
+    const double width = hi - value > value - lo ? hi - value : value - lo;
+    if (!(lo < hi && width < INFINITY))
+        return;
+    const double size = fabs(value);
+    const double error = fabs(got - value) - (screen->allowance[0] + screen->allowance[1] * size);
+    screen->open++;
+    screen->rough += error > 2 * screen->step_share * width;
+    screen->inward += fabs(got) < size;
+    screen->outward += fabs(got) > size;
+
+    const double e1 = screen->likely_share * width, e2 = screen->result_share * size;
+    const double likely = e1 > e2 ? e1 : e2;
+    const double least =
+        screen->count < SUSPECTS_KEPT ? 0 : screen->suspects[SUSPECTS_KEPT - 1].excess;
+    if (error > least * likely)
+        keep(screen, (struct suspect){offset, error / likely});
+}
+
+enum { BLOCK = 256 };
+
+/* The elements of `view` that lie at `first` and after in `dense`. */
+static void load_block(const struct view *view, const struct view *dense, int64_t first, int count,
+                       double values[BLOCK])
+{
+    const char *data = (const char *)view->data + first * view->type->bytes;
+    if (!view_is_laid_like(view, dense)) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        for (int i = 0; i < count; i++) {
+            locate_offset(dense, first + i, at);
+            values[i] = view_get(view, at);
+        }
+    } else if (view->type->storage == STORED_FLOAT) {
+        float floats[BLOCK] = {0};
+        memcpy(floats, data, (size_t)count * sizeof *floats);
+        for (int i = 0; i < BLOCK; i++)
+            values[i] = floats[i];
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            values[i] = dtype_load(view->type, data + i * view->type->bytes);
+    }
+}
+
+void screen_output(struct screen *screen, const struct expected_output *expected,
+                   const struct view *got)
+{
+    const struct view *dense = &expected->value;
+    double result[BLOCK], value[BLOCK], lo[BLOCK], hi[BLOCK];
+    for (int64_t first = 0, total = view_count(dense); first < total; first += BLOCK) {
+        const int count = (int)min64(total - first, BLOCK);
+        load_block(got, dense, first, count, result);
+        load_block(dense, dense, first, count, value);
+        load_block(&expected->lo, dense, first, count, lo);
+        load_block(&expected->hi, dense, first, count, hi);
+        for (int i = 0; i < count; i++)
+            screen_element(screen, first + i, result[i], value[i], lo[i], hi[i]);
+    }
+}
