@@ -146,6 +146,11 @@ typedef enum refops_transform {
     REFOPS_TRANSFORM_ANY
 } refops_transform;
 
+typedef enum refops_bound {
+    REFOPS_BOUND_LIKELY = 0, /* the proven interval, and inside it the own-data rule */
+    REFOPS_BOUND_PROVEN
+} refops_bound;
+
 /* Applied last, in the output's stored units. */
 typedef struct refops_clamp {
     int has_min, has_max;
@@ -212,7 +217,10 @@ typedef struct refops_options {
     int threads;       /* 0: one per processor */
     int64_t max_bytes; /* of tensors that refops allocates; 0: 8 GiB */
     int64_t max_terms; /* of products or taps to sum; 0: 10^12 */
-    int64_t reserved[16];
+    /* More that is known of the kernel. */
+    refops_bound bound;
+    int depth; /* the most additions that any term passes through; 0: any number */
+    int64_t reserved[15];
 } refops_options;
 
 /* One spatial axis: output o, tap k reads input o * stride - pad_begin + k * dilation. */

@@ -167,6 +167,10 @@ const struct key_row KEYS[] = {
         .words = {.list = TRANSFORM_NAMES}},
     [KEY_FORMAT] = {ROW("format", VALUE_INTEGER, ALL, "1", "the version of the case format"),
         .class = CLASS_DETAIL, .least = 1, .most = INT32_MAX},
+    {ROW("bound", VALUE_WORD, ALL, "likely", "proven turns the own-data rule off"),
+        .class = CLASS_ALLOWANCE, .fields = {OPTION(bound)}, .words = {.list = BOUND_NAMES}},
+    {ROW("depth", VALUE_INTEGER, ALL, "0", "no term passes through more additions; 0 is any number"),
+        .class = CLASS_ALLOWANCE, .fields = {OPTION(depth)}, .least = 0, .most = INT32_MAX},
     /* New rows go here. */
 };
 

@@ -80,10 +80,8 @@ double conv_transform_error(const struct conv *conv, const int64_t *at, double a
 /* How many products one element sums, those with padding included. */
 static inline int64_t conv_element_products(const struct conv *conv)
 {
-    if (conv->direction == CONV_BACKWARD_FILTER)
-        return conv->batch * conv->d.output * conv->h.output * conv->w.output;
-    return conv->d.taps * conv->h.taps * conv->w.taps *
-           (conv->direction == CONV_FORWARD ? conv->ic_per_group : conv->oc_per_group);
+    const struct conv_loops loops = conv_loops(conv);
+    return loops.outer * loops.inner;
 }
 
 #endif

@@ -15,6 +15,7 @@ const char *const MATH_NAMES[] = {"exact", "sequential", NULL};
 const char *const ACC_NAMES[] = {"f32", "f16", "bf16", NULL};
 const char *const OPERANDS_NAMES[] = {"full", "tf32", "bf16", "f16", NULL};
 const char *const TRANSFORM_NAMES[] = {"none", "winograd2", "winograd4", "any", NULL};
+const char *const BOUND_NAMES[] = {"likely", "proven", NULL};
 
 const char *name_of(struct names names, int value)
 {

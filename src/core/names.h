@@ -15,6 +15,7 @@ extern const char *const MATH_NAMES[];
 extern const char *const ACC_NAMES[];
 extern const char *const OPERANDS_NAMES[];
 extern const char *const TRANSFORM_NAMES[];
+extern const char *const BOUND_NAMES[];
 
 enum { MAX_NAMES = 64 }; /* every value is below this */
 

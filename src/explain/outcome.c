@@ -1,6 +1,8 @@
 #include "explain/outcome.h"
 
 #include "verdict/compare.h"
+#include "verdict/own_data.h"
+#include "verdict/probe.h"
 
 #include <math.h>
 #include <string.h>
@@ -59,6 +61,22 @@ static void tell_distance(struct writer *writer, const struct dtype *type,
     draw_number_line(writer, element);
 }
 
+/* If only the own-data rule rejects the element, it gets that rule's interval. */
+static bool narrow_to_likely(const struct problem *problem, struct wrong_element *element)
+{
+    if (!own_data_bounds_elements(problem) || !range_accepts(element->accepted, element->got))
+        return false;
+    struct probe probe;
+    struct range likely = element->accepted;
+    if (probe_open(&probe, problem, NULL) == REFOPS_OK)
+        likely = probe_likely_result(&probe, element->at).stored;
+    probe_close(&probe);
+    if (range_accepts(likely, element->got))
+        return false;
+    element->accepted = likely;
+    return true;
+}
+
 static void tell_got(const struct story *story, int output, struct result result)
 {
     const struct view *got = &story->got->outputs[output];
@@ -67,12 +85,17 @@ static void tell_got(const struct story *story, int output, struct result result
     struct wrong_element element = {
         .got = view_get(got, story->at), .value = result.value, .accepted = result.stored};
     memcpy(element.at, story->at, (size_t)got->dims.rank * sizeof *story->at);
+    const bool is_unlikely = narrow_to_likely(story->problem, &element);
     const char *verdict =
         compare_accepts(story->problem, output, false, &element) ? "accepted" : "WRONG";
     write_line(story->writer, "got.%s = %s is %s.",
                element_name(role_name(got->role), got, story->at).text,
                typed_text(got->type, element.got).text,
                range_is_unjudged(result.stored) ? "not judged" : verdict);
+    if (is_unlikely)
+        write_line(story->writer,
+                   "The own-data rule narrows the interval to %s; bound=proven turns that off.",
+                   range_text(got->type, element.accepted).text);
     if (output == OUTPUT_MAIN)
         tell_distance(story->writer, got->type, &element);
 }

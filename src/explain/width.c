@@ -47,10 +47,14 @@ static void tell_error(struct writer *writer, const struct numerics *numerics,
                    power_text(facts->unit).text, numerics->acc->precision, numerics->acc->name);
     } else {
         write_line(writer, "Partial sums may round: %s.", why_inexact(numerics, facts, bound).text);
-        write_line(writer, "In any order they stay within E of S, where eps = %s and tiny = %s:",
+        write_line(writer, "In any order%s they stay within E of S, where eps = %s and tiny = %s:",
+                   numerics->depth ? text_of(" of depth k = %" PRId64, numerics->depth).text : "",
                    power_text(numerics->acc->eps).text, power_text(bound->tiny).text);
-        write_line(writer, "E = %s(n + 1) eps M (1 + n eps) + 2 n tiny = %.4g%s",
-                   facts->operand_error != 0 ? "D + " : "", bound->error,
+        write_line(writer, "E = %s%s + 2 n tiny = %.4g%s", facts->operand_error != 0 ? "D + " : "",
+                   numerics->depth
+                       ? "min((n + 1) eps M (1 + n eps), (k + 1) eps (1 + k eps) sum |t|)"
+                       : "(n + 1) eps M (1 + n eps)",
+                   bound->error,
                    bound->terms != facts->terms
                        ? text_of(", with n = %" PRId64 " for the division", bound->terms).text
                        : "");

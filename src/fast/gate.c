@@ -59,7 +59,7 @@ static bool knows_options(const refops_options *options)
                                     BIT(REFOPS_OPERANDS_BF16) | BIT(REFOPS_OPERANDS_F16)) &&
            among(options->transform, BIT(REFOPS_TRANSFORM_NONE) | BIT(REFOPS_TRANSFORM_WINOGRAD2) |
                                      BIT(REFOPS_TRANSFORM_WINOGRAD4) | BIT(REFOPS_TRANSFORM_ANY)) &&
-           ENDS_WITH(options, max_terms);
+           ENDS_WITH(options, depth);
 }
 
 static bool knows_padding(const refops_axis *axis)

@@ -21,19 +21,24 @@ refops_status numerics_resolve(struct numerics *numerics, const refops_options *
         check_named("operands", (int)options->operands, (struct names){.list = OPERANDS_NAMES},
                     error) ||
         check_named("transform", (int)options->transform, (struct names){.list = TRANSFORM_NAMES},
-                    error))
+                    error) ||
+        check_named("bound", (int)options->bound, (struct names){.list = BOUND_NAMES}, error))
         return REFOPS_BAD_INPUT;
+    if (options->depth < 0)
+        return bad_input(error, "depth: %d; it must be at least 1, or 0 for any", options->depth);
 
     *numerics = (struct numerics){
         .sequential = options->math == REFOPS_MATH_SEQUENTIAL,
         .round = (enum rounding)options->round,
         .nan = options->nan,
         .acc = ACC[options->acc],
+        .proven_only = options->bound == REFOPS_BOUND_PROVEN,
     };
     if (!numerics->sequential) { /* which spells out every step, and leaves no such freedom */
         numerics->operands = OPERANDS[options->operands];
         numerics->ftz = options->ftz != 0;
         numerics->transform = options->transform;
+        numerics->depth = options->depth;
     }
     return REFOPS_OK;
 }

@@ -74,8 +74,7 @@ refops_status problem_resolve(struct problem *problem, const refops_call *call, 
 
 static int64_t conv_terms(const struct conv *conv)
 {
-    const struct conv_loops loops = conv_loops(conv);
-    return saturating_mul(view_count(conv_output(conv)), loops.outer * loops.inner);
+    return saturating_mul(view_count(conv_output(conv)), conv_element_products(conv));
 }
 
 static int64_t pool_terms(const struct pool *pool)

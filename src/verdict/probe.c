@@ -56,8 +56,7 @@ int64_t probe_sums(const struct problem *problem)
 
 int64_t probe_terms(const struct problem *problem)
 {
-    const struct conv_loops loops = conv_loops(&problem->conv);
-    return saturating_mul(saturating_mul(loops.outer, loops.inner), probe_sums(problem));
+    return saturating_mul(conv_element_products(&problem->conv), probe_sums(problem));
 }
 
 bool probe_read(struct probe *probe, const int64_t *at, int64_t sum)

@@ -12,13 +12,15 @@
  * only raises the two shares of E. */
 void screen_start(struct screen *screen, const struct problem *problem)
 {
-    const struct conv_loops loops = conv_loops(&problem->conv);
-    const int64_t n = loops.outer * loops.inner + 2;
+    const int64_t n = conv_element_products(&problem->conv) + 2;
+    const int64_t depth =
+        problem->numerics.depth; /* under which E is at most 2 (depth + 1) eps M */
+    const double steps = (double)(depth ? min64(n + 1, 2 * (depth + 1)) : n + 1);
     const refops_fn act = problem->conv.params.act;
     const double constant = activation_allowance(&problem->numerics, act, 0);
     *screen = (struct screen){
-        .likely_share = likely_steps(n) / (double)(n + 1),
-        .step_share = 1 / (double)(n + 1),
+        .likely_share = likely_steps(n) / steps,
+        .step_share = 1 / steps,
         .allowance = {constant, activation_allowance(&problem->numerics, act, 1) - constant},
     };
     /* On sparse data n is far less, and a guess of E2 that is too large would hide a fault. */

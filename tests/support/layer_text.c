@@ -125,7 +125,8 @@ static void read_parameters(struct resolved_call *out, const char *text, const s
                                     .acc = listed(text, "acc", ACC_NAMES),
                                     .operands = listed(text, "operands", OPERANDS_NAMES),
                                     .ftz = (int)number(text, "ftz"),
-                                    .transform = listed(text, "transform", TRANSFORM_NAMES)};
+                                    .transform = listed(text, "transform", TRANSFORM_NAMES),
+                                    .depth = (int)number(text, "depth")};
 }
 
 void layer_read(struct resolved_call *out, const char *text)

@@ -31,6 +31,7 @@ struct sum_setting {
     double rho;
     double margin; /* M and E are known within this part of themselves */
     double bias_unit, tiny;
+    double steps; /* k of the `depth` key; 0 without it */
     struct format acc;
 };
 
@@ -220,6 +221,10 @@ INLINE struct ends finish_ends(const struct sums *sums, const struct sum_setting
         never |= (v->unit < splat(setting->tiny)) | (least_m >= limit);
     doubles error = multiply_add((n + 1) * acc->eps * m, multiply_add(n, splat(acc->eps), splat(1)),
                                  n * (2 * setting->tiny));
+    if (!simple && setting->steps != 0) {
+        const double k = setting->steps, part = (k + 1) * acc->eps * (1 + k * acc->eps);
+        error = lesser(part * (v->size + v->error) + n * (2 * setting->tiny), error);
+    }
     error = (simple ? error : error + v->error) * BOUND_SLACK;
     doubles least = only_if(never, error), most = only_if(~collapses, error);
     if (!simple) {

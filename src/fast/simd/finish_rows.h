@@ -207,9 +207,11 @@ static bool finish_sums(const struct sums *sums, const struct narrowing *how,
     setting.margin = 3 * setting.rho;
     if (has_errors)
         setting.margin += 2 * setting.rho + (sums->most_terms + 8) * 0x1p-52;
+    if (numerics->depth)
+        setting.steps = (double)(numerics->depth + (sums->divisors ? DIVISION_STEPS : 0));
 
     const struct rounder rounder = rounder_of(how);
-    const bool common = !has_errors && !sums->rows.units && !sums->residuals &&
+    const bool common = !has_errors && !numerics->depth && !sums->rows.units && !sums->residuals &&
                         !sums->transform_errors && !sums->divisors && !rounder.is_integer;
     if (common && is_simple(&rounder))
         return finish_common(sums, &setting, &rounder, *results, false);

@@ -162,6 +162,24 @@ START_TEST(one_dropped_term_is_found_inside_the_proven_interval)
 }
 END_TEST
 
+/* 16 lanes of 128 terms, and then the lanes one by one: a depth of 144. */
+START_TEST(a_depth_narrows_the_proven_interval)
+{
+    struct layer layer;
+    open_layer(&layer, _i, "conv", "depth=144");
+    const struct kernel lanes = {.lanes = 16, .truncates = true};
+    ck_assert_int_eq(judge_kernel(&layer, lanes).status, REFOPS_OK);
+    if (_i == POSITIVE) { /* where E = 145 eps S, and one truncating chain loses 700 eps S */
+        const struct range range = layer_range(&layer, 0);
+        ck_assert_double_eq_tol((range.hi - range.lo) / (range.hi + range.lo), 145 * 0x1p-23,
+                                0x1p-23);
+        const struct verdict chain = judge_kernel(&layer, (struct kernel){.truncates = true});
+        ck_assert(chain.status == REFOPS_MISMATCH && !verdict_fails_inside(&chain));
+    }
+    layer_close(&layer);
+}
+END_TEST
+
 START_TEST(a_term_too_small_to_fail_is_named)
 {
     struct layer layer;
@@ -186,5 +204,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, cut_operands_are_named_through_later_stages, 0, test_rounds(6));
     tcase_add_test(tests, an_allowance_for_tf32_does_not_cover_bf16);
     tcase_add_loop_test(tests, one_dropped_term_is_found_inside_the_proven_interval, 0, 2);
+    tcase_add_loop_test(tests, a_depth_narrows_the_proven_interval, NORMAL, CONSTANT + 1);
     tcase_add_test(tests, a_term_too_small_to_fail_is_named);
 }
