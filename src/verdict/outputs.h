@@ -70,7 +70,7 @@ struct own_data_verdict {
     struct vote_winner cut;
     /* These fail nothing. */
     struct vote_winner dropped;
-    int64_t open, inward, outward; /* as in struct screen */
+    int64_t open, large, inward, outward; /* as in struct screen */
 };
 
 /* Why a pass says little: what most elements would not notice. */
@@ -86,6 +86,7 @@ struct verdict {
 
     /* Remarks, which never change the status. verify/judge.c adds them. */
     enum weakness weakness;
+    bool errs_much;       /* far more than f32 sums usually do */
     bool leans_to_zero;   /* as if a 16-bit store truncated */
     bool lacks_precision; /* the inputs cannot show whether the kernel keeps all their bits */
     const struct format *passing_acc; /* NULL, or a narrower `acc` under which it would pass */
@@ -101,7 +102,7 @@ static inline bool verdict_fails_inside(const struct verdict *verdict)
 static inline bool verdict_warns(const struct verdict *verdict)
 {
     return verdict->status == REFOPS_OK &&
-           (verdict->weakness != WEAK_NOT || verdict->leans_to_zero ||
+           (verdict->weakness != WEAK_NOT || verdict->errs_much || verdict->leans_to_zero ||
             verdict->own_data.dropped.yes || verdict->choices.undecided);
 }
 

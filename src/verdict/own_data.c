@@ -48,6 +48,7 @@ refops_status own_data_judge(const struct problem *problem, const struct screen 
 {
     struct own_data_verdict *found = &verdict->own_data;
     found->open = screen->open;
+    found->large = screen->large;
     found->inward = screen->inward;
     found->outward = screen->outward;
 

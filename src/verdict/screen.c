@@ -21,6 +21,8 @@ void screen_start(struct screen *screen, const struct problem *problem)
     *screen = (struct screen){
         .likely_share = likely_steps(n) / steps,
         .step_share = 1 / steps,
+        .usual_share =
+            sqrt((double)n) * FORMAT_F32.eps / 2 + problem_output(problem)->type->format->eps,
         .allowance = {constant, activation_allowance(&problem->numerics, act, 1) - constant},
     };
     /* On sparse data n is far less, and a guess of E2 that is too large would hide a fault. */
@@ -47,6 +49,7 @@ void screen_element(struct screen *screen, int64_t offset, double got, double va
     const double error = fabs(got - value) - (screen->allowance[0] + screen->allowance[1] * size);
     screen->open++;
     screen->rough += error > 2 * screen->step_share * width;
+    screen->large += error > 4 * (2 * screen->step_share * width + screen->usual_share * size);
     screen->inward += fabs(got) < size;
     screen->outward += fabs(got) > size;
 

@@ -17,10 +17,12 @@ struct screen {
     double likely_share; /* of E: E1 is no less */
     double step_share;   /* of E: eps M is no less */
     double result_share; /* of the result: E2 is no less */
+    double usual_share;  /* of the result: what rounding to nearest usually loses */
     double allowance[2]; /* of the activation: a constant, and a part of the result */
 
     int64_t open;   /* elements whose interval holds more than one number */
     int64_t rough;  /* of those, the ones whose error may pass 2 eps M, as a vote needs */
+    int64_t large;  /* or is many times the usual one */
     int64_t inward; /* or that are nearer to zero than the reference */
     int64_t outward;
     int count;

@@ -67,6 +67,12 @@ static bool may_accumulate_in(const struct problem *problem, const struct format
     return fits && !all_zero;
 }
 
+static bool errs_much(const struct problem *problem, const struct own_data_verdict *found)
+{
+    return !problem->numerics.operands && !found->dropped.yes && found->large >= 64 &&
+           found->large >= found->open / 4;
+}
+
 /* Rounding to nearest leaves a 16-bit result off the reference as often one way as the other. */
 static bool leans_to_zero(const struct problem *problem, const struct own_data_verdict *found)
 {
@@ -83,6 +89,7 @@ static void add_remarks(const struct problem *problem, const struct actual *got,
         return;
     if (verdict->status == REFOPS_OK && primary->held_to_interval > 0) {
         verdict->weakness = strength_weakness(problem);
+        verdict->errs_much = errs_much(problem, &verdict->own_data);
         verdict->leans_to_zero = leans_to_zero(problem, &verdict->own_data);
     }
     if (verdict->status == REFOPS_OK)

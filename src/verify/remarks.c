@@ -75,6 +75,13 @@ void remarks_print(FILE *out, const struct problem *problem, const struct verdic
                 "data=exact and data=wide give narrow ones\n",
                 verdict->weakness == WEAK_ACCEPTS_ZERO ? "accept 0"
                                                        : "hide a missing term of average size");
+    if (verdict->errs_much)
+        fprintf(out,
+                "  warning: the errors are legal, but in %" PRId64
+                " elements far larger than those of f32 sums. "
+                "An operand that has lost bits does this, and so does a truncating adder; "
+                "data=wide will tell\n",
+                verdict->own_data.large);
     if (verdict->leans_to_zero)
         fprintf(out,
                 "  warning: the errors are legal, but %" PRId64 " results are nearer to zero than "
