@@ -1,8 +1,8 @@
 #include "io/folder.h"
 
 #include "io/file.h"
-#include "io/npy_batch.h"
 #include "io/tensor_file.h"
+#include "support/parallel.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -22,6 +22,7 @@ static const char RECORD[] = ".refops-files";
 static const char RECORD_HEADING[] = "# Written by refops, which replaces only these files";
 
 enum { MAX_FILES = 48, NAME_SIZE = 64, FOLDER_PATH_SIZE = 2048 };
+static const double SECONDS_PER_BYTE = 0.4e-9;
 
 struct entry {
     char name[NAME_SIZE];
@@ -29,6 +30,8 @@ struct entry {
     bool staged;        /* false where the user's equal file stays */
     struct stat found;  /* what had the name when it was added; zero if nothing */
     struct view tensor; /* that is still to be written, if present */
+    bool foreseen;      /* the tensor's fingerprint came from memory */
+    refops_error error; /* of writing the tensor */
 };
 
 struct folder {
@@ -260,29 +263,60 @@ refops_status folder_add_npy(struct folder *folder, const char *name, const stru
     return REFOPS_OK;
 }
 
+/* The entries whose tensors are written together, on threads. */
+struct batch {
+    const struct folder *folder;
+    struct entry *entries[MAX_FILES];
+    int count;
+};
+
+static int larger_first(const void *a, const void *b)
+{
+    const int64_t a_bytes = view_dense_bytes(&(*(struct entry *const *)a)->tensor);
+    const int64_t b_bytes = view_dense_bytes(&(*(struct entry *const *)b)->tensor);
+    return (a_bytes < b_bytes) - (a_bytes > b_bytes);
+}
+
+static void write_or_hash(void *context, int worker, int64_t task)
+{
+    (void)worker;
+    const struct batch *batch = context;
+    struct entry *entry = batch->entries[task % batch->count];
+    if (task < batch->count)
+        tensor_file_write_npy(staged_path(batch->folder, entry->name).text, &entry->tensor,
+                              &entry->error);
+    else
+        entry->foreseen = tensor_file_foresee_npy(&entry->tensor, &entry->fingerprint);
+}
+
 static refops_status stage_tensors(struct folder *folder, int threads, refops_error *error)
 {
-    struct npy_order *orders = calloc(MAX_FILES, sizeof *orders);
-    struct path *paths = calloc(MAX_FILES, sizeof *paths);
-    int count = 0;
-    refops_status status = orders && paths ? REFOPS_OK : no_memory(error, "a folder");
-    for (int i = 0; status == REFOPS_OK && i < folder->added_count; i++) {
+    struct batch batch = {.folder = folder};
+    double bytes = 0;
+    for (int i = 0; i < folder->added_count; i++) {
         struct entry *entry = &folder->added[i];
         if (!view_present(&entry->tensor))
             continue;
         entry->staged = true;
-        paths[count] = staged_path(folder, entry->name);
-        orders[count] = (struct npy_order){
-            .path = paths[count].text, .view = &entry->tensor, .fingerprint = &entry->fingerprint};
-        count++;
+        batch.entries[batch.count++] = entry;
+        bytes += (double)view_dense_bytes(&entry->tensor);
     }
-    if (status == REFOPS_OK)
-        status = npy_write_batch(orders, count, threads, error);
-    if (status != REFOPS_OK)
-        error_prefix(error, "nothing was written");
-    free(paths);
-    free(orders);
-    return status;
+    /* Neither a file's writing nor its fingerprint can be shared, so the longest start first. */
+    qsort((void *)batch.entries, (size_t)batch.count, sizeof(struct entry *), larger_first);
+    const int workers = parallel_workers(threads, bytes * SECONDS_PER_BYTE);
+    parallel_run(&(struct job){2 * (int64_t)batch.count, workers, write_or_hash, &batch, NULL});
+
+    for (int i = 0; i < batch.count; i++) {
+        struct entry *entry = batch.entries[i];
+        const struct path path = staged_path(folder, entry->name);
+        if (entry->error.status == REFOPS_OK && !entry->foreseen &&
+            !file_fingerprint(path.text, &entry->fingerprint))
+            file_error(path.text, &entry->error);
+        if (entry->error.status != REFOPS_OK)
+            return error_set(error, entry->error.status, "nothing was written: %s",
+                             entry->error.message);
+    }
+    return REFOPS_OK;
 }
 
 static refops_status stage_record(const struct folder *folder, refops_error *error)

@@ -180,59 +180,47 @@ bool tensor_file_can_map(const struct tensor_file *file, const struct dtype *typ
            (file->big_endian == HOST_IS_BIG_ENDIAN || type->bytes == 1);
 }
 
-/* Reading a mapping past the end of its file would kill the process. */
-static refops_status reopen(const struct tensor_file *file, int *descriptor, refops_error *error)
-{
-    int64_t size = 0;
-    const refops_status status = file_open(file->path, descriptor, &size, error);
-    if (status != REFOPS_OK || size - file->data_offset == data_bytes(file))
-        return status;
-    close(*descriptor);
-    return bad_input(error, "%s: the file changed while it was being read", file->path);
-}
-
-static refops_status read_elements(const struct tensor_file *file, const struct dtype *type,
-                                   void *data, refops_error *error)
-{
-    int descriptor = -1;
-    refops_status status = reopen(file, &descriptor, error);
-    if (status != REFOPS_OK)
-        return status;
-    if (!tensor_file_can_map(file, type))
-        status = read_converted(file, descriptor, type, data, error);
-    else if (!file_read_at(descriptor, data, data_bytes(file), file->data_offset))
-        status = file_error(file->path, error);
-    close(descriptor);
-    return status;
-}
-
-static refops_status map_file(const struct tensor_file *file, struct buffer *buffer,
+static refops_status map_file(const struct tensor_file *file, int descriptor, struct buffer *buffer,
                               refops_error *error)
 {
-    int descriptor = -1;
-    refops_status status = reopen(file, &descriptor, error);
-    if (status != REFOPS_OK)
-        return status;
     const size_t bytes = (size_t)(file->data_offset + data_bytes(file));
     char *mapping = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (mapping == MAP_FAILED) // NOLINT(performance-no-int-to-ptr)
-        status = file_error(file->path, error);
-    else
-        *buffer = (struct buffer){mapping + file->data_offset, mapping, bytes};
-    close(descriptor);
-    return status;
+        return file_error(file->path, error);
+    *buffer = (struct buffer){mapping + file->data_offset, mapping, bytes};
+    return REFOPS_OK;
+}
+
+static refops_status read_file(const struct tensor_file *file, int descriptor,
+                               const struct dtype *type, struct buffer *buffer, refops_error *error)
+{
+    buffer->data = tensor_memory((size_t)max64(shape_count(&file->shape) * type->bytes, 1));
+    if (!buffer->data)
+        return no_memory(error, file->path);
+    if (!tensor_file_can_map(file, type))
+        return read_converted(file, descriptor, type, buffer->data, error);
+    if (!file_read_at(descriptor, buffer->data, data_bytes(file), file->data_offset))
+        return file_error(file->path, error);
+    return REFOPS_OK;
 }
 
 refops_status tensor_file_load(const struct tensor_file *file, const struct dtype *type, bool map,
                                struct buffer *buffer, refops_error *error)
 {
     *buffer = (struct buffer){0};
-    if (map && tensor_file_can_map(file, type))
-        return map_file(file, buffer, error);
-    buffer->data = tensor_memory((size_t)max64(shape_count(&file->shape) * type->bytes, 1));
-    if (!buffer->data)
-        return no_memory(error, file->path);
-    const refops_status status = read_elements(file, type, buffer->data, error);
+    int descriptor = -1;
+    int64_t size = 0;
+    refops_status status = file_open(file->path, &descriptor, &size, error);
+    if (status != REFOPS_OK)
+        return status;
+    /* Reading a mapping past the end of its file would kill the process. */
+    if (size - file->data_offset != data_bytes(file))
+        status = bad_input(error, "%s: the file changed while it was being read", file->path);
+    else if (map && tensor_file_can_map(file, type))
+        status = map_file(file, descriptor, buffer, error);
+    else
+        status = read_file(file, descriptor, type, buffer, error);
+    close(descriptor);
     if (status != REFOPS_OK)
         buffer_free(buffer);
     return status;
