@@ -1,51 +1,35 @@
-#include "explain/formula.h"
+#include "explain/parts.h"
 
 #include "numeric/function.h"
 
 #include <inttypes.h>
 
-/* The spatial axes of a convolution or a pooling that the case has. */
+/* The axes d, h and w of a convolution or a pooling. The case has those from `first` on. */
 struct sliding {
-    int count;
-    struct {
-        char letter;
-        int number;
-        const refops_axis *axis;
-    } axes[3];
+    const refops_axis *axes[3];
+    int first;
     bool flip;
 };
 
-static struct sliding sliding_of(int spatial_rank, const refops_axis *d, const refops_axis *h,
-                                 const refops_axis *w, bool flip)
-{
-    const refops_axis *const all[] = {d, h, w};
-    struct sliding sliding = {.flip = flip};
-    for (int i = 0; i < 3; i++) {
-        if (i < 3 - spatial_rank)
-            continue;
-        sliding.axes[sliding.count].letter = "dhw"[i];
-        sliding.axes[sliding.count].number = AXIS_D + i;
-        sliding.axes[sliding.count++].axis = all[i];
-    }
-    return sliding;
-}
+static const char LETTERS[] = "dhw";
 
 static struct sliding conv_sliding(const struct conv *conv)
 {
-    return sliding_of(conv->spatial_rank, &conv->d, &conv->h, &conv->w, conv->params.flip);
+    return (struct sliding){
+        {&conv->d, &conv->h, &conv->w}, 3 - conv->spatial_rank, conv->params.flip};
 }
 
 static struct sliding pool_sliding(const struct pool *pool)
 {
-    return sliding_of(pool->spatial_rank, &pool->d, &pool->h, &pool->w, false);
+    return (struct sliding){{&pool->d, &pool->h, &pool->w}, 3 - pool->spatial_rank, false};
 }
 
 /* "ih,iw" */
 static struct text indices(const struct sliding *sliding, char kind)
 {
     struct text text = {""};
-    for (int i = 0; i < sliding->count; i++)
-        text_add(&text, "%s%c%c", i ? "," : "", kind, sliding->axes[i].letter);
+    for (int i = sliding->first; i < 3; i++)
+        text_add(&text, "%s%c%c", i > sliding->first ? "," : "", kind, LETTERS[i]);
     return text;
 }
 
@@ -60,9 +44,9 @@ static struct text run_text(int64_t first, int64_t count)
 static struct text runs(const struct sliding *sliding, char kind)
 {
     struct text text = {""};
-    for (int i = 0; i < sliding->count; i++) {
-        const refops_axis *axis = sliding->axes[i].axis;
-        text_add(&text, "%s%c%c = %s", i ? ", " : "", kind, sliding->axes[i].letter,
+    for (int i = sliding->first; i < 3; i++) {
+        const refops_axis *axis = sliding->axes[i];
+        text_add(&text, "%s%c%c = %s", i > sliding->first ? ", " : "", kind, LETTERS[i],
                  run_text(0, kind == 'o' ? axis->output : axis->taps).text);
     }
     return text;
@@ -73,13 +57,13 @@ static struct text runs(const struct sliding *sliding, char kind)
 static void tell_axes(struct writer *writer, const struct sliding *sliding, const char *kinds,
                       char known, const int64_t *at)
 {
-    for (int i = 0; i < sliding->count; i++) {
-        const refops_axis *axis = sliding->axes[i].axis;
+    for (int i = sliding->first; i < 3; i++) {
+        const refops_axis *axis = sliding->axes[i];
         struct text name[3], value[3];
         for (int part = 0; part < 3; part++) {
-            name[part] = value[part] = text_of("%c%c", kinds[part], sliding->axes[i].letter);
+            name[part] = value[part] = text_of("%c%c", kinds[part], LETTERS[i]);
             if (kinds[part] == known)
-                value[part] = text_of("%" PRId64, at[sliding->axes[i].number]);
+                value[part] = text_of("%" PRId64, at[AXIS_D + i]);
         }
         if (sliding->flip) {
             name[2] = text_of("(taps - 1 - %s)", name[2].text);

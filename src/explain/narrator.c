@@ -3,11 +3,9 @@
  * whenever something must be known beforehand. */
 #include "explain/narrator.h"
 
-#include "explain/formula.h"
-#include "explain/outcome.h"
+#include "explain/parts.h"
 #include "explain/stages.h"
 #include "explain/terms.h"
-#include "explain/window.h"
 
 #include <inttypes.h>
 

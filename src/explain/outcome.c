@@ -1,4 +1,4 @@
-#include "explain/outcome.h"
+#include "explain/parts.h"
 
 #include "verdict/compare.h"
 

@@ -209,15 +209,6 @@ static void write_plane(FILE *out, const struct page *page, const struct figure 
     fputs("</table>\n", out);
 }
 
-static void write_figure_head(FILE *out, const struct figure *figure)
-{
-    const struct view *view = figure->view;
-    fprintf(out, "<section class=tensor><h2>%s <small>%s, %s%s%s</small></h2>\n", figure->name.text,
-            sizes_text(view).text, view->type->name,
-            view->data && view->layout.rank ? ", stored as " : "",
-            view->data ? view->layout.name : "");
-}
-
 static void write_legend(FILE *out, const struct figure *figure)
 {
     fputs("<p class=legend>wrong", out);
@@ -233,7 +224,10 @@ static void write_figure(FILE *out, const struct page *page, struct figure *figu
     const struct view *view = figure->view;
     if (figure->is_got)
         figure->worst = worst_error(page, figure);
-    write_figure_head(out, figure);
+    fprintf(out, "<section class=tensor><h2>%s <small>%s, %s%s%s</small></h2>\n", figure->name.text,
+            sizes_text(view).text, view->type->name,
+            view->data && view->layout.rank ? ", stored as " : "",
+            view->data ? view->layout.name : "");
 
     struct shape planes = drawn_shape(figure);
     planes.rank -= plane_rank(view);

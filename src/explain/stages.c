@@ -2,7 +2,7 @@
 
 #include "case/words.h"
 #include "core/names.h"
-#include "explain/width.h"
+#include "explain/parts.h"
 #include "numeric/activation.h"
 #include "numeric/margins.h"
 #include "numeric/requantise.h"

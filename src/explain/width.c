@@ -1,4 +1,4 @@
-#include "explain/width.h"
+#include "explain/parts.h"
 
 #include "core/names.h"
 #include "numeric/interval.h"

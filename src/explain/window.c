@@ -1,4 +1,4 @@
-#include "explain/window.h"
+#include "explain/parts.h"
 
 #include "core/integer.h"
 #include "explain/grid.h"

@@ -1,0 +1,20 @@
+/* The parts of a story that one call tells. */
+#ifndef REFOPS_EXPLAIN_PARTS_H
+#define REFOPS_EXPLAIN_PARTS_H
+
+#include "explain/story.h"
+
+/* The operator's formula, with the element's numbers put in. False for an operator that has none
+ * here. It gets its summary, and its window and terms must not be told as another operator's. */
+bool tell_formula(const struct story *story);
+
+/* The window, drawn on the input: the cells that the trace shows the loop to have read. */
+void tell_window(const struct story *story);
+
+/* Why a floating-point sum's interval is as wide as it is. docs/numerics.md has the argument. */
+void tell_width(const struct story *story, const struct dtype *type, const struct sum_facts *facts);
+
+/* The reference, and where the kernel's result lies. */
+void tell_outcome(const struct story *story, struct result result);
+
+#endif
