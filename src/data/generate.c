@@ -21,29 +21,28 @@ struct streams {
 };
 
 /* FORM_STEPS and FORM_WIDE: +-k * unit. */
-static struct ladder ladder_of_multiples(const struct distribution *distribution)
+static void draw_multiples(const struct distribution *distribution, uint64_t stream,
+                           struct batch *batch)
 {
     const bool is_wide = distribution->form == FORM_WIDE;
-    return (struct ladder){
+    const struct ladder ladder = {
         .least = is_wide ? distribution->count : 1,
         .count = distribution->count,
         .set_bits = is_wide,
         .steps = {distribution->sign < 0 ? -distribution->unit : distribution->unit,
                   distribution->sign > 0 ? distribution->unit : -distribution->unit}};
+    kernels_best()->draws->rungs(stream, &ladder, batch);
 }
 
 /* FORM_INTEGERS and FORM_EXTREMES. */
-static struct ladder ladder_of_integers(const struct distribution *distribution)
+static void draw_integers(const struct distribution *distribution, uint64_t stream,
+                          struct batch *batch)
 {
     const int64_t width = (int64_t)distribution->highest - (int64_t)distribution->lowest;
     const int64_t step = distribution->form == FORM_EXTREMES ? max64(width, 1) : 1;
-    return (struct ladder){.count = width / step + 1,
-                           .base = distribution->lowest,
-                           .steps = {(double)step, (double)step}};
-}
-
-static void draw_rungs(struct ladder ladder, uint64_t stream, struct batch *batch)
-{
+    const struct ladder ladder = {.count = width / step + 1,
+                                  .base = distribution->lowest,
+                                  .steps = {(double)step, (double)step}};
     kernels_best()->draws->rungs(stream, &ladder, batch);
 }
 
@@ -146,9 +145,9 @@ static void draw_batch(const struct distribution *distribution, const struct str
 {
     switch (distribution->form) {
     case FORM_STEPS:
-    case FORM_WIDE: draw_rungs(ladder_of_multiples(distribution), streams->values, batch); break;
+    case FORM_WIDE: draw_multiples(distribution, streams->values, batch); break;
     case FORM_INTEGERS:
-    case FORM_EXTREMES: draw_rungs(ladder_of_integers(distribution), streams->values, batch); break;
+    case FORM_EXTREMES: draw_integers(distribution, streams->values, batch); break;
     case FORM_NORMAL:
     case FORM_UNIFORM: draw_reals(distribution, streams->values, batch); break;
     case FORM_RAMP:
@@ -213,17 +212,6 @@ struct order {
     struct view joined;
 };
 
-static struct order order_for(const struct problem *problem, const struct recipe *recipe,
-                              const struct view *target)
-{
-    const uint64_t tensor = draw_stream(recipe->seed, role_name(target->role));
-    return (struct order){distribution_make(problem, recipe, target->role),
-                          {draw_bits(tensor, 0), draw_bits(tensor, 1), draw_bits(tensor, 2),
-                           draw_bits(tensor, 3), draw_bits(tensor, 4)},
-                          &target->dims,
-                          join_last_axes(target)};
-}
-
 static void generate_task(void *context, int worker, int64_t task)
 {
     (void)worker;
@@ -240,7 +228,12 @@ static void generate_task(void *context, int worker, int64_t task)
 void generate_tensor(const struct problem *problem, const struct recipe *recipe,
                      const struct view *target)
 {
-    struct order order = order_for(problem, recipe, target);
+    const uint64_t tensor = draw_stream(recipe->seed, role_name(target->role));
+    struct order order = {distribution_make(problem, recipe, target->role),
+                          {draw_bits(tensor, 0), draw_bits(tensor, 1), draw_bits(tensor, 2),
+                           draw_bits(tensor, 3), draw_bits(tensor, 4)},
+                          &target->dims,
+                          join_last_axes(target)};
     const int64_t count = view_count(target);
     const int workers =
         parallel_workers(problem->options.threads, (double)count * SECONDS_PER_ELEMENT);

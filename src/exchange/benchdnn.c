@@ -174,12 +174,12 @@ static bool is_ignored(const char *name)
 {
     /* clang-format off */
     static const char *const NAMES[] = {
-        "allow_enum_tags_only", "allow_unimpl", "attr_deterministic", "attr_same_pd_check",
-        "attr_scratchpad", "canonical", "check_ref_impl", "cold_cache", "cpu_isa_hints", "ctx_exe",
-        "ctx_init", "engine", "execution_mode", "fast_ref", "fast_ref_gpu", "fix_times_per_prb",
-        "global_impl", "global_skip_impl", "impl", "max_ms_per_prb", "mem_check", "memory_kind",
-        "mode", "mode_modifier", "num_streams", "perf_template", "repeats_per_prb", "skip_impl",
-        "stream_kind", "summary", "verbose", NULL};
+        "allow-enum-tags-only", "allow-unimpl", "attr-deterministic", "attr-same-pd-check",
+        "attr-scratchpad", "canonical", "check-ref-impl", "cold-cache", "cpu-isa-hints", "ctx-exe",
+        "ctx-init", "engine", "execution-mode", "fast-ref", "fast-ref-gpu", "fix-times-per-prb",
+        "global-impl", "global-skip-impl", "impl", "max-ms-per-prb", "mem-check", "memory-kind",
+        "mode", "mode-modifier", "num-streams", "perf-template", "repeats-per-prb", "skip-impl",
+        "stream-kind", "summary", "verbose", NULL};
     /* clang-format on */
     return word_find(name, NAMES) >= 0;
 }
@@ -198,8 +198,8 @@ static void take_option(struct import *import, struct benchdnn_state *state, con
         return;
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)(equals - word - 2), word + 2);
-    for (char *dash = name; (dash = strchr(dash, '-'));)
-        *dash = '_';
+    for (char *underscore = name; (underscore = strchr(underscore, '_'));)
+        *underscore = '-';
     /* --cfg is the older spelling of --dt. */
     const int knob = strcmp(name, "cfg") == 0 ? KNOB_DT : word_find(name, KNOB_NAMES);
     if (knob >= 0 && strlen(equals) <= BENCHDNN_VALUE_SIZE)

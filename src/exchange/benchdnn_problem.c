@@ -8,8 +8,8 @@
 #include <string.h>
 
 const char *const KNOB_NAMES[KNOB_COUNT + 1] = {
-    "dir",  "dt",   "bia_dt", "alg",           "mb",          "tag",
-    "stag", "wtag", "dtag",   "attr_post_ops", "attr_fpmath", NULL};
+    "dir",  "dt",   "bia-dt", "alg",           "mb",          "tag",
+    "stag", "wtag", "dtag",   "attr-post-ops", "attr-fpmath", NULL};
 
 struct mapping {
     const struct benchdnn_problem *problem;
@@ -261,14 +261,9 @@ refops_status benchdnn_problem_add(struct import *import, const struct benchdnn_
     map_post_ops(&mapping);
     if (!batch_is_valid)
         refuse(&mapping, KNOB_MB, "");
-    if (mapping.refused >= 0) {
-        char name[32];
-        snprintf(name, sizeof name, "%s", KNOB_NAMES[mapping.refused]);
-        for (char *c = name; (c = strchr(c, '_'));)
-            *c = '-';
-        return bad_input(error, "--%s=%s: no case expresses it%s", name,
+    if (mapping.refused >= 0)
+        return bad_input(error, "--%s=%s: no case expresses it%s", KNOB_NAMES[mapping.refused],
                          problem->knobs[mapping.refused], mapping.advice);
-    }
     import_add(import, &mapping.draft);
     if (mapping.has_bias && !mapping.is_forward)
         return bad_input(error, "--dir=%s: the gradient of the bias", problem->knobs[KNOB_DIR]);

@@ -23,7 +23,7 @@ enum knob {
     KNOB_COUNT
 };
 
-/* The options' names without their dashes, in that order. Ends with NULL. */
+/* The options' names without the leading dashes, in that order. Ends with NULL. */
 extern const char *const KNOB_NAMES[KNOB_COUNT + 1];
 
 struct benchdnn_problem {

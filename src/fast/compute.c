@@ -1,7 +1,6 @@
 #include "fast/compute.h"
 
 #include "core/error.h"
-#include "fast/gate.h"
 #include "fast/operators.h"
 
 /* Below this many terms the plain loops are done before the tiles are planned. */

@@ -1,7 +1,5 @@
 /* The list of what the vector code knows. Anything else goes to the plain loops, so a new operator,
  * tensor, dtype, function, word or key is slow and right until it is added here. */
-#include "fast/gate.h"
-
 #include "core/integer.h"
 #include "fast/operators.h"
 

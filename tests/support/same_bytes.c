@@ -2,7 +2,7 @@
 
 #include "case/data.h"
 #include "core/integer.h"
-#include "fast/gate.h"
+#include "fast/operators.h"
 #include "support/random.h"
 #include "support/varied_case.h"
 

@@ -1,7 +1,7 @@
 /* The vector code gets nothing that it does not know. Each test changes a resolved problem as a
  * later release might. */
 #include "core/integer.h"
-#include "fast/gate.h"
+#include "fast/operators.h"
 #include "support/cases.h"
 #include "support/same_bytes.h"
 #include "support/test.h"
