@@ -124,8 +124,8 @@ const struct condition *pattern_first_broken(const struct pattern *pattern,
 
 bool condition_names(const struct condition *condition, double value)
 {
-    for (const struct choice *choice = condition->choices;
-         choice && choice < condition->choices + condition->count; choice++) {
+    for (int c = 0; c < condition->count; c++) {
+        const struct choice *choice = &condition->choices[c];
         if (choice->kind == CHOICE_REAL && choice->real == value)
             return true;
         for (int i = 0; choice->kind == CHOICE_NUMBERS && i < choice->count; i++)

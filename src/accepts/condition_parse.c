@@ -2,6 +2,7 @@
 
 #include "case/values.h"
 #include "core/error.h"
+#include "support/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,7 +89,7 @@ static refops_status read_word(struct names words, const char *word, struct choi
             *choice = exactly(value);
             return REFOPS_OK;
         }
-        snprintf(known + strlen(known), sizeof known - strlen(known), "%s, ", name);
+        text_append(known, sizeof known, "%s, ", name);
     }
     return bad_input(error, "it cannot be '%s'; write %sor *", word, known);
 }
@@ -108,8 +109,7 @@ static refops_status read_layout(unsigned id, const char *word, struct choice *c
                                  refops_error *error)
 {
     struct layout layout;
-    const enum layout_kind kind = id == KEY_FILTER_LAYOUT ? LAYOUT_FILTER : LAYOUT_IMAGE;
-    const refops_status status = layout_parse(word, kind, trait_of(id).name, &layout, error);
+    const refops_status status = key_parse_layout(id, word, &layout, error);
     if (status == REFOPS_OK) {
         *choice = (struct choice){.kind = CHOICE_LAYOUT, .count = layout.spatial_rank};
         memcpy(choice->layout, layout.name, LAYOUT_NAME_SIZE);

@@ -3,6 +3,7 @@
 #include "case/values.h"
 #include "case/words.h"
 #include "core/error.h"
+#include "support/text.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -48,12 +49,6 @@ static bool take_line(const char **text, struct piece *line)
     return false;
 }
 
-static void append(char *list, size_t size, const char *separator, const char *name)
-{
-    const size_t length = strlen(list);
-    snprintf(list + length, size - length, "%s%s", length ? separator : "", name);
-}
-
 static struct key_list keys_of_allow(void)
 {
     struct key_list list = kernel_keys();
@@ -96,16 +91,17 @@ static const char FORMAT_IS[] = "format=";
 /* One pattern as it is written. */
 struct line {
     struct piece conditions;
-    unsigned ops; /* bits */
-    bool names_ops;
+    unsigned ops;            /* bits */
+    bool names_ops, is_open; /* a lone `*` makes it open */
     int format;
 };
 
-static refops_status parse_format(struct line *line, refops_error *error)
+static refops_status parse_scope(struct line *line, refops_error *error)
 {
     char word[MAX_WORD];
     for (struct piece rest = line->conditions; take_word(&rest, word);) {
         int64_t format;
+        line->is_open |= strcmp(word, "*") == 0;
         if (!word_starts(word, FORMAT_IS))
             continue;
         if (!read_integer(word + strlen(FORMAT_IS), &format) || format < 1 ||
@@ -118,7 +114,7 @@ static refops_status parse_format(struct line *line, refops_error *error)
     return REFOPS_OK;
 }
 
-/* Reads the operators that the first word names, and the format. */
+/* Reads the operators that the first word names, the format, and whether it is open. */
 static refops_status parse_line(struct line *line, struct piece text, refops_error *error)
 {
     char word[MAX_WORD], *rest;
@@ -126,7 +122,7 @@ static refops_status parse_line(struct line *line, struct piece text, refops_err
     *line = (struct line){.conditions = text, .names_ops = strcmp(word, "*") != 0, .format = 1};
     if (!line->names_ops) {
         line->ops = (1U << OP_COUNT) - 1;
-        return parse_format(line, error);
+        return parse_scope(line, error);
     }
     for (const char *name = strtok_r(word, "{,}", &rest); name;
          name = strtok_r(NULL, "{,}", &rest)) {
@@ -137,7 +133,7 @@ static refops_status parse_line(struct line *line, struct piece text, refops_err
     }
     if (!line->ops)
         return bad_input(error, "a pattern starts with an operator");
-    return parse_format(line, error);
+    return parse_scope(line, error);
 }
 
 static refops_status add_condition(struct pattern *pattern, const struct key_list *traits,
@@ -182,22 +178,19 @@ static refops_status unknown_key(const char *key, unsigned ops, refops_op op, re
         return bad_input(error, "%s belongs in `allow`", key);
     char known[800] = "";
     for (int i = 0; i < traits.count; i++)
-        append(known, sizeof known, " ", trait_of(traits.keys[i]).name);
-    return bad_input(error, "a pattern for %s has no key '%.60s'; its keys are %s", OPS[op].name,
+        text_append(known, sizeof known, " %s", trait_of(traits.keys[i]).name);
+    return bad_input(error, "a pattern for %s has no key '%.60s'; its keys are%s", OPS[op].name,
                      key, known);
 }
 
-static refops_status add_line(struct pattern *pattern, struct line line, bool *is_open,
-                              refops_error *error)
+static refops_status add_line(struct pattern *pattern, struct line line, refops_error *error)
 {
     const struct key_list traits = traits_of_op(pattern->op);
     bool named[TRAIT_LIMIT] = {0};
     char word[MAX_WORD];
     refops_status status = REFOPS_OK;
-    *is_open = false;
     while (status == REFOPS_OK && take_word(&line.conditions, word)) {
         char *values = strchr(word, '=');
-        *is_open |= strcmp(word, "*") == 0;
         if (strcmp(word, "*") == 0 || word_starts(word, FORMAT_IS))
             continue;
         if (!values)
@@ -295,12 +288,11 @@ static refops_status add_patterns(struct accepts *accepts, struct piece outer_te
         /* Who names an operator knows of the format that brought it. */
         if (format_of_op(op) > format && format_of_op(op) != UNLISTED_FORMAT)
             pattern->format = format_of_op(op);
-        bool is_open, ignored;
-        status = add_line(pattern, outer, &is_open, error);
+        status = add_line(pattern, outer, error);
         if (status == REFOPS_OK)
-            status = add_line(pattern, inner, &ignored, error);
+            status = add_line(pattern, inner, error);
         if (status == REFOPS_OK)
-            status = finish_pattern(accepts, pattern, is_open, error);
+            status = finish_pattern(accepts, pattern, outer.is_open, error);
     }
     return status;
 }
@@ -378,16 +370,16 @@ static void summarise(struct accepts *accepts)
     const struct key_list features = keys_in_order(ORDER, COUNT_OF(ORDER), 1 << CLASS_FEATURE);
     for (int i = 0; i < features.count; i++)
         if (goes_unnamed(accepts, features.keys[i]))
-            append(accepts->unnamed, sizeof accepts->unnamed, ", ",
-                   trait_of(features.keys[i]).name);
+            text_append(accepts->unnamed, sizeof accepts->unnamed, "%s%s",
+                        *accepts->unnamed ? ", " : "", trait_of(features.keys[i]).name);
     const struct key_list keys = keys_of_allow();
     for (int i = 0; i < keys.count; i++) {
         const enum key key = keys.keys[i];
         if (!value_given(&accepts->allowed, key))
             continue;
         accepts->allow_keys.keys[accepts->allow_keys.count++] = key;
-        append(accepts->allow, sizeof accepts->allow, " ", KEYS[key].name);
-        append(accepts->allow, sizeof accepts->allow, "=", value_text(&accepts->allowed, key).text);
+        text_append(accepts->allow, sizeof accepts->allow, "%s%s=%s", *accepts->allow ? " " : "",
+                    KEYS[key].name, value_text(&accepts->allowed, key).text);
     }
 }
 

@@ -41,7 +41,8 @@ void refops_registry_destroy(refops_registry *registry)
         return;
     if (registry->must_close)
         backend_close(&registry->backend);
-    registry_release(registry);
+    choice_cache_free(registry->cache);
+    backend_free(&registry->backend);
     free(registry);
 }
 
@@ -65,29 +66,30 @@ refops_status refops_registry_list(refops_registry *registry, const refops_call 
     if (status == REFOPS_OK) {
         for (size_t i = 0; i < registry->backend.count; i++)
             choices[i] = registry_ask(registry, i, &query);
-        query_free(&query);
+        resolved_call_free(&query.resolved);
     }
     float_state_restore(&saved);
     return status;
 }
 
-/* The query is to be freed if this succeeds. */
-static refops_status choose(refops_registry *registry, const refops_call *call,
-                            const refops_preference *preference, struct query *query,
-                            refops_choice *choice, refops_error *error)
+static refops_status dispatch(refops_registry *registry, const refops_call *call,
+                              const refops_preference *preference, refops_choice *choice, bool runs,
+                              refops_error *error)
 {
     if (!registry || !choice)
         return bad_input(error, "the registry or the choice is NULL");
     *choice = (refops_choice){0};
     fenv_t saved;
     float_state_reset(&saved);
-    refops_status status = query_make(query, registry, call, error);
-    if (status == REFOPS_OK) {
-        status = registry_choose(registry, query, preference, choice, error);
-        if (status != REFOPS_OK)
-            query_free(query);
-    }
+    struct query query;
+    const refops_status made = query_make(&query, registry, call, error);
+    refops_status status =
+        made == REFOPS_OK ? registry_choose(registry, &query, preference, choice, error) : made;
     float_state_restore(&saved);
+    if (status == REFOPS_OK && runs)
+        status = registry_run(choice, &query, call, error);
+    if (made == REFOPS_OK)
+        resolved_call_free(&query.resolved);
     return status;
 }
 
@@ -95,22 +97,12 @@ refops_status refops_registry_choose(refops_registry *registry, const refops_cal
                                      const refops_preference *preference, refops_choice *choice,
                                      refops_error *error)
 {
-    struct query query;
-    const refops_status status = choose(registry, call, preference, &query, choice, error);
-    if (status == REFOPS_OK)
-        query_free(&query);
-    return status;
+    return dispatch(registry, call, preference, choice, false, error);
 }
 
 refops_status refops_registry_run(refops_registry *registry, const refops_call *call,
                                   const refops_preference *preference, refops_error *error)
 {
-    struct query query;
     refops_choice choice;
-    refops_status status = choose(registry, call, preference, &query, &choice, error);
-    if (status != REFOPS_OK)
-        return status;
-    status = registry_run(&choice, &query, call, error);
-    query_free(&query);
-    return status;
+    return dispatch(registry, call, preference, &choice, true, error);
 }

@@ -3,6 +3,7 @@
 #include "backend/builtin.h"
 #include "core/error.h"
 #include "core/integer.h"
+#include "support/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,11 +91,10 @@ static refops_status add_listed(struct backend *backend, refops_error *error)
             return bad_input(error, "algorithms[%zu]: its size is not that of the first", i);
         refops_status status =
             read_sized(&described, sizeof described, next, "refops_algorithm", error);
-        if (status != REFOPS_OK) {
+        if (status == REFOPS_OK)
+            status = add_algorithm(backend, described, parent, error);
+        else
             error_prefix(error, "algorithms[%zu]", i);
-            return status;
-        }
-        status = add_algorithm(backend, described, parent, error);
         if (status != REFOPS_OK)
             return status;
     }
@@ -165,8 +165,7 @@ refops_status backend_find(const struct backend *backend, const char *name, size
             *index = i;
             return REFOPS_OK;
         }
-        const size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", its_name);
+        text_append(names, sizeof names, "%s%s", i ? ", " : "", its_name);
     }
     return bad_input(error, "%s has no algorithm \"%s\"; it has %s", backend->described.name, name,
                      names);

@@ -2,9 +2,9 @@
 
 #include "backend/builtin.h"
 #include "core/reserved.h"
+#include "support/text.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 refops_status registry_init(refops_registry *registry, const refops_backend *backend, bool fallback,
                             refops_error *error)
@@ -19,12 +19,6 @@ refops_status registry_init(refops_registry *registry, const refops_backend *bac
             registry->largest_alignment = registry->backend.algorithms[i].described.alignment;
     registry->cache = choice_cache_new();
     return registry->cache ? REFOPS_OK : no_memory(error, "the registry");
-}
-
-void registry_release(refops_registry *registry)
-{
-    choice_cache_free(registry->cache);
-    backend_free(&registry->backend);
 }
 
 refops_status query_make(struct query *query, const refops_registry *registry,
@@ -54,11 +48,6 @@ refops_status query_make(struct query *query, const refops_registry *registry,
             query->alignment /= 2;
     }
     return resolved_call_make(&query->resolved, &query->problem, error);
-}
-
-void query_free(struct query *query)
-{
-    resolved_call_free(&query->resolved);
 }
 
 refops_choice registry_ask(const refops_registry *registry, size_t algorithm,
@@ -119,9 +108,8 @@ static refops_status search(const refops_registry *registry, size_t first, size_
             *found = (struct cached_choice){i, choice.workspace_bytes};
             return REFOPS_OK;
         }
-        const size_t used = strlen(reasons);
-        snprintf(reasons + used, sizeof reasons - used, "%s%s: %s", used ? "; " : "",
-                 registry->backend.algorithms[i].described.name, choice.reason);
+        text_append(reasons, sizeof reasons, "%s%s: %s", *reasons ? "; " : "",
+                    registry->backend.algorithms[i].described.name, choice.reason);
     }
     return error_set(error, REFOPS_UNSUPPORTED, "no algorithm of %s suits this call. %s",
                      registry->backend.described.name, reasons);

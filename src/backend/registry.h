@@ -21,15 +21,13 @@ struct query {
     size_t alignment; /* of every tensor, up to largest_alignment; 0 if not even of an element */
 };
 
-/* It does not open the backend. Release is safe after a failure. */
+/* It does not open the backend. The backend and the cache may be freed after a failure. */
 refops_status registry_init(refops_registry *registry, const refops_backend *backend, bool fallback,
                             refops_error *error);
-void registry_release(refops_registry *registry);
 
-/* Free it only if this succeeded. */
+/* If this succeeds, query->resolved is to be freed. */
 refops_status query_make(struct query *query, const refops_registry *registry,
                          const refops_call *call, refops_error *error);
-void query_free(struct query *query);
 
 refops_choice registry_ask(const refops_registry *registry, size_t algorithm,
                            const struct query *query);

@@ -11,14 +11,6 @@
 /* They are read while planning, before the limit on memory can be checked. */
 enum { MAX_CHANNELS = 1 << 24 };
 
-/* A float64 file of scales is rounded, like a scale in the case line. Integers must fit. */
-static const struct dtype *type_to_read(enum key key, const struct case_input *input)
-{
-    if (key != KEY_FILTER_SCALE)
-        return dtype_of(REFOPS_I32);
-    return dtype_of(input->stored ? REFOPS_F64 : REFOPS_F32);
-}
-
 /* Makes a view of what the file or the caller holds, if that is one value or one per channel. */
 static refops_status read_values(struct case_input *input, enum key key, const char *path,
                                  int64_t channels, struct view *values, refops_error *error)
@@ -33,7 +25,10 @@ static refops_status read_values(struct case_input *input, enum key key, const c
                          "%s: the shape is %s; it needs %" PRId64
                          " values, one per output channel, or one for all",
                          name, shape_text(&shape).text, channels);
-    refops_status status = input_set_type(input, name, type_to_read(key, input), error);
+    /* A float64 file of scales is rounded, like a scale in the case line. Integers must fit. */
+    const refops_dtype of_scales = input->stored ? REFOPS_F64 : REFOPS_F32;
+    refops_status status = input_set_type(
+        input, name, dtype_of(key == KEY_FILTER_SCALE ? of_scales : REFOPS_I32), error);
     if (status == REFOPS_OK)
         status = input_read(input, name, path, error);
     if (status == REFOPS_OK)
@@ -41,8 +36,8 @@ static refops_status read_values(struct case_input *input, enum key key, const c
     return status;
 }
 
-static refops_status plan_array(struct case_data *data, enum key key, const refops_tensor *bound,
-                                int64_t channels, refops_error *error)
+refops_status plan_channel_array(struct case_data *data, enum key key, const refops_tensor *bound,
+                                 int64_t channels, refops_error *error)
 {
     const struct source *source = &data->spec.sources[key];
     const char *name = KEYS[key].name;
@@ -82,14 +77,4 @@ static refops_status plan_array(struct case_data *data, enum key key, const refo
     input->tensor =
         (refops_tensor){.data = array, .dtype = type->id, .rank = 1, .shape = {channels}};
     return REFOPS_OK;
-}
-
-refops_status plan_channels(struct case_data *data, const struct case_setup *setup,
-                            int64_t channels, refops_error *error)
-{
-    refops_status status = REFOPS_OK;
-    for (int i = 0; i < CHANNEL_KEY_COUNT && status == REFOPS_OK; i++)
-        status =
-            plan_array(data, (enum key)(KEY_FILTER_SCALE + i), setup->channels[i], channels, error);
-    return status;
 }

@@ -102,15 +102,6 @@ int format_of_value(refops_op op, enum key key, double value)
     return format;
 }
 
-int format_of_setting(const struct case_spec *spec, enum key key)
-{
-    const struct setting *setting = &spec->settings[key];
-    int64_t format = format_of_value(spec->op, key, value_real(spec, key));
-    for (int axis = 1; axis < setting->count; axis++)
-        format = max64(format, format_of_value(spec->op, key, (double)setting->number[axis]));
-    return (int)format;
-}
-
 int format_of_types(const struct case_spec *spec)
 {
     bool has_integers = false, has_floats = false;
@@ -131,9 +122,13 @@ int format_of_types(const struct case_spec *spec)
 int case_format(const struct case_spec *spec)
 {
     int64_t format = max64(format_of_op(spec->op), format_of_types(spec));
-    for (enum key key = 0; key < KEY_COUNT; key++)
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        const struct setting *setting = &spec->settings[key];
         if (value_given(spec, key))
-            format = max64(format, format_of_setting(spec, key));
+            format = max64(format, format_of_value(spec->op, key, value_real(spec, key)));
+        for (int axis = 1; axis < setting->count; axis++)
+            format = max64(format, format_of_value(spec->op, key, (double)setting->number[axis]));
+    }
     return (int)format;
 }
 

@@ -12,9 +12,6 @@ int format_of_op(refops_op op);
 int format_of_key(enum key key);
 int format_of_value(refops_op op, enum key key, double value);
 
-/* Of a key that is given. */
-int format_of_setting(const struct case_spec *spec, enum key key);
-
 /* Of the way in which its dtypes are combined. */
 int format_of_types(const struct case_spec *spec);
 

@@ -8,10 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void take_shape(refops_tensor *tensor, const struct shape *shape)
+static refops_status with_name(refops_status status, const char *name, refops_error *error)
 {
-    tensor->rank = shape->rank;
-    memcpy(tensor->shape, shape->size, sizeof tensor->shape);
+    if (status != REFOPS_OK)
+        error_prefix(error, "%s", name);
+    return status;
 }
 
 static refops_status open_bound(struct case_input *input, const char *name,
@@ -21,11 +22,8 @@ static refops_status open_bound(struct case_input *input, const char *name,
     struct view view;
     const refops_status status =
         view_of_array(&view, role < ROLE_COUNT ? role : ROLE_FILTER, bound, error);
-    if (status != REFOPS_OK) {
-        if (role == ROLE_COUNT)
-            error_prefix(error, "%s", name);
-        return status;
-    }
+    if (status != REFOPS_OK)
+        return role < ROLE_COUNT ? status : with_name(status, name, error);
     input->origin = ORIGIN_CALLER;
     input->stored = view.type;
     input->tensor = input->caller = *bound;
@@ -45,13 +43,12 @@ refops_status input_open(struct case_input *input, const char *name, const struc
     input->file = (struct tensor_file){.path = source->path, .shape = source->shape};
     if (source->kind == SOURCE_NPY) {
         const refops_status status = tensor_file_inspect_npy(&input->file, source->path, error);
-        if (status != REFOPS_OK) {
-            error_prefix(error, "%s", name);
-            return status;
-        }
+        if (status != REFOPS_OK)
+            return with_name(status, name, error);
         input->stored = input->file.type;
     }
-    take_shape(&input->tensor, &input->file.shape);
+    input->tensor.rank = input->file.shape.rank;
+    memcpy(input->tensor.shape, input->file.shape.size, sizeof input->tensor.shape);
     return REFOPS_OK;
 }
 
@@ -66,11 +63,8 @@ refops_status input_set_type(struct case_input *input, const char *name, const s
     if (input->origin != ORIGIN_FILE || input->stored)
         return REFOPS_OK;
     const struct tensor_file raw = input->file;
-    const refops_status status =
-        tensor_file_inspect_raw(&input->file, raw.path, type, &raw.shape, error);
-    if (status != REFOPS_OK)
-        error_prefix(error, "%s", name);
-    return status;
+    return with_name(tensor_file_inspect_raw(&input->file, raw.path, type, &raw.shape, error), name,
+                     error);
 }
 
 bool input_stays_put(const struct case_input *input)
@@ -109,7 +103,6 @@ refops_status input_read(struct case_input *input, const char *name, const char 
                          refops_error *error)
 {
     buffer_free(&input->buffer);
-    input->buffer = (struct buffer){0};
     refops_status status;
     if (input->origin == ORIGIN_CALLER) {
         if (!input->caller.data)
@@ -121,8 +114,7 @@ refops_status input_read(struct case_input *input, const char *name, const char 
         input->file.path = path;
         status = tensor_file_load(&input->file, dtype_of(input->tensor.dtype), input->map,
                                   &input->buffer, error);
-        if (status != REFOPS_OK)
-            error_prefix(error, "%s", name);
+        with_name(status, name, error);
     }
     input->tensor.data = input->buffer.data;
     return status;

@@ -49,8 +49,8 @@ refops_status plan_types(struct case_data *data, refops_error *error);
 refops_status plan_problem(struct case_data *data, const refops_options *run, int spatial_rank,
                            refops_error *error);
 
-/* channels.c: reads or makes the per-channel arrays. */
-refops_status plan_channels(struct case_data *data, const struct case_setup *setup,
-                            int64_t channels, refops_error *error);
+/* channels.c: reads or makes one per-channel array. `bound` may be NULL. */
+refops_status plan_channel_array(struct case_data *data, enum key key, const refops_tensor *bound,
+                                 int64_t channels, refops_error *error);
 
 #endif

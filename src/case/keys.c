@@ -4,8 +4,8 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "data/generate.h"
+#include "support/text.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -313,10 +313,8 @@ struct key_text key_list_text(const struct key_list *list, const char *last_join
 {
     struct key_text out = {""};
     for (int i = 0; i < list->count; i++) {
-        const size_t length = strlen(out.text);
         const char *joint = i == list->count - 1 ? last_joint : ", ";
-        snprintf(out.text + length, sizeof out.text - length, "%s%s", i ? joint : "",
-                 KEYS[list->keys[i]].name);
+        text_append(out.text, sizeof out.text, "%s%s", i ? joint : "", KEYS[list->keys[i]].name);
     }
     return out;
 }

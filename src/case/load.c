@@ -69,8 +69,7 @@ void case_release(struct case_data *data)
 {
     if (!data->inputs)
         return;
-    if (data->problem.op)
-        problem_release(&data->problem);
+    problem_release(&data->problem);
     for (int i = 0; i < INPUT_COUNT; i++)
         buffer_free(&data->inputs[i].buffer);
     free(data->inputs);

@@ -34,9 +34,7 @@ static refops_status take_layout(struct case_data *data, enum role role, refops_
         return REFOPS_OK;
     }
     struct layout own;
-    const refops_status status =
-        layout_parse(tensor->layout, key == KEY_FILTER_LAYOUT ? LAYOUT_FILTER : LAYOUT_IMAGE,
-                     KEYS[key].name, &own, error);
+    const refops_status status = key_parse_layout(key, tensor->layout, &own, error);
     if (status != REFOPS_OK ||
         strcmp(own.name + (*own.name == 'g'), stated + (*stated == 'g')) == 0)
         return status;
@@ -105,10 +103,8 @@ struct outline {
     int64_t bias_channels;
 };
 
-static refops_status missing(const struct case_data *data, enum role role, refops_error *error)
+static refops_status missing(enum role role, refops_error *error)
 {
-    if (data->inputs[role].origin != ORIGIN_NONE)
-        return REFOPS_OK;
     return bad_input(error, "%s is missing; it takes %s", role_name(role),
                      key_values((enum key)role).text);
 }
@@ -117,17 +113,16 @@ static refops_status find_outline(const struct case_data *data, struct outline *
                                   refops_error *error)
 {
     const refops_op op = data->spec.op;
+    const struct case_input *inputs = data->inputs;
     if (!op_is(op, OP_SLIDES))
-        return missing(data, ROLE_A, error);
+        return inputs[ROLE_A].origin ? REFOPS_OK : missing(ROLE_A, error);
 
-    const bool src_is_output =
-        shape_only_role(op) == ROLE_SRC ||
-        (data->inputs[ROLE_SRC].origin == ORIGIN_NONE && data->inputs[ROLE_SRC_GRAD].origin);
-    const enum role image_role = src_is_output ? ROLE_SRC_GRAD : ROLE_SRC;
+    const bool src_is_output = !inputs[ROLE_SRC].origin;
+    if (src_is_output && shape_only_role(op) != ROLE_SRC && !inputs[ROLE_SRC_GRAD].origin)
+        return missing(ROLE_SRC, error);
+    const refops_tensor *tensor = &inputs[src_is_output ? ROLE_SRC_GRAD : ROLE_SRC].tensor;
     struct view image, filter;
-    refops_status status = src_is_output ? REFOPS_OK : missing(data, ROLE_SRC, error);
-    if (status == REFOPS_OK)
-        status = view_of_image(&image, ROLE_SRC, &data->inputs[image_role].tensor, error);
+    refops_status status = view_of_image(&image, ROLE_SRC, tensor, error);
     if (status != REFOPS_OK)
         return status;
     outline->spatial_rank = image.layout.spatial_rank;
@@ -135,11 +130,10 @@ static refops_status find_outline(const struct case_data *data, struct outline *
         return REFOPS_OK;
 
     const bool filter_is_output = shape_only_role(op) == ROLE_FILTER;
-    const refops_tensor *tensor =
-        &data->inputs[filter_is_output ? ROLE_FILTER_GRAD : ROLE_FILTER].tensor;
-    status = filter_is_output ? REFOPS_OK : missing(data, ROLE_FILTER, error);
-    if (status == REFOPS_OK)
-        status = view_of_filter(&filter, ROLE_FILTER, tensor, &image.layout, error);
+    if (!filter_is_output && !inputs[ROLE_FILTER].origin)
+        return missing(ROLE_FILTER, error);
+    tensor = &inputs[filter_is_output ? ROLE_FILTER_GRAD : ROLE_FILTER].tensor;
+    status = view_of_filter(&filter, ROLE_FILTER, tensor, &image.layout, error);
     if (status != REFOPS_OK)
         return status;
     outline->filter_channels = filter.dims.size[AXIS_O];
@@ -208,8 +202,10 @@ refops_status case_plan(struct case_data *data, const struct case_spec *spec,
         status = find_outline(data, &outline, error);
     if (status == REFOPS_OK)
         status = plan_types(data, error);
-    if (status == REFOPS_OK && OPS[spec->op].convolves)
-        status = plan_channels(data, setup, outline.filter_channels, error);
+    for (enum key key = KEY_FILTER_SCALE; status == REFOPS_OK && (int)key < SOURCE_KEY_COUNT; key++)
+        if (OPS[spec->op].convolves)
+            status = plan_channel_array(data, key, setup->channels[key - KEY_FILTER_SCALE],
+                                        outline.filter_channels, error);
     if (status != REFOPS_OK)
         return status;
 

@@ -133,15 +133,10 @@ void case_resolved(const struct case_data *data, bool as_folder, struct case_spe
     }
 }
 
-static bool is_same(const struct case_spec *spec, enum key key, enum key other)
+static void drop_if(struct case_spec *spec, enum key key, const char *text)
 {
-    return value_given(spec, key) && value_given(spec, other) &&
-           strcmp(value_text(spec, key).text, value_text(spec, other).text) == 0;
-}
-
-static bool has_text(const struct case_spec *spec, enum key key, const char *text)
-{
-    return value_given(spec, key) && strcmp(value_text(spec, key).text, text) == 0;
+    if (value_given(spec, key) && strcmp(value_text(spec, key).text, text) == 0)
+        value_clear(spec, key);
 }
 
 /* Drops keys whose defaults follow from the others, as far as that is plain to see. */
@@ -162,21 +157,18 @@ static void drop_implied(struct case_spec *spec)
         const enum key key = followers[i][0];
         const bool may_be_i32 = OPS[spec->op].convolves && KEYS[key].kind == VALUE_DTYPE &&
                                 is_narrow_integer((refops_dtype)value_number(spec, key));
-        if (is_same(spec, key, followers[i][1]) && !may_be_i32)
-            value_clear(spec, key);
+        if (value_given(spec, followers[i][1]) && !may_be_i32)
+            drop_if(spec, key, value_text(spec, followers[i][1]).text);
     }
     struct layout image;
     const char *layout = value_layout(spec, KEY_LAYOUT);
-    if (layout && layout_parse(layout, LAYOUT_IMAGE, "", &image, NULL) == REFOPS_OK) {
-        if (has_text(spec, KEY_FILTER_LAYOUT, layout_default_filter(&image).name))
-            value_clear(spec, KEY_FILTER_LAYOUT);
-        if (has_text(spec, KEY_LAYOUT, layout_default_image(image.spatial_rank).name))
-            value_clear(spec, KEY_LAYOUT);
+    if (layout && key_parse_layout(KEY_LAYOUT, layout, &image, NULL) == REFOPS_OK) {
+        drop_if(spec, KEY_FILTER_LAYOUT, layout_default_filter(&image).name);
+        drop_if(spec, KEY_LAYOUT, layout_default_image(image.spatial_rank).name);
     }
-    if (has_text(spec, KEY_GROUPS, "1"))
-        value_clear(spec, KEY_GROUPS);
-    if (has_text(spec, KEY_DTYPE, "f32") && !value_given(spec, KEY_DST_DTYPE))
-        value_clear(spec, KEY_DTYPE);
+    drop_if(spec, KEY_GROUPS, "1");
+    if (!value_given(spec, KEY_DST_DTYPE))
+        drop_if(spec, KEY_DTYPE, "f32");
 }
 
 void case_of_problem(struct case_spec *spec, const struct problem *problem)

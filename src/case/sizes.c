@@ -4,33 +4,13 @@
 
 #include <inttypes.h>
 
-static const char *layout_text(const struct case_spec *spec, enum role role)
+static struct layout layout_for(const struct case_spec *spec, enum role role, int spatial_rank)
 {
-    const char *text = value_layout(spec, layout_key_of(role));
-    return text || role == ROLE_FILTER ? text : value_layout(spec, KEY_LAYOUT);
-}
-
-static refops_status image_layout(const char *text, int spatial_rank, struct layout *layout,
-                                  refops_error *error)
-{
-    *layout = layout_default_image(spatial_rank);
-    return text ? layout_parse(text, LAYOUT_IMAGE, "layout", layout, error) : REFOPS_OK;
-}
-
-static refops_status layout_for(const struct case_spec *spec, enum role role, int spatial_rank,
-                                struct layout *layout, refops_error *error)
-{
-    const char *text = layout_text(spec, role);
-    if (role != ROLE_FILTER)
-        return image_layout(text, spatial_rank, layout, error);
-    if (text)
-        return layout_parse(text, LAYOUT_FILTER, "filter_layout", layout, error);
-    struct layout image;
-    const refops_status status =
-        image_layout(value_layout(spec, KEY_LAYOUT), spatial_rank, &image, error);
-    if (status == REFOPS_OK)
-        *layout = layout_default_filter(&image);
-    return status;
+    const struct layout image =
+        layout_or(KEY_LAYOUT, value_layout(spec, KEY_LAYOUT), layout_default_image(spatial_rank));
+    const enum key key = layout_key_of(role);
+    return layout_or(key, value_layout(spec, key),
+                     role == ROLE_FILTER ? layout_default_filter(&image) : image);
 }
 
 static refops_status stored_shape(const struct case_spec *spec, enum role role,
@@ -41,10 +21,7 @@ static refops_status stored_shape(const struct case_spec *spec, enum role role,
     if (spatial_rank < 1 || spatial_rank > 3)
         return bad_input(error, "%s: %s needs 3 to 5 sizes", role_name(role),
                          shape_text(sizes).text);
-    struct layout layout;
-    const refops_status status = layout_for(spec, role, spatial_rank, &layout, error);
-    if (status != REFOPS_OK)
-        return status;
+    const struct layout layout = layout_for(spec, role, spatial_rank);
     if (layout.spatial_rank != spatial_rank)
         return bad_input(error, "%s: %s is %d-D, but the data is %d-D", role_layout_key(role),
                          layout.name, layout.spatial_rank, spatial_rank);

@@ -54,7 +54,6 @@ struct key_text key_values(enum key key)
 {
     const struct key_row *row = &KEYS[key];
     struct key_text values = {""};
-    const char *fixed = "";
     switch (row->kind) {
     case VALUE_DTYPE:
     case VALUE_WORD:
@@ -71,20 +70,19 @@ struct key_text key_values(enum key key)
                  "an integer from %" PRId64 ", or one per spatial axis (2x1)%s", row->least,
                  row->words.list ? "; same or same_lower" : "");
         return values;
-    case VALUE_TENSOR: fixed = "a shape (1x3x8x8), FILE.npy or FILE.bin:SHAPE"; break;
+    case VALUE_TENSOR: return (struct key_text){"a shape (1x3x8x8), FILE.npy or FILE.bin:SHAPE"};
     case VALUE_CHANNELS:
-        fixed = key == KEY_FILTER_SCALE ? "a positive f32 number, or a file of one per channel"
-                                        : "an i32 number, or a file of one per channel";
-        break;
+        if (key == KEY_FILTER_SCALE)
+            return (struct key_text){"a positive f32 number, or a file of one per channel"};
+        return (struct key_text){"an i32 number, or a file of one per channel"};
     case VALUE_LAYOUT:
-        fixed = key == KEY_FILTER_LAYOUT ? "oihw, ohwi, hwio, goihw, oihw4i4o, ..."
-                                         : "nchw, nhwc, ncdhw, nchw4c, ...";
-        break;
-    case VALUE_FLAG: fixed = "0 or 1"; break;
-    case VALUE_SCALE: fixed = "a positive f32 number"; break;
-    case VALUE_REAL: fixed = "a number"; break;
+        if (key == KEY_FILTER_LAYOUT)
+            return (struct key_text){"oihw, ohwi, hwio, goihw, oihw4i4o, ..."};
+        return (struct key_text){"nchw, nhwc, ncdhw, nchw4c, ..."};
+    case VALUE_FLAG: return (struct key_text){"0 or 1"};
+    case VALUE_SCALE: return (struct key_text){"a positive f32 number"};
+    case VALUE_REAL: return (struct key_text){"a number"};
     }
-    snprintf(values.text, sizeof values.text, "%s", fixed);
     return values;
 }
 
@@ -237,8 +235,7 @@ refops_status value_parse(struct case_spec *spec, enum key key, const char *text
     }
     if (KEYS[key].kind == VALUE_LAYOUT) {
         struct layout layout;
-        const enum layout_kind kind = key == KEY_FILTER_LAYOUT ? LAYOUT_FILTER : LAYOUT_IMAGE;
-        const refops_status status = layout_parse(text, kind, KEYS[key].name, &layout, error);
+        const refops_status status = key_parse_layout(key, text, &layout, error);
         if (status == REFOPS_OK)
             value_set_layout(spec, key, &layout);
         return status;
@@ -257,11 +254,6 @@ static struct case_value value_of(const char *text)
     return value;
 }
 
-static struct case_value real_value(refops_dtype id, double number)
-{
-    return value_of(real_text(id, number).text);
-}
-
 static struct case_value source_text(enum key key, const struct source *source)
 {
     struct case_value value;
@@ -269,7 +261,7 @@ static struct case_value source_text(enum key key, const struct source *source)
     case SOURCE_SHAPE: return value_of(shape_text(&source->shape).text);
     case SOURCE_NPY: return value_of(source->path);
     case SOURCE_NUMBER:
-        return real_value(key == KEY_FILTER_SCALE ? REFOPS_F32 : REFOPS_I32, source->number);
+        return value_of(real_text(key_is_real(key) ? REFOPS_F32 : REFOPS_I32, source->number).text);
     case SOURCE_RAW:
         snprintf(value.text, sizeof value.text, "%s:%s", source->path,
                  shape_text(&source->shape).text);
@@ -289,8 +281,8 @@ struct case_value value_text(const struct case_spec *spec, enum key key)
     case VALUE_LAYOUT: return value_of(spec->layouts[key - KEY_LAYOUT]);
     case VALUE_WORD: return value_of(name_of(KEYS[key].words, (int)setting->number[0]));
     case VALUE_DTYPE: return value_of(dtype_of((refops_dtype)setting->number[0])->name);
-    case VALUE_SCALE: return real_value(REFOPS_F32, setting->real);
-    case VALUE_REAL: return real_value(REFOPS_F64, setting->real);
+    case VALUE_SCALE: return value_of(real_text(REFOPS_F32, setting->real).text);
+    case VALUE_REAL: return value_of(real_text(REFOPS_F64, setting->real).text);
     case VALUE_AXES:
         if (setting->count == 0)
             return value_of(KEYS[key].words.list[setting->number[0] - 1]);

@@ -69,6 +69,20 @@ void value_set_layout(struct case_spec *spec, enum key key, const struct layout 
     memcpy(spec->layouts[key - KEY_LAYOUT], layout->name, LAYOUT_NAME_SIZE);
 }
 
+refops_status key_parse_layout(enum key key, const char *text, struct layout *layout,
+                               refops_error *error)
+{
+    const enum layout_kind kind = key == KEY_FILTER_LAYOUT ? LAYOUT_FILTER : LAYOUT_IMAGE;
+    return layout_parse(text, kind, KEYS[key].name, layout, error);
+}
+
+struct layout layout_or(enum key key, const char *text, struct layout otherwise)
+{
+    struct layout layout;
+    return text && *text && key_parse_layout(key, text, &layout, NULL) == REFOPS_OK ? layout
+                                                                                    : otherwise;
+}
+
 enum key layout_key_of(enum role role)
 {
     return role_layout_key(role) ? key_named(role_layout_key(role)) : KEY_COUNT;

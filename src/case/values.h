@@ -45,6 +45,12 @@ void value_set_axes(struct case_spec *spec, enum key key, int count, const int64
 const char *value_layout(const struct case_spec *spec, enum key key);
 void value_set_layout(struct case_spec *spec, enum key key, const struct layout *layout);
 
+refops_status key_parse_layout(enum key key, const char *text, struct layout *layout,
+                               refops_error *error);
+
+/* The layout that the key's text names. If that is NULL or names none, `otherwise`. */
+struct layout layout_or(enum key key, const char *text, struct layout otherwise);
+
 /* The key that gives a role's layout; KEY_COUNT for a role that has none. */
 enum key layout_key_of(enum role role);
 

@@ -111,7 +111,6 @@ static size_t report_refusals(struct import *import, const char *path)
         fprintf(stderr, "not imported: %s\n", refusal->line);
     }
     suite_free(&import->refusals);
-    import->refusals = (struct suite){0};
     return count;
 }
 
@@ -133,6 +132,9 @@ static int count_text_words(int count, char **words)
 static refops_status import_all(struct import *import, int count, char **words, size_t *refused,
                                 refops_error *error)
 {
+    if (count == 0)
+        return bad_input(error,
+                         "import needs a command, a descriptor, a file or -; see its --help");
     const int text_words = count_text_words(count, words);
     struct benchdnn_state options = {0};
     refops_status status =
@@ -165,12 +167,7 @@ static int run(int argc, char **argv)
     struct import import = {0};
     size_t refused = 0;
     refops_error error;
-    refops_status status;
-    if (count == 0)
-        status =
-            bad_input(&error, "import needs a command, a descriptor, a file or -; see its --help");
-    else
-        status = import_all(&import, count, argv, &refused, &error);
+    const refops_status status = import_all(&import, count, argv, &refused, &error);
     for (size_t i = 0; status == REFOPS_OK && i < import.cases.count; i++)
         puts(import.cases.cases[i].line);
     const bool succeeded = import.cases.count > 0 && (partial || refused == 0);

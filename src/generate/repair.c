@@ -75,11 +75,6 @@ static void tidy_quantisation(struct sketch *sketch)
         quant->filter_scale = 0;
 }
 
-static void resolve_same(struct sketch_window *window, int slot, int64_t input)
-{
-    window->axis[slot] = window_axis(window, slot, input, window->padding);
-}
-
 void sketch_tidy(struct sketch *sketch)
 {
     if (!sketch_convolves(sketch)) {
@@ -104,9 +99,11 @@ void sketch_tidy(struct sketch *sketch)
     drop_default_layout(sketch->layout, layout_default_image((int)sketch->rank));
     drop_default_layout(sketch->dst_layout, layout);
     drop_default_layout(sketch->filter_layout, layout_default_filter(&layout));
+    struct sketch_window *kernel = &sketch->kernel, *window = &sketch->window;
     for (int slot = first_slot(sketch); slot < SLOT_COUNT; slot++) {
-        resolve_same(&sketch->kernel, slot, sketch->size[slot]);
-        resolve_same(&sketch->window, slot, max64(sketch_conv_output(sketch, slot), 1));
+        kernel->axis[slot] = window_axis(kernel, slot, sketch->size[slot], kernel->padding);
+        const int64_t convolved = max64(sketch_conv_output(sketch, slot), 1);
+        window->axis[slot] = window_axis(window, slot, convolved, window->padding);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "generate/sketch.h"
 
 #include "case/fields.h"
+#include "case/values.h"
 #include "core/integer.h"
 
 struct sketch sketch_blank(refops_op op, int rank)
@@ -119,26 +120,20 @@ refops_dtype sketch_dst_dtype(const struct sketch *sketch)
     return is_raw_sum ? REFOPS_I32 : (refops_dtype)sketch->dtype;
 }
 
-static struct layout layout_or(const char *name, enum layout_kind kind, struct layout otherwise)
-{
-    struct layout layout;
-    return *name && layout_parse(name, kind, "", &layout, NULL) == REFOPS_OK ? layout : otherwise;
-}
-
 struct layout sketch_layout(const struct sketch *sketch)
 {
-    return layout_or(sketch->layout, LAYOUT_IMAGE, layout_default_image((int)sketch->rank));
+    return layout_or(KEY_LAYOUT, sketch->layout, layout_default_image((int)sketch->rank));
 }
 
 struct layout sketch_dst_layout(const struct sketch *sketch)
 {
-    return layout_or(sketch->dst_layout, LAYOUT_IMAGE, sketch_layout(sketch));
+    return layout_or(KEY_DST_LAYOUT, sketch->dst_layout, sketch_layout(sketch));
 }
 
 struct layout sketch_filter_layout(const struct sketch *sketch)
 {
     const struct layout image = sketch_layout(sketch);
-    return layout_or(sketch->filter_layout, LAYOUT_FILTER, layout_default_filter(&image));
+    return layout_or(KEY_FILTER_LAYOUT, sketch->filter_layout, layout_default_filter(&image));
 }
 
 refops_axis window_axis(const struct sketch_window *window, int slot, int64_t input,
