@@ -22,12 +22,17 @@ Array: TypeAlias = Any
 Device: TypeAlias = Any
 """A torch.device or its name; None stands for NumPy."""
 
-# NumPy has no bf16, so its bits are kept as uint16.
+# The types that NumPy lacks: the integer that holds their bits, and their name in both ml_dtypes
+# and torch.
+AS_BITS = {"bf16": ("u2", "bfloat16")}
+
 STORAGE: dict[str, np.dtype[Any]] = {
-    name: np.dtype("u2" if name == "bf16" else f"{name[0]}{int(name[1:]) // 8}")
+    name: np.dtype(AS_BITS[name][0] if name in AS_BITS else f"{name[0]}{int(name[1:]) // 8}")
     for name in _native.DTYPES[1:]
 }
-_NAMES = {storage: name for name, storage in STORAGE.items() if name != "bf16"}
+_NAMES = {storage: name for name, storage in STORAGE.items() if name not in AS_BITS}
+# np.load gives a saved bfloat16 array back as plain 2-byte void.
+_FOREIGN_NAMES = {foreign: name for name, (_, foreign) in AS_BITS.items()} | {"void16": "bf16"}
 
 
 @dataclass(frozen=True)
@@ -50,13 +55,13 @@ class Host:
     def export(self, device: Device) -> Array:
         """A copy, as a torch tensor on `device`, or else for NumPy."""
         bits = self.bits.copy()
-        is_bf16 = self.dtype == "bf16"
+        foreign = AS_BITS[self.dtype][1] if self.dtype in AS_BITS else None
         if device is not None:
             torch = importlib.import_module("torch")
-            tensor = torch.from_numpy(bits.view(np.int16) if is_bf16 else bits)
-            return (tensor.view(torch.bfloat16) if is_bf16 else tensor).to(device)
-        if is_bf16 and importlib.util.find_spec("ml_dtypes"):
-            return bits.view(importlib.import_module("ml_dtypes").bfloat16)
+            tensor = torch.from_numpy(bits.view(f"i{bits.itemsize}") if foreign else bits)
+            return (tensor.view(getattr(torch, foreign)) if foreign else tensor).to(device)
+        if foreign and importlib.util.find_spec("ml_dtypes"):
+            return bits.view(getattr(importlib.import_module("ml_dtypes"), foreign))
         return bits
 
 
@@ -65,15 +70,18 @@ def is_torch(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
-def _from_torch(name: str, tensor: Array) -> tuple[NDArray[Any], bool]:
+def _from_torch(name: str, tensor: Array) -> tuple[NDArray[Any], str | None]:
+    """The array, and its dtype if the array holds only its bits."""
     torch = sys.modules["torch"]
     if tensor.is_quantized:
         raise TypeError(f"{name}: pass tensor.int_repr(), with the scale and zero point as keys")
     # cpu() waits for the work queued on the device's current stream.
     tensor = tensor.detach().cpu().resolve_neg()
-    is_bf16 = tensor.dtype == torch.bfloat16
+    dtype = _FOREIGN_NAMES.get(str(tensor.dtype).removeprefix("torch."))
+    if dtype:
+        tensor = tensor.view(getattr(torch, f"int{8 * STORAGE[dtype].itemsize}"))
     try:
-        return (tensor.view(torch.int16) if is_bf16 else tensor).numpy(), is_bf16
+        return tensor.numpy(), dtype
     except TypeError as error:
         raise TypeError(f"{name}: {error}") from None
 
@@ -81,20 +89,19 @@ def _from_torch(name: str, tensor: Array) -> tuple[NDArray[Any], bool]:
 def to_host(name: str, value: Array) -> Host:
     """Copies only what is on a device, not dense, or in the other byte order."""
     if is_torch(value):
-        array, is_bf16 = _from_torch(name, value)
+        array, dtype = _from_torch(name, value)
     else:
         array = np.asarray(value)
-        # np.load gives a saved ml_dtypes array back as plain 2-byte void.
-        is_bf16 = array.dtype.name == "bfloat16" or array.dtype == np.dtype("V2")
-    if is_bf16:
-        array = array.view(np.uint16)
+        dtype = None if array.dtype.fields else _FOREIGN_NAMES.get(array.dtype.name)
+    if dtype:
+        array = array.view(STORAGE[dtype])
     storage = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
     if storage not in _NAMES:
         held = f"dtype {array.dtype}" if hasattr(value, "dtype") else type(value).__name__
         raise TypeError(f"{name}: refops takes arrays of f32, f16, bf16 or integers, not {held}")
     if array.ndim > _native.MAX_RANK:
         raise ValueError(f"{name}: it has {array.ndim} axes; the most is {_native.MAX_RANK}")
-    return Host(np.asarray(array, storage, order="C"), "bf16" if is_bf16 else _NAMES[storage])
+    return Host(np.asarray(array, storage, order="C"), dtype or _NAMES[storage])
 
 
 def view_of(tensor: _native.Tensor) -> Host:

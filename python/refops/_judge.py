@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _native
-from ._arrays import Array, Host, is_torch, to_host
+from ._arrays import AS_BITS, Array, Host, is_torch, to_host
 from ._case import Case
 from ._errors import SuspectResultWarning
 from ._keywords import spell, split_keywords
@@ -72,8 +72,9 @@ def _fill_outputs(loaded: Loaded, results: Sequence[Host]) -> None:
                 f"FAIL: {name} has shape {spell(result.bits.shape)}, "
                 f"but the case gives {spell(output.bits.shape)}"
             )
-        holds_bf16 = output.dtype == "bf16" and result.dtype in ("u16", "i16")
-        if result.dtype != output.dtype and not holds_bf16:
+        width = 8 * output.bits.itemsize
+        holds_bits = output.dtype in AS_BITS and result.dtype in (f"u{width}", f"i{width}")
+        if result.dtype != output.dtype and not holds_bits:
             key = {"src_grad": "dtype", "filter_grad": "filter_dtype"}.get(name, f"{name}_dtype")
             raise AssertionError(
                 f"FAIL: {name} holds {result.dtype}, but the case gives {output.dtype}. Pass the "
