@@ -59,7 +59,7 @@ const struct key_row KEYS[] = {
     [KEY_FILTER_LAYOUT] = {ROW("filter_layout", VALUE_LAYOUT, CONVS, NULL,
         "ohwi by default for channels-last data, else oihw")},
 
-    [KEY_FN] = {ROW("fn", VALUE_WORD, OP_HAS(ROLE_A), NULL, "the function"),
+    [KEY_FN] = {ROW("fn", VALUE_WORD, OP_TAKES_FN, NULL, "the function"),
         .class = CLASS_SHAPE, .fields = {ELEMWISE(fn)}, .words = {.of_row = fn_name}},
     [KEY_MODE] = {ROW("mode", VALUE_WORD, POOLS, "max", "avg counts padding in its divisor"),
         .class = CLASS_SHAPE, .fields = {POOL(mode)}, .words = {.list = MODE_NAMES}},
@@ -198,6 +198,8 @@ bool op_is(refops_op op, unsigned properties)
 {
     const struct op *row = &OPS[op];
     unsigned has = row->output == ROLE_DST ? OP_FORWARD : 0;
+    if (row->takes_fn)
+        has |= OP_TAKES_FN;
     if (row->convolves)
         has |= OP_SLIDES | OP_CONVOLVES;
     if (row->pools)

@@ -117,7 +117,8 @@ enum {
     OP_POOLS = 4,
     OP_ONLY_POOLS = 8,
     OP_FORWARD = 16,
-    OP_FIRST_ROLE = 32
+    OP_TAKES_FN = 32,
+    OP_FIRST_ROLE = 64
 };
 #define OP_HAS(role) (OP_FIRST_ROLE << (role))
 

@@ -137,6 +137,7 @@ const struct op OPS[OP_COUNT] = {
         .id = REFOPS_ELEMWISE,
         .name = "elemwise",
         .summary = "an activation or arithmetic on each element, with broadcasting",
+        .takes_fn = true,
         .tensors = {{ROLE_A, USE_INPUT, offsetof(struct problem, elemwise.a)},
                     {ROLE_B, USE_OPTIONAL_INPUT, offsetof(struct problem, elemwise.b)},
                     {ROLE_DST, USE_OUTPUT, offsetof(struct problem, elemwise.dst)}},

@@ -20,6 +20,7 @@ struct op {
     const char *name, *summary;
     refops_op id;
     bool convolves, pools;         /* which stages of struct problem it uses */
+    bool takes_fn;                 /* and with it refops_elemwise_params */
     enum conv_direction direction; /* if it convolves */
     struct op_tensor tensors[6];   /* inputs in the order of the case format, then outputs */
     enum role output;              /* the one that is not an index */
