@@ -69,13 +69,13 @@ class Session:
 
     def start(self, case: str) -> None:
         program = gdb.selected_inferior().progspace.filename
-        folder = Path(self.scratch.name, "trial")
+        folder = Path(self.scratch.name, "probe")
         words = shlex.split(case)
         # Running it once checks the case, and its case.txt spells out what the case leaves open.
         command = [str(program), *GOLDEN, "-o", str(folder), *words]
-        trial = subprocess.run(command, capture_output=True, text=True, check=False)
-        if trial.returncode != 0:
-            raise gdb.GdbError(trial.stderr.strip())
+        probe = subprocess.run(command, capture_output=True, text=True, check=False)
+        if probe.returncode != 0:
+            raise gdb.GdbError(probe.stderr.strip())
         operator, *keys = (folder / "case.txt").read_text(encoding="utf-8").split()
         is_average = operator == "pool" and any(key.startswith("mode=avg") for key in keys)
         if operator not in INNER_LOOPS:

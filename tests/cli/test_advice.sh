@@ -8,7 +8,7 @@ small=(conv src=1x4x6x6 filter=8x4x3x3)
 expect 2 'Did you mean same\?' golden "${small[@]}" pad=SAME_UPPER
 expect 2 'Did you mean clamp_min=0 clamp_max=6' golden "${small[@]}" act=relu6
 expect 2 'Did you mean avg, .*avg_exclude_pad\?' golden pool src=1x1x4 window=2 mode=average
-expect 2 'sigmoid, tanh or hswish$' golden "${small[@]}" act=average
+expect 2 'it takes identity, relu, [a-z0-9_, ]*$' golden "${small[@]}" act=average
 
 expect 2 'src_zero: .* src is f32' golden "${small[@]}" src_zero=1
 expect 2 'filter_zero: a backward' golden conv_backward_data "${small[@]:1}" dtype=i8 filter_zero=1

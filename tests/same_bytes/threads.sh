@@ -2,17 +2,17 @@
 # ThreadSanitizer finds no race, and a build without threads writes the same files: threads.sh BUILD
 build=$(realpath "$1")
 source "$(dirname "$0")/../support/cli.sh"
-watched=$build/tsan alone=$build/no-threads
+tsan=$build/tsan alone=$build/no-threads
 export TSAN_OPTIONS=halt_on_error=1
 
-expect 0 '' make -s -C "$ROOT" BUILD="$watched" CFLAGS='-Og -fsanitize=thread' "$watched/refops" "$watched/tests/same_bytes/agree"
+expect 0 '' make -s -C "$ROOT" BUILD="$tsan" CFLAGS='-Og -fsanitize=thread' "$tsan/refops" "$tsan/tests/same_bytes/agree"
 expect 0 '' make -s -C "$ROOT" BUILD="$alone" CFLAGS=-O0 THREADS=0 "$alone/refops"
 expect 1 '' grep -q pthread_create "$alone/refops"
-expect 0 ' 0 failed' "$watched/tests/same_bytes/agree" 6000 100
+expect 0 ' 0 failed' "$tsan/tests/same_bytes/agree" 6000 100
 
 # Large enough that generating, computing and writing each start threads.
 while read -ra words; do
-    expect 0 '^wrote' "$watched/refops" golden --threads 3 -o three "${words[@]}"
+    expect 0 '^wrote' "$tsan/refops" golden --threads 3 -o three "${words[@]}"
     expect 0 '^wrote' "$alone/refops" golden -o one "${words[@]}"
     expect 0 '' diff -r one three
 done <<'END'

@@ -73,7 +73,8 @@ static void sigmoid(mpfr_t y)
 
 double rational_activation(refops_fn act, double x, const struct format *format, enum rounding rule)
 {
-    /* Enough bits to see 1 - 2e^-2x, x - x^3/3 and 1/2 + x/4 - x^3/48. Past 150 nothing changes. */
+    /* Enough bits to see 1 - 2e^-2x, x - x^3/3 and 1/2 + x/4 - x^3/48. Past 150 nothing changes,
+     * unless x is also a factor: such a function must take more of x than y holds. */
     const bool extreme = fabs(x) > 16 || fabs(x) < 0x1p-16;
     mpfr_t y;
     mpfr_init2(y, extreme ? 640 : 192);

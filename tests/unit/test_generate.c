@@ -223,12 +223,11 @@ START_TEST(every_instruction_set_draws_the_same)
     ck_assert(draw_bits(0, 0) == 0xe220a8397b1dcdafU); /* SplitMix64's first output from seed 0 */
     const struct kernels *sets[MOST_INSTRUCTION_SETS];
     const int set_count = kernels_list(sets);
-    for (int trial = 0; trial < 16 * set_count; trial++) {
-        const struct draw_kernels *draws = sets[trial / 16]->draws;
-        const struct ladder *ladder = &LADDERS[trial % 4];
-        const struct format *format = trial % 2 ? &FORMAT_F16 : &FORMAT_F32;
-        struct batch rungs = {.first = ((int64_t)trial << 32) - 99,
-                              .count = MOST_DRAWS - trial % 16};
+    for (int step = 0; step < 16 * set_count; step++) {
+        const struct draw_kernels *draws = sets[step / 16]->draws;
+        const struct ladder *ladder = &LADDERS[step % 4];
+        const struct format *format = step % 2 ? &FORMAT_F16 : &FORMAT_F32;
+        struct batch rungs = {.first = ((int64_t)step << 32) - 99, .count = MOST_DRAWS - step % 16};
         rungs.first = max64(rungs.first, 0);
         struct batch fractions = rungs;
         draws->rungs(7, ladder, &rungs);
@@ -250,7 +249,7 @@ START_TEST(every_instruction_set_draws_the_same)
             wrong += rounded.values[i] !=
                      round_to_format(normals.values[i] * 0x1p-12, format, TIES_TO_EVEN);
         }
-        ck_assert_msg(wrong == 0, "%s, trial %d", sets[trial / 16]->name, trial);
+        ck_assert_msg(wrong == 0, "%s, step %d", sets[step / 16]->name, step);
     }
 }
 

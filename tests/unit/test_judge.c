@@ -38,7 +38,7 @@ START_TEST(zeros_nans_and_bits)
         refops_fn fn;
         float a, got;
         refops_status by_interval, by_bits;
-    } TRIALS[] = {
+    } CASES[] = {
         {REFOPS_IDENTITY, 0, -0.0F, REFOPS_OK, REFOPS_MISMATCH},
         {REFOPS_IDENTITY, -0.0F, -0.0F, REFOPS_OK, REFOPS_OK},
         {REFOPS_IDENTITY, NAN, -NAN, REFOPS_OK, REFOPS_OK},
@@ -50,11 +50,11 @@ START_TEST(zeros_nans_and_bits)
         {REFOPS_SIGMOID, 0, 0.5F + 0x1p-23F, REFOPS_OK, REFOPS_MISMATCH},
         {REFOPS_SIGMOID, 0, 0.5F + 0x1p-19F, REFOPS_MISMATCH, REFOPS_MISMATCH},
     };
-    for (size_t i = 0; i < COUNT_OF(TRIALS); i++)
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
         for (unsigned bits = 0; bits <= REFOPS_VERIFY_BITS; bits++)
-            ck_assert_msg(verify_function(TRIALS[i].fn, 0, bits, TRIALS[i].a, TRIALS[i].got) ==
-                              (bits ? TRIALS[i].by_bits : TRIALS[i].by_interval),
-                          "trial %zu, bits %u", i, bits);
+            ck_assert_msg(verify_function(CASES[i].fn, 0, bits, CASES[i].a, CASES[i].got) ==
+                              (bits ? CASES[i].by_bits : CASES[i].by_interval),
+                          "case %zu, bits %u", i, bits);
 }
 END_TEST
 

@@ -188,6 +188,30 @@ START_TEST(released_patterns_ask_for_no_addition)
 }
 END_TEST
 
+/* A field of 0 stands for the default, so a typed 0 would silently become it. */
+START_TEST(a_key_whose_default_is_not_zero_refuses_zero)
+{
+    int checked = 0;
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        for (refops_op op = 0; (int)op < OP_COUNT; op++) {
+            if (!key_applies(key, op) || !key_has_field(key, op) || !KEYS[key].preset ||
+                strtod(KEYS[key].preset, NULL) == 0)
+                continue;
+            char setting[64];
+            struct case_spec spec;
+            struct case_data data;
+            small_case(&spec, op, false);
+            snprintf(setting, sizeof setting, "%s=0", KEYS[key].name);
+            ck_assert_msg(case_apply(&spec, setting, false, NULL) != REFOPS_OK ||
+                              case_plan(&data, &spec, NULL, NULL) != REFOPS_OK,
+                          "%s %s would mean %s", OPS[op].name, setting, KEYS[key].preset);
+            checked++;
+        }
+    }
+    ck_assert_int_gt(checked, 0);
+}
+END_TEST
+
 START_TEST(a_pattern_cannot_ask_for_a_format_that_is_not_fixed)
 {
     char pattern[32];
@@ -205,6 +229,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, every_field_reaches_the_problem_the_cache_and_only_backends_that_know_it);
     tcase_add_test(tests, a_field_of_zero_is_the_default);
+    tcase_add_test(tests, a_key_whose_default_is_not_zero_refuses_zero);
     tcase_add_test(tests, format_1_ends_where_the_first_release_did);
     tcase_add_loop_test(tests, no_wildcard_takes_what_came_later, 0, 3);
     tcase_add_loop_test(tests, released_patterns_ask_for_no_addition, 0, 4);

@@ -118,7 +118,7 @@ START_TEST(values_are_converted_only_if_they_fit_exactly)
         double value;
         refops_dtype dtype;
         bool fits;
-    } TRIALS[] = {
+    } CASES[] = {
         {0.1, REFOPS_F32, false},         {0x1p-149, REFOPS_F32, true},
         {0x1p-150, REFOPS_F32, false},    {0x1p128, REFOPS_F32, false},
         {INFINITY, REFOPS_F32, true},     {NAN, REFOPS_F32, true},
@@ -131,16 +131,16 @@ START_TEST(values_are_converted_only_if_they_fit_exactly)
         {0.5, REFOPS_I32, false},         {NAN, REFOPS_I32, false},
         {INFINITY, REFOPS_U8, false},
     };
-    for (size_t i = 0; i < COUNT_OF(TRIALS); i++) {
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         double room = 0;
-        save_vector("<f8", 1, &TRIALS[i].value, 8);
-        if (!TRIALS[i].fits) {
-            expect_refusal(TRIALS[i].dtype, "not exactly");
+        save_vector("<f8", 1, &CASES[i].value, 8);
+        if (!CASES[i].fits) {
+            expect_refusal(CASES[i].dtype, "not exactly");
             continue;
         }
-        ck_assert_int_eq(read_as(TRIALS[i].dtype, &room), REFOPS_OK);
-        const double read = dtype_load(dtype_of(TRIALS[i].dtype), &room);
-        ck_assert(isnan(TRIALS[i].value) ? isnan(read) : read == TRIALS[i].value);
+        ck_assert_int_eq(read_as(CASES[i].dtype, &room), REFOPS_OK);
+        const double read = dtype_load(dtype_of(CASES[i].dtype), &room);
+        ck_assert(isnan(CASES[i].value) ? isnan(read) : read == CASES[i].value);
     }
 }
 END_TEST
