@@ -60,7 +60,7 @@ static const struct {
     {"convpool window=3", "did you mean pool_window?"},
     {"pool pool_mode=avg", "did you mean mode?"},
     {"conv pad=1 PAD=2", "pad is given twice, as 1 and as 2"},
-    {"warp speed=9 format=2", "a case starts with conv, conv_backward_data, conv_backward_filter"},
+    {"warp speed=9 format=99", "format=99 is newer"},
     {"conv pad= stride=2", "pad: the value is missing"},
     {"conv flip", "flip: '=' and the value are missing"},
     {"conv src=my file.npy", "double quotes"},
