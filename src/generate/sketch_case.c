@@ -246,7 +246,8 @@ bool sketch_to_spec(const struct sketch *sketch, struct case_spec *spec)
     if (sketch_slides(sketch))
         return put_images(sketch, spec);
     spec->sources[KEY_A] = (struct source){.kind = SOURCE_SHAPE, .shape = sketch->a};
-    if (fn_is_binary(sketch->elemwise.fn))
+    if (OPS[sketch->op].takes_fn ? fn_is_binary(sketch->elemwise.fn)
+                                 : key_applies(KEY_B, sketch->op))
         spec->sources[KEY_B] = (struct source){.kind = SOURCE_SHAPE, .shape = sketch->b};
     return true;
 }

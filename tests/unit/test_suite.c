@@ -144,20 +144,21 @@ START_TEST(built_in_cases_are_valid)
 {
     struct suite suite = {0};
     refops_error error;
-    bool met[OP_COUNT][3][DATA_KIND_COUNT] = {0};
+    bool met[OP_COUNT][DTYPE_LAST + 1][DATA_KIND_COUNT] = {0};
     ck_assert_msg(suite_load(&suite, BUILTIN_SUITES[_i].name, &error) == REFOPS_OK, "%s",
                   error.message);
     for (size_t i = 0; i < suite.count; i++) {
         struct sketch sketch;
         if (sketch_parse(&sketch, suite.cases[i].line, &error) != REFOPS_OK)
             ck_abort_msg("%s: %s", suite.cases[i].line, error.message);
-        if (!sketch_is_integer(&sketch))
-            met[sketch.op][sketch.dtype - REFOPS_F32][sketch.data] = true;
+        met[sketch.op][sketch.dtype][sketch.data] = true;
     }
     for (int op = 0; op < OP_COUNT && strcmp(suite.name, "default") == 0; op++)
-        for (int type = 0; type < 3; type++)
-            ck_assert(met[op][type][DATA_EXACT] && met[op][type][DATA_WIDE] &&
-                      met[op][type][DATA_SPECIAL]);
+        for (int type = REFOPS_F32; type <= REFOPS_BF16; type++)
+            ck_assert_msg(met[op][type][DATA_EXACT] && met[op][type][DATA_WIDE] &&
+                              met[op][type][DATA_SPECIAL],
+                          "default lacks %s dtype=%s data={exact,wide,special}", OPS[op].name,
+                          dtype_of(type)->name);
     suite_free(&suite);
 }
 END_TEST
