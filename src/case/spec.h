@@ -66,7 +66,8 @@ refops_status case_find_op(const char *name, refops_op *op, refops_error *error)
 refops_status case_apply(struct case_spec *spec, const char *text, bool skip_foreign,
                          refops_error *error);
 
-/* value_text.c. Keys and values are text, as in a case line. A failure leaves the spec as it was. */
+/* value_text.c. Keys and values are text, as in a case line. A failure leaves the spec as it was.
+ */
 
 refops_status case_set(struct case_spec *spec, const char *key, const char *value,
                        refops_error *error);
