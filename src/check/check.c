@@ -2,6 +2,7 @@
 
 #include "check/command_cases.h"
 #include "check/driver.h"
+#include "check/never_ran.h"
 #include "check/report_files.h"
 #include "check/report_text.h"
 #include "core/error.h"
@@ -164,6 +165,22 @@ static refops_status note_unexpected_pass(struct driver *driver, const struct kn
                        message, error);
 }
 
+/* Only a warning, even with --strict: the entry may be for another suite or shard. */
+static refops_status warn_of_idle_entry(struct driver *driver, const struct known_failure *entry,
+                                        refops_error *error)
+{
+    bool is_under_test = !entry->algorithm;
+    for (size_t i = 0; i < driver->results.tally_count; i++)
+        is_under_test = is_under_test || driver->results.tallies[i].algorithm == entry->algorithm;
+    char warning[CASE_PATH_SIZE + 512];
+    snprintf(warning, sizeof warning, "%s:%" PRId64 " covers no case that ran: %.300s%s",
+             driver->options->expect, entry->line, entry->text,
+             entry->has_bias_of_one ? " (here bias=1 is a shape; bias=1.. is any bias)" : "");
+    return !is_under_test || results_warn(&driver->results, warning)
+               ? REFOPS_OK
+               : no_memory(error, "a warning");
+}
+
 /* What can be said only of a whole run. */
 static refops_status review(struct driver *driver, refops_error *error)
 {
@@ -171,12 +188,17 @@ static refops_status review(struct driver *driver, refops_error *error)
     refops_status status = REFOPS_OK;
     if (worker_stop(driver->worker, &cause) != REFOPS_OK)
         status = driver_note(driver, TEST_FAILED, "close", cause.message, error);
+    if (status == REFOPS_OK)
+        status = triage_finish(&driver->triage, driver->worker, error);
+    worker_stop(driver->worker, NULL);
     if (driver->results.stopped)
         return status;
     for (size_t i = 0; i < driver->results.tally_count && status == REFOPS_OK; i++)
         status = note_too_few(driver, &driver->results.tallies[i], error);
     for (size_t i = 0; i < driver->known.count && status == REFOPS_OK; i++)
-        status = note_unexpected_pass(driver, &driver->known.entries[i], error);
+        status = driver->known.entries[i].met
+                     ? note_unexpected_pass(driver, &driver->known.entries[i], error)
+                     : warn_of_idle_entry(driver, &driver->known.entries[i], error);
     return status;
 }
 
@@ -200,6 +222,8 @@ static refops_status run_cases(struct check *check, refops_error *error)
     if (status == REFOPS_OK && !driver_is_over(driver))
         status = driver->options->seconds > 0 ? run_for_a_time(driver, error)
                                               : driver_run(driver, &check->suite, error);
+    for (size_t i = 0; i < driver->results.tally_count; i++)
+        explain_never_ran(&driver->results.tallies[i], &driver->results, &check->suite);
     return status == REFOPS_OK ? review(driver, error) : status;
 }
 
@@ -209,6 +233,7 @@ static refops_status run_check(struct check *check, const struct check_options *
     struct driver *driver = &check->driver;
     const double started = seconds_now();
     driver->options = options;
+    driver->triage = (struct triage){options, &driver->known, &driver->results};
     refops_status status = choose_algorithms(check, options->algorithms, error);
     if (status == REFOPS_OK && options->expect)
         status = known_failures_read(&driver->known, options->expect, &check->backend, error);

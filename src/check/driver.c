@@ -1,6 +1,5 @@
 #include "check/driver.h"
 
-#include "check/investigate.h"
 #include "check/report_text.h"
 #include "core/error.h"
 #include "suite/fit.h"
@@ -8,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Per algorithm. One fault can fail thousands of cases. */
-enum { FAILURES_PRINTED = 10 };
+/* Per algorithm. */
+enum { INVALID_PRINTED = 10 };
 
 /* One algorithm's share of a suite. */
 struct share {
@@ -19,37 +18,26 @@ struct share {
     size_t next;
 };
 
+/* An algorithm's failures are printed at the end, in groups. */
 static void print_if_wanted(struct driver *driver, const struct record *record)
 {
     const struct check_options *options = driver->options;
     const enum test_status status = record->status;
-    const int64_t failures = record->tally ? record->tally->counts[status] : 0;
-    const int64_t printed =
-        options->investigations > FAILURES_PRINTED ? options->investigations : FAILURES_PRINTED;
-    const bool is_bad = status == TEST_FAILED || status == TEST_INVALID;
+    const int64_t count = record->tally ? record->tally->counts[status] : 0;
     const bool has_warning = status == TEST_PASSED && record_has(record, FIELD_DETAILS);
-    const bool shown =
-        options->verbose || !record->tally || has_warning || (is_bad && failures <= printed);
-    if (options->quiet || !(shown || (is_bad && failures == printed + 1)))
+    const bool shown = options->verbose || !record->tally || has_warning ||
+                       (status == TEST_INVALID && count <= INVALID_PRINTED);
+    const bool starts_failing = status == TEST_FAILED && count == 1 && options->suite;
+    if (options->quiet || !(shown || starts_failing))
         return;
     meter_erase(&driver->meter);
-    if (shown) {
+    if (shown)
         print_record(stdout, &driver->results, record);
-    } else {
-        print_escaped(stdout, ESCAPE_LINE, record_owner(&driver->results, record));
-        puts(": further failures are only counted; --verbose prints them");
-    }
-    if (is_bad)
+    else
+        print_first_failure(stdout, &driver->results, record);
+    if (status == TEST_FAILED || status == TEST_INVALID)
         putchar('\n');
     fflush(stdout);
-}
-
-static refops_status add_record(struct driver *driver, const struct record *record,
-                                refops_error *error)
-{
-    const refops_status status = results_add(&driver->results, record, error);
-    print_if_wanted(driver, record);
-    return status;
 }
 
 refops_status driver_note(struct driver *driver, enum test_status status, const char *name,
@@ -57,7 +45,8 @@ refops_status driver_note(struct driver *driver, enum test_status status, const 
 {
     const struct record record = {status,
                                   .fields = {[FIELD_CASE] = name, [FIELD_MESSAGE] = message}};
-    return add_record(driver, &record, error);
+    print_if_wanted(driver, &record);
+    return results_add(&driver->results, &record, error);
 }
 
 bool driver_is_over(const struct driver *driver)
@@ -65,47 +54,9 @@ bool driver_is_over(const struct driver *driver)
     return driver->results.stopped || (driver->deadline > 0 && seconds_now() > driver->deadline);
 }
 
-static refops_status add_failure(struct driver *driver, struct record *record, bool investigates,
-                                 refops_error *error)
-{
-    struct request *request = &driver->request;
-    struct outcome *outcome = &driver->outcome;
-    struct investigation *found = calloc(1, sizeof *found);
-    if (!found)
-        return no_memory(error, "a failure");
-    found->options = driver->options;
-    found->known = &driver->known;
-    found->algorithm = record->tally->algorithm;
-    found->worker = driver->worker;
-    char *replay = NULL;
-    refops_status status =
-        case_parse(&found->spec, request->line, *request->folder ? request->folder : NULL, error);
-    if (status == REFOPS_OK) {
-        if (investigates && driver->options->save)
-            name_failure_folder(request, driver->options->save, found->algorithm);
-        if (investigates)
-            investigate(found, request, outcome);
-        replay = check_options_replay(driver->options, driver->results.backend, found->algorithm,
-                                      &found->spec);
-        record->fields[FIELD_FAILURE] = OUTCOME_NAMES[outcome->kind];
-        record->fields[FIELD_RUN] = RUNS[outcome->run].name;
-        record->fields[FIELD_CAUSE] = outcome->cause;
-        record->fields[FIELD_SHRUNK] = found->is_shrunk ? found->shrunk.line : NULL;
-        record->fields[FIELD_SHRUNK_MESSAGE] = found->is_shrunk ? found->shrunk_message : NULL;
-        record->fields[FIELD_REPLAY] = replay;
-        record->fields[FIELD_SAVED] = outcome->saved ? request->save : NULL;
-        record->shrunk_elements = found->shrunk.input_elements;
-        status = add_record(driver, record, error);
-    }
-    free(replay);
-    free(found);
-    return status;
-}
-
 static refops_status fill_request(struct driver *driver, const struct share *share,
                                   refops_error *error)
 {
-    const struct check_options *options = driver->options;
     const struct tally *tally = share->tally;
     const struct suite_case *next = &share->cases.cases[share->next];
     const char *folder = share->folder;
@@ -118,14 +69,7 @@ static refops_status fill_request(struct driver *driver, const struct share *sha
     request->users_case = request->all_runs = next->freedom == KEEP_ALL;
     snprintf(request->line, sizeof request->line, "%s", next->line);
     snprintf(request->folder, sizeof request->folder, "%s", folder);
-    request->save[0] = '\0';
-    /* The process that sees a failure explains and saves it, since it may never happen again. */
-    request->explain =
-        tally->counts[TEST_FAILED] < options->investigations &&
-        !known_failures_cover(&driver->known, tally->algorithm, request, OUTCOME_WRONG);
-    if (request->explain && options->save &&
-        !known_failures_cover(&driver->known, tally->algorithm, request, OUTCOME_PASSED))
-        name_failure_folder(request, options->save, tally->algorithm);
+    triage_prepare(&driver->triage, tally, request);
     return REFOPS_OK;
 }
 
@@ -173,11 +117,8 @@ static refops_status run_next(struct driver *driver, struct share *share, refops
             return REFOPS_OK;
         }
     }
-    if (!outcome_failed(outcome))
-        return add_record(driver, &record, error);
-    const bool investigates =
-        record.status == TEST_FAILED && tally->counts[TEST_FAILED] < options->investigations;
-    status = add_failure(driver, &record, investigates, error);
+    status = triage_add(&driver->triage, &record, &driver->request, outcome, error);
+    print_if_wanted(driver, &record);
     if (options->max_failures && driver->results.counts[TEST_FAILED] >= options->max_failures)
         driver->results.stopped = "as many cases have failed as were allowed";
     return status;

@@ -4,7 +4,7 @@
 
 #include "check/known_failures.h"
 #include "check/options.h"
-#include "check/results.h"
+#include "check/triage.h"
 #include "suite/suite.h"
 #include "support/meter.h"
 
@@ -12,6 +12,7 @@ struct driver {
     const struct check_options *options;
     struct results results;
     struct known_failures known;
+    struct triage triage;
     struct worker *worker;
     struct meter meter;
     double deadline; /* by seconds_now; 0 if there is none */

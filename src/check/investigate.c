@@ -3,9 +3,11 @@
 #include "run/assess.h"
 #include "support/hash.h"
 #include "support/meter.h"
+#include "support/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,6 +26,15 @@ void name_failure_folder(struct request *request, const char *parent,
     snprintf(request->save, sizeof request->save, "%s/%s-%08" PRIx32, parent, name, hash);
 }
 
+__attribute__((format(printf, 2, 3))) static void add_note(struct investigation *investigation,
+                                                           const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_append_list(investigation->details, sizeof investigation->details, format, arguments);
+    va_end(arguments);
+}
+
 /* Whether the case fails, and not in a way that is expected. */
 static bool fails(struct investigation *investigation, const char *line, const char *save)
 {
@@ -33,7 +44,7 @@ static bool fails(struct investigation *investigation, const char *line, const c
     snprintf(request->save, sizeof request->save, "%s", save);
     return worker_try(investigation->worker, request, outcome, NULL) == REFOPS_OK &&
            outcome_failed(outcome) &&
-           !known_failures_cover(investigation->known, investigation->algorithm, request,
+           !known_failures_cover(investigation->known, investigation->tally->algorithm, request,
                                  outcome->kind);
 }
 
@@ -45,22 +56,46 @@ static bool fails_afresh(struct investigation *investigation, const char *line, 
     return fails(investigation, line, save);
 }
 
+static bool is_known_signature(const struct failures *failures, const struct signature *signature)
+{
+    for (size_t i = 0; i < failures->count; i++)
+        if (signatures_equal(&failures->all[i].signature, signature))
+            return true;
+    return false;
+}
+
+/* Whether the last outcome, a failure, is the one that is being shrunk. */
+static bool is_the_same(const struct investigation *investigation)
+{
+    const struct outcome *outcome = &investigation->outcome;
+    const struct signature *wanted = &investigation->signature;
+    const uint64_t cleared_by = investigation->failure->cleared_by;
+    if (cleared_by)
+        return outcome->excuses.set & cleared_by;
+    if (outcome->excuses.set & investigation->tally->suggested)
+        return false;
+    struct signature found = signature_of(wanted->op, outcome);
+    /* A cause may show only on a small case. But if other failures have it, it may be theirs. */
+    if (found.kind == OUTCOME_WRONG && !*wanted->detail &&
+        !is_known_signature(&investigation->tally->failures, &found))
+        found.detail[0] = '\0';
+    return signatures_equal(&found, wanted);
+}
+
 static enum shrink_answer try_case(void *user, const char *line)
 {
     struct investigation *investigation = user;
     if (seconds_now() > investigation->deadline)
         return SHRINK_STOP;
-    /* Without its faulty activation a case would still fail, in the run that puts it back. */
-    const bool failed = fails(investigation, line, "");
-    return failed && (investigation->needs_state || !run_tests_state(investigation->outcome.run))
-               ? SHRINK_FAILS
-               : SHRINK_PASSES;
+    return fails(investigation, line, "") && is_the_same(investigation) ? SHRINK_FAILS
+                                                                        : SHRINK_PASSES;
 }
 
 static bool shrink(struct investigation *investigation, const char *line)
 {
     const struct case_setup setup = {.run = investigation->options->worker.runner.limits};
-    const struct shrinker shrinker = {try_case, investigation, investigation->algorithm->accepts};
+    const struct shrinker shrinker = {try_case, investigation,
+                                      investigation->tally->algorithm->accepts};
     struct case_data data;
     investigation->deadline = seconds_now() + SHRINK_SECONDS;
     const bool shrunk = case_plan(&data, &investigation->spec, &setup, NULL) == REFOPS_OK &&
@@ -69,17 +104,27 @@ static bool shrink(struct investigation *investigation, const char *line)
     return shrunk;
 }
 
+/* Takes over whether the last outcome's folder was saved, and if not, why. */
+static void note_saving(struct investigation *investigation)
+{
+    const char *complaint = strstr(investigation->outcome.details, NOT_SAVED);
+    investigation->saved = investigation->outcome.saved;
+    if (complaint && !strstr(investigation->details, NOT_SAVED))
+        add_note(investigation, "%s", complaint);
+}
+
 /* A process that died saved nothing. */
-static void save_without_result(struct investigation *investigation, const char *folder,
-                                struct outcome *failure)
+static void save_without_result(struct investigation *investigation)
 {
     struct fixture *fixture = calloc(1, sizeof *fixture);
     if (!fixture)
         return;
     const refops_options *limits = &investigation->options->worker.runner.limits;
+    outcome_clear(&investigation->outcome);
     if (fixture_plan(fixture, &investigation->spec, limits, NULL) == REFOPS_OK &&
         fixture_load(fixture, NULL) == REFOPS_OK)
-        save_failure(fixture, NULL, folder, failure);
+        save_failure(fixture, NULL, investigation->folder, &investigation->outcome);
+    note_saving(investigation);
     fixture_release(fixture);
     free(fixture);
 }
@@ -90,61 +135,75 @@ static void describe(char *text, size_t size, const struct outcome *outcome)
              outcome->summary);
 }
 
-/* Leaves in investigation->spec the smallest case that fails by itself. */
-static void narrow_down(struct investigation *investigation, const char *line, const char *save,
-                        struct outcome *failure)
+/* Leaves in investigation->spec the smallest case that fails by itself, in the same way. */
+static void narrow_down(struct investigation *investigation, const char *line)
 {
+    const struct failure *failure = investigation->failure;
     const bool no_fork = investigation->options->worker.no_fork;
-    if (!fails_afresh(investigation, line, save)) {
-        outcome_add(failure,
-                    "  note: it passed when it was tried again%s, so the failure depends on "
-                    "earlier calls or on chance, and a replay may pass\n",
-                    no_fork ? "" : " in a new process");
+    if (!fails_afresh(investigation, line, investigation->folder)) {
+        add_note(investigation,
+                 "  note: it passed when it was tried again%s, so the failure depends on "
+                 "earlier calls or on chance, and a replay may pass\n",
+                 no_fork ? "" : " in a new process");
         return;
     }
     const struct outcome *again = &investigation->outcome;
     char *message = investigation->shrunk_message;
-    failure->saved = again->saved;
+    note_saving(investigation);
     describe(message, sizeof investigation->shrunk_message, again);
-    if (again->kind != failure->kind || again->run != failure->run)
-        outcome_add(failure, "  by itself: %s\n", message);
-    investigation->needs_state = run_tests_state(again->run);
+    if (again->kind != failure->signature.kind || again->run != failure->run)
+        add_note(investigation, "  by itself: %s\n", message);
+    investigation->signature = signature_of(failure->signature.op, again);
     if (!shrink(investigation, line) ||
-        !fails_afresh(investigation, investigation->shrunk.line, save))
+        !fails_afresh(investigation, investigation->shrunk.line, "") || !is_the_same(investigation))
         return;
     investigation->is_shrunk =
         case_parse(&investigation->spec, investigation->shrunk.line, NULL, NULL) == REFOPS_OK;
-    failure->saved = again->saved;
     describe(message, sizeof investigation->shrunk_message, again);
+    if (*investigation->folder &&
+        fails_afresh(investigation, investigation->shrunk.line, investigation->folder))
+        note_saving(investigation);
 }
 
-void investigate(struct investigation *investigation, const struct request *request,
-                 struct outcome *failure)
+/* A run with another case may have failed because of that case alone. */
+static void try_variant(struct investigation *investigation, const char *variant)
 {
-    investigation->request = (struct request){.algorithm = request->algorithm, .all_runs = true};
-    if (failure->run != RUN_GUARDED)
-        outcome_add(failure, "  that run: %s; the runs before it passed\n",
-                    RUNS[failure->run].summary);
-    if (*failure->variant) {
-        const struct outcome *again = &investigation->outcome;
-        const bool alone =
-            fails_afresh(investigation, failure->variant, "") && !run_tests_state(again->run);
-        outcome_add(failure, "  its case: %s\n", failure->variant);
-        if (again->made & 1U << RUN_GUARDED && !alone && !investigation->options->worker.no_fork)
-            outcome_add(failure, "  state: that case is right when it is a process's first call\n");
-        if (alone)
-            case_parse(&investigation->spec, failure->variant, NULL, NULL);
-    }
+    const struct outcome *again = &investigation->outcome;
+    const bool alone = fails_afresh(investigation, variant, "") && !run_tests_state(again->run);
+    add_note(investigation, "  its case: %s\n", variant);
+    if (again->made & 1U << RUN_GUARDED && !alone && !investigation->options->worker.no_fork)
+        add_note(investigation, "  state: that case is right when it is a process's first call\n");
+    if (alone)
+        case_parse(&investigation->spec, variant, NULL, NULL);
+}
 
+bool investigate(struct investigation *investigation)
+{
+    const struct check_options *options = investigation->options;
+    const struct failure *failure = investigation->failure;
+    struct request *request = &investigation->request;
+    request_again(request, investigation->tally->index, &failure->tried);
+    if (parse_request(&investigation->spec, request, NULL) != REFOPS_OK)
+        return false;
+    if (options->save)
+        name_failure_folder(request, options->save, investigation->tally->algorithm);
+    memcpy(investigation->folder, request->save, sizeof investigation->folder);
+    *request = (struct request){.algorithm = request->algorithm, .all_runs = true, .explain = true};
+
+    if (failure->run != RUN_GUARDED)
+        add_note(investigation, "  that run: %s\n", RUNS[failure->run].summary);
+    if (*failure->variant)
+        try_variant(investigation, failure->variant);
     char *line = case_text(&investigation->spec, CASE_SHORT);
-    const bool is_slow_hang = failure->kind == OUTCOME_HANG &&
-                              investigation->options->worker.timeout > SHRINK_SECONDS / 2;
-    if (is_slow_hang)
-        outcome_add(failure, "  note: a hang is shrunk only with a --timeout of %g or less\n",
-                    SHRINK_SECONDS / 2);
-    else if (line)
-        narrow_down(investigation, line, request->save, failure);
+    if (!line)
+        return false;
+    if (failure->signature.kind == OUTCOME_HANG && options->worker.timeout > SHRINK_SECONDS / 2)
+        add_note(investigation, "  note: a hang is shrunk only with a --timeout of %g or less\n",
+                 SHRINK_SECONDS / 2);
+    else
+        narrow_down(investigation, line);
     free(line);
-    if (*request->save && !failure->saved && !strstr(failure->details, NOT_SAVED))
-        save_without_result(investigation, request->save, failure);
+    if (options->save && !investigation->saved && !strstr(investigation->details, NOT_SAVED))
+        save_without_result(investigation);
+    return true;
 }

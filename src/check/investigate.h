@@ -4,17 +4,22 @@
 
 #include "check/known_failures.h"
 #include "check/options.h"
+#include "check/results.h"
 #include "suite/shrink.h"
 
 struct investigation {
     /* Set by the caller. */
     const struct check_options *options;
     const struct known_failures *known; /* shrinking must not turn a failure into one of these */
-    const struct algorithm *algorithm;
+    const struct tally *tally;
     struct worker *worker;
+    const struct failure *failure; /* one of the tally's */
+    char details[DETAILS_SIZE];    /* they gain notes */
+    bool saved;                    /* `folder` holds the failure */
 
     /* Results. */
-    struct case_spec spec; /* the case to replay; it starts as the one that failed */
+    struct case_spec spec; /* the case to replay */
+    char folder[CASE_PATH_SIZE];
     bool is_shrunk;
     struct shrunk shrunk;
     char shrunk_message[1400];
@@ -22,7 +27,7 @@ struct investigation {
     /* Private. */
     struct request request;
     struct outcome outcome;
-    bool needs_state;
+    struct signature signature; /* that a smaller case must keep */
     double deadline;
 };
 
@@ -30,8 +35,7 @@ struct investigation {
 void name_failure_folder(struct request *request, const char *parent,
                          const struct algorithm *algorithm);
 
-/* `failure` is the outcome of `request`. It gains notes, and says whether a folder was saved. */
-void investigate(struct investigation *investigation, const struct request *request,
-                 struct outcome *failure);
+/* False if out of memory. */
+bool investigate(struct investigation *investigation);
 
 #endif

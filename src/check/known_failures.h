@@ -2,13 +2,16 @@
 #ifndef REFOPS_CHECK_KNOWN_FAILURES_H
 #define REFOPS_CHECK_KNOWN_FAILURES_H
 
+#include "accepts/pattern.h"
 #include "backend/backend.h"
 #include "run/outcome.h"
 
 /* One choice of a line's sweeps: an operator and the keys that it gives. */
 struct case_pattern {
     refops_op op;
-    char *values[MAX_KEYS]; /* NULL: any */
+    char *values[MAX_KEYS];       /* as in a case line; NULL: any */
+    struct condition *conditions; /* as in `accepts` */
+    int condition_count;
 };
 
 /* One line of the file. */
@@ -20,6 +23,8 @@ struct known_failure {
     struct case_pattern *patterns;
     size_t pattern_count;
     int64_t passed, failed; /* of the cases that it covers */
+    bool met;               /* some case had its keys, whatever came of it */
+    bool has_bias_of_one;   /* it says bias=1, which `accepts` would read otherwise */
 };
 
 /* Start from {0}. Free is always safe. */

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_TIMEOUT = 60, DEFAULT_INVESTIGATIONS = 3 };
+enum { DEFAULT_TIMEOUT = 60, DEFAULT_INVESTIGATIONS = 5 };
 
 static const char OPTIONS_HELP[] =
     "  --algo A,B         only these algorithms (default: all)\n"
@@ -27,7 +27,7 @@ static const char OPTIONS_HELP[] =
     "\nFailures:\n"
     "  --fail-fast        stop at the first\n"
     "  --max-failures N   stop after that many\n"
-    "  --shrink N         diagnose, shrink and save the first N of each algorithm (default 3)\n"
+    "  --shrink N         shrink and save one failure of N groups per algorithm (default 5)\n"
     "  --save DIR         where their golden folders go (default refops-failures)\n"
     "  --no-save          save none\n"
     "  --expect FILE      failures that are expected\n"

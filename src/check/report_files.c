@@ -10,6 +10,27 @@ static const char *field_or_empty(const struct record *record, enum field field)
     return record_has(record, field) ? record->fields[field] : "";
 }
 
+static void print_body(FILE *out, enum escape escape, const char *prefix,
+                       const struct record *record)
+{
+    print_record_body(out, escape, prefix, record);
+    if (record->group)
+        fprintf(out, "%s  group: %zu\n", prefix, record->group);
+}
+
+/* What concerns no one case. */
+static void print_overview(FILE *out, enum escape escape, const char *prefix,
+                           const struct results *results)
+{
+    if (results->group_count)
+        fprintf(out, "%s" GROUP_HEADING "\n", prefix);
+    for (size_t i = 0; i < results->group_count; i++) {
+        fputs(prefix, out);
+        print_group_line(out, escape, results, i);
+    }
+    print_advice(out, escape, prefix, results);
+}
+
 static void print_tap_record(FILE *out, const struct results *results, size_t index)
 {
     const struct record *record = &results->records[index];
@@ -28,7 +49,7 @@ static void print_tap_record(FILE *out, const struct results *results, size_t in
     }
     fputc('\n', out);
     if (status != TEST_SKIPPED)
-        print_record_body(out, ESCAPE_LINE, "#", record);
+        print_body(out, ESCAPE_LINE, "#", record);
 }
 
 void print_tap(FILE *out, const struct results *results)
@@ -37,6 +58,7 @@ void print_tap(FILE *out, const struct results *results)
             results->record_count ? "" : " # SKIP no case is supported");
     for (size_t i = 0; i < results->record_count; i++)
         print_tap_record(out, results, i);
+    print_overview(out, ESCAPE_LINE, "# ", results);
     const struct totals totals = results_totals(results);
     fprintf(out, "# %" PRId64 " passed, %" PRId64 " failed, %" PRId64 " skipped\n", totals.passed,
             totals.failed, totals.skipped);
@@ -81,7 +103,7 @@ static void print_testcase(FILE *out, const struct results *results, const struc
         print_attribute(out, "type", record->fields[FIELD_FAILURE]);
     fputs(status == TEST_EXPECTED ? ">listed as an expected failure\n" : ">", out);
     if (status != TEST_SKIPPED)
-        print_record_body(out, ESCAPE_XML, "", record);
+        print_body(out, ESCAPE_XML, "", record);
     fprintf(out, "</%s>\n    </testcase>\n", ELEMENTS[status]);
 }
 
@@ -93,6 +115,11 @@ void print_junit(FILE *out, const struct results *results)
     fprintf(out, " time=\"%.3f\">\n", results->seconds);
     for (size_t i = 0; i < results->record_count; i++)
         print_testcase(out, results, &results->records[i]);
+    if (results->group_count || results->warning_count) {
+        fputs("    <system-out>", out);
+        print_overview(out, ESCAPE_XML, "", results);
+        fputs("</system-out>\n", out);
+    }
     fputs("  </testsuite>\n</testsuites>\n", out);
 }
 
@@ -115,16 +142,34 @@ static void print_json_tally(FILE *out, const struct tally *tally)
         if (tally->runs_made >> run & 1)
             fprintf(out, "%s\"%s\"", printed++ ? ", " : "", RUNS[run].name);
     print_member(out, "], ", "untested", accepts_unnamed(tally->algorithm->accepts));
+    if (*tally->allow)
+        print_member(out, ", ", "suggested_allow", tally->allow);
+    if (*tally->idle_reason)
+        print_member(out, ", ", "never_ran", tally->idle_reason);
     fputc('}', out);
+}
+
+static void print_json_overview(FILE *out, const struct results *results)
+{
+    fputs("\n  ],\n  \"groups\": [", out);
+    for (size_t i = 0; i < results->group_count; i++)
+        fprintf(out, "%s\n    {\"group\": %zu, \"count\": %" PRId64 ", \"result\": %zu}",
+                i ? "," : "", i + 1, results->groups[i].count, results->groups[i].record);
+    fputs("\n  ],\n  \"warnings\": [", out);
+    for (size_t i = 0; i < results->warning_count; i++) {
+        fputs(i ? ",\n    \"" : "\n    \"", out);
+        print_escaped(out, ESCAPE_JSON, results->warnings[i]);
+        fputc('"', out);
+    }
 }
 
 static void print_json_record(FILE *out, const struct results *results, const struct record *record)
 {
     static const char *const STATUS_NAMES[TEST_STATUS_COUNT] = {
         "passed", "failed", "invalid", "skipped", "expected_failure", "unexpected_pass"};
-    static const char *const FIELDS[FIELD_COUNT] = {"case",   "failure", "run",    "message",
-                                                    "cause",  "details", "shrunk", "shrunk_message",
-                                                    "replay", "saved"};
+    static const char *const FIELDS[FIELD_COUNT] = {
+        "case",   "failure",        "run",    "message",         "cause", "details", "cleared_by",
+        "shrunk", "shrunk_message", "replay", "original_replay", "saved"};
     print_member(out, "\n    {", "status", STATUS_NAMES[record->status]);
     if (record->tally)
         print_member(out, ", ", "algorithm", record_owner(results, record));
@@ -133,6 +178,8 @@ static void print_json_record(FILE *out, const struct results *results, const st
             print_member(out, ", ", FIELDS[field], record->fields[field]);
     if (record_has(record, FIELD_SHRUNK))
         fprintf(out, ", \"shrunk_input_elements\": %" PRId64, record->shrunk_elements);
+    if (record->group)
+        fprintf(out, ", \"group\": %zu", record->group);
     fprintf(out, ", \"seconds\": %.6f}", record->seconds);
 }
 
@@ -152,6 +199,7 @@ void print_json(FILE *out, const struct results *results)
         fputs(i ? "," : "", out);
         print_json_tally(out, &results->tallies[i]);
     }
+    print_json_overview(out, results);
     fputs("\n  ],\n  \"results\": [", out);
     for (size_t i = 0; i < results->record_count; i++) {
         fputs(i ? "," : "", out);

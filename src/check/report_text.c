@@ -5,6 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Per algorithm. */
+enum { GROUPS_PRINTED = 20 };
+
 static void print_line(FILE *out, enum escape escape, const char *prefix, const char *label,
                        const char *text)
 {
@@ -24,6 +27,8 @@ void print_record_body(FILE *out, enum escape escape, const char *prefix,
         print_line(out, escape, prefix, label, fields[FIELD_MESSAGE]);
     if (record_has(record, FIELD_DETAILS))
         print_escaped_lines(out, escape, prefix, fields[FIELD_DETAILS]);
+    if (record_has(record, FIELD_CLEARED_BY))
+        print_line(out, escape, prefix, "cleared by: ", fields[FIELD_CLEARED_BY]);
     snprintf(label, sizeof label,
              "shrunk to %" PRId64 " input element%s: ", record->shrunk_elements,
              record->shrunk_elements == 1 ? "" : "s");
@@ -33,6 +38,8 @@ void print_record_body(FILE *out, enum escape escape, const char *prefix,
         print_line(out, escape, prefix, "  ", fields[FIELD_SHRUNK_MESSAGE]);
     if (record_has(record, FIELD_REPLAY))
         print_line(out, escape, prefix, "replay: ", fields[FIELD_REPLAY]);
+    if (record_has(record, FIELD_ORIGINAL_REPLAY))
+        print_line(out, escape, prefix, "replay the original: ", fields[FIELD_ORIGINAL_REPLAY]);
     if (record_has(record, FIELD_SAVED))
         print_line(out, escape, prefix, "saved: ", fields[FIELD_SAVED]);
 }
@@ -47,6 +54,103 @@ void print_record(FILE *out, const struct results *results, const struct record 
     print_escaped(out, ESCAPE_LINE, record->fields[FIELD_CASE]);
     fputc('\n', out);
     print_record_body(out, ESCAPE_LINE, "", record);
+}
+
+void print_first_failure(FILE *out, const struct results *results, const struct record *record)
+{
+    print_escaped(out, ESCAPE_LINE, record_owner(results, record));
+    fputs(" has a failure, which is reported at the end: ", out);
+    print_escaped(out, ESCAPE_LINE, record->fields[FIELD_CASE]);
+    fputc('\n', out);
+}
+
+static void print_group(FILE *out, const struct results *results, size_t index)
+{
+    const struct group *group = &results->groups[index];
+    struct record record = results->records[group->record];
+    /* Beyond the shrinks, a group gets only its message and its replay line. */
+    if (!group->is_investigated)
+        record.fields[FIELD_DETAILS] = NULL;
+    print_record(out, results, &record);
+    if (group->count > 1 || results->group_count > 1)
+        fprintf(out, "  group %zu: %" PRId64 " case%s\n", index + 1, group->count,
+                group->count == 1 ? "" : "s");
+    fputc('\n', out);
+}
+
+static bool is_printed(const struct results *results, size_t index, bool verbose)
+{
+    const struct group *group = &results->groups[index];
+    const struct record *record = &results->records[group->record];
+    int earlier = 0;
+    for (size_t i = 0; i < index; i++)
+        earlier += results->records[results->groups[i].record].tally == record->tally;
+    return verbose || earlier < GROUPS_PRINTED || group->is_investigated ||
+           record_has(record, FIELD_CLEARED_BY);
+}
+
+void print_group_line(FILE *out, enum escape escape, const struct results *results, size_t index)
+{
+    const struct group *group = &results->groups[index];
+    const struct record *record = &results->records[group->record];
+    const char *const *fields = record->fields;
+    fprintf(out, "%5zu %6" PRId64 "  ", index + 1, group->count);
+    print_escaped(out, escape, record_owner(results, record));
+    fprintf(out, ": %s", fields[FIELD_FAILURE]);
+    if (record_has(record, FIELD_CLEARED_BY))
+        fprintf(out, ", cleared by %s", fields[FIELD_CLEARED_BY]);
+    else if (record_has(record, FIELD_CAUSE))
+        fprintf(out, ", %s", fields[FIELD_CAUSE]);
+    else if (group->signature.kind == OUTCOME_MEMORY)
+        fprintf(out, ", %.*s", (int)strcspn(group->signature.detail, ","), group->signature.detail);
+    else if (group->signature.is_extreme)
+        fputs(", at extreme values", out);
+    fputs(": ", out);
+    print_escaped(out, escape, record_smallest_case(record));
+    fputc('\n', out);
+}
+
+static void print_groups(FILE *out, const struct results *results, bool verbose)
+{
+    size_t left_out = 0;
+    for (size_t i = 0; i < results->group_count; i++)
+        if (is_printed(results, i, verbose))
+            print_group(out, results, i);
+        else
+            left_out++;
+    if (results->group_count < 2)
+        return;
+    fputs(GROUP_HEADING "\n", out);
+    for (size_t i = 0; i < results->group_count; i++)
+        if (is_printed(results, i, verbose))
+            print_group_line(out, ESCAPE_LINE, results, i);
+    if (left_out)
+        fprintf(out, "and %zu more, which --verbose prints\n", left_out);
+    fputc('\n', out);
+}
+
+void print_advice(FILE *out, enum escape escape, const char *prefix, const struct results *results)
+{
+    for (size_t i = 0; i < results->warning_count; i++) {
+        fprintf(out, "%swarning: ", prefix);
+        print_escaped(out, escape, results->warnings[i]);
+        fputc('\n', out);
+    }
+    for (size_t i = 0; i < results->tally_count; i++) {
+        const struct tally *tally = &results->tallies[i];
+        size_t cleared = 0;
+        if (!tally->suggested)
+            continue;
+        for (size_t j = 0; j < tally->failures.count; j++)
+            cleared += tally->failures.all[j].cleared_by != 0;
+        fputs(prefix, out);
+        print_escaped(out, escape, tally->algorithm->described.name);
+        fprintf(out,
+                ": %s would clear %zu of its %zu failure%s. If the kernel is meant to work so, "
+                "declare it:\n%s    .allow = \"%s\"\n",
+                leniencies_text(tally->suggested, " and ").text, cleared, tally->failures.count,
+                tally->failures.count == 1 ? "" : "s", prefix, tally->allow);
+    }
 }
 
 static void print_table(FILE *out, const struct results *results)
@@ -85,6 +189,8 @@ static void print_reasons(FILE *out, const struct tally *tally)
     }
     if (others)
         fprintf(out, "%8" PRId64 "  for other reasons, which --verbose shows\n", others);
+    if (*tally->idle_reason)
+        print_line(out, ESCAPE_LINE, "", "why: ", tally->idle_reason);
 }
 
 static void print_unnamed(FILE *out, const struct results *results)
@@ -103,6 +209,7 @@ static void print_unnamed(FILE *out, const struct results *results)
 
 void print_summary(FILE *out, const struct results *results, bool verbose)
 {
+    print_groups(out, results, verbose);
     if (results->tally_count)
         print_table(out, results);
     for (size_t i = 0; i < results->tally_count; i++) {
@@ -114,6 +221,7 @@ void print_summary(FILE *out, const struct results *results, bool verbose)
         print_unnamed(out, results);
     if (results->stopped)
         fprintf(out, "Stopped early: %s.\n", results->stopped);
+    print_advice(out, ESCAPE_LINE, "", results);
     const struct totals totals = results_totals(results);
     fprintf(out, "%" PRId64 " passed, %" PRId64 " failed, %" PRId64 " skipped\n", totals.passed,
             totals.failed, totals.skipped);

@@ -45,13 +45,73 @@ refops_status results_add(struct results *results, const struct record *record, 
     results->counts[record->status]++;
     if (record->tally)
         record->tally->counts[record->status]++;
-    if (results->keeps_records && !keep(results, record))
+    if ((results->keeps_records || record->status == TEST_FAILED) && !keep(results, record))
         return no_memory(error, "the report");
     return REFOPS_OK;
 }
 
+bool record_set(struct record *kept, enum field field, const char *text)
+{
+    char *copy = text && *text ? strdup(text) : NULL;
+    const bool is_complete = copy || !text || !*text;
+    free((char *)kept->fields[field]);
+    kept->fields[field] = copy;
+    return is_complete;
+}
+
+bool results_add_group(struct results *results, const struct group *group)
+{
+    struct group *grown = realloc(results->groups, (results->group_count + 1) * sizeof *grown);
+    if (!grown)
+        return false;
+    results->groups = grown;
+    grown[results->group_count++] = *group;
+    return true;
+}
+
+bool results_sort_groups(struct results *results)
+{
+    const size_t count = results->group_count;
+    struct group *sorted = calloc(count + 1, sizeof *sorted);
+    size_t *numbers = calloc(count + 1, sizeof *numbers); /* new by old; 0 stays 0 */
+    const bool done = sorted && numbers;
+    size_t placed = 0;
+    for (int rank = 0; done && placed < count; rank++)
+        for (size_t i = 0; i < count; i++)
+            if (results->groups[i].rank == rank) {
+                sorted[placed++] = results->groups[i];
+                numbers[i + 1] = placed;
+            }
+    for (size_t i = 0; done && i < results->record_count; i++)
+        results->records[i].group = numbers[results->records[i].group];
+    for (size_t i = 0; done && i < count; i++)
+        results->groups[i] = sorted[i];
+    free(sorted);
+    free(numbers);
+    return done;
+}
+
+bool results_warn(struct results *results, const char *warning)
+{
+    char **grown = realloc(results->warnings, (results->warning_count + 1) * sizeof *grown);
+    if (!grown)
+        return false;
+    results->warnings = grown;
+    grown[results->warning_count] = strdup(warning);
+    if (!grown[results->warning_count])
+        return false;
+    results->warning_count++;
+    return true;
+}
+
 void results_free(struct results *results)
 {
+    for (size_t i = 0; i < results->warning_count; i++)
+        free(results->warnings[i]);
+    free(results->warnings);
+    free(results->groups);
+    for (size_t i = 0; i < results->tally_count; i++)
+        failures_free(&results->tallies[i].failures);
     for (size_t i = 0; i < results->record_count; i++)
         for (int field = 0; field < FIELD_COUNT; field++)
             free((char *)results->records[i].fields[field]);

@@ -3,6 +3,7 @@
 #define REFOPS_CHECK_RESULTS_H
 
 #include "backend/backend.h"
+#include "check/failures.h"
 
 enum test_status {
     TEST_PASSED,
@@ -22,9 +23,11 @@ enum field {
     FIELD_MESSAGE,
     FIELD_CAUSE,
     FIELD_DETAILS,
+    FIELD_CLEARED_BY,
     FIELD_SHRUNK,
     FIELD_SHRUNK_MESSAGE,
     FIELD_REPLAY,
+    FIELD_ORIGINAL_REPLAY, /* if FIELD_REPLAY is of another case */
     FIELD_SAVED,
     FIELD_COUNT
 };
@@ -36,7 +39,17 @@ struct record {
     struct tally *tally;             /* NULL if it is about no one algorithm */
     const char *fields[FIELD_COUNT]; /* NULL or "" where there is nothing to say */
     int64_t shrunk_elements;
+    size_t group; /* of an algorithm's failure, from 1 */
     double seconds;
+};
+
+/* Failures of one algorithm that seem to be one fault. */
+struct group {
+    size_t record; /* the one that stands for them */
+    struct signature signature;
+    int64_t count;
+    int rank; /* lower is more urgent */
+    bool is_investigated;
 };
 
 enum { REASONS_KEPT = 6 };
@@ -54,6 +67,10 @@ struct tally {
         char text[160];
         int64_t count;
     } reasons[REASONS_KEPT]; /* the first few for declining */
+    char idle_reason[400];   /* why it never ran, if those do not say */
+    struct failures failures;
+    uint64_t suggested; /* the leniencies that would clear some of them */
+    char allow[600];    /* its `allow` with those, or empty */
 };
 
 /* Start from {0}. */
@@ -62,10 +79,14 @@ struct results {
     struct tally *tallies; /* of the algorithms under test */
     size_t tally_count;
     int64_t counts[TEST_STATUS_COUNT]; /* of all records */
-    int64_t unfitted; /* cases that are skipped without a record: none could be made to fit */
-    bool keeps_records;
+    int64_t unfitted;   /* cases that are skipped without a record: none could be made to fit */
+    bool keeps_records; /* those of failures are always kept */
     struct record *records;
     size_t record_count, record_capacity;
+    struct group *groups;
+    size_t group_count;
+    char **warnings;
+    size_t warning_count;
     const char *stopped; /* why the run ended early, or NULL */
     double seconds;
 };
@@ -74,6 +95,12 @@ struct results {
 refops_status results_add(struct results *results, const struct record *record,
                           refops_error *error);
 void results_free(struct results *results);
+
+/* These are false if memory runs out. Texts are copied. */
+bool results_add_group(struct results *results, const struct group *group);
+bool results_sort_groups(struct results *results); /* by rank, and renumbers the records */
+bool results_warn(struct results *results, const char *warning);
+bool record_set(struct record *kept, enum field field, const char *text);
 
 void tally_decline(struct tally *tally, const char *reason);
 
@@ -90,6 +117,11 @@ int results_exit_status(const struct results *results);
 static inline bool record_has(const struct record *record, enum field field)
 {
     return record->fields[field] && *record->fields[field];
+}
+
+static inline const char *record_smallest_case(const struct record *record)
+{
+    return record->fields[record_has(record, FIELD_SHRUNK) ? FIELD_SHRUNK : FIELD_CASE];
 }
 
 /* The algorithm's name, or the backend's. */

@@ -6,7 +6,9 @@
 #include "verify/golden.h"
 #include "verify/report.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,6 +81,23 @@ static void summarise(const struct problem *problem, const struct verdict *verdi
                 number_text(view->type, worst->value).text);
 }
 
+static bool is_extreme(const struct dtype *type, const struct wrong_element *element)
+{
+    const double larger = fmax(fabs(element->got), fabs(element->value));
+    if (type->is_integer)
+        return false;
+    return isnan(element->got) || isnan(element->value) || larger >= type->highest ||
+           larger < FLT_MIN;
+}
+
+static bool only_extremes(const struct output_verdict *judged)
+{
+    for (int i = 0; i < judged->worst_count; i++)
+        if (!is_extreme(judged->view->type, &judged->worst[i]))
+            return false;
+    return judged->worst_count > 0;
+}
+
 /* The judge's report, without its heading. */
 static void add_report(const struct problem *problem, const struct verdict *verdict,
                        struct outcome *outcome)
@@ -143,6 +162,13 @@ refops_status assess(struct fixture *fixture, const struct request *request, boo
         fixture->has_accepted ? first_difference(&fixture->got, &fixture->accepted, &element) : -1;
     if (fixture->has_accepted && differing < 0)
         return REFOPS_OK;
+    if (request->judged_with) {
+        if (!passes_with(&fixture->data.problem, &fixture->got, request->judged_with))
+            outcome_set(outcome, OUTCOME_WRONG, "it is wrong with those keys");
+        else if (outcome->run == RUN_GUARDED)
+            keep_as_accepted(fixture);
+        return REFOPS_OK;
+    }
     if (RUNS[outcome->run].variant != VARIANT_NONE && sample_passes(fixture))
         return REFOPS_OK;
 
@@ -165,7 +191,14 @@ refops_status assess(struct fixture *fixture, const struct request *request, boo
             add_report(problem, &verdict, outcome);
             if (!verdict_fails_inside(&verdict))
                 add_diagnosis(fixture, output, outcome);
+            /* Later runs have ordinary data, or inputs on which the kernel was right once. */
+            outcome->is_extreme =
+                outcome->run == RUN_GUARDED && only_extremes(&verdict.outputs[output]);
+            outcome->excuses = find_excuses(problem, &fixture->got, &verdict);
         }
+        /* Later runs that give the same bytes have nothing to add. */
+        if (outcome->run == RUN_GUARDED)
+            keep_as_accepted(fixture);
     } else if (verdict.status == REFOPS_UNSUPPORTED) {
         return error_set(error, REFOPS_UNSUPPORTED, "no element can be judged");
     } else if (reproducible && outcome->run == RUN_REPEAT && differing >= 0) {

@@ -14,7 +14,8 @@ void outcome_clear(struct outcome *outcome)
     outcome->kind = OUTCOME_PASSED;
     outcome->run = RUN_GUARDED;
     outcome->made = 0;
-    outcome->saved = false;
+    outcome->saved = outcome->is_extreme = false;
+    outcome->excuses = (struct excuses){0};
     outcome->summary[0] = outcome->cause[0] = outcome->details[0] = outcome->variant[0] = '\0';
 }
 
@@ -48,8 +49,29 @@ void outcome_copy(struct outcome *copy, const struct outcome *original)
     copy->run = (unsigned)original->run < RUN_COUNT ? original->run : RUN_GUARDED;
     copy->made = original->made;
     copy->saved = original->saved;
+    copy->is_extreme = original->is_extreme;
+    copy->excuses = original->excuses;
     copy_text(copy->summary, original->summary, sizeof copy->summary);
     copy_text(copy->cause, original->cause, sizeof copy->cause);
     copy_text(copy->details, original->details, sizeof copy->details);
     copy_text(copy->variant, original->variant, sizeof copy->variant);
+}
+
+bool outcome_keep_worse(struct outcome *kept, const struct outcome *outcome)
+{
+    const bool is_variant = RUNS[outcome->run].variant != VARIANT_NONE;
+    if (!outcome_failed(kept) ||
+        (!outcome_is_mild(outcome) && !(is_variant && outcome->kind == OUTCOME_WRONG))) {
+        outcome_copy(kept, outcome);
+        return true;
+    }
+    /* A key clears a case only if it clears every run. A variant has ordinary data, so if it is
+     * wrong too, then extremes are not what is at fault. */
+    kept->excuses.set &= outcome->excuses.set;
+    if (!outcome_is_mild(outcome)) {
+        kept->is_extreme = false;
+        if (!*kept->cause)
+            copy_text(kept->cause, outcome->cause, sizeof kept->cause);
+    }
+    return false;
 }

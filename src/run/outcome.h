@@ -5,14 +5,16 @@
 
 #include "case/spec.h"
 #include "run/runs.h"
+#include "verify/leniency.h"
 
-enum { CASE_LINE_SIZE = 16384 };
+enum { CASE_LINE_SIZE = 16384, DETAILS_SIZE = 8192 };
 
 struct request {
     size_t algorithm;
     bool users_case; /* if invalid it is an error, not a skip; and it may get a warning */
     bool all_runs;   /* even if the case is large */
-    bool explain;    /* a wrong result is reported in full, and diagnosed */
+    bool explain;    /* a wrong result is reported in full, diagnosed, and sought excuses for */
+    uint64_t judged_with; /* leniencies that replace the case's keys, unknown to the kernel */
     char line[CASE_LINE_SIZE];
     char folder[CASE_PATH_SIZE]; /* that the line's paths start from; may be empty */
     char save[CASE_PATH_SIZE];   /* where a failure's golden folder goes; may be empty */
@@ -39,9 +41,12 @@ struct outcome {
     enum run_kind run; /* the last that was started */
     unsigned made;     /* a bit for each run that the algorithm took and passed */
     bool saved;
+    bool is_extreme; /* the worst elements of a wrong result all involve NaN, infinity or underflow
+                      */
+    struct excuses excuses;       /* of a wrong result */
     char summary[1280];           /* one line */
     char cause[64];               /* the id of a confirmed cause, or empty */
-    char details[8192];           /* indented lines */
+    char details[DETAILS_SIZE];   /* indented lines */
     char variant[CASE_LINE_SIZE]; /* the case of that run, if it is not the one asked for */
 };
 
@@ -49,6 +54,16 @@ static inline bool outcome_failed(const struct outcome *outcome)
 {
     return outcome->kind >= OUTCOME_WRONG;
 }
+
+/* Whether the failure may be a mere convention, and so must not keep later runs from being made. */
+static inline bool outcome_is_mild(const struct outcome *outcome)
+{
+    return outcome->kind == OUTCOME_WRONG && (outcome->is_extreme || outcome->excuses.set);
+}
+
+/* `kept` holds a case's failure so far, if any, and `outcome` that of a later run. Keeps the one to
+ * report, and says whether that is the later. */
+bool outcome_keep_worse(struct outcome *kept, const struct outcome *outcome);
 
 void outcome_clear(struct outcome *outcome);
 

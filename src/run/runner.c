@@ -20,6 +20,7 @@ struct runner {
     /* The last case is kept, since the next algorithm often gets the same. */
     struct fixture fixtures[VARIANT_COUNT];
     char line[CASE_LINE_SIZE], folder[CASE_PATH_SIZE];
+    struct outcome failure; /* the worst of this case's runs so far */
 };
 
 /* A fixture's call with the addresses and strides of one run. */
@@ -267,6 +268,7 @@ static refops_status run_all(struct runner *runner, const struct request *reques
     const struct algorithm *algorithm = &runner->backend->algorithms[request->algorithm];
     const unsigned runs = choose_runs(runner, request);
     runner->fixtures[VARIANT_NONE].has_accepted = false;
+    outcome_clear(&runner->failure);
     for (enum run_kind run = 0; run < RUN_COUNT; run++) {
         outcome->run = run;
         struct fixture *fixture = runs >> run & 1 ? fixture_for(runner, algorithm, outcome) : NULL;
@@ -274,10 +276,15 @@ static refops_status run_all(struct runner *runner, const struct request *reques
             continue;
         const refops_status status = run_once(runner, request, fixture, outcome, error);
         if (outcome_failed(outcome)) {
-            if (*request->save)
+            if (outcome_keep_worse(&runner->failure, outcome) && *request->save)
                 save_failure(fixture, outcome->kind == OUTCOME_ERROR ? NULL : &fixture->got,
-                             request->save, outcome);
-            return REFOPS_OK;
+                             request->save, &runner->failure);
+            if (!outcome_is_mild(outcome))
+                break;
+            const unsigned made = outcome->made;
+            outcome_clear(outcome);
+            outcome->made = made;
+            continue;
         }
         if (status == REFOPS_OK)
             outcome->made |= 1U << run;
@@ -285,6 +292,8 @@ static refops_status run_all(struct runner *runner, const struct request *reques
             return status;
     }
     outcome->variant[0] = '\0';
+    if (outcome_failed(&runner->failure))
+        outcome_copy(outcome, &runner->failure);
     return REFOPS_OK;
 }
 

@@ -19,7 +19,8 @@ struct search {
     const struct shrinker *shrinker;
     struct shrunk *shrunk;
     struct sketch best;
-    int seeds; /* how many to try on each candidate: a smaller case has other data */
+    struct features original; /* a case with any other may fail for another reason */
+    int seeds;                /* how many to try on each candidate: a smaller case has other data */
     bool stopped, found;
     uint64_t tried[SHRINK_MAX_TRIES];
 };
@@ -94,6 +95,9 @@ static bool run(struct search *search, struct sketch sketch)
     struct shrunk *shrunk = search->shrunk;
     if (search->stopped || !sketch_realise(&sketch, &line) ||
         !is_taken(search->shrinker->accepts, &sketch, &search->best))
+        return false;
+    const struct features features = features_of(&sketch);
+    if (!features_include(&search->original, &features))
         return false;
     const uint64_t hash = text_hash(line.text);
     for (int64_t i = 0; i < shrunk->tries; i++)
@@ -203,6 +207,20 @@ static bool shrink_axes(struct search *search, size_t array, size_t twin, int64_
     return shrank;
 }
 
+/* Padding can hold a filter that is larger than the image, and then neither can go alone. */
+static bool drop_padding(struct search *search, size_t offset)
+{
+    struct sketch sketch = search->best;
+    struct sketch_window *window = (struct sketch_window *)((char *)&sketch + offset);
+    window->padding = REFOPS_PAD_EXPLICIT;
+    for (int slot = first_slot(&sketch); slot < SLOT_COUNT; slot++) {
+        refops_axis *axis = &window->axis[slot];
+        axis->pad_begin = axis->pad_end = 0;
+        axis->taps = min64(axis->taps, (sketch.size[slot] - 1) / axis->dilation + 1);
+    }
+    return attempt(search, sketch);
+}
+
 static bool shrink_window(struct search *search, size_t window)
 {
     const size_t taps = window + offsetof(refops_axis, taps);
@@ -217,6 +235,7 @@ static bool shrink_window(struct search *search, size_t window)
     shrank |= shrink_axes(search, pad, pad_end, 0);
     shrank |= shrink_axes(search, pad, pad, 0);
     shrank |= shrink_axes(search, pad_end, pad_end, 0);
+    shrank |= drop_padding(search, window);
     return shrank;
 }
 
@@ -341,6 +360,7 @@ bool shrink_case(const char *line, const struct problem *problem, const struct s
     if (case_parse(&spec, line, NULL, NULL) != REFOPS_OK)
         return false;
     sketch_take_recipe(&search.best, &spec);
+    search.original = features_of(&search.best);
     bool has_files = false;
     for (int key = 0; key < SOURCE_KEY_COUNT; key++)
         has_files |= spec.sources[key].kind == SOURCE_NPY || spec.sources[key].kind == SOURCE_RAW;

@@ -3,6 +3,7 @@
 #define REFOPS_SUITE_SHRINK_H
 
 #include "accepts/accepts.h"
+#include "suite/features.h"
 
 enum { SHRINK_LINE_SIZE = 1024, SHRINK_MAX_TRIES = 2000 };
 
@@ -22,6 +23,7 @@ struct shrunk {
 };
 
 /* `line` is the case that failed and `problem` its resolved problem, whose data is not read.
+ * No case that is tried has a feature which that one lacks.
  * False if no simpler case fails. Files are replaced by generated data, if that fails too. */
 bool shrink_case(const char *line, const struct problem *problem, const struct shrinker *shrinker,
                  struct shrunk *shrunk);

@@ -80,7 +80,7 @@ expect 0 '6 passed, 0 failed' check --algo right conv 'src=1x2x{4..9}' filter=2x
 expect 0 '2 passed, 0 failed' check --algo right conv 'src=1x2x{4..9}' filter=2x2x1 --shard 3/3
 expect 1 'Stopped early.*1 passed, 2 failed' \
     check --algo wide-wrong --max-failures 2 conv 'src=1x2x{4..9}' filter=2x2x1
-expect 1 'further failures are only counted.*0 passed, 12 failed' \
+expect 1 'group 1: 12 cases.*0 passed, 12 failed' \
     check --algo skips-last --shrink 0 conv 'src=1x2x{1..12}' filter=2x2x1
 expect 0 'right +1 +0 +0 +2' check --algo right --runs sliced "${CASE[@]}"
 expect 0 '[0-9] passed, 0 failed' "$REFOPS" check --backend reference --time 1 --seed 0

@@ -1,0 +1,163 @@
+#include "verify/leniency.h"
+
+#include "case/fields.h"
+#include "op/resolved_call.h"
+#include "support/text.h"
+#include "verify/strength.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static const char *value_name(enum key key, int value)
+{
+    if (KEYS[key].kind == VALUE_FLAG)
+        return value == 0 ? "0" : value == 1 ? "1" : NULL;
+    return KEYS[key].kind == VALUE_WORD ? name_of(KEYS[key].words, value) : NULL;
+}
+
+struct leniencies leniencies_list(void)
+{
+    const struct key_list keys = kernel_keys();
+    struct leniencies list = {0};
+    for (int i = 0; i < keys.count; i++) {
+        const enum key key = keys.keys[i];
+        if (key == key_named("bound"))
+            continue; /* it only turns a test off, and says nothing of what a kernel does */
+        const bool is_allowance = KEYS[key].class == CLASS_ALLOWANCE;
+        /* An allowance's 0 allows nothing. One that is a flag concerns only extreme values. */
+        for (int value = is_allowance; value < MAX_NAMES && list.count < MAX_LENIENCIES; value++)
+            if (value_name(key, value))
+                list.all[list.count++] =
+                    (struct leniency){key, value, is_allowance && KEYS[key].kind != VALUE_FLAG};
+    }
+    return list;
+}
+
+struct key_text leniencies_text(uint64_t set, const char *joint)
+{
+    const struct leniencies list = leniencies_list();
+    struct key_text out = {""};
+    for (int i = 0; i < list.count; i++)
+        if (set & leniency_bit(i))
+            text_append(out.text, sizeof out.text, "%s%s=%s", *out.text ? joint : "",
+                        KEYS[list.all[i].key].name, value_name(list.all[i].key, list.all[i].value));
+    return out;
+}
+
+/* The same inputs under other keys. Do not copy or move it. */
+struct lenient {
+    struct resolved_call call;
+    struct problem problem;
+};
+
+static void lenient_free(struct lenient *lenient)
+{
+    problem_release(&lenient->problem);
+    resolved_call_free(&lenient->call);
+}
+
+/* False, with nothing to free, if the keys change nothing or do not fit the problem. */
+static bool lenient_make(struct lenient *lenient, const struct problem *problem, uint64_t set)
+{
+    const struct leniencies list = leniencies_list();
+    const refops_call *call = &lenient->call.call;
+    if (resolved_call_make(&lenient->call, problem, NULL) != REFOPS_OK)
+        return false;
+    lenient->call.call.workspace = NULL;
+    bool differs = false;
+    for (int i = 0; i < list.count; i++) {
+        const struct leniency *next = &list.all[i];
+        if (!(set & leniency_bit(i)) || !key_applies(next->key, problem->op->id))
+            continue;
+        differs = differs || field_get(call, next->key) != next->value;
+        field_set(call, next->key, next->value);
+    }
+    if (!differs || problem_resolve(&lenient->problem, call, NULL) != REFOPS_OK) {
+        resolved_call_free(&lenient->call);
+        return false;
+    }
+    if (problem_prepare(&lenient->problem, NULL) == REFOPS_OK)
+        return true;
+    lenient_free(lenient);
+    return false;
+}
+
+static bool passes(const struct problem *problem, const struct actual *got)
+{
+    struct verdict verdict;
+    struct expected expected = {0};
+    const bool passed =
+        problem_check_limits(problem, 2 * expected_bytes(problem), NULL) == REFOPS_OK &&
+        expected_compute(&expected, problem, NULL, NULL) == REFOPS_OK &&
+        verdict_reach(problem, &expected, got, false, &verdict, NULL) == REFOPS_OK &&
+        verdict.status != REFOPS_MISMATCH;
+    expected_free(&expected);
+    return passed;
+}
+
+bool passes_with(const struct problem *problem, const struct actual *got, uint64_t set)
+{
+    struct lenient lenient;
+    if (!lenient_make(&lenient, problem, set))
+        return passes(problem, got);
+    const bool passed = passes(&lenient.problem, got);
+    lenient_free(&lenient);
+    return passed;
+}
+
+/* How much is accepted at the elements that were worst: 0 if one value each. It is NaN if one of
+ * them is still wrong, or is no longer judged; nearly every leniency ends there, at little cost. */
+static double width_at_worst(const struct problem *lenient, const struct verdict *verdict)
+{
+    double width = 0;
+    for (const struct output_verdict *output = verdict->outputs;
+         output < verdict->outputs + MAX_OUTPUTS; output++)
+        for (int i = 0; i < output->worst_count; i++) {
+            const struct wrong_element *element = &output->worst[i];
+            const struct range range =
+                problem_element(lenient, output->view->role, element->at, NULL).stored;
+            if (!range_accepts(range, element->got) || range_is_unjudged(range))
+                return NAN;
+            if (!range_is_single(range))
+                width += fmax(range.hi - range.lo, DBL_MIN);
+        }
+    return width;
+}
+
+/* A 16-bit `acc` admits almost any long sum, and a kernel has one only for tensors of that type. */
+static bool is_plausible(const struct problem *problem, const struct leniency *leniency)
+{
+    const char *name = value_name(leniency->key, leniency->value);
+    bool has_type = false;
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        const struct view *view = problem_view(problem, role);
+        has_type = has_type || (view && strcmp(view->type->name, name) == 0);
+    }
+    return leniency->key != KEY_ACC || has_type;
+}
+
+struct excuses find_excuses(const struct problem *problem, const struct actual *got,
+                            const struct verdict *verdict)
+{
+    const struct leniencies list = leniencies_list();
+    struct excuses excuses = {0};
+    double least = 0;
+    for (int i = 0; i < list.count; i++) {
+        struct lenient lenient;
+        if (!is_plausible(problem, &list.all[i]) ||
+            !lenient_make(&lenient, problem, leniency_bit(i)))
+            continue;
+        const double width = width_at_worst(&lenient.problem, verdict);
+        if (!isnan(width) && passes(&lenient.problem, got) &&
+            !(list.all[i].widens && strength_weakness(&lenient.problem) != WEAK_NOT)) {
+            if (!excuses.set || width < least) {
+                excuses.tightest = leniency_bit(i);
+                least = width;
+            }
+            excuses.set |= leniency_bit(i);
+        }
+        lenient_free(&lenient);
+    }
+    return excuses;
+}
