@@ -3,11 +3,10 @@
 #include "check/command_cases.h"
 #include "check/driver.h"
 #include "check/never_ran.h"
-#include "check/report_files.h"
 #include "check/report_text.h"
 #include "core/error.h"
 #include "core/integer.h"
-#include "io/file.h"
+#include "verify/golden.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,8 +17,8 @@ enum { BATCH = 256 };
 
 struct check {
     struct backend backend;
-    struct suite own_cases, suite;
-    FILE *reports[REPORT_FORMAT_COUNT];
+    struct suite own_cases, suites[OPTION_LIST_SIZE];
+    struct report_targets *reports;
     struct driver driver;
 };
 
@@ -45,11 +44,14 @@ static refops_status mark_named(const struct backend *backend, const char *list,
     return REFOPS_OK;
 }
 
-static refops_status choose_algorithms(struct check *check, const char *list, refops_error *error)
+static refops_status choose_algorithms(struct check *check, const struct option_list *lists,
+                                       refops_error *error)
 {
     struct results *results = &check->driver.results;
     bool named[MAX_ALGORITHMS] = {0};
-    const refops_status status = list ? mark_named(&check->backend, list, named, error) : REFOPS_OK;
+    refops_status status = REFOPS_OK;
+    for (int i = 0; i < lists->count && status == REFOPS_OK; i++)
+        status = mark_named(&check->backend, lists->values[i], named, error);
     if (status != REFOPS_OK)
         return status;
     results->backend = &check->backend;
@@ -57,10 +59,23 @@ static refops_status choose_algorithms(struct check *check, const char *list, re
     if (!results->tallies)
         return no_memory(error, "the algorithms");
     for (size_t i = 0; i < check->backend.count; i++)
-        if (!list || named[i])
+        if (lists->count == 0 || named[i])
             results->tallies[results->tally_count++] =
                 (struct tally){.algorithm = &check->backend.algorithms[i], .index = i};
     return REFOPS_OK;
+}
+
+/* A timed run draws its random cases later. */
+static refops_status load_suite(struct suite *suite, const char *name,
+                                const struct check_options *options, refops_error *error)
+{
+    refops_status status = REFOPS_OK;
+    if (strcmp(name, "random") != 0)
+        status = suite_load(suite, name, error);
+    else if (options->seconds == 0)
+        status = suite_add_random(suite, options->seed, 0, options->count, error);
+    return status == REFOPS_OK && options->shard ? suite_keep_shard(suite, options->shard, error)
+                                                 : status;
 }
 
 static refops_status load_cases(struct check *check, const struct check_options *options,
@@ -68,49 +83,33 @@ static refops_status load_cases(struct check *check, const struct check_options 
 {
     refops_status status =
         add_command_cases(&check->own_cases, options->word_count, options->words, error);
-    if (status == REFOPS_OK && options->suite && options->seconds == 0)
-        status = strcmp(options->suite, "random") == 0
-                     ? suite_add_random(&check->suite, options->seed, 0, options->count, error)
-                     : suite_load(&check->suite, options->suite, error);
     if (status == REFOPS_OK && options->shard)
         status = suite_keep_shard(&check->own_cases, options->shard, error);
-    if (status == REFOPS_OK && options->shard)
-        status = suite_keep_shard(&check->suite, options->shard, error);
+    for (int i = 0; i < options->suites.count && status == REFOPS_OK; i++)
+        status = load_suite(&check->suites[i], options->suites.values[i], options, error);
     return status;
 }
 
-/* Before the work, so that a bad path costs nothing and no earlier report outlives a new run. */
-static refops_status open_reports(struct check *check, const struct check_options *options,
+/* Fails if a report would overwrite any file that the run reads. */
+static refops_status spare_inputs(const struct check *check, const struct check_options *options,
                                   refops_error *error)
 {
-    for (int format = 0; format < REPORT_FORMAT_COUNT; format++) {
-        const char *path = options->reports[format];
-        if (!path)
-            continue;
-        check->reports[format] = strcmp(path, "-") == 0 ? stdout : fopen(path, "w");
-        if (!check->reports[format])
-            return file_error(path, error);
-        check->driver.results.keeps_records = true;
+    const struct report_targets *reports = check->reports;
+    refops_status status = report_targets_spare_cases(reports, &check->own_cases, error);
+    if (status == REFOPS_OK && options->backend)
+        status = report_targets_spare(reports, options->backend, error);
+    for (int i = 0; i < options->expect.count && status == REFOPS_OK; i++)
+        status = report_targets_spare(reports, options->expect.values[i], error);
+    for (int i = 0; i < options->word_count && status == REFOPS_OK; i++) {
+        char path[CASE_PATH_SIZE];
+        snprintf(path, sizeof path, "%s/" GOLDEN_CASE_FILE, options->words[i]);
+        status = report_targets_spare(reports, path, error);
     }
-    return REFOPS_OK;
-}
-
-static refops_status write_reports(const struct check *check, const struct check_options *options,
-                                   refops_error *error)
-{
-    static void (*const PRINTERS[REPORT_FORMAT_COUNT])(FILE *, const struct results *) = {
-        [REPORT_TAP] = print_tap, [REPORT_JUNIT] = print_junit, [REPORT_JSON] = print_json};
-    if (!options->quiet)
-        print_summary(stdout, &check->driver.results, options->verbose);
-    fflush(stdout);
-    refops_status status = REFOPS_OK;
-    for (int format = 0; format < REPORT_FORMAT_COUNT; format++) {
-        FILE *out = check->reports[format];
-        if (!out)
-            continue;
-        PRINTERS[format](out, &check->driver.results);
-        if (fflush(out) != 0 || ferror(out))
-            status = file_error(options->reports[format], error);
+    for (int i = 0; i < options->suites.count && status == REFOPS_OK; i++) {
+        if (!suite_is_builtin(options->suites.values[i]))
+            status = report_targets_spare(reports, options->suites.values[i], error);
+        if (status == REFOPS_OK)
+            status = report_targets_spare_cases(reports, &check->suites[i], error);
     }
     return status;
 }
@@ -160,7 +159,7 @@ static refops_status note_unexpected_pass(struct driver *driver, const struct kn
     char message[CASE_PATH_SIZE + 128];
     snprintf(message, sizeof message,
              "%s:%" PRId64 " expects a failure, but %" PRId64 " case%s passed and none failed",
-             options->expect, entry->line, entry->passed, entry->passed == 1 ? "" : "s");
+             entry->path, entry->line, entry->passed, entry->passed == 1 ? "" : "s");
     return driver_note(driver, options->strict ? TEST_FAILED : TEST_UNEXPECTED_PASS, entry->text,
                        message, error);
 }
@@ -174,7 +173,7 @@ static refops_status warn_of_idle_entry(struct driver *driver, const struct know
         is_under_test = is_under_test || driver->results.tallies[i].algorithm == entry->algorithm;
     char warning[CASE_PATH_SIZE + 512];
     snprintf(warning, sizeof warning, "%s:%" PRId64 " covers no case that ran: %.300s%s",
-             driver->options->expect, entry->line, entry->text,
+             entry->path, entry->line, entry->text,
              entry->has_bias_of_one ? " (here bias=1 is a shape; bias=1.. is any bias)" : "");
     return !is_under_test || results_warn(&driver->results, warning)
                ? REFOPS_OK
@@ -219,11 +218,13 @@ static refops_status run_cases(struct check *check, refops_error *error)
         return error_set(error, status, "%s", cause.message);
 
     status = driver_run(driver, &check->own_cases, error);
-    if (status == REFOPS_OK && !driver_is_over(driver))
-        status = driver->options->seconds > 0 ? run_for_a_time(driver, error)
-                                              : driver_run(driver, &check->suite, error);
+    for (int i = 0; i < driver->options->suites.count; i++)
+        if (status == REFOPS_OK && !driver_is_over(driver))
+            status = driver_run(driver, &check->suites[i], error);
+    if (status == REFOPS_OK && !driver_is_over(driver) && driver->options->seconds > 0)
+        status = run_for_a_time(driver, error);
     for (size_t i = 0; i < driver->results.tally_count; i++)
-        explain_never_ran(&driver->results.tallies[i], &driver->results, &check->suite);
+        explain_never_ran(&driver->results.tallies[i], &driver->results, &check->suites[0]);
     return status == REFOPS_OK ? review(driver, error) : status;
 }
 
@@ -234,28 +235,36 @@ static refops_status run_check(struct check *check, const struct check_options *
     const double started = seconds_now();
     driver->options = options;
     driver->triage = (struct triage){options, &driver->known, &driver->results};
-    refops_status status = choose_algorithms(check, options->algorithms, error);
-    if (status == REFOPS_OK && options->expect)
-        status = known_failures_read(&driver->known, options->expect, &check->backend, error);
+    driver->results.keeps_records = check->reports->count > 0;
+    refops_status status = choose_algorithms(check, &options->algorithms, error);
+    for (int i = 0; i < options->expect.count && status == REFOPS_OK; i++)
+        status =
+            known_failures_read(&driver->known, options->expect.values[i], &check->backend, error);
     if (status == REFOPS_OK)
         status = load_cases(check, options, error);
     if (status == REFOPS_OK)
-        status = open_reports(check, options, error);
+        status = spare_inputs(check, options, error);
+    if (status == REFOPS_OK)
+        status = report_targets_open(check->reports, error);
     if (status == REFOPS_OK)
         status = run_cases(check, error);
     if (status != REFOPS_OK)
         return status;
     driver->results.seconds = seconds_now() - started;
     *exit_status = results_exit_status(&driver->results);
-    return write_reports(check, options, error);
+    if (!options->quiet)
+        print_summary(stdout, &driver->results, options->verbose);
+    fflush(stdout);
+    return report_targets_write(check->reports, &driver->results, error);
 }
 
 refops_status check_backend(const refops_backend *described, const struct check_options *options,
-                            int *exit_status, refops_error *error)
+                            struct report_targets *reports, int *exit_status, refops_error *error)
 {
     struct check *check = calloc(1, sizeof *check);
     if (!check)
         return no_memory(error, "the run");
+    check->reports = reports;
     *exit_status = REFOPS_OK;
     refops_status status = backend_read(&check->backend, described, NULL, error);
     if (status == REFOPS_OK && options->list)
@@ -266,11 +275,9 @@ refops_status check_backend(const refops_backend *described, const struct check_
     worker_free(check->driver.worker);
     known_failures_free(&check->driver.known);
     results_free(&check->driver.results);
-    for (int format = 0; format < REPORT_FORMAT_COUNT; format++)
-        if (check->reports[format] && check->reports[format] != stdout)
-            fclose(check->reports[format]);
     suite_free(&check->own_cases);
-    suite_free(&check->suite);
+    for (int i = 0; i < options->suites.count; i++)
+        suite_free(&check->suites[i]);
     backend_free(&check->backend);
     free(check);
     return status;

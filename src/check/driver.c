@@ -27,7 +27,7 @@ static void print_if_wanted(struct driver *driver, const struct record *record)
     const bool has_warning = status == TEST_PASSED && record_has(record, FIELD_DETAILS);
     const bool shown = options->verbose || !record->tally || has_warning ||
                        (status == TEST_INVALID && count <= INVALID_PRINTED);
-    const bool starts_failing = status == TEST_FAILED && count == 1 && options->suite;
+    const bool starts_failing = status == TEST_FAILED && count == 1 && options->suites.count;
     if (options->quiet || !(shown || starts_failing))
         return;
     meter_erase(&driver->meter);

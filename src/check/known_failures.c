@@ -224,6 +224,7 @@ refops_status known_failures_read(struct known_failures *known, const char *path
     char *text;
     refops_status status = case_read_text(path, &text, error);
     char *next = text;
+    const size_t first = known->count;
     for (int64_t line = 1; status == REFOPS_OK && *next; line++) {
         char *start = next + strspn(next, BLANKS);
         char *end = start + strcspn(start, "\r\n");
@@ -234,6 +235,8 @@ refops_status known_failures_read(struct known_failures *known, const char *path
         if (status != REFOPS_OK)
             error_prefix(error, "%s:%" PRId64, path, line);
     }
+    for (size_t i = first; i < known->count; i++)
+        known->entries[i].path = path;
     free(text);
     return status;
 }

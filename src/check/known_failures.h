@@ -16,6 +16,7 @@ struct case_pattern {
 
 /* One line of the file. */
 struct known_failure {
+    const char *path;
     int64_t line;
     char *text;
     const struct algorithm *algorithm; /* NULL: any */
@@ -33,6 +34,7 @@ struct known_failures {
     size_t count;
 };
 
+/* Adds a file's entries. `path` must outlive them. */
 refops_status known_failures_read(struct known_failures *known, const char *path,
                                   const struct backend *backend, refops_error *error);
 void known_failures_free(struct known_failures *known);

@@ -116,9 +116,9 @@ static refops_status choose_suite(struct check_options *options, const struct ra
         return status;
     options->seed = (uint64_t)seed;
     const bool wants_random = raw->seed || raw->time || options->count;
-    if (!options->suite && options->word_count == 0)
-        options->suite = wants_random ? "random" : "default";
-    if (wants_random && !(options->suite && strcmp(options->suite, "random") == 0))
+    if (options->suites.count == 0 && options->word_count == 0)
+        options->suites = (struct option_list){1, {wants_random ? "random" : "default"}};
+    if (wants_random && !option_list_has(&options->suites, "random"))
         return bad_input(error, "--seed, --count and --time go with --suite random; a case of "
                                 "your own takes seed=N");
     if (!options->count && !raw->time)
@@ -135,12 +135,6 @@ static refops_status interpret(struct check_options *options, const struct raw_o
     if (!options->is_linked && !options->backend)
         return bad_input(error, "check needs --backend, with a plug-in's path or a name from "
                                 "`refops list backends`");
-    int to_standard_output = 0;
-    for (int format = 0; format < REPORT_FORMAT_COUNT; format++)
-        to_standard_output += options->reports[format] && !strcmp(options->reports[format], "-");
-    if (to_standard_output > 1)
-        return bad_input(error, "only one report can go to the standard output");
-    options->quiet = options->quiet || to_standard_output;
     if (raw->fail_fast)
         options->max_failures = 1;
     if (raw->no_save)
@@ -153,8 +147,11 @@ static refops_status interpret(struct check_options *options, const struct raw_o
         status = parse_whole("--shrink", raw->shrink, &options->investigations, error);
     if (status == REFOPS_OK)
         status = parse_seconds("--timeout", options->timeout, &options->worker.timeout, error);
-    if (status == REFOPS_OK && options->runs)
-        status = runs_parse(options->runs, &options->worker.runner.runs, error);
+    for (int i = 0; i < options->runs.count && status == REFOPS_OK; i++) {
+        unsigned runs = 0;
+        status = runs_parse(options->runs.values[i], &runs, error);
+        options->worker.runner.runs |= runs;
+    }
     return status;
 }
 
@@ -178,14 +175,14 @@ refops_status check_options_parse(struct check_options *options, const char *pro
     const struct option table[] = {
         {"--help", "-h", .flag = &options->help},
         {"--list", .flag = &options->list},
-        {"--backend", .text = &options->backend},
-        {"--algo", .text = &options->algorithms},
-        {"--suite", .text = &options->suite},
+        {"--backend", .text = &options->backend, .once = true},
+        {"--algo", .list = &options->algorithms},
+        {"--suite", .list = &options->suites},
         {"--seed", .text = &raw.seed},
         {"--count", .count = &options->count},
         {"--time", .text = &raw.time},
-        {"--shard", .text = &options->shard},
-        {"--runs", .text = &options->runs},
+        {"--shard", .text = &options->shard, .once = true},
+        {"--runs", .list = &options->runs},
         {"--timeout", .text = &options->timeout},
         {"--no-fork", .flag = &options->worker.no_fork},
         {"--fail-fast", .flag = &raw.fail_fast},
@@ -193,12 +190,12 @@ refops_status check_options_parse(struct check_options *options, const char *pro
         {"--shrink", .text = &raw.shrink},
         {"--save", .text = &options->save},
         {"--no-save", .flag = &raw.no_save},
-        {"--expect", .text = &options->expect},
+        {"--expect", .list = &options->expect},
         {"--strict", .flag = &options->strict},
         {"--min-cases", .count = &options->min_cases},
-        {"--tap", .text = &options->reports[REPORT_TAP]},
-        {"--junit", .text = &options->reports[REPORT_JUNIT]},
-        {"--json", .text = &options->reports[REPORT_JSON]},
+        {"--tap", .list = &options->reports[REPORT_TAP]},
+        {"--junit", .list = &options->reports[REPORT_JUNIT]},
+        {"--json", .list = &options->reports[REPORT_JSON]},
         {"--verbose", "-v", .flag = &options->verbose},
         {"--quiet", "-q", .flag = &options->quiet},
         {"--replay-as", .text = &options->replay_as},
@@ -269,7 +266,8 @@ char *check_options_replay(const struct check_options *options, const struct bac
         print_option(out, "check --backend", options->backend);
     }
     print_option(out, "--algo", backend->count > 1 ? algorithm->described.name : NULL);
-    print_option(out, "--runs", options->runs);
+    for (int i = 0; i < options->runs.count; i++)
+        print_option(out, "--runs", options->runs.values[i]);
     print_option(out, "--timeout", options->timeout);
     print_limits(out, &options->worker.runner.limits);
     fprintf(out, " %s", line);

@@ -3,6 +3,7 @@
 #define REFOPS_CHECK_OPTIONS_H
 
 #include "run/worker.h"
+#include "support/options.h"
 
 enum report_format { REPORT_TAP, REPORT_JUNIT, REPORT_JSON, REPORT_FORMAT_COUNT };
 
@@ -11,8 +12,8 @@ struct check_options {
     bool is_linked; /* the backend is part of the program, which takes no --backend */
     bool help, list;
 
-    const char *backend, *algorithms;
-    const char *suite, *shard;
+    const char *backend, *shard;
+    struct option_list algorithms, suites;
     int word_count;
     char **words; /* the cases */
     uint64_t seed;
@@ -20,15 +21,16 @@ struct check_options {
     double seconds; /* for random cases; 0: no limit */
 
     struct worker_settings worker;
-    const char *runs, *timeout; /* as given, for replay lines */
+    struct option_list runs; /* these two as given, for replay lines */
+    const char *timeout;
 
     int64_t min_cases, max_failures; /* 0: no limit */
     int64_t investigations;          /* per algorithm */
     const char *save;                /* NULL: do not */
-    const char *expect;
+    struct option_list expect;
     bool strict;
 
-    const char *reports[REPORT_FORMAT_COUNT]; /* paths; "-" is the standard output */
+    struct option_list reports[REPORT_FORMAT_COUNT]; /* paths; "-" is the standard output */
     const char *replay_as;
     bool quiet, verbose;
 };

@@ -201,9 +201,9 @@ static int run(int argc, char **argv)
 {
     struct explain explain = {.setup.map_files = true};
     const struct option options[] = {
-        {"--at", .text = &explain.coordinates},
+        {"--at", .text = &explain.coordinates, .once = true},
         {"--all", .flag = &explain.all},
-        {"--html", .text = &explain.html},
+        {"--html", .text = &explain.html, .once = true},
         {0},
     };
     refops_error error;

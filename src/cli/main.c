@@ -4,6 +4,7 @@
 #include "io/file.h"
 
 #include <fenv.h>
+#include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -80,6 +81,8 @@ int main(int argc, char **argv)
 {
     fesetenv(FE_DFL_ENV);     /* a preloaded library may have set flush-to-zero */
     signal(SIGXFSZ, SIG_IGN); /* so that a write past the file size limit fails with a message */
+    uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0)); /* a plug-in may call setlocale */
+    file_fill_standard_descriptors();
     if (argc > 0)
         cli_program = argv[0];
 

@@ -57,6 +57,30 @@ bool file_write(int descriptor, const void *data, int64_t bytes)
     return true;
 }
 
+static bool is_one_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && !S_ISCHR(a->st_mode);
+}
+
+bool file_is_same(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && is_one_file(&a, &b);
+}
+
+bool file_is_open_as(const char *path, int descriptor)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && fstat(descriptor, &b) == 0 && is_one_file(&a, &b);
+}
+
+void file_fill_standard_descriptors(void)
+{
+    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY); /* it gets the lowest free number */
+}
+
 refops_status file_close_written(FILE *file, const char *path, refops_error *error)
 {
     const refops_status status = ferror(file) ? file_error(path, error) : REFOPS_OK;

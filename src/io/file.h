@@ -17,6 +17,14 @@ refops_status file_open(const char *path, int *descriptor, int64_t *size, refops
 bool file_read_at(int descriptor, void *data, int64_t bytes, int64_t offset);
 bool file_write(int descriptor, const void *data, int64_t bytes);
 
+/* Whether both name one file or pipe, by any links. A device, such as /dev/null, never counts. */
+bool file_is_same(const char *path, const char *other);
+bool file_is_open_as(const char *path, int descriptor);
+
+/* If descriptor 0, 1 or 2 is closed, the next file that is opened gets what is printed. This
+ * fills each with one that takes no writes either. */
+void file_fill_standard_descriptors(void);
+
 /* Closes a stream, and fails if any write to it did. */
 refops_status file_close_written(FILE *file, const char *path, refops_error *error);
 

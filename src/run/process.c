@@ -1,3 +1,4 @@
+#define _DEFAULT_SOURCE /* MAP_ANONYMOUS */
 #include "run/process.h"
 
 #include "core/error.h"
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -52,11 +54,16 @@ static pid_t fork_if_built_in(void)
 #endif
 }
 
-static void become_child(void)
+static void die_with_parent(void)
 {
 #ifdef __linux__
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* a hung kernel must not outlive a killed run */
 #endif
+}
+
+static void become_child(void)
+{
+    die_with_parent();
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* shrinking a crash would dump hundreds */
     dup2(STDERR_FILENO, STDOUT_FILENO);
 }
@@ -140,6 +147,45 @@ enum process_state process_await(struct process *process, const atomic_uint *cal
     snprintf(process->exit_reason, sizeof process->exit_reason, "did not return within %g s",
              timeout);
     return PROCESS_HUNG;
+}
+
+enum { NO_VERDICT = -1 };
+
+static _Noreturn void exit_after(pid_t child, const int *verdict)
+{
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (WIFSIGNALED(status)) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* the child's core is the useful one */
+        signal(WTERMSIG(status), SIG_DFL);
+        raise(WTERMSIG(status));
+        _exit(EXIT_FAILURE);
+    }
+    if (*verdict == NO_VERDICT) {
+        fputs("refops: the backend ended the program, so there is no verdict\n", stderr);
+        _exit(EXIT_FAILURE);
+    }
+    _exit(*verdict ? *verdict : WEXITSTATUS(status)); /* a leak checker may still object */
+}
+
+int *process_supervise(void)
+{
+    int *verdict =
+        mmap(NULL, sizeof *verdict, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (verdict == MAP_FAILED)
+        return NULL;
+    *verdict = NO_VERDICT;
+    fflush(NULL);
+    const pid_t child = fork_if_built_in();
+    if (child > 0)
+        exit_after(child, verdict);
+    if (child < 0) {
+        munmap(verdict, sizeof *verdict);
+        return NULL;
+    }
+    die_with_parent();
+    return verdict;
 }
 
 bool child_answer_and_wait(int channel)

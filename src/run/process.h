@@ -29,6 +29,11 @@ void process_dismiss(const struct process *process);
  * killed. In any state but PROCESS_ANSWERED, it is gone. */
 enum process_state process_await(struct process *process, const atomic_uint *calls, double timeout);
 
+/* Goes on as a child, which stores its exit status at the address returned before it ends. The
+ * parent only waits, and exits with that status: with 1 if there is none, as after a plug-in's
+ * _exit(0). NULL if no child can be made. */
+int *process_supervise(void);
+
 /* For the child. */
 
 bool child_answer_and_wait(int channel);

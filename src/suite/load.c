@@ -84,6 +84,14 @@ static refops_status load_file(struct suite *suite, const char *path, refops_err
     return status;
 }
 
+bool suite_is_builtin(const char *name)
+{
+    for (const struct builtin_suite *builtin = BUILTIN_SUITES; builtin->name; builtin++)
+        if (strcmp(name, builtin->name) == 0)
+            return true;
+    return false;
+}
+
 refops_status suite_load(struct suite *suite, const char *name_or_path, refops_error *error)
 {
     free(suite->name);

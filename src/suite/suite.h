@@ -37,6 +37,8 @@ struct builtin_suite {
 /* Ends with a NULL name. */
 extern const struct builtin_suite BUILTIN_SUITES[];
 
+bool suite_is_builtin(const char *name);
+
 enum { SUITE_RANDOM_COUNT = 1000 };
 
 /* A built-in suite's name, or else a path. "random" is seed 1, cases 0 to SUITE_RANDOM_COUNT - 1.

@@ -40,12 +40,36 @@ static const struct option *find_option(const struct option *options, const char
     return NULL;
 }
 
+bool option_list_has(const struct option_list *list, const char *value)
+{
+    for (int i = 0; i < list->count; i++)
+        if (strcmp(list->values[i], value) == 0)
+            return true;
+    return false;
+}
+
+static refops_status add_value(const struct option *option, const char *value, refops_error *error)
+{
+    struct option_list *list = option->list;
+    if (option_list_has(list, value))
+        return REFOPS_OK;
+    if (list->count == OPTION_LIST_SIZE)
+        return bad_input(error, "%s can be given %d times at most", option->name, OPTION_LIST_SIZE);
+    list->values[list->count++] = value;
+    return REFOPS_OK;
+}
+
 static refops_status set_option(const struct option *option, const char *value, refops_error *error)
 {
     if (option->flag && value)
         return bad_input(error, "%s takes no value", option->name);
     if (!option->flag && (!value || !*value))
         return bad_input(error, "%s needs a value", option->name);
+    if (option->list)
+        return add_value(option, value, error);
+    if (option->once && *option->text && strcmp(*option->text, value) != 0)
+        return bad_input(error, "%s is given twice, as %s and as %s; run the command once for each",
+                         option->name, *option->text, value);
     if (option->flag)
         *option->flag = true;
     else if (option->text)
@@ -72,6 +96,7 @@ refops_status options_parse(int *argc, char **argv, const struct option *options
     };
 
     int words = 0;
+    refops_status status = REFOPS_OK;
     for (int i = 1; i < *argc; i++) {
         char *word = argv[i];
         if (ended || word[0] != '-' || !word[1]) {
@@ -85,16 +110,20 @@ refops_status options_parse(int *argc, char **argv, const struct option *options
         const struct option *option = find_option(options, word, &value);
         if (!option && run)
             option = find_option(run_options, word, &value);
-        if (!option)
-            return bad_input(error, "there is no option %s; --help lists them", word);
-        if (!option->flag && !value && i + 1 < *argc && strncmp(argv[i + 1], "--", 2) != 0)
+        if (option && !option->flag && !value && i + 1 < *argc &&
+            strncmp(argv[i + 1], "--", 2) != 0)
             value = argv[++i];
-        const refops_status status = set_option(option, value, error);
-        if (status != REFOPS_OK)
-            return status;
+        refops_error *first_error = status == REFOPS_OK ? error : NULL;
+        refops_status result;
+        if (option)
+            result = set_option(option, value, first_error);
+        else
+            result = bad_input(first_error, "there is no option %s; --help lists them", word);
+        if (status == REFOPS_OK)
+            status = result;
     }
     *argc = words;
     target->threads = (int)min64(threads, INT32_MAX);
     target->plain = plain;
-    return REFOPS_OK;
+    return status;
 }

@@ -1,8 +1,9 @@
 /* A plug-in for testing the harness. Each algorithm is a 1-D convolution with the fault that it is
- * named after. FAULTY_OPEN in the environment makes `open` or `close` misbehave. */
+ * named after. FAULTY_OPEN in the environment makes loading, `open` or `close` misbehave. */
 #include <refops.h>
 
 #include <fenv.h>
+#include <locale.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -192,6 +193,8 @@ static int open_device(void *user, refops_error *error)
     opened_in = getpid();
     if (asked_to("count"))
         fputs("[opened]", stderr);
+    if (asked_to("exit"))
+        exit(0);
     if (asked_to("crash"))
         abort();
     snprintf(error->message, sizeof error->message, "no device is plugged in");
@@ -203,6 +206,26 @@ static void close_device(void *user)
     (void)user;
     if (asked_to("close"))
         abort();
+}
+
+__attribute__((constructor)) static void load(void)
+{
+    if (asked_to("load-exit"))
+        exit(0);
+    if (asked_to("load-_exit"))
+        _exit(0);
+    if (asked_to("banner"))
+        puts("faulty is loaded");
+    if (asked_to("locale") && !setlocale(LC_ALL, "de_DE.UTF-8"))
+        abort();
+}
+
+__attribute__((destructor)) static void unload(void)
+{
+    if (asked_to("banner"))
+        puts("faulty is unloaded");
+    if (asked_to("unload-_exit"))
+        _exit(0);
 }
 
 #define ALGORITHM(its_name, ...)                                                                   \
