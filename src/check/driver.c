@@ -2,6 +2,7 @@
 
 #include "check/report_text.h"
 #include "core/error.h"
+#include "suite/cover.h"
 #include "suite/fit.h"
 
 #include <stdlib.h>
@@ -112,7 +113,8 @@ static refops_status run_next(struct driver *driver, struct share *share, refops
     if (record.status == TEST_SKIPPED) {
         tally_decline(tally, outcome->summary);
         /* A case counts as skipped only if no algorithm takes it. */
-        if (--driver->takers[share->cases.cases[share->next - 1].place] > 0) {
+        const int64_t place = share->cases.cases[share->next - 1].place;
+        if (place != DESIGNED_PLACE && --driver->takers[place] > 0) {
             print_if_wanted(driver, &record);
             return REFOPS_OK;
         }
@@ -171,6 +173,8 @@ static refops_status fit_share(struct share *share, const struct suite *suite, i
         share->tally->unfitted += fitted.count == 0;
         suite_free(&fitted);
     }
+    if (status == REFOPS_OK && suite->has_design)
+        status = cover_add(&share->cases, share->tally->algorithm->accepts, suite->shard, error);
     return status == REFOPS_OK ? suite_drop_duplicates(&share->cases, error) : status;
 }
 

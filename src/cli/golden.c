@@ -5,7 +5,7 @@
 #include "cli/folders.h"
 #include "core/integer.h"
 #include "exchange/export.h"
-#include "suite/suite.h"
+#include "suite/cover.h"
 #include "verify/golden.h"
 
 #include <ctype.h>
@@ -173,6 +173,8 @@ static refops_status write_suite(struct golden *golden, refops_error *error)
 {
     struct suite suite = {0};
     refops_status status = suite_load(&suite, golden->suite, error);
+    if (status == REFOPS_OK)
+        status = cover_write_out(&suite, error);
     struct numbering numbering = {1, 1, (int)max64(snprintf(NULL, 0, "%zu", suite.count), 4)};
     if (status == REFOPS_OK && golden->shard) {
         status = suite_keep_shard(&suite, golden->shard, error);

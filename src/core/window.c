@@ -131,6 +131,16 @@ int64_t axis_output(const refops_axis *axis, int64_t i, int64_t k)
     return lands && strided / axis->stride < axis->output ? strided / axis->stride : NO_OUTPUT;
 }
 
+int64_t axis_first_tap(const refops_axis *axis, int64_t i)
+{
+    return max64(ceil_div(i - axis_input(axis, axis->output - 1, 0), axis->dilation), 0);
+}
+
+int64_t axis_last_tap(const refops_axis *axis, int64_t i)
+{
+    return min64((i - axis_input(axis, 0, 0)) / axis->dilation, axis->taps - 1);
+}
+
 /* The number of taps k with begin <= input < end. */
 static int64_t taps_between(const refops_axis *axis, int64_t o, int64_t begin, int64_t end)
 {

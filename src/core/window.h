@@ -47,6 +47,10 @@ enum { NO_OUTPUT = -1 };
 /* The inverse: the output whose tap k lies on input i, or NO_OUTPUT. */
 int64_t axis_output(const refops_axis *axis, int64_t i, int64_t k);
 
+/* No tap before the first or after the last lies on input i, for any output. */
+int64_t axis_first_tap(const refops_axis *axis, int64_t i);
+int64_t axis_last_tap(const refops_axis *axis, int64_t i);
+
 /* How many taps of output o lie in the image; and in the image or its padding. */
 int64_t axis_taps_in_image(const refops_axis *axis, int64_t o);
 int64_t axis_taps_in_padded_image(const refops_axis *axis, int64_t o);

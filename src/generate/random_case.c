@@ -1,12 +1,13 @@
 /* Kernels branch on common shapes (3x3, stride 2, depthwise) and break at uncommon ones, so about
  * half the cases have the windows of real networks and half have every number drawn alone.
  *
- * The lists here are those of format 1, and stay so, that a seed may keep its cases. Fitting draws
- * what came later, for the backends that ask for it. */
+ * The lists here are those of format 1, so that a new feature changes no seed's cases. Fitting
+ * draws what came later, for the backends that ask for it. */
 #include "generate/random_case.h"
 
 #include "case/values.h"
 #include "data/generate.h"
+#include "generate/dimension.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -61,7 +62,7 @@ static void draw_irregular_window(struct sketch_window *window, int first, struc
     }
 }
 
-static void draw_window(struct sketch_window *window, int first, bool pools, struct rng *rng)
+void draw_window(struct sketch_window *window, int first, bool pools, struct rng *rng)
 {
     if (rng_percent(rng, 45))
         draw_common_window(window, first, pools, rng);
@@ -273,7 +274,7 @@ void draw_clamp(struct sketch *sketch, struct rng *rng)
     sketch->clamp = clamp;
 }
 
-static void draw_features(struct sketch *sketch, struct rng *rng)
+void draw_features(struct sketch *sketch, struct rng *rng)
 {
     static const refops_dtype INDEX_TYPES[] = {REFOPS_I64, REFOPS_I64, REFOPS_I32, REFOPS_I32,
                                                REFOPS_U8,  REFOPS_U16, REFOPS_U32, REFOPS_U64};
@@ -314,6 +315,11 @@ static void draw_elemwise(struct sketch *sketch, struct rng *rng)
         full.size[axis] = min64(draw_size(rng, axis == full.rank - 1 ? 45 : 85), room);
         room /= full.size[axis];
     }
+    draw_operands(sketch, full, rng);
+}
+
+void draw_operands(struct sketch *sketch, struct shape full, struct rng *rng)
+{
     sketch->a = sketch->b = full;
     if (!fn_is_binary(sketch->elemwise.fn) || rng_percent(rng, 25))
         return;
@@ -329,7 +335,7 @@ static void draw_elemwise(struct sketch *sketch, struct rng *rng)
     }
 }
 
-static void draw_recipe(struct sketch *sketch, struct rng *rng)
+void draw_recipe(struct sketch *sketch, struct rng *rng)
 {
     static const enum data_kind FOR_SUMS[] = {
         DATA_WIDE,     DATA_WIDE,     DATA_WIDE,  DATA_WIDE,      DATA_SPECIAL, DATA_SPECIAL,
@@ -364,6 +370,31 @@ void trim_to_cost(struct sketch *sketch, int64_t budget, struct rng *rng)
     }
 }
 
+/* From 1 to 2^(octaves + 1) - 1, with each power of two as likely as the next. */
+static int64_t draw_log_uniform(struct rng *rng, int octaves)
+{
+    const int64_t power = (int64_t)1 << rng_between(rng, 0, octaves);
+    return rng_between(rng, power, 2 * power - 1);
+}
+
+/* Gives one dimension any size at all, and makes room for it in the others. */
+static void stretch_one_dimension(struct sketch *sketch, int64_t budget, struct rng *rng)
+{
+    struct dimension dimension = {.slot = LAST_SLOT};
+    do
+        dimension.quantity = (enum quantity)rng_between(rng, 0, QUANTITY_COUNT - 1);
+    while (!op_is(sketch->op, QUANTITIES[dimension.quantity].needs));
+    if (QUANTITIES[dimension.quantity].per_axis)
+        dimension.slot = (int)rng_between(rng, first_slot(sketch), LAST_SLOT);
+    const int64_t value = draw_log_uniform(rng, dimension.quantity <= Q_SIZE ? 12 : 9);
+    trim_to_cost(sketch, budget / value, rng);
+    const int64_t outputs = sketch_output(sketch, dimension.slot);
+    dimension_set(dimension, sketch, value);
+    if (dimension.quantity > Q_SIZE && dimension.quantity < Q_PAD)
+        sketch_set_output(sketch, dimension.slot, outputs, rng_between(rng, 0, 59));
+    sketch_repair(sketch);
+}
+
 static struct sketch draw_sketch(refops_op op, struct rng *rng)
 {
     static const int RANKS[] = {1, 2, 2, 2, 2, 2, 3, 3};
@@ -381,6 +412,8 @@ static struct sketch draw_sketch(refops_op op, struct rng *rng)
         sketch_set_rank(&sketch, RNG_PICK(rng, RANKS));
         draw_geometry(&sketch, rng);
         trim_to_cost(&sketch, rng_percent(rng, 88) ? 12000 : 120000, rng);
+        if (rng_percent(rng, 30))
+            stretch_one_dimension(&sketch, 120000, rng);
         if (sketch_is_integer(&sketch))
             draw_quantisation(&sketch, rng);
         else if (op == REFOPS_CONV && sketch.dtype != REFOPS_F32 && rng_percent(rng, 12))
@@ -413,5 +446,6 @@ void random_case(uint64_t seed, int64_t index, struct sketch_line *line)
     struct sketch sketch;
     do
         sketch = draw_sketch(op, &rng);
-    while (sketch_cost(&sketch) > MOST_COST || !sketch_realise(&sketch, line));
+    while (sketch_cost(&sketch) > MOST_COST || !sketch_reads_input(&sketch) ||
+           !sketch_realise(&sketch, line));
 }

@@ -11,7 +11,19 @@ enum { LONG_AXIS = 4096 }; /* an axis this long is there on purpose */
 /* A valid case of format 1 that depends only on the seed and the index. */
 void random_case(uint64_t seed, int64_t index, struct sketch_line *line);
 
-/* These serve fitting and shrinking too. */
+/* These serve fitting, shrinking and the covering design too. */
+
+/* A window on the slots from `first`: one of a real network, or one of numbers drawn alone. */
+void draw_window(struct sketch_window *window, int first, bool pools, struct rng *rng);
+
+/* Optional tensors, activations and conventions. */
+void draw_features(struct sketch *sketch, struct rng *rng);
+
+/* The kind of data, and its seed. */
+void draw_recipe(struct sketch *sketch, struct rng *rng);
+
+/* Operands of an elemwise that broadcast to `full`, or to its last axes. */
+void draw_operands(struct sketch *sketch, struct shape full, struct rng *rng);
 
 /* 0 or 128 for the 8-bit types. */
 int32_t middle_of(refops_dtype dtype);

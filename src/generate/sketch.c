@@ -239,11 +239,25 @@ int64_t sketch_cost(const struct sketch *sketch)
                                count_taps(&sketch->kernel));
     if (sketch_pools(sketch))
         terms = saturating_add(terms, saturating_mul(counts.dst, window));
-    if (sketch_pools(sketch) &&
-        !op_is(sketch->op, OP_FORWARD)) /* each tap looks for its window's maximum */
-        terms = max64(saturating_mul(counts.src, window),
-                      sketch->pool.mode == REFOPS_POOL_MAX ? saturating_mul(terms, window) : 0);
+    if (sketch_pools(sketch) && !op_is(sketch->op, OP_FORWARD)) {
+        /* Each pixel looks along the window's sides for the windows that may hold it, and each tap
+         * for its window's maximum. */
+        int64_t side = 1, windows = 1;
+        for (const refops_axis *axis = sketch->window.axis; axis < sketch->window.axis + SLOT_COUNT;
+             axis++) {
+            side = max64(side, axis->taps);
+            windows = saturating_mul(windows, ceil_div(axis->taps, axis->stride));
+        }
+        terms = max64(saturating_mul(counts.src, max64(side, windows)),
+                      saturating_mul(terms, sketch->pool.mode == REFOPS_POOL_MAX ? window : 1));
+    }
     return max64(terms, saturating_mul(max64(counts.src, counts.convolved), TERMS_PER_ELEMENT));
+}
+
+int64_t sketch_image_elements(const struct sketch *sketch)
+{
+    const struct counts counts = count_elements(sketch);
+    return max64(counts.src, counts.convolved);
 }
 
 int64_t sketch_input_elements(const struct sketch *sketch)

@@ -82,6 +82,7 @@ void sketch_set_output(struct sketch *sketch, int slot, int64_t output, int64_t 
 
 /* Roughly what the case costs: its terms or its elements, whichever are more. Saturates. */
 int64_t sketch_cost(const struct sketch *sketch);
+int64_t sketch_image_elements(const struct sketch *sketch); /* of the largest, if it slides */
 int64_t sketch_input_elements(const struct sketch *sketch);
 
 #endif

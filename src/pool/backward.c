@@ -42,11 +42,11 @@ enum fault pool_backward_element(const struct pool *pool, struct sum *sum, int64
 {
     const refops_axis d = pool->d, h = pool->h, w = pool->w;
 
-    for (int64_t kd = d.taps - 1; kd >= 0; kd--) {
+    for (int64_t kd = axis_last_tap(&d, id); kd >= axis_first_tap(&d, id); kd--) {
         int64_t od = axis_output(&d, id, kd);
-        for (int64_t kh = h.taps - 1; kh >= 0; kh--) {
+        for (int64_t kh = axis_last_tap(&h, ih); kh >= axis_first_tap(&h, ih); kh--) {
             int64_t oh = axis_output(&h, ih, kh);
-            for (int64_t kw = w.taps - 1; kw >= 0; kw--) {
+            for (int64_t kw = axis_last_tap(&w, iw); kw >= axis_first_tap(&w, iw); kw--) {
                 int64_t ow = axis_output(&w, iw, kw);
                 if (od == NO_OUTPUT || oh == NO_OUTPUT || ow == NO_OUTPUT)
                     continue;

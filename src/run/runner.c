@@ -1,6 +1,7 @@
 #include "run/runner.h"
 
 #include "core/error.h"
+#include "core/integer.h"
 #include "numeric/float_state.h"
 #include "run/assess.h"
 #include "support/hash.h"
@@ -8,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A case is large if its terms, plus OUTPUT_COST for each output, are more than LARGE_COST. */
-enum { OUTPUT_COST = 16, LARGE_COST = 1 << 15 };
+/* A case's cost is its terms, plus OUTPUT_COST for each output. */
+enum { OUTPUT_COST = 16, LARGE_COST = 1 << 14, HUGE_COST = 1 << 16 };
 
 struct runner {
     const struct backend *backend;
@@ -218,8 +219,8 @@ static refops_status run_once(struct runner *runner, const struct request *reque
                   error);
 }
 
-/* A few large cases take most of a built-in suite's time. Each gets the runs that every case does,
- * and one of the others at random. */
+/* The larger cases take most of a built-in suite's time. Each gets the runs that its size always
+ * does, and one of the others at random. */
 static unsigned choose_runs(const struct runner *runner, const struct request *request)
 {
     const struct problem *problem = &runner->fixtures[VARIANT_NONE].data.problem;
@@ -228,12 +229,16 @@ static unsigned choose_runs(const struct runner *runner, const struct request *r
     const unsigned wanted = runner->settings->runs;
     unsigned runs = 0, optional[RUN_COUNT], optional_count = 0;
     const int64_t outputs = view_count(problem_output(problem));
-    const bool takes_all =
-        wanted || request->all_runs || problem_terms(problem) <= LARGE_COST - OUTPUT_COST * outputs;
+    const int64_t cost = saturating_add(problem_terms(problem), OUTPUT_COST * outputs);
+    enum case_size size = cost > HUGE_COST    ? SIZE_HUGE
+                          : cost > LARGE_COST ? SIZE_LARGE
+                                              : SIZE_SMALL;
+    if (wanted || request->all_runs)
+        size = SIZE_SMALL;
     for (int run = 0; run < RUN_COUNT; run++) {
         if (RUNS[run].needs & ~attributes)
             continue;
-        if (takes_all || RUNS[run].when_large)
+        if (size <= RUNS[run].up_to)
             runs |= 1U << run;
         else
             optional[optional_count++] = 1U << run;

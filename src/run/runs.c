@@ -7,17 +7,17 @@
 #include <string.h>
 
 const struct run RUNS[RUN_COUNT] = {
-    [RUN_GUARDED] = {"guarded", "dense, aligned tensors between guard bytes", .when_large = true},
+    [RUN_GUARDED] = {"guarded", "dense, aligned tensors between guard bytes", .up_to = SIZE_HUGE},
     [RUN_REPEAT] = {"repeat", "the same call again, with NaN in outputs and workspace",
-                    .nan_junk = true, .when_large = true},
+                    .nan_junk = true, .up_to = SIZE_LARGE},
     [RUN_NEW_DATA] = {"new-data", "the same shapes and addresses, with new weights and data",
-                      .variant = VARIANT_NEW_DATA, .when_large = true},
+                      .variant = VARIANT_NEW_DATA, .up_to = SIZE_LARGE},
     [RUN_NEW_ACT] = {"new-act", "the same shapes and addresses, with another activation",
                      .variant = VARIANT_NEW_ACT},
     [RUN_MISALIGNED] = {"misaligned", "tensors aligned no better than promised",
                         .position = AT_MISALIGNED, .nan_junk = true},
     [RUN_PAGE_AFTER] = {"page-after", "each buffer ends at a protected page", .position = AT_END,
-                        .nan_junk = true, .when_large = true},
+                        .nan_junk = true, .up_to = SIZE_HUGE},
     [RUN_PAGE_BEFORE] = {"page-before", "each buffer starts at a protected page",
                          .position = AT_START},
     [RUN_PITCHED] = {"pitched", "strided views with a gap after each row and plane",

@@ -32,14 +32,16 @@ enum striding { STRIDES_DENSE, STRIDES_PITCHED, STRIDES_SLICED, STRIDES_REVERSED
 /* Which case is run: the one that was asked for, or one made from it (fixture.h). */
 enum variant { VARIANT_NONE, VARIANT_NEW_DATA, VARIANT_NEW_ACT, VARIANT_BROADCAST, VARIANT_COUNT };
 
+enum case_size { SIZE_SMALL, SIZE_LARGE, SIZE_HUGE };
+
 struct run {
     const char *name, *summary;
     enum position position;
     enum striding striding;
     enum variant variant;
-    unsigned needs;  /* attributes of the algorithm */
-    bool nan_junk;   /* outputs and workspace start with every bit set, and not with numbers */
-    bool when_large; /* a large case always gets it too */
+    unsigned needs;       /* attributes of the algorithm */
+    bool nan_junk;        /* outputs and workspace start with every bit set, and not with numbers */
+    enum case_size up_to; /* a larger built-in case gets it only by lot */
 };
 
 extern const struct run RUNS[RUN_COUNT];

@@ -1,8 +1,10 @@
 #include "suite/fit.h"
 
-#include "accepts/pattern.h"
 #include "case/values.h"
 #include "core/error.h"
+#include "generate/dimension.h"
+#include "suite/cover.h"
+#include "suite/impose.h"
 #include "support/hash.h"
 
 #include <stdio.h>
@@ -12,19 +14,9 @@
 enum {
     ATTEMPTS = 12,
     ADDITION_PERCENT = 40,
-    ROUNDS = 4,           /* meeting one condition can break another */
     FREE_COST = 40000,    /* a rewritten case may cost this, or a little more than it did */
     MOST_COST = 12000000, /* whole blocks round a very long axis can cost more than it is worth */
 };
-
-static void apply_allow(const struct accepts *accepts, struct sketch *sketch)
-{
-    for (int i = 0; i < accepts->allow_keys.count; i++) {
-        const enum key key = accepts->allow_keys.keys[i];
-        sketch_set(sketch, key, value_real(&accepts->allowed, key));
-    }
-    sketch_tidy(sketch);
-}
 
 /* Whether the trait is part of what makes a network's layer that layer. */
 static bool is_geometry(unsigned id)
@@ -77,8 +69,8 @@ static bool rewrite(const struct accepts *accepts, const struct pattern *pattern
                     enum freedom freedom, int attempt, struct sketch *sketch, struct rng *rng)
 {
     const struct sketch original = *sketch;
-    for (int round = 0; round < ROUNDS && (round == 0 || pattern_first_broken(pattern, sketch));
-         round++) {
+    for (int round = 0;
+         round < IMPOSE_ROUNDS && (round == 0 || pattern_first_broken(pattern, sketch)); round++) {
         for (int i = 0; i < pattern->count; i++) {
             const struct condition *condition = &pattern->conditions[i];
             if (condition_holds(condition, sketch))
@@ -120,32 +112,11 @@ static bool find_rewriting(const struct accepts *accepts, const struct sketch *o
             pattern++;
         struct sketch sketch = *original;
         if (rewrite(accepts, pattern, freedom, (int)(turn % ATTEMPTS), &sketch, rng) &&
-            sketch_realise(&sketch, line) && accepts_sketch(accepts, &sketch))
+            sketch_reads_input(&sketch) && sketch_realise(&sketch, line) &&
+            accepts_sketch(accepts, &sketch))
             return true;
     }
     return false;
-}
-
-/* A later operator is drawn from a case of an earlier one that has the same windows. */
-static bool can_take(const struct sketch *sketch, const struct addition *addition)
-{
-    const struct op *own = &OPS[sketch->op], *other = &OPS[addition->op];
-    if (addition->key != KEY_COUNT)
-        return own == other;
-    return own != other && own->convolves == other->convolves && own->pools == other->pools;
-}
-
-static void draw_addition(const struct accepts *accepts, struct sketch *sketch, struct rng *rng)
-{
-    const struct addition *chosen = NULL;
-    int64_t seen = 0;
-    for (size_t i = 0; i < accepts->addition_count; i++)
-        if (can_take(sketch, &accepts->additions[i]) && rng_between(rng, 0, seen++) == 0)
-            chosen = &accepts->additions[i];
-    if (chosen && chosen->key == KEY_COUNT)
-        sketch->op = chosen->op;
-    else if (chosen)
-        trait_set(chosen->key, sketch, SLOT_COUNT - 1, chosen->value, rng);
 }
 
 /* Gives some random cases what the algorithm asks for beyond format 1. It draws from a stream of
@@ -247,6 +218,10 @@ refops_status fit_suite(const struct suite *suite, const struct accepts *accepts
                      ? add_with_allow(original, suite->folder, accepts, fitted, error)
                      : fit_builtin(original, accepts, fitted, counts, error);
     }
+    const size_t without_design = fitted->count;
+    if (status == REFOPS_OK && suite->has_design)
+        status = cover_add(fitted, accepts, suite->shard, error);
+    counts->designed = (int64_t)(fitted->count - without_design);
     const size_t with_duplicates = fitted->count;
     if (status == REFOPS_OK)
         status = suite_drop_duplicates(fitted, error);

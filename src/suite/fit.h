@@ -8,11 +8,12 @@
 struct fit_counts {
     int64_t kept, rewritten; /* together, the cases of `fitted` */
     int64_t unsupported, duplicates;
+    int64_t designed; /* added by the covering design; they count as rewritten */
 };
 
 /* Fills the empty `fitted` with the cases to run on the algorithm, in the suite's order and with
  * its `place`s. Every line is complete: it holds the algorithm's allowances and conventions, and
- * replays alone.
+ * replays alone. The covering design, if the suite has one, comes last.
  *
  * A built-in case that no pattern takes is rewritten until one does, or else left out. A KEEP_ALL
  * case only gains the keys of `allow` that it does not set itself, and is always passed on: its

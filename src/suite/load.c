@@ -35,10 +35,11 @@ static const struct contents {
     enum freedom freedom;
     uint64_t seed;
     int64_t random_cases;
-} CONTENTS[] = {{SMOKE, KEEP_OPERATOR, 0, 0},
-                {DEFAULT, KEEP_OPERATOR, 0, 3900},
-                {MODELS, KEEP_GEOMETRY, 0, 0},
-                {NO_LINES, KEEP_OPERATOR, 1, SUITE_RANDOM_COUNT}};
+    bool has_design;
+} CONTENTS[] = {{SMOKE, KEEP_OPERATOR, 0, 0, false},
+                {DEFAULT, KEEP_OPERATOR, 0, 2600, true},
+                {MODELS, KEEP_GEOMETRY, 0, 0, false},
+                {NO_LINES, KEEP_OPERATOR, 1, SUITE_RANDOM_COUNT, false}};
 
 static refops_status load_builtin(struct suite *suite, const struct contents *contents,
                                   refops_error *error)
@@ -54,6 +55,7 @@ static refops_status load_builtin(struct suite *suite, const struct contents *co
         end = stpcpy(end, *line);
     refops_status status = suite_add_text(suite, text, suite->name, contents->freedom, error);
     free(text);
+    suite->has_design = contents->has_design;
     if (status == REFOPS_OK)
         status = suite_add_random(suite, contents->seed, 0, contents->random_cases, error);
     return status;

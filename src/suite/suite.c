@@ -205,8 +205,9 @@ refops_status suite_keep_shard(struct suite *suite, const char *shard, refops_er
     const long long count = *end == '/' ? strtoll(end + 1, &end, 10) : 0;
     if (*end || number < 1 || number > count || count > SUITE_MAX_CASES)
         return bad_input(error, "--shard: '%s' is not I/N with I from 1 to N, such as 2/5", shard);
+    suite->shard = (struct shard){number - 1, count};
     for (size_t i = 0; i < suite->count; i++)
-        if (i % (size_t)count != (size_t)number - 1)
+        if (!shard_takes(suite->shard, (int64_t)i))
             drop(&suite->cases[i]);
     compact(suite);
     return REFOPS_OK;

@@ -22,12 +22,24 @@ struct suite_case {
     enum freedom freedom;
 };
 
+/* The `index`th of every `count` things, from 0. A count of 0 takes all. */
+struct shard {
+    int64_t index, count;
+};
+
+static inline bool shard_takes(struct shard shard, int64_t position)
+{
+    return shard.count == 0 || position % shard.count == shard.index;
+}
+
 /* Start from {0}. A call that fails may leave some cases; suite_free is always safe. */
 struct suite {
     struct suite_case *cases;
     size_t count, capacity;
-    char *name;   /* of the built-in suite or the file, for messages; may be NULL */
-    char *folder; /* that paths in its cases are relative to; NULL is the current one */
+    char *name;         /* of the built-in suite or the file, for messages; may be NULL */
+    char *folder;       /* that paths in its cases are relative to; NULL is the current one */
+    bool has_design;    /* fitting adds the covering design (cover.h) */
+    struct shard shard; /* of that design */
 };
 
 struct builtin_suite {

@@ -8,7 +8,7 @@
 #include "core/access.h"
 #include "kernel.h"
 #include "op/resolved_call.h"
-#include "suite/suite.h"
+#include "suite/cover.h"
 #include "verify/expected.h"
 
 #include <math.h>
@@ -119,6 +119,7 @@ int main(void)
     struct suite suite = {0};
     refops_error error;
     need(suite_load(&suite, "default", &error), &error);
+    need(cover_write_out(&suite, &error), &error);
     for (enum mutation mutation = HONEST; mutation < MUTATION_COUNT; mutation++)
         kernels[mutation].mutation = mutation;
     for (size_t i = 0; i < suite.count; i++)

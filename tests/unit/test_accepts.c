@@ -151,7 +151,8 @@ static struct fit_counts fit(const struct suite *suite, const char *pattern, con
     ck_assert_msg(fit_suite(suite, accepts, fitted, &counts, &error) == REFOPS_OK, "%s",
                   error.message);
     ck_assert_int_eq(counts.kept + counts.rewritten, fitted->count);
-    ck_assert_int_eq(fitted->count + counts.unsupported + counts.duplicates, suite->count);
+    ck_assert_int_eq(fitted->count + counts.unsupported + counts.duplicates,
+                     suite->count + counts.designed);
     accepts_free(accepts);
     return counts;
 }

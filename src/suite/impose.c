@@ -1,0 +1,34 @@
+#include "suite/impose.h"
+
+#include "case/values.h"
+
+void apply_allow(const struct accepts *accepts, struct sketch *sketch)
+{
+    for (int i = 0; i < accepts->allow_keys.count; i++) {
+        const enum key key = accepts->allow_keys.keys[i];
+        sketch_set(sketch, key, value_real(&accepts->allowed, key));
+    }
+    sketch_tidy(sketch);
+}
+
+/* A later operator is drawn from a case of an earlier one that has the same windows. */
+static bool can_take(const struct sketch *sketch, const struct addition *addition)
+{
+    const struct op *own = &OPS[sketch->op], *other = &OPS[addition->op];
+    if (addition->key != KEY_COUNT)
+        return own == other;
+    return own != other && own->convolves == other->convolves && own->pools == other->pools;
+}
+
+void draw_addition(const struct accepts *accepts, struct sketch *sketch, struct rng *rng)
+{
+    const struct addition *chosen = NULL;
+    int64_t seen = 0;
+    for (size_t i = 0; i < accepts->addition_count; i++)
+        if (can_take(sketch, &accepts->additions[i]) && rng_between(rng, 0, seen++) == 0)
+            chosen = &accepts->additions[i];
+    if (chosen && chosen->key == KEY_COUNT)
+        sketch->op = chosen->op;
+    else if (chosen)
+        trait_set(chosen->key, sketch, SLOT_COUNT - 1, chosen->value, rng);
+}
