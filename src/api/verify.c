@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "numeric/float_state.h"
+#include "verify/leniency.h"
 #include "verify/report.h"
 
 #include <string.h>
@@ -23,6 +24,7 @@ static refops_status publish(const struct problem *problem, const struct expecte
     report_print(out, NULL, problem, verdict);
     if (verdict->status == REFOPS_MISMATCH) {
         report_print_diagnosis(out, problem, expected, got, verdict);
+        print_excuses(out, problem, got, verdict);
         report_print_case(out, problem);
     }
     fclose(out);

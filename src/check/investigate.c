@@ -70,9 +70,8 @@ static bool is_the_same(const struct investigation *investigation)
     const struct outcome *outcome = &investigation->outcome;
     const struct signature *wanted = &investigation->signature;
     const uint64_t cleared_by = investigation->failure->cleared_by;
-    if (cleared_by)
-        return outcome->excuses.set & cleared_by;
-    if (outcome->excuses.set & investigation->tally->suggested)
+    if (cleared_by ? !(outcome->excuses.set & cleared_by)
+                   : outcome->excuses.set & investigation->tally->suggested)
         return false;
     struct signature found = signature_of(wanted->op, outcome);
     /* A cause may show only on a small case. But if other failures have it, it may be theirs. */

@@ -194,7 +194,7 @@ refops_status assess(struct fixture *fixture, const struct request *request, boo
             /* Later runs have ordinary data, or inputs on which the kernel was right once. */
             outcome->is_extreme =
                 outcome->run == RUN_GUARDED && only_extremes(&verdict.outputs[output]);
-            outcome->excuses = find_excuses(problem, &fixture->got, &verdict);
+            outcome->excuses = find_excuses(problem, &fixture->got, &verdict, false);
         }
         /* Later runs that give the same bytes have nothing to add. */
         if (outcome->run == RUN_GUARDED)

@@ -106,8 +106,9 @@ bool passes_with(const struct problem *problem, const struct actual *got, uint64
     return passed;
 }
 
-/* How much is accepted at the elements that were worst: 0 if one value each. It is NaN if one of
- * them is still wrong, or is no longer judged; nearly every leniency ends there, at little cost. */
+/* How much is accepted at the elements that were worst: 0 if one value each. It is infinite if one
+ * is no longer judged, and NaN if one is still wrong; nearly every leniency ends so, at little
+ * cost. */
 static double width_at_worst(const struct problem *lenient, const struct verdict *verdict)
 {
     double width = 0;
@@ -117,7 +118,7 @@ static double width_at_worst(const struct problem *lenient, const struct verdict
             const struct wrong_element *element = &output->worst[i];
             const struct range range =
                 problem_element(lenient, output->view->role, element->at, NULL).stored;
-            if (!range_accepts(range, element->got) || range_is_unjudged(range))
+            if (!range_accepts(range, element->got))
                 return NAN;
             if (!range_is_single(range))
                 width += fmax(range.hi - range.lo, DBL_MIN);
@@ -137,27 +138,58 @@ static bool is_plausible(const struct problem *problem, const struct leniency *l
     return leniency->key != KEY_ACC || has_type;
 }
 
+struct trial {
+    double width;
+    bool passes;
+};
+
+static struct trial try_leniency(const struct problem *problem, const struct actual *got,
+                                 const struct verdict *verdict, const struct leniencies *list,
+                                 int index)
+{
+    struct lenient lenient;
+    if (!is_plausible(problem, &list->all[index]) ||
+        !lenient_make(&lenient, problem, leniency_bit(index)))
+        return (struct trial){NAN, false};
+    struct trial trial = {width_at_worst(&lenient.problem, verdict), false};
+    trial.passes = !isnan(trial.width) && passes(&lenient.problem, got) &&
+                   !(list->all[index].widens &&
+                     (isinf(trial.width) || strength_weakness(&lenient.problem) != WEAK_NOT));
+    lenient_free(&lenient);
+    return trial;
+}
+
 struct excuses find_excuses(const struct problem *problem, const struct actual *got,
-                            const struct verdict *verdict)
+                            const struct verdict *verdict, bool only_sharp)
 {
     const struct leniencies list = leniencies_list();
+    struct trial trials[MAX_LENIENCIES];
+    bool explains[MAX_KEYS] = {false}; /* a value of the key gives the worst elements */
+    for (int i = 0; i < list.count; i++) {
+        trials[i] = only_sharp && list.all[i].widens
+                        ? (struct trial){NAN, false}
+                        : try_leniency(problem, got, verdict, &list, i);
+        explains[list.all[i].key] |= isfinite(trials[i].width);
+    }
+    /* So nan=any excuses a mixture of the other conventions, but not whatever a NaN gave. */
     struct excuses excuses = {0};
     double least = 0;
     for (int i = 0; i < list.count; i++) {
-        struct lenient lenient;
-        if (!is_plausible(problem, &list.all[i]) ||
-            !lenient_make(&lenient, problem, leniency_bit(i)))
+        if (!trials[i].passes || !explains[list.all[i].key])
             continue;
-        const double width = width_at_worst(&lenient.problem, verdict);
-        if (!isnan(width) && passes(&lenient.problem, got) &&
-            !(list.all[i].widens && strength_weakness(&lenient.problem) != WEAK_NOT)) {
-            if (!excuses.set || width < least) {
-                excuses.tightest = leniency_bit(i);
-                least = width;
-            }
-            excuses.set |= leniency_bit(i);
+        if (!excuses.set || trials[i].width < least) {
+            excuses.tightest = leniency_bit(i);
+            least = trials[i].width;
         }
-        lenient_free(&lenient);
+        excuses.set |= leniency_bit(i);
     }
     return excuses;
+}
+
+void print_excuses(FILE *out, const struct problem *problem, const struct actual *got,
+                   const struct verdict *verdict)
+{
+    const uint64_t set = verdict->bits ? 0 : find_excuses(problem, got, verdict, true).set;
+    if (set)
+        fprintf(out, "  accepted under: %s\n", leniencies_text(set, " or ").text);
 }

@@ -6,6 +6,8 @@
 #include "case/keys.h"
 #include "verify/expected.h"
 
+#include <stdio.h>
+
 /* A leniency is one value of one key that `allow` may set. A set of them has a bit for each. */
 enum { MAX_LENIENCIES = 64 };
 
@@ -37,8 +39,12 @@ struct excuses {
     uint64_t tightest; /* the one that accepts the least */
 };
 
-/* `verdict` is the one that failed. */
+/* `verdict` is the one that failed. `only_sharp` leaves out those that widen. */
 struct excuses find_excuses(const struct problem *problem, const struct actual *got,
-                            const struct verdict *verdict);
+                            const struct verdict *verdict, bool only_sharp);
+
+/* A line with the sharp ones, if there are any. One result is too little to suggest the others. */
+void print_excuses(FILE *out, const struct problem *problem, const struct actual *got,
+                   const struct verdict *verdict);
 
 #endif

@@ -64,6 +64,13 @@ static bool broadcasts(const struct sketch *sketch)
     return shape_count(&sketch->a) > shape_count(&sketch->b);
 }
 
+/* Two faults: shrinking one side of the padding alone would lead from the first to the second. */
+static bool strided_or_lopsided(const struct sketch *sketch)
+{
+    const refops_axis *axis = &sketch->kernel.axis[2];
+    return (axis->stride > 1 && axis->pad_begin > 1) || axis->pad_begin != axis->pad_end;
+}
+
 #define LARGE                                                                                      \
     "conv src=3x20x37x12 filter=18x3x3x2 bias=auto residual=auto layout=nhwc stride=2x1 pad=1 "    \
     "groups=6 act=tanh dtype=f16 data=wide seed=5 operands=bf16"
@@ -84,6 +91,8 @@ static const struct {
     {"conv src=2x4x6x6x4 filter=2x3x2x3x3x4x4 layout=nchw4c filter_layout=goihw4i4o",
      "conv layout=nchw4c filter_layout=goihw4i4o", always,
      "conv src=1x1x1x1x4 filter=1x1x1x1x1x4x4 layout=nchw4c filter_layout=goihw4i4o", 20},
+    {"conv src=2x3x9 filter=2x3x3 stride=2 pad=2", NULL, strided_or_lopsided,
+     "conv src=1x1x1 filter=1x1x3 stride=2 pad=2", 4},
     {"elemwise a=5x6x7 b=6x1 fn=mul dtype=i8", NULL, broadcasts, "elemwise a=2 b=1 fn=mul", 3},
 };
 
