@@ -114,12 +114,14 @@ class _Runner:
                 return []
         return [f for f in excused if not self.fails(_without(f.case.line, "data"), word)]
 
-    def shrink(self, suite: Suite, failure: Failure, known: set[Signature], keys: list[str]) -> None:
+    def shrink(
+        self, suite: Suite, failure: Failure, known: set[Signature], keys: list[str]
+    ) -> None:
         wanted = Signature.of(failure)
 
         def is_alike(smaller: Failure) -> bool:
             found = Signature.of(smaller)
-            # A cause may show only on a small case. But if other failures have it, it may be theirs.
+            # A cause may show only on a small case, but one that others have may be theirs.
             if not wanted.detail and found not in known:
                 found = replace(found, detail="")
             cleared = set(keys) & set(excuses(smaller))

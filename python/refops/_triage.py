@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from textwrap import indent
 
@@ -86,7 +86,7 @@ def _features(case: Case) -> set[str]:
     """Shrinking adds none of these."""
     keys = written_keys(case)
     sizes = {"seed", "data", "stride", "pool_stride", "pad", "pad_end", "pool_pad", "pool_pad_end"}
-    features = keys.keys() - sizes
+    features = keys.keys() - sizes - {"mode", "pool_mode"}  # always written
     for name in sizes - {"seed", "data"}:
         plainest = 1 if name.endswith("stride") else 0
         if any(number > plainest for number in getattr(case, name, ())):
@@ -122,13 +122,13 @@ def make_groups(
 ) -> list[list[Failure]]:
     """Failures start out grouped by signature. Members that lack a feature of the shrunk case are
     then split off, and groups that shrink to one case are joined."""
-    waiting: dict[Hashable, tuple[float, list[Failure]]] = {}
+    waiting: dict[str | Signature, tuple[float, list[Failure]]] = {}
     for failure in failures:
         signature = Signature.of(failure)
         key = failure.cleared_by or signature
         waiting.setdefault(key, (_rank(failure, signature), []))[1].append(failure)
     queue = list(waiting.values())
-    groups: dict[Hashable, tuple[int, list[Failure]]] = {}
+    groups: dict[object, tuple[int, list[Failure]]] = {}
     while queue:
         queue.sort(key=lambda entry: entry[0])
         members = queue.pop(0)[1]
@@ -144,6 +144,6 @@ def make_groups(
             members = [m for m in members if id(m) not in split]
             if others:
                 queue.append((rank + 1.5, others))  # so that each kind of failure gets a shrink
-        key = (leader.cleared_by, type(leader.error), (leader.shrunk or leader).case.line)
-        groups.setdefault(key, (rank, []))[1].extend(members)
+        smallest = (leader.cleared_by, type(leader.error), (leader.shrunk or leader).case.line)
+        groups.setdefault(smallest, (rank, []))[1].extend(members)
     return [group for _, group in sorted(groups.values(), key=lambda entry: entry[0])]

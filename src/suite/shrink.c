@@ -208,12 +208,12 @@ static bool shrink_axes(struct search *search, size_t array, size_t twin, int64_
 }
 
 /* Padding can hold a filter that is larger than the image, and then neither can go alone. */
-static bool drop_padding(struct search *search, size_t offset)
+static bool drop_padding(struct search *search, size_t offset, int first, int last)
 {
     struct sketch sketch = search->best;
     struct sketch_window *window = (struct sketch_window *)((char *)&sketch + offset);
     window->padding = REFOPS_PAD_EXPLICIT;
-    for (int slot = first_slot(&sketch); slot < SLOT_COUNT; slot++) {
+    for (int slot = first; slot <= last; slot++) {
         refops_axis *axis = &window->axis[slot];
         axis->pad_begin = axis->pad_end = 0;
         axis->taps = min64(axis->taps, (sketch.size[slot] - 1) / axis->dilation + 1);
@@ -235,7 +235,9 @@ static bool shrink_window(struct search *search, size_t window)
     shrank |= shrink_axes(search, pad, pad_end, 0);
     shrank |= shrink_axes(search, pad, pad, 0);
     shrank |= shrink_axes(search, pad_end, pad_end, 0);
-    shrank |= drop_padding(search, window);
+    shrank |= drop_padding(search, window, first_slot(&search->best), SLOT_COUNT - 1);
+    for (int slot = first_slot(&search->best); slot < SLOT_COUNT; slot++)
+        shrank |= drop_padding(search, window, slot, slot);
     return shrank;
 }
 
