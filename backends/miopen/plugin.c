@@ -75,7 +75,7 @@ const refops_backend *refops_plugin_v1(void)
 {
     static const refops_backend backend = {.size = sizeof backend,
                                            .name = "miopen",
-                                           .allow = "nan=ignore ties=first",
+                                           .allow = "nan=ignore ties=first max_init=lowest",
                                            .user = &miopen,
                                            .algorithms = ALGORITHMS,
                                            .algorithm_count = COUNT_OF(ALGORITHMS),

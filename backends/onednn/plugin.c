@@ -103,7 +103,8 @@ static const refops_algorithm ALGORITHMS[] = {
               "conv_backward_filter" FLOAT_CONV),
     ALGORITHM("backward_filter_direct", conv_backward_filter, DIRECT, NULL,
               "conv_backward_filter" FLOAT_CONV),
-    ALGORITHM("pool_direct", pool_forward, DIRECT, NULL, POOL),
+    /* An 8-bit average is a product with a rounded 1/n, which moves ties either way. */
+    ALGORITHM("pool_direct", pool_forward, DIRECT, "round=nearest", POOL),
     ALGORITHM("pool_packed", pool_forward, PACKED, NULL, POOL),
     ALGORITHM("pool_backward_direct", pool_backward, DIRECT, NULL, POOL_BACKWARD),
     ALGORITHM("pool_backward_packed", pool_backward, PACKED, NULL, POOL_BACKWARD),
@@ -116,7 +117,7 @@ const refops_backend *refops_plugin_v1(void)
 {
     static const refops_backend backend = {.size = sizeof backend,
                                            .name = "onednn",
-                                           .allow = "nan=any",
+                                           .allow = "nan=any max_init=lowest",
                                            .algorithms = ALGORITHMS,
                                            .algorithm_count = COUNT_OF(ALGORITHMS),
                                            .open = open_engine,

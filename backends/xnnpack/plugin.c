@@ -136,12 +136,6 @@ static bool is_global(const refops_call *call)
     return true;
 }
 
-static const char *avg_pool_u8_usable(void *user, const refops_call *call)
-{
-    return is_global(call) ? "XNNPACK hands it to global pooling, which rounds ties to even"
-                           : pool_usable(user, call);
-}
-
 static const char *global_pool_usable(void *user, const refops_call *call)
 {
     (void)user;
@@ -203,9 +197,10 @@ static const refops_algorithm ALGORITHMS[] = {
               "index_dtype=u32" LAST),
     ALGORITHM("avg_pool_f32", avg_pool, pool_usable, NULL,
               "pool mode=avg_exclude_pad dilation=1 clamp=*" LAST "\npool" MEAN LAST),
-    ALGORITHM("avg_pool_u8", avg_pool, avg_pool_u8_usable, "round=away",
+    /* An 8-bit average rounds the distance from the zero point, so its ties go either way. */
+    ALGORITHM("avg_pool_u8", avg_pool, pool_usable, "round=nearest",
               "pool mode=avg ceil=0 dilation=1 clamp=* dtype=u8 src_zero=*" LAST),
-    ALGORITHM("global_avg_pool", global_avg_pool, global_pool_usable, NULL,
+    ALGORITHM("global_avg_pool", global_avg_pool, global_pool_usable, "round=nearest",
               GLOBAL " layout=channels_first\n" GLOBAL
                      " layout=channels_last dtype={f32,i8,u8} src_zero=*"),
     ALGORITHM("global_avg_pool_f16", global_avg_pool, global_pool_usable, "acc=f16",

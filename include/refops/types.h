@@ -108,8 +108,14 @@ typedef enum refops_ties {
     REFOPS_TIES_FIRST = 0,
     REFOPS_TIES_LAST,
     REFOPS_TIES_ALL,
-    REFOPS_TIES_ANY
+    REFOPS_TIES_ANY,
+    REFOPS_TIES_SPLIT /* equal maxima share the gradient evenly */
 } refops_ties;
+
+typedef enum refops_max_init {
+    REFOPS_MAX_INIT_INFINITY = 0, /* a maximum starts at -inf */
+    REFOPS_MAX_INIT_LOWEST        /* at the dtype's lowest finite value, and never gives less */
+} refops_max_init;
 
 typedef enum refops_nan { REFOPS_NAN_PROPAGATE = 0, REFOPS_NAN_IGNORE, REFOPS_NAN_ANY } refops_nan;
 
@@ -124,8 +130,9 @@ typedef enum refops_requant {
 typedef enum refops_round {
     REFOPS_ROUND_EVEN = 0,
     REFOPS_ROUND_AWAY,
-    REFOPS_ROUND_UP,  /* to nearest, ties toward +inf */
-    REFOPS_ROUND_ZERO /* truncation */
+    REFOPS_ROUND_UP,     /* to nearest, ties toward +inf */
+    REFOPS_ROUND_ZERO,   /* truncation */
+    REFOPS_ROUND_NEAREST /* as even, but a kernel's ties may go either way */
 } refops_round;
 
 typedef enum refops_math { REFOPS_MATH_EXACT = 0, REFOPS_MATH_SEQUENTIAL } refops_math;
@@ -136,7 +143,8 @@ typedef enum refops_operands {
     REFOPS_OPERANDS_FULL = 0,
     REFOPS_OPERANDS_TF32,
     REFOPS_OPERANDS_BF16,
-    REFOPS_OPERANDS_F16
+    REFOPS_OPERANDS_F16,
+    REFOPS_OPERANDS_TF32X3 /* each is the sum of two tf32 numbers, and a product of three */
 } refops_operands;
 
 typedef enum refops_transform {
@@ -194,7 +202,9 @@ typedef struct refops_pool_params {
     refops_ties ties;
     int32_t zero; /* the zero point of integer data, which padding stands for */
     refops_clamp clamp;
-    int64_t reserved[16];
+    refops_max_init max_init;
+    int divisor; /* of every average; 0: what `mode` counts */
+    int64_t reserved[15];
 } refops_pool_params;
 
 typedef struct refops_elemwise_params {

@@ -109,6 +109,7 @@ class Case:
     pool_dilation, pool_pad, pool_pad_end = _Attribute(_axes), _Attribute(_axes), _Attribute(_axes)
 
     groups = _Attribute(_integer)
+    divisor = _Attribute(_zero)  # 0 where the mode counts it
     flip, ceil, pool_ceil = _Attribute(_flag), _Attribute(_flag), _Attribute(_flag)
     dtype, layout, filter_layout = _Attribute(_word), _Attribute(_word), _Attribute(_word)
     act, fn = _Attribute(_word), _Attribute(_word)

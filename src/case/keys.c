@@ -171,6 +171,11 @@ const struct key_row KEYS[] = {
         .class = CLASS_ALLOWANCE, .fields = {OPTION(bound)}, .words = {.list = BOUND_NAMES}},
     {ROW("depth", VALUE_INTEGER, ALL, "0", "no term passes through more additions; 0 is any number"),
         .class = CLASS_ALLOWANCE, .fields = {OPTION(depth)}, .least = 0, .most = INT32_MAX},
+    {ROW("divisor", VALUE_INTEGER, OP_POOLS, "0", "of every average; 0 is what the mode counts"),
+        .class = CLASS_FEATURE, .fields = {POOL(divisor)}, FROM(0)},
+    {ROW("max_init", VALUE_WORD, OP_POOLS, "infinity",
+        "a maximum starts at -infinity, or at the lowest finite value"),
+        .class = CLASS_CONVENTION, .fields = {POOL(max_init)}, .words = {.list = MAX_INIT_NAMES}},
     /* New rows go here. */
 };
 
@@ -257,8 +262,10 @@ static refops_status foreign_key(enum key key, refops_op op, refops_error *error
 
 refops_status key_find(const char *name, refops_op op, enum key *key, refops_error *error)
 {
-    /* Only the pooling stage has these two, so their prefix is optional. */
-    if (op_is(op, FUSED) && (word_equals(name, "pool_ties") || word_equals(name, "pool_nan")))
+    /* Only the pooling stage has these, so their prefix is optional. */
+    if (op_is(op, FUSED) &&
+        (word_equals(name, "pool_ties") || word_equals(name, "pool_nan") ||
+         word_equals(name, "pool_divisor") || word_equals(name, "pool_max_init")))
         name += strlen("pool_");
     *key = key_named(name);
     if (*key < KEY_COUNT)

@@ -46,7 +46,7 @@ struct result convpool_element(const struct conv *conv, const struct pool *pool,
     const bool is_max = pool->params.mode == REFOPS_POOL_MAX;
     struct maximum maximum;
     struct staged_average average;
-    maximum_start(&maximum, &pool->numerics, pool->params.ties, trace);
+    pool_start_maximum(pool, &maximum, trace);
     staged_average_start(&average, &pool->numerics, trace);
 
     for (int64_t kd = 0; kd < d.taps; kd++) {

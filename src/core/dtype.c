@@ -6,6 +6,7 @@
 
 const struct format FORMAT_F32 = {"f32", 24, -126, 0x1p-23, 0x1p-149, 0x1p-126, 0x1.fffffep127};
 const struct format FORMAT_TF32 = {"tf32", 11, -126, 0x1p-10, 0x1p-136, 0x1p-126, 0x1.ffcp127};
+const struct format FORMAT_TF32X3 = {"tf32x3", 22, -103, 0x1p-21, 0x1p-124, 0x1p-103, 0x1.ffcp127};
 const struct format FORMAT_F16 = {"f16", 11, -14, 0x1p-10, 0x1p-24, 0x1p-14, 65504};
 const struct format FORMAT_BF16 = {"bf16", 8, -126, 0x1p-7, 0x1p-133, 0x1p-126, 0x1.fep127};
 

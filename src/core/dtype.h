@@ -17,6 +17,9 @@ struct format {
 
 extern const struct format FORMAT_F32, FORMAT_TF32, FORMAT_F16, FORMAT_BF16;
 
+/* The sum of two tf32 numbers. Below 2^-103 the lower of them may be subnormal. */
+extern const struct format FORMAT_TF32X3;
+
 enum storage {
     STORED_SIGNED, /* two's complement */
     STORED_UNSIGNED,

@@ -6,14 +6,15 @@
 
 const char *const MODE_NAMES[] = {"max", "avg", "avg_exclude_pad", NULL};
 const char *const INDEX_NAMES[] = {"none", "image", "window", NULL};
-const char *const TIES_NAMES[] = {"first", "last", "all", "any", NULL};
+const char *const TIES_NAMES[] = {"first", "last", "all", "any", "split", NULL};
+const char *const MAX_INIT_NAMES[] = {"infinity", "lowest", NULL};
 const char *const NAN_NAMES[] = {"propagate", "ignore", "any", NULL};
 const char *const REQUANT_NAMES[] = {"float",        "fixed",        "exact",
                                      "fixed_single", "fixed_double", NULL};
-const char *const ROUND_NAMES[] = {"even", "away", "up", "zero", NULL};
+const char *const ROUND_NAMES[] = {"even", "away", "up", "zero", "nearest", NULL};
 const char *const MATH_NAMES[] = {"exact", "sequential", NULL};
 const char *const ACC_NAMES[] = {"f32", "f16", "bf16", NULL};
-const char *const OPERANDS_NAMES[] = {"full", "tf32", "bf16", "f16", NULL};
+const char *const OPERANDS_NAMES[] = {"full", "tf32", "bf16", "f16", "tf32x3", NULL};
 const char *const TRANSFORM_NAMES[] = {"none", "winograd2", "winograd4", "any", NULL};
 const char *const BOUND_NAMES[] = {"likely", "proven", NULL};
 

@@ -8,6 +8,7 @@
 extern const char *const MODE_NAMES[];
 extern const char *const INDEX_NAMES[];
 extern const char *const TIES_NAMES[];
+extern const char *const MAX_INIT_NAMES[];
 extern const char *const NAN_NAMES[];
 extern const char *const REQUANT_NAMES[];
 extern const char *const ROUND_NAMES[];

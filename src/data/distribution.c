@@ -151,6 +151,8 @@ static void make_wide(struct distribution *distribution, const struct sums *sums
     int64_t bits = min64(precision_of(sums->first), precision_of(sums->second));
     if (problem->numerics.operands)
         bits = min64(bits, problem->numerics.operands->precision);
+    if (problem->numerics.operands == &FORMAT_TF32X3) /* its high parts may add up to more */
+        bits = min64(bits, FORMAT_TF32X3.precision - sums->addends);
     if (problem->op->convolves) {
         bits = min64(bits, sums->acc_bits - 1 - sums->addends);
         distribution->three_taps = part == PART_SECOND;
@@ -163,8 +165,9 @@ static void make_wide(struct distribution *distribution, const struct sums *sums
     } else if (problem->op->id == REFOPS_POOL_BACKWARD ||
                (problem->op->pools && problem->pool.params.mode != REFOPS_POOL_MAX)) {
         /* A gradient's terms may have different divisors, up to the whole window. */
-        const bool mixes_divisors =
-            problem->op->id == REFOPS_POOL_BACKWARD && problem->pool.params.mode != REFOPS_POOL_MAX;
+        const bool mixes_divisors = problem->op->id == REFOPS_POOL_BACKWARD &&
+                                    (problem->pool.params.mode != REFOPS_POOL_MAX ||
+                                     problem->pool.params.ties == REFOPS_TIES_SPLIT);
         const int headroom = bits_to_count(sums->products) * (mixes_divisors ? 2 : 1);
         bits = min64(bits, sums->acc_bits - headroom);
     }

@@ -46,7 +46,9 @@ static void tell_divisor(const struct stages *stages)
     const struct pool *pool = &stages->story->problem->pool;
     const int64_t divisor = stages->facts.largest_divisor;
     const char *counted = "every tap of the window, padding included";
-    if (pool->params.mode == REFOPS_POOL_AVG_EXCLUDE_PAD)
+    if (pool->params.divisor)
+        counted = "the `divisor` key, whatever the window holds";
+    else if (pool->params.mode == REFOPS_POOL_AVG_EXCLUDE_PAD)
         counted = "the taps in the image";
     else if (divisor < pool_window_taps(pool))
         counted = "the taps in the image or its padding, but not those that ceil=1 puts past it";
@@ -141,7 +143,7 @@ static void tell_requantised(const struct stages *stages, struct result result)
                    fn_is_inexact(params->act) ? " The activation has its own allowance." : "");
     else if (range_is_single(result.stored))
         write_line(writer, "Integers add exactly, and each step after that has one right answer.");
-    else
+    else if (fn_is_inexact(params->act))
         write_line(writer, "The activation's allowance spans a rounding boundary.");
 }
 
@@ -162,6 +164,9 @@ static void tell_maximum(const struct stages *stages, struct result result)
     if (isnan(result.value) || isnan(stages->x.value))
         write_line(writer, "Under nan=%s a NaN counts as %s.", NAN_NAMES[problem->numerics.nan],
                    isnan(result.value) ? "the greatest" : "-inf");
+    if (problem->pool.params.max_init == REFOPS_MAX_INIT_LOWEST && !stages->type->is_integer)
+        write_line(writer, "Under max_init=lowest anything below %s counts as that.",
+                   typed_text(stages->type, stages->type->lowest).text);
     if (problem->op->convolves)
         write_line(
             writer,
@@ -271,6 +276,9 @@ void tell_stage(struct stages *stages, const struct event *event)
         write_line(stages->story->writer,
                    "Its terms may lie anywhere in their own intervals, so it reaches "
                    "from the mean of the low ends to the mean of the high ends, and E beyond.");
+    if (stages->story->problem->numerics.any_tie && stages->type->format != &FORMAT_F32 &&
+        !range_is_single(result.stored))
+        write_line(stages->story->writer, "Under round=nearest a tie may go either way.");
     write_line(stages->story->writer, "So a kernel may give %s.",
                range_text(stages->type, result.stored).text);
     stages->last = result;

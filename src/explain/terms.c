@@ -135,7 +135,8 @@ static void add_gradient(struct text *row, const struct problem *problem, const 
     const struct operand *x = &event->x;
     add_operand(row, problem, x, false);
     if (event->kind == EVENT_QUOTIENT) {
-        text_add(row, "\t%" PRId64 "\t%s", event->divisor,
+        const bool is_share = problem->pool.params.mode == REFOPS_POOL_MAX;
+        text_add(row, "\t%s%" PRId64 "\t%s", is_share ? "this is 1 of " : "", event->divisor,
                  double_text(x->value / (double)event->divisor).text);
         return;
     }

@@ -2,6 +2,7 @@
 
 #include "core/names.h"
 #include "numeric/interval.h"
+#include "numeric/margins.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -21,6 +22,9 @@ static struct text why_inexact(const struct numerics *numerics, const struct sum
                        facts->operand_error);
     if (facts->inexact_divisor)
         return text_of("a divisor is no power of two, which counts as 3 more terms");
+    if (facts->alignment >= 2 / ALIGNMENT_EPS * facts->unit)
+        return text_of("a subnormal factor lets a matrix unit align the terms to A = %.4g",
+                       facts->alignment);
     if (facts->unit < bound->tiny)
         return text_of("a term has bits below the least number of %s", numerics->acc->name);
     if (fmax(bound->magnitude, facts->undivided) > numerics->acc->largest)
@@ -47,10 +51,19 @@ static void tell_error(struct writer *writer, const struct numerics *numerics,
                    power_text(facts->unit).text, numerics->acc->precision, numerics->acc->name);
     } else {
         write_line(writer, "Partial sums may round: %s.", why_inexact(numerics, facts, bound).text);
+        if (numerics->operands == &FORMAT_TF32X3)
+            write_line(writer, "Under operands=tf32x3, n and M count the three parts of a product, "
+                               "and D the fourth, which is dropped.");
+        if (bound->cut != 0)
+            write_line(writer,
+                       "A matrix unit may cut each term at 2^%d A, where A = %.4g: H = n 2^%d (A - "
+                       "M) = %.4g.",
+                       ilogb(ALIGNMENT_EPS), facts->alignment, ilogb(ALIGNMENT_EPS), bound->cut);
         write_line(writer, "In any order%s they stay within E of S, where eps = %s and tiny = %s:",
                    numerics->depth ? text_of(" of depth k = %" PRId64, numerics->depth).text : "",
                    power_text(numerics->acc->eps).text, power_text(bound->tiny).text);
-        write_line(writer, "E = %s%s + 2 n tiny = %.4g%s", facts->operand_error != 0 ? "D + " : "",
+        write_line(writer, "E = %s%s%s + 2 n tiny = %.4g%s",
+                   facts->operand_error != 0 ? "D + " : "", bound->cut != 0 ? "H + " : "",
                    numerics->depth
                        ? "min((n + 1) eps M (1 + n eps), (k + 1) eps (1 + k eps) sum |t|)"
                        : "(n + 1) eps M (1 + n eps)",
@@ -59,6 +72,15 @@ static void tell_error(struct writer *writer, const struct numerics *numerics,
                        ? text_of(", with n = %" PRId64 " for the division", bound->terms).text
                        : "");
     }
+}
+
+static const char *early_store_text(const struct sum_facts *facts)
+{
+    if (facts->residual == 0)
+        return facts->bias != 0 ? ", and before or after it adds the bias" : "";
+    return facts->bias != 0
+               ? ", and before or after it adds the bias and the residual, in either order"
+               : ", and before or after it adds the residual";
 }
 
 void tell_width(const struct story *story, const struct dtype *type, const struct sum_facts *facts)
@@ -83,7 +105,7 @@ void tell_width(const struct story *story, const struct dtype *type, const struc
                        numerics->acc->name);
         else if (type->format != &FORMAT_F32)
             write_line(writer, "A kernel may narrow to %s directly or through f32%s.", type->name,
-                       facts->bias != 0 ? ", and before or after it adds the bias" : "");
+                       early_store_text(facts));
         if (numerics->ftz)
             write_line(writer, "Under ftz=1 a subnormal result may become 0.");
     }

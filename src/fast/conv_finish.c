@@ -79,11 +79,12 @@ static struct sum_rows known_rows(const struct conv_worker *worker, int row)
     return rows;
 }
 
-/* Below this size, ftz may drop an addend. */
-static double flush_limit(const struct conv_plan *plan, const struct view *addend)
+/* dx of a bias or a residual, if intervals are wanted. */
+static double addend_error(const struct conv_plan *plan, const struct view *addend, double x)
 {
-    const bool flushes = plan->intervals && plan->conv->numerics.ftz && view_present(addend);
-    return flushes ? addend->type->format->least_normal : 0;
+    if (!plan->intervals || !view_present(addend))
+        return 0;
+    return operand_error(&plan->conv->numerics, &(struct operand){.value = x, .view = addend});
 }
 
 /* False if nothing is in doubt. */
@@ -97,16 +98,18 @@ static bool finish_float_row(struct conv_worker *worker, const struct row *row)
     }
     if (worker->transform_errors)
         find_transform_errors(worker, row);
-    const struct sums sums = {
-        .rows = known_rows(worker, row->number),
-        .bounds = worker->bounds[row->number],
-        .depth = plan->depth,
-        .most_terms = plan->terms + 2,
-        .bias = row->bias,
-        .bias_error = fabs(row->bias) < flush_limit(plan, &conv->bias) ? fabs(row->bias) : 0,
-        .residuals = row->residuals,
-        .flush_residuals_below = flush_limit(plan, &conv->residual),
-        .transform_errors = worker->transform_errors};
+    const struct sums sums = {.rows = known_rows(worker, row->number),
+                              .bounds = worker->bounds[row->number],
+                              .depth = plan->depth,
+                              .most_terms = plan->terms + 2,
+                              .bias = row->bias,
+                              .bias_error = addend_error(plan, &conv->bias, row->bias),
+                              .residuals = row->residuals,
+                              .residual_reading = plan->intervals && row->residuals
+                                                      ? reading_of(&conv->numerics, &conv->residual)
+                                                      : (struct reading){0},
+                              .alignment = worker->tile.alignment,
+                              .transform_errors = worker->transform_errors};
     const refops_fn act = conv->params.act;
     const struct narrowing how = {&conv->numerics, plan->output->type, plan->work->carry};
     const struct narrowing early = {how.numerics, how.type, how.carry || fn_is_inexact(act)};
@@ -182,14 +185,19 @@ static bool settle_not_finite(const struct conv_worker *worker, const struct row
     const double size =
         2 * (worker->bounds[row->number].size + (isfinite(row->bias) ? fabs(row->bias) : 0) +
              (isfinite(residual) ? fabs(residual) : 0));
+    const double addend_errors = addend_error(plan, &plan->conv->bias, row->bias) +
+                                 addend_error(plan, &plan->conv->residual, residual);
     const struct sum_facts most = {
         .has_nan = isnan(total),
         .has_plus_inf = total > 0,
         .has_minus_inf = total < 0,
         .bias = row->bias,
+        .residual = residual,
+        .alignment = worker->tile.alignment,
         .positive = size,
         .negative = size,
-        .operand_error = plan->needs_errors ? 3 * size : 0, /* dx <= |x|, as nothing is fragile */
+        /* dx <= |x| in a product, as nothing is fragile. */
+        .operand_error = (plan->needs_errors ? 3 * size : 0) + addend_errors,
         .terms = (int64_t)plan->terms + 2,
         .transform_error = conv_transform_error(plan->conv, at, fabs(row->bias) + fabs(residual))};
     if (isinf(total) && plan->intervals &&

@@ -191,6 +191,23 @@ static bool bound_rows(struct conv_worker *worker, const struct block *block,
     return in_floats;
 }
 
+/* After bound_rows. Any operand might be subnormal, and none is read as more than twice its size or
+ * the least normal number. */
+static void bound_alignment(struct conv_worker *worker, const struct block *block,
+                            struct operands operands)
+{
+    const struct conv_plan *plan = worker->plan;
+    const double x_normal = matrix_least_normal(&plan->conv->numerics, plan->image->type);
+    const double w_normal = matrix_least_normal(&plan->conv->numerics, plan->left->type);
+    if (!plan->intervals || (x_normal == 0 && w_normal == 0))
+        return;
+    const double x = plan->kernels->survey(worker->largest, block->left_cells, false).largest;
+    const double w =
+        plan->kernels->survey(operands.left, worker->tile.rows * plan->left_pitch, false).largest;
+    const double most = 4 * fmax(x_normal * fmax(w, w_normal), fmax(x, x_normal) * w_normal);
+    worker->tile.alignment = fmax(worker->tile.alignment, most);
+}
+
 /* Twice as many floats fit in a vector, which pays for packing them if each is used often. */
 static void add_totals(struct conv_worker *worker, const struct block *block,
                        struct operands operands, bool exact_in_floats)
@@ -308,6 +325,7 @@ static void add_group(struct conv_worker *worker, const struct block *block,
         add_products(worker, block, operands, worker->sums.totals, sum);
     } else if (facts & FACT_TOTALS) {
         const bool exact_in_floats = bound_rows(worker, block, operands, facts & FACT_UNIT_BOUNDS);
+        bound_alignment(worker, block, operands);
         add_totals(worker, block, operands, exact_in_floats);
         if (worker->plan->needs_errors)
             add_errors(worker, block, operands);

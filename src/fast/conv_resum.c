@@ -144,7 +144,8 @@ static bool may_be_flushed(const struct conv_worker *worker, int count)
            plan->kernels->survey(w, count, true).least < plan->left_reading.flush_below;
 }
 
-/* False if D is wanted and not 0: its roundings depend on the plain loop's order. */
+/* False if D is wanted and not 0, since its roundings depend on the plain loop's order; or if A,
+ * which is not found here, may be above M. */
 static bool sum_products(struct conv_worker *worker, const int64_t *at, struct sum *sum)
 {
     const struct conv_plan *plan = worker->plan;
@@ -169,7 +170,8 @@ static bool sum_products(struct conv_worker *worker, const int64_t *at, struct s
         wild_met += add_piece(worker, count, sum);
     }
     sum->facts.may_be_nan |= plan->wild_weights && wild_met < plan->wild_weights[at[AXIS_C]];
-    return true;
+    return sum->facts.terms == 0 ||
+           worker->tile.alignment <= fmax(exact_positive(&sum->exact), exact_negative(&sum->exact));
 }
 
 struct result conv_resum(struct conv_worker *worker, const int64_t *at)

@@ -60,6 +60,7 @@ struct conv_tile {
     struct tiling tiling;
     int columns;
     unsigned facts;
+    double alignment;   /* at least the A of each sum, if intervals are wanted */
     bool has_errors;    /* D is not 0 everywhere */
     bool counts_by_row; /* otherwise the rows of a group share theirs */
     bool fragile;       /* a kernel may read some operand as zero or infinite that is neither */

@@ -145,7 +145,7 @@ static struct result settle(const struct pool_worker *worker, const int64_t *at)
     const bool is_max = pool->params.mode == REFOPS_POOL_MAX;
     struct maximum maximum;
     struct staged_average average;
-    maximum_start(&maximum, &pool->numerics, pool->params.ties, NULL);
+    pool_start_maximum(pool, &maximum, NULL);
     staged_average_start(&average, &pool->numerics, NULL);
 
     const struct shape taps = {3, {pool->d.taps, pool->h.taps, pool->w.taps}};

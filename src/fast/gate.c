@@ -82,6 +82,8 @@ static bool knows_pool(const struct problem *problem)
 {
     const struct pool *pool = &problem->pool;
     const refops_pool_params *params = &pool->params;
+    const bool takes_lowest = params->mode != REFOPS_POOL_MAX ||
+                              (problem->op->id == REFOPS_POOL && !params->index);
     return problem->options.math == REFOPS_MATH_EXACT &&
            among(params->mode, BIT(REFOPS_POOL_MAX) | BIT(REFOPS_POOL_AVG) |
                                BIT(REFOPS_POOL_AVG_EXCLUDE_PAD)) &&
@@ -90,7 +92,9 @@ static bool knows_pool(const struct problem *problem)
            among(params->ties, BIT(REFOPS_TIES_FIRST) | BIT(REFOPS_TIES_LAST) |
                                BIT(REFOPS_TIES_ALL) | BIT(REFOPS_TIES_ANY)) &&
            knows_padding(&pool->d) && knows_padding(&pool->h) && knows_padding(&pool->w) &&
-           ENDS_WITH(params, clamp);
+           among(params->max_init, BIT(REFOPS_MAX_INIT_INFINITY) |
+                                   (takes_lowest ? BIT(REFOPS_MAX_INIT_LOWEST) : 0)) &&
+           params->divisor < 1 << 19 && ENDS_WITH(params, divisor);
 }
 
 static bool knows_convpool(const struct problem *problem)

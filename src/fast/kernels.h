@@ -97,7 +97,8 @@ struct sums {
     double bias;
     double bias_error;       /* what it adds to D */
     const double *residuals; /* may be NULL, like the next two */
-    double flush_residuals_below;
+    struct reading residual_reading;
+    double alignment; /* at least the A of each sum */
     const double *transform_errors;
     const double *divisors; /* of averages; below 2^19, or NaN */
 };

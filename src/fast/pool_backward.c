@@ -79,6 +79,8 @@ static double common_divisor_term(const struct pool_plan *plan, int axis, int64_
     /* So far in, every window over the pixel is whole. If there is none, any divisor will do. */
     const refops_axis *geometry = pool_axis(plan->pool, axis);
     const int64_t reach = (geometry->taps - 1) * geometry->dilation;
+    if (plan->pool->params.divisor)
+        return pool_divisor_term(plan, axis, 0);
     if (coordinate >= reach && coordinate + reach < geometry->input)
         return (double)geometry->taps;
 

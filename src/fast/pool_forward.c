@@ -36,6 +36,8 @@ static void finish_maximum(struct pool_worker *worker, const struct result_row *
     const struct narrowing how = pool_narrowing(plan, &pool->dst);
     memcpy(results->value, worker->rows[0], (size_t)plan->out_pitch * sizeof(double));
     plan->kernels->read(&reading, results);
+    if (pool->params.max_init == REFOPS_MAX_INIT_LOWEST && !pool->src.type->is_integer)
+        plan->kernels->clamp(pool->src.type->lowest, INFINITY, -0.0, results);
     if (pool->dst.type != pool->src.type || !reading_is_exact(&reading))
         plan->kernels->narrow(&how, results);
     stage_clamp(plan->kernels, &pool->params.clamp, results);

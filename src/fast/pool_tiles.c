@@ -54,6 +54,8 @@ double pool_pixels_term(const struct pool_plan *plan, int axis, int64_t coordina
 double pool_divisor_term(const struct pool_plan *plan, int axis, int64_t coordinate)
 {
     const refops_axis *geometry = pool_axis(plan->pool, axis);
+    if (plan->pool->params.divisor)
+        return axis == AXIS_W ? plan->pool->params.divisor : 1;
     if (plan->pool->params.mode == REFOPS_POOL_AVG_EXCLUDE_PAD || lies_inside(geometry, coordinate))
         return pool_pixels_term(plan, axis, coordinate);
     return (double)axis_taps_in_padded_image(geometry, coordinate);

@@ -86,6 +86,8 @@ void sketch_tidy(struct sketch *sketch)
         sketch->pool.index = REFOPS_INDEX_NONE;
         sketch->pool.ties = REFOPS_TIES_FIRST;
     }
+    if (sketch->pool.mode == REFOPS_POOL_MAX)
+        sketch->pool.divisor = 0;
     if (!sketch->pool.index || sketch->index_dtype == REFOPS_I64)
         sketch->index_dtype = 0;
     if (!sketch->bias)

@@ -20,7 +20,10 @@ static double rounding_error(const struct numerics *numerics, const struct sum_f
 /* In any order, fused or not, rounded or truncated, one addition loses at most
  * eps * M * (1 + n * eps), the products together 2 * eps * M, and underflow `tiny` a step:
  *
- *     E = D + (n + 1) * eps * M * (1 + n * eps) + 2 * n * tiny
+ *     E = D + H + (n + 1) * eps * M * (1 + n * eps) + 2 * n * tiny
+ *
+ * That covers an adder that aligns a block of terms to M or less. One that aligns them to A cuts
+ * up to 2^-23 * A from each, which is more by H = n * 2^-23 * max(A - M, 0) in all.
  *
  * tests/unit/oracle/test_interval.c sums in many orders and ways, and would catch a smaller E. */
 struct error_bound sum_error_bound(const struct numerics *numerics, const struct sum_facts *facts)
@@ -33,14 +36,16 @@ struct error_bound sum_error_bound(const struct numerics *numerics, const struct
         .tiny = numerics->ftz ? acc->least_normal : acc->least_subnormal,
     };
     const double m = bound.magnitude, n = (double)bound.terms;
+    bound.cut = n * ALIGNMENT_EPS * fmax(facts->alignment - m, 0);
 
     /* Every partial sum is a multiple of q below 2^p * q, and so a number of the format.
-     * At equality an adder that aligns its terms would drop a bit. */
+     * At equality an adder that aligns its terms would drop a bit, and likewise at A. */
     bound.collapses = d == 0 && !facts->inexact_divisor && facts->unit >= bound.tiny &&
-                      fmax(m, facts->undivided) <= acc->largest && m < 2 / acc->eps * facts->unit;
+                      fmax(m, facts->undivided) <= acc->largest && m < 2 / acc->eps * facts->unit &&
+                      facts->alignment < 2 / ALIGNMENT_EPS * facts->unit;
     if (!bound.collapses)
-        bound.error =
-            BOUND_SLACK * (d + rounding_error(numerics, facts, m, n) + 2 * n * bound.tiny);
+        bound.error = BOUND_SLACK *
+                      (d + bound.cut + rounding_error(numerics, facts, m, n) + 2 * n * bound.tiny);
 
     /* A kernel that may use a transform may also sum directly. */
     if (facts->transform_error > bound.error) {
@@ -60,6 +65,24 @@ static struct range around(double total, const struct sum_facts *facts, double e
     return range_between(total - facts->may_lose - error, total + facts->may_gain + error);
 }
 
+/* A sum that was stored as `early`, plus an addend that a kernel may misread by `error`. */
+static struct result add_late(const struct numerics *numerics, const struct dtype *type,
+                              struct range early, double addend, double error)
+{
+    return result_narrow(
+        numerics, type, 0,
+        range_between(add_to_odd(early.lo, addend - error), add_to_odd(early.hi, addend + error)));
+}
+
+static struct result with_ends_of(struct result result, struct result other)
+{
+    result.stored = range_join(result.stored, other.stored);
+    result.carried = range_join(result.carried, other.carried);
+    return result;
+}
+
+/* Many kernels store a 16-bit sum, and add the bias or the residual to that. With both they may
+ * take either last, and store before the other too. */
 static struct result finite_result(const struct numerics *numerics, const struct dtype *type,
                                    const struct sum_facts *facts, const struct error_bound *bound)
 {
@@ -68,15 +91,27 @@ static struct result finite_result(const struct numerics *numerics, const struct
 
     struct result result =
         result_narrow(numerics, type, facts->total, around(facts->total, facts, bound->error));
-    if (facts->bias != 0 && type->format != &FORMAT_F32) {
-        /* Many kernels store the 16-bit sum first, and add the bias to that. */
-        const struct range early =
-            narrow_range(numerics, type, around(facts->total_without_bias, facts, bound->error));
-        const struct result late = result_narrow(
-            numerics, type, facts->total,
-            range_between(add_to_odd(early.lo, facts->bias), add_to_odd(early.hi, facts->bias)));
-        result.stored = range_join(result.stored, late.stored);
-        result.carried = range_join(result.carried, late.carried);
+    if (type->format == &FORMAT_F32)
+        return result;
+
+    const struct {
+        double value, error, total_without;
+    } addends[] = {{facts->bias, facts->bias_error, facts->total_without_bias},
+                   {facts->residual, facts->residual_error, facts->total_without_residual}};
+    for (int last = 0, other = 1; last < 2; last++, other--) {
+        if (addends[last].value == 0)
+            continue;
+        struct range early =
+            narrow_range(numerics, type, around(addends[last].total_without, facts, bound->error));
+        if (addends[other].value != 0) {
+            const struct range bare = narrow_range(
+                numerics, type, around(facts->total_without_addends, facts, bound->error));
+            early = range_join(
+                early,
+                add_late(numerics, type, bare, addends[other].value, addends[other].error).carried);
+        }
+        result = with_ends_of(
+            result, add_late(numerics, type, early, addends[last].value, addends[last].error));
     }
     return result;
 }
@@ -88,7 +123,8 @@ static bool may_overflow_against(const struct numerics *numerics, const struct d
 {
     const double opposed = (infinity > 0 ? facts->negative : facts->positive) + bound->error;
     const double divisor = facts->largest_divisor ? (double)facts->largest_divisor : 1;
-    const bool stored_first = isinf(facts->bias) && opposed > type->format->largest;
+    const bool stored_first =
+        (isinf(facts->bias) || isinf(facts->residual)) && opposed > type->format->largest;
     return opposed * divisor > numerics->acc->largest || stored_first;
 }
 

@@ -1,6 +1,7 @@
 #include "numeric/likely.h"
 
 #include "numeric/interval.h"
+#include "numeric/margins.h"
 
 #include <math.h>
 #include <string.h>
@@ -59,6 +60,7 @@ static double lean(const struct terms *terms, double q, struct lean_bins *bins)
 
 /*     E1 = 4 eps sqrt(n + 2) M + B      holds in any order, if roundings are to nearest
  *     E2 = (n + 1) eps P (1 + n eps)    holds under any rounding, if no partial sum passes P
+ *          + n 2^-23 A
  *     E* = min(E, D + max(E1, E2) + 2 n tiny)
  *
  * tests/unit/oracle/test_own_data.c has right kernels that leave E* if B, P or either bound goes.
@@ -74,6 +76,7 @@ double likely_error(const struct numerics *numerics, const struct sum_facts *fac
     for (int halvings = 0; halvings < 4; halvings++)
         b = fmax(b, lean(terms, ldexp(format_ulp(numerics->acc, m), -halvings), bins));
     const double e1 = likely_steps(proven.terms) * eps * m + b;
-    const double e2 = (n + 1) * eps * largest_partial_sum(terms) * (1 + n * eps);
+    const double e2 = (n + 1) * eps * largest_partial_sum(terms) * (1 + n * eps) +
+                      n * ALIGNMENT_EPS * facts->alignment;
     return fmin(proven.error, facts->operand_error + fmax(e1, e2) + 2 * n * proven.tiny);
 }

@@ -9,6 +9,10 @@ static const double BOUND_SLACK = 1 + 0x1p-20;
 /* A division, a reciprocal or terms scaled beforehand cost no more than this many additions. */
 enum { DIVISION_STEPS = 3 };
 
+/* A matrix unit cuts the terms of a block to this part of the largest exponent among them, or less.
+ */
+static const double ALIGNMENT_EPS = 0x1p-23;
+
 /* How far a kernel's activation may be off, in eps of `acc`. The worst measured is 2.6. */
 static const double ACTIVATION_EPS = 4;
 

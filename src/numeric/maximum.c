@@ -6,14 +6,23 @@ void maximum_start(struct maximum *maximum, const struct numerics *numerics, ref
                    struct trace *trace)
 {
     *maximum = (struct maximum){.numerics = numerics, .trace = trace, .ties = ties, .position = -1};
-    maximum->value = -INFINITY;
+    maximum->value = maximum->lowest = -INFINITY;
     maximum->range = range_of(-INFINITY);
     maximum->first_at_least = -1;
 }
 
 static double as_compared(const struct maximum *maximum, double x)
 {
-    return isnan(x) && maximum->numerics->nan == REFOPS_NAN_IGNORE ? -INFINITY : x;
+    const bool is_ignored = isnan(x) && maximum->numerics->nan == REFOPS_NAN_IGNORE;
+    return is_ignored || x < maximum->lowest ? maximum->lowest : x;
+}
+
+static struct range range_as_compared(const struct maximum *maximum, struct range x)
+{
+    x = range_under_nan_rule(maximum->numerics, x);
+    if (!range_has_numbers(x) || range_is_unjudged(x))
+        return x;
+    return (struct range){as_compared(maximum, x.lo), as_compared(maximum, x.hi), x.nan};
 }
 
 /* NaN is above every number, and equal to itself. */
@@ -58,7 +67,7 @@ void maximum_add_range(struct maximum *maximum, struct operand x, struct range r
     bool wins = false;
     if (!x.padding) {
         wins = take_value(maximum, as_compared(maximum, x.value), position);
-        take_range(maximum, range_under_nan_rule(maximum->numerics, range), position);
+        take_range(maximum, range_as_compared(maximum, range), position);
     }
     if (maximum->trace)
         maximum->trace->record(maximum->trace,
@@ -78,8 +87,7 @@ bool maximum_may_choose(const struct maximum *maximum, struct operand x, int64_t
         return isnan(x.value) || maximum->numerics->nan == REFOPS_NAN_ANY;
 
     /* It may win if it does at its highest, with all the others at their lowest. */
-    const double highest =
-        range_under_nan_rule(maximum->numerics, operand_range(maximum->numerics, x)).hi;
+    const double highest = range_as_compared(maximum, operand_range(maximum->numerics, x)).hi;
     if (highest != maximum->range.lo)
         return highest > maximum->range.lo;
     if (maximum->ties == REFOPS_TIES_FIRST)
@@ -89,7 +97,7 @@ bool maximum_may_choose(const struct maximum *maximum, struct operand x, int64_t
 
 bool maximum_reaches(const struct maximum *maximum, struct operand x, int64_t position)
 {
-    if (maximum->ties == REFOPS_TIES_ALL) /* by comparison, so never a NaN */
+    if (ties_compare(maximum->ties)) /* by comparison, so never a NaN */
         return as_compared(maximum, x.value) == maximum->value;
     return position == maximum->position;
 }

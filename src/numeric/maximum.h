@@ -8,7 +8,8 @@ struct maximum {
     const struct numerics *numerics;
     struct trace *trace;
     refops_ties ties;
-    int64_t taps; /* seen so far, padding included: the next one's position in the window */
+    double lowest; /* anything less counts as this; -inf unless it is set after maximum_start */
+    int64_t taps;  /* seen so far, padding included: the next one's position in the window */
 
     double value;
     int64_t position; /* of the winner, row-major in the window; -1 before the first pixel */
@@ -17,6 +18,12 @@ struct maximum {
     int64_t first_at_least, last_at_least; /* the pixels that are surely range.lo or more */
     bool has_nan;                          /* and `nan` does not say to ignore it */
 };
+
+/* Whether the gradient goes to every pixel that equals the maximum, and not to a chosen one. */
+static inline bool ties_compare(refops_ties ties)
+{
+    return ties == REFOPS_TIES_ALL || ties == REFOPS_TIES_SPLIT;
+}
 
 void maximum_start(struct maximum *maximum, const struct numerics *numerics, refops_ties ties,
                    struct trace *trace);
@@ -32,7 +39,7 @@ void maximum_add_range(struct maximum *maximum, struct operand x, struct range r
 /* Whether a correct kernel may name it as the maximum. */
 bool maximum_may_choose(const struct maximum *maximum, struct operand x, int64_t position);
 
-/* Whether the reference sends it the gradient. */
+/* Whether the reference sends it the gradient, or a share of it. */
 bool maximum_reaches(const struct maximum *maximum, struct operand x, int64_t position);
 
 #endif

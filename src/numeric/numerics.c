@@ -10,7 +10,8 @@ refops_status numerics_resolve(struct numerics *numerics, const refops_options *
                                refops_error *error)
 {
     static const struct format *const ACC[] = {&FORMAT_F32, &FORMAT_F16, &FORMAT_BF16};
-    static const struct format *const OPERANDS[] = {NULL, &FORMAT_TF32, &FORMAT_BF16, &FORMAT_F16};
+    static const struct format *const OPERANDS[] = {NULL, &FORMAT_TF32, &FORMAT_BF16, &FORMAT_F16,
+                                                    &FORMAT_TF32X3};
 
     if (!reserved_is_zero(options->reserved, sizeof options->reserved))
         return reserved_error("options", error);
@@ -27,15 +28,17 @@ refops_status numerics_resolve(struct numerics *numerics, const refops_options *
     if (options->depth < 0)
         return bad_input(error, "depth: %d; it must be at least 1, or 0 for any", options->depth);
 
+    const bool any_tie = options->round == REFOPS_ROUND_NEAREST;
     *numerics = (struct numerics){
         .sequential = options->math == REFOPS_MATH_SEQUENTIAL,
-        .round = (enum rounding)options->round,
+        .round = any_tie ? TIES_TO_EVEN : (enum rounding)options->round,
         .nan = options->nan,
         .acc = ACC[options->acc],
         .proven_only = options->bound == REFOPS_BOUND_PROVEN,
     };
     if (!numerics->sequential) { /* which spells out every step, and leaves no such freedom */
         numerics->operands = OPERANDS[options->operands];
+        numerics->any_tie = any_tie;
         numerics->ftz = options->ftz != 0;
         numerics->transform = options->transform;
         numerics->depth = options->depth;
@@ -43,13 +46,25 @@ refops_status numerics_resolve(struct numerics *numerics, const refops_options *
     return REFOPS_OK;
 }
 
-double narrow(const struct numerics *numerics, const struct dtype *type, double x)
+static double narrow_by(enum rounding rule, const struct dtype *type, double x)
 {
     if (type->is_integer)
-        return fmin(fmax(round_to_integer(x, numerics->round), type->lowest), type->highest) + 0.0;
+        return fmin(fmax(round_to_integer(x, rule), type->lowest), type->highest) + 0.0;
     if (type->format == &FORMAT_F32)
         return (float)x;
-    return round_to_format(x, type->format, numerics->round);
+    return round_to_format(x, type->format, rule);
+}
+
+double narrow(const struct numerics *numerics, const struct dtype *type, double x)
+{
+    return narrow_by(numerics->round, type, x);
+}
+
+enum rounding end_rounding(const struct numerics *numerics, bool upper)
+{
+    if (!numerics->any_tie)
+        return numerics->round;
+    return upper ? TIES_UP : TIES_DOWN;
 }
 
 double narrow_to_acc(const struct numerics *numerics, double x)
@@ -64,13 +79,13 @@ struct range narrow_range(const struct numerics *numerics, const struct dtype *t
 {
     if (!range_has_numbers(real) || range_is_unjudged(real))
         return real;
-    struct range stored = {narrow(numerics, type, real.lo), narrow(numerics, type, real.hi),
-                           real.nan};
+    const enum rounding down = end_rounding(numerics, false), up = end_rounding(numerics, true);
+    struct range stored = {narrow_by(down, type, real.lo), narrow_by(up, type, real.hi), real.nan};
     if (type->is_integer)
         return stored;
     if (type->format != &FORMAT_F32) {
-        stored = range_with(stored, narrow(numerics, type, (float)real.lo));
-        stored = range_with(stored, narrow(numerics, type, (float)real.hi));
+        stored = range_with(stored, narrow_by(down, type, (float)real.lo));
+        stored = range_with(stored, narrow_by(up, type, (float)real.hi));
     }
     if (numerics->ftz) {
         /* The least normal too: some processors flush a result before they round it up to that. */
@@ -95,6 +110,22 @@ struct range operand_range(const struct numerics *numerics, struct operand opera
         least_normal = fmax(least_normal, numerics->operands->least_normal);
     }
     return numerics->ftz && fabs(x) < least_normal ? range_with(range, 0) : range;
+}
+
+double operand_error(const struct numerics *numerics, const struct operand *x)
+{
+    if (!numerics->operands && !numerics->ftz)
+        return 0;
+    const struct range range = operand_range(numerics, *x);
+    return isfinite(x->value) ? fmax(x->value - range.lo, range.hi - x->value) : 0;
+}
+
+double matrix_least_normal(const struct numerics *numerics, const struct dtype *type)
+{
+    if (type->is_integer)
+        return 0;
+    const double own = type->format == &FORMAT_F32 ? 0 : type->format->least_normal;
+    return numerics->operands ? fmax(own, numerics->operands->least_normal) : own;
 }
 
 struct result result_single(double value)

@@ -9,6 +9,7 @@
 struct numerics {
     bool sequential;
     enum rounding round;
+    bool any_tie; /* round=nearest: the reference's ties go to even, and a kernel's either way */
     refops_nan nan;
     const struct format *acc;
     const struct format *operands; /* NULL: full */
@@ -42,6 +43,9 @@ refops_status numerics_resolve(struct numerics *numerics, const refops_options *
 /* R(): rounds to the dtype. `round` applies to integers, which saturate, and to 16-bit floats. */
 double narrow(const struct numerics *numerics, const struct dtype *type, double x);
 
+/* How the low end of an interval rounds, or the high end. */
+enum rounding end_rounding(const struct numerics *numerics, bool upper);
+
 /* N(): one step of math=sequential, which rounds to f32 and then to `acc`. */
 double narrow_to_acc(const struct numerics *numerics, double x);
 
@@ -52,6 +56,13 @@ struct range narrow_range(const struct numerics *numerics, const struct dtype *t
 
 /* What a kernel may read instead of the operand, under `operands` and `ftz`. */
 struct range operand_range(const struct numerics *numerics, struct operand operand);
+
+/* dx: how far from its value a kernel may read a finite operand. */
+double operand_error(const struct numerics *numerics, const struct operand *x);
+
+/* The least normal number of the format in which a matrix unit would get the tensor's values.
+ * 0 for f32 and integers, which none multiplies. */
+double matrix_least_normal(const struct numerics *numerics, const struct dtype *type);
 
 /* A value that every correct kernel gives. */
 struct result result_single(double value);

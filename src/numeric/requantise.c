@@ -132,8 +132,8 @@ static struct result scale_fixed_point(const refops_quant *quant, int64_t channe
 
 static struct range round_range(const struct numerics *numerics, struct range real)
 {
-    return range_between(round_to_integer(real.lo, numerics->round),
-                         round_to_integer(real.hi, numerics->round));
+    return range_between(round_to_integer(real.lo, end_rounding(numerics, false)),
+                         round_to_integer(real.hi, end_rounding(numerics, true)));
 }
 
 /* act on an interval in output units, with the roundings of the scaling that follows it. */
@@ -181,6 +181,10 @@ static struct result scale_real(const struct numerics *numerics, const refops_qu
     trace_step(trace,
                fn_is_inexact(act) ? "y = round(act(v * dst_scale) / dst_scale)" : "y = round(v)",
                y.value);
+    if (numerics->any_tie)
+        y.stored =
+            range_between(round_scaled_sum(facts->total, scale, act, quant->dst_scale, TIES_DOWN),
+                          round_scaled_sum(facts->total, scale, act, quant->dst_scale, TIES_UP));
     if (quant->requant == REFOPS_REQUANT_EXACT)
         return y;
 

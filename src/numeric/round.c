@@ -18,6 +18,7 @@ static bool rounds_outward(enum rounding rule, bool negative, double whole, doub
     case TIES_TO_EVEN: return fraction > 0.5 || (fraction == 0.5 && fmod(whole, 2) == 1);
     case TIES_AWAY: return fraction >= 0.5;
     case TIES_UP: return fraction > 0.5 || (fraction == 0.5 && !negative);
+    case TIES_DOWN: return fraction > 0.5 || (fraction == 0.5 && negative);
     case DOWNWARD: return fraction > 0 && negative;
     case UPWARD: return fraction > 0 && !negative;
     case TOWARD_ZERO: break;

@@ -5,7 +5,7 @@
 #include "core/dtype.h"
 
 /* The first four are refops_round's. */
-enum rounding { TIES_TO_EVEN, TIES_AWAY, TIES_UP, TOWARD_ZERO, DOWNWARD, UPWARD };
+enum rounding { TIES_TO_EVEN, TIES_AWAY, TIES_UP, TOWARD_ZERO, DOWNWARD, UPWARD, TIES_DOWN };
 
 double round_to_integer(double x, enum rounding rule);
 

@@ -22,15 +22,6 @@ static void record(const struct sum *sum, struct event event)
     sum->trace->record(sum->trace, &event);
 }
 
-/* dx: how far from its value a kernel may read a finite operand. */
-static double uncertainty(const struct numerics *numerics, const struct operand *x)
-{
-    if (!numerics->operands && !numerics->ftz)
-        return 0;
-    const struct range range = operand_range(numerics, *x);
-    return isfinite(x->value) ? fmax(x->value - range.lo, range.hi - x->value) : 0;
-}
-
 /* Notes all but the total. Returns whether the term is finite, and so belongs in the total. */
 static bool count_term(struct sum_facts *facts, double term, double divisor)
 {
@@ -64,7 +55,7 @@ void sum_add(struct sum *sum, struct operand x)
 {
     if (!x.padding) {
         add_term(sum, x.value);
-        sum->facts.operand_error += uncertainty(sum->numerics, &x);
+        sum->facts.operand_error += operand_error(sum->numerics, &x);
     }
     if (sum->trace)
         record(sum, (struct event){.kind = EVENT_TERM, .x = x});
@@ -73,7 +64,7 @@ void sum_add(struct sum *sum, struct operand x)
 /* What `operands` and `ftz` may do to a product. */
 static void allow_for_operands(struct sum *sum, const struct operand *x, const struct operand *w)
 {
-    const double dx = uncertainty(sum->numerics, x), dw = uncertainty(sum->numerics, w);
+    const double dx = operand_error(sum->numerics, x), dw = operand_error(sum->numerics, w);
     const double x_size = fabs(x->value), w_size = fabs(w->value);
     if (dx == 0 && dw == 0)
         return;
@@ -88,12 +79,57 @@ static void allow_for_operands(struct sum *sum, const struct operand *x, const s
     }
 }
 
+/* The most that the low part of x can be, when it is split into two tf32 numbers. */
+static double low_part(const struct numerics *numerics, const struct operand *x)
+{
+    const double rest = fmax(x->value - round_to_format(x->value, &FORMAT_TF32, DOWNWARD),
+                             round_to_format(x->value, &FORMAT_TF32, UPWARD) - x->value);
+    return rest == 0 ? 0 : rest + operand_error(numerics, x);
+}
+
+/* tf32x3 reads x as hx + lx, and adds hx hw + hx lw + lx hw. So it drops lx lw, and has up to three
+ * terms for one, of either sign. As |hx| <= |x| + lx, their sizes add up to no more than
+ * (|x| + 2 lx)(|w| + 2 lw). An infinity has no low part but inf - inf. */
+static void allow_for_split(struct sum *sum, const struct operand *x, const struct operand *w)
+{
+    if (!isfinite(x->value * w->value)) {
+        sum->facts.may_be_nan = true;
+        return;
+    }
+    const double lx = low_part(sum->numerics, x), lw = low_part(sum->numerics, w);
+    if (x->value * w->value == 0 || isinf(lx + lw)) /* no term, or D is infinite already */
+        return;
+    const double growth = 2 * (fabs(x->value) * lw + lx * fabs(w->value)) + 4 * lx * lw;
+    sum->facts.operand_error += lx * lw;
+    sum->facts.terms += (lx != 0) + (lw != 0);
+    sum->untaken_positive += growth;
+    sum->untaken_negative += growth;
+}
+
+/* A matrix unit does not normalise a subnormal factor, so the product's exponent is that of the
+ * least normal number times the other factor. */
+static void note_alignment(struct sum *sum, const struct operand *x, const struct operand *w)
+{
+    const struct numerics *numerics = sum->numerics;
+    if (fabs(x->value) >= FORMAT_F16.least_normal && fabs(w->value) >= FORMAT_F16.least_normal)
+        return; /* normal in every format */
+    const double x_normal = x->view ? matrix_least_normal(numerics, x->view->type) : 0;
+    const double w_normal = w->view ? matrix_least_normal(numerics, w->view->type) : 0;
+    const double x_size = fabs(x->value), w_size = fabs(w->value);
+    if ((x_size >= x_normal && w_size >= w_normal) || x_size * w_size == 0 ||
+        !isfinite(x_size * w_size))
+        return;
+    sum->facts.alignment =
+        fmax(sum->facts.alignment, fmax(x_size + operand_error(numerics, x), x_normal) *
+                                       fmax(w_size + operand_error(numerics, w), w_normal));
+}
+
 void sum_add_product(struct sum *sum, struct operand x, struct operand w)
 {
     if (x.padding || w.padding) {
         /* Skipped here, but other kernels multiply by a zero. */
         const struct operand *other = x.padding ? &w : &x;
-        sum->facts.may_be_nan |= !isfinite(other->value + uncertainty(sum->numerics, other));
+        sum->facts.may_be_nan |= !isfinite(other->value + operand_error(sum->numerics, other));
     } else {
         const double product = x.value * w.value;
         add_term(sum, product);
@@ -101,6 +137,9 @@ void sum_add_product(struct sum *sum, struct operand x, struct operand w)
         if (fabs(product) >= 0x1p53 && isfinite(product))
             exact_add(&sum->exact, fma(x.value, w.value, -product));
         allow_for_operands(sum, &x, &w);
+        if (sum->numerics->operands == &FORMAT_TF32X3 && x.view && !x.view->type->is_integer)
+            allow_for_split(sum, &x, &w);
+        note_alignment(sum, &x, &w);
     }
     if (sum->trace)
         record(sum, (struct event){.kind = EVENT_PRODUCT, .x = x, .w = w});
@@ -113,7 +152,7 @@ void sum_add_quotient(struct sum *sum, struct operand x, int64_t divisor)
         exact_add_quotient(&sum->exact, &sum->rest, x.value, (uint32_t)divisor);
         *(x.value > 0 ? &sum->undivided_positive : &sum->undivided_negative) += fabs(x.value);
     }
-    facts->operand_error += uncertainty(sum->numerics, &x) / (double)divisor;
+    facts->operand_error += operand_error(sum->numerics, &x) / (double)divisor;
     facts->largest_divisor = max64(facts->largest_divisor, divisor);
     facts->inexact_divisor |= !is_power_of_two(divisor);
     run_on(sum, x.value / narrow_to_acc(sum->numerics, (double)divisor));
@@ -130,12 +169,34 @@ void sum_add_optional(struct sum *sum, struct operand x, bool taken)
         count_term(facts, x.value, 1);
         *(x.value > 0 ? &sum->untaken_positive : &sum->untaken_negative) += fabs(x.value);
     }
-    facts->operand_error += uncertainty(sum->numerics, &x);
+    facts->operand_error += operand_error(sum->numerics, &x);
     const bool other_choice_is_lower = (x.value > 0) == taken;
     *(other_choice_is_lower ? &facts->may_lose : &facts->may_gain) +=
         isfinite(x.value) ? fabs(x.value) : INFINITY;
     if (sum->trace)
         record(sum, (struct event){.kind = EVENT_OPTIONAL, .x = x, .taken = taken});
+}
+
+void sum_add_optional_share(struct sum *sum, struct operand x, int64_t divisor)
+{
+    struct sum_facts *facts = &sum->facts;
+    const double size = isfinite(x.value) ? fabs(x.value) : INFINITY;
+    const double share = divisor ? size / (double)divisor : 0;
+    const double rest = isfinite(size) ? size - share : INFINITY;
+    facts->may_lose += x.value > 0 ? share : rest;
+    facts->may_gain += x.value > 0 ? rest : share;
+    if (isfinite(size))
+        *(x.value > 0 ? &sum->untaken_positive : &sum->untaken_negative) += rest;
+    facts->operand_error += operand_error(sum->numerics, &x);
+    facts->inexact_divisor = true; /* a kernel's may be any */
+    if (divisor) {
+        sum_add_quotient(sum, x, divisor);
+        return;
+    }
+    facts->terms += x.value != 0;
+    facts->largest_divisor = max64(facts->largest_divisor, 1);
+    if (sum->trace)
+        record(sum, (struct event){.kind = EVENT_OPTIONAL, .x = x});
 }
 
 void sum_leave_out(const struct sum *sum, struct operand x)
@@ -144,40 +205,51 @@ void sum_leave_out(const struct sum *sum, struct operand x)
         record(sum, (struct event){.kind = EVENT_LEFT_OUT, .x = x});
 }
 
-/* A bias or residual is no operand of a multiplier, so only ftz can change it. */
-static bool count_addend(struct sum *sum, struct operand x)
+/* Returns its dx. sum_facts adds it to the total, since the sum without it is wanted too. */
+static double count_addend(struct sum *sum, struct operand x)
 {
-    const struct format *format = x.view->type->format;
-    if (sum->numerics->ftz && format && fabs(x.value) < format->least_normal)
-        sum->facts.operand_error += fabs(x.value);
-    return count_term(&sum->facts, x.value, 1);
+    const double dx = operand_error(sum->numerics, &x);
+    sum->facts.operand_error += dx;
+    count_term(&sum->facts, x.value, 1);
+    return dx;
 }
 
 void sum_add_bias(struct sum *sum, struct operand bias)
 {
-    count_addend(sum, bias);
-    sum->facts.bias = bias.value; /* sum_facts adds it, since S0 is wanted too */
+    sum->facts.bias = bias.value;
+    sum->facts.bias_error = count_addend(sum, bias);
     if (sum->trace)
         record(sum, (struct event){.kind = EVENT_BIAS, .x = bias});
 }
 
 void sum_add_residual(struct sum *sum, struct operand residual)
 {
-    if (count_addend(sum, residual))
-        exact_add(&sum->exact, residual.value);
     sum->facts.residual = residual.value;
+    sum->facts.residual_error = count_addend(sum, residual);
     if (sum->trace)
         record(sum, (struct event){.kind = EVENT_RESIDUAL, .x = residual});
+}
+
+/* Adds a finite addend to `exact`, whose value is `total`. Returns the new value. */
+static double total_with(const struct sum *sum, struct exact *exact, double total, double addend)
+{
+    if (addend == 0 || !isfinite(addend))
+        return total;
+    exact_add(exact, addend);
+    return exact_value(exact, &sum->rest, 1);
 }
 
 struct sum_facts sum_facts(const struct sum *sum)
 {
     struct sum_facts facts = sum->facts;
     struct exact exact = sum->exact;
-    facts.total = facts.total_without_bias = exact_value(&exact, &sum->rest, 1);
-    if (facts.bias != 0 && isfinite(facts.bias)) {
-        exact_add(&exact, facts.bias);
-        facts.total = exact_value(&exact, &sum->rest, 1);
+    const double bare = facts.total_without_addends = exact_value(&exact, &sum->rest, 1);
+    facts.total_without_bias = total_with(sum, &exact, bare, facts.residual);
+    facts.total = total_with(sum, &exact, facts.total_without_bias, facts.bias);
+    facts.total_without_residual = facts.total;
+    if (facts.residual != 0) {
+        struct exact other = sum->exact;
+        facts.total_without_residual = total_with(sum, &other, bare, facts.bias);
     }
     facts.positive = exact_positive(&exact) + sum->untaken_positive;
     facts.negative = exact_negative(&exact) + sum->untaken_negative;

@@ -12,12 +12,16 @@
 struct sum_facts {
     double total;              /* S, rounded to odd */
     double total_without_bias; /* S0, likewise */
+    double total_without_residual, total_without_addends;
     double bias;
-    double positive, negative; /* the sizes of the terms of each sign, added up */
-    double operand_error;      /* D, with rounding errors */
-    int64_t terms;             /* n: those that are not zero */
-    double unit;               /* q: the largest power of two that divides them all */
-    double running;            /* added one at a time in `acc`, without bias and residual */
+    double bias_error, residual_error; /* their dx, which D includes */
+    double positive, negative;         /* the sizes of the terms of each sign, added up */
+    double operand_error;              /* D, with rounding errors */
+    /* A: the largest |x w| with a subnormal factor, which counts as the least normal number. */
+    double alignment;
+    int64_t terms;  /* n: those that are not zero */
+    double unit;    /* q: the largest power of two that divides them all */
+    double running; /* added one at a time in `acc`, without bias and residual */
     double residual;
 
     bool has_nan, has_plus_inf, has_minus_inf;
@@ -41,7 +45,7 @@ struct sum {
     struct sum_facts facts;
     struct exact exact;
     struct fraction rest;
-    double untaken_positive, untaken_negative; /* optional terms that the reference leaves out */
+    double untaken_positive, untaken_negative; /* what a kernel may add beyond the reference */
     double undivided_positive, undivided_negative;
 };
 
@@ -54,6 +58,9 @@ void sum_add_quotient(struct sum *sum, struct operand x, int64_t divisor);
 
 /* A term that a legal kernel may include or leave out. `taken` is what the reference does. */
 void sum_add_optional(struct sum *sum, struct operand x, bool taken);
+
+/* x / divisor, or nothing if that is 0, where a legal kernel may add any part of x instead. */
+void sum_add_optional_share(struct sum *sum, struct operand x, int64_t divisor);
 
 /* A value that was looked at and is no term. Only the trace hears of it. */
 void sum_leave_out(const struct sum *sum, struct operand x);

@@ -1,5 +1,7 @@
 #include "pool/pool.h"
 
+#include <math.h>
+
 /* A window's gradient goes whole to its maximum. Where kernels may differ on which pixel that is,
  * the term is optional. */
 static void add_if_maximum(const struct pool *pool, struct sum *sum, struct operand gradient,
@@ -16,7 +18,36 @@ static void add_if_maximum(const struct pool *pool, struct sum *sum, struct oper
         sum_add_optional(sum, gradient, maximum_reaches(&maximum, pixel, position));
 }
 
-/* The same, where the forward pass saved which pixel it chose. */
+/* Under ties=split each of a window's k maxima gets gradient / k. Where kernels may differ on which
+ * pixels those are, any share is legal. */
+static void add_share(const struct pool *pool, struct sum *sum, struct operand gradient,
+                      int64_t position)
+{
+    const int64_t *window = gradient.at;
+    const struct maximum maximum = pool_find_maximum(pool, window, NULL);
+    int64_t equals = 0;
+    bool is_certain = true;
+    for (int64_t k = 0; k < maximum.taps; k++) {
+        const struct operand tap = pool_read_tap(pool, window, k);
+        equals += !tap.padding && maximum_reaches(&maximum, tap, k);
+        if (is_certain && maximum_may_choose(&maximum, tap, k))
+            is_certain = pool_must_reach(pool, window, &maximum, tap);
+    }
+    /* Kernels compute mask * gradient / k, which may be 0 * inf, or 0 / 0 if nothing is equal. */
+    sum->facts.may_be_nan |= !isfinite(gradient.value) || maximum.has_nan ||
+                             (!is_certain && maximum.value == maximum.lowest);
+
+    const struct operand pixel = pool_read_tap(pool, window, position);
+    if (!maximum_may_choose(&maximum, pixel, position))
+        sum_leave_out(sum, gradient);
+    else if (is_certain)
+        sum_add_quotient(sum, gradient, equals);
+    else
+        sum_add_optional_share(sum, gradient,
+                               maximum_reaches(&maximum, pixel, position) ? equals : 0);
+}
+
+/* As add_if_maximum, where the forward pass saved which pixel it chose. */
 static enum fault add_if_named(const struct pool *pool, struct sum *sum, struct operand gradient,
                                int64_t position)
 {
@@ -34,6 +65,7 @@ static enum fault add_if_named(const struct pool *pool, struct sum *sum, struct 
  *
  *     dst_grad[n, c, od, oh, ow] / divisor     for an average
  *     dst_grad[n, c, od, oh, ow]               for a maximum, if it is this pixel
+ *     dst_grad[n, c, od, oh, ow] / k           under ties=split, if it is one of k maxima
  *
  * On each axis, axis_output solves input = output * stride - pad + tap * dilation for the output.
  * The tap falls as the output rises, so counting taps down takes the outputs in row-major order. */
@@ -55,6 +87,8 @@ enum fault pool_backward_element(const struct pool *pool, struct sum *sum, int64
                 const int64_t position = (kd * h.taps + kh) * w.taps + kw; /* in its window */
                 if (pool->params.mode != REFOPS_POOL_MAX)
                     sum_add_quotient(sum, gradient, pool_divisor(pool, od, oh, ow));
+                else if (!view_present(&pool->index) && pool->params.ties == REFOPS_TIES_SPLIT)
+                    add_share(pool, sum, gradient, position);
                 else if (!view_present(&pool->index))
                     add_if_maximum(pool, sum, gradient, position);
                 else if (add_if_named(pool, sum, gradient, position) != FAULT_NONE)

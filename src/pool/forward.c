@@ -48,6 +48,8 @@ int64_t pool_pixels(const struct pool *pool, int64_t od, int64_t oh, int64_t ow)
 /* `avg` counts padding, but not what a ceil window overhangs beyond it. */
 int64_t pool_divisor(const struct pool *pool, int64_t od, int64_t oh, int64_t ow)
 {
+    if (pool->params.divisor)
+        return pool->params.divisor;
     if (pool->params.mode == REFOPS_POOL_AVG_EXCLUDE_PAD)
         return pool_pixels(pool, od, oh, ow);
     return axis_taps_in_padded_image(&pool->d, od) * axis_taps_in_padded_image(&pool->h, oh) *

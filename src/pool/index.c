@@ -8,11 +8,19 @@ int64_t pool_window_taps(const struct pool *pool)
     return pool->d.taps * pool->h.taps * pool->w.taps;
 }
 
+void pool_start_maximum(const struct pool *pool, struct maximum *maximum, struct trace *trace)
+{
+    const struct dtype *type = pool->src.type;
+    maximum_start(maximum, &pool->numerics, pool->params.ties, trace);
+    if (pool->params.max_init == REFOPS_MAX_INIT_LOWEST && !type->is_integer)
+        maximum->lowest = type->lowest;
+}
+
 struct maximum pool_find_maximum(const struct pool *pool, const int64_t *window,
                                  struct trace *trace)
 {
     struct maximum maximum;
-    maximum_start(&maximum, &pool->numerics, pool->params.ties, trace);
+    pool_start_maximum(pool, &maximum, trace);
     pool_max_element(pool, &maximum, window[0], window[1], window[2], window[3], window[4]);
     return maximum;
 }
@@ -116,9 +124,10 @@ bool pool_must_reach(const struct pool *pool, const int64_t *window, const struc
                      struct operand pixel)
 {
     const struct numerics *numerics = &pool->numerics;
-    if (pool->params.ties == REFOPS_TIES_ALL) {
-        /* Kernels of this kind compare with the maximum, and differ on whether NaN equals it. */
-        if (maximum->has_nan || isnan(pixel.value))
+    if (ties_compare(pool->params.ties)) {
+        /* Kernels of this kind compare with the maximum, and differ on whether NaN equals it,
+         * or a pixel below where it started. */
+        if (maximum->has_nan || isnan(pixel.value) || pixel.value < maximum->lowest)
             return false;
         if (operand_range(numerics, pixel).lo >= maximum->range.hi)
             return true;

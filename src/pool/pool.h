@@ -46,6 +46,7 @@ struct result pool_avg_finish(const struct pool *pool, const struct sum_facts *f
 /* index.c. A position counts a window's taps in row-major order, padding included; an index is a
  * position in the encoding that params.index names. `window` is an output's coordinates. */
 int64_t pool_window_taps(const struct pool *pool);
+void pool_start_maximum(const struct pool *pool, struct maximum *maximum, struct trace *trace);
 struct maximum pool_find_maximum(const struct pool *pool, const int64_t *window,
                                  struct trace *trace);
 struct operand pool_read_tap(const struct pool *pool, const int64_t *window, int64_t position);

@@ -14,8 +14,16 @@ static refops_status check_params(const refops_pool_params *params, refops_op op
         return reserved_error("pool", error);
     if (check_named("mode", (int)params->mode, (struct names){.list = MODE_NAMES}, error) ||
         check_named("index", (int)params->index, (struct names){.list = INDEX_NAMES}, error) ||
-        check_named("ties", (int)params->ties, (struct names){.list = TIES_NAMES}, error))
+        check_named("ties", (int)params->ties, (struct names){.list = TIES_NAMES}, error) ||
+        check_named("max_init", (int)params->max_init, (struct names){.list = MAX_INIT_NAMES},
+                    error))
         return REFOPS_BAD_INPUT;
+    if (params->divisor < 0)
+        return bad_input(error, "divisor: %d; it must be at least 1, or 0 for the mode's own",
+                         params->divisor);
+    if (params->divisor && params->mode == REFOPS_POOL_MAX)
+        return bad_input(error, "divisor: only an average has one; add %smode=avg",
+                         op == REFOPS_CONVPOOL ? "pool_" : "");
     if (params->window[0] == 0)
         return bad_input(error, "%s is missing; give the window's size, such as 3 or 2x3",
                          op == REFOPS_CONVPOOL ? "pool_window" : "window");
@@ -91,10 +99,26 @@ static int64_t divisor_bits(const refops_axis *axis)
     return min64(most * 8 / 5 + 1, 31 * min64(border_windows, axis->output));
 }
 
+/* At most how many windows hold one pixel. */
+static int64_t windows_on_pixel(const refops_axis *axis)
+{
+    const int64_t span = (axis->taps - 1) * axis->dilation + 1;
+    return min64(min64(axis->taps, axis->output), ceil_div(span, axis->stride));
+}
+
 static refops_status check_divisors(const struct pool *pool, refops_error *error)
 {
+    /* A window may have any number of maxima, up to its taps. */
+    const int64_t windows =
+        windows_on_pixel(&pool->d) * windows_on_pixel(&pool->h) * windows_on_pixel(&pool->w);
+    if (pool->params.mode == REFOPS_POOL_MAX && pool->params.ties == REFOPS_TIES_SPLIT &&
+        min64(pool_window_taps(pool) * 8 / 5 + 1, 31 * windows) > FRACTION_BITS)
+        return error_set(error, REFOPS_TOO_LARGE,
+                         "window: under ties=split its shares have too many different divisors for "
+                         "an exact gradient; the limit is 5000 taps, or 260 windows on one pixel");
+
     /* Under `avg` only an overhanging window's divisor differs. */
-    if (pool->params.mode != REFOPS_POOL_AVG_EXCLUDE_PAD ||
+    if (pool->params.mode != REFOPS_POOL_AVG_EXCLUDE_PAD || pool->params.divisor ||
         divisor_bits(&pool->d) + divisor_bits(&pool->h) + divisor_bits(&pool->w) <= FRACTION_BITS)
         return REFOPS_OK;
     return error_set(error, REFOPS_TOO_LARGE,

@@ -16,7 +16,8 @@ struct sum_facts pool_avg_facts(const struct pool *pool, struct sum *sum, const 
     if (!pool->dst.type->is_integer)
         return sum_average_facts(sum, divisor);
 
-    /* Integers average their stored values, and padding that counts holds the zero point. */
+    /* Integers average their stored values, and what else the divisor counts holds the zero point.
+     */
     const int64_t padding = divisor - pool_pixels(pool, at[AXIS_D], at[AXIS_H], at[AXIS_W]);
     if (padding != 0 && pool->params.zero != 0)
         sum_add_product(sum, (struct operand){.value = (double)padding},
@@ -34,8 +35,8 @@ struct result pool_avg_finish(const struct pool *pool, const struct sum_facts *f
     const struct numerics *numerics = &pool->numerics;
     if (!pool->dst.type->is_integer)
         return sum_result(numerics, pool->dst.type, facts);
-    return result_single(
-        narrow(numerics, pool->dst.type, numerics->sequential ? facts->running : facts->total));
+    const double mean = numerics->sequential ? facts->running : facts->total;
+    return result_narrow(numerics, pool->dst.type, mean, range_of(mean));
 }
 
 struct result pool_result(const struct pool *pool, const int64_t *at, struct trace *trace)

@@ -57,8 +57,9 @@ static double early_stores(const struct problem *problem, const struct sum_facts
 {
     if (problem_output(problem)->type->format == &FORMAT_F32)
         return 0;
-    const double products = facts->total_without_bias - facts->residual;
-    const double largest_part = fmax(fabs(facts->total_without_bias), fabs(products + facts->bias));
+    const double products = facts->total_without_addends;
+    const double largest_part =
+        fmax(fabs(facts->total_without_bias), fabs(facts->total_without_residual));
     const bool goes_on = fn_is_inexact(problem->conv.params.act) || problem->op->pools;
     return (facts->bias != 0 || facts->residual != 0 ? store_error(problem, products) : 0) +
            (facts->bias != 0 && facts->residual != 0 ? store_error(problem, largest_part) : 0) +
@@ -83,8 +84,12 @@ bool ballot_fill(struct ballot *ballot, struct probe *probe, const int64_t *at, 
         if (!probe_is_finite(probe))
             return false;
         const struct sum_facts *facts = &probe->facts;
+        /* No candidate describes what `operands` may do to an addend, or what tf32x3 drops. */
+        const bool splits = problem->numerics.operands == &FORMAT_TF32X3;
+        const double misread =
+            splits ? facts->operand_error : facts->bias_error + facts->residual_error;
         const double noise = 4 * FORMAT_F32.eps * fmax(facts->positive, facts->negative);
-        const double stores = early_stores(problem, facts);
+        const double stores = early_stores(problem, facts) + misread;
         double changes[CHANGES] = {[NOISE_UP] = noise,
                                    [NOISE_DOWN] = -noise,
                                    [STORES_UP] = stores,

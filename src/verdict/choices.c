@@ -19,7 +19,7 @@ bool choices_apply(const struct problem *problem)
 {
     const struct pool *pool = &problem->pool;
     return problem->op->id == REFOPS_POOL_BACKWARD && pool->params.mode == REFOPS_POOL_MAX &&
-           pool->params.ties != REFOPS_TIES_ALL && !view_present(&pool->index);
+           !ties_compare(pool->params.ties) && !view_present(&pool->index);
 }
 
 /* Under ties=first or last, only NaN or an allowance leaves a window a choice. */

@@ -110,6 +110,8 @@ static void read_parameters(struct resolved_call *out, const char *text, const s
                                  .ceil = (int)number(text, "ceil"),
                                  .index = listed(text, "index", INDEX_NAMES),
                                  .ties = listed(text, "ties", TIES_NAMES),
+                                 .max_init = listed(text, "max_init", MAX_INIT_NAMES),
+                                 .divisor = (int)number(text, "divisor"),
                                  .zero = op->convolves ? 0 : conv->quant.src_zero};
     read_axes(value_of(text, prefix, "window"), rank, pool->window);
     pool->padding = read_window(text, prefix, rank, pool->stride, pool->dilation, pool->pad_begin,
@@ -150,8 +152,15 @@ void layer_read(struct resolved_call *out, const char *text)
         if (shape)
             call_set_tensor(&out->call, role, &tensors[role]);
     }
-    if (value_of(text, "", "filter_dtype"))
-        tensors[ROLE_FILTER].dtype = word(text, "filter_dtype", dtypes);
+    const enum role typed[] = {ROLE_FILTER, ROLE_BIAS, ROLE_RESIDUAL, ROLE_DST};
+    for (size_t i = 0; i < sizeof typed / sizeof *typed; i++) {
+        char key[32];
+        snprintf(key, sizeof key, "%s_dtype", role_name(typed[i]));
+        if (!value_of(text, "", key))
+            continue;
+        tensors[typed[i]].dtype = word(text, key, dtypes);
+        call_set_tensor(&out->call, typed[i], &tensors[typed[i]]);
+    }
     if (value_of(text, "", "layout"))
         tensors[ROLE_SRC].layout =
             memcpy(out->layouts[ROLE_SRC], value_of(text, "", "layout"), LAYOUT_NAME_SIZE);

@@ -178,6 +178,9 @@ static void put_pooling(struct draft *draft, const char *prefix, int *sizes)
         put(draft, " %sceil=1", prefix);
     if (is_max)
         any_word(draft, "ties");
+    else
+        sometimes(draft, 4, "divisor", "1 3 8 1000 524287 2147483647");
+    sometimes_word(draft, 3, "max_init");
     if (is_max && draft->op == REFOPS_POOL && any_word(draft, "index") != REFOPS_INDEX_NONE)
         sometimes_dtype(draft, 2, "index_dtype");
     if (draft->op == REFOPS_POOL && draft->integers)
@@ -224,7 +227,7 @@ static void put_convolution(struct draft *draft, int batch, int *sizes)
         sometimes_dtype(draft, 4, "bias_dtype");
     }
     if (key_applies(KEY_RESIDUAL, draft->op))
-        sometimes(draft, 5, "residual", "auto");
+        sometimes(draft, 3, "residual", "auto");
     if (forward && draft->integers)
         put_quantisation(draft);
     else if (forward)

@@ -236,8 +236,23 @@ START_TEST(elemwise_in_place)
 }
 END_TEST
 
+/* A subnormal f16 pixel times 2^e aligns the terms to 2^(e - 14), from below M to far above it. */
+START_TEST(a_subnormal_factor_that_widens_the_interval)
+{
+    const double terms[CHANNELS] = {0x1p-24, _i & 1 ? 0x1.08p-14 : 0x1p-14, _i & 2 ? 1 : 0};
+    struct case_data data;
+    load_weighted_sums(&data, "dtype=f16 dst_dtype=f32", terms, 0x1.02p-14);
+    for (int64_t filter = 0; filter < FILTERS; filter++)
+        view_set(&data.problem.conv.filter, (int64_t[REFOPS_MAX_RANK]){filter},
+                 ldexp(1, (int)filter * (1 + _i / 4) - 15));
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_subnormal_factor_that_widens_the_interval, 0, 8);
     tcase_add_test(tests, rounding_errors_that_all_point_one_way);
     tcase_add_loop_test(tests, an_end_beside_a_tie, 0, 32);
     tcase_add_loop_test(tests, the_brink_of_collapse, 0, 2);

@@ -97,8 +97,16 @@ static const char *const SUMS[] = {
     "pool_backward src=1x2x6x6 mode=max window=3 stride=1",
 };
 static const char *const TYPES[] = {
-    "",           "operands=tf32",     "operands=bf16 ftz=1",     "dtype=f16",
-    "dtype=bf16", "dtype=f16 acc=f16", "dtype=f16 acc=f16 ftz=1", "dtype=bf16 acc=bf16",
+    "",
+    "operands=tf32",
+    "operands=bf16 ftz=1",
+    "dtype=f16",
+    "dtype=bf16",
+    "dtype=f16 acc=f16",
+    "dtype=f16 acc=f16 ftz=1",
+    "dtype=bf16 acc=bf16",
+    "operands=tf32x3",
+    "operands=tf32x3 ftz=1 round=nearest",
 };
 
 static bool all_sums_collapse(const struct case_data *data)
@@ -132,6 +140,16 @@ START_TEST(exact_kinds_leave_no_error_bound)
     ck_assert(!all_sums_collapse(&data));
     case_release(&data);
 }
+
+START_TEST(subnormal_data_is_exact_on_a_matrix_unit)
+{
+    static const char *const DTYPES[] = {"f16", "bf16", "f32"};
+    struct case_data data;
+    load(&data, "conv src=1x8x6x6 filter=4x8x3x3 bias=auto dtype=%s data=subnormal", DTYPES[_i]);
+    ck_assert(all_sums_collapse(&data));
+    case_release(&data);
+}
+END_TEST
 
 START_TEST(a_fused_average_is_exact_too)
 {
@@ -359,6 +377,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, exact_data_has_the_documented_steps, 0, COUNT_OF(STEPS));
     tcase_add_loop_test(tests, exact_kinds_leave_no_error_bound, 0, COUNT_OF(SUMS));
     tcase_add_test(tests, a_fused_average_is_exact_too);
+    tcase_add_loop_test(tests, subnormal_data_is_exact_on_a_matrix_unit, 0, 3);
     tcase_add_test(tests, wide_data_has_three_taps_and_every_bit);
     tcase_add_loop_test(tests, values_do_not_depend_on_layout, 0, DATA_KIND_COUNT);
     tcase_add_test(tests, the_normal_quantile_inverts_the_distribution);

@@ -60,6 +60,8 @@ static bool check_value(struct addition row, bool quantised)
     struct case_spec spec, described;
     struct case_data plain, data;
     small_case(&spec, row.op, quantised);
+    if (row.key == key_named("divisor") && key_applies(KEY_MODE, row.op))
+        value_set(&spec, KEY_MODE, REFOPS_POOL_AVG);
     const bool has_plain = case_plan(&plain, &spec, NULL, NULL) == REFOPS_OK;
     if (KEYS[row.key].kind == VALUE_AXES)
         value_set_axes(&spec, row.key, 1, &(int64_t){(int64_t)row.value});

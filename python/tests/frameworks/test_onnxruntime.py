@@ -117,6 +117,7 @@ def test_maximum_of_minus_infinity_is_finite():
     assert got.item() == np.finfo(np.float32).min
     with pytest.raises(AssertionError, match="only -inf"):
         refops.assert_close(case, got, src=src)
+    refops.assert_close("pool window=2 max_init=lowest", got, src=src)
 
 
 def test_index_of_the_lowest_value_is_outside_the_image():

@@ -24,6 +24,10 @@ struct sum_vector {
     doubles count, error;
     doubles divisor;
     masks exact;
+    /* For a kernel that adds them to a stored sum. */
+    doubles total_without_addends, residual, residual_error;
+    double bias_error;
+    bool only_exact_bias; /* no residual, and no error in the bias */
 };
 
 /* What is the same along a row. */
@@ -48,6 +52,9 @@ INLINE struct sum_vector gather_sums(const struct sums *sums, const struct sum_s
     const bool simple = variant.simple, intervals = variant.intervals;
     const struct sum_rows *rows = &sums->rows;
     struct sum_vector v = {.total_without_bias = load(rows->totals + column), .divisor = splat(1)};
+    v.total_without_addends = v.total_without_bias;
+    v.bias_error = simple ? 0 : sums->bias_error;
+    v.only_exact_bias = simple || (!sums->residuals && sums->bias_error == 0);
     v.size =
         (variant.sized ? load(rows->sizes + column) : splat(sums->bounds.size)) + fabs(sums->bias);
     v.unit = !simple && rows->units ? load(rows->units + column) : splat(sums->bounds.unit);
@@ -62,7 +69,10 @@ INLINE struct sum_vector gather_sums(const struct sums *sums, const struct sum_s
         v.size += size;
         v.unit = lesser(lowest_bits(residual), v.unit);
         v.count += only_if(residual != splat(0), splat(1));
-        v.error += only_if(size < splat(sums->flush_residuals_below), size);
+        v.residual = residual;
+        if (!reading_is_exact(&sums->residual_reading))
+            v.residual_error = uncertainty_of(&sums->residual_reading, residual);
+        v.error += v.residual_error;
     }
     v.total = v.total_without_bias + sums->bias;
 
@@ -95,15 +105,44 @@ INLINE masks cannot_collapse(const struct sum_vector *v, const struct sum_settin
            (least_m > splat(setting->acc.largest));
 }
 
+/* What a residual adds to one end of finite_result(), for a 16-bit sum. */
+static doubles end_with_residual(const struct rounder *rounder, const struct sum_vector *v,
+                                 double bias, doubles move, bool upper)
+{
+    const doubles far_bias = splat(upper ? bias + v->bias_error : bias - v->bias_error);
+    const doubles far_residual =
+        upper ? v->residual + v->residual_error : v->residual - v->residual_error;
+    const doubles bare = stored_end(rounder, v->total_without_addends + move, upper);
+    if (bias == 0)
+        return result_end(rounder, sum_to_odd(bare, far_residual), upper);
+
+    struct rounder carrier = *rounder;
+    carrier.carries = true;
+    const doubles before_residual =
+        outermost(stored_end(rounder, v->total_without_addends + bias + move, upper),
+                  result_end(&carrier, sum_to_odd(bare, far_bias), upper), upper);
+    const doubles before_bias = result_end(&carrier, sum_to_odd(bare, far_residual), upper);
+    return outermost(result_end(rounder, sum_to_odd(before_residual, far_residual), upper),
+                     result_end(rounder, sum_to_odd(before_bias, far_bias), upper), upper);
+}
+
 /* `move` is -E or E, give or take the doubt in the total. */
 INLINE doubles sum_end(const struct rounder *rounder, const struct sum_vector *v, double bias,
                        doubles move, bool upper)
 {
-    const doubles end = result_end(rounder, v->total + move, upper);
-    if (rounder->is_f32 || bias == 0)
+    doubles end = result_end(rounder, v->total + move, upper);
+    if (rounder->is_f32)
         return end;
-    const doubles early = stored_end(rounder, v->total_without_bias + move, upper);
-    return outermost(result_end(rounder, sum_to_odd(early, splat(bias)), upper), end, upper);
+    if (bias != 0) {
+        const doubles early = stored_end(rounder, v->total_without_bias + move, upper);
+        const doubles far_bias = splat(upper ? bias + v->bias_error : bias - v->bias_error);
+        end = outermost(result_end(rounder, sum_to_odd(early, far_bias), upper), end, upper);
+    }
+    const masks has_residual = v->residual != splat(0);
+    if (!any(has_residual))
+        return end;
+    return choose(has_residual,
+                  outermost(end_with_residual(rounder, v, bias, move, upper), end, upper), end);
 }
 
 static struct ends moved_ends(const struct rounder *rounder, const struct sum_vector *v,
@@ -139,7 +178,7 @@ INLINE struct ends collapsed_ends(const struct rounder *rounder, const struct su
 {
     if (rounder->is_f32 && !rounder->flushes)
         return (struct ends){v->total, v->total};
-    if (!is_plain_half(rounder))
+    if (!is_plain_half(rounder) || !v->only_exact_bias)
         return moved_ends(rounder, v, bias, splat(0));
     const doubles value = to_format(v->total, &rounder->format, TIES_TO_EVEN);
     if (bias == 0)
@@ -168,7 +207,7 @@ INLINE struct ends ends_between(const struct rounder *rounder, const struct sum_
     if (is_simple(rounder))
         return (struct ends){value_between(rounder, v->total - most, v->total - least),
                              value_between(rounder, v->total + least, v->total + most)};
-    if (is_plain_half(rounder)) {
+    if (is_plain_half(rounder) && v->only_exact_bias) {
         const struct format *format = &rounder->format;
         const doubles width = most - least;
         masks unclear = {0};
@@ -209,6 +248,7 @@ INLINE struct ends finish_ends(const struct sums *sums, const struct sum_setting
     const doubles most_m = m * up, limit = v->unit * (2 / acc->eps);
     const masks collapses = possible & (transform_error == splat(0)) &
                             (v->unit >= splat(setting->tiny)) & (most_m < limit) &
+                            (splat(sums->alignment) < v->unit * (2 / ALIGNMENT_EPS)) &
                             (most_m * v->divisor <= splat(acc->largest));
     if (!variant.sized || (!simple && !any(~collapses))) {
         const struct ends ends = collapsed_ends(rounder, v, sums->bias);
@@ -235,7 +275,11 @@ INLINE struct ends finish_ends(const struct sums *sums, const struct sum_setting
     most *= up;
 
     const doubles doubt = only_if(~collapses, v->size * setting->rho);
-    const struct ends ends = ends_between(rounder, v, sums->bias, least - doubt, most + doubt);
+    struct ends ends = ends_between(rounder, v, sums->bias, least - doubt, most + doubt);
+
+    /* A changes nothing while it is at most M. */
+    const masks may_be_cut = ~collapses & (least_m < splat(sums->alignment)) & (n > splat(0));
+    ends.lo = nan_if(may_be_cut, ends.lo);
 
     const masks may_overflow = ~((most_m + most) * v->divisor <= splat(acc->largest));
     if (!any(may_overflow))

@@ -85,6 +85,7 @@ INLINE int finish_inexact(struct common_row row, int column)
     const double up = BOUND_SLACK * (1 + row.setting->margin),
                  down = BOUND_SLACK * (1 - row.setting->margin);
     const double row_size = row.sums->bounds.size + bias_size, largest = largest_size_for(row);
+    const double least_size = fmax(0x1p-99, 4 * row.sums->alignment); /* so that M is above A */
     if (!row.sized && !(row_size >= 0x1p-99 && row_size <= largest))
         return column;
 
@@ -97,7 +98,8 @@ INLINE int finish_inexact(struct common_row row, int column)
         store(results.value + column, value);
         if (!row.sized)                            /* NaN, if the total is not finite */
             differences |= (words)(total - total); /* NOLINT(misc-redundant-expression) */
-        masks fine = row.sized ? (size >= splat(0x1p-99)) & (size <= splat(largest)) : ~(masks){0};
+        masks fine =
+            row.sized ? (size >= splat(least_size)) & (size <= splat(largest)) : ~(masks){0};
         if (row.half)
             fine &= is_normal_in(&half, value);
         if (row.intervals) {
@@ -135,7 +137,7 @@ INLINE bool bounds_are_enough(struct common_row row)
     if (!row.intervals)
         return size < unit * 0x1p51;
     return unit >= setting->tiny && most_m < unit * (2 / setting->acc.eps) &&
-           most_m <= setting->acc.largest;
+           most_m <= setting->acc.largest && row.sums->alignment < unit * (2 / ALIGNMENT_EPS);
 }
 
 /* The code for any row, from column `first` on. */
@@ -195,8 +197,8 @@ static bool finish_sums(const struct sums *sums, const struct narrowing *how,
                         const struct result_row *results)
 {
     const struct numerics *numerics = how->numerics;
-    const bool has_errors = sums->rows.errors || sums->bias_error != 0 ||
-                            (sums->residuals && sums->flush_residuals_below != 0);
+    const bool has_errors =
+        sums->rows.errors || sums->bias_error != 0 || !reading_is_exact(&sums->residual_reading);
     struct sum_setting setting = {.rho = (sums->depth + 16) * 0x1p-53 * 1.01,
                                   .bias_unit = lowest_bits(splat(sums->bias))[0],
                                   .tiny = numerics->ftz ? numerics->acc->least_normal

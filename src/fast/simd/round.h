@@ -20,6 +20,7 @@ static doubles apply_rule(doubles x, doubles size, doubles nearest, doubles spac
     case TIES_TO_EVEN: return nearest;
     case TIES_AWAY: outward = rest >= half; break;
     case TIES_UP: outward = (rest > half) | ((rest == half) & ~negative); break;
+    case TIES_DOWN: outward = (rest > half) | ((rest == half) & negative); break;
     case DOWNWARD: outward = (rest > splat(0)) & negative; break;
     case UPWARD: outward = (rest > splat(0)) & ~negative; break;
     case TOWARD_ZERO: break;

@@ -13,6 +13,12 @@ gives() {
     fails "is $1, and the reference is $2[^0-9.]" "${@:3}" --runs guarded
 }
 
+# needs DEFAULT GOT RIGHT PEER ALGORITHM CASE...: it passes as declared, but not with that key=value.
+needs() {
+    expect 0 '^1 passed' "$REFOPS" check --backend "$PLUGINS/$4.so" --algo "$5" --no-save --runs guarded "${@:6}"
+    gives "${@:2}" "$1"
+}
+
 printf '\x00\x00\x80\xff' >minus_inf.bin
 printf '\x00\x00\xc0\x7f' >nan.bin
 printf '\x00\x00\x80\x3f' >one.bin
@@ -22,7 +28,7 @@ printf '\x01\x02\x02' >1_2_2.bin
 printf '\x03' >three.bin
 { printf '\x7e%.0s' {1..480} && printf '\x7f%.0s' {1..480}; } >tie.bin
 
-gives '-3.4028235e\+38' -inf onednn pool_direct pool src=minus_inf.bin:1x1x1 window=1
+needs max_init=infinity '-3.4028235e\+38' -inf onednn pool_direct pool src=minus_inf.bin:1x1x1 window=1
 gives 0 1 onednn pool_backward_direct \
     pool_backward src=minus_inf.bin:1x1x1 dst_grad=one.bin:1x1x1 window=3 pad=1
 gives 0 nan onednn elemwise_reference elemwise a=nan.bin:1 fn=sigmoid
@@ -31,13 +37,13 @@ gives 16777216 16777217 onednn pool_packed pool src=2p24_plus_1.bin:1x1x1 dtype=
 gives 16777216 16777217 onednn conv_8bit_reference \
     conv src=three.bin:1x1x1 filter=three.bin:1x1x1 bias=2p24_plus_1.bin:1 dtype=i8 src_zero=3
 gives 12 9 onednn conv_i8_packed conv src=three.bin:1x1x1x1 filter=three.bin:1x1x1x1 dtype=i8
-gives 127 126 onednn pool_direct pool src=tie.bin:1x30x32 layout=nwc dtype=u8 mode=avg window=30
+needs round=even 127 126 onednn pool_direct pool src=tie.bin:1x30x32 layout=nwc dtype=u8 mode=avg window=30
 fails 'protected page, just past the end of src' onednn conv_u8_packed \
     conv src=1x1x2 filter=1x1x1 stride=2 dtype=u8 filter_dtype=i8
 
 gives -inf nan xnnpack binary elemwise a=nan.bin:1 b=one.bin:1 fn=add
 gives 0 nan xnnpack conv_nchw_sparse conv src=minus_inf.bin:1x1x1x1 filter=zero.bin:1x1x1x1
-gives 1 2 xnnpack avg_pool_u8 \
+needs round=away 1 2 xnnpack avg_pool_u8 \
     pool src=1_2_2.bin:1x3x1 layout=nwc dtype=u8 src_zero=128 mode=avg window=2 stride=1
 gives 3 1 xnnpack max_pool_dilated_padded \
     pool src=1x2x2x1 layout=nhwc window=1x2 stride=2x1 dilation=1x2 pad=0x2 pad_end=0x1 data=ramp

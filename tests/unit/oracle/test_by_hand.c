@@ -57,6 +57,45 @@ static const struct row ROWS[] = {
     {"conv_backward_filter src=1x1x3 filter=1x1x2 flip=1", "1 2 3", "1 10", ROLE_FILTER_GRAD,
      "32 21", "21 32", NULL},
 
+    /* Conventions. 3 + 6 over 4; and with a zero point of 10, 10 + (10 + 20) / 5. */
+    {"pool src=1x1x4 mode=avg window=3 stride=2 pad=1 ceil=1 divisor=4", "3 6 9 12", NULL, ROLE_DST,
+     "2.25 6.75 3", "3 9 6", NULL},
+    {"pool src=1x1x2 mode=avg window=2 dtype=u8 src_zero=10 divisor=5", "20 30", NULL, ROLE_DST,
+     "16", "10", NULL},
+    {"pool_backward src=1x1x3 mode=avg window=2 stride=1 divisor=4", "0", "4 8", ROLE_SRC_GRAD,
+     "1 3 2", "2 6 4", NULL},
+    {"pool src=1x1x6 mode=avg window=2 dtype=i8 round=nearest", "1 2 -2 -3 4 4", NULL, ROLE_DST,
+     "2 -2 4", "2 -2 5", "1 -3 4"},
+    {"pool src=1x1x4 mode=avg window=4 dtype=i8 round=nearest", "1 2 2 2", NULL, ROLE_DST, "2", "1",
+     NULL},
+    {"elemwise a=2 b=2 fn=add dtype=f16 round=nearest", "2048", "1 0.5", ROLE_DST, "2048", "2050",
+     "2050 2048"},
+    {"conv src=1x1x3 filter=1x1x1 dtype=i8 dst_scale=4 requant=exact round=nearest", "6 10 7", "1",
+     ROLE_DST, "2", "2 2 1", "1 3 2"},
+    {"pool src=1x1x4 window=2 max_init=lowest", "1 2 -inf -inf", NULL, ROLE_DST,
+     "2 -0x1.fffffep127", "2 -inf", NULL},
+    {"pool src=1x1x2 window=2 dtype=f16 max_init=lowest nan=ignore", "nan", NULL, ROLE_DST,
+     "-65504", "-inf", NULL},
+    {"pool src=1x1x2 window=2 dtype=f16 max_init=lowest index=image", "-inf -65504", NULL,
+     ROLE_INDEX, "0", "1", NULL},
+    {"convpool src=1x1x2 filter=1x1x1 pool_window=2 max_init=lowest", "-inf", "1", ROLE_DST,
+     "-0x1.fffffep127", "-inf", NULL},
+    {"pool_backward src=1x1x4 window=3 stride=1 ties=split", "5 5 5 1", "3 10", ROLE_SRC_GRAD,
+     "1 6 6 0", "3 10 0 0", NULL},
+    /* In tf32 the first two may be equal, or either may be the greater. */
+    {"pool_backward src=1x1x3 window=3 ties=split operands=tf32", "0x1.0001p0 0x1.0002p0 0", "4",
+     ROLE_SRC_GRAD, "0 4 0", "2 1 1", "2 2 0"},
+    {"pool_backward src=1x1x4 window=2 ties=split", "nan 1 2 2", "4", ROLE_SRC_GRAD, "0 0 2 2",
+     "0 0 nan 2", "nan nan 2 2"},
+
+    /* A matrix unit aligns to 2^-14, where the first product's exponent fields put it, and cuts the
+     * second, 2^-28 (1 + 2^-5 + 2^-7 + 2^-12), at 2^-37. */
+    {"conv src=1x2x1 filter=1x2x1 dtype=f16 dst_dtype=f32", "0x1p-24 0x1.08p-14", "1 0x1.02p-14",
+     ROLE_DST, "0x1.10a1p-24", "0x1.1p-24", "0x1.10ap-24"},
+    /* tf32x3 drops the product of the low parts, 2^-24, and makes NaN of an infinity. */
+    {"conv src=1x1x2 filter=1x1x1 operands=tf32x3", "0x1.001p0 inf", "0x1.001p0", ROLE_DST,
+     "0x1.002p0 inf", "1 inf", "0x1.002p0 nan"},
+
     /* Indices, ties and NaN. */
     {"pool src=1x1x2x3 window=2 stride=1 pad=0x1 index=window", "1 9 2 8 3 4", NULL, ROLE_INDEX,
      "3 1 0 2", "3 1 1 5", NULL},
