@@ -114,6 +114,8 @@ $(BUILD)/tests/mutant: $(BUILD)/obj/tests/mutants/mutant.o $(MUTANT_KERNEL) $(BU
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -o $@
 
+$(BUILD)/tests/unit/test_causes: $(MUTANT_KERNEL)
+
 $(BUILD)/tests/allclose: $(BUILD)/obj/tests/mutants/allclose.o $(MUTANT_KERNEL) $(INTERNAL_LIB)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -o $@

@@ -1,9 +1,12 @@
 /* A cause is named only if the problem, recomputed under it, gives every element that is checked,
- * right ones too, and if the wrong ones could hardly have matched by chance. */
+ * right ones too; if the wrong ones could hardly have matched by chance; and if no rival does as
+ * well. Failing that, a cause that does so within the errors' region is named for that region. */
 #include "diagnose/diagnose.h"
 
 #include "core/integer.h"
+#include "diagnose/predict.h"
 #include "diagnose/suspect_geometry.h"
+#include "diagnose/suspect_precision.h"
 #include "diagnose/suspect_values.h"
 #include "support/text.h"
 
@@ -14,13 +17,25 @@
 
 enum {
     ENOUGH_BITS = 8,
-    MOST_PASSES = 6 /* over all affordable elements, for all hypotheses together */
+    ENOUGH_BITS_IN_REGION = 32, /* the region was drawn round the errors, which helps any guess */
+    MOST_PASSES = 12            /* over all affordable elements, for all hypotheses together */
+};
+
+enum fit { FIT_NONE, FIT_REGION, FIT_WHOLE };
+
+struct finding {
+    enum fit fit;
+    int64_t bits, agreeing;
+    const char *id;
+    char text[sizeof((struct hypothesis *)0)->text], key[sizeof((struct hypothesis *)0)->key];
 };
 
 struct inquiry {
     const struct evidence *evidence;
     struct survey survey;
+    bool is_confined;
     int64_t affordable, elements_left;
+    struct finding best, rival;
 };
 
 /* How surprising it is, in rough bits, that a wrong element is what the hypothesis predicts. */
@@ -37,95 +52,151 @@ static int surprise(const struct dtype *type, struct range right, struct range p
     return is_one_step_off(type, right, got) ? 2 : type->is_integer ? 4 : 8;
 }
 
-static bool predicts(struct inquiry *inquiry, const struct hypothesis *hypothesis, int64_t position,
-                     int64_t *at, struct range *predicted)
+static bool predicts(struct inquiry *inquiry, const struct hypothesis *hypothesis,
+                     const int64_t *at, struct range *predicted)
 {
     if (inquiry->elements_left-- <= 0)
         return false;
-    shape_unravel(&hypothesis->got.dims, position, at);
     *predicted = hypothesis_predict(hypothesis, at);
     return range_accepts(*predicted, view_get(&hypothesis->got, at));
 }
 
-/* Returns how many elements it was confirmed on; 0 if it was not. The wrong ones come first,
- * since nearly every hypothesis fails at once there. */
-static int64_t confirm(struct inquiry *inquiry, const struct hypothesis *hypothesis)
+/* The surprise of the wrong elements, or -1 if one refutes the hypothesis, as nearly always. */
+static int64_t hear_witnesses(struct inquiry *inquiry, const struct hypothesis *hypothesis)
 {
     const struct survey *survey = &inquiry->survey;
+    const int64_t count = min64(survey->witness_count, max64(inquiry->affordable / 2, 4));
     int64_t at[REFOPS_MAX_RANK] = {0}, bits = 0;
-    struct range predicted;
-    const int64_t witnesses = min64(survey->witness_count, max64(inquiry->affordable / 2, 4));
-    for (int i = 0; i < witnesses; i++) {
-        if (!predicts(inquiry, hypothesis, survey->witnesses[i], at, &predicted))
-            return 0;
+    bool commits = false;
+    for (int i = 0; i < count; i++) {
+        struct range predicted;
+        shape_unravel(&hypothesis->got.dims, survey->witnesses[i], at);
+        if (!predicts(inquiry, hypothesis, at, &predicted))
+            return -1;
+        commits = commits || !range_is_unjudged(predicted);
         bits += surprise(hypothesis->got.type, evidence_range(inquiry->evidence, at), predicted,
                          view_get(&hypothesis->got, at));
     }
-    if (bits < ENOUGH_BITS)
-        return 0;
-
-    const int64_t count = min64(survey->elements, inquiry->affordable);
-    const double first = view_get(&hypothesis->got, at);
-    bool varies = survey->elements == 1;
-    for (int64_t i = 0; i < count; i++) {
-        if (!predicts(inquiry, hypothesis, spread_position(survey->elements, count, i), at,
-                      &predicted))
-            return 0;
-        varies = varies || !range_accepts(range_of(first), view_get(&hypothesis->got, at));
-    }
-    /* An output that is one value throughout fits too much. */
-    return varies ? count : 0;
+    return commits ? bits : -1;
 }
 
-/* Names the first confirmed variant of the suspect. Returns whether to look no further. */
-static bool examine(struct inquiry *inquiry, const struct suspect *suspect,
-                    struct diagnosis *diagnosis)
+static struct finding try_hypothesis(struct inquiry *inquiry, const struct hypothesis *hypothesis)
 {
     const struct evidence *evidence = inquiry->evidence;
-    if (diagnosis->cause_id && strcmp(diagnosis->cause_id, suspect->id) == 0)
-        return false;
-    for (int variant = 0; variant < suspect->variants; variant++) {
-        struct hypothesis hypothesis = {
-            .evidence = evidence, .problem = *evidence->problem, .got = *evidence->got};
-        if (!suspect->suppose(&hypothesis, variant) || !hypothesis_is_sound(&hypothesis))
+    const struct survey *survey = &inquiry->survey;
+    struct finding finding = {.fit = FIT_WHOLE, .bits = hear_witnesses(inquiry, hypothesis)};
+    if (finding.bits < 0)
+        return (struct finding){0};
+
+    const bool may_be_regional = inquiry->is_confined && !hypothesis->is_prompted &&
+                                 (inquiry->best.fit != FIT_WHOLE || hypothesis->is_plainest);
+    const int64_t count = min64(survey->elements, inquiry->affordable);
+    int64_t at[REFOPS_MAX_RANK] = {0}, enclosed = 0;
+    shape_unravel(&hypothesis->got.dims, survey->witnesses[0], at);
+    const struct range first = range_of(view_get(&hypothesis->got, at));
+    bool varies = false, region_varies = false;
+    for (int64_t i = 0; i < count; i++) {
+        struct range predicted;
+        shape_unravel(&hypothesis->got.dims, spread_position(survey->elements, count, i), at);
+        const bool is_enclosed = survey_encloses(evidence, survey, at);
+        if (finding.fit == FIT_REGION && !is_enclosed)
             continue;
-        const int64_t count = confirm(inquiry, &hypothesis);
-        if (count > 0 && diagnosis->cause_id) {
-            text_append(diagnosis->cause, sizeof diagnosis->cause, ". Or, just as well, %s",
-                        hypothesis.text);
-            return true;
+        if (!predicts(inquiry, hypothesis, at, &predicted)) {
+            if (is_enclosed || !may_be_regional || !evidence_is_right(evidence, at))
+                return (struct finding){0};
+            finding.fit = FIT_REGION;
         }
-        if (count > 0) {
-            diagnosis->cause_id = suspect->id;
-            snprintf(diagnosis->cause, sizeof diagnosis->cause,
-                     "%s (recomputed so, %s%" PRId64 " %s)", hypothesis.text,
-                     count == 1 ? "the " : "all ", count,
-                     count < inquiry->survey.elements ? "sampled elements agree"
-                     : count == 1                     ? "element agrees"
-                                                      : "elements agree");
-            return false;
+        const bool differs = !range_accepts(first, view_get(&hypothesis->got, at));
+        varies = varies || differs;
+        region_varies = region_varies || (differs && is_enclosed);
+        enclosed += is_enclosed;
+    }
+    /* One value throughout fits too much. */
+    if (survey->elements > 1 && !hypothesis->is_prompted &&
+        !(finding.fit == FIT_WHOLE ? varies : region_varies))
+        finding.bits = 0;
+    finding.agreeing = finding.fit == FIT_WHOLE ? count : enclosed;
+    memcpy(finding.text, hypothesis->text, sizeof finding.text);
+    memcpy(finding.key, hypothesis->key, sizeof finding.key);
+    return finding;
+}
+
+static bool says_the_same(const struct suspect *suspect, const struct finding *finding)
+{
+    return finding->id && (strcmp(finding->id, suspect->id) == 0 ||
+                           (suspect->restates && strstr(suspect->restates, finding->id)));
+}
+
+static void examine(struct inquiry *inquiry, const struct suspect *suspect)
+{
+    for (int variant = 0; variant < suspect->variants; variant++) {
+        const bool is_known = says_the_same(suspect, &inquiry->best);
+        if (inquiry->elements_left < 0 ||
+            (inquiry->best.fit == FIT_WHOLE && (is_known || inquiry->rival.id)))
+            return;
+        struct hypothesis hypothesis;
+        struct finding finding = {0};
+        hypothesis_start(&hypothesis, inquiry->evidence, &inquiry->survey);
+        if (suspect->suppose(&hypothesis, variant) && !hypothesis_changes_nothing(&hypothesis) &&
+            hypothesis_is_sound(&hypothesis))
+            finding = try_hypothesis(inquiry, &hypothesis);
+        hypothesis_release(&hypothesis);
+        finding.id = suspect->id;
+        if (finding.fit > inquiry->best.fit) {
+            inquiry->best = finding;
+            inquiry->rival = (struct finding){0};
+        } else if (finding.fit != FIT_NONE && !is_known) {
+            inquiry->rival = finding;
         }
     }
-    return false;
+}
+
+static void conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis)
+{
+    const struct finding *best = &inquiry->best;
+    const bool is_whole = best->fit == FIT_WHOLE;
+    /* If the budget ran out, a rival may have gone untried. */
+    if (best->bits < (is_whole ? ENOUGH_BITS : ENOUGH_BITS_IN_REGION) || inquiry->elements_left < 0)
+        return;
+    if (inquiry->rival.id) {
+        if (is_whole)
+            snprintf(diagnosis->rivals, sizeof diagnosis->rivals,
+                     "more than one cause gives this result, and another case may tell them apart. "
+                     "Either %s. Or %s",
+                     best->text, inquiry->rival.text);
+        return;
+    }
+    const bool is_sample = inquiry->affordable < inquiry->survey.elements;
+    diagnosis->cause_id = best->id;
+    snprintf(diagnosis->key, sizeof diagnosis->key, "%s", is_whole ? best->key : "");
+    snprintf(diagnosis->cause, sizeof diagnosis->cause,
+             "%s%s (recomputed so, %s %" PRId64 "%s element%s%s agree%s)",
+             is_whole ? "" : "in that region only, ", best->text,
+             best->agreeing == 1 ? "the" : "all", best->agreeing, is_sample ? " sampled" : "",
+             best->agreeing == 1 ? "" : "s", is_whole ? "" : " there",
+             best->agreeing == 1 ? "s" : "");
 }
 
 void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis)
 {
-    static const struct suspect *const LISTS[] = {VALUE_SUSPECTS, GEOMETRY_SUSPECTS};
+    static const struct suspect *const LISTS[] = {VALUE_SUSPECTS, PRECISION_SUSPECTS,
+                                                  GEOMETRY_SUSPECTS};
     struct inquiry inquiry = {.evidence = evidence,
                               .affordable = affordable_elements(evidence->problem)};
     inquiry.elements_left = MOST_PASSES * inquiry.affordable;
     *diagnosis = (struct diagnosis){0};
     survey_take(evidence, &inquiry.survey);
+    diagnosis->wrong = inquiry.survey.wrong;
     if (inquiry.survey.wrong == 0)
         return;
     locate_errors(evidence, &inquiry.survey, &diagnosis->location);
+    inquiry.is_confined = diagnosis->location.is_confined;
     if (inquiry.survey.unwritten == inquiry.survey.wrong)
         return;
     for (size_t i = 0; i < COUNT_OF(LISTS); i++)
         for (const struct suspect *suspect = LISTS[i]; suspect->id; suspect++)
-            if (examine(&inquiry, suspect, diagnosis))
-                return;
+            examine(&inquiry, suspect);
+    conclude(&inquiry, diagnosis);
 }
 
 size_t diagnosis_print(const struct diagnosis *diagnosis, const char *indent, char *text,
@@ -144,5 +215,7 @@ size_t diagnosis_print(const struct diagnosis *diagnosis, const char *indent, ch
     }
     if (diagnosis->cause_id)
         text_append(text, size, "%scause: %s\n", indent, diagnosis->cause);
+    else if (*diagnosis->rivals)
+        text_append(text, size, "%sunclear: %s\n", indent, diagnosis->rivals);
     return strlen(text);
 }

@@ -38,23 +38,28 @@ static char *clause(struct location *location)
 /* Whether so many scattered errors might well all fall in that part of the whole. */
 static bool is_chance(int64_t part, int64_t whole, int64_t errors)
 {
-    return pow((double)part / (double)whole, (double)errors) > 0.005;
+    return errors <= 0 || pow((double)part / (double)whole, (double)errors) > 0.005;
 }
 
+static int64_t places_in(struct extent extent)
+{
+    return (extent.most - extent.least) / max64(extent.step, 1) + 1;
+}
+
+/* `counted` is where on the axis an error could have been. */
 static void say_extent(struct location *location, const char *name, struct extent extent,
-                       int64_t size, int64_t wrong)
+                       struct extent counted, int64_t size, int64_t wrong)
 {
     const size_t room = sizeof location->where;
     const int64_t count = extent.most - extent.least + 1;
     /* The first error chooses a place, and only the others can agree with it. */
-    const int64_t places = extent.step > 1 ? (count - 1) / extent.step + 1 : count;
-    if (is_chance(places, size, wrong - 1))
+    if (is_chance(places_in(extent), places_in(counted), wrong - 1))
         return;
     if (extent.step > 1 && count > 2 * extent.step)
         text_append(clause(location), room,
                     "only in %ss %" PRId64 ", %" PRId64 ", ... %" PRId64 " of %" PRId64, name,
                     extent.least, extent.least + extent.step, extent.most, size);
-    else if (is_chance(count, size, wrong - 1))
+    else if (is_chance(count, counted.most - counted.least + 1, wrong - 1))
         return;
     else if (count == 1 && (extent.least == 0 || extent.most == size - 1))
         text_append(clause(location), room, "only in the %s of %" PRId64 " %ss",
@@ -87,9 +92,10 @@ static void say_axes(const struct evidence *evidence, const struct survey *surve
         if (covers_whole_groups)
             say_extent(location, "group",
                        (struct extent){extent.least / per_group, extent.most / per_group, 1},
-                       groups, survey->wrong);
+                       (struct extent){0, groups - 1, 1}, groups, survey->wrong);
         else
-            say_extent(location, axis_name(view, axis).text, extent, size, survey->wrong);
+            say_extent(location, axis_name(view, axis).text, extent, survey->counted_extents[axis],
+                       size, survey->wrong);
     }
 }
 
@@ -108,23 +114,82 @@ static void say_values(const struct survey *survey, struct location *location)
         text_append(clause(location), room, "each wrong element is only one step off");
 }
 
+/* The depth of every edge, if there are two axes or more and all their edges are alike; else 0. */
+static int rim_depth(const struct edges *edges, const struct shape *dims)
+{
+    const int depth = edges->depth[2][0];
+    for (int i = 0; i < 3; i++)
+        if (dims->size[AXIS_D + i] > 1 &&
+            (edges->depth[i][0] != depth || edges->depth[i][1] != depth))
+            return 0;
+    return edges->count >= 4 ? depth : 0;
+}
+
+static void say_edges(const struct view *view, const struct edges *edges, struct location *location)
+{
+    const size_t room = sizeof location->where;
+    const int rim = rim_depth(edges, &view->dims);
+    if (rim) {
+        text_append(clause(location), room, "only in a rim %d wide", rim);
+        return;
+    }
+    text_append(clause(location), room, "only in");
+    for (int edge = 0, said = 0; edge < 6; edge++) {
+        const int depth = edges->depth[edge / 2][edge % 2];
+        if (depth == 0)
+            continue;
+        said++;
+        text_append(location->where, room, "%s the %s ",
+                    said == 1              ? ""
+                    : said == edges->count ? " and"
+                                           : ",",
+                    edge % 2 ? "last" : "first");
+        if (depth > 1)
+            text_append(location->where, room, "%d ", depth);
+        text_append(location->where, room, "%s%s", axis_name(view, AXIS_D + edge / 2).text,
+                    depth > 1 ? "s" : "");
+    }
+}
+
+static void say_regions(const struct evidence *evidence, const struct survey *survey,
+                        struct location *location)
+{
+    const size_t room = sizeof location->where;
+    const struct edges *edges = &survey->edges;
+    if (survey->wrong_unreached == survey->wrong) {
+        text_append(clause(location), room, "only in outputs that no term reaches");
+        return;
+    }
+    const bool at_border = survey->wrong_border == survey->wrong &&
+                           !is_chance(survey->border, survey->counted, survey->wrong);
+    if (at_border)
+        text_append(clause(location), room, "only at the border, where a window leaves the image");
+    else if (survey->wrong_border == 0 &&
+             !is_chance(survey->counted - survey->border, survey->counted, survey->wrong))
+        text_append(clause(location), room, "never at the border");
+    /* One edge is a range of an axis. Each edge is placed by an error, which is no evidence. */
+    if (edges->count > 1 &&
+        !is_chance(edges->elements, at_border ? survey->border : survey->counted,
+                   survey->wrong - 2 * (int64_t)edges->count))
+        say_edges(evidence->got, edges, location);
+    say_axes(evidence, survey, location);
+}
+
 static void say_where(const struct evidence *evidence, const struct survey *survey,
                       struct location *location)
 {
     const size_t room = sizeof location->where;
-    const int64_t interior = survey->looked_at - survey->border;
-    if (survey->wrong_border == survey->wrong &&
-        !is_chance(survey->border, survey->looked_at, survey->wrong))
-        text_append(clause(location), room, "only at the border, where a window leaves the image");
-    else if (survey->wrong_border == 0 && !is_chance(interior, survey->looked_at, survey->wrong))
-        text_append(clause(location), room, "never at the border");
-    say_axes(evidence, survey, location);
-    if (!*location->where && survey->elements > 1)
-        text_append(clause(location), room, "%s",
-                    survey->wrong == survey->looked_at           ? "everywhere"
-                    : survey->wrong * 10 > survey->looked_at * 9 ? "nearly everywhere"
-                    : survey->wrong < 8 ? "in too few places to show a pattern"
-                                        : "scattered");
+    say_regions(evidence, survey, location);
+    location->is_confined = *location->where != '\0';
+    if (!location->is_confined && survey->elements > 1) {
+        const bool is_most = survey->wrong * 10 > survey->counted * 9;
+        text_append(clause(location), room, "%s%s",
+                    survey->wrong == survey->counted ? "everywhere"
+                    : is_most                        ? "nearly everywhere"
+                    : survey->wrong < 8              ? "in too few places to show a pattern"
+                                                     : "scattered",
+                    is_most && survey->counted < survey->looked_at ? " that a term reaches" : "");
+    }
     say_values(survey, location);
     if (survey->looked_at < survey->elements)
         text_append(location->where, room, " (in a sample of %" PRId64 ")", survey->looked_at);
@@ -192,7 +257,7 @@ static void draw_map(const struct evidence *evidence, const struct survey *surve
                      struct location *location)
 {
     struct plane plane = choose_plane(evidence->got, survey->witnesses[0]);
-    const bool shows_nothing = plane.across < 0 || survey->wrong == survey->looked_at;
+    const bool shows_nothing = plane.across < 0 || survey->wrong == survey->counted;
     if (shows_nothing || plane.rows * plane.columns > survey->looked_at)
         return;
     say_heading(evidence->got, survey, &plane, location->map, sizeof location->map);

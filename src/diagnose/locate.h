@@ -5,8 +5,9 @@
 #include "diagnose/survey.h"
 
 struct location {
-    char where[512]; /* one line: "only at the border; only in the last 3 of 19 channels" */
-    char map[1024];  /* a heading and a picture of one plane; each line ends in a newline */
+    char where[512];  /* one line: "only at the border; only in the last 3 of 19 channels" */
+    char map[1024];   /* a heading and a picture of one plane; each line ends in a newline */
+    bool is_confined; /* `where` names a region */
 };
 
 /* The survey found a wrong element, and the location starts empty. */

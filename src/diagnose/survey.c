@@ -39,36 +39,14 @@ bool is_one_step_off(const struct dtype *type, struct range range, double value)
     return value >= range.lo - step && value <= range.hi + step;
 }
 
-static bool leaves_image(const refops_axis *axis, int64_t first, int64_t last)
+static void widen(struct extent *extents, int rank, const int64_t *at, bool is_first)
 {
-    return axis_input(axis, first, 0) < 0 || axis_input(axis, last, axis->taps - 1) >= axis->input;
-}
-
-bool is_at_border(const struct problem *problem, const int64_t *at)
-{
-    const refops_axis *const conv[] = {&problem->conv.d, &problem->conv.h, &problem->conv.w};
-    const refops_axis *const pool[] = {&problem->pool.d, &problem->pool.h, &problem->pool.w};
-    if (problem->op->output != ROLE_DST || problem->op->direction != CONV_FORWARD)
-        return false;
-    for (int i = 0; i < 3; i++) {
-        int64_t first = at[AXIS_D + i], last = first;
-        if (problem->op->pools) {
-            if (leaves_image(pool[i], first, last))
-                return true;
-            last = axis_input(pool[i], first, pool[i]->taps - 1);
-            first = axis_input(pool[i], first, 0);
-        }
-        if (problem->op->convolves && leaves_image(conv[i], first, last))
-            return true;
+    for (int axis = 0; axis < rank; axis++) {
+        const struct extent old = is_first ? (struct extent){at[axis], at[axis], 0} : extents[axis];
+        const int64_t distance = max64(at[axis] - old.least, old.least - at[axis]);
+        extents[axis] = (struct extent){min64(old.least, at[axis]), max64(old.most, at[axis]),
+                                        old.step == 1 ? 1 : common_divisor(old.step, distance)};
     }
-    return false;
-}
-
-static void widen(struct extent *extent, int64_t coordinate)
-{
-    const int64_t distance = max64(coordinate - extent->least, extent->least - coordinate);
-    *extent = (struct extent){min64(extent->least, coordinate), max64(extent->most, coordinate),
-                              common_divisor(extent->step, distance)};
 }
 
 static void note_wrong(const struct evidence *evidence, struct survey *survey, int64_t position,
@@ -76,15 +54,13 @@ static void note_wrong(const struct evidence *evidence, struct survey *survey, i
 {
     const struct view *view = evidence->got;
     const double got = view_get(view, at);
-    for (int axis = 0; axis < view->dims.rank; axis++)
-        if (survey->wrong == 0)
-            survey->extents[axis] = (struct extent){at[axis], at[axis], 0};
-        else
-            widen(&survey->extents[axis], at[axis]);
+    widen(survey->extents, view->dims.rank, at, survey->wrong == 0);
     survey->unwritten += evidence_is_unwritten(evidence, at);
     survey->zeros += got == 0;
     survey->nans += isnan(got) != 0;
-    survey->near += is_one_step_off(view->type, evidence_range(evidence, at), got);
+    const struct range right = evidence_range(evidence, at);
+    survey->near += is_one_step_off(view->type, right, got);
+    survey->lost_nans += right.nan;
 
     /* A reservoir: each wrong element is as likely as any to be kept. The first one stays. */
     survey->wrong++;
@@ -96,9 +72,12 @@ static void note_wrong(const struct evidence *evidence, struct survey *survey, i
         survey->witnesses[slot] = position;
 }
 
-void survey_take(const struct evidence *evidence, struct survey *survey)
+/* Without `counts_all`, it stops at a wrong element that no term reaches, and returns false. */
+static bool walk(const struct evidence *evidence, bool counts_all, struct survey *survey)
 {
     const struct shape *dims = &evidence->got->dims;
+    const bool is_image = evidence->got->layout.rank > 0;
+    struct bands bands = {0};
     *survey = (struct survey){.elements = shape_count(dims)};
     survey->looked_at = min64(survey->elements, evidence_has_interval(evidence)
                                                     ? MOST_COMPARED
@@ -107,11 +86,47 @@ void survey_take(const struct evidence *evidence, struct survey *survey)
         int64_t at[REFOPS_MAX_RANK] = {0};
         const int64_t position = spread_position(survey->elements, survey->looked_at, i);
         shape_unravel(dims, position, at);
+        const bool is_wrong = !evidence_is_right(evidence, at);
+        const bool reached = is_reached(evidence->problem, at);
+        if (!reached && !counts_all) {
+            if (is_wrong)
+                return false;
+            continue;
+        }
         const bool at_border = is_at_border(evidence->problem, at);
+        widen(survey->counted_extents, dims->rank, at, survey->counted++ == 0);
         survey->border += at_border;
-        if (!evidence_is_right(evidence, at)) {
+        if (is_image)
+            bands_add(&bands, dims, at, is_wrong);
+        if (is_wrong) {
             survey->wrong_border += at_border;
+            survey->wrong_unreached += !reached;
             note_wrong(evidence, survey, position, at);
         }
     }
+    if (is_image)
+        survey->edges = edges_find(&bands, dims);
+    return true;
+}
+
+void survey_take(const struct evidence *evidence, struct survey *survey)
+{
+    if (!walk(evidence, false, survey))
+        walk(evidence, true, survey);
+}
+
+bool survey_encloses(const struct evidence *evidence, const struct survey *survey,
+                     const int64_t *at)
+{
+    const struct shape *dims = &evidence->got->dims;
+    for (int axis = 0; axis < dims->rank; axis++) {
+        const struct extent extent = survey->extents[axis];
+        if (at[axis] < extent.least || at[axis] > extent.most ||
+            (extent.step > 1 && (at[axis] - extent.least) % extent.step != 0))
+            return false;
+    }
+    if (is_at_border(evidence->problem, at) ? survey->wrong_border == 0
+                                            : survey->wrong_border == survey->wrong)
+        return false;
+    return survey->edges.count == 0 || edges_hold(&survey->edges, dims, at);
 }

@@ -3,10 +3,11 @@
 #define REFOPS_DIAGNOSE_SURVEY_H
 
 #include "diagnose/evidence.h"
+#include "diagnose/region.h"
 
 enum { WITNESS_COUNT = 64 };
 
-/* Of the wrong elements' coordinates on one axis. */
+/* Of some elements' coordinates on one axis. */
 struct extent {
     int64_t least, most;
     int64_t step; /* the greatest common divisor of their differences */
@@ -14,9 +15,13 @@ struct extent {
 
 struct survey {
     int64_t elements, looked_at, wrong;
+    /* Those looked at, less the ones that no term reaches unless one of them is wrong. */
+    int64_t counted, wrong_unreached;
     int64_t unwritten, zeros, nans, near; /* of the wrong ones; `near`: one step off */
-    int64_t border, wrong_border;         /* of those looked at: their windows leave the image */
-    struct extent extents[REFOPS_MAX_RANK];
+    int64_t lost_nans;                    /* of the wrong ones: NaN would be right */
+    int64_t border, wrong_border;         /* of those counted: their windows leave the image */
+    struct extent extents[REFOPS_MAX_RANK], counted_extents[REFOPS_MAX_RANK];
+    struct edges edges;
     int witness_count;
     int64_t witnesses[WITNESS_COUNT]; /* positions of wrong elements, well spread */
 };
@@ -30,9 +35,10 @@ int64_t affordable_elements(const struct problem *problem);
 /* Whether `value` is the neighbour, in its dtype, of one in the range. */
 bool is_one_step_off(const struct dtype *type, struct range range, double value);
 
-/* Whether a window of this element of a forward operator's output leaves the image. */
-bool is_at_border(const struct problem *problem, const int64_t *at);
-
 void survey_take(const struct evidence *evidence, struct survey *survey);
+
+/* Whether the element lies in every region that holds all the errors. */
+bool survey_encloses(const struct evidence *evidence, const struct survey *survey,
+                     const int64_t *at);
 
 #endif

@@ -37,6 +37,17 @@ static bool flipped(struct hypothesis *hypothesis, int variant)
                           *flip);
 }
 
+static bool flipped_on_one_axis(struct hypothesis *hypothesis, int variant)
+{
+    const struct problem *problem = &hypothesis->problem;
+    hypothesis->twist = TWIST_AXIS_FLIPPED;
+    hypothesis->number = AXIS_D + variant;
+    return problem->op->convolves && !problem->op->pools && view_present(&problem->conv.filter) &&
+           problem->conv.filter.dims.size[AXIS_D + variant] > 1 &&
+           hypothesis_say(hypothesis, "the filter is the wrong way round on %c alone",
+                          "dhw"[variant]);
+}
+
 static bool undilated(struct hypothesis *hypothesis, int variant)
 {
     const struct axes axes = axes_of(hypothesis, variant);
@@ -138,10 +149,17 @@ static bool padding_off_by_one(struct hypothesis *hypothesis, int variant)
 
 static bool padding_not_zero(struct hypothesis *hypothesis, int variant)
 {
-    hypothesis->twist = variant ? TWIST_WRAPPED_ROWS : TWIST_EDGE_PADDING;
+    static const struct {
+        enum twist twist;
+        const char *text;
+    } WAYS[] = {{TWIST_EDGE_PADDING, "repeats the nearest pixel"},
+                {TWIST_WRAPPED_ROWS, "left and right reads the neighbouring row"},
+                {TWIST_WRAPPED_PLANES, "left and right reads the neighbouring row"},
+                {TWIST_WRAPPED_PLANES, "on the left reads the row before"}};
+    hypothesis->twist = WAYS[variant].twist;
+    hypothesis->number = variant == 3;
     return is_forward_conv(hypothesis) &&
-           hypothesis_say(hypothesis, variant ? "padding left and right reads the neighbouring row"
-                                              : "padding repeats the nearest pixel");
+           hypothesis_say(hypothesis, "padding %s", WAYS[variant].text);
 }
 
 static bool groups_forgotten(struct hypothesis *hypothesis, int variant)
@@ -173,6 +191,46 @@ static bool tap_dropped(struct hypothesis *hypothesis, int variant)
     return is_forward_conv(hypothesis) && taps > 1 && hypothesis->number >= 0 &&
            hypothesis_say(hypothesis, "the sum leaves out tap %" PRId64 " of the filter's %" PRId64,
                           hypothesis->number, taps);
+}
+
+enum { LENGTHS = 14, BLOCKS = 6, CUTS = 2 * LENGTHS + BLOCKS };
+
+/* A buffer or counter ends at 2^k or 2^k - 1, from 8 up; or a loop has no tail for its blocks. */
+static int64_t cut_length(int64_t whole, int cut)
+{
+    if (cut < 2 * LENGTHS)
+        return ((int64_t)8 << cut / 2) - cut % 2;
+    return whole - whole % (4 << (cut - 2 * LENGTHS));
+}
+
+static bool sum_cut_short(struct hypothesis *hypothesis, int variant)
+{
+    const struct conv *conv = &hypothesis->problem.conv;
+    const int way = variant / CUTS;
+    const bool by_axis = way == 2;
+    if (!hypothesis->problem.op->convolves || hypothesis->problem.op->pools ||
+        (by_axis && conv->direction == CONV_BACKWARD_FILTER))
+        return false;
+    const struct conv_loops loops = conv_loops(conv);
+    const int64_t whole = by_axis ? max64(conv->d.taps, max64(conv->h.taps, conv->w.taps))
+                                  : loops.outer * loops.inner;
+    const int64_t kept = cut_length(whole, variant % CUTS);
+    hypothesis->twist = by_axis ? TWIST_FIRST_TAPS : TWIST_FIRST_TERMS;
+    hypothesis->loops_swapped = way == 1;
+    hypothesis->number = kept;
+    return kept > 0 && kept < whole && (way != 1 || (loops.outer > 1 && loops.inner > 1)) &&
+           hypothesis_say(hypothesis, "the sum stops after %" PRId64 " of %s %" PRId64 " %s", kept,
+                          by_axis ? "a filter side's" : "its", whole, by_axis ? "taps" : "terms");
+}
+
+/* Any fault that moves a window off the image gives the same, and is less likely. */
+static bool sum_missing(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    hypothesis->twist = TWIST_FIRST_TERMS;
+    hypothesis->is_plainest = true;
+    return hypothesis->problem.op->convolves && !hypothesis->problem.op->pools &&
+           hypothesis_say(hypothesis, "no product is added to the sum");
 }
 
 /* The input that the windows slide over; NULL if there are none. */
@@ -273,18 +331,21 @@ static bool operands_swapped(struct hypothesis *hypothesis, int variant)
 }
 
 const struct suspect GEOMETRY_SUSPECTS[] = {
-    {"flip", 1, flipped},
-    {"dilation-dropped", 2, undilated},
-    {"groups-forgotten", 1, groups_forgotten},
-    {"padding-shifted", 2 * PAD_WAYS, padding_miscounted},
-    {"axes-mixed", 2 * MIXED_KEYS *MIXED_WAYS, axes_mixed},
-    {"padding-shifted", 2 * SHIFT_WAYS, padding_off_by_one},
-    {"stride-dropped", 2, unstrided},
-    {"layout-misread", IMAGE_WAYS *FILTER_WAYS, layout_misread},
-    {"first-image", 1, first_image_repeated},
-    {"padding-not-zero", 2, padding_not_zero},
-    {"channels-dropped", 6, channels_dropped},
-    {"tap-dropped", 27, tap_dropped},
-    {"index-miscounted", 5, index_miscounted},
-    {"operands-swapped", 1, operands_swapped},
-    {NULL, 0, NULL}};
+    {"flip", 1, flipped, NULL},
+    {"flip", 3, flipped_on_one_axis, NULL},
+    {"dilation-dropped", 2, undilated, NULL},
+    {"groups-forgotten", 1, groups_forgotten, NULL},
+    {"padding-shifted", 2 * PAD_WAYS, padding_miscounted, NULL},
+    {"axes-mixed", 2 * MIXED_KEYS *MIXED_WAYS, axes_mixed, NULL},
+    {"padding-shifted", 2 * SHIFT_WAYS, padding_off_by_one, NULL},
+    {"stride-dropped", 2, unstrided, NULL},
+    {"layout-misread", IMAGE_WAYS *FILTER_WAYS, layout_misread, NULL},
+    {"first-image", 1, first_image_repeated, NULL},
+    {"padding-not-zero", 4, padding_not_zero, NULL},
+    {"channels-dropped", 6, channels_dropped, NULL},
+    {"tap-dropped", 27, tap_dropped, NULL},
+    {"sum-cut-short", 3 * CUTS, sum_cut_short, "channels-dropped tap-dropped"},
+    {"sum-missing", 1, sum_missing, "flushing"},
+    {"index-miscounted", 5, index_miscounted, NULL},
+    {"operands-swapped", 1, operands_swapped, NULL},
+    {0}};

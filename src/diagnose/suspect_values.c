@@ -2,7 +2,6 @@
 
 #include "case/keys.h"
 #include "core/names.h"
-#include "diagnose/survey.h"
 #include "numeric/requantise.h"
 
 static struct conv *conv_of(struct hypothesis *hypothesis)
@@ -15,24 +14,9 @@ static refops_op op_of(const struct hypothesis *hypothesis)
     return hypothesis->problem.op->id;
 }
 
-/* A convolution of floats, alone: its products can be retold. */
-static bool sums_floats(const struct hypothesis *hypothesis)
-{
-    const struct problem *problem = &hypothesis->problem;
-    return problem->op->convolves && !problem->op->pools &&
-           !problem_output(problem)->type->is_integer;
-}
-
 static bool sums_integers(const struct hypothesis *hypothesis)
 {
-    return op_of(hypothesis) == REFOPS_CONV && !sums_floats(hypothesis);
-}
-
-static void set_numerics(struct hypothesis *hypothesis, struct numerics numerics)
-{
-    struct problem *problem = &hypothesis->problem;
-    problem->numerics = problem->conv.numerics = problem->pool.numerics = numerics;
-    problem->elemwise.numerics = numerics;
+    return op_of(hypothesis) == REFOPS_CONV && !hypothesis_sums_floats(hypothesis);
 }
 
 static bool addend_missing(struct hypothesis *hypothesis, struct view *addend)
@@ -53,6 +37,19 @@ static bool residual_missing(struct hypothesis *hypothesis, int variant)
 {
     (void)variant;
     return addend_missing(hypothesis, &conv_of(hypothesis)->residual);
+}
+
+static bool residual_late(struct hypothesis *hypothesis, int variant)
+{
+    struct conv *conv = conv_of(hypothesis);
+    (void)variant;
+    if (!hypothesis_sums_floats(hypothesis) || !view_present(&conv->residual) ||
+        conv->params.act == REFOPS_IDENTITY)
+        return false;
+    conv->residual = (struct view){0};
+    conv->params.clamp = (refops_clamp){0};
+    hypothesis->finish = FINISH_LATE_RESIDUAL;
+    return hypothesis_say(hypothesis, "the residual is added after the activation, and not before");
 }
 
 static bool bias_misused(struct hypothesis *hypothesis, int variant)
@@ -158,11 +155,35 @@ static bool other_ties(struct hypothesis *hypothesis, int variant)
                           TIES_NAMES[variant]);
 }
 
+/* fmax and fmin, and x86's maxps and minps, give the bound for a NaN. A kernel without a clamp may
+ * still apply one, at the largest finite numbers. */
+static bool nan_clamped(struct hypothesis *hypothesis, int is_upper)
+{
+    const struct problem *problem = &hypothesis->problem;
+    const struct dtype *type = hypothesis->got.type;
+    const refops_clamp *clamp =
+        problem->op->pools ? &problem->pool.params.clamp : &problem->conv.params.clamp;
+    const bool has_bound = is_upper ? clamp->has_max : clamp->has_min;
+    if (type->is_integer || hypothesis->got.role != ROLE_DST ||
+        hypothesis->survey->lost_nans == 0 ||
+        (!has_bound && !is_upper && takes_maxima(hypothesis))) /* that is maximum-start */
+        return false;
+    hypothesis->finish = FINISH_NAN_TO_BOUND;
+    hypothesis->start = is_upper ? (has_bound ? clamp->max : type->highest)
+                                 : (has_bound ? clamp->min : type->lowest);
+    hypothesis_say(hypothesis, "a clamp%s turns NaN into its %s bound, %g",
+                   has_bound ? "" : " that was not asked for", is_upper ? "upper" : "lower",
+                   hypothesis->start);
+    if (has_bound && !is_upper && !takes_maxima(hypothesis))
+        hypothesis_name_key(hypothesis, "nan", NAN_NAMES[REFOPS_NAN_IGNORE]);
+    return true;
+}
+
 static bool other_nan(struct hypothesis *hypothesis, int variant)
 {
     struct numerics numerics = hypothesis->problem.numerics;
     numerics.nan = (refops_nan)variant;
-    set_numerics(hypothesis, numerics);
+    hypothesis_set_numerics(hypothesis, numerics);
     return hypothesis_say(hypothesis, "NaN is treated otherwise: this is the result for nan=%s",
                           NAN_NAMES[variant]);
 }
@@ -171,7 +192,7 @@ static bool narrows_by(struct hypothesis *hypothesis, enum rounding rounding)
 {
     struct numerics numerics = hypothesis->problem.numerics;
     numerics.round = rounding;
-    set_numerics(hypothesis, numerics);
+    hypothesis_set_numerics(hypothesis, numerics);
     return hypothesis->got.type->id != REFOPS_F32;
 }
 
@@ -200,61 +221,6 @@ static bool other_tie_rounding(struct hypothesis *hypothesis, int variant)
     return narrows_by(hypothesis, (enum rounding)variant) &&
            hypothesis_say(hypothesis, "halves round the other way: this is the result for round=%s",
                           ROUND_NAMES[variant]);
-}
-
-static bool operands_cut(struct hypothesis *hypothesis, const struct format *format, int variant)
-{
-    static const enum rounding WAYS[] = {TIES_TO_EVEN, TIES_AWAY, TOWARD_ZERO};
-    hypothesis->twist = TWIST_CUT_OPERANDS;
-    hypothesis->format = format;
-    hypothesis->rounding = WAYS[variant];
-    return sums_floats(hypothesis) &&
-           hypothesis_say(
-               hypothesis, "the operands are %s to %s; if that is meant, allow operands=%s",
-               WAYS[variant] == TOWARD_ZERO ? "truncated" : "rounded", format->name, format->name);
-}
-
-static bool operands_tf32(struct hypothesis *hypothesis, int variant)
-{
-    return operands_cut(hypothesis, &FORMAT_TF32, variant);
-}
-
-static bool operands_bf16(struct hypothesis *hypothesis, int variant)
-{
-    return operands_cut(hypothesis, &FORMAT_BF16, variant);
-}
-
-/* The interval for a narrow `acc` would fit almost any small error, so these are the exact results
- * of the four likeliest loops. */
-static bool sum_narrow(struct hypothesis *hypothesis, const struct format *format, int variant)
-{
-    hypothesis->twist = TWIST_NARROW_SUM;
-    hypothesis->format = format;
-    hypothesis->rounds_products = variant & 1;
-    hypothesis->channels_outside = variant & 2;
-    if (hypothesis->channels_outside && op_of(hypothesis) != REFOPS_CONV)
-        return false;
-    if (op_of(hypothesis) == REFOPS_POOL && variant == 0 && hypothesis->got.type->format) {
-        struct numerics numerics = hypothesis->problem.numerics;
-        numerics.sequential = true;
-        numerics.acc = format;
-        set_numerics(hypothesis, numerics);
-        hypothesis->twist = TWIST_NONE;
-    } else if (!sums_floats(hypothesis)) {
-        return false;
-    }
-    return hypothesis_say(hypothesis, "the sum is kept in %s; if that is meant, allow acc=%s",
-                          format->name, format->name);
-}
-
-static bool sum_f16(struct hypothesis *hypothesis, int variant)
-{
-    return sum_narrow(hypothesis, &FORMAT_F16, variant);
-}
-
-static bool sum_bf16(struct hypothesis *hypothesis, int variant)
-{
-    return sum_narrow(hypothesis, &FORMAT_BF16, variant);
 }
 
 /* Resolving again refuses a scale or an activation that the other way cannot have. */
@@ -310,6 +276,18 @@ static bool zero_point_missing(struct hypothesis *hypothesis, int variant)
     return sums_integers(hypothesis) && hypothesis_say(hypothesis, "%s is ignored", NAMES[variant]);
 }
 
+static bool raw_relu(struct hypothesis *hypothesis, int variant)
+{
+    refops_conv_params *params = &conv_of(hypothesis)->params;
+    (void)variant;
+    if (!sums_integers(hypothesis) || params->act != REFOPS_RELU)
+        return false;
+    params->act = REFOPS_IDENTITY;
+    params->clamp.min = params->clamp.has_min && params->clamp.min > 0 ? params->clamp.min : 0;
+    params->clamp.has_min = 1;
+    return hypothesis_say(hypothesis, "relu stops at a raw 0, and not at dst_zero");
+}
+
 static bool one_scale(struct hypothesis *hypothesis, int variant)
 {
     refops_quant *quant = &conv_of(hypothesis)->params.quant;
@@ -347,30 +325,29 @@ static bool added_to_old(struct hypothesis *hypothesis, int variant)
            hypothesis_say(hypothesis, "the result is added to what the output held");
 }
 
-const struct suspect VALUE_SUSPECTS[] = {{"bias-missing", 1, bias_missing},
-                                         {"residual-missing", 1, residual_missing},
-                                         {"bias-misused", 2, bias_misused},
-                                         {"clamp-missing", 1, clamp_missing},
-                                         {"other-mode", 3, other_mode},
-                                         {"overhang-counted", 1, overhang_counted},
-                                         {"zero-padding", 1, padding_wins},
-                                         {"maximum-start", 3, maximum_start_wrong},
-                                         {"other-function", FUNCTION_COUNT, other_function},
-                                         {"other-ties", 3, other_ties},
-                                         {"other-nan", 2, other_nan},
-                                         {"store-saturates", 1, store_saturates},
-                                         {"truncated", 2, truncated},
-                                         {"other-rounding", 3, other_tie_rounding},
-                                         {"operands-tf32", 3, operands_tf32},
-                                         {"operands-bf16", 3, operands_bf16},
-                                         {"acc-f16", 4, sum_f16},
-                                         {"acc-bf16", 4, sum_bf16},
-                                         {"double-rounding", 2, rounded_twice},
-                                         {"single-rounding", 1, rounded_once},
-                                         {"raw-padding", 1, raw_padding},
-                                         {"zero-point-ignored", 3, zero_point_missing},
-                                         {"one-scale", 1, one_scale},
-                                         {"saturated-pairs", 1, saturated_pairs},
-                                         {"early-saturation", 1, saturated_early},
-                                         {"added-to-output", 1, added_to_old},
-                                         {NULL, 0, NULL}};
+const struct suspect VALUE_SUSPECTS[] = {{"bias-missing", 1, bias_missing, NULL},
+                                         {"residual-missing", 1, residual_missing, NULL},
+                                         {"residual-late", 1, residual_late, NULL},
+                                         {"bias-misused", 2, bias_misused, NULL},
+                                         {"clamp-missing", 1, clamp_missing, NULL},
+                                         {"other-mode", 3, other_mode, NULL},
+                                         {"overhang-counted", 1, overhang_counted, NULL},
+                                         {"zero-padding", 1, padding_wins, NULL},
+                                         {"maximum-start", 3, maximum_start_wrong, "zero-padding"},
+                                         {"other-function", FUNCTION_COUNT, other_function, NULL},
+                                         {"other-ties", 3, other_ties, NULL},
+                                         {"nan-clamped", 2, nan_clamped, NULL},
+                                         {"other-nan", 2, other_nan, "nan-clamped"},
+                                         {"store-saturates", 1, store_saturates, NULL},
+                                         {"truncated", 2, truncated, NULL},
+                                         {"other-rounding", 3, other_tie_rounding, NULL},
+                                         {"double-rounding", 2, rounded_twice, NULL},
+                                         {"single-rounding", 1, rounded_once, NULL},
+                                         {"raw-padding", 1, raw_padding, NULL},
+                                         {"zero-point-ignored", 3, zero_point_missing, NULL},
+                                         {"raw-relu", 1, raw_relu, NULL},
+                                         {"one-scale", 1, one_scale, NULL},
+                                         {"saturated-pairs", 1, saturated_pairs, NULL},
+                                         {"early-saturation", 1, saturated_early, NULL},
+                                         {"added-to-output", 1, added_to_old, NULL},
+                                         {0}};

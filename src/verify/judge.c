@@ -1,8 +1,11 @@
 #include "verify/judge.h"
 
 #include "core/integer.h"
+#include "diagnose/diagnose.h"
 #include "op/resolved_call.h"
 #include "verify/strength.h"
+
+#include <string.h>
 
 /* `sample` is the size of the sample, or 0 for the whole. */
 static bool passes(const struct problem *problem, const struct actual *got, int64_t sample,
@@ -50,21 +53,49 @@ static bool passes_with_acc(const struct problem *problem, refops_acc acc, const
     return passed;
 }
 
-/* A 16-bit `acc` admits almost any long sum, so suggest it only where a kernel may really have
- * one: some tensor is of that type, or the wrong results are values of it. */
-static bool may_accumulate_in(const struct problem *problem, const struct format *acc,
-                              const struct output_verdict *failed)
+static bool is_value_of(const struct format *format, double x)
 {
+    return round_to_format(x, format, TIES_TO_EVEN) == x;
+}
+
+/* A 16-bit `acc` admits almost any long sum, so suggest only one that a kernel may really have: a
+ * tensor's type, or else one that the wrong results are values of and the right ones are not. bf16
+ * comes first, since most of its values are f16's too. NULL if there is none. */
+static const struct format *likely_acc(const struct problem *problem,
+                                       const struct output_verdict *failed)
+{
+    static const struct format *const FORMATS[] = {&FORMAT_BF16, &FORMAT_F16};
     for (enum role role = 0; role < ROLE_COUNT; role++)
-        if (problem_view(problem, role) && problem_view(problem, role)->type->format == acc)
-            return true;
-    bool fits = failed->worst_count > 0, all_zero = true;
-    for (int i = 0; i < failed->worst_count; i++) {
-        const double got = failed->worst[i].got;
-        fits = fits && round_to_format(got, acc, TIES_TO_EVEN) == got;
-        all_zero = all_zero && got == 0;
+        for (size_t i = 0; i < COUNT_OF(FORMATS) && problem_view(problem, role); i++)
+            if (problem_view(problem, role)->type->format == FORMATS[i])
+                return FORMATS[i];
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
+        bool fits = true, tells = false;
+        for (const struct wrong_element *element = failed->worst;
+             element < failed->worst + failed->worst_count; element++) {
+            fits = fits && is_value_of(FORMATS[i], element->got);
+            tells = tells || (element->got != 0 && !is_value_of(FORMATS[i], element->value));
+        }
+        if (fits && tells)
+            return FORMATS[i];
     }
-    return fits && !all_zero;
+    return NULL;
+}
+
+/* A narrow sum errs anywhere, so errors in one region speak against it as another cause does. */
+static bool diagnosis_denies_acc(const struct problem *problem, const struct expected *expected,
+                                 const struct actual *got)
+{
+    const struct expected_output *output = expected ? &expected->outputs[OUTPUT_MAIN] : NULL;
+    struct diagnosis diagnosis;
+    diagnose(&(struct evidence){.problem = problem,
+                                .got = &got->outputs[OUTPUT_MAIN],
+                                .lo = output ? &output->lo : NULL,
+                                .hi = output ? &output->hi : NULL},
+             &diagnosis);
+    if (diagnosis.cause_id)
+        return strncmp(diagnosis.key, "acc=", strlen("acc=")) != 0;
+    return *diagnosis.rivals || diagnosis.location.is_confined;
 }
 
 static bool errs_much(const struct problem *problem, const struct own_data_verdict *found)
@@ -81,8 +112,8 @@ static bool leans_to_zero(const struct problem *problem, const struct own_data_v
            found->inward >= found->open / 4 && found->inward >= 8 * found->outward;
 }
 
-static void add_remarks(const struct problem *problem, const struct actual *got, int64_t sample,
-                        struct verdict *verdict)
+static void add_remarks(const struct problem *problem, const struct expected *expected,
+                        const struct actual *got, int64_t sample, struct verdict *verdict)
 {
     const struct output_verdict *primary = &verdict->outputs[OUTPUT_MAIN];
     if (verdict->bits || !primary->view || primary->view->type->is_integer)
@@ -97,15 +128,12 @@ static void add_remarks(const struct problem *problem, const struct actual *got,
     if (verdict_fails_inside(verdict))
         return;
 
-    static const struct {
-        refops_acc acc;
-        const struct format *format;
-    } NARROWER[] = {{REFOPS_ACC_F16, &FORMAT_F16}, {REFOPS_ACC_BF16, &FORMAT_BF16}};
-    for (size_t i = 0; primary->wrong && !verdict->passing_acc && i < COUNT_OF(NARROWER); i++)
-        if (NARROWER[i].format->precision < problem->numerics.acc->precision &&
-            may_accumulate_in(problem, NARROWER[i].format, primary) &&
-            passes_with_acc(problem, NARROWER[i].acc, got, sample, primary))
-            verdict->passing_acc = NARROWER[i].format;
+    const struct format *acc = primary->wrong ? likely_acc(problem, primary) : NULL;
+    if (acc && acc->precision < problem->numerics.acc->precision && !verdict->own_data.cut.yes &&
+        passes_with_acc(problem, acc == &FORMAT_F16 ? REFOPS_ACC_F16 : REFOPS_ACC_BF16, got, sample,
+                        primary) &&
+        !diagnosis_denies_acc(problem, expected, got))
+        verdict->passing_acc = acc;
 }
 
 refops_status judge(const struct problem *problem, const struct expected *expected,
@@ -115,7 +143,7 @@ refops_status judge(const struct problem *problem, const struct expected *expect
     const refops_status status =
         verdict_reach(problem, expected, got, options->bits, verdict, error);
     if (status == REFOPS_OK && !options->brief)
-        add_remarks(problem, got, 0, verdict);
+        add_remarks(problem, expected, got, 0, verdict);
     return status;
 }
 
@@ -126,6 +154,6 @@ refops_status judge_sample(const struct problem *problem, const struct actual *g
     const refops_status status =
         verdict_sample(problem, got, count, options->bits, progress, verdict, error);
     if (status == REFOPS_OK && !options->brief)
-        add_remarks(problem, got, count, verdict);
+        add_remarks(problem, NULL, got, count, verdict);
     return status;
 }

@@ -1,0 +1,34 @@
+/* The parts of an output: its border, its edges, and what no term reaches. */
+#ifndef REFOPS_DIAGNOSE_REGION_H
+#define REFOPS_DIAGNOSE_REGION_H
+
+#include "op/problem.h"
+
+/* Whether a window of this element of a forward operator's output leaves the image. */
+bool is_at_border(const struct problem *problem, const int64_t *at);
+
+/* False if the geometry gives the element no term: its window is all padding, or a stride skips
+ * its pixel. Nearly any kernel gets those right. */
+bool is_reached(const struct problem *problem, const int64_t *at);
+
+/* On d, h and w, each of the EDGE_DEPTH lines at either end is a band, and the middle is one. */
+enum { EDGE_DEPTH = 8, BANDS = 2 * EDGE_DEPTH + 1 };
+
+struct bands {
+    int32_t elements[BANDS][BANDS][BANDS];
+    bool has_wrong[BANDS][BANDS][BANDS];
+};
+
+void bands_add(struct bands *bands, const struct shape *dims, const int64_t *at, bool is_wrong);
+
+/* Lines at the ends of d, h and w which together hold every error. */
+struct edges {
+    int depth[3][2];  /* how many, at the start and at the end */
+    int count;        /* of the depths that are not 0; 0 if the middle has an error */
+    int64_t elements; /* in them */
+};
+
+struct edges edges_find(const struct bands *bands, const struct shape *dims);
+bool edges_hold(const struct edges *edges, const struct shape *dims, const int64_t *at);
+
+#endif

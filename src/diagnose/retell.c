@@ -1,0 +1,244 @@
+#include "diagnose/retell.h"
+
+#include "core/integer.h"
+#include "numeric/requantise.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Listens to the plain loop, and feeds a second sum with the terms as the twist has them. */
+struct retelling {
+    struct trace trace; /* first, so that the callback can find the rest */
+    const struct hypothesis *hypothesis;
+    struct sum sum;
+    double *products; /* for a narrow or split sum, in the kernel's order */
+    struct conv_loops loops;
+    int64_t count;
+    double pair;
+    struct operand bias;
+};
+
+static struct operand number(double value)
+{
+    return (struct operand){.value = value};
+}
+
+static struct operand twisted_pixel(const struct hypothesis *hypothesis, struct operand x)
+{
+    const struct conv *conv = &hypothesis->problem.conv;
+    const int64_t *size = conv->src.dims.size;
+    int64_t *at = x.at;
+    switch (hypothesis->twist) {
+    case TWIST_RAW_PADDING: return x.padding ? number(-(double)conv->src.zero) : x;
+    case TWIST_FIRST_GROUP: at[AXIS_C] %= conv->ic_per_group; break;
+    case TWIST_EDGE_PADDING:
+        for (int axis = AXIS_D; axis <= AXIS_W; axis++)
+            at[axis] = min64(max64(at[axis], 0), size[axis] - 1);
+        break;
+    case TWIST_WRAPPED_ROWS:
+        if (at[AXIS_H] >= 0 && at[AXIS_H] < size[AXIS_H]) {
+            const int64_t rows = floor_div(at[AXIS_W], size[AXIS_W]);
+            at[AXIS_H] += rows;
+            at[AXIS_W] -= rows * size[AXIS_W];
+        }
+        break;
+    case TWIST_WRAPPED_PLANES:
+        if (x.padding && at[AXIS_D] >= 0 && at[AXIS_D] < size[AXIS_D] && at[AXIS_H] >= 0 &&
+            at[AXIS_H] < size[AXIS_H] && (at[AXIS_W] < 0 || !hypothesis->number)) {
+            int64_t position = 0;
+            for (int axis = 0; axis < LOGICAL_RANK; axis++)
+                position = position * size[axis] + at[axis];
+            if (position >= 0 && position < view_count(&conv->src))
+                shape_unravel(&conv->src.dims, position, at);
+        }
+        break;
+    default: return x;
+    }
+    return read_padded(&conv->src, at[0], at[1], at[2], at[3], at[4]);
+}
+
+static double saturate(double value, double lowest, double highest)
+{
+    return fmin(fmax(value, lowest), highest);
+}
+
+/* x86 multiplies the stored values of two neighbouring channels and adds them in 16 bits. */
+static void add_saturating_pair(struct retelling *retelling, struct operand x, struct operand w)
+{
+    const struct conv *conv = &retelling->hypothesis->problem.conv;
+    const double product = (x.value + conv->src.zero) * (w.value + conv->filter.zero);
+    const double pair = retelling->pair + product;
+    retelling->pair = product;
+    if (w.at[AXIS_I] % 2 == 1)
+        sum_add(&retelling->sum, number(saturate(pair, INT16_MIN, INT16_MAX) - pair));
+}
+
+static void retell_product(struct retelling *retelling, struct operand x, struct operand w)
+{
+    const struct hypothesis *hypothesis = retelling->hypothesis;
+    const struct conv *conv = &hypothesis->problem.conv;
+    const int64_t tap = (w.at[AXIS_D] * conv->h.taps + w.at[AXIS_H]) * conv->w.taps + w.at[AXIS_W];
+    const struct format *format = hypothesis->format;
+    const struct conv_loops loops = retelling->loops;
+    const int64_t count = retelling->count++;
+    const int64_t term =
+        hypothesis->loops_swapped ? count % loops.inner * loops.outer + count / loops.inner : count;
+    switch (hypothesis->twist) {
+    case TWIST_CUT_OPERANDS:
+        x.value = round_to_format(x.value, format, hypothesis->rounding);
+        w.value = round_to_format(w.value, format, hypothesis->rounding);
+        break;
+    case TWIST_NARROW_SUM:
+    case TWIST_SPLIT_SUM:
+        retelling->products[term] = x.padding || w.padding ? 0 : x.value * w.value;
+        return;
+    case TWIST_FIRST_TERMS:
+        if (term >= hypothesis->number)
+            return;
+        break;
+    case TWIST_FIRST_TAPS:
+        if (max64(w.at[AXIS_D], max64(w.at[AXIS_H], w.at[AXIS_W])) >= hypothesis->number)
+            return;
+        break;
+    case TWIST_FEWER_CHANNELS:
+        if (w.at[AXIS_I] >= hypothesis->number)
+            return;
+        break;
+    case TWIST_TAP_DROPPED:
+        if (tap == hypothesis->number)
+            return;
+        break;
+    case TWIST_AXIS_FLIPPED:
+        w.at[hypothesis->number] =
+            w.view->dims.size[hypothesis->number] - 1 - w.at[hypothesis->number];
+        w = read_at(w.view, w.at[0], w.at[1], w.at[2], w.at[3], w.at[4]);
+        break;
+    case TWIST_SATURATED_PAIRS: add_saturating_pair(retelling, x, w); break;
+    default: x = twisted_pixel(hypothesis, x);
+    }
+    sum_add_product(&retelling->sum, x, w);
+}
+
+static void retell(struct trace *trace, const struct event *event)
+{
+    struct retelling *retelling = (struct retelling *)trace;
+    const struct hypothesis *hypothesis = retelling->hypothesis;
+    if (event->kind == EVENT_PRODUCT)
+        retell_product(retelling, event->x, event->w);
+    if (event->kind != EVENT_BIAS && event->kind != EVENT_RESIDUAL)
+        return;
+    struct operand addend = event->x;
+    if (hypothesis->twist == TWIST_CUT_OPERANDS && hypothesis->rounds_terms)
+        addend.value = round_to_format(addend.value, hypothesis->format, hypothesis->rounding);
+    if (event->kind == EVENT_BIAS)
+        retelling->bias = addend;
+    else
+        sum_add_residual(&retelling->sum, addend);
+}
+
+/* The real result is cut to the output's range before it is divided by dst_scale. */
+static void saturate_early(const struct conv *conv, int64_t channel, struct sum_facts *facts)
+{
+    const refops_quant *quant = &conv->params.quant;
+    const double scale =
+        (double)quant->src_scale *
+        (quant->filter_scales ? quant->filter_scales[channel] : quant->filter_scale);
+    if (scale > 0)
+        facts->total = round(saturate(facts->total, conv->dst.type->lowest / scale,
+                                      conv->dst.type->highest / scale));
+}
+
+static struct result finish_with_ties_up(struct conv conv, const int64_t *at,
+                                         struct sum_facts facts)
+{
+    const struct fixed_scale scale = quant_fixed_scale(&conv.params.quant, at[AXIS_C]);
+    if (scale.shift < 0 && fabs(facts.total) <= INT32_MAX) {
+        const int64_t unit = (int64_t)1 << 31, divisor = (int64_t)1 << -scale.shift;
+        const int64_t high = floor_div((int64_t)facts.total * scale.multiplier + unit / 2, unit);
+        facts.total = (double)floor_div(high + divisor / 2, divisor);
+        conv.params.quant = (refops_quant){.dst_zero = conv.params.quant.dst_zero};
+    }
+    return conv_finish(&conv, at, &facts, NULL);
+}
+
+static double narrow_sum(const struct hypothesis *hypothesis, const double *products, int64_t count)
+{
+    const struct format *format = hypothesis->format;
+    double total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double rounded = round_to_format(products[i], format, TIES_TO_EVEN);
+        total += hypothesis->rounds_terms ? rounded : products[i];
+        total = round_to_format(total, format, TIES_TO_EVEN);
+    }
+    return total;
+}
+
+/* A part's f32 sum may fall on either side of a 16-bit tie, so this gives one end of a range:
+ * each part is moved, to `side`, by a usual f32 error. That is no bound; too small a one only
+ * loses the cause. */
+static double split_sum(const struct hypothesis *hypothesis, const double *products, int64_t count,
+                        double side)
+{
+    const struct format *format = hypothesis->format;
+    double total = 0;
+    for (int64_t first = 0; first < count; first += hypothesis->number) {
+        double part = 0, size = 0;
+        for (int64_t i = first; i < min64(first + hypothesis->number, count); i++) {
+            part += products[i];
+            size += fabs(products[i]);
+        }
+        total += round_to_format(part + side * size * FORMAT_F32.eps, format, TIES_TO_EVEN);
+        total = round_to_format(total, hypothesis->wide_total ? &FORMAT_F32 : format, TIES_TO_EVEN);
+    }
+    return total;
+}
+
+/* `total` is that of any products that were held back. */
+static struct result finish(const struct retelling *retelling, const int64_t *at, double total)
+{
+    const struct hypothesis *hypothesis = retelling->hypothesis;
+    const struct conv *conv = &hypothesis->problem.conv;
+    struct sum sum = retelling->sum;
+    if (retelling->products)
+        sum_add(&sum, number(total));
+    if (hypothesis->twist == TWIST_BIAS_TWICE)
+        sum_add(&sum, number(retelling->bias.value));
+    if (retelling->bias.view)
+        sum_add_bias(&sum, retelling->bias);
+    struct sum_facts facts = sum_facts(&sum);
+    if (hypothesis->twist == TWIST_EARLY_SATURATION)
+        saturate_early(conv, at[AXIS_C], &facts);
+    if (hypothesis->twist == TWIST_SHIFT_TIES_UP)
+        return finish_with_ties_up(*conv, at, facts);
+    return conv_finish(conv, at, &facts, NULL);
+}
+
+struct result retold_result(const struct hypothesis *hypothesis, const int64_t *at)
+{
+    const struct conv *conv = &hypothesis->problem.conv;
+    const int64_t count = conv_element_products(conv);
+    struct retelling retelling = {
+        .trace = {retell}, .hypothesis = hypothesis, .loops = conv_loops(conv)};
+    double *products = NULL;
+    if (hypothesis->twist == TWIST_NARROW_SUM || hypothesis->twist == TWIST_SPLIT_SUM) {
+        retelling.products = products = calloc((size_t)count, sizeof(double));
+        if (!products)
+            return (struct result){.stored = range_empty()};
+    }
+    sum_start(&retelling.sum, &conv->numerics, NULL);
+    conv_facts(conv, at, &retelling.trace);
+    if (!products)
+        return finish(&retelling, at, 0);
+
+    struct result result;
+    if (hypothesis->twist == TWIST_NARROW_SUM) {
+        result = finish(&retelling, at, narrow_sum(hypothesis, products, count));
+    } else {
+        result = finish(&retelling, at, split_sum(hypothesis, products, count, -1));
+        result.stored =
+            range_join(result.stored,
+                       finish(&retelling, at, split_sum(hypothesis, products, count, 1)).stored);
+    }
+    free(products);
+    return result;
+}
