@@ -27,6 +27,7 @@ struct finding {
     enum fit fit;
     int64_t bits, agreeing;
     const char *id;
+    bool is_prompted;
     char text[sizeof((struct hypothesis *)0)->text], key[sizeof((struct hypothesis *)0)->key];
 };
 
@@ -116,6 +117,7 @@ static struct finding try_hypothesis(struct inquiry *inquiry, const struct hypot
         !(finding.fit == FIT_WHOLE ? varies : region_varies))
         finding.bits = 0;
     finding.agreeing = finding.fit == FIT_WHOLE ? count : enclosed;
+    finding.is_prompted = hypothesis->is_prompted;
     memcpy(finding.text, hypothesis->text, sizeof finding.text);
     memcpy(finding.key, hypothesis->key, sizeof finding.key);
     return finding;
@@ -145,7 +147,8 @@ static void examine(struct inquiry *inquiry, const struct suspect *suspect)
         if (finding.fit > inquiry->best.fit) {
             inquiry->best = finding;
             inquiry->rival = (struct finding){0};
-        } else if (finding.fit != FIT_NONE && !is_known) {
+        } else if (finding.fit != FIT_NONE && !is_known &&
+                   (!inquiry->best.is_prompted || finding.bits >= ENOUGH_BITS)) {
             inquiry->rival = finding;
         }
     }
@@ -179,7 +182,7 @@ static void conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 
 void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis)
 {
-    static const struct suspect *const LISTS[] = {VALUE_SUSPECTS, PRECISION_SUSPECTS,
+    static const struct suspect *const LISTS[] = {PRECISION_SUSPECTS, VALUE_SUSPECTS,
                                                   GEOMETRY_SUSPECTS};
     struct inquiry inquiry = {.evidence = evidence,
                               .affordable = affordable_elements(evidence->problem)};

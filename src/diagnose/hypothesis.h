@@ -55,7 +55,8 @@ struct hypothesis {
     bool loops_swapped; /* the two of conv_loops, for twists that depend on the terms' order */
     bool rounds_terms;  /* TWIST_NARROW_SUM: the products too. TWIST_CUT_OPERANDS: the addends */
     bool wide_total;    /* TWIST_SPLIT_SUM: the parts are added in f32 */
-    bool is_prompted;   /* rare inputs point to it, so even an output of one value bears it out */
+    bool is_prompted;   /* rare inputs point to it: one value throughout bears it out, and no weak
+                           rival counts */
     bool is_plainest;   /* if it fits the errors' region, it rivals one that fits everywhere */
     int64_t number;
     double start;

@@ -23,10 +23,14 @@ int64_t affordable_elements(const struct problem *problem)
 {
     enum { TERMS_PER_ELEMENT = 8 };
     const struct pool *pool = &problem->pool;
-    int64_t terms = problem_terms(problem) / view_count(problem_output(problem));
-    if (problem->op->id == REFOPS_CONVPOOL) /* alone, an element convolves its whole window */
-        terms = saturating_mul(pool_window_taps(pool),
-                               view_count(&problem->conv.filter) / pool->channels);
+    /* What the plain loops go through for one element alone, padding and skipped taps included. */
+    int64_t terms = problem->op->convolves ? conv_element_products(&problem->conv) : 1;
+    if (problem->op->pools)
+        terms = saturating_mul(terms, pool_window_taps(pool));
+    if (problem->op->id == REFOPS_POOL_BACKWARD &&
+        view_present(&pool->src)) /* each window's maximum */
+        terms = saturating_add(
+            terms, saturating_mul(terms, problem_terms(problem) / view_count(&pool->src)));
     return PASS_TERMS / saturating_add(terms, TERMS_PER_ELEMENT);
 }
 

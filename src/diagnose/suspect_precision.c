@@ -162,7 +162,7 @@ static bool sum_narrow(struct hypothesis *hypothesis, const struct format *forma
         return false;
     }
     return may_sum_in(hypothesis, format) &&
-           hypothesis_say(hypothesis, "the sum is kept in %s", format->name) &&
+           hypothesis_say(hypothesis, "partial sums are rounded to %s", format->name) &&
            hypothesis_name_key(hypothesis, "acc", format->name);
 }
 

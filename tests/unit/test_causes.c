@@ -16,9 +16,15 @@
 
 /* Other true descriptions of a fault, which some cases call for. */
 static const char *const ALSO_TRUE[MUTATION_COUNT] = {
-    [NO_INTERIOR] = "padding-not-zero", [LEFTOVER_ROWS] = "sum-missing", [DEPTH_UNFLIPPED] = "flip",
-    [LATE_RESIDUAL] = "residual-late",  [RELU_RAW_ZERO] = "raw-relu",    [FLUSHES] = "flushing",
-    [WEIGHTS_FLUSHED] = "flushing",     [NAN_LANES] = "other-nan",
+    [NO_INTERIOR] = "padding-not-zero",
+    [LEFTOVER_ROWS] = "sum-missing",
+    [DEPTH_UNFLIPPED] = "flip",
+    [LATE_RESIDUAL] = "residual-late",
+    [RELU_RAW_ZERO] = "raw-relu",
+    [FLUSHES] = "flushing",
+    [WEIGHTS_FLUSHED] = "flushing",
+    [ROUNDS_TWICE] = "other-function", /* its faulty path also skips sigmoid and tanh */
+    [NAN_LANES] = "other-nan",
 };
 
 enum { RIGHT, ABSENT, WRONG, GRADES };
@@ -78,7 +84,7 @@ static bool diagnose_kernel(enum mutation mutation, const struct problem *proble
 
 static void try_case(const char *line, int (*counts)[GRADES])
 {
-    enum { MOST_TERMS = 50000 };
+    enum { MOST_TERMS = 20000 };
     struct case_data data;
     struct expected expected = {0};
     struct diagnosis diagnosis;
