@@ -45,11 +45,11 @@ static int surprise(const struct dtype *type, struct range right, struct range p
 {
     if (range_is_unjudged(predicted))
         return 0;
-    if (!isfinite(got) || got == 0 || got == type->lowest || got == type->highest)
-        return 2; /* many faults give these */
     const double error = fmax(right.lo - got, got - right.hi);
     if (range_has_numbers(right) && (predicted.hi - predicted.lo) * 8 > error)
         return 0;
+    if (!isfinite(got) || got == 0 || got == type->lowest || got == type->highest)
+        return 2; /* many faults give these */
     return is_one_step_off(type, right, got) ? 2 : type->is_integer ? 4 : 8;
 }
 
@@ -89,8 +89,9 @@ static struct finding try_hypothesis(struct inquiry *inquiry, const struct hypot
     if (finding.bits < 0)
         return (struct finding){0};
 
-    const bool may_be_regional = inquiry->is_confined && !hypothesis->is_prompted &&
-                                 (inquiry->best.fit != FIT_WHOLE || hypothesis->is_plainest);
+    const bool may_be_regional =
+        hypothesis->is_plainest ||
+        (inquiry->is_confined && !hypothesis->is_prompted && inquiry->best.fit != FIT_WHOLE);
     const int64_t count = min64(survey->elements, inquiry->affordable);
     int64_t at[REFOPS_MAX_RANK] = {0}, enclosed = 0;
     shape_unravel(&hypothesis->got.dims, survey->witnesses[0], at);
@@ -160,6 +161,8 @@ static void conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis)
     const bool is_whole = best->fit == FIT_WHOLE;
     /* If the budget ran out, a rival may have gone untried. */
     if (best->bits < (is_whole ? ENOUGH_BITS : ENOUGH_BITS_IN_REGION) || inquiry->elements_left < 0)
+        return;
+    if (!is_whole && !inquiry->is_confined)
         return;
     if (inquiry->rival.id) {
         if (is_whole)

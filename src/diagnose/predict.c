@@ -61,7 +61,9 @@ static struct range without_overflow(struct range range, double largest)
 /* A range has no holes, so it is empty if the kernel did store a subnormal. */
 static struct range flushed(struct range range, const struct format *format, double got)
 {
-    return got != 0 && fabs(got) < format->least_normal ? range_empty() : range;
+    if (got == 0 && range_accepts(range, 0) && !range_is_unjudged(range))
+        return range_of(0);
+    return fabs(got) < format->least_normal ? range_empty() : range;
 }
 
 /* A bound that the case lacks is the largest finite number, which stops an infinity too. */

@@ -129,6 +129,18 @@ static bool padding_miscounted(struct hypothesis *hypothesis, int variant)
     return axes.w && hypothesis_say(hypothesis, "the padding is shifted: %s", WAYS[way]);
 }
 
+static bool padding_lost_on_one_axis(struct hypothesis *hypothesis, int variant)
+{
+    const struct axes axes = axes_of(hypothesis, false);
+    refops_axis *const all[] = {axes.d, axes.h, axes.w};
+    if (!axes.w)
+        return false;
+    set_leading_pad(all[variant], 0);
+    return hypothesis_say(hypothesis,
+                          "the padding is shifted: the leading padding is left out on %c",
+                          "dhw"[variant]);
+}
+
 enum { SHIFT_WAYS = 8 };
 
 static bool padding_off_by_one(struct hypothesis *hypothesis, int variant)
@@ -338,6 +350,7 @@ const struct suspect GEOMETRY_SUSPECTS[] = {
     {"padding-shifted", 2 * PAD_WAYS, padding_miscounted, NULL},
     {"axes-mixed", 2 * MIXED_KEYS *MIXED_WAYS, axes_mixed, NULL},
     {"padding-shifted", 2 * SHIFT_WAYS, padding_off_by_one, NULL},
+    {"padding-shifted", 3, padding_lost_on_one_axis, NULL},
     {"stride-dropped", 2, unstrided, NULL},
     {"layout-misread", IMAGE_WAYS *FILTER_WAYS, layout_misread, NULL},
     {"first-image", 1, first_image_repeated, NULL},

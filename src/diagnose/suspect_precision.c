@@ -210,12 +210,13 @@ static bool sum_split(struct hypothesis *hypothesis, int variant)
            hypothesis_name_key(hypothesis, "acc", format->name);
 }
 
+/* A shorter format flushes the least subnormals too. */
 const struct suspect PRECISION_SUSPECTS[] = {
     {"flushing", 7, flushing, NULL},
-    {"operands-tf32", 6, operands_tf32, NULL},
-    {"operands-bf16", 6, operands_bf16, NULL},
-    {"autocast-f16", 3, autocast_f16, NULL},
-    {"autocast-bf16", 3, autocast_bf16, NULL},
+    {"operands-tf32", 6, operands_tf32, "flushing"},
+    {"operands-bf16", 6, operands_bf16, "flushing"},
+    {"autocast-f16", 3, autocast_f16, "flushing"},
+    {"autocast-bf16", 3, autocast_bf16, "flushing"},
     {"acc-f16", 4, sum_f16, NULL},
     {"acc-bf16", 4, sum_bf16, NULL},
     {"split-sum", 4 * SPLITS, sum_split, "acc-f16 acc-bf16"},

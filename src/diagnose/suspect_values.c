@@ -4,6 +4,8 @@
 #include "core/names.h"
 #include "numeric/requantise.h"
 
+#include <math.h>
+
 static struct conv *conv_of(struct hypothesis *hypothesis)
 {
     return &hypothesis->problem.conv;
@@ -119,6 +121,28 @@ static bool overhang_counted(struct hypothesis *hypothesis, int variant)
                           "the divisor is the whole window, even where ceil=1 makes it overhang");
 }
 
+/* The divisor is read off one wrong element, so it takes several more to confirm it. */
+static bool other_divisor(struct hypothesis *hypothesis, int variant)
+{
+    enum { LEAST_WRONG = 4 };
+    struct problem *problem = &hypothesis->problem;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    (void)variant;
+    if (!problem->op->pools || problem->pool.params.mode == REFOPS_POOL_MAX ||
+        hypothesis->got.type->is_integer || hypothesis->survey->wrong < LEAST_WRONG)
+        return false;
+    shape_unravel(&hypothesis->got.dims, hypothesis->survey->witnesses[0], at);
+    problem->pool.params.divisor = 1;
+    const double sum = problem_element(problem, hypothesis->got.role, at, NULL).value;
+    const double divisor = round(sum / view_get(&hypothesis->got, at));
+    if (!(divisor >= 1 && divisor <= INT32_MAX))
+        return false;
+    problem->pool.params.divisor = (int)divisor;
+    return hypothesis_say(hypothesis,
+                          "every window has one divisor: this is the result for divisor=%d",
+                          (int)divisor);
+}
+
 static bool takes_maxima(const struct hypothesis *hypothesis)
 {
     return hypothesis->problem.op->pools && hypothesis->problem.pool.params.mode == REFOPS_POOL_MAX;
@@ -142,17 +166,23 @@ static bool maximum_start_wrong(struct hypothesis *hypothesis, int variant)
         return false;
     hypothesis->start = variant == 0 ? 0 : variant == 1 ? type->format->least_normal : type->lowest;
     return takes_maxima(hypothesis) && hypothesis->got.role == ROLE_DST &&
-           hypothesis_say(hypothesis, "the maximum starts at %s", STARTS[variant]);
+           hypothesis_say(hypothesis, "the maximum starts at %s", STARTS[variant]) &&
+           (variant < 2 ||
+            hypothesis_name_key(hypothesis, "max_init", MAX_INIT_NAMES[REFOPS_MAX_INIT_LOWEST]));
 }
 
 static bool other_ties(struct hypothesis *hypothesis, int variant)
 {
-    hypothesis->problem.pool.params.ties = (refops_ties)variant;
+    static const refops_ties RULES[] = {REFOPS_TIES_FIRST, REFOPS_TIES_LAST, REFOPS_TIES_ALL,
+                                        REFOPS_TIES_SPLIT};
+    const bool has_one_winner = variant < 2;
+    hypothesis->problem.pool.params.ties = RULES[variant];
     return takes_maxima(hypothesis) && hypothesis->got.role != ROLE_DST &&
-           (variant != REFOPS_TIES_ALL || hypothesis->got.role != ROLE_INDEX) &&
-           hypothesis_say(hypothesis,
-                          "another of equal maxima wins: this is the result for ties=%s",
-                          TIES_NAMES[variant]);
+           (has_one_winner || !hypothesis->got.type->is_integer) &&
+           hypothesis_say(hypothesis, "%s: this is the result for ties=%s",
+                          has_one_winner ? "another of equal maxima wins"
+                                         : "equal maxima all get a gradient",
+                          TIES_NAMES[RULES[variant]]);
 }
 
 /* fmax and fmin, and x86's maxps and minps, give the bound for a NaN. A kernel without a clamp may
@@ -192,6 +222,7 @@ static bool narrows_by(struct hypothesis *hypothesis, enum rounding rounding)
 {
     struct numerics numerics = hypothesis->problem.numerics;
     numerics.round = rounding;
+    numerics.any_tie = false;
     hypothesis_set_numerics(hypothesis, numerics);
     return hypothesis->got.type->id != REFOPS_F32;
 }
@@ -220,7 +251,8 @@ static bool other_tie_rounding(struct hypothesis *hypothesis, int variant)
 {
     return narrows_by(hypothesis, (enum rounding)variant) &&
            hypothesis_say(hypothesis, "halves round the other way: this is the result for round=%s",
-                          ROUND_NAMES[variant]);
+                          ROUND_NAMES[variant]) &&
+           hypothesis_name_key(hypothesis, "round", ROUND_NAMES[REFOPS_ROUND_NEAREST]);
 }
 
 /* Resolving again refuses a scale or an activation that the other way cannot have. */
@@ -325,29 +357,31 @@ static bool added_to_old(struct hypothesis *hypothesis, int variant)
            hypothesis_say(hypothesis, "the result is added to what the output held");
 }
 
-const struct suspect VALUE_SUSPECTS[] = {{"bias-missing", 1, bias_missing, NULL},
-                                         {"residual-missing", 1, residual_missing, NULL},
-                                         {"residual-late", 1, residual_late, NULL},
-                                         {"bias-misused", 2, bias_misused, NULL},
-                                         {"clamp-missing", 1, clamp_missing, NULL},
-                                         {"other-mode", 3, other_mode, NULL},
-                                         {"overhang-counted", 1, overhang_counted, NULL},
-                                         {"zero-padding", 1, padding_wins, NULL},
-                                         {"maximum-start", 3, maximum_start_wrong, "zero-padding"},
-                                         {"other-function", FUNCTION_COUNT, other_function, NULL},
-                                         {"other-ties", 3, other_ties, NULL},
-                                         {"nan-clamped", 2, nan_clamped, NULL},
-                                         {"other-nan", 2, other_nan, "nan-clamped"},
-                                         {"store-saturates", 1, store_saturates, NULL},
-                                         {"truncated", 2, truncated, NULL},
-                                         {"other-rounding", 3, other_tie_rounding, NULL},
-                                         {"double-rounding", 2, rounded_twice, NULL},
-                                         {"single-rounding", 1, rounded_once, NULL},
-                                         {"raw-padding", 1, raw_padding, NULL},
-                                         {"zero-point-ignored", 3, zero_point_missing, NULL},
-                                         {"raw-relu", 1, raw_relu, NULL},
-                                         {"one-scale", 1, one_scale, NULL},
-                                         {"saturated-pairs", 1, saturated_pairs, NULL},
-                                         {"early-saturation", 1, saturated_early, NULL},
-                                         {"added-to-output", 1, added_to_old, NULL},
-                                         {0}};
+const struct suspect VALUE_SUSPECTS[] = {
+    {"bias-missing", 1, bias_missing, NULL},
+    {"residual-missing", 1, residual_missing, NULL},
+    {"residual-late", 1, residual_late, NULL},
+    {"bias-misused", 2, bias_misused, NULL},
+    {"clamp-missing", 1, clamp_missing, NULL},
+    {"other-mode", 3, other_mode, NULL},
+    {"overhang-counted", 1, overhang_counted, NULL},
+    {"other-divisor", 1, other_divisor, "other-mode overhang-counted"},
+    {"zero-padding", 1, padding_wins, NULL},
+    {"maximum-start", 3, maximum_start_wrong, "zero-padding"},
+    {"other-function", FUNCTION_COUNT, other_function, NULL},
+    {"other-ties", 4, other_ties, NULL},
+    {"nan-clamped", 2, nan_clamped, NULL},
+    {"other-nan", 2, other_nan, "nan-clamped"},
+    {"store-saturates", 1, store_saturates, NULL},
+    {"truncated", 2, truncated, NULL},
+    {"other-rounding", 3, other_tie_rounding, NULL},
+    {"double-rounding", 2, rounded_twice, NULL},
+    {"single-rounding", 1, rounded_once, NULL},
+    {"raw-padding", 1, raw_padding, NULL},
+    {"zero-point-ignored", 3, zero_point_missing, NULL},
+    {"raw-relu", 1, raw_relu, NULL},
+    {"one-scale", 1, one_scale, NULL},
+    {"saturated-pairs", 1, saturated_pairs, NULL},
+    {"early-saturation", 1, saturated_early, NULL},
+    {"added-to-output", 1, added_to_old, NULL},
+    {0}};

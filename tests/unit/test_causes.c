@@ -24,6 +24,8 @@ static const char *const ALSO_TRUE[MUTATION_COUNT] = {
     [FLUSHES] = "flushing",
     [WEIGHTS_FLUSHED] = "flushing",
     [ROUNDS_TWICE] = "other-function", /* its faulty path also skips sigmoid and tanh */
+    [TF32] = "flushing",               /* TF32 has no room for the least subnormals */
+    [PADDING_COUNTED] = "other-divisor",
     [NAN_LANES] = "other-nan",
 };
 

@@ -5,7 +5,7 @@
 #include "support/cases.h"
 #include "support/rng.h"
 #include "support/test.h"
-#include "verify/expected.h"
+#include "verify/judge.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -66,6 +66,14 @@ static const char *const MIXUPS[][3] = {
      "other-nan"},
     {"pool src=2x4x8x8 window=2 mode=avg dtype=i8",
      "pool src=2x4x8x8 window=2 mode=avg dtype=i8 round=away", "other-rounding"},
+    {"pool src=2x4x8x8 window=3 mode=avg data=normal",
+     "pool src=2x4x8x8 window=3 mode=avg data=normal divisor=7", "other-divisor"},
+    {"pool src=2x4x8x8 window=2 data=lowest",
+     "pool src=2x4x8x8 window=2 data=lowest max_init=lowest", "maximum-start"},
+    {"pool_backward src=2x4x8x8 window=2 data=ties",
+     "pool_backward src=2x4x8x8 window=2 data=ties ties=split", "other-ties"},
+    {"conv src=4x9x9x10 filter=6x9x1x1 data=special clamp_min=-1",
+     "conv src=4x9x9x10 filter=6x9x1x1 data=special clamp_min=-1 nan=ignore", "nan-clamped"},
 };
 
 START_TEST(names_the_case_that_was_computed)
@@ -122,6 +130,153 @@ START_TEST(says_where)
     ck_assert_str_eq(diagnosis.location.where, REGIONS[_i].where);
     ck_assert_ptr_null(diagnosis.cause_id);
     end_scene(&scene);
+}
+END_TEST
+
+/* Depths at the top, bottom, left and right of a 20x30 plane. */
+static const struct {
+    int64_t top, bottom, left, right;
+    const char *where;
+} EDGES[] = {{0, 1, 0, 1, "only in the last row and the last column"},
+             {2, 1, 0, 3, "only in the first 2 rows, the last row and the last 3 columns"},
+             {0, 0, 1, 1, "only in the first column and the last column"},
+             {2, 2, 2, 2, "only in a rim 2 wide"}};
+
+START_TEST(knows_unions_of_edges)
+{
+    struct scene scene;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    set_scene(&scene, "pool src=1x2x20x30 window=1");
+    do
+        if (at[AXIS_H] < EDGES[_i].top || at[AXIS_H] >= 20 - EDGES[_i].bottom ||
+            at[AXIS_W] < EDGES[_i].left || at[AXIS_W] >= 30 - EDGES[_i].right)
+            view_set(scene.got, at, 99);
+    while (shape_next(&scene.got->dims, at));
+    const struct diagnosis diagnosis = diagnosis_of(&scene, scene.got, NULL);
+    ck_assert_str_eq(diagnosis.location.where, EDGES[_i].where);
+    end_scene(&scene);
+}
+END_TEST
+
+/* On positive data, an output is 0 just if no term reaches it. */
+static const char *const SPARSE[] = {
+    "conv src=1x2x4x5 filter=3x2x2x2 pad=4 data=positive",
+    "conv_backward_data src=1x2x19x20 filter=3x2x2x2 stride=4x3 dilation=2 pad=1 data=positive",
+    "conv_backward_filter src=1x4x2x3 filter=5x4x7x7 stride=4 pad=3 data=positive",
+    "pool_backward src=1x2x12x12 window=2 stride=3 mode=avg data=positive"};
+
+START_TEST(ignores_what_no_term_reaches)
+{
+    for (int spoils_reached = 0; spoils_reached < 2; spoils_reached++) {
+        struct scene scene;
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        set_scene(&scene, SPARSE[_i]);
+        do
+            if ((view_get(scene.got, at) != 0) == spoils_reached)
+                view_set(scene.got, at, -99);
+        while (shape_next(&scene.got->dims, at));
+        const struct diagnosis diagnosis = diagnosis_of(&scene, scene.got, NULL);
+        ck_assert_str_eq(diagnosis.location.where, spoils_reached
+                                                       ? "everywhere that a term reaches"
+                                                       : "only in outputs that no term reaches");
+        end_scene(&scene);
+    }
+}
+END_TEST
+
+START_TEST(names_a_fault_of_the_border_alone)
+{
+    struct scene asked, unbiased;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    set_scene(&asked, CONV "pad=1 bias=auto data=normal");
+    set_scene(&unbiased, CONV "pad=1 data=normal");
+    do
+        if (at[AXIS_H] % 8 == 0 || at[AXIS_W] % 9 == 0)
+            view_set(asked.got, at, view_get(unbiased.got, at));
+    while (shape_next(&asked.got->dims, at));
+    const struct diagnosis diagnosis = diagnosis_of(&asked, asked.got, NULL);
+    ck_assert_str_eq(diagnosis.location.where,
+                     "only at the border, where a window leaves the image");
+    ck_assert_str_eq(
+        diagnosis.cause,
+        "in that region only, the bias is missing (recomputed so, all 408 elements there agree)");
+    end_scene(&asked);
+    end_scene(&unbiased);
+}
+END_TEST
+
+/* A subnormal bias that is gone may have been flushed or forgotten. */
+START_TEST(names_no_cause_that_has_a_rival)
+{
+    struct scene scene;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    set_scene(&scene, "conv src=2x2x4 filter=129x2x3 bias=auto pad=same data=subnormal seed=4");
+    const struct view *bias = &scene.data.problem.conv.bias;
+    do
+        view_set(scene.got, at, view_get(scene.got, at) - view_get(bias, &at[AXIS_C]));
+    while (shape_next(&scene.got->dims, at));
+    struct diagnosis diagnosis = diagnosis_of(&scene, scene.got, NULL);
+    ck_assert_ptr_null(diagnosis.cause_id);
+    ck_assert(strstr(diagnosis.rivals, "ftz=1") && strstr(diagnosis.rivals, "bias is missing"));
+
+    spoil(scene.got, (int64_t[5]){0}, (int64_t[]){9, 999, 9, 9, 9}, 0);
+    diagnosis = diagnosis_of(&scene, scene.got, NULL);
+    ck_assert_pstr_eq(diagnosis.cause_id, "flushing");
+    ck_assert_str_eq(diagnosis.key, "ftz=1");
+    end_scene(&scene);
+}
+END_TEST
+
+static float to_bf16(double x)
+{
+    return (float)round_to_format(x, &FORMAT_BF16, TIES_TO_EVEN);
+}
+
+/* A 1x1 convolution of 600 channels, whose parts are summed in f32 and added in bf16. */
+static const struct {
+    const char *keys;
+    int part, terms;
+    const char *cause;
+    const struct format *hint;
+} LOOPS[] = {{"dtype=bf16", 1, 600, "partial sums are rounded to bf16", &FORMAT_BF16},
+             {"dtype=f32", 1, 600, NULL, &FORMAT_BF16},
+             {"dtype=bf16", 64, 600, "split into parts of 64 terms", &FORMAT_BF16},
+             {"dtype=f32", 600, 600, "the operands and the result are rounded to bf16", NULL},
+             {"dtype=bf16", 600, 512, "stops after 512 of its 600 terms", NULL}};
+
+START_TEST(hints_only_at_an_acc_that_fits)
+{
+    struct scene scene, kernel;
+    struct verdict verdict;
+    char line[100];
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    snprintf(line, sizeof line, "conv src=1x600x16 filter=8x600x1 data=normal %s", LOOPS[_i].keys);
+    set_scene(&scene, line);
+    set_scene(&kernel, line);
+    const struct conv *conv = &scene.data.problem.conv;
+    do {
+        float total = 0, part = 0;
+        for (int c = 0; c < LOOPS[_i].terms; c++) {
+            part += to_bf16(read_at(&conv->src, 0, c, 0, 0, at[AXIS_W]).value) *
+                    to_bf16(read_at(&conv->filter, at[AXIS_C], c, 0, 0, 0).value);
+            if ((c + 1) % LOOPS[_i].part == 0 || c + 1 == LOOPS[_i].terms) {
+                total = to_bf16(total + to_bf16(part));
+                part = 0;
+            }
+        }
+        view_set(kernel.got, at, total);
+    } while (shape_next(&kernel.got->dims, at));
+    const struct diagnosis diagnosis = diagnosis_of(&scene, kernel.got, NULL);
+    ck_assert_msg(LOOPS[_i].cause ? strstr(diagnosis.cause, LOOPS[_i].cause) != NULL
+                                  : !diagnosis.cause_id,
+                  "%s", diagnosis.cause);
+    ck_assert(!judge(&scene.data.problem, &scene.expected,
+                     &(struct actual){.outputs = {*kernel.got}}, &(struct judge_options){0},
+                     &verdict, NULL));
+    ck_assert_int_eq(verdict.status, REFOPS_MISMATCH);
+    ck_assert_ptr_eq(verdict.passing_acc, LOOPS[_i].hint);
+    end_scene(&scene);
+    end_scene(&kernel);
 }
 END_TEST
 
@@ -187,6 +342,11 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, names_the_case_that_was_computed, 0, COUNT_OF(MIXUPS));
     tcase_add_loop_test(tests, says_where, 0, COUNT_OF(REGIONS));
+    tcase_add_loop_test(tests, knows_unions_of_edges, 0, COUNT_OF(EDGES));
+    tcase_add_loop_test(tests, ignores_what_no_term_reaches, 0, COUNT_OF(SPARSE));
+    tcase_add_test(tests, names_a_fault_of_the_border_alone);
+    tcase_add_test(tests, names_no_cause_that_has_a_rival);
+    tcase_add_loop_test(tests, hints_only_at_an_acc_that_fits, 0, COUNT_OF(LOOPS));
     tcase_add_test(tests, draws_what_was_never_written);
     tcase_add_test(tests, all_zeros_fit_too_much_to_name_a_cause);
     tcase_add_test(tests, arbitrary_values_get_no_cause);
