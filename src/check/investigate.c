@@ -176,6 +176,15 @@ static void try_variant(struct investigation *investigation, const char *variant
         case_parse(&investigation->spec, variant, NULL, NULL);
 }
 
+/* They are kept only for an algorithm's first failures. */
+static void recover_details(struct investigation *investigation)
+{
+    char *line = case_text(&investigation->spec, CASE_SHORT);
+    if (line && fails(investigation, line, "") && investigation->outcome.kind == OUTCOME_WRONG)
+        add_note(investigation, "%s", investigation->outcome.details);
+    free(line);
+}
+
 bool investigate(struct investigation *investigation)
 {
     const struct check_options *options = investigation->options;
@@ -189,6 +198,8 @@ bool investigate(struct investigation *investigation)
     memcpy(investigation->folder, request->save, sizeof investigation->folder);
     *request = (struct request){.algorithm = request->algorithm, .all_runs = true, .explain = true};
 
+    if (!*investigation->details && failure->signature.kind == OUTCOME_WRONG)
+        recover_details(investigation);
     if (failure->run != RUN_GUARDED)
         add_note(investigation, "  that run: %s\n", RUNS[failure->run].summary);
     if (*failure->variant)

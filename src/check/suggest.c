@@ -182,11 +182,24 @@ static void drop_redundant(struct adviser *adviser, uint64_t bit)
             failure->cleared_by = bit;
 }
 
+/* What a convention explains is no evidence for wider intervals, even if other cases contradict the
+ * convention: a store that truncates one dtype is a fault, and `acc` would accept it. */
+static bool has_witness(const struct adviser *adviser, int candidate)
+{
+    uint64_t sharp = 0;
+    for (int i = 0; i < adviser->list.count; i++)
+        sharp |= adviser->list.all[i].widens ? 0 : leniency_bit(i);
+    for (const struct failure *failure = adviser->begin; failure < adviser->end; failure++)
+        if (failure->excuses.set & leniency_bit(candidate) && !(failure->excuses.set & sharp))
+            return true;
+    return false;
+}
+
 static void choose_widening(struct adviser *adviser)
 {
     for (int next; (next = best_candidate(adviser, true)) >= 0;) {
         adviser->refused |= leniency_bit(next);
-        if (clears_all(adviser, next)) {
+        if (has_witness(adviser, next) && clears_all(adviser, next)) {
             accept(adviser, next);
             drop_redundant(adviser, leniency_bit(next));
             return;

@@ -12,7 +12,8 @@
 
 enum {
     CLEARED_RANK = 4, /* after every signature_rank */
-    MOST_UNMASKED = 64
+    MOST_UNMASKED = 64,
+    DETAILS_KEPT = 1000 /* failures of an algorithm; a timed run may have millions */
 };
 
 void triage_prepare(const struct triage *triage, const struct tally *tally, struct request *request)
@@ -49,6 +50,8 @@ refops_status triage_add(const struct triage *triage, struct record *record,
     record->fields[FIELD_CAUSE] = outcome->cause;
     record->fields[FIELD_SAVED] = outcome->saved ? request->save : NULL;
     record->fields[FIELD_REPLAY] = replay;
+    if (failures->count >= DETAILS_KEPT)
+        record->fields[FIELD_DETAILS] = NULL;
     status = results_add(results, record, error);
     record->fields[FIELD_REPLAY] = NULL;
     free(replay);

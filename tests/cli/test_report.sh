@@ -27,6 +27,9 @@ expect 1 'memory \(page-after run\)' check nan-overread pool src=1x3x41 window=3
 expect 1 '1 +3  stride-dilation: wrong: [a-z0-9= ]*stride=2
  +2 +2  stride-dilation: wrong: [a-z0-9= ]*dilation=2' \
     check stride-dilation "${STRIDED[@]}" conv 'src=1x2x{8,9}' filter=2x2x3 dilation=2
+# One that comes after a thousand others is still reported in full.
+expect 1 'group 1: 1100 cases.*dilation=2.*accepted.*group 2: 1 case' check stride-dilation \
+    conv src=1x1x3 filter=1x1x1 stride=2 'seed={1..1100}' conv src=1x1x3 filter=1x1x1 dilation=2
 expect 1 'group 1: 3 cases' check flush-stride "${STRIDED[@]}" --shrink 0
 
 # Shrinking keeps the failure.

@@ -28,6 +28,13 @@ while IFS=';' read -r name cause where; do
 done < <("$MUTANT" | sed 1d)
 narrow 'conv layout=nhwc dtype=f16 kernel=3x3' tail-skipped same-negative layout-guessed sum-in-f16
 narrow 'pool layout=nchw44 dtype=i8 window=5 stride=2 mode=max' ceil-extra-window count-16-bits
+# A convention gets its `allow` line, and a fault that wider intervals would accept gets none.
+for pair in 'tf32 operands=tf32' 'flushes ftz=1' 'tie-rule ties=last' hswish-constant bf16-truncates; do
+    read -r name key <<<"$pair"
+    "$MUTANT" "$name" --count 250 --no-save --shrink 0 >advice.txt
+    expect 0 '^FAIL' grep ^FAIL advice.txt
+    expect 0 "^$key\$" sed -n 's/^ *\.allow = "\(.*\)"/\1/p' advice.txt
+done
 wait "$honest"
 expect 0 '^0$' cat honest.status
 expect 0 '[0-9]{4} passed, 0 failed, 0 skipped' cat honest.txt
