@@ -30,34 +30,51 @@ static struct sum_facts pixel_facts(const struct choice_graph *graph,
     return sum_facts(&sum);
 }
 
+bool choice_accepts(const struct pool *pool, const struct sum_facts *facts, double got)
+{
+    const struct dtype *type = pool->src_grad.type;
+    if (type->is_integer)
+        return narrow(&pool->numerics, type, facts->total) == got;
+    return range_accepts(sum_result(&pool->numerics, type, facts).stored, got);
+}
+
 /* The verdict on a pixel with no open edge. Everything else here only saves time. */
 static bool is_explained(const struct choice_graph *graph, const struct choice_pixel *pixel)
 {
-    const struct numerics *numerics = &graph->pool->numerics;
-    const struct dtype *type = graph->pool->src_grad.type;
     const struct sum_facts facts = pixel_facts(graph, pixel);
-    if (pixel->is_free)
-        return true;
-    if (type->is_integer)
-        return narrow(numerics, type, facts.total) == pixel->got;
-    return range_accepts(sum_result(numerics, type, &facts).stored, pixel->got);
+    return pixel->is_free || choice_accepts(graph->pool, &facts, pixel->got);
 }
 
-/* The error bound of all its edges holds for any subset of them. To that come the narrowing of the
+/* The error bound of all the terms holds for any subset of them. To that come the narrowing of the
  * result, a flush to zero, and our own rounding errors in double. */
-static double slack_of(const struct choice_graph *graph, const struct choice_pixel *pixel)
+double choice_slack(const struct pool *pool, const struct sum_facts *facts, double got)
 {
-    const struct dtype *type = graph->pool->src_grad.type;
-    const struct sum_facts facts = pixel_facts(graph, pixel);
-    if (pixel->is_free || !(pixel->got > type->lowest && pixel->got < type->highest))
+    const struct dtype *type = pool->src_grad.type;
+    if (!(got > type->lowest && got < type->highest))
         return INFINITY;
     if (type->is_integer)
         return 0;
-    const struct error_bound bound = sum_error_bound(&graph->pool->numerics, &facts);
-    if (facts.has_nan || facts.has_plus_inf || facts.has_minus_inf || bound.overflows)
+    const struct error_bound bound = sum_error_bound(&pool->numerics, facts);
+    if (facts->has_nan || facts->has_plus_inf || facts->has_minus_inf || bound.overflows)
         return INFINITY;
-    return 2 * (bound.error + type->format->eps * fabs(pixel->got) + type->format->least_normal) +
-           (double)facts.terms * 0x1p-50 * (facts.positive + facts.negative);
+    return 2 * (bound.error + type->format->eps * fabs(got) + type->format->least_normal) +
+           (double)facts->terms * 0x1p-50 * (facts->positive + facts->negative);
+}
+
+void balance_add(struct balance *balance, double value, double slack)
+{
+    balance->total += value;
+    balance->size += fabs(value);
+    balance->slack += slack;
+    balance->terms++;
+}
+
+/* The last term is for our own rounding errors in double. */
+bool balance_holds(const struct balance *balance)
+{
+    const double slack = balance->slack;
+    return isinf(slack) ||
+           fabs(balance->total) <= slack + balance->terms * 0x1p-51 * (balance->size + slack);
 }
 
 /* Most kernels choose the first or the last of equal maxima everywhere. */
@@ -87,22 +104,17 @@ static void reopen_group(struct choice_graph *graph)
 /* Whatever the choices, the pixels together receive each window's gradient once. */
 static bool is_conserved(const struct choice_graph *graph)
 {
-    double balance = 0, slack = 0, size = 0, terms = 0;
+    struct balance balance = {0};
     for (int32_t place = 0; place < graph->pixel_count; place++) {
         const struct choice_pixel *pixel = &graph->pixels[graph->group_pixels[place]];
-        balance += pixel->got;
-        size += fabs(pixel->got);
-        slack += pixel->slack;
-        terms += 1 + pixel->end - pixel->first;
+        balance_add(&balance, pixel->got, pixel->slack);
         for (int32_t i = pixel->first; i < pixel->end; i++) {
             const struct choice_window *window = &graph->windows[edge_of_pixel(graph, i)->window];
-            if (graph->pixel_edges[i] == window->first) {
-                balance -= window->gradient;
-                size += fabs(window->gradient);
-            }
+            if (graph->pixel_edges[i] == window->first)
+                balance_add(&balance, -window->gradient, 0);
         }
     }
-    return isinf(slack) || fabs(balance) <= slack + terms * 0x1p-51 * (size + slack);
+    return balance_holds(&balance);
 }
 
 static void enqueue(struct choice_graph *graph, int32_t pixel)
@@ -256,7 +268,8 @@ enum search_outcome choice_search(struct choice_graph *graph)
     reopen_group(graph);
     for (int32_t place = 0; place < graph->pixel_count; place++) {
         struct choice_pixel *pixel = &graph->pixels[graph->group_pixels[place]];
-        pixel->slack = slack_of(graph, pixel);
+        const struct sum_facts facts = pixel_facts(graph, pixel);
+        pixel->slack = pixel->is_free ? INFINITY : choice_slack(graph->pool, &facts, pixel->got);
     }
     return is_conserved(graph) ? backtrack(graph) : SEARCH_IMPOSSIBLE;
 }

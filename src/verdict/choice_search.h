@@ -50,6 +50,21 @@ struct choice_graph {
     int32_t trail_length, queue_length;
 };
 
+/* Whether a pixel that sums just these gradients may hold `got`. */
+bool choice_accepts(const struct pool *pool, const struct sum_facts *facts, double got);
+
+/* How far from its exact sum `got` may be, if the pixel sums any subset of these. May be infinite.
+ */
+double choice_slack(const struct pool *pool, const struct sum_facts *facts, double got);
+
+/* What pixels received, less what windows gave: zero, but for the pixels' slack. Start from {0}. */
+struct balance {
+    double total, size, slack, terms;
+};
+
+void balance_add(struct balance *balance, double value, double slack);
+bool balance_holds(const struct balance *balance);
+
 enum search_outcome { SEARCH_EXPLAINED, SEARCH_IMPOSSIBLE, SEARCH_GAVE_UP };
 
 /* The edges of the group's windows are open, and all other edges of its pixels taken. */

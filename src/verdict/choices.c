@@ -3,12 +3,13 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "verdict/choice_search.h"
+#include "verdict/choice_shortcuts.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A plane with more edges, pixels or windows is not searched. */
+/* A plane with more edges, pixels or windows is not searched: only its total is checked. */
 enum { MAX_GRAPH = 1 << 22 };
 
 /* A step takes a few nanoseconds. Each group has some for its size, and may draw on a reserve that
@@ -167,8 +168,7 @@ static void judge_plane(struct plane *plane, const struct view *got, struct choi
 {
     struct choice_graph *graph = &plane->graph;
     if (!find_edges(plane)) {
-        verdict->groups++;
-        verdict->undecided++;
+        judge_plane_total(graph->pool, got, plane->n, plane->c, verdict);
         return;
     }
     index_pixels(plane, got);
@@ -202,8 +202,14 @@ refops_status choices_judge(const struct problem *problem, const struct view *go
         .pixels = {LOGICAL_RANK, {1, 1, pool->d.input, pool->h.input, pool->w.input}},
         .reserve = RESERVE,
     };
-    if (max64(shape_count(&plane.windows), shape_count(&plane.pixels)) > MAX_GRAPH) {
-        verdict->groups = verdict->undecided = pool->batch * pool->channels;
+    const bool disjoint = windows_are_disjoint(pool);
+    if (disjoint || max64(shape_count(&plane.windows), shape_count(&plane.pixels)) > MAX_GRAPH) {
+        for (int64_t n = 0; n < pool->batch; n++)
+            for (int64_t c = 0; c < pool->channels; c++)
+                if (disjoint)
+                    judge_disjoint_windows(pool, got, n, c, verdict);
+                else
+                    judge_plane_total(pool, got, n, c, verdict);
         return REFOPS_OK;
     }
     plane.window_count = (int32_t)shape_count(&plane.windows);
