@@ -83,7 +83,9 @@ typedef struct refops_verdict {
 enum { REFOPS_VERIFY_BITS = 1 }; /* demand the reference's very bits */
 
 /* Judges what a kernel left in the call's outputs. Returns REFOPS_OK, REFOPS_MISMATCH, or
- * REFOPS_UNSUPPORTED if no element could be judged. `verdict` may be NULL. */
+ * REFOPS_UNSUPPORTED if no element could be judged. `verdict` may be NULL.
+ * An output that shares memory with an input is REFOPS_BAD_INPUT: give the call a copy of that
+ * input, made before the kernel ran. */
 REFOPS_API refops_status refops_verify(const refops_call *call, unsigned flags,
                                        refops_verdict *verdict, refops_error *error);
 

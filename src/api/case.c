@@ -1,9 +1,9 @@
 #include "refops/case.h"
 
+#include "api/host_state.h"
 #include "case/data.h"
 #include "core/error.h"
 #include "core/reserved.h"
-#include "numeric/float_state.h"
 #include "op/resolved_call.h"
 
 #include <stdio.h>
@@ -35,10 +35,10 @@ refops_status refops_case_parse(const char *text, const char *folder, refops_cas
     refops_case *parsed = calloc(1, sizeof *parsed);
     if (!parsed)
         return no_memory(error, "the case");
-    fenv_t host;
-    float_state_reset(&host);
+    struct host_state host;
+    host_state_reset(&host);
     const refops_status status = case_parse(&parsed->spec, text, folder, error);
-    float_state_restore(&host);
+    host_state_restore(&host);
     if (status == REFOPS_OK)
         *result = parsed;
     else
@@ -109,10 +109,10 @@ refops_status refops_case_load(refops_case *test_case, const refops_options *opt
         return reserved_error("options", error);
     test_case->setup.run = options ? *options : (refops_options){0};
     unload(test_case);
-    fenv_t host;
-    float_state_reset(&host);
+    struct host_state host;
+    host_state_reset(&host);
     const refops_status status = load(test_case, error);
-    float_state_restore(&host);
+    host_state_restore(&host);
     if (status == REFOPS_OK)
         *call = &test_case->resolved.call;
     return status;
@@ -127,14 +127,14 @@ refops_status refops_case_text(refops_case *test_case, unsigned flags, const cha
         return bad_input(error, "refops_case_text: the flags %#x are unknown", flags);
     if (flags && !test_case->is_loaded)
         return bad_input(error, "refops_case_text: a case is resolved by refops_case_load");
-    fenv_t host;
-    float_state_reset(&host);
+    struct host_state host;
+    host_state_reset(&host);
     struct case_spec spec = test_case->spec;
     if (flags)
         case_resolved(&test_case->data, false, &spec);
     free(test_case->text);
     *text = test_case->text = case_text(&spec, flags ? CASE_FULL : CASE_SHORT);
-    float_state_restore(&host);
+    host_state_restore(&host);
     if (!*text)
         return no_memory(error, "the case's text");
     return REFOPS_OK;

@@ -1,9 +1,9 @@
 /* The public calls that compute a reference or an interval, or ask about a call. */
 #include "refops/ops.h"
 
+#include "api/host_state.h"
 #include "core/error.h"
 #include "fast/compute.h"
-#include "numeric/float_state.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -69,10 +69,10 @@ static refops_status compute(const refops_call *call, refops_error *error)
 
 refops_status refops_compute(const refops_call *call, refops_error *error)
 {
-    fenv_t saved;
-    float_state_reset(&saved);
+    struct host_state saved;
+    host_state_reset(&saved);
     const refops_status status = compute(call, error);
-    float_state_restore(&saved);
+    host_state_restore(&saved);
     return status;
 }
 
@@ -115,19 +115,19 @@ static refops_status interval(const refops_call *call, const char *name, const r
 refops_status refops_interval(const refops_call *call, const char *name, const refops_tensor *lo,
                               const refops_tensor *hi, refops_error *error)
 {
-    fenv_t saved;
-    float_state_reset(&saved);
+    struct host_state saved;
+    host_state_reset(&saved);
     const refops_status status = interval(call, name, lo, hi, error);
-    float_state_restore(&saved);
+    host_state_restore(&saved);
     return status;
 }
 
 static refops_status resolve(struct problem *problem, const refops_call *call, refops_error *error)
 {
-    fenv_t saved;
-    float_state_reset(&saved);
+    struct host_state saved;
+    host_state_reset(&saved);
     const refops_status status = problem_resolve(problem, call, error);
-    float_state_restore(&saved);
+    host_state_restore(&saved);
     return status;
 }
 

@@ -1,10 +1,8 @@
 /* `refops check` for a backend that is linked into the program. */
+#include "api/host_state.h"
 #include "check/check.h"
 #include "io/file.h"
-#include "numeric/float_state.h"
 #include "run/exit_guard.h"
-
-#include <locale.h>
 
 static int check_linked(const refops_backend *backend, int argc, char **argv,
                         const fenv_t *float_state)
@@ -34,18 +32,12 @@ static int check_linked(const refops_backend *backend, int argc, char **argv,
 
 int refops_main(const refops_backend *backend, int argc, char **argv)
 {
-    /* Cases and reports have a decimal point, whatever the host's locale. */
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    const locale_t hosts = uselocale(plain);
-    fenv_t saved;
-    float_state_reset(&saved);
+    struct host_state saved;
+    host_state_reset(&saved);
     file_fill_standard_descriptors();
     exit_guard_begin();
-    const int exit_status = check_linked(backend, argc, argv, &saved);
+    const int exit_status = check_linked(backend, argc, argv, &saved.floats);
     exit_guard_end();
-    float_state_restore(&saved);
-    uselocale(hosts);
-    if (plain)
-        freelocale(plain);
+    host_state_restore(&saved);
     return exit_status;
 }

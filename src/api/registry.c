@@ -2,8 +2,8 @@
  * `open`, `run` and `close` get the caller's. */
 #include "backend/registry.h"
 
+#include "api/host_state.h"
 #include "core/error.h"
-#include "numeric/float_state.h"
 
 #include <stdlib.h>
 
@@ -20,10 +20,10 @@ refops_status refops_registry_create(const refops_backend *backend, unsigned fla
     if (!made)
         return no_memory(error, "the registry");
 
-    fenv_t saved;
-    float_state_reset(&saved);
+    struct host_state saved;
+    host_state_reset(&saved);
     refops_status status = registry_init(made, backend, flags & REFOPS_REGISTRY_FALLBACK, error);
-    float_state_restore(&saved);
+    host_state_restore(&saved);
     if (status == REFOPS_OK && !(flags & REFOPS_REGISTRY_OPENED)) {
         status = backend_open(&made->backend, error);
         made->must_close = status == REFOPS_OK;
@@ -59,8 +59,8 @@ refops_status refops_registry_list(refops_registry *registry, const refops_call 
     if (capacity < registry->backend.count)
         return bad_input(error, "there is room for %zu choices, and %zu are needed", capacity,
                          registry->backend.count);
-    fenv_t saved;
-    float_state_reset(&saved);
+    struct host_state saved;
+    host_state_reset(&saved);
     struct query query;
     const refops_status status = query_make(&query, registry, call, error);
     if (status == REFOPS_OK) {
@@ -68,7 +68,7 @@ refops_status refops_registry_list(refops_registry *registry, const refops_call 
             choices[i] = registry_ask(registry, i, &query);
         resolved_call_free(&query.resolved);
     }
-    float_state_restore(&saved);
+    host_state_restore(&saved);
     return status;
 }
 
@@ -79,13 +79,13 @@ static refops_status dispatch(refops_registry *registry, const refops_call *call
     if (!registry || !choice)
         return bad_input(error, "the registry or the choice is NULL");
     *choice = (refops_choice){0};
-    fenv_t saved;
-    float_state_reset(&saved);
+    struct host_state saved;
+    host_state_reset(&saved);
     struct query query;
     const refops_status made = query_make(&query, registry, call, error);
     refops_status status =
         made == REFOPS_OK ? registry_choose(registry, &query, preference, choice, error) : made;
-    float_state_restore(&saved);
+    host_state_restore(&saved);
     if (status == REFOPS_OK && runs)
         status = registry_run(choice, &query, call, error);
     if (made == REFOPS_OK)

@@ -1,9 +1,9 @@
 #include "refops/suite.h"
 
+#include "api/host_state.h"
 #include "case/data.h"
 #include "core/error.h"
 #include "core/reserved.h"
-#include "numeric/float_state.h"
 #include "suite/fit.h"
 #include "suite/shrink.h"
 
@@ -109,10 +109,10 @@ refops_status refops_suite_load(const refops_suite_params *params, refops_suite 
     refops_suite *loaded = calloc(1, sizeof *loaded);
     if (!loaded)
         return no_memory(error, "a suite");
-    fenv_t host;
-    float_state_reset(&host);
+    struct host_state host;
+    host_state_reset(&host);
     const refops_status status = fill(loaded, params, error);
-    float_state_restore(&host);
+    host_state_restore(&host);
     if (status == REFOPS_OK)
         *suite = loaded;
     else
@@ -138,16 +138,16 @@ const char *refops_suite_line(const refops_suite *suite, size_t index)
 struct trier {
     refops_try_fn *try_case;
     void *user;
-    fenv_t host;
+    struct host_state host;
 };
 
 /* The kernel must run in the floating-point state in which it failed. */
 static enum shrink_answer try_as_host(void *user, const char *line)
 {
     struct trier *trier = user;
-    float_state_restore(&trier->host);
+    host_state_restore(&trier->host);
     const int status = trier->try_case(trier->user, line);
-    float_state_reset(&trier->host);
+    host_state_reset(&trier->host);
     if (status == REFOPS_MISMATCH)
         return SHRINK_FAILS;
     return status == REFOPS_OK || status == REFOPS_UNSUPPORTED ? SHRINK_PASSES : SHRINK_STOP;
@@ -163,12 +163,12 @@ refops_status refops_suite_shrink(const refops_suite *suite, size_t index, refop
     const struct shrinker shrinker = {try_as_host, &trier, suite->accepts};
     struct case_data data;
     struct shrunk shrunk;
-    float_state_reset(&trier.host);
+    host_state_reset(&trier.host);
     const refops_status status = plan_line(&data, line, NULL, error);
     if (status == REFOPS_OK)
         shrink_case(line, &data.problem, &shrinker, &shrunk);
     case_release(&data);
-    float_state_restore(&trier.host);
+    host_state_restore(&trier.host);
     return status;
 }
 

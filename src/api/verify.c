@@ -1,8 +1,9 @@
 #include "refops/ops.h"
 
+#include "api/host_state.h"
 #include "core/error.h"
-#include "numeric/float_state.h"
 #include "verify/leniency.h"
+#include "verify/overlap.h"
 #include "verify/report.h"
 
 #include <string.h>
@@ -49,6 +50,8 @@ static refops_status verify_problem(struct problem *problem, unsigned flags,
     struct verdict verdict;
     refops_status status = problem_check_limits(problem, expected_bytes(problem), error);
     if (status == REFOPS_OK)
+        status = overlap_check(problem, error);
+    if (status == REFOPS_OK)
         status = problem_prepare(problem, error);
     if (status == REFOPS_OK)
         status = expected_compute(&expected, problem, NULL, error);
@@ -76,14 +79,14 @@ refops_status refops_verify(const refops_call *call, unsigned flags, refops_verd
     own.workspace = NULL;
     own.workspace_bytes = 0;
 
-    fenv_t saved;
-    float_state_reset(&saved);
+    struct host_state saved;
+    host_state_reset(&saved);
     struct problem problem;
     refops_status status = problem_resolve(&problem, &own, error);
     if (status == REFOPS_OK) {
         status = verify_problem(&problem, flags, published, error);
         problem_release(&problem);
     }
-    float_state_restore(&saved);
+    host_state_restore(&saved);
     return status;
 }

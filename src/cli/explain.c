@@ -201,9 +201,9 @@ static int run(int argc, char **argv)
 {
     struct explain explain = {.setup.map_files = true};
     const struct option options[] = {
-        {"--at", .text = &explain.coordinates, .once = true},
+        {"--at", .text = &explain.coordinates},
         {"--all", .flag = &explain.all},
-        {"--html", .text = &explain.html, .once = true},
+        {"--html", .text = &explain.html},
         {0},
     };
     refops_error error;

@@ -3,6 +3,7 @@
 
 #include "case/words.h"
 #include "cli/folders.h"
+#include "cli/suite_folders.h"
 #include "core/integer.h"
 #include "exchange/export.h"
 #include "suite/cover.h"
@@ -34,7 +35,8 @@ static const char HELP[] =
     "  refops golden -o all --suite default --shard 1/4\n";
 
 struct golden {
-    const char *output, *suite, *shard, *format, *name;
+    const char *output, *suite, *shard, *name;
+    struct option_list format_lists;
     unsigned formats;
     char prefix[EXPORT_NAME_SIZE]; /* of the C header that is being written */
     struct case_setup setup;
@@ -148,19 +150,19 @@ static refops_status write_case(struct golden *golden, const char *path,
 /* A subfolder is named by its case's number in the whole suite, so shards can share a folder. */
 struct numbering {
     int64_t first, step;
-    int digits;
+    struct suite_folders folders;
 };
 
 static refops_status write_suite_case(struct golden *golden, const struct suite *suite, size_t i,
                                       const struct numbering *numbering, refops_error *error)
 {
     struct case_spec spec;
-    char name[64], path[CASE_PATH_SIZE];
+    char path[CASE_PATH_SIZE];
     refops_status status = case_parse(&spec, suite->cases[i].line, suite->folder, error);
     if (status == REFOPS_OK && numbering) {
-        snprintf(name, sizeof name, "%0*" PRId64 "-%s", numbering->digits,
-                 numbering->first + (int64_t)i * numbering->step, OPS[spec.op].name);
-        status = cli_folder_path(path, golden->output, name, error);
+        const int64_t number = numbering->first + (int64_t)i * numbering->step;
+        status = cli_folder_path(path, golden->output,
+                                 suite_folder_name(&numbering->folders, number).text, error);
     }
     if (status == REFOPS_OK)
         status = write_case(golden, numbering ? path : NULL, &spec, error);
@@ -175,7 +177,9 @@ static refops_status write_suite(struct golden *golden, refops_error *error)
     refops_status status = suite_load(&suite, golden->suite, error);
     if (status == REFOPS_OK)
         status = cover_write_out(&suite, error);
-    struct numbering numbering = {1, 1, (int)max64(snprintf(NULL, 0, "%zu", suite.count), 4)};
+    struct numbering numbering = {.first = 1, .step = 1};
+    if (status == REFOPS_OK)
+        status = suite_folders_plan(&numbering.folders, &suite, error);
     if (status == REFOPS_OK && golden->shard) {
         status = suite_keep_shard(&suite, golden->shard, error);
         char *slash = NULL;
@@ -193,6 +197,9 @@ static refops_status write_suite(struct golden *golden, refops_error *error)
     }
     meter_erase(&golden->meter);
     if (status == REFOPS_OK)
+        status = suite_folders_retire_others(&numbering.folders, golden->output, error);
+    free(numbering.folders.ops);
+    if (status == REFOPS_OK)
         printf("wrote %zu folder%s in %s\n", suite.count, suite.count == 1 ? "" : "s",
                golden->output);
     suite_free(&suite);
@@ -201,9 +208,12 @@ static refops_status write_suite(struct golden *golden, refops_error *error)
 
 static refops_status choose_formats(struct golden *golden, refops_error *error)
 {
-    if (golden->format &&
-        export_parse_formats(golden->format, &golden->formats, error) != REFOPS_OK)
-        return REFOPS_BAD_INPUT;
+    for (int i = 0; i < golden->format_lists.count; i++) {
+        unsigned formats;
+        if (export_parse_formats(golden->format_lists.values[i], &formats, error) != REFOPS_OK)
+            return REFOPS_BAD_INPUT;
+        golden->formats |= formats;
+    }
     const bool has_header = golden->formats & EXPORT_C;
     if (has_header && word_ends(golden->output, ".h"))
         return bad_input(error, "-o names a folder, not %s: the header will be DIR/NAME.h",
@@ -250,9 +260,12 @@ static int run(int argc, char **argv)
 {
     struct golden golden = {.setup = {.output_copies = EXPECTED_COPIES, .map_files = true}};
     const struct option options[] = {
-        {"--output", "-o", .text = &golden.output}, {"--format", .text = &golden.format},
-        {"--name", .text = &golden.name},           {"--suite", .text = &golden.suite},
-        {"--shard", .text = &golden.shard},         {0},
+        {"--output", "-o", .text = &golden.output},
+        {"--format", .list = &golden.format_lists},
+        {"--name", .text = &golden.name},
+        {"--suite", .text = &golden.suite, .once = true},
+        {"--shard", .text = &golden.shard, .once = true},
+        {0},
     };
     refops_error error;
     clean_up_if_interrupted();

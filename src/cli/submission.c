@@ -1,6 +1,8 @@
 #include "cli/submission.h"
 
 #include "case/words.h"
+#include "io/file.h"
+#include "io/folder.h"
 #include "io/hex_file.h"
 
 #include <stdio.h>
@@ -167,6 +169,19 @@ static refops_status find_result(char path[CASE_PATH_SIZE], const char *folder, 
                      candidate, role_name(role));
 }
 
+static refops_status check_is_no_input(const struct case_spec *spec, enum role output,
+                                       const char *file, refops_error *error)
+{
+    for (int key = 0; key < SOURCE_KEY_COUNT; key++)
+        if (file_is_same(file, spec->sources[key].path))
+            return bad_input(
+                error,
+                "got.%s and %s are one file, %s, so the result would be judged against "
+                "itself. Give %s a copy that was made before the kernel ran",
+                role_name(output), KEYS[key].name, file, KEYS[key].name);
+    return REFOPS_OK;
+}
+
 refops_status submission_load_results(struct submission *submission, const struct extras *extras,
                                       bool required, refops_error *error)
 {
@@ -191,11 +206,43 @@ refops_status submission_load_results(struct submission *submission, const struc
             status = find_result(path, submission->folder, model->role, required, error);
             file = path;
         }
+        if (status == REFOPS_OK)
+            status = check_is_no_input(&submission->spec, model->role, file, error);
         if (status == REFOPS_OK && file[0])
             status = result_file_load(&submission->files[output], problem, output, file, error);
         submission->got.outputs[output] = submission->files[output].view;
     }
     return status;
+}
+
+static bool holds_the_result(const struct submission *submission, const char *name)
+{
+    const enum role role = role_named(name);
+    const struct view *input =
+        role < ROLE_COUNT ? problem_view(&submission->data.problem, role) : NULL;
+    const struct view *got = &submission->got.outputs[OUTPUT_MAIN];
+    return input && input->data && input->type == got->type && view_is_dense(input) &&
+           view_is_dense(got) && view_count(input) == view_count(got) &&
+           memcmp(input->data, got->data, (size_t)view_dense_bytes(got)) == 0;
+}
+
+refops_status submission_check_inputs(struct submission *submission, refops_error *error)
+{
+    char folder[CASE_PATH_SIZE];
+    if (!submission->folder || cli_folder_path(folder, submission->folder, ".", NULL) != REFOPS_OK)
+        return REFOPS_OK;
+    for (int key = 0; key < SOURCE_KEY_COUNT; key++) {
+        const char *file = submission->spec.sources[key].path;
+        submission->has_changed[key] = *file && folder_file_has_changed(folder, file);
+        if (submission->has_changed[key] && holds_the_result(submission, KEYS[key].name))
+            return bad_input(
+                error,
+                "%s has changed since refops wrote it, and now holds the result, which "
+                "would be judged against itself. Remove it, run golden again, and give "
+                "the kernel a copy",
+                file);
+    }
+    return REFOPS_OK;
 }
 
 void submission_release(struct submission *submission)

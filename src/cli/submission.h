@@ -28,6 +28,7 @@ struct submission {
     struct case_data data;
     struct case_data original; /* holds generated inputs while `data` has other allowances */
     struct result_file files[MAX_OUTPUTS];
+    bool has_changed[SOURCE_KEY_COUNT]; /* inputs that differ from what `golden` wrote */
     struct actual got;
     struct expected expected;
     struct verdict verdict;
@@ -45,6 +46,10 @@ refops_status submission_plan(struct submission *submission, const struct extras
  */
 refops_status submission_load_results(struct submission *submission, const struct extras *extras,
                                       bool required, refops_error *error);
+
+/* Once inputs and results are loaded: sets has_changed, and fails if a kernel has left its result
+ * in an input's file. A user may well put other data there, so a change alone is no error. */
+refops_status submission_check_inputs(struct submission *submission, refops_error *error);
 
 void submission_release(struct submission *submission);
 

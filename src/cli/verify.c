@@ -45,6 +45,8 @@ static refops_status load_submission(const struct verify *verify, struct submiss
         status = submission_load_results(submission, &verify->extras, true, error);
     if (status == REFOPS_OK)
         status = case_load(&submission->data, error);
+    if (status == REFOPS_OK)
+        status = submission_check_inputs(submission, error);
     if (verify->sample)
         submission->data.problem.options.max_terms =
             verify->setup.run.max_terms ? verify->setup.run.max_terms : DEFAULT_MAX_TERMS;
@@ -125,6 +127,11 @@ static void print_verdict(const struct verify *verify, const struct submission *
 {
     const struct problem *problem = &submission->data.problem;
     report_print(stdout, submission->folder, problem, &submission->verdict);
+    for (int key = 0; key < SOURCE_KEY_COUNT; key++)
+        if (submission->has_changed[key])
+            printf("  warning: %s has changed since refops wrote it. If the kernel did that, this "
+                   "verdict is on the wrong inputs\n",
+                   submission->spec.sources[key].path);
     if (submission->verdict.status != REFOPS_MISMATCH)
         return;
     if (!verify->sample)

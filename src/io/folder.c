@@ -166,6 +166,34 @@ static bool is_ours(const struct folder *folder, const char *name)
     return false;
 }
 
+static bool read_record_of(struct folder *folder, const char *path)
+{
+    return snprintf(folder->path, sizeof folder->path, "%s", path) < FOLDER_PATH_SIZE &&
+           read_record(folder, NULL) == REFOPS_OK && folder->recorded_count > 0;
+}
+
+bool folder_has_record(const char *path)
+{
+    struct folder *folder = calloc(1, sizeof *folder);
+    const bool found = folder && read_record_of(folder, path);
+    free(folder);
+    return found;
+}
+
+bool folder_file_has_changed(const char *path, const char *file)
+{
+    struct folder *folder = calloc(1, sizeof *folder);
+    const int count = folder && read_record_of(folder, path) ? folder->recorded_count : 0;
+    bool changed = false;
+    struct fingerprint actual;
+    for (int i = 0; i < count; i++)
+        if (file_is_same(file, final_path(folder, folder->recorded[i].name).text))
+            changed |= file_fingerprint(file, &actual) &&
+                       !same_fingerprint(actual, folder->recorded[i].fingerprint);
+    free(folder);
+    return changed;
+}
+
 static refops_status in_the_way(const struct folder *folder, const char *name, refops_error *error)
 {
     return bad_input(error,

@@ -33,6 +33,12 @@ refops_status folder_add(struct folder *folder, const char *name, folder_writer 
  * It uses at most that many threads; 0 means one per processor. */
 refops_status folder_commit(struct folder *folder, int threads, refops_error *error);
 
+/* Whether refops wrote into that folder. */
+bool folder_has_record(const char *path);
+
+/* Whether refops wrote `file` into the folder, and it now holds something else. */
+bool folder_file_has_changed(const char *path, const char *file);
+
 /* Removes whatever is still staged. It is safe in a signal handler. */
 void folder_abandon(const struct folder *folder);
 

@@ -4,6 +4,8 @@
 #include "support/random.h"
 #include "support/test.h"
 
+#include "refops/ops.h"
+
 #include "core/integer.h"
 
 #include <inttypes.h>
@@ -242,6 +244,15 @@ START_TEST(numbers_ignore_the_locale)
     parse_case(&spec, "conv clamp_max=2.5 dst_scale=0.1");
     ck_assert(spec.settings[KEY_CLAMP_MAX].real == 2.5);
     assert_text(&spec, CASE_SHORT, "conv clamp_max=2.5 dst_scale=0.1");
+
+    float a = 0.5F, got = 0.25F;
+    refops_verdict verdict;
+    const refops_call call = {.op = REFOPS_ELEMWISE,
+                              .elemwise = &(refops_elemwise_params){.fn = REFOPS_TANH},
+                              .a = &(refops_tensor){.data = &a, .rank = 1, .shape = {1}},
+                              .dst = &(refops_tensor){.data = &got, .rank = 1, .shape = {1}}};
+    ck_assert_int_eq(refops_verify(&call, 0, &verdict, NULL), REFOPS_MISMATCH);
+    ck_assert_ptr_nonnull(strstr(verdict.report, "[0.462"));
     ck_assert_str_eq(localeconv()->decimal_point, ",");
     setlocale(LC_NUMERIC, "C");
 }
