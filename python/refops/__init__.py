@@ -10,6 +10,7 @@ from ._case import Case, Output
 from ._check import CheckFailed, Failure, Summary, check
 from ._errors import SuspectResultWarning, Unsupported
 from ._judge import Reference, Verdict, assert_close, reference
+from ._kernel import assert_kernel
 from ._onnx import import_onnx
 from ._suite import cases
 
@@ -26,6 +27,7 @@ __all__ = [
     "Unsupported",
     "Verdict",
     "assert_close",
+    "assert_kernel",
     "cases",
     "check",
     "import_onnx",

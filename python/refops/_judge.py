@@ -11,6 +11,7 @@ from ._case import Case
 from ._errors import SuspectResultWarning
 from ._keywords import spell, split_keywords
 from ._loaded import Loaded, Parsed, split_line
+from ._memory import share_memory
 
 # The key that gives the shape of a backward convolution's output.
 _SHAPE_KEYS = {"conv_backward_data": "src", "conv_backward_filter": "filter"}
@@ -43,8 +44,13 @@ class Reference:
         return iter((self.value, self.lo, self.hi))
 
 
-def _load(case: str | Case, keywords: Mapping[str, Any], result: Host | None = None) -> Loaded:
+def load(
+    case: str | Case, keywords: Mapping[str, Any], result: Host | None = None, copies: bool = False
+) -> Loaded:
+    """Unless `copies`, the inputs may lie in the caller's own arrays."""
     arrays, words = split_keywords(keywords)
+    if copies:
+        arrays = {name: host.copy() for name, host in arrays.items()}
     if not isinstance(case, str | Case):
         raise TypeError(f"the first argument is a case line or a Case, not {type(case).__name__}")
     line = str(case)
@@ -83,6 +89,36 @@ def _fill_outputs(loaded: Loaded, results: Sequence[Host]) -> None:
         output.bits[...] = result.bits.view(output.bits.dtype)
 
 
+def _parts(got: Array | tuple[Array, Array]) -> tuple[Array, ...]:
+    return got if isinstance(got, tuple) else (got,)
+
+
+def _refuse_shared_memory(got: Array, loaded: Loaded, keywords: Mapping[str, Any]) -> None:
+    for name in loaded.bound:
+        value = keywords.get(name)
+        if value is not None and any(share_memory(part, value) for part in _parts(got)):
+            raise ValueError(
+                f"the result shares memory with {name}, so it would be judged against itself. "
+                f"Pass a copy of {name} that was made before the kernel ran, or use assert_kernel"
+            ) from None
+
+
+def _verify(loaded: Loaded, results: Sequence[Host], bits: bool) -> tuple[Verdict, bool]:
+    _fill_outputs(loaded, results)
+    verdict = _native.Verdict()
+    status = _native.call("refops_verify", loaded.call, _native.VERIFY_BITS * bits, verdict)
+    report = verdict.report.decode(errors="replace").rstrip()
+    if status == _native.MISMATCH:
+        raise AssertionError(report)
+    counts = verdict.held_to_value, verdict.held_to_interval, verdict.unjudged
+    return Verdict(*counts, report), bool(verdict.warning)
+
+
+def judge_result(loaded: Loaded, got: Array | tuple[Array, Array]) -> tuple[Verdict, bool]:
+    """The verdict on a right result, and whether it warns. A wrong one is an AssertionError."""
+    return _verify(loaded, [to_host("the result", part) for part in _parts(got)], bits=False)
+
+
 def assert_close(
     case: str | Case, got: Array | tuple[Array, Array], /, *, bits: bool = False, **keywords: Any
 ) -> Verdict:
@@ -93,28 +129,26 @@ def assert_close(
     could be judged, and ValueError if the case is invalid.
     """
     __tracebackhide__ = True  # pytest then points at the caller
-    parts = got if isinstance(got, tuple) else (got,)
-    results = [to_host("the result", part) for part in parts]
-    loaded = _load(case, keywords, results[0] if results else None)
-    try:
-        _fill_outputs(loaded, results)
-    except AssertionError as error:
-        raise AssertionError(*error.args) from None
-    verdict = _native.Verdict()
-    status = _native.call("refops_verify", loaded.call, _native.VERIFY_BITS * bits, verdict)
-    report = verdict.report.decode(errors="replace").rstrip()
+    results = [to_host("the result", part) for part in _parts(got)]
+    loaded = load(case, keywords, results[0] if results else None)
     has_own_data = isinstance(case, str) and bool(loaded.bound)
-    if status == _native.MISMATCH:
-        if isinstance(case, Case) and not keywords:
+    try:
+        verdict, warns = _verify(loaded, results, bits)
+    except AssertionError as error:
+        _refuse_shared_memory(got, loaded, keywords)
+        report = str(error)
+        verdict_text, has_case, _ = report.rpartition("\n  case: ")
+        if has_case and isinstance(case, Case) and not keywords:
             # This line, unlike the library's, generates the same inputs again.
-            report = report.rpartition("\n  case: ")[0] + f"\n  case: {case}"
-        elif has_own_data and "seed" in loaded.keys:
+            report = f"{verdict_text}\n  case: {case}"
+        elif has_case and has_own_data and "seed" in loaded.keys:
             others = ", ".join(name for name in loaded.inputs if name not in loaded.bound)
             report += f"\n  note: no array was passed for {others}" if others else ""
-        raise AssertionError(report)
-    if verdict.warning and has_own_data:
-        warnings.warn(report, SuspectResultWarning, stacklevel=2)
-    return Verdict(verdict.held_to_value, verdict.held_to_interval, verdict.unjudged, report)
+        raise AssertionError(report) from None
+    _refuse_shared_memory(got, loaded, keywords)  # only now, so that what is unjudged stays a skip
+    if warns and has_own_data:
+        warnings.warn(verdict.report, SuspectResultWarning, stacklevel=2)
+    return verdict
 
 
 def reference(case: str | Case, /, **keywords: Any) -> Reference:
@@ -122,7 +156,7 @@ def reference(case: str | Case, /, **keywords: Any) -> Reference:
 
     The arrays are torch tensors, on the inputs' device, if the inputs are.
     """
-    loaded = _load(case, keywords)
+    loaded = load(case, keywords)
     devices = [value.device for value in keywords.values() if is_torch(value)]
     device = devices[0] if devices else getattr(case, "torch_device", None)
     _native.call("refops_compute", loaded.call)

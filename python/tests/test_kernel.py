@@ -1,0 +1,132 @@
+"""assert_kernel, and results that would be judged against themselves or by too little."""
+
+import warnings
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import refops
+
+RANDOM = np.random.default_rng(1)
+
+
+def normal(*shape):
+    return RANDOM.standard_normal(shape, np.float32)
+
+
+def relu_in_place(case):
+    return np.maximum(case.a, 0, out=case.a)
+
+
+def test_a_result_in_its_inputs_memory_is_refused():
+    z = np.abs(normal(8))
+    for got, a in [(z, z), (z[::-1], z), (z[:4], z[3:7]), (z[::2], z[:4]), (z, memoryview(z))]:
+        with pytest.raises(ValueError, match="shares memory with a.*Pass a copy"):
+            refops.assert_close("elemwise fn=relu", got, a=a)
+    z[1::2] = z[::2]
+    refops.assert_close("elemwise fn=relu", z[1::2], a=z[::2])
+
+
+def test_the_kernel_may_overwrite_its_inputs():
+    a = normal(50)
+    before = a.copy()
+    verdicts = refops.assert_kernel("elemwise fn=relu", relu_in_place, a=a)
+    assert list(verdicts) == ["own", "exact", "wide", "special"]
+    np.testing.assert_array_equal(a, before)
+    with pytest.raises(AssertionError, match="on your own data"):
+        refops.assert_kernel("elemwise fn=relu", lambda c: np.abs(c.a, out=c.a), a=a)
+    with pytest.raises(AssertionError, match="on your own data"):
+        refops.assert_kernel("elemwise fn=relu", lambda c: np.abs(a, out=a), a=a)
+
+
+@pytest.mark.parametrize(
+    "a, dtype",
+    [
+        (normal(4, 6).T, None),
+        (normal(4, 6)[::-1, ::2], None),
+        (normal(4, 6).astype(">f2"), None),
+        (normal(4, 6).astype(ml_dtypes.bfloat16), None),
+        (normal(4, 6).astype(np.float64), "f32"),
+        (np.arange(-9, 9, dtype=np.int8)[::2], None),
+    ],
+)
+def test_reruns_keep_the_arrays_form(a, dtype):
+    seen = []
+
+    def kernel(case):
+        seen.append((case.a.dtype, case.a.shape, case.a.strides))
+        return np.where(case.a < 0, np.zeros_like(case.a), case.a).astype(dtype and "f4" or a.dtype)
+
+    refops.assert_kernel("elemwise", kernel, a=a, fn="relu", dtype=dtype)
+    assert seen == [(a.dtype, a.shape, a.strides)] * 4
+
+
+def test_a_lost_nan_is_found_and_replays():
+    def kernel(case):
+        return np.fmax(case.a, 0)
+
+    a = normal(500)
+    with pytest.raises(AssertionError, match=r"(?s)on data=special.*reruns=\['special'\]") as found:
+        refops.assert_kernel("elemwise fn=relu", kernel, a=a)
+    case = eval(str(found.value).split("dense inputs, ")[1].splitlines()[0])
+    with pytest.raises(AssertionError):
+        refops.assert_close(case, kernel(case))
+    refops.assert_kernel("elemwise fn=relu", kernel, a=a, reruns=["exact", "wide"])
+    refops.assert_kernel("elemwise fn=relu", kernel, a=a, nan="any")
+
+
+def test_per_channel_arrays_stay_the_users():
+    scales = np.float32([0.5, 0.125])
+
+    def kernel(case):
+        np.testing.assert_array_equal(case.filter_scale, scales)
+        sums = np.einsum("ncw,oc->now", case.src.astype(int), case.filter[..., 0].astype(int))
+        return np.rint(sums * scales[:, None] / 64).clip(-128, 127).astype(np.int8)
+
+    src, weights = np.int8([[[1, -50, 90]]]), np.int8([[[100]], [[-7]]])
+    keys = {"filter_scale": scales, "dst_scale": 64}
+    assert len(refops.assert_kernel("conv", kernel, src=src, filter=weights, **keys)) == 4
+
+
+def test_a_kernel_that_raises_or_declines():
+    def picky(case, error):
+        if np.isnan(case.a).any():
+            raise error("NaN")
+        return relu_in_place(case)
+
+    with pytest.raises(AssertionError, match="(?s)data=special.*raised KeyError") as found:
+        refops.assert_kernel("elemwise fn=relu", lambda c: picky(c, KeyError), a=normal(500))
+    assert isinstance(found.value.__cause__, KeyError)
+    with pytest.warns(refops.SuspectResultWarning, match="data=special was not judged"):
+        verdicts = refops.assert_kernel(
+            "elemwise fn=relu", lambda c: picky(c, refops.Unsupported), a=normal(500)
+        )
+    assert "special" not in verdicts
+
+
+def test_ties_on_a_plane_too_large_to_search():
+    """Four windows, each with two taps that lie far apart."""
+    line = f"pool_backward window=2 dilation={2**22} stride=1 ties=any"
+    src, gradient = np.ones((1, 1, 2**22 + 4), "f4"), np.float32([[[1, 2, 4, 8]]])
+    got = np.zeros_like(src)
+    got[0, 0, [0, -3, 2]] = 1, 2, 4
+    with pytest.raises(AssertionError, match="ties:"):
+        refops.assert_close(line, got, src=src, dst_grad=gradient)
+    got[0, 0, -1] = 8
+    with pytest.warns(refops.SuspectResultWarning, match="not checked completely"):
+        refops.assert_close(line, got, src=src, dst_grad=gradient)
+
+
+def test_ties_in_disjoint_windows():
+    src, gradient = np.ones((1, 1, 6, 6), "f4"), normal(1, 1, 3, 3)
+    got = np.zeros_like(src)
+    got[..., 1::2, ::2] = gradient
+    keys = {"src": src, "dst_grad": gradient, "window": 2, "ties": "any"}
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        refops.assert_close("pool_backward", got, **keys)
+    got[0, 0, 1, 0] = 0  # one window gives nothing, and another gives twice
+    got[0, 0, 2, 2] = gradient[0, 0, 1, 1]
+    with pytest.raises(AssertionError, match="in 2 of 9 groups"):
+        refops.assert_close("pool_backward", got, **keys)
