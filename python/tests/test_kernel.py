@@ -22,7 +22,7 @@ def relu_in_place(case):
 def test_a_result_in_its_inputs_memory_is_refused():
     z = np.abs(normal(8))
     for got, a in [(z, z), (z[::-1], z), (z[:4], z[3:7]), (z[::2], z[:4]), (z, memoryview(z))]:
-        with pytest.raises(ValueError, match="shares memory with a.*Pass a copy"):
+        with pytest.raises(ValueError, match=r"shares memory with a.*Pass a copy"):
             refops.assert_close("elemwise fn=relu", got, a=a)
     z[1::2] = z[::2]
     refops.assert_close("elemwise fn=relu", z[1::2], a=z[::2])
@@ -56,7 +56,9 @@ def test_reruns_keep_the_arrays_form(a, dtype):
 
     def kernel(case):
         seen.append((case.a.dtype, case.a.shape, case.a.strides))
-        return np.where(case.a < 0, np.zeros_like(case.a), case.a).astype(dtype and "f4" or a.dtype)
+        return np.where(case.a < 0, np.zeros_like(case.a), case.a).astype(
+            "f4" if dtype else a.dtype
+        )
 
     refops.assert_kernel("elemwise", kernel, a=a, fn="relu", dtype=dtype)
     assert seen == [(a.dtype, a.shape, a.strides)] * 4
@@ -95,7 +97,7 @@ def test_a_kernel_that_raises_or_declines():
             raise error("NaN")
         return relu_in_place(case)
 
-    with pytest.raises(AssertionError, match="(?s)data=special.*raised KeyError") as found:
+    with pytest.raises(AssertionError, match=r"(?s)data=special.*raised KeyError") as found:
         refops.assert_kernel("elemwise fn=relu", lambda c: picky(c, KeyError), a=normal(500))
     assert isinstance(found.value.__cause__, KeyError)
     with pytest.warns(refops.SuspectResultWarning, match="data=special was not judged"):
@@ -103,19 +105,6 @@ def test_a_kernel_that_raises_or_declines():
             "elemwise fn=relu", lambda c: picky(c, refops.Unsupported), a=normal(500)
         )
     assert "special" not in verdicts
-
-
-def test_ties_on_a_plane_too_large_to_search():
-    """Four windows, each with two taps that lie far apart."""
-    line = f"pool_backward window=2 dilation={2**22} stride=1 ties=any"
-    src, gradient = np.ones((1, 1, 2**22 + 4), "f4"), np.float32([[[1, 2, 4, 8]]])
-    got = np.zeros_like(src)
-    got[0, 0, [0, -3, 2]] = 1, 2, 4
-    with pytest.raises(AssertionError, match="ties:"):
-        refops.assert_close(line, got, src=src, dst_grad=gradient)
-    got[0, 0, -1] = 8
-    with pytest.warns(refops.SuspectResultWarning, match="not checked completely"):
-        refops.assert_close(line, got, src=src, dst_grad=gradient)
 
 
 def test_ties_in_disjoint_windows():

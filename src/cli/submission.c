@@ -206,10 +206,10 @@ refops_status submission_load_results(struct submission *submission, const struc
             status = find_result(path, submission->folder, model->role, required, error);
             file = path;
         }
-        if (status == REFOPS_OK)
-            status = check_is_no_input(&submission->spec, model->role, file, error);
         if (status == REFOPS_OK && file[0])
             status = result_file_load(&submission->files[output], problem, output, file, error);
+        if (status == REFOPS_OK)
+            status = check_is_no_input(&submission->spec, model->role, file, error);
         submission->got.outputs[output] = submission->files[output].view;
     }
     return status;

@@ -3,6 +3,7 @@
 #include "support/test.h"
 
 #include "refops.h"
+#include "verdict/choices.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -161,8 +162,36 @@ START_TEST(a_search_that_gives_up_says_so_and_fails_nothing)
 }
 END_TEST
 
+/* 2100 flat windows of 2048 taps have more than 2^22 candidates. */
+START_TEST(a_plane_too_large_to_search_must_keep_its_total)
+{
+    enum { WINDOWS = 2100, TAPS = 2048, PIXELS = WINDOWS + TAPS - 1 };
+    static float src[PIXELS], dst_grad[WINDOWS], got[PIXELS];
+    for (int i = 0; i < WINDOWS; i++)
+        dst_grad[i] = (float)(1 + i % 3);
+    const refops_call call = {
+        .op = REFOPS_POOL_BACKWARD,
+        .pool = &(refops_pool_params){.window = {TAPS}, .stride = {1}, .ties = REFOPS_TIES_ANY},
+        .src = &(refops_tensor){.data = src, .rank = 3, .shape = {1, 1, PIXELS}},
+        .dst_grad = &(refops_tensor){.data = dst_grad, .rank = 3, .shape = {1, 1, WINDOWS}},
+        .src_grad = &(refops_tensor){.data = got, .rank = 3, .shape = {1, 1, PIXELS}},
+    };
+    const bool is_right = _i;
+    if (is_right) /* each window chooses its eighth tap; otherwise all is zero */
+        memcpy(got + 7, dst_grad, sizeof dst_grad);
+    struct problem problem;
+    struct choice_verdict verdict;
+    ck_assert_int_eq(problem_resolve(&problem, &call, NULL), REFOPS_OK);
+    ck_assert_int_eq(choices_judge(&problem, &problem.pool.src_grad, &verdict, NULL), REFOPS_OK);
+    ck_assert_int_eq(verdict.unexplained, !is_right);
+    ck_assert_int_eq(verdict.undecided, is_right);
+    problem_release(&problem);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_plane_too_large_to_search_must_keep_its_total, 0, 2);
     tcase_add_test(tests, the_search_agrees_with_trying_every_choice);
     tcase_add_test(tests, rounded_gradients_on_a_flat_image_are_explained);
     tcase_add_test(tests, a_gradient_sent_to_every_tie_or_to_none_is_wrong);

@@ -44,7 +44,7 @@ def test_right_pooling_with_an_index():
     )
     refops.assert_kernel(
         "pool_backward window=2 index=image",
-        lambda c: F.max_unpool2d(c.dst_grad, c.index, 2),
+        lambda c: F.max_unpool2d(c.dst_grad, c.inputs["index"], 2),
         src=x,
         dst_grad=y,
         index=index,
