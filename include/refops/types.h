@@ -66,7 +66,10 @@ typedef enum refops_op {
     REFOPS_POOL,
     REFOPS_POOL_BACKWARD,
     REFOPS_CONVPOOL,
-    REFOPS_ELEMWISE
+    REFOPS_ELEMWISE,
+    REFOPS_REDUCE,
+    REFOPS_ADAPTIVE_POOL,
+    REFOPS_ADAPTIVE_POOL_BACKWARD
 } refops_op;
 
 typedef enum refops_fn {
@@ -85,6 +88,13 @@ typedef enum refops_fn {
     REFOPS_ADD_RELU,
     REFOPS_ADD_SIGMOID
 } refops_fn;
+
+typedef enum refops_reduction {
+    REFOPS_REDUCE_SUM = 1,
+    REFOPS_REDUCE_MEAN,
+    REFOPS_REDUCE_MAX,
+    REFOPS_REDUCE_MIN
+} refops_reduction;
 
 typedef enum refops_padding {
     REFOPS_PAD_EXPLICIT = 0, /* pad_begin and pad_end */
@@ -203,13 +213,16 @@ typedef struct refops_pool_params {
     int32_t zero; /* the zero point of integer data, which padding stands for */
     refops_clamp clamp;
     refops_max_init max_init;
-    int divisor; /* of every average; 0: what `mode` counts */
-    int64_t reserved[15];
+    int divisor;    /* of every average; 0: what `mode` counts */
+    int64_t out[3]; /* of adaptive_pool, which leaves `window` to `ceil` at 0 */
+    int64_t reserved[12];
 } refops_pool_params;
 
 typedef struct refops_elemwise_params {
     refops_fn fn;
-    int64_t reserved[8];
+    int64_t axes;               /* of reduce: bit i is set if axis i is reduced; 0 means all */
+    refops_reduction reduction; /* its key `fn` */
+    int64_t reserved[6];
 } refops_elemwise_params;
 
 typedef struct refops_options {
@@ -233,7 +246,9 @@ typedef struct refops_options {
     int64_t reserved[15];
 } refops_options;
 
-/* One spatial axis: output o, tap k reads input o * stride - pad_begin + k * dilation. */
+/* One spatial axis: output o, tap k reads input o * stride - pad_begin + k * dilation.
+ * In an adaptive_pool whose output does not divide its input, stride is 0 and taps is that of the
+ * longest window: o reads from floor(o * input / output) to ceil((o + 1) * input / output) - 1. */
 typedef struct refops_axis {
     int64_t input, output, taps, stride, dilation, pad_begin, pad_end;
 } refops_axis;
@@ -257,6 +272,8 @@ typedef struct refops_geometry {
  *   pool_backward         dst_grad; for max, src or a saved index src_grad
  *   convpool              src filter [bias]                       dst
  *   elemwise              a [b]                                   dst
+ *   reduce                a; its parameters are in `elemwise`     dst
+ *   adaptive_pool, adaptive_pool_backward: as pool and pool_backward
  *
  * Outputs must not overlap inputs, but for an elemwise done in place. */
 typedef struct refops_call {

@@ -151,7 +151,8 @@ static refops_status read_choice(unsigned id, refops_op op, const char *word, st
         return REFOPS_OK;
     if (trait.kind == VALUE_LAYOUT)
         return read_layout(id, word, choice, error);
-    if (id < MAX_KEYS && (trait.kind == VALUE_DTYPE || key_is_real(id)))
+    if (id < MAX_KEYS &&
+        (trait.kind == VALUE_DTYPE || trait.kind == VALUE_AXIS_SET || key_is_real(id)))
         return read_as_in_a_case(id, word, choice, error);
     const refops_status status = trait.kind == VALUE_WORD
                                      ? read_word(KEYS[id].words, word, choice, error)

@@ -26,6 +26,10 @@ bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern,
     if (format <= pattern->format ||
         (value_given(&accepts->allowed, key) && value_real(&accepts->allowed, key) == value))
         return true;
+    /* Who names an operator knows the keys that give its shape. */
+    if (KEYS[key].class == CLASS_SHAPE && format_of_key(key) > pattern->format &&
+        format_of_key(key) == format_of_op(pattern->op) && key_applies(key, pattern->op))
+        return true;
     for (int i = 0; i < pattern->count; i++) {
         const struct condition *condition = &pattern->conditions[i];
         if (condition->implied)

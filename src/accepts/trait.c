@@ -57,7 +57,7 @@ struct key_list traits_in_order(void)
     static const unsigned ORDER[] = {
         TRAIT_RANK, KEY_LAYOUT, KEY_DST_LAYOUT, KEY_FILTER_LAYOUT,
         KEY_DTYPE, KEY_FILTER_DTYPE, KEY_DST_DTYPE, TRAIT_SCALED,
-        KEY_FN, TRAIT_BROADCAST, KEY_MODE, KEY_POOL_MODE,
+        KEY_FN, KEY_REDUCTION, KEY_AXES, TRAIT_BROADCAST, KEY_MODE, KEY_POOL_MODE,
         TRAIT_KERNEL, KEY_WINDOW, KEY_STRIDE, KEY_DILATION, KEY_PAD, KEY_PAD_END, KEY_CEIL,
         KEY_POOL_WINDOW, KEY_POOL_STRIDE, KEY_POOL_DILATION, KEY_POOL_PAD, KEY_POOL_PAD_END,
         KEY_POOL_CEIL,
@@ -269,6 +269,10 @@ void trait_set(unsigned id, struct sketch *sketch, int slot, double real, struct
         if (value)
             draw_clamp(sketch, rng);
         return;
+    case KEY_AXES: /* `a` gains those that it lacks */
+        for (struct shape *a = &sketch->a; value >> a->rank; a->rank++)
+            a->size[a->rank] = a->rank < 5 ? rng_between(rng, 2, 5) : 1;
+        break;
     case KEY_FN:
         if (!fn_is_binary(sketch->elemwise.fn))
             sketch->b = sketch->a;

@@ -13,7 +13,7 @@ static const struct key_field *find_field(enum key key, refops_op op)
 {
     const bool has[] = {[PART_CONV] = OPS[op].convolves,
                         [PART_POOL] = OPS[op].pools,
-                        [PART_ELEMWISE] = OPS[op].takes_fn,
+                        [PART_ELEMWISE] = OPS[op].takes_fn || OPS[op].reduces,
                         [PART_OPTIONS] = true};
     const struct key_field *fields = KEYS[key].fields;
     if (has[fields[0].part])

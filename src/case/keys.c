@@ -11,6 +11,7 @@
 enum {
     ALL = 0,
     IMAGES = OP_SLIDES,
+    STRIDES = OP_STRIDES,
     CONVS = OP_CONVOLVES,
     POOLS = OP_ONLY_POOLS,
     FUSED = OP_CONVOLVES | OP_POOLS
@@ -61,20 +62,28 @@ const struct key_row KEYS[] = {
 
     [KEY_FN] = {ROW("fn", VALUE_WORD, OP_TAKES_FN, NULL, "the function"),
         .class = CLASS_SHAPE, .fields = {ELEMWISE(fn)}, .words = {.of_row = fn_name}},
+    [KEY_REDUCTION] = {ROW("fn", VALUE_WORD, OP_REDUCES, NULL, "what reduce gives"),
+        .class = CLASS_SHAPE, .fields = {ELEMWISE(reduction)}, .words = {.of_row = reduction_name}},
+    [KEY_AXES] = {ROW("axes", VALUE_AXIS_SET, OP_REDUCES, NULL, "to reduce; all by default"),
+        .class = CLASS_SHAPE, .fields = {ELEMWISE(axes)},
+        .least = 1, .most = (1 << REFOPS_MAX_RANK) - 1},
     [KEY_MODE] = {ROW("mode", VALUE_WORD, POOLS, "max", "avg counts padding in its divisor"),
         .class = CLASS_SHAPE, .fields = {POOL(mode)}, .words = {.list = MODE_NAMES}},
-    [KEY_WINDOW] = {ROW("window", VALUE_AXES, POOLS, NULL, "the size of the window"),
+    [KEY_OUT] = {ROW("out", VALUE_AXES, OP_ADAPTS, NULL, "the size of the output"),
+        .class = CLASS_SHAPE, .fields = {POOL(out[0])}, FROM(1)},
+    [KEY_WINDOW] = {ROW("window", VALUE_AXES, POOLS | STRIDES, NULL, "the size of the window"),
         .class = CLASS_SHAPE, .fields = {POOL(window[0])}, FROM(1)},
-    [KEY_STRIDE] = {ROW("stride", VALUE_AXES, IMAGES, NULL, "1 by default; in pooling, the window"),
+    [KEY_STRIDE] = {ROW("stride", VALUE_AXES, STRIDES, NULL,
+        "1 by default; in pooling, the window"),
         .class = CLASS_SHAPE, .fields = {CONV(stride[0]), POOL(stride[0])}, FROM(1)},
-    [KEY_DILATION] = {ROW("dilation", VALUE_AXES, IMAGES, "1", "the distance between taps"),
+    [KEY_DILATION] = {ROW("dilation", VALUE_AXES, STRIDES, "1", "the distance between taps"),
         .class = CLASS_SHAPE, .fields = {CONV(dilation[0]), POOL(dilation[0])}, FROM(1)},
-    [KEY_PAD] = {ROW("pad", VALUE_AXES, IMAGES, "0", "on both sides, unless pad_end is given"),
+    [KEY_PAD] = {ROW("pad", VALUE_AXES, STRIDES, "0", "on both sides, unless pad_end is given"),
         .class = CLASS_SHAPE, .fields = {CONV(pad_begin[0]), POOL(pad_begin[0])},
         .words = {.list = PAD_NAMES}, FROM(0)},
-    [KEY_PAD_END] = {ROW("pad_end", VALUE_AXES, IMAGES, NULL, "the padding after the image"),
+    [KEY_PAD_END] = {ROW("pad_end", VALUE_AXES, STRIDES, NULL, "the padding after the image"),
         .class = CLASS_SHAPE, .fields = {CONV(pad_end[0]), POOL(pad_end[0])}, FROM(0)},
-    [KEY_CEIL] = {ROW("ceil", VALUE_FLAG, POOLS, "0", "round the output size up"),
+    [KEY_CEIL] = {ROW("ceil", VALUE_FLAG, POOLS | STRIDES, "0", "round the output size up"),
         .class = CLASS_SHAPE, .fields = {POOL(ceil)}},
     [KEY_GROUPS] = {ROW("groups", VALUE_INTEGER, CONVS, NULL,
         "1 by default, or the size of the filter's g axis"),
@@ -191,7 +200,8 @@ static const struct {
     {"w", KEY_FILTER}, {"kernel", KEY_FILTER}, {"kernel", KEY_WINDOW}, {"kernel_size", KEY_WINDOW},
     {"kernel_shape", KEY_WINDOW}, {"ksize", KEY_WINDOW}, {"dy", KEY_DST_GRAD},
     {"grad_output", KEY_DST_GRAD}, {"auto_pad", KEY_PAD}, {"data_format", KEY_LAYOUT},
-    {"src_layout", KEY_LAYOUT}, {"src_dtype", KEY_DTYPE},
+    {"src_layout", KEY_LAYOUT}, {"src_dtype", KEY_DTYPE}, {"dim", KEY_AXES}, {"axis", KEY_AXES},
+    {"output_size", KEY_OUT},
 };
 /* clang-format on */
 
@@ -207,6 +217,10 @@ bool op_is(refops_op op, unsigned properties)
 {
     const struct op *row = &OPS[op];
     unsigned has = row->output == ROLE_DST ? OP_FORWARD : 0;
+    if (row->convolves || row->pools)
+        has |= row->adapts ? OP_ADAPTS : OP_STRIDES;
+    if (row->reduces)
+        has |= OP_REDUCES;
     if (row->takes_fn)
         has |= OP_TAKES_FN;
     if (row->convolves)
@@ -221,6 +235,14 @@ bool op_is(refops_op op, unsigned properties)
 bool key_applies(enum key key, refops_op op)
 {
     return op_is(op, KEYS[key].needs);
+}
+
+enum key key_named_for(const char *name, refops_op op)
+{
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (word_equals(name, KEYS[key].name) && key_applies(key, op))
+            return key;
+    return key_named(name);
 }
 
 static const char *nearest_key(const char *name, refops_op op)
@@ -242,7 +264,7 @@ static refops_status foreign_key(enum key key, refops_op op, refops_error *error
     const char *takers[OP_COUNT + 1] = {0};
     int count = 0;
     for (refops_op other = 0; (int)other < OP_COUNT; other++)
-        if (key_applies(key, other))
+        if (key_applies(key_named_for(name, other), other))
             takers[count++] = OPS[other].name;
     char list[160];
     words_join(list, sizeof list, takers);
@@ -267,7 +289,7 @@ refops_status key_find(const char *name, refops_op op, enum key *key, refops_err
         (word_equals(name, "pool_ties") || word_equals(name, "pool_nan") ||
          word_equals(name, "pool_divisor") || word_equals(name, "pool_max_init")))
         name += strlen("pool_");
-    *key = key_named(name);
+    *key = key_named_for(name, op);
     if (*key < KEY_COUNT)
         return key_applies(*key, op) ? REFOPS_OK : foreign_key(*key, op, error);
     const char *nearest = nearest_key(name + strspn(name, "-"), op);

@@ -29,7 +29,10 @@ enum key {
     KEY_FILTER_LAYOUT,
 
     KEY_FN,
+    KEY_REDUCTION, /* spelt `fn` too */
+    KEY_AXES,
     KEY_MODE,
+    KEY_OUT,
     KEY_WINDOW,
     KEY_STRIDE,
     KEY_DILATION,
@@ -91,10 +94,11 @@ enum value_kind {
     VALUE_TENSOR,   /* a file, a shape or `auto` */
     VALUE_CHANNELS, /* a file, or one number for all channels */
     VALUE_LAYOUT,
-    VALUE_WORD,    /* one of `words` */
-    VALUE_FLAG,    /* 0 or 1 */
-    VALUE_INTEGER, /* from `least` to `most` */
-    VALUE_AXES,    /* one such integer, one per spatial axis, or one of `words` */
+    VALUE_WORD,     /* one of `words` */
+    VALUE_FLAG,     /* 0 or 1 */
+    VALUE_INTEGER,  /* from `least` to `most` */
+    VALUE_AXES,     /* one such integer, one per spatial axis, or one of `words` */
+    VALUE_AXIS_SET, /* axes by number, held as bits */
     VALUE_DTYPE,
     VALUE_SCALE, /* a positive f32 */
     VALUE_REAL
@@ -118,7 +122,10 @@ enum {
     OP_ONLY_POOLS = 8,
     OP_FORWARD = 16,
     OP_TAKES_FN = 32,
-    OP_FIRST_ROLE = 64
+    OP_REDUCES = 64,
+    OP_ADAPTS = 128,
+    OP_STRIDES = 256, /* it slides, and does not adapt */
+    OP_FIRST_ROLE = 512
 };
 #define OP_HAS(role) (OP_FIRST_ROLE << (role))
 
@@ -147,6 +154,9 @@ extern const struct key_row KEYS[];
 
 /* In any letter case. KEY_COUNT if there is none. */
 enum key key_named(const char *name);
+
+/* Of two keys with one name, that which `op` takes. */
+enum key key_named_for(const char *name, refops_op op);
 
 /* The same, but the message for an unknown key gives the nearest that `op` takes. */
 refops_status key_find(const char *name, refops_op op, enum key *key, refops_error *error);

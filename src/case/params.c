@@ -96,7 +96,7 @@ static refops_status finish_pool(const struct case_spec *spec, int spatial_rank,
                                  refops_pool_params *pool, refops_error *error)
 {
     const bool fused = OPS[spec->op].convolves;
-    const enum key window = fused ? KEY_POOL_WINDOW : KEY_WINDOW;
+    const enum key window = OPS[spec->op].adapts ? KEY_OUT : fused ? KEY_POOL_WINDOW : KEY_WINDOW;
     if (!value_given(spec, window))
         return bad_input(error, "%s is missing; give its size, as in %s=3", KEYS[window].name,
                          KEYS[window].name);
@@ -125,8 +125,9 @@ refops_status plan_problem(struct case_data *data, const refops_options *run, in
                               .max_terms = run->max_terms};
     refops_call call = {
         .op = op->id, .conv = &conv, .pool = &pool, .elemwise = &elemwise, .options = &options};
-    if (key_applies(KEY_FN, op->id) && !value_given(spec, KEY_FN))
-        return bad_input(error, "fn is missing; it takes %s", key_values(KEY_FN).text);
+    const enum key fn = op->reduces ? KEY_REDUCTION : KEY_FN;
+    if (key_applies(fn, op->id) && !value_given(spec, fn))
+        return bad_input(error, "fn is missing; it takes %s", key_values(fn).text);
     if (check_lists(spec, spatial_rank, error))
         return REFOPS_BAD_INPUT;
     take_fields(spec, spatial_rank, &call);

@@ -4,6 +4,7 @@
 #include "case/words.h"
 #include "core/error.h"
 #include "core/integer.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -79,6 +80,7 @@ struct key_text key_values(enum key key)
         if (key == KEY_FILTER_LAYOUT)
             return (struct key_text){"oihw, ohwi, hwio, goihw, oihw4i4o, ..."};
         return (struct key_text){"nchw, nhwc, ncdhw, nchw4c, ..."};
+    case VALUE_AXIS_SET: return (struct key_text){"different axes, counted from 0 (0,2,3)"};
     case VALUE_FLAG: return (struct key_text){"0 or 1"};
     case VALUE_SCALE: return (struct key_text){"a positive f32 number"};
     case VALUE_REAL: return (struct key_text){"a number"};
@@ -134,6 +136,19 @@ static bool read_axes(enum key key, const char *text, struct setting *setting)
     return true;
 }
 
+static bool read_axis_set(const char *text, int64_t *bits)
+{
+    struct shape list;
+    if (!read_list(text, &list))
+        return false;
+    for (const int64_t *axis = list.size; axis < list.size + list.rank; axis++) {
+        if (*axis < 0 || *axis >= REFOPS_MAX_RANK || *bits >> *axis & 1)
+            return false;
+        *bits |= (int64_t)1 << *axis;
+    }
+    return list.rank > 0;
+}
+
 static bool read_setting(enum key key, const char *text, struct setting *setting)
 {
     static const char *const FLAGS[] = {"0", "1", "false", "true", "no", "yes", "off", "on", NULL};
@@ -148,6 +163,7 @@ static bool read_setting(enum key key, const char *text, struct setting *setting
     case VALUE_FLAG: *number = word_find(text, FLAGS) % 2; return *number >= 0;
     case VALUE_INTEGER: return read_integer(text, number) && in_range(key, *number);
     case VALUE_AXES: return read_axes(key, text, setting);
+    case VALUE_AXIS_SET: return read_axis_set(text, number);
     case VALUE_SCALE: return read_scale(text, &setting->real);
     default: return read_real(text, &setting->real);
     }
@@ -270,6 +286,15 @@ static struct case_value source_text(enum key key, const struct source *source)
     }
 }
 
+static struct case_value axis_set_text(int64_t bits)
+{
+    struct case_value value = {""};
+    for (int axis = 0; axis < REFOPS_MAX_RANK; axis++)
+        if (bits >> axis & 1)
+            text_append(value.text, sizeof value.text, "%s%d", *value.text ? "," : "", axis);
+    return value;
+}
+
 struct case_value value_text(const struct case_spec *spec, enum key key)
 {
     const struct setting *setting = &spec->settings[key];
@@ -281,6 +306,7 @@ struct case_value value_text(const struct case_spec *spec, enum key key)
     case VALUE_LAYOUT: return value_of(spec->layouts[key - KEY_LAYOUT]);
     case VALUE_WORD: return value_of(name_of(KEYS[key].words, (int)setting->number[0]));
     case VALUE_DTYPE: return value_of(dtype_of((refops_dtype)setting->number[0])->name);
+    case VALUE_AXIS_SET: return axis_set_text(setting->number[0]);
     case VALUE_SCALE: return value_of(real_text(REFOPS_F32, setting->real).text);
     case VALUE_REAL: return value_of(real_text(REFOPS_F64, setting->real).text);
     case VALUE_AXES:
@@ -303,13 +329,13 @@ refops_status case_set(struct case_spec *spec, const char *key, const char *valu
 
 bool case_has(const struct case_spec *spec, const char *key)
 {
-    const enum key found = key_named(key);
+    const enum key found = key_named_for(key, spec->op);
     return found < KEY_COUNT && value_given(spec, found);
 }
 
 struct case_value case_get(const struct case_spec *spec, const char *key)
 {
-    const enum key found = key_named(key);
+    const enum key found = key_named_for(key, spec->op);
     if (found == KEY_COUNT || !key_applies(found, spec->op))
         return value_of("");
     if (value_given(spec, found))

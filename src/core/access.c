@@ -58,6 +58,15 @@ struct operand read_channel(const struct view *view, int64_t c)
     return read_at(view, c, 0, 0, 0, 0);
 }
 
+struct operand read_array(const struct view *view, const int64_t *at)
+{
+    struct operand x = {.view = view, .offset = view_offset(view, at)};
+    x.value = dtype_load(view->type, address_of(view, x.offset));
+    for (int axis = 0; axis < view->dims.rank; axis++)
+        x.at[0] = x.at[0] * view->dims.size[axis] + at[axis];
+    return x;
+}
+
 struct operand read_broadcast(const struct view *view, int rank, const int64_t *at)
 {
     /* The last axes line up, and an axis of size 1 has stride 0. */

@@ -30,6 +30,10 @@ struct operand read_padded(const struct view *view, int64_t n, int64_t c, int64_
 /* From a bias. */
 struct operand read_channel(const struct view *view, int64_t c);
 
+/* From a tensor without a layout. It may have more axes than an operand has coordinates, so the
+ * operand's at[0] is the element's row-major position. */
+struct operand read_array(const struct view *view, const int64_t *at);
+
 /* The element that NumPy's broadcasting pairs with `at` in an output of `rank` axes.
  * The operand's own `at` is not filled. */
 struct operand read_broadcast(const struct view *view, int rank, const int64_t *at);

@@ -119,8 +119,27 @@ void window_write_back(const refops_axis *d, const refops_axis *h, const refops_
     }
 }
 
+refops_axis axis_adaptive(int64_t input, int64_t output)
+{
+    /* The longest window starts the farthest into a cell: by (output - gcd) / output. */
+    const int64_t taps = ceil_div(input + output - common_divisor(input, output), output);
+    return (refops_axis){input, output, taps, input % output == 0 ? taps : 0, .dilation = 1};
+}
+
+refops_axis axis_window(const refops_axis *axis, int64_t o)
+{
+    if (!axis_is_uneven(axis))
+        return *axis;
+    const int64_t first = o * axis->input / axis->output;
+    const int64_t end = ceil_div((o + 1) * axis->input, axis->output);
+    return (refops_axis){axis->input, axis->output,  .taps = end - first,
+                         .stride = 1, .dilation = 1, .pad_begin = o - first};
+}
+
 int64_t axis_input(const refops_axis *axis, int64_t o, int64_t k)
 {
+    if (axis_is_uneven(axis))
+        return o * axis->input / axis->output + k;
     return o * axis->stride - axis->pad_begin + k * axis->dilation;
 }
 
@@ -146,7 +165,8 @@ static int64_t taps_between(const refops_axis *axis, int64_t o, int64_t begin, i
 {
     const int64_t start = axis_input(axis, o, 0);
     const int64_t first = max64(ceil_div(begin - start, axis->dilation), 0);
-    const int64_t past_last = min64(ceil_div(end - start, axis->dilation), axis->taps);
+    const int64_t past_last =
+        min64(ceil_div(end - start, axis->dilation), axis_window(axis, o).taps);
     return max64(past_last - first, 0);
 }
 

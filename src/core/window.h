@@ -39,6 +39,19 @@ void axis_pad_same(refops_axis *axis, refops_padding padding);
 /* Less than 1 if the window does not fit. */
 int64_t axis_count_outputs(const refops_axis *axis, bool ceil);
 
+/* The axis of an adaptive pooling, whose output o reads the inputs from
+ * floor(o * input / output) to ceil((o + 1) * input / output) - 1. If those windows are all alike
+ * it is an ordinary axis. If not, it is uneven: its stride is 0, and `taps` is the most of any. */
+refops_axis axis_adaptive(int64_t input, int64_t output);
+
+static inline bool axis_is_uneven(const refops_axis *axis)
+{
+    return axis->stride == 0;
+}
+
+/* An ordinary axis that gives output o the same window: the axis itself, unless it is uneven. */
+refops_axis axis_window(const refops_axis *axis, int64_t o);
+
 /* The input coordinate under tap k of output o. It may lie in the padding. */
 int64_t axis_input(const refops_axis *axis, int64_t o, int64_t k);
 

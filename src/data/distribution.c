@@ -28,6 +28,14 @@ static int bits_to_count(int64_t count)
     return bits;
 }
 
+/* Whether the output is one of the inputs, so that nothing is added. */
+static bool only_compares(const struct problem *problem)
+{
+    if (problem->op->reduces)
+        return !reduction_adds(problem->elemwise.params.reduction);
+    return op_is_pool(problem->op) && problem->pool.params.mode == REFOPS_POOL_MAX;
+}
+
 static struct sums sums_of(const struct problem *problem, const struct recipe *recipe)
 {
     const struct conv *conv = &problem->conv;
@@ -64,9 +72,18 @@ static struct sums sums_of(const struct problem *problem, const struct recipe *r
         break;
     case REFOPS_POOL:
     case REFOPS_POOL_BACKWARD:
+    case REFOPS_ADAPTIVE_POOL:
+    case REFOPS_ADAPTIVE_POOL_BACKWARD:
         sums.first = view_present(&pool->src) ? &pool->src : &pool->dst_grad;
         sums.second = NULL;
         sums.products = min64(sums.window, MAX_ELEMENTS);
+        if (problem->op->id == REFOPS_ADAPTIVE_POOL_BACKWARD) /* which may enlarge the image */
+            sums.products = max64(sums.products, pool_windows_on_pixel(pool));
+        break;
+    case REFOPS_REDUCE:
+        sums.first = &problem->elemwise.a;
+        sums.second = NULL;
+        sums.products = reduce_window_terms(&problem->elemwise);
         break;
     case REFOPS_ELEMWISE:
         sums.first = &problem->elemwise.a;
@@ -162,12 +179,11 @@ static void make_wide(struct distribution *distribution, const struct sums *sums
             distribution->ones = ONES_BY_SHARED_AXIS;
             distribution->ones_parity = (int)((sums->recipe->seed + (part == PART_FIRST)) % 2);
         }
-    } else if (problem->op->id == REFOPS_POOL_BACKWARD ||
-               (problem->op->pools && problem->pool.params.mode != REFOPS_POOL_MAX)) {
+    } else if ((problem->op->pools || problem->op->reduces) && !only_compares(problem)) {
         /* A gradient's terms may have different divisors, up to the whole window. */
-        const bool mixes_divisors = problem->op->id == REFOPS_POOL_BACKWARD &&
-                                    (problem->pool.params.mode != REFOPS_POOL_MAX ||
-                                     problem->pool.params.ties == REFOPS_TIES_SPLIT);
+        const bool mixes_divisors =
+            op_is_pool_gradient(problem->op) && (problem->pool.params.mode != REFOPS_POOL_MAX ||
+                                                 problem->pool.params.ties == REFOPS_TIES_SPLIT);
         const int headroom = bits_to_count(sums->products) * (mixes_divisors ? 2 : 1);
         bits = min64(bits, sums->acc_bits - headroom);
     }
@@ -272,7 +288,7 @@ static double reach(const struct limits *limits)
 static struct limits limits_of(const struct sums *sums, const struct view *view)
 {
     struct limits limits = {view->type->lowest, view->zero, view->type->highest, !view->zeros};
-    if (sums->problem->op->id == REFOPS_POOL)
+    if (op_is_pool(sums->problem->op))
         limits.zero = sums->problem->pool.params.zero;
     if (view->role == ROLE_FILTER && sums->recipe->filter_bits == 7) {
         limits.lowest = fmax(limits.lowest, -64);
@@ -303,9 +319,7 @@ static struct limits integer_limits(const struct sums *sums, const struct view *
                                     enum part part)
 {
     const struct problem *problem = sums->problem;
-    const bool takes_maxima =
-        problem->op->id == REFOPS_POOL && problem->pool.params.mode == REFOPS_POOL_MAX;
-    if (problem->op->id == REFOPS_ELEMWISE || takes_maxima)
+    if (problem->op->id == REFOPS_ELEMWISE || only_compares(problem))
         return limits_of(sums, view);
 
     struct limits first = limits_of(sums, sums->second ? sums->first : view);
@@ -409,7 +423,7 @@ struct distribution distribution_make(const struct problem *problem, const struc
     const struct view *view = problem_view(problem, role);
     /* Where a gradient goes does not show if all gradients are alike. */
     struct recipe own = *recipe;
-    if (problem->op->id == REFOPS_POOL_BACKWARD && role == ROLE_DST_GRAD && own.kind == DATA_TIES)
+    if (op_is_pool_gradient(problem->op) && role == ROLE_DST_GRAD && own.kind == DATA_TIES)
         own.kind = DATA_EXACT;
     const struct sums sums = sums_of(problem, &own);
     enum part part = sums.second && sums.second->role == role ? PART_SECOND : PART_FIRST;

@@ -4,7 +4,8 @@
 
 static bool leaves_image(const refops_axis *axis, int64_t first, int64_t last)
 {
-    return axis_input(axis, first, 0) < 0 || axis_input(axis, last, axis->taps - 1) >= axis->input;
+    return axis_input(axis, first, 0) < 0 ||
+           axis_input(axis, last, axis_window(axis, last).taps - 1) >= axis->input;
 }
 
 bool is_at_border(const struct problem *problem, const int64_t *at)
@@ -30,6 +31,8 @@ bool is_at_border(const struct problem *problem, const int64_t *at)
 static bool is_pixel_read(const refops_axis *axis, int64_t pixel)
 {
     /* The windows that span it, nearest first. Their taps repeat after `dilation` of them. */
+    if (axis_is_uneven(axis)) /* adaptive windows leave no pixel out */
+        return true;
     const int64_t place = pixel + axis->pad_begin, span = (axis->taps - 1) * axis->dilation;
     const int64_t last = min64(place / axis->stride, axis->output - 1);
     for (int64_t o = last; o >= 0 && o > last - axis->dilation && place - o * axis->stride <= span;

@@ -16,7 +16,7 @@ static struct axes axes_of(struct hypothesis *hypothesis, bool second)
     struct problem *problem = &hypothesis->problem;
     if (problem->op->convolves && !second)
         return (struct axes){&problem->conv.d, &problem->conv.h, &problem->conv.w, ""};
-    if (problem->op->pools && problem->op->convolves == second)
+    if (problem->op->pools && !problem->op->adapts && problem->op->convolves == second)
         return (struct axes){&problem->pool.d, &problem->pool.h, &problem->pool.w,
                              second ? "pool_" : ""};
     return (struct axes){0};

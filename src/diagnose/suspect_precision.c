@@ -148,7 +148,7 @@ static bool has_two_loops(const struct hypothesis *hypothesis)
 static bool sum_narrow(struct hypothesis *hypothesis, const struct format *format, int variant)
 {
     const struct problem *problem = &hypothesis->problem;
-    if (problem->op->pools && !problem->op->convolves && variant == 0) {
+    if ((problem->op->pools || problem->op->reduces) && !problem->op->convolves && variant == 0) {
         struct numerics numerics = problem->numerics;
         numerics.sequential = true;
         numerics.acc = format;

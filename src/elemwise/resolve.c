@@ -1,5 +1,5 @@
-/* Checks an elementwise call, and broadcasts its shapes. */
-#include "elemwise/elemwise.h"
+/* Checks an elementwise call or a reduction, and works out its output's shape. */
+#include "elemwise/reduce.h"
 
 #include "core/names.h"
 #include "core/reserved.h"
@@ -37,6 +37,8 @@ refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *cal
         return reserved_error("elemwise", error);
     if (check_named("fn", (int)fn, (struct names){.of_row = fn_name}, error))
         return REFOPS_BAD_INPUT;
+    if (elemwise->params.axes || elemwise->params.reduction)
+        return bad_input(error, "axes and reduction are for reduce, not for elemwise");
     if (fn_is_binary(fn) != (call->b != NULL))
         return bad_input(error, "b: fn=%s takes %s", FUNCTIONS[fn].name,
                          call->b ? "only a" : "both a and b");
@@ -60,5 +62,56 @@ refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *cal
         view_check_dtype(&elemwise->b, &elemwise->a, error) ||
         view_check_dtype(&elemwise->dst, &elemwise->a, error))
         return REFOPS_BAD_INPUT;
+    return REFOPS_OK;
+}
+
+static refops_status check_reduction(const refops_elemwise_params *params, int rank,
+                                     refops_error *error)
+{
+    if (!reserved_is_zero(params->reserved, sizeof params->reserved))
+        return reserved_error("elemwise", error);
+    if (params->fn != REFOPS_IDENTITY)
+        return bad_input(error, "fn: reduce takes its function from the field `reduction`");
+    if (check_named("reduction", (int)params->reduction, (struct names){.of_row = reduction_name},
+                    error))
+        return REFOPS_BAD_INPUT;
+    if (params->axes < 0 || params->axes >> rank)
+        return bad_input(error, "axes: it names an axis that a lacks; a has %d, counted from 0",
+                         rank);
+    return REFOPS_OK;
+}
+
+refops_status reduce_resolve(struct elemwise *reduce, const refops_call *call,
+                             const struct numerics *numerics, refops_error *error)
+{
+    *reduce = (struct elemwise){.numerics = *numerics};
+    refops_elemwise_params *params = &reduce->params;
+    if (call->elemwise)
+        *params = *call->elemwise;
+    const struct view *a = &reduce->a;
+    refops_status status = view_of_array(&reduce->a, ROLE_A, call->a, error);
+    if (status == REFOPS_OK)
+        status = check_reduction(params, a->dims.rank, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (!params->axes)
+        params->axes = ((int64_t)1 << a->dims.rank) - 1;
+
+    const bool sums_integers = a->type->is_integer && params->reduction == REFOPS_REDUCE_SUM;
+    refops_tensor deduced = {.dtype = sums_integers ? REFOPS_I32 : a->type->id,
+                             .rank = a->dims.rank};
+    for (int axis = 0; axis < deduced.rank; axis++)
+        deduced.shape[axis] = params->axes >> axis & 1 ? 1 : a->dims.size[axis];
+    struct view model;
+    status = view_of_array(&model, ROLE_DST, &deduced, error);
+    if (status == REFOPS_OK)
+        status = view_of_twin(&reduce->dst, call->dst, &model, error);
+    if (status != REFOPS_OK)
+        return status;
+    if (view_check_dtype(a, a, error) || view_check_dtype(&reduce->dst, a, error))
+        return REFOPS_BAD_INPUT;
+    if (reduce_window_terms(reduce) > INT32_MAX)
+        return error_set(error, REFOPS_TOO_LARGE,
+                         "axes: one output would gather more than the limit of 2^31 - 1 elements");
     return REFOPS_OK;
 }

@@ -183,6 +183,7 @@ static void print_key(const struct header *header, const struct case_spec *spec,
     switch (KEYS[key].kind) {
     case VALUE_WORD: print_word(header, name, case_get(spec, name).text); break;
     case VALUE_FLAG:
+    case VALUE_AXIS_SET:
     case VALUE_INTEGER: print_integer(define(header, "%s", name), setting->number[0]); break;
     case VALUE_SCALE:
         print_real(define(header, "%s", name), REFOPS_F32, (float)setting->real);

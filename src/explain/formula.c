@@ -165,6 +165,23 @@ static struct text in_channel(const struct story *story, const char *name, char 
                    indices(&sliding, kind).text);
 }
 
+/* On each axis, the run of `kind` that the coordinate in `at` meets, by the adaptive rule. */
+static void tell_adaptive_axes(const struct story *story, char kind)
+{
+    const struct sliding sliding = pool_sliding(&story->problem->pool);
+    write_line(story->writer, "over");
+    for (int i = sliding.first; i < 3; i++) {
+        const refops_axis *axis = sliding.axes[i];
+        const refops_axis seen = kind == 'i' ? *axis : axis_adaptive(axis->output, axis->input);
+        const int64_t at = story->at[AXIS_D + i];
+        write_line(story->writer,
+                   "%c%c = floor(%" PRId64 " * %" PRId64 " / %" PRId64 ") .. ceil(%" PRId64
+                   " * %" PRId64 " / %" PRId64 ") - 1 = %s",
+                   kind, LETTERS[i], at, seen.input, seen.output, at + 1, seen.input, seen.output,
+                   run_text(axis_input(&seen, at, 0), axis_window(&seen, at).taps).text);
+    }
+}
+
 static void tell_pool(const struct story *story, const char *source, const char *kinds)
 {
     const struct pool *pool = &story->problem->pool;
@@ -172,6 +189,10 @@ static void tell_pool(const struct story *story, const char *source, const char 
     write_line(story->writer, "%s = %s of %s", output_name(story).text,
                pool->params.mode == REFOPS_POOL_MAX ? "maximum" : "average",
                in_channel(story, source, kinds[0]).text);
+    if (pool->adapts) {
+        tell_adaptive_axes(story, 'i');
+        return;
+    }
     write_line(story->writer, "over %s, where", runs(&sliding, kinds[2]).text);
     tell_axes(story->writer, &sliding, kinds, 'o', story->at);
 }
@@ -184,9 +205,24 @@ static void tell_pool_backward(const struct story *story)
                in_channel(story, "dst_grad", 'o').text,
                pool->params.mode == REFOPS_POOL_MAX ? ", if this pixel is that window's maximum"
                                                     : " / that window's divisor");
+    if (pool->adapts) {
+        tell_adaptive_axes(story, 'o');
+        return;
+    }
     write_line(story->writer, "over %s, and the output, if there is one, for which",
                runs(&sliding, 'k').text);
     tell_axes(story->writer, &sliding, "iok", 'i', story->at);
+}
+
+static void tell_reduce(const struct story *story)
+{
+    const struct elemwise *reduce = &story->problem->elemwise;
+    const struct shape window = reduce_window(reduce);
+    struct text runs = {""};
+    for (int axis = 0; axis < window.rank; axis++)
+        text_add(&runs, "%s%s", axis ? "," : "", run_text(story->at[axis], window.size[axis]).text);
+    write_line(story->writer, "%s = %s of a[%s]", output_name(story).text,
+               reduction_name((int)reduce->params.reduction), runs.text);
 }
 
 static void tell_elemwise(const struct story *story)
@@ -205,12 +241,15 @@ bool tell_formula(const struct story *story)
     case REFOPS_CONV: tell_forward_sum(story, output_name(story).text, "iok"); break;
     case REFOPS_CONV_BACKWARD_DATA: tell_backward_data(story); break;
     case REFOPS_CONV_BACKWARD_FILTER: tell_backward_filter(story); break;
+    case REFOPS_ADAPTIVE_POOL:
     case REFOPS_POOL: tell_pool(story, "src", "iok"); break;
+    case REFOPS_ADAPTIVE_POOL_BACKWARD:
     case REFOPS_POOL_BACKWARD: tell_pool_backward(story); break;
     case REFOPS_CONVPOOL:
         tell_pool(story, CONVOLVED_NAME, "cop");
         tell_forward_sum(story, in_channel(story, CONVOLVED_NAME, 'c').text, "ick");
         break;
+    case REFOPS_REDUCE: tell_reduce(story); break;
     case REFOPS_ELEMWISE: tell_elemwise(story); break;
     default:
         write_line(story->writer, "%s is an element of %s: %s.", output_name(story).text,

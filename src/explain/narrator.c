@@ -99,7 +99,7 @@ static struct result tell_level(const struct story *story, bool nested)
         .trace.record = hear,
         .tells_nested = nested,
         .is_counting = true,
-        .table = {.story = story, .is_convolution = nested || !op->pools},
+        .table = {.story = story, .is_convolution = nested || (op->convolves && !op->pools)},
         .stages = {.story = story, .type = problem_output(story->problem)->type},
     };
     run(&narrator);

@@ -44,7 +44,8 @@ static void add_padding(struct figure *figure, const refops_axis *d, const refop
     const refops_axis *const axes[] = {d, h, w};
     for (int i = 0; i < 3; i++) {
         const refops_axis *axis = axes[i];
-        const int64_t past_last_tap = axis_input(axis, axis->output - 1, axis->taps - 1) + 1;
+        const int64_t last = axis->output - 1;
+        const int64_t past_last_tap = axis_input(axis, last, axis_window(axis, last).taps - 1) + 1;
         figure->slices[AXIS_D + i] =
             (struct slice){-axis->pad_begin, max64(axis->input + axis->pad_end, past_last_tap), 0};
     }

@@ -48,6 +48,8 @@ static void tell_divisor(const struct stages *stages)
     const char *counted = "every tap of the window, padding included";
     if (pool->params.divisor)
         counted = "the `divisor` key, whatever the window holds";
+    else if (stages->story->problem->op->reduces || pool->adapts)
+        counted = "the number of terms";
     else if (pool->params.mode == REFOPS_POOL_AVG_EXCLUDE_PAD)
         counted = "the taps in the image";
     else if (divisor < pool_window_taps(pool))
@@ -179,6 +181,19 @@ static void tell_maximum(const struct stages *stages, struct result result)
         write_line(writer, "A maximum is one of its inputs, so nothing rounds.");
 }
 
+static void tell_reduced_extreme(const struct stages *stages, struct result result)
+{
+    const struct problem *problem = stages->story->problem;
+    struct writer *writer = stages->story->writer;
+    section(stages, "Winner");
+    write_line(writer, "The %s is %s = %s. It is one of the inputs%s.", extreme_noun(problem),
+               operand_name(problem, &stages->x).text, typed_text(stages->type, result.value).text,
+               operands_may_vary(stages) ? ", as `operands` and `ftz` let a kernel read them" : "");
+    if (isnan(result.value) || isnan(stages->x.value))
+        write_line(writer, "Under nan=%s a NaN %s.", NAN_NAMES[problem->numerics.nan],
+                   isnan(result.value) ? "wins" : "counts as the infinity that loses");
+}
+
 static void tell_function(const struct stages *stages, const struct function *function,
                           struct result result)
 {
@@ -255,7 +270,9 @@ void tell_stage(struct stages *stages, const struct event *event)
 
     /* Pooling's "max" is not the function: it has candidates, and no second argument. */
     const int fn = name_find(name, (struct names){.of_row = fn_name});
-    if (fn >= 0 && !fn_is_binary((refops_fn)fn))
+    if (fn >= 0 && stages->story->problem->op->reduces)
+        tell_reduced_extreme(stages, result);
+    else if (fn >= 0 && !fn_is_binary((refops_fn)fn))
         tell_activation(stages, (refops_fn)fn, result);
     else if (fn >= 0 && stages->w.view)
         tell_function(stages, &FUNCTIONS[fn], result);

@@ -11,6 +11,11 @@ const struct view *operand_view(const struct problem *problem, const struct oper
 
 struct text operand_name(const struct problem *problem, const struct operand *x)
 {
+    if (problem->op->reduces) { /* as read_array gives it */
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        shape_unravel(&x->view->dims, x->at[0], at);
+        return element_name(role_name(x->view->role), x->view, at);
+    }
     return element_name(x->view ? role_name(x->view->role) : CONVOLVED_NAME,
                         operand_view(problem, x), x->at);
 }
@@ -26,7 +31,14 @@ double sum_total(const struct sum_facts *facts)
 
 int64_t story_taps(const struct problem *problem)
 {
+    if (problem->op->reduces)
+        return reduce_window_terms(&problem->elemwise);
     const int64_t taps = problem->op->pools ? pool_window_taps(&problem->pool) : 1;
     return problem->op->convolves ? saturating_mul(taps, conv_element_products(&problem->conv))
                                   : taps;
+}
+
+const char *extreme_noun(const struct problem *problem)
+{
+    return problem->op->reduces && reduce_sign(&problem->elemwise) < 0 ? "minimum" : "maximum";
 }

@@ -26,4 +26,7 @@ struct text operand_name(const struct problem *problem, const struct operand *x)
 /* S with its infinite and NaN terms. */
 double sum_total(const struct sum_facts *facts);
 
+/* "maximum" or "minimum" */
+const char *extreme_noun(const struct problem *problem);
+
 #endif

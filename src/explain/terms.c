@@ -37,8 +37,8 @@ static struct text pooling_head(const struct problem *problem)
 {
     if (problem->op->id == REFOPS_CONVPOOL)
         return text_of("#\tpixel\tvalue\ta kernel may have");
-    if (problem->op->id == REFOPS_POOL)
-        return text_of("#\tpixel\toffset\tvalue");
+    if (problem->op->output == ROLE_DST)
+        return text_of("#\t%s\toffset\tvalue", problem->op->reduces ? "element" : "pixel");
     return text_of("#\tgradient\toffset\tvalue\t%s\tterm",
                    problem->pool.params.mode == REFOPS_POOL_MAX ? "its window's maximum"
                                                                 : "divisor");
@@ -47,6 +47,8 @@ static struct text pooling_head(const struct problem *problem)
 static bool finds_maximum(const struct term_table *table)
 {
     const struct problem *problem = table->story->problem;
+    if (problem->op->reduces)
+        return !reduction_adds(problem->elemwise.params.reduction);
     return !table->is_convolution && problem->op->output == ROLE_DST &&
            problem->pool.params.mode == REFOPS_POOL_MAX;
 }
@@ -57,7 +59,7 @@ void terms_begin(struct term_table *table)
     struct text head =
         table->is_convolution ? convolution_head(&problem->conv) : pooling_head(problem);
     if (finds_maximum(table))
-        text_add(&head, "\tmaximum so far");
+        text_add(&head, "\t%s so far", extreme_noun(problem));
     else if (sums_integers(problem))
         text_add(&head, "\texact sum");
     else
@@ -191,7 +193,7 @@ void terms_add(struct term_table *table, const struct event *event)
     struct text row = text_of("%" PRId64, number + 1);
     if (table->is_convolution)
         add_product(&row, problem, event);
-    else if (problem->op->id == REFOPS_POOL_BACKWARD)
+    else if (op_is_pool_gradient(problem->op))
         add_gradient(&row, problem, event);
     else
         add_pixel(&row, table, event);

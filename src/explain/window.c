@@ -156,7 +156,7 @@ void tell_window(const struct story *story)
     const struct problem *problem = story->problem;
     const struct conv *conv = &problem->conv;
     const struct pool *pool = &problem->pool;
-    if (problem->op->id == REFOPS_ELEMWISE)
+    if (!problem->op->convolves && !problem->op->pools)
         return;
 
     if (problem->op->output == ROLE_SRC_GRAD) {

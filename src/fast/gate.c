@@ -83,7 +83,7 @@ static bool knows_pool(const struct problem *problem)
     const struct pool *pool = &problem->pool;
     const refops_pool_params *params = &pool->params;
     const bool takes_lowest = params->mode != REFOPS_POOL_MAX ||
-                              (problem->op->id == REFOPS_POOL && !params->index);
+                              (op_is_pool(problem->op) && !params->index);
     return problem->options.math == REFOPS_MATH_EXACT &&
            among(params->mode, BIT(REFOPS_POOL_MAX) | BIT(REFOPS_POOL_AVG) |
                                BIT(REFOPS_POOL_AVG_EXCLUDE_PAD)) &&
@@ -95,6 +95,16 @@ static bool knows_pool(const struct problem *problem)
            among(params->max_init, BIT(REFOPS_MAX_INIT_INFINITY) |
                                    (takes_lowest ? BIT(REFOPS_MAX_INIT_LOWEST) : 0)) &&
            params->divisor < 1 << 19 && ENDS_WITH(params, divisor);
+}
+
+/* If its windows are all alike, it is an ordinary pooling. */
+static bool knows_adaptive_pool(const struct problem *problem)
+{
+    struct problem ordinary = *problem;
+    struct pool *pool = &ordinary.pool;
+    pool->params.out[0] = pool->params.out[1] = pool->params.out[2] = 0;
+    return !axis_is_uneven(&pool->d) && !axis_is_uneven(&pool->h) && !axis_is_uneven(&pool->w) &&
+           knows_pool(&ordinary);
 }
 
 static bool knows_convpool(const struct problem *problem)
@@ -125,6 +135,10 @@ static const struct {
     {REFOPS_POOL, fast_pool, knows_pool,
      BIT(ROLE_SRC) | BIT(ROLE_DST) | BIT(ROLE_INDEX)},
     {REFOPS_POOL_BACKWARD, fast_pool_backward, knows_pool,
+     BIT(ROLE_SRC) | BIT(ROLE_DST_GRAD) | BIT(ROLE_INDEX) | BIT(ROLE_SRC_GRAD)},
+    {REFOPS_ADAPTIVE_POOL, fast_pool, knows_adaptive_pool,
+     BIT(ROLE_SRC) | BIT(ROLE_DST) | BIT(ROLE_INDEX)},
+    {REFOPS_ADAPTIVE_POOL_BACKWARD, fast_pool_backward, knows_adaptive_pool,
      BIT(ROLE_SRC) | BIT(ROLE_DST_GRAD) | BIT(ROLE_INDEX) | BIT(ROLE_SRC_GRAD)},
     {REFOPS_CONVPOOL, fast_convpool, knows_convpool,
      BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_DST)},

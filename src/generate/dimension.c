@@ -9,11 +9,11 @@ const struct quantity_row QUANTITIES[QUANTITY_COUNT] = {
     [Q_OUT_CHANNELS] = {"group_out_channels", OP_CONVOLVES, false},
     [Q_SIZE] = {"out_size", 0, true},
     [Q_KERNEL] = {"kernel", OP_CONVOLVES, true},
-    [Q_WINDOW] = {"window", OP_POOLS, true},
-    [Q_STRIDE] = {"stride", OP_SLIDES, true},
-    [Q_DILATION] = {"dilation", OP_SLIDES, true},
-    [Q_PAD] = {"pad", OP_SLIDES, true},
-    [Q_PAD_END] = {"pad_end", OP_SLIDES, true},
+    [Q_WINDOW] = {"window", OP_POOLS | OP_STRIDES, true},
+    [Q_STRIDE] = {"stride", OP_STRIDES, true},
+    [Q_DILATION] = {"dilation", OP_STRIDES, true},
+    [Q_PAD] = {"pad", OP_STRIDES, true},
+    [Q_PAD_END] = {"pad_end", OP_STRIDES, true},
 };
 
 struct sketch_window *first_window(const struct sketch *sketch)

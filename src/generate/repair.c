@@ -75,8 +75,42 @@ static void tidy_quantisation(struct sketch *sketch)
         quant->filter_scale = 0;
 }
 
+/* A sketch that was an ordinary pooling keeps its output's size. */
+static void tidy_adaptive(struct sketch *sketch)
+{
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+        sketch->out[slot] = slot < first_slot(sketch) ? 1 : max64(sketch_output(sketch, slot), 1);
+        sketch->window.axis[slot] = UNUSED_AXIS;
+    }
+    sketch->window.padding = REFOPS_PAD_EXPLICIT;
+    sketch->pool.ceil = 0;
+    if (sketch->pool.mode == REFOPS_POOL_AVG_EXCLUDE_PAD)
+        sketch->pool.mode = REFOPS_POOL_AVG;
+}
+
+/* One that was an elemwise reduces the axes on which b was repeated, as b's gradient does. */
+static void tidy_reduce(struct sketch *sketch)
+{
+    const struct shape *a = &sketch->a, *b = &sketch->b;
+    refops_elemwise_params params = {.axes = sketch->elemwise.axes,
+                                     .reduction = sketch->elemwise.reduction};
+    if (!params.reduction)
+        params.reduction = (refops_reduction)(1 + sketch->elemwise.fn % REFOPS_REDUCE_MIN);
+    for (int back = 1; back <= a->rank && !sketch->elemwise.axes; back++)
+        if (back > b->rank || b->size[b->rank - back] == 1)
+            params.axes |= (int64_t)1 << (a->rank - back);
+    const int64_t all = ((int64_t)1 << a->rank) - 1;
+    params.axes = params.axes & all ? params.axes & all : all;
+    sketch->elemwise = params;
+    sketch->b = (struct shape){0};
+}
+
 void sketch_tidy(struct sketch *sketch)
 {
+    if (OPS[sketch->op].adapts)
+        tidy_adaptive(sketch);
+    if (OPS[sketch->op].reduces)
+        tidy_reduce(sketch);
     if (!sketch_convolves(sketch)) {
         sketch->group_out_channels = sketch->group_channels;
         sketch->filter_layout[0] = '\0';

@@ -116,7 +116,9 @@ refops_dtype sketch_dst_dtype(const struct sketch *sketch)
 {
     if (sketch->dst_dtype)
         return (refops_dtype)sketch->dst_dtype;
-    const bool is_raw_sum = sketch_is_quantised(sketch) && !sketch_is_scaled(sketch);
+    const bool is_raw_sum =
+        (sketch_is_quantised(sketch) && !sketch_is_scaled(sketch)) ||
+        (sketch_is_integer(sketch) && sketch->elemwise.reduction == REFOPS_REDUCE_SUM);
     return is_raw_sum ? REFOPS_I32 : (refops_dtype)sketch->dtype;
 }
 
@@ -161,6 +163,8 @@ int64_t sketch_conv_output(const struct sketch *sketch, int slot)
 
 int64_t sketch_output(const struct sketch *sketch, int slot)
 {
+    if (sketch->out[slot])
+        return sketch->out[slot];
     return window_output(&sketch->window, slot, sketch_conv_output(sketch, slot),
                          sketch->pool.ceil);
 }
@@ -176,6 +180,12 @@ int64_t window_input(const struct sketch_window *window, int slot, int64_t outpu
 
 void sketch_set_output(struct sketch *sketch, int slot, int64_t output, int64_t spare)
 {
+    if (sketch->out[slot]) { /* the windows keep about their size */
+        sketch->size[slot] =
+            ceil_div(saturating_mul(sketch->size[slot], output), sketch->out[slot]);
+        sketch->out[slot] = output;
+        return;
+    }
     const int64_t pooled =
         window_input(&sketch->window, slot, output, sketch->pool.ceil ? 0 : spare);
     sketch->size[slot] = window_input(&sketch->kernel, slot, pooled, spare);
@@ -230,7 +240,9 @@ int64_t sketch_cost(const struct sketch *sketch)
     if (!sketch_slides(sketch))
         return saturating_mul(broadcast_count(&sketch->a, &sketch->b), TERMS_PER_ELEMENT);
     const struct counts counts = count_elements(sketch);
-    const int64_t window = count_taps(&sketch->window);
+    int64_t window = count_taps(&sketch->window);
+    for (int slot = 0; slot < SLOT_COUNT && OPS[sketch->op].adapts; slot++)
+        window = saturating_mul(window, ceil_div(sketch->size[slot], max64(sketch->out[slot], 1)));
     int64_t terms = 0;
     if (sketch_convolves(sketch))
         terms = saturating_mul(OPS[sketch->op].output == ROLE_SRC_GRAD

@@ -20,8 +20,9 @@ struct sketch {
     int64_t rank;
     int64_t batch, groups, group_channels, group_out_channels; /* pooling has one group */
     int64_t size[SLOT_COUNT];
+    int64_t out[SLOT_COUNT]; /* of an adaptive pooling; sketch_tidy takes a 0 from `window` */
     struct sketch_window kernel, window; /* of the convolution, and of the pooling */
-    struct shape a, b;                   /* of an elemwise */
+    struct shape a, b;                   /* of an elemwise; a reduce has `a` */
     refops_clamp clamp;
 
     char layout[LAYOUT_NAME_SIZE], dst_layout[LAYOUT_NAME_SIZE], filter_layout[LAYOUT_NAME_SIZE];

@@ -83,6 +83,8 @@ static void take_images(struct sketch *sketch, const struct problem *problem)
     if (problem->op->pools) {
         const struct view *index = problem_view(problem, ROLE_INDEX);
         memcpy(sketch->window.axis, geometry.pool, sizeof geometry.pool);
+        for (int slot = 0; slot < SLOT_COUNT && problem->op->adapts; slot++)
+            sketch->out[slot] = geometry.pool[slot].output;
         sketch->index_dtype = index ? index->type->id : REFOPS_DTYPE_DEFAULT;
         sketch->clamp = problem->pool.params.clamp;
     }
@@ -208,7 +210,9 @@ static bool put_images(const struct sketch *sketch, struct case_spec *spec)
         memcpy(spec->layouts[i], layouts[i], LAYOUT_NAME_SIZE);
     if (sketch_convolves(sketch))
         put_window(spec, &PLAIN, (int)sketch->rank, &sketch->kernel, false);
-    if (sketch_pools(sketch))
+    if (OPS[sketch->op].adapts)
+        value_set_axes(spec, KEY_OUT, (int)sketch->rank, sketch->out + first_slot(sketch));
+    else if (sketch_pools(sketch))
         put_window(spec, pooling_keys(sketch), (int)sketch->rank, &sketch->window, true);
 
     const int64_t groups = sketch->groups, *size = sketch->size;

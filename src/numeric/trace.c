@@ -19,6 +19,12 @@ void trace_arguments(struct trace *trace, struct operand a, struct operand b)
         trace->record(trace, &(struct event){.kind = EVENT_ARGUMENTS, .x = a, .w = b});
 }
 
+void trace_candidate(struct trace *trace, struct operand x, bool wins)
+{
+    if (trace)
+        trace->record(trace, &(struct event){.kind = EVENT_CANDIDATE, .x = x, .taken = wins});
+}
+
 void trace_convolve(struct trace *trace, struct operand pixel)
 {
     if (trace)

@@ -56,6 +56,7 @@ struct trace {
 void trace_step(struct trace *trace, const char *formula, double value);
 void trace_sum(struct trace *trace, const struct sum_facts *facts);
 void trace_arguments(struct trace *trace, struct operand a, struct operand b);
+void trace_candidate(struct trace *trace, struct operand x, bool wins);
 void trace_convolve(struct trace *trace, struct operand pixel);
 struct result trace_stage(struct trace *trace, const char *name, struct result result);
 

@@ -1,5 +1,7 @@
 #include "op/ops.h"
 
+#include "core/integer.h"
+
 static refops_status resolve_conv(struct problem *problem, const refops_call *call,
                                   refops_error *error)
 {
@@ -22,6 +24,12 @@ static refops_status resolve_elemwise(struct problem *problem, const refops_call
                                       refops_error *error)
 {
     return elemwise_resolve(&problem->elemwise, call, &problem->numerics, error);
+}
+
+static refops_status resolve_reduce(struct problem *problem, const refops_call *call,
+                                    refops_error *error)
+{
+    return reduce_resolve(&problem->elemwise, call, &problem->numerics, error);
 }
 
 static struct result of_conv(const struct problem *problem, const int64_t *at, struct trace *trace)
@@ -52,6 +60,62 @@ static struct result of_elemwise(const struct problem *problem, const int64_t *a
     return elemwise_element(&problem->elemwise, at, trace);
 }
 
+static struct result of_reduce(const struct problem *problem, const int64_t *at,
+                               struct trace *trace)
+{
+    return reduce_element(&problem->elemwise, at, trace);
+}
+
+static int64_t conv_terms(const struct problem *problem)
+{
+    const struct conv *conv = &problem->conv;
+    return saturating_mul(view_count(conv_output(conv)), conv_element_products(conv));
+}
+
+static int64_t pool_terms(const struct problem *problem)
+{
+    return saturating_mul(view_count(&problem->pool.dst), pool_window_taps(&problem->pool));
+}
+
+/* Without a saved index, each tap of a window looks for that window's maximum. */
+static int64_t search_terms(const struct pool *pool)
+{
+    const int64_t taps = pool_window_taps(pool);
+    const bool searches = pool->params.mode == REFOPS_POOL_MAX && !view_present(&pool->index);
+    return searches ? saturating_mul(view_count(&pool->dst_grad), taps * taps) : 0;
+}
+
+/* Each pixel tries every tap. */
+static int64_t pool_backward_terms(const struct problem *problem)
+{
+    const struct pool *pool = &problem->pool;
+    return saturating_add(saturating_mul(view_count(&pool->src_grad), pool_window_taps(pool)),
+                          search_terms(pool));
+}
+
+/* Each pixel goes straight to its windows. */
+static int64_t adaptive_backward_terms(const struct problem *problem)
+{
+    const struct pool *pool = &problem->pool;
+    return saturating_add(saturating_mul(view_count(&pool->dst_grad), pool_window_taps(pool)),
+                          search_terms(pool));
+}
+
+static int64_t convpool_terms(const struct problem *problem)
+{
+    return saturating_add(conv_terms(problem), pool_terms(problem));
+}
+
+static int64_t elemwise_terms(const struct problem *problem)
+{
+    return view_count(&problem->elemwise.dst);
+}
+
+static int64_t reduce_terms(const struct problem *problem)
+{
+    return view_count(&problem->elemwise.a);
+}
+
 const struct op OPS[OP_COUNT] = {
     {
         .id = REFOPS_CONV,
@@ -66,6 +130,7 @@ const struct op OPS[OP_COUNT] = {
         .output = ROLE_DST,
         .resolve = resolve_conv,
         .element = of_conv,
+        .terms = conv_terms,
     },
     {
         .id = REFOPS_CONV_BACKWARD_DATA,
@@ -80,6 +145,7 @@ const struct op OPS[OP_COUNT] = {
         .output = ROLE_SRC_GRAD,
         .resolve = resolve_conv,
         .element = of_conv,
+        .terms = conv_terms,
     },
     {
         .id = REFOPS_CONV_BACKWARD_FILTER,
@@ -93,6 +159,7 @@ const struct op OPS[OP_COUNT] = {
         .output = ROLE_FILTER_GRAD,
         .resolve = resolve_conv,
         .element = of_conv,
+        .terms = conv_terms,
     },
     {
         .id = REFOPS_POOL,
@@ -105,6 +172,7 @@ const struct op OPS[OP_COUNT] = {
         .output = ROLE_DST,
         .resolve = resolve_pool,
         .element = of_pool,
+        .terms = pool_terms,
     },
     {
         .id = REFOPS_POOL_BACKWARD,
@@ -118,6 +186,7 @@ const struct op OPS[OP_COUNT] = {
         .output = ROLE_SRC_GRAD,
         .resolve = resolve_pool,
         .element = of_pool_backward,
+        .terms = pool_backward_terms,
     },
     {
         .id = REFOPS_CONVPOOL,
@@ -132,6 +201,7 @@ const struct op OPS[OP_COUNT] = {
         .output = ROLE_DST,
         .resolve = resolve_convpool,
         .element = of_convpool,
+        .terms = convpool_terms,
     },
     {
         .id = REFOPS_ELEMWISE,
@@ -144,5 +214,47 @@ const struct op OPS[OP_COUNT] = {
         .output = ROLE_DST,
         .resolve = resolve_elemwise,
         .element = of_elemwise,
+        .terms = elemwise_terms,
+    },
+    {
+        .id = REFOPS_REDUCE,
+        .name = "reduce",
+        .summary = "the sum, mean, maximum or minimum over some axes; also a bias's gradient",
+        .reduces = true,
+        .tensors = {{ROLE_A, USE_INPUT, offsetof(struct problem, elemwise.a)},
+                    {ROLE_DST, USE_OUTPUT, offsetof(struct problem, elemwise.dst)}},
+        .output = ROLE_DST,
+        .resolve = resolve_reduce,
+        .element = of_reduce,
+        .terms = reduce_terms,
+    },
+    {
+        .id = REFOPS_ADAPTIVE_POOL,
+        .name = "adaptive_pool",
+        .summary = "max and average pooling to a given output size, with indices",
+        .pools = true,
+        .adapts = true,
+        .tensors = {{ROLE_SRC, USE_INPUT, offsetof(struct problem, pool.src)},
+                    {ROLE_DST, USE_OUTPUT, offsetof(struct problem, pool.dst)},
+                    {ROLE_INDEX, USE_OUTPUT, offsetof(struct problem, pool.index)}},
+        .output = ROLE_DST,
+        .resolve = resolve_pool,
+        .element = of_pool,
+        .terms = pool_terms,
+    },
+    {
+        .id = REFOPS_ADAPTIVE_POOL_BACKWARD,
+        .name = "adaptive_pool_backward",
+        .summary = "an adaptive pooling's gradient by its source",
+        .pools = true,
+        .adapts = true,
+        .tensors = {{ROLE_SRC, USE_INPUT, offsetof(struct problem, pool.src)},
+                    {ROLE_DST_GRAD, USE_INPUT, offsetof(struct problem, pool.dst_grad)},
+                    {ROLE_INDEX, USE_OPTIONAL_INPUT, offsetof(struct problem, pool.index)},
+                    {ROLE_SRC_GRAD, USE_OUTPUT, offsetof(struct problem, pool.src_grad)}},
+        .output = ROLE_SRC_GRAD,
+        .resolve = resolve_pool,
+        .element = of_pool_backward,
+        .terms = adaptive_backward_terms,
     },
 };

@@ -3,7 +3,7 @@
 #define REFOPS_OP_OPS_H
 
 #include "convpool/convpool.h"
-#include "elemwise/elemwise.h"
+#include "elemwise/reduce.h"
 
 struct problem;
 
@@ -21,14 +21,27 @@ struct op {
     refops_op id;
     bool convolves, pools;         /* which stages of struct problem it uses */
     bool takes_fn;                 /* and with it refops_elemwise_params */
+    bool reduces;                  /* it has that struct too */
+    bool adapts;                   /* its pooling windows follow from `out` */
     enum conv_direction direction; /* if it convolves */
     struct op_tensor tensors[6];   /* inputs in the order of the case format, then outputs */
     enum role output;              /* the one that is not an index */
     refops_status (*resolve)(struct problem *problem, const refops_call *call, refops_error *error);
     struct result (*element)(const struct problem *problem, const int64_t *at, struct trace *trace);
+    int64_t (*terms)(const struct problem *problem); /* that its plain loops take; it saturates */
 };
 
-enum { OP_COUNT = REFOPS_ELEMWISE + 1 };
+static inline bool op_is_pool(const struct op *op)
+{
+    return op->pools && !op->convolves && op->output == ROLE_DST;
+}
+
+static inline bool op_is_pool_gradient(const struct op *op)
+{
+    return op->pools && op->output == ROLE_SRC_GRAD;
+}
+
+enum { OP_COUNT = REFOPS_ADAPTIVE_POOL_BACKWARD + 1 };
 extern const struct op OPS[OP_COUNT];
 
 /* Plain data until it is prepared. It points to the call's tensor data and per-channel arrays,

@@ -72,29 +72,9 @@ refops_status problem_resolve(struct problem *problem, const refops_call *call, 
     return status == REFOPS_OK ? op->resolve(problem, call, error) : status;
 }
 
-static int64_t conv_terms(const struct conv *conv)
-{
-    return saturating_mul(view_count(conv_output(conv)), conv_element_products(conv));
-}
-
-static int64_t pool_terms(const struct pool *pool)
-{
-    const int64_t taps = pool_window_taps(pool);
-    if (view_present(&pool->dst))
-        return saturating_mul(view_count(&pool->dst), taps);
-    /* Each pixel tries every tap, and each tap of a window looks for that window's maximum. */
-    const bool searches = pool->params.mode == REFOPS_POOL_MAX && !view_present(&pool->index);
-    const int64_t searched = searches ? saturating_mul(view_count(&pool->dst_grad), taps) : 0;
-    return saturating_mul(saturating_add(view_count(&pool->src_grad), searched), taps);
-}
-
 int64_t problem_terms(const struct problem *problem)
 {
-    const struct op *op = problem->op;
-    if (!op->convolves && !op->pools)
-        return view_count(problem_output(problem));
-    return saturating_add(op->convolves ? conv_terms(&problem->conv) : 0,
-                          op->pools ? pool_terms(&problem->pool) : 0);
+    return problem->op->terms(problem);
 }
 
 int64_t problem_workspace_bytes(const struct problem *problem)

@@ -1,5 +1,7 @@
 #include "pool/pool.h"
 
+#include "core/integer.h"
+
 #include <math.h>
 
 /* A window's gradient goes whole to its maximum. Where kernels may differ on which pixel that is,
@@ -60,6 +62,23 @@ static enum fault add_if_named(const struct pool *pool, struct sum *sum, struct 
     return named < 0 ? FAULT_BAD_INDEX : FAULT_NONE;
 }
 
+/* What a gradient's window gives to its pixel at `position`. */
+static enum fault add_window(const struct pool *pool, struct sum *sum, struct operand gradient,
+                             int64_t position)
+{
+    const int64_t *window = gradient.at;
+    if (pool->params.mode != REFOPS_POOL_MAX)
+        sum_add_quotient(sum, gradient,
+                         pool_divisor(pool, window[AXIS_D], window[AXIS_H], window[AXIS_W]));
+    else if (view_present(&pool->index))
+        return add_if_named(pool, sum, gradient, position);
+    else if (pool->params.ties == REFOPS_TIES_SPLIT)
+        add_share(pool, sum, gradient, position);
+    else
+        add_if_maximum(pool, sum, gradient, position);
+    return FAULT_NONE;
+}
+
 /* src_grad[n,c,id,ih,iw] is the sum, over the outputs od,oh,ow whose window has a tap kd,kh,kw on
  * that pixel, of
  *
@@ -85,13 +104,43 @@ enum fault pool_backward_element(const struct pool *pool, struct sum *sum, int64
 
                 struct operand gradient = read_at(&pool->dst_grad, n, c, od, oh, ow);
                 const int64_t position = (kd * h.taps + kh) * w.taps + kw; /* in its window */
-                if (pool->params.mode != REFOPS_POOL_MAX)
-                    sum_add_quotient(sum, gradient, pool_divisor(pool, od, oh, ow));
-                else if (!view_present(&pool->index) && pool->params.ties == REFOPS_TIES_SPLIT)
-                    add_share(pool, sum, gradient, position);
-                else if (!view_present(&pool->index))
-                    add_if_maximum(pool, sum, gradient, position);
-                else if (add_if_named(pool, sum, gradient, position) != FAULT_NONE)
+                if (add_window(pool, sum, gradient, position) != FAULT_NONE)
+                    return FAULT_BAD_INDEX;
+            }
+        }
+    }
+    return FAULT_NONE;
+}
+
+/* Adaptive windows are their own inverse: input i lies in those of the outputs from
+ * floor(i * output / input) to ceil((i + 1) * output / input) - 1. */
+static int64_t first_output(const refops_axis *axis, int64_t i)
+{
+    return i * axis->output / axis->input;
+}
+
+static int64_t last_output(const refops_axis *axis, int64_t i)
+{
+    return ceil_div((i + 1) * axis->output, axis->input) - 1;
+}
+
+/* The same sum, over those outputs. */
+enum fault adaptive_pool_backward_element(const struct pool *pool, struct sum *sum, int64_t n,
+                                          int64_t c, int64_t id, int64_t ih, int64_t iw)
+{
+    const refops_axis d = pool->d, h = pool->h, w = pool->w;
+
+    for (int64_t od = first_output(&d, id); od <= last_output(&d, id); od++) {
+        int64_t kd = id - axis_input(&d, od, 0);
+        for (int64_t oh = first_output(&h, ih); oh <= last_output(&h, ih); oh++) {
+            int64_t kh = ih - axis_input(&h, oh, 0);
+            for (int64_t ow = first_output(&w, iw); ow <= last_output(&w, iw); ow++) {
+                int64_t kw = iw - axis_input(&w, ow, 0);
+
+                struct operand gradient = read_at(&pool->dst_grad, n, c, od, oh, ow);
+                const int64_t position =
+                    (kd * axis_window(&h, oh).taps + kh) * axis_window(&w, ow).taps + kw;
+                if (add_window(pool, sum, gradient, position) != FAULT_NONE)
                     return FAULT_BAD_INDEX;
             }
         }

@@ -5,7 +5,8 @@
 void pool_max_element(const struct pool *pool, struct maximum *maximum, int64_t n, int64_t c,
                       int64_t od, int64_t oh, int64_t ow)
 {
-    const refops_axis d = pool->d, h = pool->h, w = pool->w;
+    const refops_axis d = axis_window(&pool->d, od), h = axis_window(&pool->h, oh),
+                      w = axis_window(&pool->w, ow);
 
     for (int64_t kd = 0; kd < d.taps; kd++) {
         int64_t id = od * d.stride - d.pad_begin + kd * d.dilation;
@@ -24,7 +25,8 @@ void pool_max_element(const struct pool *pool, struct maximum *maximum, int64_t 
 void pool_avg_element(const struct pool *pool, struct sum *sum, int64_t n, int64_t c, int64_t od,
                       int64_t oh, int64_t ow)
 {
-    const refops_axis d = pool->d, h = pool->h, w = pool->w;
+    const refops_axis d = axis_window(&pool->d, od), h = axis_window(&pool->h, oh),
+                      w = axis_window(&pool->w, ow);
 
     for (int64_t kd = 0; kd < d.taps; kd++) {
         int64_t id = od * d.stride - d.pad_begin + kd * d.dilation;

@@ -29,12 +29,20 @@ struct pixel {
     int64_t d, h, w;
 };
 
+static struct pixel window_size(const struct pool *pool, const int64_t *window)
+{
+    return (struct pixel){axis_window(&pool->d, window[AXIS_D]).taps,
+                          axis_window(&pool->h, window[AXIS_H]).taps,
+                          axis_window(&pool->w, window[AXIS_W]).taps};
+}
+
 static struct pixel pixel_under(const struct pool *pool, const int64_t *window, int64_t position)
 {
+    const struct pixel size = window_size(pool, window);
     return (struct pixel){
-        axis_input(&pool->d, window[AXIS_D], position / pool->w.taps / pool->h.taps),
-        axis_input(&pool->h, window[AXIS_H], position / pool->w.taps % pool->h.taps),
-        axis_input(&pool->w, window[AXIS_W], position % pool->w.taps),
+        axis_input(&pool->d, window[AXIS_D], position / size.w / size.h),
+        axis_input(&pool->h, window[AXIS_H], position / size.w % size.h),
+        axis_input(&pool->w, window[AXIS_W], position % size.w),
     };
 }
 
@@ -62,8 +70,9 @@ static double index_of(const struct pool *pool, const int64_t *window, int64_t p
 static int64_t tap_on(const refops_axis *axis, int64_t o, int64_t i)
 {
     const int64_t distance = i - axis_input(axis, o, 0);
+    const int64_t tap = distance / axis->dilation;
     const bool lands = i >= 0 && i < axis->input && distance >= 0 && distance % axis->dilation == 0;
-    return lands && distance / axis->dilation < axis->taps ? distance / axis->dilation : -1;
+    return lands && tap < axis_window(axis, o).taps ? tap : -1;
 }
 
 int64_t pool_index_position(const struct pool *pool, const int64_t *window, double index)
@@ -82,7 +91,8 @@ int64_t pool_index_position(const struct pool *pool, const int64_t *window, doub
     const int64_t kd = tap_on(&pool->d, window[AXIS_D], pixel.d);
     const int64_t kh = tap_on(&pool->h, window[AXIS_H], pixel.h);
     const int64_t kw = tap_on(&pool->w, window[AXIS_W], pixel.w);
-    return kd < 0 || kh < 0 || kw < 0 ? -1 : (kd * pool->h.taps + kh) * pool->w.taps + kw;
+    const struct pixel size = window_size(pool, window);
+    return kd < 0 || kh < 0 || kw < 0 ? -1 : (kd * size.h + kh) * size.w + kw;
 }
 
 static bool may_choose(const struct pool *pool, const int64_t *window,

@@ -10,6 +10,7 @@ struct pool {
     /* Those that the direction does not use are absent. Backward, `index` is an input. */
     struct view src, dst, index, dst_grad, src_grad;
     int spatial_rank;
+    bool adapts; /* adaptive_pool, whose axes may be uneven */
     refops_axis d, h, w;
     int64_t batch, channels;
     refops_pool_params params; /* defaults and padding resolved */
@@ -19,6 +20,9 @@ struct pool {
 /* resolve.c. Reads no tensor data. In a convpool, `convolved` stands for the source. */
 refops_status pool_resolve(struct pool *pool, const refops_call *call, const struct view *convolved,
                            const struct numerics *numerics, refops_error *error);
+
+/* The most windows that hold one pixel. */
+int64_t pool_windows_on_pixel(const struct pool *pool);
 
 /* forward.c: the plain loops, for one window. */
 void pool_max_element(const struct pool *pool, struct maximum *maximum, int64_t n, int64_t c,
@@ -33,6 +37,8 @@ int64_t pool_divisor(const struct pool *pool, int64_t od, int64_t oh, int64_t ow
 /* backward.c: the plain loop, for one pixel's gradient. */
 enum fault pool_backward_element(const struct pool *pool, struct sum *sum, int64_t n, int64_t c,
                                  int64_t id, int64_t ih, int64_t iw);
+enum fault adaptive_pool_backward_element(const struct pool *pool, struct sum *sum, int64_t n,
+                                          int64_t c, int64_t id, int64_t ih, int64_t iw);
 
 /* result.c. `at` is an output element's n, c, d, h, w. */
 struct result pool_result(const struct pool *pool, const int64_t *at, struct trace *trace);
@@ -45,7 +51,7 @@ struct result pool_avg_finish(const struct pool *pool, const struct sum_facts *f
 
 /* index.c. A position counts a window's taps in row-major order, padding included; an index is a
  * position in the encoding that params.index names. `window` is an output's coordinates. */
-int64_t pool_window_taps(const struct pool *pool);
+int64_t pool_window_taps(const struct pool *pool); /* the most of any window */
 void pool_start_maximum(const struct pool *pool, struct maximum *maximum, struct trace *trace);
 struct maximum pool_find_maximum(const struct pool *pool, const int64_t *window,
                                  struct trace *trace);

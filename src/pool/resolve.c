@@ -7,6 +7,16 @@
 
 #include <inttypes.h>
 
+static bool is_backward(refops_op op)
+{
+    return op == REFOPS_POOL_BACKWARD || op == REFOPS_ADAPTIVE_POOL_BACKWARD;
+}
+
+static bool is_adaptive(refops_op op)
+{
+    return op == REFOPS_ADAPTIVE_POOL || op == REFOPS_ADAPTIVE_POOL_BACKWARD;
+}
+
 static refops_status check_params(const refops_pool_params *params, refops_op op,
                                   refops_error *error)
 {
@@ -24,7 +34,9 @@ static refops_status check_params(const refops_pool_params *params, refops_op op
     if (params->divisor && params->mode == REFOPS_POOL_MAX)
         return bad_input(error, "divisor: only an average has one; add %smode=avg",
                          op == REFOPS_CONVPOOL ? "pool_" : "");
-    if (params->window[0] == 0)
+    if (!is_adaptive(op) && (params->out[0] || params->out[1] || params->out[2]))
+        return bad_input(error, "out: only adaptive_pool takes its output's size");
+    if (!is_adaptive(op) && params->window[0] == 0)
         return bad_input(error, "%s is missing; give the window's size, such as 3 or 2x3",
                          op == REFOPS_CONVPOOL ? "pool_window" : "window");
     if (params->index != REFOPS_INDEX_NONE && params->mode != REFOPS_POOL_MAX)
@@ -32,8 +44,9 @@ static refops_status check_params(const refops_pool_params *params, refops_op op
                          MODE_NAMES[params->mode]);
     if (params->index != REFOPS_INDEX_NONE && op == REFOPS_CONVPOOL)
         return bad_input(error, "index: convpool gives none; use conv and then pool");
-    if (op == REFOPS_POOL_BACKWARD && (params->clamp.has_min || params->clamp.has_max))
-        return bad_input(error, "clamp_min and clamp_max are not for pool_backward");
+    if (is_backward(op) && (params->clamp.has_min || params->clamp.has_max))
+        return bad_input(error, "clamp_min and clamp_max are not for %spool_backward",
+                         is_adaptive(op) ? "adaptive_" : "");
     return REFOPS_OK;
 }
 
@@ -89,6 +102,43 @@ static refops_status resolve_axes(struct pool *pool, const struct view *image, c
     return REFOPS_OK;
 }
 
+static refops_status resolve_adaptive_axes(struct pool *pool, const struct view *image,
+                                           refops_error *error)
+{
+    refops_pool_params *params = &pool->params;
+    refops_axis *const axes[] = {&pool->d, &pool->h, &pool->w};
+    if (params->mode == REFOPS_POOL_AVG_EXCLUDE_PAD)
+        return bad_input(error, "mode: adaptive windows have no padding to exclude; say mode=avg");
+    pool->d = pool->h = pool->w = UNUSED_AXIS;
+    for (int i = 0; i < 3; i++) {
+        if (params->window[i] || params->stride[i] || params->dilation[i] || params->pad_begin[i] ||
+            params->pad_end[i] || params->padding || params->ceil)
+            return bad_input(error, "window, stride, dilation, pad and ceil are not for "
+                                    "adaptive_pool, whose windows follow from out");
+        if (i >= pool->spatial_rank) {
+            if (params->out[i] > 1)
+                return bad_input(error, "out: %d values, but the data is %d-D", i + 1,
+                                 pool->spatial_rank);
+            params->out[i] = 1;
+            continue;
+        }
+        const int slot = 3 - pool->spatial_rank + i;
+        const int64_t input = image->dims.size[AXIS_D + slot];
+        if (params->out[i] < 1 || params->out[i] > MAX_WINDOW_NUMBER)
+            return bad_input(error, "out: %" PRId64 " on axis %c; it must be 1 to 2^31 - 1",
+                             params->out[i], "dhw"[slot]);
+        if (input > MAX_WINDOW_NUMBER)
+            return error_set(error, REFOPS_TOO_LARGE,
+                             "src: axis %c is past adaptive_pool's limit of 2^31 - 1 pixels",
+                             "dhw"[slot]);
+        *axes[slot] = axis_adaptive(input, params->out[i]);
+    }
+    if (pool_window_taps(pool) > MAX_WINDOW_NUMBER) /* at most the plane, so it cannot overflow */
+        return error_set(error, REFOPS_TOO_LARGE,
+                         "out: it makes a window past the limit of 2^31 - 1 taps");
+    return REFOPS_OK;
+}
+
 /* At most how many bits the least common multiple of an axis's tap counts has. */
 static int64_t divisor_bits(const refops_axis *axis)
 {
@@ -102,15 +152,21 @@ static int64_t divisor_bits(const refops_axis *axis)
 /* At most how many windows hold one pixel. */
 static int64_t windows_on_pixel(const refops_axis *axis)
 {
+    if (axis_is_uneven(axis)) /* adaptive windows are their own inverse */
+        return axis_adaptive(axis->output, axis->input).taps;
     const int64_t span = (axis->taps - 1) * axis->dilation + 1;
     return min64(min64(axis->taps, axis->output), ceil_div(span, axis->stride));
+}
+
+int64_t pool_windows_on_pixel(const struct pool *pool)
+{
+    return windows_on_pixel(&pool->d) * windows_on_pixel(&pool->h) * windows_on_pixel(&pool->w);
 }
 
 static refops_status check_divisors(const struct pool *pool, refops_error *error)
 {
     /* A window may have any number of maxima, up to its taps. */
-    const int64_t windows =
-        windows_on_pixel(&pool->d) * windows_on_pixel(&pool->h) * windows_on_pixel(&pool->w);
+    const int64_t windows = pool_windows_on_pixel(pool);
     if (pool->params.mode == REFOPS_POOL_MAX && pool->params.ties == REFOPS_TIES_SPLIT &&
         min64(pool_window_taps(pool) * 8 / 5 + 1, 31 * windows) > FRACTION_BITS)
         return error_set(error, REFOPS_TOO_LARGE,
@@ -133,7 +189,7 @@ static refops_status resolve_index(struct pool *pool, const refops_call *call,
     if (kind == REFOPS_INDEX_NONE && call->index)
         return bad_input(error, "index: there is a tensor, but its encoding is not given; "
                                 "set index to image or window");
-    if (kind == REFOPS_INDEX_NONE || (call->op == REFOPS_POOL_BACKWARD && !call->index))
+    if (kind == REFOPS_INDEX_NONE || (is_backward(call->op) && !call->index))
         return REFOPS_OK;
 
     const refops_status status = view_of_deduced(&pool->index, ROLE_INDEX, call->index,
@@ -163,7 +219,7 @@ static refops_status resolve_image(struct pool *pool, const refops_call *call,
         pool->src = *convolved;
         return REFOPS_OK;
     }
-    const bool needs_src = call->op != REFOPS_POOL_BACKWARD || !call->src_grad ||
+    const bool needs_src = !is_backward(call->op) || !call->src_grad ||
                            (pool->params.mode == REFOPS_POOL_MAX && !call->index);
     if (call->src || needs_src)
         return view_of_image(&pool->src, ROLE_SRC, call->src, error);
@@ -178,7 +234,7 @@ static refops_status resolve_image(struct pool *pool, const refops_call *call,
 refops_status pool_resolve(struct pool *pool, const refops_call *call, const struct view *convolved,
                            const struct numerics *numerics, refops_error *error)
 {
-    *pool = (struct pool){.numerics = *numerics};
+    *pool = (struct pool){.adapts = is_adaptive(call->op), .numerics = *numerics};
     if (call->pool)
         pool->params = *call->pool;
     pool->params.ceil = pool->params.ceil != 0;
@@ -192,11 +248,12 @@ refops_status pool_resolve(struct pool *pool, const refops_call *call, const str
     pool->spatial_rank = image->layout.spatial_rank;
     pool->batch = image->dims.size[AXIS_N];
     pool->channels = image->dims.size[AXIS_C];
-    status = resolve_axes(pool, image, convolved ? "pool_" : "", error);
+    status = pool->adapts ? resolve_adaptive_axes(pool, image, error)
+                          : resolve_axes(pool, image, convolved ? "pool_" : "", error);
     if (status != REFOPS_OK)
         return status;
 
-    const bool backward = call->op == REFOPS_POOL_BACKWARD;
+    const bool backward = is_backward(call->op);
     const enum role role = backward ? ROLE_DST_GRAD : ROLE_DST;
     struct view *pooled = backward ? &pool->dst_grad : &pool->dst;
     const struct shape dims = {

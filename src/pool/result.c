@@ -60,7 +60,9 @@ struct result pool_backward_result(const struct pool *pool, const int64_t *at, s
 {
     struct sum sum;
     sum_start(&sum, &pool->numerics, trace);
-    const enum fault fault = pool_backward_element(pool, &sum, at[0], at[1], at[2], at[3], at[4]);
+    const enum fault fault =
+        pool->adapts ? adaptive_pool_backward_element(pool, &sum, at[0], at[1], at[2], at[3], at[4])
+                     : pool_backward_element(pool, &sum, at[0], at[1], at[2], at[3], at[4]);
     const struct sum_facts facts = sum_facts(&sum);
     trace_sum(trace, &facts);
 

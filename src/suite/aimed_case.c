@@ -228,14 +228,22 @@ static void draw_geometry(struct draft *draft, const struct path *path, enum win
     trim(draft, path);
 }
 
-static void draw_elemwise(struct draft *draft, const struct path *path)
+static void draw_function(struct sketch *sketch, const struct path *path, struct rng *rng)
 {
-    struct sketch *sketch = &draft->sketch;
     do
-        sketch->elemwise.fn = (refops_fn)rng_between(draft->rng, 0, FUNCTION_COUNT - 1);
+        sketch->elemwise.fn = (refops_fn)rng_between(rng, 0, FUNCTION_COUNT - 1);
     while (1 + fn_is_binary(sketch->elemwise.fn) != path->kind ||
            (sketch_is_integer(sketch) && fn_is_inexact(sketch->elemwise.fn)) ||
            format_of_value(sketch->op, KEY_FN, sketch->elemwise.fn) > 1);
+}
+
+static void draw_elemwise(struct draft *draft, const struct path *path)
+{
+    struct sketch *sketch = &draft->sketch;
+    if (OPS[sketch->op].reduces)
+        sketch->elemwise.axes = rng_between(draft->rng, 1, (1 << SLOT_COUNT) - 1);
+    else
+        draw_function(sketch, path, draft->rng);
     for (int slot = 0; slot < SLOT_COUNT; slot++)
         draft->outputs[slot] = rng_between(draft->rng, 1, 3);
     set_targets(draft, WINDOW_ANY);
@@ -283,7 +291,7 @@ static void meet_pattern(struct draft *draft, const struct accepts *accepts,
             const struct condition *condition = &pattern->conditions[i];
             const unsigned id = condition->trait;
             const bool is_of_path = id == TRAIT_RANK || id == KEY_LAYOUT || id == KEY_DTYPE ||
-                                    id == KEY_MODE || id == KEY_FN;
+                                    id == KEY_MODE || id == KEY_FN || id == KEY_REDUCTION;
             const bool varies = round == 0 && condition->count > 1 && !condition->implied &&
                                 !is_of_path && trait_applies(id, sketch);
             if ((varies && rng_percent(draft->rng, 40)) || !condition_holds(condition, sketch))
@@ -314,8 +322,11 @@ static void draw_data(struct draft *draft)
     sketch->seed = rng_between(draft->rng, 1, 8);
     /* `exact` has so few values that every long window would have the same maximum. */
     const bool takes_maxima = sketch_pools(sketch) && sketch->pool.mode == REFOPS_POOL_MAX;
-    if (takes_maxima && !sketch_convolves(sketch) && sketch->data == DATA_EXACT &&
-        count_taps(&sketch->window) > 64) {
+    const bool has_long_windows =
+        OPS[sketch->op].reduces
+            ? !reduction_adds(sketch->elemwise.reduction) && shape_count(&sketch->a) > 256
+            : takes_maxima && !sketch_convolves(sketch) && count_taps(&sketch->window) > 64;
+    if (has_long_windows && sketch->data == DATA_EXACT) {
         const enum data_kind scattered = sketch_is_integer(sketch) ? DATA_LOWEST : DATA_NORMAL;
         sketch->data = rng_percent(draft->rng, 50) ? DATA_RAMP : scattered;
     }

@@ -185,6 +185,8 @@ static void add_combinations(struct list *list)
 
 static bool lengthens_sums(refops_op op, enum quantity quantity)
 {
+    if (OPS[op].reduces)
+        return quantity == Q_SIZE;
     switch (OPS[op].output) {
     case ROLE_FILTER_GRAD: return quantity == Q_BATCH || quantity == Q_SIZE;
     case ROLE_SRC_GRAD: return quantity == Q_OUT_CHANNELS || counts_taps(quantity);

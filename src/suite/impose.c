@@ -17,7 +17,8 @@ static bool can_take(const struct sketch *sketch, const struct addition *additio
     const struct op *own = &OPS[sketch->op], *other = &OPS[addition->op];
     if (addition->key != KEY_COUNT)
         return own == other;
-    return own != other && own->convolves == other->convolves && own->pools == other->pools;
+    return own != other && own->convolves == other->convolves && own->pools == other->pools &&
+           (!own->pools || own->output == other->output) && format_of_op(own->id) == 1;
 }
 
 void draw_addition(const struct accepts *accepts, struct sketch *sketch, struct rng *rng)

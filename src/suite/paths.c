@@ -18,6 +18,8 @@ static int kind_of(const struct sketch *sketch)
 {
     if (sketch_convolves(sketch))
         return sketch->groups == 1 ? DENSE : sketch->group_channels == 1 ? DEPTHWISE : GROUPED;
+    if (OPS[sketch->op].reduces)
+        return (int)sketch->elemwise.reduction;
     return sketch_pools(sketch) ? (int)sketch->pool.mode : 1 + fn_is_binary(sketch->elemwise.fn);
 }
 
@@ -42,6 +44,8 @@ struct sketch path_sketch(const struct path *path)
         sketch.group_channels = path->kind == GROUPED ? 2 : 1;
     } else if (sketch_pools(&sketch)) {
         sketch.pool.mode = (refops_pool_mode)path->kind;
+    } else if (OPS[sketch.op].reduces) {
+        sketch.elemwise.reduction = (refops_reduction)path->kind;
     }
     return sketch;
 }
@@ -95,6 +99,8 @@ struct path_text path_text(const struct path *path)
     const struct op *op = &OPS[path->pattern->op];
     const char *arity = path->kind == 1 ? "unary" : "binary";
     const char *mode = op->pools && !op->convolves ? MODE_NAMES[path->kind] : arity;
+    if (op->reduces)
+        mode = reduction_name(path->kind);
     struct path_text out;
     snprintf(out.text, sizeof out.text, "%s%s%s %s", path->layout, *path->layout ? " " : "",
              dtype_of(path->dtype)->name, op->convolves ? GROUPINGS[path->kind] : mode);
@@ -137,7 +143,8 @@ static bool is_left(const struct path *path)
     const struct sketch sketch = path_sketch(path);
     for (int i = 0; i < pattern->count; i++) {
         const unsigned id = pattern->conditions[i].trait;
-        if ((id == TRAIT_RANK || id == KEY_LAYOUT || id == KEY_DTYPE || id == KEY_MODE) &&
+        if ((id == TRAIT_RANK || id == KEY_LAYOUT || id == KEY_DTYPE || id == KEY_MODE ||
+             id == KEY_REDUCTION) &&
             !condition_holds(&pattern->conditions[i], &sketch))
             return false;
     }
@@ -156,7 +163,10 @@ bool path_next(const struct pattern *pattern, int64_t *position, struct path *pa
 {
     const struct op *op = &OPS[pattern->op];
     const struct condition *layouts = pattern_condition(pattern, KEY_LAYOUT);
-    int kinds = op->convolves ? GROUPING_COUNT : op->pools ? 0 : 2;
+    int kinds = op->convolves ? GROUPING_COUNT
+                : op->pools   ? 0
+                : op->reduces ? REFOPS_REDUCE_MIN
+                              : 2;
     while (!op->convolves && op->pools && MODE_NAMES[kinds])
         kinds++;
     for (;;) {

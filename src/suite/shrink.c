@@ -64,6 +64,7 @@ static int64_t weight(const struct sketch *sketch)
                      (sketch->conv.quant.src_scale != 0) + (sketch->conv.quant.filter_scale != 0) +
                      (sketch->dtype != REFOPS_F32) + (*sketch->layout != '\0') +
                      (*sketch->dst_layout != '\0') + (*sketch->filter_layout != '\0');
+    weight += sketch->out[0] + sketch->out[1] + sketch->out[2];
     const struct key_list features = features_in_order();
     for (int i = 0; i < features.count; i++)
         weight += sketch_get(sketch, features.keys[i]) != 0;
@@ -194,7 +195,7 @@ static bool shrink_numbers(struct search *search, struct move move)
 /* All the axes of one or two per-axis arrays together, then each axis alone. */
 static bool shrink_axes(struct search *search, size_t array, size_t twin, int64_t least)
 {
-    const size_t step = array == AT(size) ? sizeof(int64_t) : sizeof(refops_axis);
+    const size_t step = array < AT(kernel) ? sizeof(int64_t) : sizeof(refops_axis);
     struct move all = {.least = least};
     for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
         all.fields[all.count++] = array + slot * step;
@@ -254,6 +255,7 @@ static bool shrink_images(struct search *search)
     for (size_t i = 0; i < COUNT_OF(MOVES); i++)
         shrank |= shrink_numbers(search, MOVES[i]);
     shrank |= shrink_axes(search, AT(size), AT(size), 1);
+    shrank |= shrink_axes(search, AT(out), AT(out), 1);
     shrank |= shrink_window(search, AT(kernel));
     shrank |= shrink_window(search, AT(window));
     return shrank;
@@ -280,6 +282,10 @@ static bool shrink_arrays(struct search *search)
                 both.fields[both.count++] = sizes[i] + (size_t)(ranks[i] - back) * sizeof(int64_t);
         shrank |= shrink_numbers(search, both);
         struct sketch sketch = search->best;
+        if (back <= sketch.a.rank && sketch.a.rank > 1) { /* the reduced axes after it move up */
+            const int64_t axes = sketch.elemwise.axes, before = (1 << (sketch.a.rank - back)) - 1;
+            sketch.elemwise.axes = (axes & before) | (axes >> 1 & ~before);
+        }
         drop_axis(&sketch.a, back);
         drop_axis(&sketch.b, back);
         shrank |= attempt(search, sketch);

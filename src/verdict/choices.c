@@ -19,7 +19,7 @@ enum { STEPS_PER_EDGE = 1000, RESERVE_PER_GROUP = 20000000, RESERVE = 200000000 
 bool choices_apply(const struct problem *problem)
 {
     const struct pool *pool = &problem->pool;
-    return problem->op->id == REFOPS_POOL_BACKWARD && pool->params.mode == REFOPS_POOL_MAX &&
+    return op_is_pool_gradient(problem->op) && pool->params.mode == REFOPS_POOL_MAX &&
            !ties_compare(pool->params.ties) && !view_present(&pool->index);
 }
 
@@ -89,7 +89,6 @@ static bool find_edges(struct plane *plane)
 {
     struct choice_graph *graph = &plane->graph;
     const struct pool *pool = graph->pool;
-    const int64_t taps = pool_window_taps(pool);
     memset(graph->pixels, 0, (size_t)plane->pixel_count * sizeof *graph->pixels);
     plane->edge_count = 0;
     for (int32_t w = 0; w < plane->window_count; w++) {
@@ -97,7 +96,7 @@ static bool find_edges(struct plane *plane)
         locate(plane, &plane->windows, w, at);
         const struct maximum maximum = pool_find_maximum(pool, at, NULL);
         const int32_t first = plane->edge_count;
-        for (int64_t position = 0; position < taps; position++) {
+        for (int64_t position = 0; position < maximum.taps; position++) {
             const struct operand x = pool_read_tap(pool, at, position);
             if (x.padding || !maximum_may_choose(&maximum, x, position))
                 continue;

@@ -63,6 +63,8 @@ static bool hides_term(const struct problem *problem, const struct sensitivity *
 
 static bool averages(const struct problem *problem)
 {
+    if (problem->op->reduces) /* a sum's terms are tried in the same way */
+        return reduction_adds(problem->elemwise.params.reduction);
     return problem->op->pools && problem->pool.params.mode != REFOPS_POOL_MAX;
 }
 

@@ -60,12 +60,12 @@ static void sometimes(struct draft *draft, int odds, const char *key, const char
 /* Sets the key to any word of its row, if the operator takes it. Returns the word's value. */
 static int any_word(struct draft *draft, const char *key)
 {
-    const struct key_row *row = &KEYS[key_named(key)];
+    const struct key_row *row = &KEYS[key_named_for(key, draft->op)];
     int value = 0;
     do
         value = between(draft, 0, MAX_NAMES - 1);
     while (!name_of(row->words, value));
-    if (key_applies(key_named(key), draft->op))
+    if (key_applies(key_named_for(key, draft->op), draft->op))
         put(draft, " %s=%s", key, name_of(row->words, value));
     return value;
 }
@@ -169,21 +169,29 @@ static void put_clamp(struct draft *draft)
 static void put_pooling(struct draft *draft, const char *prefix, int *sizes)
 {
     int taps[3] = {0};
-    put_window(draft, prefix, sizes, taps);
-    put(draft, " %swindow=", prefix);
-    put_sizes(draft, "", taps);
+    if (OPS[draft->op].adapts) {
+        put(draft, " out=");
+        put_sizes(draft, "", sizes);
+        const bool is_uneven = one_in(draft, 8); /* which only the plain loops compute */
+        for (int i = 0; i < draft->rank; i++)
+            sizes[i] = sizes[i] * between(draft, 1, 4) + is_uneven;
+    } else {
+        put_window(draft, prefix, sizes, taps);
+        put(draft, " %swindow=", prefix);
+        put_sizes(draft, "", taps);
+    }
     const bool is_max =
         one_in(draft, 4) || any_word(draft, *prefix ? "pool_mode" : "mode") == REFOPS_POOL_MAX;
-    if (one_in(draft, 4))
+    if (one_in(draft, 4) && !OPS[draft->op].adapts)
         put(draft, " %sceil=1", prefix);
     if (is_max)
         any_word(draft, "ties");
     else
         sometimes(draft, 4, "divisor", "1 3 8 1000 524287 2147483647");
     sometimes_word(draft, 3, "max_init");
-    if (is_max && draft->op == REFOPS_POOL && any_word(draft, "index") != REFOPS_INDEX_NONE)
+    if (is_max && op_is_pool(&OPS[draft->op]) && any_word(draft, "index") != REFOPS_INDEX_NONE)
         sometimes_dtype(draft, 2, "index_dtype");
-    if (draft->op == REFOPS_POOL && draft->integers)
+    if (op_is_pool(&OPS[draft->op]) && draft->integers)
         sometimes(draft, 2, "src_zero", "3 127");
 }
 
@@ -237,7 +245,9 @@ static void put_convolution(struct draft *draft, int batch, int *sizes)
 
 static void put_elemwise(struct draft *draft)
 {
-    const bool binary = fn_is_binary((refops_fn)any_word(draft, "fn"));
+    const bool binary = fn_is_binary((refops_fn)any_word(draft, "fn")) && !OPS[draft->op].reduces;
+    if (OPS[draft->op].reduces && !one_in(draft, 4))
+        put(draft, " axes=%d", between(draft, 0, draft->rank - 1));
     int sizes[3] = {0}, a[3] = {0}, b[3] = {0};
     for (int i = 0; i < draft->rank; i++) {
         sizes[i] = between(draft, 1, draft->rank == 1 ? 200 : 18 / draft->rank + 2);

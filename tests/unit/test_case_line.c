@@ -188,6 +188,7 @@ static void draw_value(uint64_t *random, enum key key, char text[64])
         if (row->words.list && random_between(random, 0, 1))
             snprintf(text, 64, "%s", row->words.list[random_between(random, 0, 1)]);
         break;
+    case VALUE_AXIS_SET: snprintf(text, 64, "11,%" PRId64, number % 11); break;
     case VALUE_DTYPE: snprintf(text, 64, "uint8"); break;
     default:
         snprintf(text, 64, "%a",

@@ -36,6 +36,14 @@ static const char *const CASES[] = {
     "elemwise a=2x1x3 b=4x1 fn=mul data=normal",
     "elemwise a=2x3 b=3 fn=add_sigmoid dtype=f16 data=normal",
     "elemwise a=7 fn=hswish data=normal",
+    "reduce a=2x3x2x1x2x3 fn=sum axes=0,2,5 data=normal",
+    "reduce a=3x5 fn=mean axes=1 dtype=f16 data=normal",
+    "reduce a=5x3 fn=max axes=0 data=normal",
+    "reduce a=5x3 fn=min axes=0 dtype=i8",
+    "adaptive_pool src=1x2x5x7 out=3x4 index=image data=normal",
+    "adaptive_pool src=1x2x5x3 out=3x4 mode=avg data=normal",
+    "adaptive_pool_backward src=1x2x5x3 out=3x7 data=normal",
+    "adaptive_pool_backward src=1x2x5x7 out=3x4 mode=avg data=normal",
 };
 
 enum { MOST_CELLS = 16, MOST_PIXELS = 64 };
@@ -111,9 +119,12 @@ static double finish_elemwise(struct reader *reader)
 static double finish(struct reader *reader)
 {
     const struct problem *problem = reader->problem;
-    if (!problem->op->pools)
+    if (problem->op->reduces && !reduction_adds(problem->elemwise.params.reduction))
+        return reduce_sign(&problem->elemwise) * reader->maximum;
+    if (!problem->op->pools && !problem->op->reduces)
         return problem->op->convolves ? finish_convolution(reader) : finish_elemwise(reader);
-    if (problem->op->output == ROLE_DST && problem->pool.params.mode == REFOPS_POOL_MAX)
+    if (problem->op->pools && problem->op->output == ROLE_DST &&
+        problem->pool.params.mode == REFOPS_POOL_MAX)
         return clamp(reader->maximum, &problem->pool.params.clamp);
     scale_sum(&reader->sum, 1, (double)reader->divisor);
     return clamp(take_sum(reader, problem_output(problem)->type), &problem->pool.params.clamp);
@@ -195,7 +206,7 @@ static void read_pixel(struct reader *reader, char **cells)
         x = read_operand(reader, &cells, false, &is_padding);
     }
     if (!is_padding) {
-        reader->maximum = fmax(reader->maximum, x);
+        reader->maximum = fmax(reader->maximum, reduce_sign(&reader->problem->elemwise) * x);
         rational_sum_add(&reader->sum, x, 1, 1);
     }
 }
@@ -216,9 +227,9 @@ static void read_row(struct reader *reader, char *rest)
     bool is_padding = false;
     if (op->id == REFOPS_ELEMWISE)
         reader->arguments[cells[0][0] == '2'] = read_operand(reader, &operands, false, &is_padding);
-    else if (reader->in_convolution || !op->pools)
+    else if (reader->in_convolution || (op->convolves && !op->pools))
         read_product(reader, operands);
-    else if (op->id == REFOPS_POOL_BACKWARD)
+    else if (op_is_pool_gradient(op))
         read_gradient(reader, operands);
     else
         read_pixel(reader, operands);

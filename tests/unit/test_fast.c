@@ -16,7 +16,7 @@ START_TEST(random_cases_agree)
         ck_assert_msg(same_bytes_at_random((refops_op)_i, (uint64_t)seed, &comparison), "%s",
                       comparison.failure);
     /* Agreement would be worth nothing if the plain loops had done the work. */
-    if (rounds >= 100)
+    if (rounds >= 100 && _i != REFOPS_REDUCE) /* which has only those, on threads */
         ck_assert_int_le(comparison.counters.redone, comparison.counters.elements / 4);
 }
 END_TEST

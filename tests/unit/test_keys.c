@@ -32,8 +32,9 @@ static bool pattern_takes(const char *pattern, const struct problem *problem)
 static void small_case(struct case_spec *spec, refops_op op, bool quantised)
 {
     *spec = (struct case_spec){.op = op};
-    ck_assert(!case_apply(spec, "src=1x2x12x12 filter=2x2x1x1 window=4 pool_window=4 a=5 fn=relu",
+    ck_assert(!case_apply(spec, "src=1x2x12x12 filter=2x2x1x1 window=4 pool_window=4 out=2 a=5x2x2",
                           true, NULL));
+    ck_assert(!case_apply(spec, op == REFOPS_REDUCE ? "fn=sum" : "fn=relu", true, NULL));
     if (quantised)
         ck_assert(!case_apply(spec, "dtype=i8 dst_scale=0.5", true, NULL));
 }
