@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ._arrays import Device, Host, is_torch
+from ._arrays import Device, is_torch
 from ._case import Case
 from ._errors import SuspectResultWarning, Unsupported
 from ._judge import Verdict, judge_result, load
@@ -41,9 +41,11 @@ class _Trial:
             for name in self.own.inputs
             if name in self.own.bound and keywords.get(name) is not None
         }
-        self.channels: dict[str, Host] = {
-            name: host for name, host in self.own.bound.items() if name not in self.own.inputs
-        }
+        # Reruns keep the per-channel arrays, and a saved index with the src that it came from.
+        replaced = self.own.inputs.keys() - (
+            {"index", "src"} if "index" in self.own.bound else set()
+        )
+        self.kept = {name: host for name, host in self.own.bound.items() if name not in replaced}
         devices = [model.device for model in self.models.values() if is_torch(model)]
         self.device: Device = devices[0] if devices else getattr(case, "torch_device", None)
 
@@ -64,7 +66,7 @@ class _Trial:
         if not data:
             return AssertionError(f"on your own data:\n{report}\n  case: {case}")
         replay = f"replay: the same call with reruns=[{data!r}]"
-        if not self.channels:
+        if not self.kept:
             replay += f"; or, with dense inputs, {case!r}"
         return AssertionError(
             f"on data={data}, which was generated at the shape of your tensors:\n{report}\n"
@@ -75,7 +77,7 @@ class _Trial:
     def run(self, data: str | None) -> tuple[Verdict, bool]:
         """On the user's data if `data` is None. Returns the verdict, and whether it warns."""
         __tracebackhide__ = True
-        loaded = Loaded(_line_of_shapes(self.own, data), self.channels) if data else self.own
+        loaded = Loaded(_line_of_shapes(self.own, data), self.kept) if data else self.own
         case = self._case(loaded, data)
         try:
             got = self.kernel(case)

@@ -61,18 +61,18 @@ static refops_status add_value(const struct option *option, const char *value, r
 
 static refops_status set_option(const struct option *option, const char *value, refops_error *error)
 {
-    if (option->flag && value)
-        return bad_input(error, "%s takes no value", option->name);
-    if (!option->flag && (!value || !*value))
+    if (option->flag) {
+        *option->flag = true;
+        return value ? bad_input(error, "%s takes no value", option->name) : REFOPS_OK;
+    }
+    if (!value || !*value)
         return bad_input(error, "%s needs a value", option->name);
     if (option->list)
         return add_value(option, value, error);
     if (option->once && *option->text && strcmp(*option->text, value) != 0)
         return bad_input(error, "%s is given twice, as %s and as %s; run the command once for each",
                          option->name, *option->text, value);
-    if (option->flag)
-        *option->flag = true;
-    else if (option->text)
+    if (option->text)
         *option->text = value;
     else if (!parse_count(value, option->count))
         return bad_input(error, "%s: '%s' is no whole number of 1 or more, such as 4, 1e9 or 64M",
