@@ -217,7 +217,7 @@ const struct suspect PRECISION_SUSPECTS[] = {
     {"operands-bf16", 6, operands_bf16, "flushing"},
     {"autocast-f16", 3, autocast_f16, "flushing"},
     {"autocast-bf16", 3, autocast_bf16, "flushing"},
-    {"acc-f16", 4, sum_f16, NULL},
-    {"acc-bf16", 4, sum_bf16, NULL},
+    {"acc-f16", 4, sum_f16, "flushing"},
+    {"acc-bf16", 4, sum_bf16, "flushing"},
     {"split-sum", 4 * SPLITS, sum_split, "acc-f16 acc-bf16"},
     {0}};

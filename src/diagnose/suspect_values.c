@@ -373,7 +373,7 @@ const struct suspect VALUE_SUSPECTS[] = {
     {"nan-clamped", 2, nan_clamped, NULL},
     {"other-nan", 2, other_nan, "nan-clamped"},
     {"store-saturates", 1, store_saturates, NULL},
-    {"truncated", 2, truncated, NULL},
+    {"truncated", 2, truncated, "store-saturates"},
     {"other-rounding", 3, other_tie_rounding, NULL},
     {"double-rounding", 2, rounded_twice, NULL},
     {"single-rounding", 1, rounded_once, NULL},

@@ -19,7 +19,12 @@ while IFS=';' read -r name cause where; do
     hunt "$name"
     expect 0 '^1$' cat "$name.status"
     expect 0 "FAIL.*($where)" cat "$name.txt"
-    expect 0 "^$name: $cause\$" echo "$name: $(field "$name" cause)"
+    if [[ -n $cause && -z $(field "$name" cause) ]]; then
+        # The first case may be too plain to tell rivals apart. One of the next must.
+        expect 1 "\"cause\": \"$cause\"" "$MUTANT" "$name" --max-failures 10 --no-save --shrink 0 --json -
+    else
+        expect 0 "^$name: $cause\$" echo "$name: $(field "$name" cause)"
+    fi
     shrunk_size "$name" >>sizes
     # What is printed as a replay must fail alone, and not because the case is unfair.
     read -ra replay <<<"$(field "$name" replay | cut -d' ' -f2-)"

@@ -70,7 +70,7 @@ struct mutant {
     const char *name;
     refops_op op;
     const char *summary;
-    const char *cause; /* the id that diagnosis must give; "" if it must name none */
+    const char *cause; /* the id that diagnosis must give; "" if the first failure gets none */
     const char *where; /* a regular expression for the report */
 };
 

@@ -18,11 +18,6 @@
 static const char *const ALSO_TRUE[MUTATION_COUNT] = {
     [NO_INTERIOR] = "padding-not-zero",
     [LEFTOVER_ROWS] = "sum-missing",
-    [DEPTH_UNFLIPPED] = "flip",
-    [LATE_RESIDUAL] = "residual-late",
-    [RELU_RAW_ZERO] = "raw-relu",
-    [FLUSHES] = "flushing",
-    [WEIGHTS_FLUSHED] = "flushing",
     [ROUNDS_TWICE] = "other-function", /* its faulty path also skips sigmoid and tanh */
     [TF32] = "flushing",               /* TF32 has no room for the least subnormals */
     [PADDING_COUNTED] = "other-divisor",
