@@ -68,3 +68,32 @@ def test_ties_split_is_the_gradient_of_amax(data):
                 src=case.src,
                 dst_grad=case.dst_grad,
             )
+
+
+def tf32(x):
+    return ((x.view(torch.int32) + 0x1000) & ~0x1FFF).view(torch.float32)
+
+
+@pytest.mark.parametrize("data", ["normal", "uniform", "wide", "special"])
+def test_tf32x3_passes_three_products_and_not_one(data):
+    line = f"conv src=1x256x10x10 filter=16x256x3x3 bias=auto operands=tf32x3 data={data}"
+    case = refops.Case(line, torch_device="cpu")
+    x, w = tf32(case.src), tf32(case.filter)
+    one = F.conv2d(x, w, case.bias)
+    refops.assert_close(
+        case, F.conv2d(x, tf32(case.filter - w)) + F.conv2d(tf32(case.src - x), w) + one
+    )
+    if data in ("normal", "wide"):
+        with pytest.raises(AssertionError):
+            refops.assert_close(case, one)
+
+
+@pytest.mark.filterwarnings("ignore::refops.SuspectResultWarning")
+def test_a_cut_bias_does_not_sway_the_own_data_rule():
+    src = torch.randn(1, 256, 10, 10)
+    weight, bias = torch.randn(16, 256, 3, 3) * 0.001, torch.randn(16) * 4
+    tensors = {"src": src, "filter": weight, "bias": bias}
+    got = F.conv2d(tf32(src), tf32(weight), tf32(bias))
+    refops.assert_close("conv operands=tf32", got, **tensors)
+    with pytest.raises(AssertionError):
+        refops.assert_close("conv", got, **tensors)

@@ -15,7 +15,8 @@ gives() {
 
 # needs DEFAULT GOT RIGHT PEER ALGORITHM CASE...: it passes as declared, but not with that key=value.
 needs() {
-    expect 0 '^1 passed' "$REFOPS" check --backend "$PLUGINS/$4.so" --algo "$5" --no-save --runs guarded "${@:6}"
+    expect 0 '1 passed, 0 failed' "$REFOPS" check --backend "$PLUGINS/$4.so" --algo "$5" \
+        --no-save --runs guarded "${@:6}"
     gives "${@:2}" "$1"
 }
 
@@ -43,7 +44,7 @@ fails 'protected page, just past the end of src' onednn conv_u8_packed \
 
 gives -inf nan xnnpack binary elemwise a=nan.bin:1 b=one.bin:1 fn=add
 gives 0 nan xnnpack conv_nchw_sparse conv src=minus_inf.bin:1x1x1x1 filter=zero.bin:1x1x1x1
-needs round=away 1 2 xnnpack avg_pool_u8 \
+needs round=even 1 2 xnnpack avg_pool_u8 \
     pool src=1_2_2.bin:1x3x1 layout=nwc dtype=u8 src_zero=128 mode=avg window=2 stride=1
 gives 3 1 xnnpack max_pool_dilated_padded \
     pool src=1x2x2x1 layout=nhwc window=1x2 stride=2x1 dilation=1x2 pad=0x2 pad_end=0x1 data=ramp
