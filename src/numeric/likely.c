@@ -11,30 +11,51 @@ double likely_steps(int64_t terms)
     return 4 * sqrt((double)terms + 2);
 }
 
-/* The highest running sum less the lowest, when the terms are taken by rows or by columns, every
- * `step`-th at a time. */
-static double running_range(const struct terms *terms, bool by_columns, int step)
+struct running_sum {
+    double total, highest, lowest;
+};
+
+static void run_on(struct running_sum *sum, double term)
 {
-    const int64_t in_grid = terms->rows * terms->columns;
-    double total = 0, highest = 0, lowest = 0;
-    for (int start = 0; start < step; start++) {
-        for (int64_t i = start; i < terms->count; i += step) {
-            const bool moved = by_columns && i < in_grid;
-            const int64_t k = moved ? i % terms->rows * terms->columns + i / terms->rows : i;
-            total += product_value(terms->products[k]);
-            highest = total > highest ? total : highest;
-            lowest = total < lowest ? total : lowest;
-        }
-    }
-    return highest - lowest;
+    sum->total += term;
+    sum->highest = sum->total > sum->highest ? sum->total : sum->highest;
+    sum->lowest = sum->total < sum->lowest ? sum->total : sum->lowest;
 }
 
-/* P: no partial sum of neighbouring terms is larger. The step of 2 is for vector lanes, which
- * part the signs of alternating data. */
+static double range_with_addends(struct running_sum sum, const struct terms *terms)
+{
+    for (int64_t k = terms->in_grid; k < terms->count; k++)
+        run_on(&sum, product_value(terms->products[k]));
+    return sum.highest - sum.lowest;
+}
+
+/* The highest running sum less the lowest, when every `step`-th product is taken at a time: in that
+ * order, and in that order with the even turns first, which parts the signs of alternating data. */
+static double running_range(const struct terms *terms, int64_t step)
+{
+    struct running_sum all = {0}, halves[2] = {{0}};
+    int turn = 0;
+    for (int64_t start = 0; start < step; start++) {
+        for (int64_t k = start; k < terms->in_grid; k += step, turn ^= 1) {
+            run_on(&all, product_value(terms->products[k]));
+            run_on(&halves[turn], product_value(terms->products[k]));
+        }
+    }
+    const struct running_sum even = halves[0], odd = halves[1];
+    const struct running_sum even_first = {all.total, fmax(even.highest, even.total + odd.highest),
+                                           fmin(even.lowest, even.total + odd.lowest)};
+    return fmax(range_with_addends(all, terms), range_with_addends(even_first, terms));
+}
+
+/* P. A kernel may loop over any axis outermost, and each step here puts another one there. */
 static double largest_partial_sum(const struct terms *terms)
 {
-    return fmax(fmax(running_range(terms, false, 1), running_range(terms, true, 1)),
-                fmax(running_range(terms, false, 2), running_range(terms, true, 2)));
+    double largest = 0;
+    int64_t step = 1;
+    for (int axis = 0; axis < TERM_AXES; step *= terms->size[axis++])
+        if (terms->size[axis] > 1 || axis == 0)
+            largest = fmax(largest, running_range(terms, step));
+    return largest;
 }
 
 /* B(q): what rounding each term to a multiple of q loses beyond chance. Like terms round alike, so
@@ -63,7 +84,8 @@ static double lean(const struct terms *terms, double q, struct lean_bins *bins)
  *          + n 2^-23 A
  *     E* = min(E, D + max(E1, E2) + 2 n tiny)
  *
- * tests/unit/oracle/test_own_data.c has right kernels that leave E* if B, P or either bound goes.
+ * tests/unit/oracle/test_own_data.c has right kernels that leave E* if B, P, either bound,
+ * or the other orders of P go.
  */
 double likely_error(const struct numerics *numerics, const struct sum_facts *facts,
                     const struct terms *terms, struct lean_bins *bins)

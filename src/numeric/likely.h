@@ -1,5 +1,5 @@
 /* The likely error E* of a sum in f32: what a correct kernel stays within unless its roundings
- * lean one way and its order also groups the terms by sign. docs/numerics.md gives the argument. */
+ * lean one way and its order also groups the terms by sign. docs/own-data.md gives the argument. */
 #ifndef REFOPS_NUMERIC_LIKELY_H
 #define REFOPS_NUMERIC_LIKELY_H
 
@@ -15,11 +15,14 @@ static inline double product_value(struct product product)
     return (double)product.x * product.w;
 }
 
-/* A sum's terms as its plain loop meets them: `rows` of `columns` products, with zeros for padding,
- * and then any addends. Kernels may as well go down the columns. */
+enum { TERM_AXES = 4 };
+
+/* A sum's terms as its plain loop meets them: a grid of products, with zeros for padding, and then
+ * any addends. */
 struct terms {
     const struct product *products;
-    int64_t rows, columns, count;
+    int64_t size[TERM_AXES]; /* of the grid's axes, the innermost first */
+    int64_t in_grid, count;
 };
 
 /* E1 without B, in units of eps M. Unbiased errors of at most eps M / 2 each pass it with a chance

@@ -1,7 +1,9 @@
 #include "verdict/ballot.h"
 
+#include "core/integer.h"
 #include "numeric/activation.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -18,30 +20,47 @@ static float cut(float x, const struct candidate *candidate)
     return x;
 }
 
-/* What the fault adds to the sum. Addends are not cut. */
-static double change(const struct terms *terms, const struct candidate *candidate)
+/* What a fault adds to a sum, and how much of that a right kernel may add as well. */
+struct change {
+    double total, absorbable;
+};
+
+/* A large running sum absorbs a term's low bits. That looks like a cut wherever the cut product is
+ * the term less some of those, as it is if one factor is 1. Addends are not cut. */
+static struct change change_of(const struct terms *terms, const struct candidate *candidate,
+                               double largest_ulp)
 {
     if (candidate->bits == 0)
-        return -product_value(terms->products[candidate->term]);
-    double total = 0;
-    for (int64_t k = 0; k < terms->rows * terms->columns; k++) {
+        return (struct change){-product_value(terms->products[candidate->term]), 0};
+    struct change change = {0};
+    for (int64_t k = 0; k < terms->in_grid; k++) {
         const struct product p = terms->products[k];
-        total += (double)cut(p.x, candidate) * cut(p.w, candidate) - product_value(p);
+        const double kept = (double)cut(p.x, candidate) * cut(p.w, candidate);
+        const double moved = kept - product_value(p);
+        change.total += moved;
+        if (moved != 0 && fabs(moved) < largest_ulp && fabs(moved) < lowest_bit(kept))
+            change.absorbable += moved;
     }
-    return total;
+    return change;
 }
 
-/* Full products less the others. After one huge term, f32 rounds x * 1 just as TF32 would. */
-static int64_t surplus_of_full_products(const struct terms *terms)
+/* Whether an eighth of the products start with the same seven bits. Like terms err alike, rounded
+ * or cut, so where there are few kinds the two errors may agree by chance. */
+static bool is_repetitive(const struct terms *terms)
 {
-    const struct candidate to_power = {.bits = 1, .truncated = true};
-    int64_t surplus = 0;
-    for (int64_t k = 0; k < terms->count; k++) {
-        const struct product p = terms->products[k];
-        if (product_value(p) != 0)
-            surplus += cut(p.x, &to_power) != p.x && cut(p.w, &to_power) != p.w ? 1 : -1;
+    enum { LEADING_BITS = 6, BINS = 1 << LEADING_BITS };
+    int64_t counts[BINS] = {0}, total = 0, most = 0;
+    for (int64_t k = 0; k < terms->in_grid; k++) {
+        const double term = product_value(terms->products[k]);
+        uint64_t bits = 0;
+        memcpy(&bits, &term, sizeof bits);
+        const int dropped = DBL_MANT_DIG - 1 - LEADING_BITS;
+        counts[(bits + (UINT64_C(1) << (dropped - 1))) >> dropped & (BINS - 1)] += term != 0;
+        total += term != 0;
     }
-    return surplus;
+    for (int bin = 0; bin < BINS; bin++)
+        most = max64(most, counts[bin]);
+    return most > 2 + total / 8;
 }
 
 /* What one store of x may lose. */
@@ -77,7 +96,8 @@ bool ballot_fill(struct ballot *ballot, struct probe *probe, const int64_t *at, 
     const refops_fn act = problem->conv.params.act;
     struct unrounded outputs[CHANGES] = {{0}};
     double largest = 0;
-    int64_t surplus = 0;
+    double predicted[MOST_CANDIDATES] = {0}, absorbable[MOST_CANDIDATES] = {0};
+    bool repeats = false;
     for (int64_t sum = 0; sum < probe_sums(problem); sum++) {
         if (!probe_read(probe, at, sum))
             continue;
@@ -95,12 +115,16 @@ bool ballot_fill(struct ballot *ballot, struct probe *probe, const int64_t *at, 
                                    [STORES_UP] = stores,
                                    [STORES_DOWN] = -stores,
                                    [SCALED] = SMALL_PART * facts->total};
-        for (int i = 0; i < count; i++)
-            changes[i] = change(&probe->terms, &candidates[i]);
+        for (int i = 0; i < count; i++) {
+            const struct change change = change_of(&probe->terms, &candidates[i], noise / 4);
+            changes[i] = change.total;
+            predicted[i] += fabs(change.total);
+            absorbable[i] += fabs(change.absorbable);
+        }
         for (int i = 0; i < CHANGES; i++)
             unrounded_add(&outputs[i], problem, facts->total + changes[i]);
         largest = fmax(largest, fabs(facts->total));
-        surplus += surplus_of_full_products(&probe->terms);
+        repeats = repeats || (count > 0 && is_repetitive(&probe->terms));
     }
 
     const double exact = unrounded_finish(&outputs[EXACT], problem, at);
@@ -115,9 +139,11 @@ bool ballot_fill(struct ballot *ballot, struct probe *probe, const int64_t *at, 
             activation_allowance(&problem->numerics, act, largest),
         .noise = fmax(fabs(moves[NOISE_UP]), fabs(moves[NOISE_DOWN])),
         .scaling = moves[SCALED] / SMALL_PART,
-        .has_full_products = surplus >= 0,
     };
     memcpy(ballot->predicted, moves, sizeof ballot->predicted);
+    for (int i = 0; i < count; i++)
+        ballot->may_vote[i] = fabs(moves[i]) > ballot->noise && absorbable[i] <= predicted[i] / 4 &&
+                              !(repeats && candidates[i].bits);
     return isfinite(ballot->error) && isfinite(ballot->rounding);
 }
 

@@ -20,7 +20,7 @@ struct ballot {
     double noise;    /* what 4 eps M in each sum comes to */
     double scaling;  /* the error of sums that are all too large by a small part c, over c */
     double predicted[MOST_CANDIDATES]; /* h */
-    bool has_full_products;            /* in at least half, neither factor is a power of two */
+    bool may_vote[MOST_CANDIDATES];    /* h is large, and no right kernel's roundings imitate it */
 };
 
 /* False if the element has something that is not finite. */

@@ -29,17 +29,32 @@ static void record(struct trace *trace, const struct event *event)
     probe->terms.count++;
 }
 
+static struct terms grid_of(const struct conv *conv)
+{
+    const refops_axis d = conv->d, h = conv->h, w = conv->w;
+    switch (conv->direction) {
+    case CONV_BACKWARD_DATA:
+        return (struct terms){.size = {w.taps, h.taps, d.taps, conv->oc_per_group}};
+    case CONV_BACKWARD_FILTER:
+        return (struct terms){.size = {w.output, h.output, d.output, conv->batch}};
+    case CONV_FORWARD: break;
+    }
+    return (struct terms){.size = {conv->ic_per_group, w.taps, h.taps, d.taps}};
+}
+
 refops_status probe_open(struct probe *probe, const struct problem *problem, refops_error *error)
 {
     enum { ADDENDS = 2 };
-    const struct conv_loops loops = conv_loops(&problem->conv);
+    const int64_t in_grid = conv_element_products(&problem->conv);
     *probe = (struct probe){
         .trace = {record},
         .problem = problem,
-        .products = calloc((size_t)(loops.outer * loops.inner + ADDENDS), sizeof *probe->products),
+        .products = calloc((size_t)(in_grid + ADDENDS), sizeof *probe->products),
         .bins = malloc(sizeof *probe->bins),
+        .terms = grid_of(&problem->conv),
     };
-    probe->terms = (struct terms){probe->products, loops.outer, loops.inner, 0};
+    probe->terms.products = probe->products;
+    probe->terms.in_grid = in_grid;
     return probe->products && probe->bins ? REFOPS_OK : no_memory(error, "the terms of a sum");
 }
 

@@ -12,7 +12,7 @@
 /* These constants are empirical. Ballots are counted after FIRST_COUNT, and at each doubling. */
 enum { FIRST_COUNT = 64, MOST_BALLOTS = 1024, MOST_TERMS = 100000000 };
 enum { FEWEST_YES = 32, FEWEST_KINDS = 16 };
-enum { NOMINATORS = 32, FEWEST_NOMINATIONS = 6, MOST_NOMINEES = 4 };
+enum { WORST_TRIED = 8, NOMINATORS = 32, FEWEST_NOMINATIONS = 6, MOST_NOMINEES = 4 };
 
 struct vote {
     const struct problem *problem;
@@ -31,6 +31,23 @@ bool vote_is_worthwhile(const struct problem *problem, const struct screen *scre
 {
     return screen->rough >= max64(FEWEST_YES, screen->open * FEWEST_YES / MOST_BALLOTS) &&
            probe_terms(problem) <= MOST_TERMS / FIRST_COUNT;
+}
+
+/* The screen takes every term for non-zero, so on sparse data it finds too many errors rough. A yes
+ * needs an error of about 3 eps M; the worst elements' own sums tell whether any has one. */
+static bool worst_are_rough(struct probe *probe, const struct screen *screen,
+                            const struct view *got)
+{
+    const struct view dense = view_dense_like(problem_output(probe->problem), NULL);
+    for (int i = 0; i < min64(screen->count, WORST_TRIED); i++) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        struct ballot ballot;
+        locate_offset(&dense, screen->suspects[i].offset, at);
+        if (!ballot_fill(&ballot, probe, at, view_get(got, at), NULL, 0) ||
+            ballot_miss(&ballot, 0) > 0.7 * ballot.noise)
+            return true;
+    }
+    return false;
 }
 
 static void nominate_cuts(struct vote *vote)
@@ -124,8 +141,7 @@ static struct count count_votes(const struct vote *vote, int candidate, double s
     for (const struct ballot *ballot = vote->ballots; ballot < vote->ballots + vote->ballot_count;
          ballot++) {
         const double h = ballot->predicted[candidate], miss = ballot_miss(ballot, h);
-        if (!(fabs(h) > ballot->noise) ||
-            (vote->candidates[candidate].bits && !ballot->has_full_products))
+        if (!ballot->may_vote[candidate])
             continue;
         if (4 * miss >= rival_miss(vote, ballot, scale)) {
             count.no += miss > 0;
@@ -184,6 +200,8 @@ static void collect(struct vote *vote, struct probe *probe, const struct view *g
 refops_status vote_hold(struct probe *probe, const struct screen *screen, const struct view *got,
                         struct own_data_verdict *found, refops_error *error)
 {
+    if (!worst_are_rough(probe, screen, got))
+        return REFOPS_OK;
     struct vote *vote = calloc(1, sizeof *vote);
     if (!vote)
         return no_memory(error, "the vote");

@@ -11,7 +11,17 @@
 
 enum { TERMS = 2048, PIXELS = 12, FILTERS = 8, DROPPED = 1234 };
 
-enum data { NORMAL, POSITIVE, CONSTANT, STEPS, SORTED, ALTERNATING, ONE_HUGE, DATA_KINDS };
+enum data {
+    NORMAL,
+    POSITIVE,
+    CONSTANT,
+    STEPS,
+    SORTED,
+    ALTERNATING,
+    ONE_HUGE,
+    ABSORBED,
+    DATA_KINDS
+};
 
 static double draw(enum data data, bool is_weight, int k, uint64_t *seed)
 {
@@ -24,6 +34,8 @@ static double draw(enum data data, bool is_weight, int k, uint64_t *seed)
     case SORTED: return is_weight && k >= TERMS / 2 ? -unit : unit;
     case ALTERNATING: return is_weight && k % 2 ? -unit : unit;
     case ONE_HUGE: return is_weight ? 1 : k == 0 ? 8192 : normal;
+    /* P is small, but a chain for each sign reaches 128 and then absorbs 0.45 ulp at each step. */
+    case ABSORBED: return !is_weight ? 1 : k >= 256 ? 0.45 * 0x1p-11 : k / 2 % 2 ? -32 : 32;
     default: return normal;
     }
 }
@@ -45,7 +57,7 @@ static void open_layer(struct layer *layer, enum data data, const char *op, cons
 
 struct kernel {
     int lanes;
-    bool truncates, by_sign;
+    bool truncates, by_sign, evens_first;
     const struct format *operands;
     enum rounding cut;
     bool drops, drops_once;
@@ -61,7 +73,8 @@ static double convolve(const struct layer *layer, const struct kernel *kernel, i
 {
     const struct conv *conv = &layer->problem.conv;
     double sums[16] = {0}, total = 0;
-    for (int k = 0; k < TERMS; k++) {
+    for (int turn = 0; turn < TERMS; turn++) {
+        const int k = kernel->evens_first ? 2 * turn % TERMS + 2 * turn / TERMS : turn;
         double x = read_at(&conv->src, 0, k, 0, 0, pixel).value;
         double w = read_at(&conv->filter, oc, k, 0, 0, 0).value;
         if (kernel->operands) {
@@ -77,6 +90,17 @@ static double convolve(const struct layer *layer, const struct kernel *kernel, i
     return activation_sequential(conv->params.act, total);
 }
 
+static struct verdict judge_output(const struct layer *layer)
+{
+    const struct problem *problem = &layer->problem;
+    struct expected expected = layer_expected(problem);
+    const struct actual got = actual_of(problem);
+    struct verdict verdict;
+    ck_assert_int_eq(verdict_reach(problem, &expected, &got, false, &verdict, NULL), REFOPS_OK);
+    layer_free_expected(&expected);
+    return verdict;
+}
+
 static struct verdict judge_kernel(struct layer *layer, struct kernel kernel)
 {
     const struct problem *problem = &layer->problem;
@@ -88,12 +112,7 @@ static struct verdict judge_kernel(struct layer *layer, struct kernel kernel)
         y = problem->conv.params.clamp.has_max ? fmin(y, problem->conv.params.clamp.max) : y;
         layer_put(layer, ROLE_DST, i, narrow(&problem->numerics, problem_output(problem)->type, y));
     }
-    struct expected expected = layer_expected(problem);
-    const struct actual got = actual_of(problem);
-    struct verdict verdict;
-    ck_assert_int_eq(verdict_reach(problem, &expected, &got, false, &verdict, NULL), REFOPS_OK);
-    layer_free_expected(&expected);
-    return verdict;
+    return judge_output(layer);
 }
 
 START_TEST(right_kernels_pass_on_awkward_data)
@@ -101,12 +120,79 @@ START_TEST(right_kernels_pass_on_awkward_data)
     static const struct kernel KERNELS[] = {{.lanes = 1},
                                             {.by_sign = true},
                                             {.lanes = 1, .truncates = true},
+                                            {.evens_first = true, .truncates = true},
                                             {.lanes = 2, .truncates = true},
                                             {.lanes = 16, .truncates = true}};
     struct layer layer;
     open_layer(&layer, _i, "conv", "");
     for (size_t i = 0; i < sizeof KERNELS / sizeof *KERNELS; i++)
         ck_assert_msg(judge_kernel(&layer, KERNELS[i]).status == REFOPS_OK, "kernel %zu", i);
+    layer_close(&layer);
+}
+END_TEST
+
+/* After a first term of 12000, f32 rounds each of the others to a multiple of 2^-10. On these data
+ * that loses just what TF32 would. */
+enum mimic { UNIT_WEIGHTS, NEARLY_UNIT_WEIGHTS, NEARLY_WHOLE_PIXELS, TWO_LEVELS, MIMICS };
+
+static double mimic_pixel(enum mimic mimic, double level, uint64_t *seed)
+{
+    const double unit = random_unit(seed), sign = random_unit(seed) < 0.5 ? -1 : 1;
+    switch (mimic) {
+    case NEARLY_WHOLE_PIXELS: return sign * (16 + floor(64 * unit)) / 16 + level * 0x1p-14;
+    case TWO_LEVELS: return sign * (1 + 0x1p-10 + 0x1p-12);
+    default: return sign * (1 + unit);
+    }
+}
+
+static double mimic_weight(enum mimic mimic, uint64_t *seed)
+{
+    const double sign = random_unit(seed) < 0.5 ? -1 : 1;
+    switch (mimic) {
+    case NEARLY_UNIT_WEIGHTS: return sign * (1 + 0x1p-23);
+    case NEARLY_WHOLE_PIXELS: return 3;
+    case TWO_LEVELS: return sign * (1 + 0x1p-5); /* the cut product has a bit at 2^-15 */
+    default: return sign;
+    }
+}
+
+START_TEST(absorbed_bits_are_not_taken_for_tf32)
+{
+    struct layer layer;
+    open_layer(&layer, NORMAL, "conv", "");
+    uint64_t seed = 1;
+    for (int i = 0; i < TERMS * PIXELS; i++)
+        layer_put(&layer, ROLE_SRC, i,
+                  i < PIXELS ? 12000 : (float)mimic_pixel(_i, i % PIXELS / 8.0, &seed));
+    for (int i = 0; i < FILTERS * TERMS; i++) {
+        const double scale = _i == TWO_LEVELS ? 1 : 1 << i / TERMS;
+        layer_put(&layer, ROLE_FILTER, i, scale * (i % TERMS ? mimic_weight(_i, &seed) : 1));
+    }
+    ck_assert_int_eq(judge_kernel(&layer, (struct kernel){0}).status, REFOPS_OK);
+    layer_close(&layer);
+}
+END_TEST
+
+/* The gradient is positive on the left and negative on the right, and the kernel goes down each
+ * column in turn. So its sum climbs to M, though in the plain loop's order it stays near 0. */
+START_TEST(a_truncating_kernel_may_take_any_axis_first)
+{
+    enum { SIDE = 48 };
+    struct layer layer;
+    layer_open(&layer, "conv_backward_filter src=1x1x%dx%d filter=1x1x1x1", SIDE, SIDE);
+    layer_set(&layer, ROLE_SRC, "1");
+    uint64_t seed = 1;
+    double total = 0;
+    for (int column = 0; column < SIDE; column++) {
+        for (int row = 0; row < SIDE; row++) {
+            const float term =
+                (float)(column < SIDE / 2 ? random_unit(&seed) : -random_unit(&seed));
+            layer_put(&layer, ROLE_DST_GRAD, row * SIDE + column, term * 0.7F);
+            total = add(&(struct kernel){.truncates = true}, total, term * 0.7F);
+        }
+    }
+    layer_put(&layer, ROLE_FILTER_GRAD, 0, total);
+    ck_assert_int_eq(judge_output(&layer).status, REFOPS_OK);
     layer_close(&layer);
 }
 END_TEST
@@ -201,6 +287,8 @@ void add_tests(TCase *tests)
 {
     /* Valgrind's run keeps one of each. */
     tcase_add_loop_test(tests, right_kernels_pass_on_awkward_data, 0, test_rounds(DATA_KINDS));
+    tcase_add_loop_test(tests, absorbed_bits_are_not_taken_for_tf32, 0, test_rounds(MIMICS));
+    tcase_add_test(tests, a_truncating_kernel_may_take_any_axis_first);
     tcase_add_loop_test(tests, cut_operands_are_named_through_later_stages, 0, test_rounds(6));
     tcase_add_test(tests, an_allowance_for_tf32_does_not_cover_bf16);
     tcase_add_loop_test(tests, one_dropped_term_is_found_inside_the_proven_interval, 0, 2);
