@@ -19,3 +19,9 @@ bench: $(BUILD)/bench/measure $(BUILD)/refops ## the fast path beside the plain 
 	else \
 	    echo "skipped: the comparison with PyTorch, which $(PYTHON) lacks (pip install torch)"; \
 	fi
+
+.PHONY: bench-own-data
+bench-own-data: $(BUILD)/python/frameworks/has-refops ## the own-data rule's false alarms and power (downloads two models)
+	@$(PY)/frameworks/bin/python $(PIP_INSTALL) huggingface_hub safetensors scikit-image
+	@OMP_NUM_THREADS=1 PYTHONPATH=python/tests/frameworks CC='$(CC)' \
+	    $(PY)/frameworks/bin/python -B bench/own_data.py $(BENCH_FLAGS)

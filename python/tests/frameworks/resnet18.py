@@ -20,26 +20,30 @@ import refops
 CAT_CLASSES = range(281, 286)
 
 
-def photograph() -> torch.Tensor:
-    """Stefan van der Walt's cat Chelsea (CC0), as ImageNet models expect it."""
-    image = torch.from_numpy(skimage.data.chelsea()[:, 75:375]).permute(2, 0, 1)[None] / 255
+def photograph(pixels: np.ndarray) -> torch.Tensor:
+    """Its central square, as ImageNet models expect it."""
+    height, width, _ = pixels.shape
+    image = torch.from_numpy(pixels[:, (width - height) // 2 :][:, :height])
+    image = image.permute(2, 0, 1)[None] / 255
     image = F.interpolate(image, size=224, mode="bicubic", antialias=True)
     mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
     return (image - mean) / spread
 
 
-def run_network(weights: dict[str, torch.Tensor]) -> tuple[int, list[tuple]]:
-    """The class that it sees, and each convolution's name, keys, input and filter."""
+def run_network(
+    weights: dict[str, torch.Tensor], images: torch.Tensor
+) -> tuple[torch.Tensor, list[tuple]]:
+    """The classes' scores, and each convolution's name, keys, input, filter and output."""
     layers = []
 
     def conv_norm(x: torch.Tensor, conv: str, norm: str, stride: int) -> torch.Tensor:
         w = weights[f"{conv}.weight"]
-        layers.append((conv, stride, w.shape[-1] // 2, x, w))
         statistics = ("running_mean", "running_var", "weight", "bias")
         y = F.conv2d(x, w, None, stride, w.shape[-1] // 2)
+        layers.append((conv, stride, w.shape[-1] // 2, x, w, y))
         return F.batch_norm(y, *(weights[f"{norm}.{name}"] for name in statistics))
 
-    x = F.max_pool2d(conv_norm(photograph(), "conv1", "bn1", 2).relu(), 3, 2, 1)
+    x = F.max_pool2d(conv_norm(images, "conv1", "bn1", 2).relu(), 3, 2, 1)
     for block in (f"layer{stage}.{index}" for stage in (1, 2, 3, 4) for index in (0, 1)):
         stride = 2 if f"{block}.downsample.0.weight" in weights else 1
         y = conv_norm(x, f"{block}.conv1", f"{block}.bn1", stride).relu()
@@ -48,7 +52,7 @@ def run_network(weights: dict[str, torch.Tensor]) -> tuple[int, list[tuple]]:
             x = conv_norm(x, f"{block}.downsample.0", f"{block}.downsample.1", 2)
         x = (x + y).relu()
     scores = F.linear(x.mean((2, 3)), weights["fc.weight"], weights["fc.bias"])
-    return int(scores.argmax()), layers
+    return scores, layers
 
 
 def by_pytorch(x: torch.Tensor, w: torch.Tensor, stride: int, pad: int) -> torch.Tensor:
@@ -93,16 +97,17 @@ def judge(got: torch.Tensor | np.ndarray, **keywords: object) -> tuple[str, str]
 
 def main() -> int:
     warnings.simplefilter("error", refops.SuspectResultWarning)
-    label, layers = run_network(
-        load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
-    )
+    weights = load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
+    cat = photograph(skimage.data.chelsea())  # Stefan van der Walt's Chelsea (CC0)
+    scores, layers = run_network(weights, cat)
+    label = int(scores.argmax())
     if label not in CAT_CLASSES:
         sys.exit(f"the network sees class {label} and not a cat, so it is put together wrongly")
     print(f"The network sees ImageNet class {label}, a cat, through {len(layers)} convolutions.")
     passed = failed = 0
     for title, kernel, dtype, is_right in KERNELS:
         outcomes = collections.Counter()
-        for name, stride, pad, x, w in layers:
+        for name, stride, pad, x, w, _ in layers:
             x, w = x.to(dtype), w.to(dtype)
             got = kernel(x, w, stride, pad)
             outcome, report = judge(got, src=x, filter=w, stride=stride, pad=pad)
