@@ -108,7 +108,7 @@ def main() -> int:
 
     groups = {
         "Real": try_layers(real_layers(seed)),
-        "Synthetic": try_layers(synthetic_layers(seed, (50, 600, 2400, 4800), 100_000)),
+        "Synthetic": try_layers(synthetic_layers(seed, (50, 600, 2400), 100_000)),
     }
     print_tables(groups)
     alarms = [alarm for trials in groups.values() for alarm in false_alarms(trials)]

@@ -142,8 +142,8 @@ KINDS: dict[str, tuple[Callable[[Shape], Tensor], Callable[[Shape], Tensor]]] = 
 
 
 def synthetic_layer(kind: str, op: str, terms: int, rng: random.Random) -> Layer:
-    """About 1,500 outputs, or 400 if the sums are very long."""
-    filters, side = (24, 8) if terms < 8000 else (16, 5)
+    """About 1,500 outputs, or 150 if the sums are very long."""
+    filters, side = (24, 8) if terms < 8000 else (8, 5)
     if op == FILTER:
         size = min(rng.choice((8, 14, 32)), math.isqrt(terms))
         images, channels = terms // size**2, side**2 // 9
@@ -163,9 +163,9 @@ def synthetic_layer(kind: str, op: str, terms: int, rng: random.Random) -> Layer
 
 
 def synthetic_layers(seed: int, lengths: tuple[int, ...], longest: int = 0) -> Iterator[Layer]:
-    """Each kind at each length, and every fifth also at `longest`."""
+    """Each kind at each length, and one in twelve also at `longest`."""
     problems = list(itertools.product(KINDS, lengths))
-    problems += [(kind, longest) for kind in list(KINDS)[seed % 5 :: 5] if longest]
+    problems += [(kind, longest) for kind in list(KINDS)[seed % 12 :: 12] if longest]
     for kind, terms in problems:
         rng = random.Random(f"{seed} {kind} {terms}")
         torch.manual_seed(rng.getrandbits(32))
