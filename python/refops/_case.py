@@ -70,6 +70,12 @@ def _axes(case: "Case", name: str) -> tuple[int, ...]:
     return values * case.rank if len(values) == 1 else values
 
 
+def _axis_set(case: "Case", name: str) -> tuple[int, ...]:
+    if case.op == "reduce" and name not in case.keys:  # a scalar has none
+        return ()
+    return tuple(map(int, _word(case, name).split(",")))
+
+
 def _flag(case: "Case", name: str) -> bool:
     return _word(case, name) == "1"
 
@@ -107,7 +113,9 @@ class Case:
     pad, pad_end = _Attribute(_axes), _Attribute(_axes)
     pool_window, pool_stride = _Attribute(_axes), _Attribute(_axes)
     pool_dilation, pool_pad, pool_pad_end = _Attribute(_axes), _Attribute(_axes), _Attribute(_axes)
+    out = _Attribute(_axes)
 
+    axes = _Attribute(_axis_set)  # those that `reduce` reduces
     groups = _Attribute(_integer)
     divisor = _Attribute(_zero)  # 0 where the mode counts it
     flip, ceil, pool_ceil = _Attribute(_flag), _Attribute(_flag), _Attribute(_flag)

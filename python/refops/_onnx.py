@@ -9,7 +9,7 @@ from typing import Any
 
 from ._case import Case
 from ._keywords import spell
-from ._onnx_nodes import MAPPINGS, Node, Scope
+from ._onnx_nodes import MAPPINGS, REDUCTIONS, Node, Scope
 
 # Operators that are convolutions or poolings by their name, in any domain.
 _OF_INTEREST = re.compile(r"Conv(?![a-z])|Convolution|[Pp]ool")
@@ -66,6 +66,8 @@ def _case_of(node: Node, shapes_of: dict[str, tuple[int, ...]]) -> Case:
     if case.line not in shapes_of:
         shapes_of[case.line] = case.shape
     ours, theirs = shapes_of[case.line], node.output_shape()
+    if node.kind in REDUCTIONS and not node.attribute("keepdims", 1):
+        ours = tuple(size for axis, size in enumerate(ours) if axis not in case.axes)
     if ours != theirs:
         raise ValueError(f"ONNX's output is {spell(theirs)}, but '{case}' gives {spell(ours)}")
     return case
@@ -76,11 +78,13 @@ def import_onnx(
     *,
     shapes: Mapping[str, Sequence[int]] | None = None,
     strict: bool = True,
+    reductions: bool = False,
 ) -> list[Case]:
     """The distinct convolutions and poolings of a model, in its order, with generated inputs.
 
     `shapes` fixes the inputs that have dynamic axes: {"image": (1, 3, 224, 224)}. Nodes that
     cannot be mapped are named in a ValueError or, with `strict=False`, in a warning.
+    `reductions=True` adds ReduceSum, ReduceMean, ReduceMax and ReduceMin.
     """
     try:
         onnx = importlib.import_module("onnx")
@@ -94,7 +98,7 @@ def import_onnx(
     shapes_of: dict[str, tuple[int, ...]] = {}
     refusals = []
     for node in _nodes(model.graph, Scope(onnx, opset, os.path.dirname(path))):
-        if _OF_INTEREST.search(node.proto.op_type):
+        if _OF_INTEREST.search(node.proto.op_type) or (reductions and node.kind in REDUCTIONS):
             try:
                 found[_case_of(node, shapes_of)] = None
             except ValueError as reason:

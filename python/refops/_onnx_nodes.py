@@ -219,6 +219,23 @@ def _global_pool(node: Node) -> str:
     return _line("pool", src=shape, dtype=_float_dtype(node), mode=mode, window=_axes(shape[2:]))
 
 
+def _reduce(node: Node) -> str:
+    """From opset 18, or 13 for a sum, the axes are an input."""
+    shape = node.shape(0)
+    axes = node.constant(1).tolist() if node.has_input(1) else node.attribute("axes", [])
+    if not axes and node.attribute("noop_with_empty_axes"):
+        raise ValueError("it reduces no axis")
+    return _line(
+        "reduce",
+        a=shape,
+        dtype=_float_dtype(node),
+        fn=node.kind.removeprefix("Reduce").lower(),
+        axes=sorted({axis % len(shape) for axis in axes}) or None,
+    )
+
+
+REDUCTIONS = ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin")
+
 MAPPINGS: dict[str, Callable[[Node], str]] = {
     "Conv": _conv,
     "ConvInteger": _conv_integer,
@@ -228,4 +245,5 @@ MAPPINGS: dict[str, Callable[[Node], str]] = {
     "AveragePool": _pool,
     "GlobalMaxPool": _global_pool,
     "GlobalAveragePool": _global_pool,
+    **dict.fromkeys(REDUCTIONS, _reduce),
 }

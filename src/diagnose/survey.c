@@ -27,6 +27,8 @@ int64_t affordable_elements(const struct problem *problem)
     int64_t terms = problem->op->convolves ? conv_element_products(&problem->conv) : 1;
     if (problem->op->pools)
         terms = saturating_mul(terms, pool_window_taps(pool));
+    if (problem->op->reduces || problem->op->id == REFOPS_ADAPTIVE_POOL_BACKWARD)
+        terms = problem_terms(problem) / view_count(problem_output(problem));
     if (problem->op->id == REFOPS_POOL_BACKWARD &&
         view_present(&pool->src)) /* each window's maximum */
         terms = saturating_add(

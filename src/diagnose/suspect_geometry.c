@@ -159,6 +159,27 @@ static bool padding_off_by_one(struct hypothesis *hypothesis, int variant)
                           shift > 0 ? "early" : "late", WHERE[which]);
 }
 
+/* As exporters and NPU compilers replace adaptive pooling. */
+static bool windows_alike(struct hypothesis *hypothesis, int variant)
+{
+    struct pool *pool = &hypothesis->problem.pool;
+    refops_axis *const all[] = {&pool->d, &pool->h, &pool->w};
+    if (!pool->adapts)
+        return false;
+    pool->adapts = false;
+    for (int i = 0; i < 3; i++) {
+        refops_axis *axis = all[i];
+        if (axis->input < axis->output)
+            return false;
+        axis->stride = axis->input / axis->output;
+        axis->taps = variant ? axis->stride : axis->input - (axis->output - 1) * axis->stride;
+    }
+    return hypothesis_say(hypothesis,
+                          "all windows are alike: the stride is floor(input / output), and the "
+                          "window %s",
+                          variant ? "is the stride" : "takes what that leaves over");
+}
+
 static bool padding_not_zero(struct hypothesis *hypothesis, int variant)
 {
     static const struct {
@@ -352,6 +373,7 @@ const struct suspect GEOMETRY_SUSPECTS[] = {
     {"padding-shifted", 2 * SHIFT_WAYS, padding_off_by_one, NULL},
     {"padding-shifted", 3, padding_lost_on_one_axis, NULL},
     {"stride-dropped", 2, unstrided, NULL},
+    {"windows-alike", 2, windows_alike, NULL},
     {"layout-misread", IMAGE_WAYS *FILTER_WAYS, layout_misread, NULL},
     {"first-image", 1, first_image_repeated, NULL},
     {"padding-not-zero", 4, padding_not_zero, NULL},

@@ -16,7 +16,7 @@ struct mapping {
     struct draft draft;
     bool is_forward, has_bias, is_integer;
     refops_op op;
-    const char *dst_dtype;
+    const char *dst_dtype, *bias_dtype;
     int refused; /* the first knob whose value has no case, or -1 */
     const char *advice;
 };
@@ -109,12 +109,15 @@ static void map_dtypes(struct mapping *mapping)
     if (mapping->op == REFOPS_CONV && mapping->is_integer && dst->id != REFOPS_I32)
         draft_set(&mapping->draft, "dst_scale", "1"); /* the sum, saturated */
 
-    if (!mapping->has_bias || !mapping->is_forward)
+    if (!mapping->has_bias)
         return;
     const char *text = problem->knobs[KNOB_BIA_DT];
     const struct dtype *bias[3] = {f32};
     if (text[0] && strcmp(text, "undef") != 0 && read_dtypes(text, bias) != 1)
         refuse(mapping, KNOB_BIA_DT, "");
+    mapping->bias_dtype = bias[0]->name;
+    if (!mapping->is_forward) /* its gradient is a case of its own */
+        return;
     if (mapping->is_integer && !bias[0]->is_integer)
         refuse(mapping, KNOB_DT,
                " with a float bias, which FWD_B has; try --dir=FWD_I, and --bia-dt=s32 for a bias");
@@ -266,6 +269,8 @@ refops_status benchdnn_problem_add(struct import *import, const struct benchdnn_
                          problem->knobs[mapping.refused], mapping.advice);
     import_add(import, &mapping.draft);
     if (mapping.has_bias && !mapping.is_forward)
-        return bad_input(error, "--dir=%s: the gradient of the bias", problem->knobs[KNOB_DIR]);
+        import_add_bias_gradient(import, &mapping.draft,
+                                 problem->driver == DRIVER_DECONV ? ROLE_SRC : ROLE_DST_GRAD,
+                                 mapping.bias_dtype);
     return REFOPS_OK;
 }

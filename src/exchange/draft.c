@@ -125,11 +125,13 @@ void draft_set_sizes(struct draft *draft, const refops_geometry *geometry)
 }
 
 /* A case that is too large for this machine's limits is a case all the same. */
+static const struct case_setup UNLIMITED = {
+    .run = {.max_bytes = INT64_MAX, .max_terms = INT64_MAX}};
+
 static refops_status check_and_shorten(struct case_spec *spec, refops_error *error)
 {
-    const struct case_setup unlimited = {.run = {.max_bytes = INT64_MAX, .max_terms = INT64_MAX}};
     struct case_data data;
-    const refops_status status = case_plan(&data, spec, &unlimited, error);
+    const refops_status status = case_plan(&data, spec, &UNLIMITED, error);
     if (status == REFOPS_OK)
         case_of_problem(spec, &data.problem);
     case_release(&data);
@@ -148,4 +150,27 @@ void import_add(struct import *import, struct draft *draft)
         keep(import, &import->cases, line);
     import->out_of_memory |= !line;
     free(line);
+}
+
+void import_add_bias_gradient(struct import *import, const struct draft *by_filter,
+                              enum role gradient, const char *dtype)
+{
+    if (by_filter->error.status != REFOPS_OK)
+        return;
+    struct case_data data;
+    if (case_plan(&data, &by_filter->spec, &UNLIMITED, NULL) == REFOPS_OK) {
+        const struct view *view = problem_view(&data.problem, gradient);
+        struct shape axes = {0};
+        for (int axis = 0; axis < view->stored.rank; axis++)
+            if (view->layout.letter[axis] != 'c')
+                axes.size[axes.rank++] = axis;
+        struct draft draft = {.spec.op = REFOPS_REDUCE};
+        draft_set(&draft, "a", shape_text(&view->stored).text);
+        draft_set(&draft, "fn", "sum");
+        draft_set(&draft, "axes", shape_text(&axes).text);
+        draft_set(&draft, "dtype", view->type->name);
+        draft_set(&draft, "dst_dtype", dtype);
+        import_add(import, &draft);
+    }
+    case_release(&data);
 }

@@ -39,6 +39,11 @@ void draft_set_sizes(struct draft *draft, const refops_geometry *geometry);
 /* Adds the case, or else the reason why there is none. */
 void import_add(struct import *import, struct draft *draft);
 
+/* Adds the reduce that gives the bias's gradient beside a conv_backward_filter, if that is a case.
+ * `gradient` is dst_grad, or src if the ends were exchanged. An empty `dtype` is the gradient's. */
+void import_add_bias_gradient(struct import *import, const struct draft *by_filter,
+                              enum role gradient, const char *dtype);
+
 /* A transposed convolution is the backward pass of the one that has its two ends exchanged.
  * These give that one's geometry, and the pass of it that a pass of the transposed one is. */
 void exchange_ends(refops_geometry *geometry);

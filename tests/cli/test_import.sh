@@ -79,6 +79,12 @@ refuses '--conv --attr-scales=dst:common:0.5 ic1ih3oc1kh3' '--attr-scales'
 refuses '--conv --attr-post-ops=relu:0.1 ic1ih3oc1kh3' '--attr-post-ops=relu:0.1'
 refuses '--conv --dt=f64 ic1ih3oc1kh3' '--dt=f64'
 refuses '--conv --cfg=u8s8u8 ic1ih3oc1kh3' 'float bias'
+gives '--conv --dir=BWD_WB mb3ic2ih5oc4kh3' \
+    'conv_backward_filter src=3x2x5x5 dst_grad=3x4x3x3 filter=4x2x3x3' 'reduce a=3x4x3x3 fn=sum axes=0,2,3'
+expect 0 'reduce a=3x3x3x4 fn=sum axes=0,1,2 dtype=bf16 dst_dtype=f32' \
+    import '--conv --dir=BWD_WB --dt=bf16 --dtag=axb mb3ic2ih5oc4kh3'
+expect 0 'reduce a=3x2x3x3x8 fn=sum axes=0,2,3' import '--conv --dir=BWD_WB --dtag=aBx8b mb3ic8ih5oc16kh3'
+expect 0 'reduce a=3x4x7x7 fn=sum axes=0,2,3' import '--deconv --dir=BWD_WB mb3ic2ih5oc4oh7kh3ph0'
 refuses '--conv --dir=BWD_D --dt=u8:s8:u8 ic1ih3oc1kh3' 'gives s32'
 refuses '--conv --stag=aBx16b ic3ih3oc1kh3' '16'
 refuses '--conv ic1ih9oc1oh2kh3' 'negative padding'

@@ -63,6 +63,12 @@ enum mutation {
     F16_SATURATES,
     WEIGHTS_FLUSHED,
     WIDE_BATCH,
+    /* In operators that a backend must name. */
+    REDUCE_TAIL,
+    MEAN_OF_LAST_AXIS,
+    MIN_FROM_LARGEST,
+    WINDOWS_ALIKE,
+    WINDOW_END_FLOORED,
     MUTATION_COUNT
 };
 

@@ -7,13 +7,16 @@ static int run(void *user, const refops_call *call, refops_error *error)
     struct kernel *kernel = user;
     struct job job = {call, call->geometry, kernel, kernel->mutation, 0, {0}};
     (void)error;
-    if (call->op == REFOPS_POOL_BACKWARD && !is_float(call->dst_grad->dtype))
+    if (call->src_grad && !call->filter && !is_float(call->dst_grad->dtype))
         return REFOPS_UNSUPPORTED; /* no built-in case has one */
     switch (call->op) {
     case REFOPS_CONV: run_conv(&job); break;
+    case REFOPS_ADAPTIVE_POOL:
     case REFOPS_POOL: run_pool(&job); break;
+    case REFOPS_ADAPTIVE_POOL_BACKWARD:
     case REFOPS_POOL_BACKWARD: run_pool_backward(&job); break;
     case REFOPS_CONVPOOL: run_convpool(&job); break;
+    case REFOPS_REDUCE: run_reduce(&job); break;
     case REFOPS_ELEMWISE: run_elemwise(&job); break;
     default: run_conv_backward(&job); break;
     }
@@ -31,16 +34,23 @@ static size_t workspace_size(void *user, const refops_call *call)
 
 refops_algorithm kernel_algorithm(struct kernel *kernel)
 {
-    static const char *const ONE_OPERATOR[] = {
-        "conv *",    "conv_backward_data *", "conv_backward_filter *",
-        "pool *",    "pool_backward *",      "convpool *",
-        "elemwise *"};
+    static const char *const ONE_OPERATOR[] = {"conv *",
+                                               "conv_backward_data *",
+                                               "conv_backward_filter *",
+                                               "pool *",
+                                               "pool_backward *",
+                                               "convpool *",
+                                               "elemwise *",
+                                               "reduce *",
+                                               "adaptive_pool *",
+                                               "adaptive_pool_backward *"};
+    static const char ALL[] = "* *; {reduce,adaptive_pool,adaptive_pool_backward} *";
     const struct mutant *mutant = &MUTANTS[kernel->mutation];
     /* An open pattern has no case rewritten. It only spares a mutant the other operators. */
     return (refops_algorithm){.size = sizeof(refops_algorithm),
                               .name = mutant->name,
                               .attributes = REFOPS_REPRODUCIBLE | REFOPS_STRIDED,
-                              .accepts = kernel->mutation ? ONE_OPERATOR[mutant->op] : NULL,
+                              .accepts = kernel->mutation ? ONE_OPERATOR[mutant->op] : ALL,
                               .workspace_size = workspace_size,
                               .run = run,
                               .user = kernel};

@@ -97,4 +97,7 @@ void run_convpool(struct job *job);
 /* elemwise.c */
 void run_elemwise(struct job *job);
 
+/* reduce.c */
+void run_reduce(struct job *job);
+
 #endif

@@ -49,6 +49,31 @@ static bool next_window(const struct pooling *pool, struct window *window)
     return window->n < pool->dst.size[0];
 }
 
+/* The pooling as one window sees it. An adaptive one has axes of its own, which go in `own`. */
+static struct pooling seen_from(struct pooling pool, const struct window *window, refops_axis *own)
+{
+    if (!pool.params->out[0])
+        return pool;
+    const enum mutation mutation = pool.job->mutation;
+    bool shrinks = true;
+    for (int i = 0; i < 3; i++)
+        shrinks = shrinks && pool.axes[i].input >= pool.axes[i].output;
+    for (int i = 0; i < 3; i++) {
+        const int64_t input = pool.axes[i].input, output = pool.axes[i].output, o = window->at[i];
+        int64_t first = o * input / output, end = ((o + 1) * input + output - 1) / output;
+        if (mutation == WINDOWS_ALIKE && shrinks) {
+            first = o * (input / output);
+            end = input - (output - 1 - o) * (input / output);
+        }
+        if (mutation == WINDOW_END_FLOORED && shrinks && pool.job->geometry->spatial_rank == 3)
+            end = (o + 1) * input / output;
+        pool.taps[i] = end - first;
+        own[i] = (refops_axis){input, output, end - first, 0, 1, -first, 0};
+    }
+    pool.axes = own;
+    return pool;
+}
+
 static int64_t image_position(const struct pooling *pool, const int64_t *at)
 {
     return (at[0] * pool->axes[1].input + at[1]) * pool->axes[2].input + at[2];
@@ -173,8 +198,10 @@ static void pool_forward(struct job *job, struct array src, refops_fn late_act)
     int64_t i = 0;
     do {
         const bool is_max = pool.params->mode == REFOPS_POOL_MAX;
-        struct winner best = is_max ? find_maximum(&pool, &window)
-                                    : (struct winner){.value = average(&pool, &window)};
+        refops_axis own[3];
+        const struct pooling seen = seen_from(pool, &window, own);
+        struct winner best = is_max ? find_maximum(&seen, &window)
+                                    : (struct winner){.value = average(&seen, &window)};
         best.in_image += job->mutation == INDEX_ORIGIN ? window.c * plane : 0;
         index.values[i] =
             (double)(pool.params->index == REFOPS_INDEX_IMAGE ? best.in_image : best.in_window);
@@ -250,8 +277,10 @@ void run_pool_backward(struct job *job)
     struct window window = {0};
     int64_t i = 0;
     do {
+        refops_axis own[3];
+        const struct pooling seen = seen_from(pool, &window, own);
         if (window.n == 0 || job->mutation != FIRST_IMAGE || job->geometry->spatial_rank < 3)
-            send_back(&pool, &window, call->index ? (int64_t)index.values[i] : -1, src_grad);
+            send_back(&seen, &window, call->index ? (int64_t)index.values[i] : -1, src_grad);
         i++;
     } while (next_window(&pool, &window));
     array_store(job, src_grad, call->src_grad);

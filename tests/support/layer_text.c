@@ -120,7 +120,14 @@ static void read_parameters(struct resolved_call *out, const char *text, const s
         (refops_clamp){!!strstr(text, " clamp_min="), !!strstr(text, " clamp_max="),
                        number(text, "clamp_min"), number(text, "clamp_max")};
 
-    out->elemwise.fn = word(text, "fn", (struct names){.of_row = fn_name});
+    read_axes(value_of(text, "", "out"), rank, pool->out);
+    int64_t axes[REFOPS_MAX_RANK];
+    for (int i = read_sizes(value_of(text, "", "axes"), axes) - 1; i >= 0; i--)
+        out->elemwise.axes |= (int64_t)1 << axes[i];
+    if (op->reduces)
+        out->elemwise.reduction = word(text, "fn", (struct names){.of_row = reduction_name});
+    else
+        out->elemwise.fn = word(text, "fn", (struct names){.of_row = fn_name});
     out->options = (refops_options){.math = listed(text, "math", MATH_NAMES),
                                     .round = listed(text, "round", ROUND_NAMES),
                                     .nan = listed(text, "nan", NAN_NAMES),

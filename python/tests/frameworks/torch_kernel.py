@@ -73,6 +73,18 @@ def pool(case: refops.Case, src: torch.Tensor, prefix: str = "") -> tuple[torch.
     return (function(src, window, stride, pad, ceil, count_include_pad=mode == "avg"),)
 
 
+def adaptive_pool(case: refops.Case, src: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    function = getattr(F, f"adaptive_{case.mode}_pool{case.rank}d")
+    if "index" in case.outputs:
+        return function(src, case.out, return_indices=True)
+    return (function(src, case.out),)
+
+
+def reduce(case: refops.Case) -> torch.Tensor:
+    functions = {"sum": torch.sum, "mean": torch.mean, "max": torch.amax, "min": torch.amin}
+    return functions[case.fn](case.a, case.axes, keepdim=True)
+
+
 def quantised_conv(case: refops.Case) -> torch.Tensor:
     """PyTorch takes the bias as a real number, and scales as doubles."""
     scales = torch.tensor(case.filter_scale).double().expand(len(case.filter)).contiguous()
@@ -93,6 +105,14 @@ def run(case: refops.Case) -> torch.Tensor | tuple[torch.Tensor, ...]:
     match case.op:
         case "elemwise":
             return FUNCTIONS[case.fn](*case.inputs.values())
+        case "reduce":
+            return reduce(case)
+        case "adaptive_pool":
+            results = adaptive_pool(case, logical(case, case.src))
+        case "adaptive_pool_backward":
+            src = logical(case, case.src).requires_grad_()
+            gradient = logical(case, case.dst_grad)
+            results = torch.autograd.grad(adaptive_pool(case, src), src, gradient)
         case "conv":
             results = (quantised_conv(case) if case.dtype == "u8" else conv(case),)
         case "conv_backward_data" | "conv_backward_filter":
