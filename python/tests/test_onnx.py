@@ -164,3 +164,16 @@ def test_what_is_no_model(tmp_path, content):
     (tmp_path / "model.onnx").write_bytes(content)
     with pytest.raises(ValueError, match="not an ONNX model"):
         refops.import_onnx(tmp_path / "model.onnx")
+
+
+@pytest.mark.parametrize("kind", ["Sum", "Mean", "Max", "Min"])
+@pytest.mark.parametrize(("axes", "keepdims"), [([-1, 0], 1), ([2, 3], 0), (None, 0)])
+def test_reductions_are_mapped_if_asked_for(imported, kind, axes, keepdims):
+    constants = {} if axes is None else {"axes": np.array(axes)}
+    nodes = [node(f"Reduce{kind}", " ".join(["x", *constants]), keepdims=keepdims)]
+    model = model_of(nodes, (2, 4, 7, 5), constants)
+    with pytest.raises(ValueError, match="no convolution or pooling"):
+        imported(model)
+    (case,) = imported(model, reductions=True)
+    (got,) = ReferenceEvaluator(model).run(None, {"x": case.a})
+    refops.assert_close(case, np.reshape(got, case.shape))

@@ -39,7 +39,7 @@ static void print_key(FILE *stream, const struct case_spec *spec, enum key key,
     const char *name = KEYS[key].name, *value = text.text;
     if ((style == CASE_SHORT || style == CASE_SHELL) && repeats_default(spec, key, value))
         return;
-    if (!token_needs_quotes(value)) {
+    if (KEYS[key].kind == VALUE_AXIS_SET || !token_needs_quotes(value)) {
         fprintf(stream, " %s=%s", name, value);
         return;
     }

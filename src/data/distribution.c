@@ -401,6 +401,7 @@ static void add_replacements(struct distribution *distribution, const struct sum
         const int64_t rare = max64(CERTAIN / (sums->products + 1), 1);
         distribution->lowest_chance =
             op->convolves && !view->type->is_integer ? rare : CERTAIN - rare;
+        distribution->highest_loses = op->reduces && reduce_sign(&sums->problem->elemwise) < 0;
         if (op->convolves && view->type->is_integer)
             distribution->lowest_chance = CERTAIN / 2;
     }

@@ -46,6 +46,7 @@ struct distribution {
 
     /* Replacements. A chance is out of 2^32, for each element. */
     int64_t lowest_chance, special_chance;
+    bool highest_loses; /* in a minimum, which gets the highest value in place of the lowest */
     int64_t special_slot_chance[2]; /* for each of two random places in the tensor */
 };
 

@@ -123,11 +123,15 @@ static double draw_special(const struct distribution *distribution, uint64_t bit
 static void replace(const struct distribution *distribution, const struct streams *streams,
                     int64_t elements, struct batch *batch)
 {
+    const bool is_integer = distribution->type->is_integer;
+    const double loser = distribution->highest_loses
+                             ? (is_integer ? distribution->highest : INFINITY)
+                             : (is_integer ? distribution->lowest : -INFINITY);
     for (int i = 0;
          (distribution->lowest_chance || distribution->special_chance) && i < batch->count; i++) {
         const uint64_t bits = draw_bits(streams->replacements, batch->first + i);
         if ((int64_t)(bits >> 32) < distribution->lowest_chance)
-            batch->values[i] = distribution->type->is_integer ? distribution->lowest : -INFINITY;
+            batch->values[i] = loser;
         if ((int64_t)(bits >> 32) < distribution->special_chance)
             batch->values[i] = draw_special(distribution, bits);
     }

@@ -265,8 +265,10 @@ static void import_conv(struct import *import, struct command *command)
             import_refuse(import, "convint8 is mapped only with -m conv -F 1");
         else
             import_add(import, &draft);
-        if (has_bias && op != REFOPS_CONV)
-            import_refuse(import, "the gradient of the bias (-b 1 in a backward pass)");
+        if (has_bias && op == REFOPS_CONV_BACKWARD_FILTER)
+            import_add_bias_gradient(import, &draft, is_transposed ? ROLE_SRC : ROLE_DST_GRAD, "");
+        else if (has_bias && op != REFOPS_CONV && !(passes >> 2 & 1))
+            import_refuse(import, "the gradient of the bias, but with the filter's (-F 4)");
     }
 }
 

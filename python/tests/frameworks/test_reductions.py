@@ -7,13 +7,20 @@ import torch_kernel
 
 import refops
 
-IMAGES = "rank={1,2,3} layout={channels_first,channels_last}"
+LAYOUTS = "layout={channels_first,channels_last}"
+IMAGES = f"rank={{1,2,3}} {LAYOUTS}"
 FLOATS = "dtype={f32,f16,bf16}"
 DTYPES = ["f32", "f16", "bf16"]
 
 KERNELS = {
     "reduce": (f"reduce {FLOATS}", None),
-    "adaptive_pool": (f"adaptive_pool {IMAGES} {FLOATS} index={{none,image}}", None),
+    "adaptive_pool": (
+        f"adaptive_pool {IMAGES} {FLOATS} mode=max index={{none,image}}; "
+        f"adaptive_pool {IMAGES} mode=avg; adaptive_pool rank={{1,2}} {LAYOUTS} {FLOATS} mode=avg",
+        None,
+    ),
+    "adaptive_pool_3d_f16": (f"adaptive_pool rank=3 {LAYOUTS} mode=avg dtype=f16", "acc=f16"),
+    "adaptive_pool_3d_bf16": (f"adaptive_pool rank=3 {LAYOUTS} mode=avg dtype=bf16", "acc=bf16"),
     "adaptive_pool_backward": (f"adaptive_pool_backward {IMAGES}", None),
     "adaptive_pool_backward_f16": (f"adaptive_pool_backward {IMAGES} dtype=f16", "acc=f16"),
     "adaptive_pool_backward_bf16": (f"adaptive_pool_backward {IMAGES} dtype=bf16", "acc=bf16"),
@@ -94,7 +101,9 @@ def test_near_miss(wrong, dtype):
 
 @pytest.mark.parametrize("dtype", ["f16", "bf16"])
 def test_a_sum_in_16_bits_is_rejected(dtype):
-    case = refops.Case(f"reduce a=3x4099 fn=sum axes=1 data=positive dtype={dtype}", torch_device="cpu")
+    case = refops.Case(
+        f"reduce a=3x4099 fn=sum axes=1 data=positive dtype={dtype}", torch_device="cpu"
+    )
     assert_only_pytorch_passes(case, added_in_the_dtype)
 
 
@@ -107,3 +116,22 @@ def test_the_gradient_of_a_bias(dtype):
     dst.backward(dst_grad.float())
     got = layer.bias.grad.to(dtype).reshape(1, 8, 1, 1)
     refops.assert_close("reduce fn=sum", got, a=dst_grad, axes=(0, 2, 3))
+
+
+@pytest.mark.parametrize(("dtype", "count"), [(torch.bfloat16, 256), (torch.float16, 2048)])
+def test_pytorch_rounds_the_index_of_a_16_bit_adaptive_maximum(dtype, count):
+    src = torch.zeros(1, 1, count + 2, dtype=dtype)
+    src[0, 0, count + 1] = 1
+    got = F.adaptive_max_pool1d(src, 1, return_indices=True)
+    assert got[1].item() == count
+    with pytest.raises(AssertionError, match="index: 1 wrong"):
+        refops.assert_close("adaptive_pool out=1 index=image", got, src=src)
+
+
+def test_pytorch_sums_a_3d_adaptive_average_in_16_bits():
+    """Each window holds 512 ones, and in bf16 the sum stops at 256."""
+    src = torch.ones(1, 1, 1, 1, 1024, dtype=torch.bfloat16)
+    got = F.adaptive_avg_pool3d(src, (1, 1, 2))
+    assert got.flatten().tolist() == [0.5, 0.5]
+    with pytest.raises(AssertionError, match="2 wrong"):
+        refops.assert_close("adaptive_pool mode=avg out=1x1x2", got, src=src)
