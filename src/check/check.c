@@ -185,11 +185,12 @@ static refops_status review(struct driver *driver, refops_error *error)
 {
     refops_error cause;
     refops_status status = REFOPS_OK;
-    if (worker_stop(driver->worker, &cause) != REFOPS_OK)
-        status = driver_note(driver, TEST_FAILED, "close", cause.message, error);
+    for (int64_t i = 0; i < driver->options->jobs && status == REFOPS_OK; i++)
+        if (worker_stop(driver->lanes[i].worker, &cause) != REFOPS_OK)
+            status = driver_note(driver, TEST_FAILED, "close", cause.message, error);
     if (status == REFOPS_OK)
-        status = triage_finish(&driver->triage, driver->worker, error);
-    worker_stop(driver->worker, NULL);
+        status = triage_finish(&driver->triage, driver->lanes[0].worker, error);
+    worker_stop(driver->lanes[0].worker, NULL);
     if (driver->results.stopped)
         return status;
     for (size_t i = 0; i < driver->results.tally_count && status == REFOPS_OK; i++)
@@ -204,11 +205,11 @@ static refops_status review(struct driver *driver, refops_error *error)
 static refops_status run_cases(struct check *check, refops_error *error)
 {
     struct driver *driver = &check->driver;
-    driver->worker = worker_new(&check->backend, &driver->options->worker);
-    if (!driver->worker)
-        return no_memory(error, "the worker");
+    refops_status status = driver_prepare(driver, error);
+    if (status != REFOPS_OK)
+        return status;
     refops_error cause;
-    refops_status status = worker_start(driver->worker, &cause);
+    status = worker_start(driver->lanes[0].worker, &cause);
     if (status == REFOPS_UNSUPPORTED || status == REFOPS_BACKEND_ERROR) {
         driver->results.tally_count = 0;
         return driver_note(driver, status == REFOPS_UNSUPPORTED ? TEST_SKIPPED : TEST_FAILED,
@@ -226,6 +227,17 @@ static refops_status run_cases(struct check *check, refops_error *error)
     for (size_t i = 0; i < driver->results.tally_count; i++)
         explain_never_ran(&driver->results.tallies[i], &driver->results, &check->suites[0]);
     return status == REFOPS_OK ? review(driver, error) : status;
+}
+
+static void print_coverage(const struct driver *driver)
+{
+    for (size_t i = 0; i < driver->results.tally_count; i++) {
+        fputs("Coverage of ", stdout);
+        print_escaped(stdout, ESCAPE_LINE, driver->results.tallies[i].algorithm->described.name);
+        puts(":");
+        coverage_print(stdout, driver->coverages[i], driver->options->verbose);
+        putchar('\n');
+    }
 }
 
 static refops_status run_check(struct check *check, const struct check_options *options,
@@ -252,6 +264,8 @@ static refops_status run_check(struct check *check, const struct check_options *
         return status;
     driver->results.seconds = seconds_now() - started;
     *exit_status = results_exit_status(&driver->results);
+    if (!options->quiet && options->coverage)
+        print_coverage(driver);
     if (!options->quiet)
         print_summary(stdout, &driver->results, options->verbose);
     fflush(stdout);
@@ -272,7 +286,7 @@ refops_status check_backend(const refops_backend *described, const struct check_
     else if (status == REFOPS_OK)
         status = run_check(check, options, exit_status, error);
 
-    worker_free(check->driver.worker);
+    driver_free(&check->driver);
     known_failures_free(&check->driver.known);
     results_free(&check->driver.results);
     suite_free(&check->own_cases);

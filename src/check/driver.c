@@ -56,12 +56,11 @@ bool driver_is_over(const struct driver *driver)
 }
 
 static refops_status fill_request(struct driver *driver, const struct share *share,
-                                  refops_error *error)
+                                  struct request *request, refops_error *error)
 {
     const struct tally *tally = share->tally;
     const struct suite_case *next = &share->cases.cases[share->next];
     const char *folder = share->folder;
-    struct request *request = &driver->request;
     if (strlen(next->line) >= sizeof request->line || strlen(folder) >= sizeof request->folder)
         return error_set(error, REFOPS_TOO_LARGE,
                          "a case may have %d bytes and its folder's name %d: %.200s",
@@ -74,56 +73,100 @@ static refops_status fill_request(struct driver *driver, const struct share *sha
     return REFOPS_OK;
 }
 
-static enum test_status test_status_of(struct driver *driver, const struct tally *tally)
+/* A run that changes a key may reach a listed failure from a case that is not listed. */
+static bool is_listed(struct driver *driver, const struct lane *lane)
+{
+    const struct algorithm *algorithm = lane->tally->algorithm;
+    const struct outcome *outcome = &driver->outcome;
+    if (known_failures_count(&driver->known, algorithm, &lane->request, outcome->kind))
+        return true;
+    if (!outcome_failed(outcome) || outcome->run != RUN_NEW_KEY || !*outcome->variant)
+        return false;
+    struct request changed = {.algorithm = lane->request.algorithm};
+    memcpy(changed.line, outcome->variant, sizeof changed.line);
+    return known_failures_count(&driver->known, algorithm, &changed, outcome->kind);
+}
+
+static enum test_status test_status_of(struct driver *driver, const struct lane *lane)
 {
     const enum outcome_kind kind = driver->outcome.kind;
     if (kind == OUTCOME_SKIPPED || kind == OUTCOME_INVALID)
         return kind == OUTCOME_SKIPPED ? TEST_SKIPPED : TEST_INVALID;
-    const bool listed =
-        known_failures_count(&driver->known, tally->algorithm, &driver->request, kind);
+    const bool listed = is_listed(driver, lane);
     if (kind == OUTCOME_PASSED)
         return TEST_PASSED;
     return listed ? TEST_EXPECTED : TEST_FAILED;
 }
 
-static refops_status run_next(struct driver *driver, struct share *share, refops_error *error)
+static refops_status record_outcome(struct driver *driver, const struct lane *lane,
+                                    refops_error *error)
 {
     const struct check_options *options = driver->options;
     const struct outcome *outcome = &driver->outcome;
-    struct tally *tally = share->tally;
-    refops_status status = fill_request(driver, share, error);
-    share->next++;
-    if (status != REFOPS_OK)
-        return status;
-    const double started = seconds_now();
-    refops_error cause;
-    if (worker_try(driver->worker, &driver->request, &driver->outcome, &cause) != REFOPS_OK) {
-        driver->results.stopped = "the backend did not open again";
-        return driver_note(driver, TEST_FAILED, "open", cause.message, error);
-    }
+    const struct request *request = &lane->request;
+    struct tally *tally = lane->tally;
     tally->runs += __builtin_popcount(outcome->made) + outcome_failed(outcome);
     tally->runs_made |= outcome->made;
 
-    struct record record = {.status = test_status_of(driver, tally),
+    struct record record = {.status = test_status_of(driver, lane),
                             .tally = tally,
-                            .fields = {[FIELD_CASE] = driver->request.line,
+                            .fields = {[FIELD_CASE] = request->line,
                                        [FIELD_MESSAGE] = outcome->summary,
                                        [FIELD_DETAILS] = outcome->details},
-                            .seconds = seconds_now() - started};
+                            .seconds = seconds_now() - lane->started};
     if (record.status == TEST_SKIPPED) {
         tally_decline(tally, outcome->summary);
         /* A case counts as skipped only if no algorithm takes it. */
-        const int64_t place = share->cases.cases[share->next - 1].place;
-        if (place != DESIGNED_PLACE && --driver->takers[place] > 0) {
+        if (lane->place != DESIGNED_PLACE && --driver->takers[lane->place] > 0) {
             print_if_wanted(driver, &record);
             return REFOPS_OK;
         }
     }
-    status = triage_add(&driver->triage, &record, &driver->request, outcome, error);
+    if (driver->coverages && record.status != TEST_SKIPPED && record.status != TEST_INVALID)
+        coverage_add(driver->coverages[tally - driver->results.tallies], request->line,
+                     *request->folder ? request->folder : NULL);
+    const refops_status status = triage_add(&driver->triage, &record, request, outcome, error);
     print_if_wanted(driver, &record);
     if (options->max_failures && driver->results.counts[TEST_FAILED] >= options->max_failures)
         driver->results.stopped = "as many cases have failed as were allowed";
     return status;
+}
+
+/* Waits for the lane whose turn it is. Outcomes are thus recorded in the order of the cases,
+ * however many workers there are. */
+static refops_status free_lane(struct driver *driver, bool records, refops_error *error)
+{
+    struct lane *lane = &driver->lanes[driver->turn];
+    if (!lane->tally)
+        return REFOPS_OK;
+    worker_receive(lane->worker, &driver->outcome);
+    const refops_status status =
+        records && !driver->results.stopped ? record_outcome(driver, lane, error) : REFOPS_OK;
+    lane->tally = NULL;
+    return status;
+}
+
+static void pass_turn(struct driver *driver)
+{
+    driver->turn = (driver->turn + 1) % driver->options->jobs;
+}
+
+static refops_status run_next(struct driver *driver, struct share *share, refops_error *error)
+{
+    struct lane *lane = &driver->lanes[driver->turn];
+    refops_status status = fill_request(driver, share, &lane->request, error);
+    lane->place = share->cases.cases[share->next++].place;
+    if (status != REFOPS_OK)
+        return status;
+    lane->started = seconds_now();
+    refops_error cause;
+    if (worker_send(lane->worker, &lane->request, &cause) != REFOPS_OK) {
+        driver->results.stopped = "the backend did not open again";
+        return driver_note(driver, TEST_FAILED, "open", cause.message, error);
+    }
+    lane->tally = share->tally;
+    pass_turn(driver);
+    return free_lane(driver, true, error);
 }
 
 static const char *next_line(const struct share *share, size_t round)
@@ -198,6 +241,10 @@ static refops_status run_shares(struct driver *driver, struct share *shares,
     for (size_t round = 0; round < rounds && status == REFOPS_OK && !driver_is_over(driver);
          round++)
         status = run_round(driver, shares, round, error);
+    for (int64_t i = 0; i < driver->options->jobs; i++, pass_turn(driver)) {
+        const refops_status last = free_lane(driver, status == REFOPS_OK, error);
+        status = status == REFOPS_OK ? last : status;
+    }
     if (driver->deadline == 0)
         meter_erase(&driver->meter);
     return status;
@@ -219,4 +266,36 @@ refops_status driver_run(struct driver *driver, const struct suite *suite, refop
         suite_free(&shares[i].cases);
     free(shares);
     return status;
+}
+
+refops_status driver_prepare(struct driver *driver, refops_error *error)
+{
+    const struct check_options *options = driver->options;
+    const struct results *results = &driver->results;
+    driver->lanes = calloc((size_t)options->jobs, sizeof *driver->lanes);
+    bool done = driver->lanes != NULL;
+    for (int64_t i = 0; done && i < options->jobs; i++) {
+        driver->lanes[i].worker = worker_new(results->backend, &options->worker);
+        done = driver->lanes[i].worker != NULL;
+    }
+    if (done && options->coverage) { /* the list ends with a NULL */
+        driver->coverages =
+            (struct coverage **)calloc(results->tally_count + 1, sizeof(struct coverage *));
+        done = driver->coverages != NULL;
+    }
+    for (size_t i = 0; done && options->coverage && i < results->tally_count; i++) {
+        driver->coverages[i] = coverage_new(results->tallies[i].algorithm->accepts);
+        done = driver->coverages[i] != NULL;
+    }
+    return done ? REFOPS_OK : no_memory(error, "the workers");
+}
+
+void driver_free(struct driver *driver)
+{
+    for (int64_t i = 0; driver->lanes && i < driver->options->jobs; i++)
+        worker_free(driver->lanes[i].worker);
+    for (size_t i = 0; driver->coverages && driver->coverages[i]; i++)
+        coverage_free(driver->coverages[i]);
+    free((void *)driver->coverages);
+    free(driver->lanes);
 }

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_TIMEOUT = 60, DEFAULT_INVESTIGATIONS = 5 };
+enum { DEFAULT_TIMEOUT = 60, MOST_JOBS = 256, DEFAULT_INVESTIGATIONS = 5 };
 
 static const char OPTIONS_HELP[] =
     "  --algo A,B         only these algorithms (default: all)\n"
@@ -21,6 +21,7 @@ static const char OPTIONS_HELP[] =
     "  --count N          how many random cases (default 1000)\n"
     "  --time SECONDS     run random cases for that long; 90s, 10m and 2h work too\n"
     "  --shard I/N        every Nth case, from the Ith\n"
+    "  --jobs N           run N cases at a time, each in a process with the backend open\n"
     "  --runs A,B         which runs to make of each case, or all; guarded is always made\n"
     "  --timeout SECONDS  a call that takes longer has hung (default 60)\n"
     "  --no-fork          run the kernel in this process: for debuggers and leak checkers\n"
@@ -35,6 +36,7 @@ static const char OPTIONS_HELP[] =
     "  --min-cases N      fail if an algorithm was judged on fewer cases\n"
     "\nReports (a FILE of - takes the place of the text):\n"
     "  --tap FILE, --junit FILE, --json FILE\n"
+    "  --coverage         show which paths and sizes each algorithm met, and which not\n"
     "  --verbose          print every case\n"
     "  --quiet            print no text report\n"
     "  --replay-as TEXT   start replay lines with this command\n"
@@ -135,6 +137,10 @@ static refops_status interpret(struct check_options *options, const struct raw_o
     if (!options->is_linked && !options->backend)
         return bad_input(error, "check needs --backend, with a plug-in's path or a name from "
                                 "`refops list backends`");
+    if (options->jobs > MOST_JOBS)
+        return bad_input(error, "--jobs: at most %d", MOST_JOBS);
+    if (options->jobs > 1 && options->worker.no_fork)
+        return bad_input(error, "--jobs needs worker processes, and --no-fork has none");
     if (raw->fail_fast)
         options->max_failures = 1;
     if (raw->no_save)
@@ -163,6 +169,7 @@ refops_status check_options_parse(struct check_options *options, const char *pro
                                .is_linked = is_linked,
                                .word_count = argv && argc > 0 ? argc : 0,
                                .worker = {.timeout = DEFAULT_TIMEOUT, .no_fork = !REFOPS_FORK},
+                               .jobs = 1,
                                .investigations = DEFAULT_INVESTIGATIONS,
                                .save = "refops-failures"};
     options->words = calloc((size_t)options->word_count + 1, sizeof *options->words);
@@ -182,6 +189,8 @@ refops_status check_options_parse(struct check_options *options, const char *pro
         {"--count", .count = &options->count},
         {"--time", .text = &raw.time},
         {"--shard", .text = &options->shard, .once = true},
+        {"--jobs", "-j", .count = &options->jobs},
+        {"--coverage", .flag = &options->coverage},
         {"--runs", .list = &options->runs},
         {"--timeout", .text = &options->timeout},
         {"--no-fork", .flag = &options->worker.no_fork},

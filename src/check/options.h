@@ -21,6 +21,7 @@ struct check_options {
     double seconds; /* for random cases; 0: no limit */
 
     struct worker_settings worker;
+    int64_t jobs;            /* workers */
     struct option_list runs; /* these two as given, for replay lines */
     const char *timeout;
 
@@ -32,7 +33,7 @@ struct check_options {
 
     struct option_list reports[REPORT_FORMAT_COUNT]; /* paths; "-" is the standard output */
     const char *replay_as;
-    bool quiet, verbose;
+    bool quiet, verbose, coverage;
 };
 
 /* argv[0] is ignored, and argv is not changed. Free is safe after a failure. */

@@ -1,12 +1,13 @@
 #include "run/fixture.h"
 
+#include "case/values.h"
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/names.h"
 #include "run/guard.h"
+#include "run/key_change.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -155,21 +156,53 @@ static bool plan_new_act(struct fixture *fixture, struct case_spec *spec,
     return false;
 }
 
+static void set_new_data(struct case_spec *spec, const struct fixture *base)
+{
+    value_set_number(spec, KEY_DATA, DATA_EXACT);
+    value_set_number(spec, KEY_SEED, (int64_t)(base->data.recipe.seed % 1000000 + 1));
+}
+
 bool fixture_vary(struct fixture *fixture, const struct fixture *base, enum variant variant,
                   const struct accepts *accepts, const refops_options *limits)
 {
     if (fixture->loaded && accepts_match(accepts, &fixture->data.problem, NULL))
         return true;
     struct case_spec spec = base->data.spec;
-    char seed[24];
-    snprintf(seed, sizeof seed, "%" PRIu64, base->data.recipe.seed % 1000000 + 1);
-    bool made = case_set(&spec, "data", DATA_NAMES[DATA_EXACT], NULL) == REFOPS_OK &&
-                case_set(&spec, "seed", seed, NULL) == REFOPS_OK;
-    if (variant == VARIANT_NEW_ACT)
-        made = made && plan_new_act(fixture, &spec, &base->data.problem, accepts, limits);
-    else
-        made = made && plan_accepted(fixture, &spec, accepts, limits);
+    set_new_data(&spec, base);
+    bool made = variant == VARIANT_NEW_ACT
+                    ? plan_new_act(fixture, &spec, &base->data.problem, accepts, limits)
+                    : plan_accepted(fixture, &spec, accepts, limits);
     made = made && fixture_load(fixture, NULL) == REFOPS_OK && rewrite_inputs(fixture, variant);
+    if (!made)
+        fixture_release(fixture);
+    return made;
+}
+
+static bool negate_bias(struct fixture *fixture)
+{
+    struct problem *problem = &fixture->data.problem;
+    const struct view *bias = problem_view(problem, ROLE_BIAS);
+    char *element = bias->data;
+    for (int64_t i = view_count(bias); i > 0; i--, element += bias->type->bytes) {
+        const double value = -dtype_load(bias->type, element);
+        dtype_store(bias->type, element,
+                    fmax(fmin(value, bias->type->highest), bias->type->lowest));
+    }
+    fixture->rewritten = true;
+    problem_release(problem);
+    return problem_prepare(problem, NULL) == REFOPS_OK;
+}
+
+bool fixture_change_key(struct fixture *fixture, const struct fixture *base, enum key key,
+                        const struct accepts *accepts, const refops_options *limits)
+{
+    struct case_spec spec = base->data.spec;
+    set_new_data(&spec, base);
+    const bool made =
+        (key == KEY_BIAS ? value_given(&spec, key) : change_key(&spec, &base->data.problem, key)) &&
+        plan_accepted(fixture, &spec, accepts, limits) &&
+        fixture_load(fixture, NULL) == REFOPS_OK && rewrite_inputs(fixture, VARIANT_NEW_DATA) &&
+        (key != KEY_BIAS || negate_bias(fixture));
     if (!made)
         fixture_release(fixture);
     return made;

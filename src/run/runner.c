@@ -248,38 +248,77 @@ static unsigned choose_runs(const struct runner *runner, const struct request *r
     return wanted ? runs & wanted : runs;
 }
 
-/* NULL if the case has no variant of the kind that the run needs. */
-static struct fixture *fixture_for(struct runner *runner, const struct algorithm *algorithm,
-                                   struct outcome *outcome)
+static refops_status run_variant(struct runner *runner, const struct request *request,
+                                 struct fixture *fixture, struct outcome *outcome,
+                                 refops_error *error)
 {
-    const struct run *run = &RUNS[outcome->run];
-    const struct fixture *base = &runner->fixtures[VARIANT_NONE];
-    struct fixture *fixture = &runner->fixtures[run->variant];
-    outcome->variant[0] = '\0';
-    if (run->variant == VARIANT_NONE)
-        return fixture;
-    if (!fixture_vary(fixture, base, run->variant, algorithm->accepts, &runner->settings->limits))
-        return NULL;
     char *line = fixture->rewritten ? NULL : case_text(&fixture->data.spec, CASE_SHORT);
-    if (line)
-        snprintf(outcome->variant, sizeof outcome->variant, "%s", line);
+    snprintf(outcome->variant, sizeof outcome->variant, "%s", line ? line : "");
     free(line);
-    return fixture;
+    return run_once(runner, request, fixture, outcome, error);
+}
+
+/* Each changed case directly follows the unchanged one, since a kernel may keep only its last plan.
+ * A built-in case changes one key, chosen by lot. Any other changes each in turn, so that a replay
+ * meets the key that failed. */
+static refops_status run_new_keys(struct runner *runner, const struct request *request,
+                                  struct fixture **last, struct outcome *outcome,
+                                  refops_error *error)
+{
+    const struct accepts *accepts = runner->backend->algorithms[request->algorithm].accepts;
+    const refops_options *limits = &runner->settings->limits;
+    const struct fixture *base = &runner->fixtures[VARIANT_NONE];
+    struct fixture *same = &runner->fixtures[VARIANT_NEW_DATA];
+    struct fixture *changed = &runner->fixtures[VARIANT_NEW_KEY];
+    if (!fixture_vary(same, base, VARIANT_NEW_DATA, accepts, limits))
+        return REFOPS_UNSUPPORTED;
+    const uint32_t lot =
+        request->all_runs ? 0 : hash_bytes(request->line, strlen(request->line)) / RUN_COUNT;
+    refops_status made = REFOPS_UNSUPPORTED;
+    for (uint32_t turn = 0; turn < KEY_COUNT && (request->all_runs || made != REFOPS_OK); turn++) {
+        if (!fixture_change_key(changed, base, (lot + turn) % KEY_COUNT, accepts, limits))
+            continue;
+        refops_status status = run_variant(runner, request, *last = same, outcome, error);
+        if (status == REFOPS_OK && !outcome_failed(outcome))
+            status = run_variant(runner, request, *last = changed, outcome, error);
+        if (outcome_failed(outcome) || status == REFOPS_NO_MEMORY)
+            return status;
+        made = status == REFOPS_OK ? status : made;
+    }
+    return made;
+}
+
+/* Makes the run that the outcome names, and says which fixture it used last. REFOPS_UNSUPPORTED if
+ * the case has no variant of the kind that the run needs. */
+static refops_status make_run(struct runner *runner, const struct request *request,
+                              struct fixture **last, struct outcome *outcome, refops_error *error)
+{
+    const struct accepts *accepts = runner->backend->algorithms[request->algorithm].accepts;
+    const enum variant variant = RUNS[outcome->run].variant;
+    *last = &runner->fixtures[variant];
+    outcome->variant[0] = '\0';
+    if (variant == VARIANT_NONE)
+        return run_once(runner, request, *last, outcome, error);
+    if (variant == VARIANT_NEW_KEY)
+        return run_new_keys(runner, request, last, outcome, error);
+    if (!fixture_vary(*last, &runner->fixtures[VARIANT_NONE], variant, accepts,
+                      &runner->settings->limits))
+        return REFOPS_UNSUPPORTED;
+    return run_variant(runner, request, *last, outcome, error);
 }
 
 static refops_status run_all(struct runner *runner, const struct request *request,
                              struct outcome *outcome, refops_error *error)
 {
-    const struct algorithm *algorithm = &runner->backend->algorithms[request->algorithm];
     const unsigned runs = choose_runs(runner, request);
     runner->fixtures[VARIANT_NONE].has_accepted = false;
     outcome_clear(&runner->failure);
     for (enum run_kind run = 0; run < RUN_COUNT; run++) {
         outcome->run = run;
-        struct fixture *fixture = runs >> run & 1 ? fixture_for(runner, algorithm, outcome) : NULL;
-        if (!fixture)
+        if (!(runs >> run & 1))
             continue;
-        const refops_status status = run_once(runner, request, fixture, outcome, error);
+        struct fixture *fixture;
+        const refops_status status = make_run(runner, request, &fixture, outcome, error);
         if (outcome_failed(outcome)) {
             if (outcome_keep_worse(&runner->failure, outcome) && *request->save)
                 save_failure(fixture, outcome->kind == OUTCOME_ERROR ? NULL : &fixture->got,

@@ -29,6 +29,8 @@ const struct run RUNS[RUN_COUNT] = {
                         .striding = STRIDES_REVERSED, .needs = REFOPS_STRIDED},
     [RUN_BROADCAST] = {"broadcast", "inputs with stride 0 on one axis", .striding = STRIDES_ZERO,
                        .variant = VARIANT_BROADCAST, .needs = REFOPS_STRIDED},
+    [RUN_NEW_KEY] = {"new-key", "the same weights and addresses, with one other key changed",
+                     .variant = VARIANT_NEW_KEY},
 };
 
 static refops_status no_such_run(const char *name, size_t length, refops_error *error)

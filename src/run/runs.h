@@ -19,6 +19,7 @@ enum run_kind {
     RUN_SLICED,
     RUN_TRANSPOSED,
     RUN_BROADCAST,
+    RUN_NEW_KEY,
     RUN_COUNT
 };
 
@@ -30,7 +31,14 @@ enum position { AT_ALIGNED, AT_MISALIGNED, AT_END, AT_START };
 enum striding { STRIDES_DENSE, STRIDES_PITCHED, STRIDES_SLICED, STRIDES_REVERSED, STRIDES_ZERO };
 
 /* Which case is run: the one that was asked for, or one made from it (fixture.h). */
-enum variant { VARIANT_NONE, VARIANT_NEW_DATA, VARIANT_NEW_ACT, VARIANT_BROADCAST, VARIANT_COUNT };
+enum variant {
+    VARIANT_NONE,
+    VARIANT_NEW_DATA,
+    VARIANT_NEW_ACT,
+    VARIANT_BROADCAST,
+    VARIANT_NEW_KEY,
+    VARIANT_COUNT
+};
 
 enum case_size { SIZE_SMALL, SIZE_LARGE, SIZE_HUGE };
 
@@ -52,7 +60,7 @@ refops_status runs_parse(const char *names, unsigned *runs, refops_error *error)
 /* Whether the run is there to find state that an earlier call left. */
 static inline bool run_tests_state(enum run_kind run)
 {
-    return run == RUN_NEW_DATA || run == RUN_NEW_ACT;
+    return run == RUN_NEW_DATA || run == RUN_NEW_ACT || run == RUN_NEW_KEY;
 }
 
 #endif

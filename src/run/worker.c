@@ -155,24 +155,37 @@ static void describe_death(const struct worker *worker, enum process_state state
                 in_backend ? "" : ", between calls; an earlier one may have corrupted memory");
 }
 
-refops_status worker_try(struct worker *worker, const struct request *request,
-                         struct outcome *outcome, refops_error *error)
+refops_status worker_send(struct worker *worker, const struct request *request, refops_error *error)
 {
     const refops_status status = worker_start(worker, error);
     if (status != REFOPS_OK)
         return status;
-    if (worker->settings->no_fork) {
-        runner_run(worker->runner, request, outcome);
-        return REFOPS_OK;
-    }
     worker->shared->request = *request;
     outcome_clear(&worker->shared->outcome);
-    process_wake(&worker->process);
+    if (!worker->settings->no_fork)
+        process_wake(&worker->process);
+    return REFOPS_OK;
+}
+
+void worker_receive(struct worker *worker, struct outcome *outcome)
+{
+    if (worker->settings->no_fork) {
+        runner_run(worker->runner, &worker->shared->request, outcome);
+        return;
+    }
     const enum process_state state = await_worker(worker, worker->settings->timeout);
     outcome_copy(outcome, &worker->shared->outcome);
     if (state != PROCESS_ANSWERED)
         describe_death(worker, state, outcome);
     else if (outcome->kind == OUTCOME_ERROR)
         worker_stop(worker, NULL); /* after some errors a device refuses all later work */
-    return REFOPS_OK;
+}
+
+refops_status worker_try(struct worker *worker, const struct request *request,
+                         struct outcome *outcome, refops_error *error)
+{
+    const refops_status status = worker_send(worker, request, error);
+    if (status == REFOPS_OK)
+        worker_receive(worker, outcome);
+    return status;
 }

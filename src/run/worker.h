@@ -23,6 +23,12 @@ refops_status worker_start(struct worker *worker, refops_error *error);
 refops_status worker_try(struct worker *worker, const struct request *request,
                          struct outcome *outcome, refops_error *error);
 
+/* The same in two halves, between which other workers can be served. After a send that succeeds,
+ * receive before anything else. */
+refops_status worker_send(struct worker *worker, const struct request *request,
+                          refops_error *error);
+void worker_receive(struct worker *worker, struct outcome *outcome);
+
 /* Closes the backend, if it is open. Fails if the process did not end well, which is also how
  * Valgrind and the sanitizers report. */
 refops_status worker_stop(struct worker *worker, refops_error *error);

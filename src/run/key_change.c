@@ -1,0 +1,74 @@
+#include "run/key_change.h"
+
+#include "case/values.h"
+#include "generate/random_case.h"
+
+#include <math.h>
+
+static bool change_word(struct case_spec *spec, enum key key)
+{
+    const struct names names = key_names(key);
+    int word = (int)value_number(spec, key);
+    do
+        word = (word + 1) % MAX_NAMES;
+    while (!name_of(names, word));
+    value_set_number(spec, key, word);
+    return true;
+}
+
+static bool change_axes(struct case_spec *spec, enum key key)
+{
+    struct setting *setting = &spec->settings[key];
+    if (!setting->given)
+        value_set_axes(spec, key, 1, (int64_t[]){KEYS[key].least + 1});
+    else if (setting->count > 0) /* and not a word, such as `same` */
+        setting->number[setting->count - 1]++;
+    return setting->count > 0;
+}
+
+/* A bound near the middle of the results cuts off nearly half of them. */
+static bool change_bound(struct case_spec *spec, const struct problem *problem, enum key key)
+{
+    const struct dtype *type = problem_output(problem)->type;
+    const double step = (key == KEY_CLAMP_MIN ? -0.25 : 0.25) * (type->is_integer ? 40 : 1);
+    const double bound = middle_of(type->id) + step;
+    value_set(spec, key, value_real(spec, key) == bound ? bound + step : bound);
+    return true;
+}
+
+/* A scale, a zero point or a shift. A multiplier stays, since kernels expect it to be normalised.
+ */
+static bool change_number(struct case_spec *spec, const struct problem *problem, enum key key)
+{
+    const bool is_given = value_given(spec, key);
+    const bool is_list =
+        KEYS[key].kind == VALUE_CHANNELS && is_given && spec->sources[key].kind != SOURCE_NUMBER;
+    if (is_list || key == KEY_MULTIPLIER || key == KEY_GROUPS || key == KEY_FORMAT)
+        return false;
+    const double value = value_real(spec, key);
+    if (key_is_real(key)) {
+        value_set(spec, key, is_given ? 2 * value : 2);
+        return value_given(spec, KEY_DST_SCALE) && (is_given || key != KEY_DST_SCALE);
+    }
+    value_set(spec, key, fabs(value) > 3 ? trunc(value * 0.75) : value + 1);
+    return is_given ||
+           (KEYS[key].class == CLASS_FEATURE && problem_output(problem)->type->is_integer);
+}
+
+bool change_key(struct case_spec *spec, const struct problem *problem, enum key key)
+{
+    const enum key_class class = KEYS[key].class;
+    if (!key_applies(key, spec->op) ||
+        (class != CLASS_FEATURE && class != CLASS_SHAPE && class != CLASS_DETAIL))
+        return false;
+    switch (KEYS[key].kind) {
+    case VALUE_WORD: return change_word(spec, key);
+    case VALUE_FLAG: value_set_number(spec, key, !value_number(spec, key)); return true;
+    case VALUE_AXES: return change_axes(spec, key);
+    case VALUE_REAL: return change_bound(spec, problem, key);
+    case VALUE_INTEGER:
+    case VALUE_SCALE:
+    case VALUE_CHANNELS: return change_number(spec, problem, key);
+    default: return false;
+    }
+}
