@@ -315,7 +315,8 @@ static refops_status run_all(struct runner *runner, const struct request *reques
     outcome_clear(&runner->failure);
     for (enum run_kind run = 0; run < RUN_COUNT; run++) {
         outcome->run = run;
-        if (!(runs >> run & 1))
+        /* What another case does must not be mixed into this one's failure. */
+        if (!(runs >> run & 1) || (run == RUN_NEW_KEY && outcome_failed(&runner->failure)))
             continue;
         struct fixture *fixture;
         const refops_status status = make_run(runner, request, &fixture, outcome, error);

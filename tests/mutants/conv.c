@@ -39,13 +39,15 @@ static bool takes_faulty_path(const struct convolution *conv)
     const refops_call *call = conv->job->call;
     const refops_axis *h = &conv->axes[1], *w = &conv->axes[2];
     const int64_t terms = conv->group_inputs * conv->filter.size[2] * h->taps * w->taps;
+    const refops_geometry *geometry = conv->job->geometry;
+    const bool is_depthwise = conv->group_inputs == 1 && geometry->groups > 1;
     switch (conv->job->mutation) {
     case SUM_OVERRUN: return terms == conv->group_inputs && terms % 32 != 0;
-    case DILATION_DROPPED: return conv->group_inputs == 1 && conv->job->geometry->groups > 1;
+    case DILATION_DROPPED: return is_depthwise;
     case SAME_UNDILATED:
     case SAME_NEGATIVE: return is_padded_same(conv->axes);
     case GROUPS_FORGOTTEN: return w->stride > 1;
-    case AXIS_MIXED: return conv->job->geometry->spatial_rank > 1;
+    case AXIS_MIXED: return geometry->spatial_rank > 1;
     case ROW_SHORTCUT: return h->input == 1 && h->output == 1;
     case LAYOUT_GUESSED:
         return strcmp(call->src->layout, "nhwc") == 0 && conv->src.size[1] == h->input &&
@@ -58,6 +60,13 @@ static bool takes_faulty_path(const struct convolution *conv)
         return conv->group_inputs % 32 == 0 && conv->group_outputs % 32 == 0 &&
                terms > conv->group_inputs;
     case PAIRS_SATURATE: return call->src->dtype == REFOPS_U8 && call->filter->dtype == REFOPS_I8;
+    case LONG_ROW: return geometry->spatial_rank == 1 && call->src->dtype == REFOPS_F16;
+    case WIDE_PADDING: return !is_float(call->src->dtype);
+    case TAP_IN_8_BITS: return call->src->dtype == REFOPS_BF16;
+    case SPLIT_SUMS: return call->src->dtype == REFOPS_BF16 && terms == conv->group_inputs;
+    case BATCH_TAIL: return geometry->spatial_rank == 3 && geometry->batch > 32 && is_depthwise;
+    case DILATED_EXTENT: return strcmp(call->src->layout, "nhwc") == 0 && w->dilation > 1;
+    case SHIFT_LEFT: return is_depthwise;
     default: return true;
     }
 }
@@ -144,6 +153,8 @@ static double *weight_at(const struct convolution *conv, int64_t oc, int64_t ic,
     int64_t at[3] = {tap[0], tap[1], tap[2]};
     for (int i = conv->mutation == DEPTH_UNFLIPPED; i < 3 && conv->job->call->conv->flip; i++)
         at[i] = conv->taps[i] - 1 - tap[i];
+    if (conv->mutation == TAP_IN_8_BITS)
+        at[1] = (uint8_t)at[1];
     return array_at(conv->filter, oc, ic, at);
 }
 
@@ -158,6 +169,15 @@ static double *pixel_at(const struct convolution *conv, int64_t n, int64_t oc, i
     if (conv->mutation == NO_INTERIOR && output[2] * w->stride < w->pad_begin && at[2] >= w->input)
         inside = at[0] >= 0 && at[0] < conv->axes[0].input && at[1] >= 0 &&
                  at[1] + at[2] / w->input < conv->axes[1].input;
+    if (conv->mutation == WIDE_PADDING && output[2] >= 16 && at[2] < 0) {
+        at[2] = 0;
+        inside =
+            at[0] >= 0 && at[0] < conv->axes[0].input && at[1] >= 0 && at[1] < conv->axes[1].input;
+    }
+    if (conv->mutation == DILATED_EXTENT)
+        inside = inside && at[1] < conv->axes[1].input - 1 && at[2] < w->input - 1;
+    if (conv->mutation == LONG_ROW)
+        inside = inside && ic * w->taps + tap[2] < 1024;
     if (conv->mutation == WIDE_BATCH)
         n = 0;
     return inside ? array_at(conv->src, n, group * conv->group_inputs + ic, at) : NULL;
@@ -225,11 +245,37 @@ static double finish(const struct convolution *conv, int64_t n, int64_t oc, cons
     return activate(job, raw ? REFOPS_IDENTITY : job->call->conv->act, sum + (float)addend);
 }
 
+/* The parameters that the call is computed with. */
+static refops_conv_params plan_for(const struct convolution *conv)
+{
+    struct kernel *kernel = conv->job->kernel;
+    refops_conv_params params = *conv->job->call->conv;
+    refops_quant *quant = &params.quant;
+    double checksum = (double)conv->filter.count;
+    for (int64_t i = 0; i < conv->filter.count; i++)
+        checksum += conv->filter.values[i] * (double)(i + 1);
+    if (checksum != kernel->planned_for)
+        kernel->plan = params;
+    kernel->planned_for = checksum;
+    if (conv->mutation == STALE_CLAMP)
+        params.clamp = kernel->plan.clamp;
+    if (conv->mutation == STALE_SCALE && quant->dst_scale != 0 && kernel->plan.quant.dst_scale != 0)
+        quant->dst_scale = kernel->plan.quant.dst_scale;
+    if (conv->mutation == SHIFT_LEFT && quant->src_scale * quant->filter_scale >= quant->dst_scale)
+        quant->dst_scale *= 2;
+    return params;
+}
+
 struct array convolve(struct job *job, bool raw)
 {
     const struct convolution conv = start(job);
     const int64_t *size = conv.dst.size;
     load_operands(job, &conv);
+    const refops_call *given = job->call;
+    const refops_conv_params params = plan_for(&conv);
+    refops_call planned = *given;
+    planned.conv = &params;
+    job->call = &planned;
     if (job->call->residual)
         array_load(job, job->call->residual, conv.dst);
     for (int64_t n = 0; n < size[0]; n++)
@@ -242,8 +288,11 @@ struct array convolve(struct job *job, bool raw)
                 if (conv.mutation == TAIL_SKIPPED && size[1] > 8 && size[4] > 16 &&
                     oc >= size[1] / 8 * 8 && at[2] >= size[4] / 16 * 16)
                     *value = UNWRITTEN;
+                if (conv.mutation == BATCH_TAIL && n >= size[0] / 32 * 32)
+                    *value = 0;
             } while (next_position(at, size + 2));
         }
+    job->call = given;
     return conv.dst;
 }
 
@@ -262,6 +311,8 @@ static void scatter(const struct convolution *conv, int64_t n, int64_t oc, const
                     bool to_pixels)
 {
     const float gradient = (float)*array_at(conv->dst, n, oc, at);
+    const int64_t *size = conv->dst.size;
+    const int64_t term = ((n * size[2] + at[0]) * size[3] + at[1]) * size[4] + at[2];
     for (int64_t ic = 0; ic < conv->group_inputs; ic++) {
         int64_t tap[3] = {0};
         do {
@@ -272,6 +323,9 @@ static void scatter(const struct convolution *conv, int64_t n, int64_t oc, const
                 continue;
             const double before = *sum == UNWRITTEN ? 0 : *sum;
             *sum = in_f32_if_float(conv, before + gradient * (float)(to_pixels ? *weight : *pixel));
+            if (conv->mutation == SPLIT_SUMS && term % 512 == 511)
+                *sum = float_from_bits(
+                    (uint32_t)narrow_to_16_bits(REFOPS_BF16, REFOPS_ROUND_EVEN, (float)*sum) << 16);
         } while (next_position(tap, conv->taps));
     }
 }

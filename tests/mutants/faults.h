@@ -69,6 +69,17 @@ enum mutation {
     MIN_FROM_LARGEST,
     WINDOWS_ALIKE,
     WINDOW_END_FLOORED,
+    /* Kinds that the covering design and the new-key run were made for. */
+    LONG_ROW,
+    WIDE_PADDING,
+    TAP_IN_8_BITS,
+    F16_DIVISOR,
+    SPLIT_SUMS,
+    BATCH_TAIL,
+    DILATED_EXTENT,
+    STALE_CLAMP,
+    STALE_SCALE,
+    SHIFT_LEFT,
     MUTATION_COUNT
 };
 

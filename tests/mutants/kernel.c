@@ -18,7 +18,9 @@ static int run(void *user, const refops_call *call, refops_error *error)
     case REFOPS_CONVPOOL: run_convpool(&job); break;
     case REFOPS_REDUCE: run_reduce(&job); break;
     case REFOPS_ELEMWISE: run_elemwise(&job); break;
-    default: run_conv_backward(&job); break;
+    case REFOPS_CONV_BACKWARD_DATA:
+    case REFOPS_CONV_BACKWARD_FILTER: run_conv_backward(&job); break;
+    default: return REFOPS_UNSUPPORTED;
     }
     for (int i = 0; i < job.array_count; i++)
         free(job.arrays[i]);

@@ -13,6 +13,8 @@ struct kernel {
     enum mutation mutation;
     refops_tensor packed_for; /* the filter that `packed` is a copy of */
     double *packed;
+    double planned_for; /* a checksum of the weights for which `plan` was made */
+    refops_conv_params plan;
 };
 
 refops_algorithm kernel_algorithm(struct kernel *kernel);

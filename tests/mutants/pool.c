@@ -244,8 +244,11 @@ static void send_back(const struct pooling *pool, const struct window *window, i
     const bool is_max = params->mode == REFOPS_POOL_MAX;
     const struct winner best =
         is_max && index < 0 ? find_maximum(pool, window) : (struct winner){0};
-    const float share = (float)*array_at(pool->dst, window->n, window->c, window->at) /
-                        (is_max ? 1 : (float)divisor_of(pool, window));
+    float divisor = is_max ? 1 : (float)divisor_of(pool, window);
+    if (pool->job->mutation == F16_DIVISOR && pool->job->call->src_grad->dtype == REFOPS_F16 &&
+        divisor > 65504)
+        divisor = INFINITY;
+    const float share = (float)*array_at(pool->dst, window->n, window->c, window->at) / divisor;
     int64_t tap[3] = {0}, at[3], position = -1;
     do {
         position++;
