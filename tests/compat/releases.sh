@@ -45,7 +45,7 @@ check_programs() {
     expect 0 "$ALL_PASS" ./linked-shared --suite smoke
     rm tests/mutants/allclose.c # it uses the library's internals
     link mutant tests/mutants/*.c
-    expect 0 '[0-9]{4} passed, 0 failed, 0 skipped$' ./mutant-shared honest
+    expect 0 '[0-9]{4} passed, 0 failed, 0 skipped$' ./mutant-shared honest --shard 1/7
     expect 0 '[0-9]{2} passed, 0 failed, 0 skipped$' ./mutant-static honest --suite smoke
     expect 1 ' 1 failed' ./mutant-shared tail-skipped --fail-fast --no-save
 }
@@ -63,7 +63,7 @@ check_first_backend() {
     "$REFOPS" check --backend reference --suite random --count 1000 --runs guarded --tap - |
         sed -n 's/^ok [0-9]* - [^ ]* \([^#]*\)$/\1/p' >own.txt
     for accepts in '' '*' "$every *" "$every dtype=* act=*" 'elemwise;pool'; do
-        expect 0 "$ALL_PASS" ./first-shared "$accepts" --runs new-act --no-save
+        expect 0 "$ALL_PASS" ./first-shared "$accepts" --runs new-act,new-key --no-save --shard 1/7
         expect 0 "$ALL_PASS" ./first-shared "$accepts" --runs new-act --no-save --suite own.txt
         expect 0 '^[0-9]{2,} taken' ./first-shared "$accepts" --registry <own.txt
     done

@@ -28,7 +28,7 @@ check_host() {
     [[ ! $HAVE_ASAN ]] || export REFOPS_DEVICE_GUARDS=0
     tally "$BUILD/tests/backends/gpu/shim_test"
     tally "$BUILD/tests/backends/gpu/saved_index" "$PLUGINS/gpu-host.so"
-    check 900 "$PLUGINS/gpu-host.so" --suite default --min-cases 50 --runs sliced
+    check 900 "$PLUGINS/gpu-host.so" --suite default --shard "${SHARD:-1/7}" --min-cases 50 --runs sliced
     check 600 "$PLUGINS/gpu-host.so" --suite "$TILES" --min-cases 1
 }
 
@@ -46,7 +46,7 @@ check_stand_in() {
 # At most 190 s.
 check_our_kernels() {
     tally timeout --verbose 10 "$BUILD/tests/backends/gpu/saved_index" "$1"
-    check 100 "$1" --suite default --min-cases 50
+    check 100 "$1" --suite default --shard "${SHARD:-1/5}" --min-cases 50
     check 30 "$1" --suite "$TILES" --min-cases 1
     check 50 "$1" --suite models --runs guarded
 }

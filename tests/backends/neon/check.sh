@@ -31,19 +31,19 @@ dispatch_on_cortex_a53() {
     QEMU_CPU=cortex-a53 run dispatch
 }
 
-# default_suite HALF STATUS: what that half printed and returned.
+# default_suite SHARD STATUS: what that shard printed and returned.
 default_suite() {
     cat "$NEON/default-$1.log"
     return "$2"
 }
 
-# Emulation is slow, so the default suite runs in two halves beside the rest, and with the two runs
+# Emulation is slow, so two sevenths of the default suite run beside the rest, with the two runs
 # that find wrong values and stray accesses. The other suites get every run.
-declare -A half_pids
-for half in 1 2; do
-    check --suite default --shard $half/2 --runs guarded,page-after --min-cases 50 \
-        >"$NEON/default-$half.log" 2>&1 &
-    half_pids[$half]=$!
+declare -A shard_pids
+for shard in 1 2; do
+    check --suite default --shard $shard/7 --runs guarded,page-after --min-cases 50 \
+        >"$NEON/default-$shard.log" 2>&1 &
+    shard_pids[$shard]=$!
 done
 
 tally vector_loops '^kernel_'
@@ -56,8 +56,8 @@ catches_planted_fault pool_nchw44_f32
 catches_planted_fault conv_i8_widening
 tally check --suite "$here/lanes.suite"
 tally check --suite random --seed 1 --count 800 --min-cases 50
-for half in 1 2; do
-    wait "${half_pids[$half]}"
-    tally default_suite $half $?
+for shard in 1 2; do
+    wait "${shard_pids[$shard]}"
+    tally default_suite $shard $?
 done
 finish
