@@ -51,8 +51,11 @@ static bool change_number(struct case_spec *spec, const struct problem *problem,
         return value_given(spec, KEY_DST_SCALE) && (is_given || key != KEY_DST_SCALE);
     }
     value_set(spec, key, fabs(value) > 3 ? trunc(value * 0.75) : value + 1);
-    return is_given ||
-           (KEYS[key].class == CLASS_FEATURE && problem_output(problem)->type->is_integer);
+    const struct view *src = problem_view(problem, ROLE_SRC);
+    const bool has_zero_points = src && is_narrow_integer(src->type->id) &&
+                                 op_is(spec->op, OP_FORWARD) &&
+                                 (key != KEY_DST_ZERO || value_given(spec, KEY_DST_SCALE));
+    return is_given || (KEYS[key].class == CLASS_FEATURE && has_zero_points);
 }
 
 bool change_key(struct case_spec *spec, const struct problem *problem, enum key key)
@@ -60,6 +63,10 @@ bool change_key(struct case_spec *spec, const struct problem *problem, enum key 
     const enum key_class class = KEYS[key].class;
     if (!key_applies(key, spec->op) ||
         (class != CLASS_FEATURE && class != CLASS_SHAPE && class != CLASS_DETAIL))
+        return false;
+    if (key == KEY_ACT || key == KEY_FN) /* they have a run of their own */
+        return false;
+    if (key == KEY_PER_CHANNEL && !value_given(spec, KEY_DST_SCALE))
         return false;
     switch (KEYS[key].kind) {
     case VALUE_WORD: return change_word(spec, key);

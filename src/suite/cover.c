@@ -67,7 +67,8 @@ static bool add_case(struct design *design, const struct path *path, const struc
     return true;
 }
 
-/* Without optional tensors and with them: one on a pointwise window, and one on any. */
+/* Without optional tensors and with them: one on a pointwise window, and one on any. The first is
+ * cheap, so it also stands in where the second is too dear. */
 static void add_extreme(struct design *design, const struct path *path, struct aim aim)
 {
     struct target *target = &aim.targets[0];
@@ -82,12 +83,12 @@ static void add_extreme(struct design *design, const struct path *path, struct a
     for (aim.options = OPTIONS_NONE; aim.options <= OPTIONS_SOME; aim.options++) {
         if (!path->takes[aim.options])
             continue;
-        aim.form = WINDOW_POINTWISE;
-        if (has_both_forms || aim.options == pointwise)
-            add_case(design, path, &aim, &rng);
         aim.form = rng_percent(&rng, 60) ? WINDOW_3X3 : WINDOW_ANY;
-        if (has_both_forms || aim.options != pointwise)
-            add_case(design, path, &aim, &rng);
+        bool is_met =
+            (has_both_forms || aim.options != pointwise) && add_case(design, path, &aim, &rng);
+        aim.form = WINDOW_POINTWISE;
+        for (int turn = 0; turn < 3 && (!is_met || (has_both_forms && turn == 0)); turn++)
+            is_met |= add_case(design, path, &aim, &rng);
     }
 }
 

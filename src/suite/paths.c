@@ -50,17 +50,17 @@ struct sketch path_sketch(const struct path *path)
     return sketch;
 }
 
-static int64_t condition_limit(const struct condition *condition, int axis)
+/* `taps` is the longest window, which a word such as `same` depends on. */
+static int64_t choice_limit(const struct choice *choice, int axis, int64_t taps)
 {
-    int64_t limit = condition->count ? 0 : INT64_MAX;
-    for (int i = 0; i < condition->count; i++) {
-        const struct choice *choice = &condition->choices[i];
-        const struct value_range range = choice->ranges[axis < choice->count ? axis : 0];
-        limit = max64(limit, choice->kind == CHOICE_NUMBERS
-                                 ? range.most / range.multiple * range.multiple
-                                 : INT64_MAX);
+    const struct value_range range = choice->ranges[axis < choice->count ? axis : 0];
+    switch (choice->kind) {
+    case CHOICE_NUMBERS: return range.most / range.multiple * range.multiple;
+    case CHOICE_LIKE_WINDOW: return taps;
+    case CHOICE_SAME:
+    case CHOICE_SAME_LOWER: return (taps - 1) / 2;
+    default: return INT64_MAX;
     }
-    return limit;
 }
 
 /* Whether a condition on the trait is a bound on the quantity. */
@@ -76,6 +76,22 @@ static bool bounds(const struct condition *condition, enum quantity quantity)
     }
 }
 
+static int64_t pattern_limit(const struct pattern *pattern, enum quantity quantity, int axis,
+                             int64_t taps)
+{
+    int64_t limit = INT64_MAX;
+    for (int i = 0; i < pattern->count; i++) {
+        const struct condition *condition = &pattern->conditions[i];
+        if (condition->count == 0 || !bounds(condition, quantity))
+            continue;
+        int64_t greatest = 0;
+        for (int j = 0; j < condition->count; j++)
+            greatest = max64(greatest, choice_limit(&condition->choices[j], axis, taps));
+        limit = min64(limit, greatest);
+    }
+    return limit;
+}
+
 int64_t path_limit(const struct path *path, struct dimension dimension)
 {
     const struct pattern *pattern = path->pattern;
@@ -86,11 +102,16 @@ int64_t path_limit(const struct path *path, struct dimension dimension)
     if (OPS[pattern->op].convolves && ((quantity == Q_GROUPS && path->kind == DENSE) ||
                                        (quantity == Q_CHANNELS && path->kind == DEPTHWISE)))
         return 0;
-    int64_t limit = INT64_MAX;
-    for (int i = 0; i < pattern->count; i++)
-        if (bounds(&pattern->conditions[i], quantity))
-            limit = min64(limit, condition_limit(&pattern->conditions[i], axis));
-    return limit;
+    const bool convolves = OPS[pattern->op].convolves;
+    const bool pads = quantity == Q_PAD || quantity == Q_PAD_END;
+    const int64_t taps =
+        quantity < Q_STRIDE
+            ? INT64_MAX
+            : pattern_limit(pattern, convolves ? Q_KERNEL : Q_WINDOW, axis, INT64_MAX);
+    if (quantity == Q_DILATION && taps == 1)
+        return 1;
+    const int64_t limit = pattern_limit(pattern, quantity, axis, taps);
+    return pads && !convolves ? min64(limit, taps / 2) : limit; /* as frameworks demand */
 }
 
 struct path_text path_text(const struct path *path)

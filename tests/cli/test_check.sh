@@ -16,7 +16,7 @@ finds() {
     expect 1 "FAIL $1: .*0 passed, 1 failed" eval "$(field replay) --shrink 0"
 }
 
-expect 0 'right +1 +0 +0 +11.*1 passed, 0 failed, 0 skipped$' check --algo right "${CASE[@]}"
+expect 0 'right +1 +0 +0 +12.*1 passed, 0 failed, 0 skipped$' check --algo right "${CASE[@]}"
 expect 0 '3 passed, 0 failed' check --algo within-slack,aligned,leaves-rounding "${CASE[@]}" data=normal
 expect 1 '^$' test -e refops-failures
 
@@ -78,6 +78,18 @@ expect 1 'enough cases for never.*1 passed, 1 failed, 0 skipped$' \
     check --algo right,never --min-cases 1 "${CASE[@]}"
 expect 0 '6 passed, 0 failed' check --algo right conv 'src=1x2x{4..9}' filter=2x2x1
 expect 0 '2 passed, 0 failed' check --algo right conv 'src=1x2x{4..9}' filter=2x2x1 --shard 3/3
+# Several workers give what one does, in the same order, and each is restarted and closed.
+sweep=(--algo right,wide-wrong,crash --shrink 0 --tap - conv 'src=1x2x{4..12}' filter=2x2x1)
+expect 0 '^$' diff <(check "${sweep[@]}") <(check "${sweep[@]}" --jobs 4)
+FAULTY_OPEN=count expect 0 '^(\[opened\]){3}algorithm' check --algo right --suite smoke --jobs 3
+FAULTY_OPEN=close expect 1 '2 passed, 2 failed' check --algo right "${CASE[@]}" "${NARROW[@]}" -j 2
+expect 1 'Stopped early.*1 passed, 2 failed' \
+    check --algo wide-wrong --max-failures 2 --jobs 4 conv 'src=1x2x{4..9}' filter=2x2x1
+expect 2 'needs worker processes' check --jobs 2 --no-fork
+expect 2 'at most 256' check --jobs 257
+# Coverage counts what was judged, and not what was offered.
+expect 0 'of right:.conv: 1 of 1 paths met.*batch +1030 +1025 +1 of 1 +5\.\.1024.*not met: ncw f32 dense, at the extreme of group_channels.*of never:.conv: 0 of 1 paths met' \
+    check --algo right,never --coverage conv src=1030x1x2 filter=1x1x1
 expect 1 'Stopped early.*1 passed, 2 failed' \
     check --algo wide-wrong --max-failures 2 conv 'src=1x2x{4..9}' filter=2x2x1
 expect 1 'group 1: 12 cases.*0 passed, 12 failed' \
