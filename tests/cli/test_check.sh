@@ -140,5 +140,5 @@ expect 0 'algorithm aligned, aligned to 64.*allow operands=tf32' check --list
 expect 0 'backends:.*reference' "$REFOPS" list
 
 expect 0 '[0-9] passed, 0 failed, 0 skipped$' "$REFOPS" check --backend plain --suite smoke --shard 1/4
-expect 0 'nested +1 +0 +0 +10' "$REFOPS" check --backend "$PLUGINS/nested.so" conv src=3x2x5x5 filter=2x2x3x3
+expect 0 'nested +1 +0 +0 +11' "$REFOPS" check --backend "$PLUGINS/nested.so" conv src=3x2x5x5 filter=2x2x3x3
 finish
