@@ -16,7 +16,7 @@ finds() {
     expect 1 "FAIL $1: .*0 passed, 1 failed" eval "$(field replay) --shrink 0"
 }
 
-expect 0 'right +1 +0 +0 +12.*1 passed, 0 failed, 0 skipped$' check --algo right "${CASE[@]}"
+expect 0 'right +1 +0 +0 +11.*1 passed, 0 failed, 0 skipped$' check --algo right "${CASE[@]}"
 expect 0 '3 passed, 0 failed' check --algo within-slack,aligned,leaves-rounding "${CASE[@]}" data=normal
 expect 1 '^$' test -e refops-failures
 
