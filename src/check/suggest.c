@@ -16,11 +16,13 @@ struct adviser {
     struct outcome outcome;
 };
 
-/* Whether the request is tried, and does not fail. */
+/* Whether the request is tried, and does not fail. What `new-key` finds is about another case. */
 static bool survives(struct adviser *adviser)
 {
+    const struct outcome *outcome = &adviser->outcome;
     return worker_try(adviser->worker, &adviser->request, &adviser->outcome, NULL) == REFOPS_OK &&
-           !outcome_failed(&adviser->outcome);
+           (!outcome_failed(outcome) ||
+            (outcome->run == RUN_NEW_KEY && outcome->made & 1U << RUN_GUARDED));
 }
 
 /* The kernel gets the same call as before, and only the judge knows of the keys. */

@@ -174,8 +174,9 @@ static double *pixel_at(const struct convolution *conv, int64_t n, int64_t oc, i
         inside =
             at[0] >= 0 && at[0] < conv->axes[0].input && at[1] >= 0 && at[1] < conv->axes[1].input;
     }
-    if (conv->mutation == DILATED_EXTENT)
-        inside = inside && at[1] < conv->axes[1].input - 1 && at[2] < w->input - 1;
+    for (int i = 1; i < 3 && conv->mutation == DILATED_EXTENT; i++)
+        if (output[i] == conv->axes[i].output - 1 && tap[i] > 0 && tap[i] == conv->taps[i] - 1)
+            inside = false;
     if (conv->mutation == LONG_ROW)
         inside = inside && ic * w->taps + tap[2] < 1024;
     if (conv->mutation == WIDE_BATCH)

@@ -144,7 +144,7 @@ const struct mutant MUTANTS[MUTATION_COUNT] = {
     [BATCH_TAIL] = {"batch-tail", REFOPS_CONV,
                     "In 3-D, depthwise images after the last whole block of 32 come out 0", "", ""},
     [DILATED_EXTENT] = {"dilated-extent", REFOPS_CONV,
-                        "In NHWC, a dilated window reads nothing from the last row and column", "",
+                        "In NHWC, a dilated filter loses its last tap in the last row and column", "",
                         ""},
     [STALE_CLAMP] = {"stale-clamp", REFOPS_CONV,
                      "The clamp is kept while the weights stay the same", "clamp-missing",
