@@ -90,6 +90,6 @@ void remarks_print(FILE *out, const struct problem *problem, const struct verdic
                 verdict->own_data.inward, verdict->own_data.outward);
     if (verdict->lacks_precision)
         fputs("  note: these inputs have few bits, as those of data=exact do, so this pass tests "
-              "which terms are added and not how precisely; data=wide tests that\n",
+              "which values are used and not how precisely; data=wide tests that\n",
               out);
 }

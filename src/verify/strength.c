@@ -116,7 +116,7 @@ static bool has_few_bits(const struct view *view, const struct format *operands)
 bool strength_lacks_precision(const struct problem *problem)
 {
     const struct numerics *numerics = &problem->numerics;
-    if ((!probe_applies(problem) && !averages(problem)) || numerics->acc != &FORMAT_F32 ||
+    if (numerics->sequential || numerics->acc != &FORMAT_F32 ||
         numerics->transform != REFOPS_TRANSFORM_NONE) /* where data=wide has few bits too */
         return false;
     for (const struct op_tensor *tensor = problem->op->tensors; tensor->view; tensor++) {
