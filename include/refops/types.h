@@ -86,7 +86,20 @@ typedef enum refops_fn {
     REFOPS_MAX,
     REFOPS_MIN,
     REFOPS_ADD_RELU,
-    REFOPS_ADD_SIGMOID
+    REFOPS_ADD_SIGMOID,
+    /* More activations. */
+    REFOPS_SILU,
+    REFOPS_GELU,
+    REFOPS_GELU_TANH,
+    REFOPS_MISH,
+    REFOPS_SOFTPLUS,
+    REFOPS_ELU,
+    REFOPS_LEAKY_RELU,
+    REFOPS_HARDSIGMOID,
+    REFOPS_CLAMP, /* the identity, and then the parameters' clamp */
+    /* More functions of a and b. */
+    REFOPS_PRELU,
+    REFOPS_DIV
 } refops_fn;
 
 typedef enum refops_reduction {
@@ -197,7 +210,8 @@ typedef struct refops_conv_params {
     refops_fn act;
     refops_clamp clamp;
     refops_quant quant;
-    int64_t reserved[16];
+    double alpha; /* of leaky_relu and elu, rounded to f32; 0 means 0.01 and 1 */
+    int64_t reserved[15];
 } refops_conv_params;
 
 typedef struct refops_pool_params {
@@ -222,7 +236,9 @@ typedef struct refops_elemwise_params {
     refops_fn fn;
     int64_t axes;               /* of reduce: bit i is set if axis i is reduced; 0 means all */
     refops_reduction reduction; /* its key `fn` */
-    int64_t reserved[6];
+    double alpha;               /* as in refops_conv_params */
+    refops_clamp clamp;         /* for fn=clamp */
+    int64_t reserved[2];
 } refops_elemwise_params;
 
 typedef struct refops_options {

@@ -46,6 +46,13 @@ bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern,
     return false;
 }
 
+/* A case has these only with a function that takes them, so naming that names them too. */
+static bool comes_with_function(enum key key, refops_op op)
+{
+    return key == KEY_ALPHA ||
+           (op == REFOPS_ELEMWISE && (key == KEY_CLAMP_MIN || key == KEY_CLAMP_MAX));
+}
+
 static bool knows_case(const struct accepts *accepts, const struct pattern *pattern,
                        const struct case_spec *spec, refops_error *reason)
 {
@@ -54,7 +61,8 @@ static bool knows_case(const struct accepts *accepts, const struct pattern *patt
         return false;
     }
     for (enum key key = 0; key < KEY_COUNT; key++) {
-        if (!value_given(spec, key) || KEYS[key].class == CLASS_RECIPE)
+        if (!value_given(spec, key) || KEYS[key].class == CLASS_RECIPE ||
+            comes_with_function(key, spec->op))
             continue;
         bool knows = pattern_knows(accepts, pattern, key, value_real(spec, key));
         for (int axis = 1; axis < spec->settings[key].count; axis++)

@@ -249,6 +249,15 @@ static void set_broadcast(struct sketch *sketch, bool broadcast)
     sketch->b = broadcast ? (struct shape){1, {1}} : sketch->a;
 }
 
+static void draw_function_parameters(struct sketch *sketch, refops_fn fn, struct rng *rng)
+{
+    static const float ALPHAS[] = {0, 0.1F, 0.25F, 1.5F};
+    if (FUNCTIONS[fn].activation.alpha != 0)
+        sketch_set(sketch, KEY_ALPHA, RNG_PICK(rng, ALPHAS));
+    if (fn == REFOPS_CLAMP && sketch->op == REFOPS_ELEMWISE)
+        draw_clamp(sketch, rng);
+}
+
 void trait_set(unsigned id, struct sketch *sketch, int slot, double real, struct rng *rng)
 {
     const int64_t value = (int64_t)real;
@@ -276,7 +285,9 @@ void trait_set(unsigned id, struct sketch *sketch, int slot, double real, struct
     case KEY_FN:
         if (!fn_is_binary(sketch->elemwise.fn))
             sketch->b = sketch->a;
+        draw_function_parameters(sketch, (refops_fn)value, rng);
         break;
+    case KEY_ACT: draw_function_parameters(sketch, (refops_fn)value, rng); break;
     default: break;
     }
     int64_t *size = size_of(id, sketch, slot);

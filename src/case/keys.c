@@ -111,9 +111,9 @@ const struct key_row KEYS[] = {
         .class = CLASS_SHAPE, .fields = {POOL(pad_end[0])}, FROM(0)},
     [KEY_POOL_CEIL] = {ROW("pool_ceil", VALUE_FLAG, FUSED, "0", "ceil, for the pooling stage"),
         .class = CLASS_SHAPE, .fields = {POOL(ceil)}},
-    [KEY_CLAMP_MIN] = {ROW("clamp_min", VALUE_REAL, IMAGES | OP_FORWARD, NULL,
+    [KEY_CLAMP_MIN] = {ROW("clamp_min", VALUE_REAL, OP_CLAMPS, NULL,
         "applied last, in the output's stored units"), .class = CLASS_DETAIL},
-    [KEY_CLAMP_MAX] = {ROW("clamp_max", VALUE_REAL, IMAGES | OP_FORWARD, NULL,
+    [KEY_CLAMP_MAX] = {ROW("clamp_max", VALUE_REAL, OP_CLAMPS, NULL,
         "applied last, in the output's stored units"), .class = CLASS_DETAIL},
     [KEY_INDEX] = {ROW("index", VALUE_WORD, OP_HAS(ROLE_INDEX), "none",
         "where each maximum's position is counted"),
@@ -176,6 +176,9 @@ const struct key_row KEYS[] = {
         .words = {.list = TRANSFORM_NAMES}},
     [KEY_FORMAT] = {ROW("format", VALUE_INTEGER, ALL, "1", "the version of the case format"),
         .class = CLASS_DETAIL, .least = 1, .most = INT32_MAX},
+    [KEY_ALPHA] = {ROW("alpha", VALUE_SCALE, OP_ACTIVATES, NULL,
+        "of leaky_relu (0.01 by default) and elu (1)"),
+        .class = CLASS_DETAIL, .fields = {CONV(alpha), ELEMWISE(alpha)}},
     {ROW("bound", VALUE_WORD, ALL, "likely", "proven turns the own-data rule off"),
         .class = CLASS_ALLOWANCE, .fields = {OPTION(bound)}, .words = {.list = BOUND_NAMES}},
     {ROW("depth", VALUE_INTEGER, ALL, "0", "no term passes through more additions; 0 is any number"),
@@ -221,6 +224,10 @@ bool op_is(refops_op op, unsigned properties)
         has |= row->adapts ? OP_ADAPTS : OP_STRIDES;
     if (row->reduces)
         has |= OP_REDUCES;
+    if (op == REFOPS_ELEMWISE || (has & OP_FORWARD && (row->convolves || row->pools)))
+        has |= OP_CLAMPS;
+    if (op == REFOPS_ELEMWISE || (has & OP_FORWARD && row->convolves))
+        has |= OP_ACTIVATES;
     if (row->takes_fn)
         has |= OP_TAKES_FN;
     if (row->convolves)

@@ -77,6 +77,7 @@ enum key {
     KEY_FTZ,
     KEY_TRANSFORM,
     KEY_FORMAT,
+    KEY_ALPHA,
 
     MAX_KEYS = 96
 };
@@ -125,7 +126,9 @@ enum {
     OP_REDUCES = 64,
     OP_ADAPTS = 128,
     OP_STRIDES = 256, /* it slides, and does not adapt */
-    OP_FIRST_ROLE = 512
+    OP_ACTIVATES = 512,
+    OP_CLAMPS = 1024,
+    OP_FIRST_ROLE = 2048
 };
 #define OP_HAS(role) (OP_FIRST_ROLE << (role))
 

@@ -135,6 +135,8 @@ refops_status plan_problem(struct case_data *data, const refops_options *run, in
         (op->pools && finish_pool(spec, spatial_rank, &pool, error)))
         return REFOPS_BAD_INPUT;
 
+    elemwise.clamp = clamp_of(spec);
+
     const bool writes_index = op->output == ROLE_DST && pool.index != REFOPS_INDEX_NONE;
     for (enum role role = 0; role < ROLE_COUNT; role++)
         if (data->inputs[role].origin != ORIGIN_NONE || role == op->output ||

@@ -91,6 +91,8 @@ void case_describe(struct case_spec *spec, const struct problem *problem)
         value_set_clamp(spec, &problem->conv.params.clamp);
         describe_quant(spec, &problem->conv);
     }
+    if (problem->op->id == REFOPS_ELEMWISE)
+        value_set_clamp(spec, &problem->elemwise.params.clamp);
     if (problem->op->pools)
         describe_pool(spec, &problem->pool.params);
 }

@@ -33,7 +33,8 @@ static const struct {
     const char *other, *beside, *ours; /* `beside` is a word of the keys that it is meant for */
 } FOREIGN_VALUES[] = {
     {"same_upper", "same", "same"},
-    {"relu6", "relu", "clamp_min=0 clamp_max=6, in a convolution or pooling"},
+    {"relu6", "relu", "clamp_min=0 clamp_max=6, in elemwise with fn=clamp"},
+    {"swish", "silu", "silu"},
     {"average", "avg", "avg, which counts padding, or avg_exclude_pad"},
 };
 

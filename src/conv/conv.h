@@ -3,7 +3,7 @@
 #define REFOPS_CONV_CONV_H
 
 #include "core/window.h"
-#include "numeric/function.h"
+#include "numeric/activation.h"
 #include "numeric/sum.h"
 
 /* Norms that the error of a Winograd or FFT kernel is measured in (transform.c). */
@@ -50,6 +50,11 @@ static inline const struct view *conv_output(const struct conv *conv)
 {
     const struct view *const outputs[] = {&conv->dst, &conv->src_grad, &conv->filter_grad};
     return outputs[conv->direction];
+}
+
+static inline struct act conv_act(const struct conv *conv)
+{
+    return act_of(conv->params.act, conv->params.alpha, &conv->numerics, conv_output(conv)->type);
 }
 
 /* result.c */

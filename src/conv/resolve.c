@@ -276,8 +276,17 @@ refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
     conv->params.flip = conv->params.flip != 0;
     if (!reserved_is_zero(conv->params.reserved, sizeof conv->params.reserved))
         return reserved_error("conv", error);
-    if (check_named("act", (int)conv->params.act, (struct names){.of_row = act_name}, error))
+    if (check_named("act", (int)conv->params.act, (struct names){.of_row = act_name}, error) ||
+        alpha_resolve(conv->params.act, &conv->params.alpha, error))
         return REFOPS_BAD_INPUT;
+    if (conv->params.act == REFOPS_CLAMP && call->op == REFOPS_CONVPOOL)
+        return bad_input(
+            error, "act: convpool clamps after the pooling; give only clamp_min and clamp_max");
+    if (conv->params.act == REFOPS_CLAMP && !conv->params.clamp.has_min &&
+        !conv->params.clamp.has_max)
+        return bad_input(error, "act: clamp needs clamp_min or clamp_max");
+    if (conv->params.act == REFOPS_CLAMP) /* its own clamp follows in any case */
+        conv->params.act = REFOPS_IDENTITY;
 
     const struct trio trio = trio_of(conv);
     refops_status status =

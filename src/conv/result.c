@@ -46,13 +46,14 @@ struct result conv_finish(const struct conv *conv, const int64_t *at, const stru
 
     struct result result;
     if (type->is_integer) {
-        result = requantise(numerics, &params->quant, params->act, type, at[AXIS_C], facts, trace);
+        result =
+            requantise(numerics, &params->quant, conv_act(conv), type, at[AXIS_C], facts, trace);
         trace_stage(trace, "requantise", result);
     } else {
         result = trace_stage(trace, "sum", sum_result(numerics, type, facts));
         if (params->act != REFOPS_IDENTITY)
             result = trace_stage(trace, FUNCTIONS[params->act].name,
-                                 result_activate(numerics, type, params->act, result));
+                                 result_activate(numerics, type, conv_act(conv), result));
     }
     return trace_clamp(trace, numerics, result, &params->clamp);
 }

@@ -1,6 +1,7 @@
 #include "elemwise/elemwise.h"
 
 #include "numeric/activation.h"
+#include "numeric/arithmetic.h"
 #include "numeric/maximum.h"
 
 #include <math.h>
@@ -10,16 +11,12 @@ static struct result arithmetic_result(const struct elemwise *elemwise, refops_f
 {
     const struct numerics *numerics = &elemwise->numerics;
     const struct dtype *type = elemwise->dst.type;
-    double (*const arithmetic)(double, double) = FUNCTIONS[fn].arithmetic;
-    const double exact = arithmetic(a.value, b.value);
+    const double exact = FUNCTIONS[fn].arithmetic(a.value, b.value);
     if (numerics->sequential && !type->is_integer)
         return result_single(narrow(numerics, type, (float)exact));
 
-    /* Each is monotone in each argument, so its extremes lie at the corners. */
     const struct range x = operand_range(numerics, a), y = operand_range(numerics, b);
-    struct range real = range_of(exact);
-    for (int corner = 0; corner < 4 && !x.nan && !y.nan; corner++)
-        real = range_with(real, arithmetic(corner & 1 ? x.hi : x.lo, corner & 2 ? y.hi : y.lo));
+    struct range real = range_with(arithmetic_range(numerics, fn, x, y), exact);
 
     if (!type->is_integer && numerics->acc != &FORMAT_F32 && numerics->acc != type->format &&
         range_has_numbers(real)) { /* the kernel may round to `acc` on the way */
@@ -58,11 +55,12 @@ static struct result combine(const struct elemwise *elemwise, refops_fn fn, stru
                                          : arithmetic_result(elemwise, fn, a, b));
 }
 
-static struct result activate(const struct elemwise *elemwise, refops_fn act, struct result x,
-                              struct trace *trace)
+static struct result activate(const struct elemwise *elemwise, struct result x, struct trace *trace)
 {
-    return trace_stage(trace, FUNCTIONS[act].name,
-                       result_activate(&elemwise->numerics, elemwise->dst.type, act, x));
+    const struct act act = elemwise_act(elemwise);
+    const struct result y = result_activate(&elemwise->numerics, elemwise->dst.type, act, x);
+    return trace_stage(trace, FUNCTIONS[act.fn].name,
+                       result_clamp(&elemwise->numerics, y, &elemwise->params.clamp));
 }
 
 /* dst[at] = fn(a[at], b[at]), where an axis that an input lacks or has once is repeated. */
@@ -78,10 +76,10 @@ struct result elemwise_element(const struct elemwise *elemwise, const int64_t *a
 
     if (!fn_is_binary(fn)) {
         const struct range read = operand_range(&elemwise->numerics, a);
-        return activate(elemwise, fn, (struct result){a.value, read, read, FAULT_NONE}, trace);
+        return activate(elemwise, (struct result){a.value, read, read, FAULT_NONE}, trace);
     }
     if (FUNCTIONS[fn].then == REFOPS_IDENTITY)
         return combine(elemwise, fn, a, b, trace);
     const struct result combined = combine(elemwise, FUNCTIONS[fn].first, a, b, trace);
-    return activate(elemwise, FUNCTIONS[fn].then, combined, trace);
+    return activate(elemwise, combined, trace);
 }

@@ -39,6 +39,12 @@ refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *cal
         return REFOPS_BAD_INPUT;
     if (elemwise->params.axes || elemwise->params.reduction)
         return bad_input(error, "axes and reduction are for reduce, not for elemwise");
+    if (alpha_resolve(fn, &elemwise->params.alpha, error))
+        return REFOPS_BAD_INPUT;
+    refops_clamp *clamp = &elemwise->params.clamp;
+    if (fn != REFOPS_CLAMP && (clamp->has_min || clamp->has_max))
+        return bad_input(error, "clamp_min and clamp_max are for fn=clamp, not fn=%s",
+                         FUNCTIONS[fn].name);
     if (fn_is_binary(fn) != (call->b != NULL))
         return bad_input(error, "b: fn=%s takes %s", FUNCTIONS[fn].name,
                          call->b ? "only a" : "both a and b");
@@ -62,7 +68,10 @@ refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *cal
         view_check_dtype(&elemwise->b, &elemwise->a, error) ||
         view_check_dtype(&elemwise->dst, &elemwise->a, error))
         return REFOPS_BAD_INPUT;
-    return REFOPS_OK;
+    if (fn == REFOPS_DIV && elemwise->a.type->is_integer)
+        return bad_input(error, "fn: div is for floating-point data, but a is %s",
+                         elemwise->a.type->name);
+    return clamp_resolve(clamp, elemwise->dst.type, error);
 }
 
 static refops_status check_reduction(const refops_elemwise_params *params, int rank,
@@ -72,6 +81,8 @@ static refops_status check_reduction(const refops_elemwise_params *params, int r
         return reserved_error("elemwise", error);
     if (params->fn != REFOPS_IDENTITY)
         return bad_input(error, "fn: reduce takes its function from the field `reduction`");
+    if (params->alpha != 0 || params->clamp.has_min || params->clamp.has_max)
+        return bad_input(error, "alpha and clamp are for elemwise, not for reduce");
     if (check_named("reduction", (int)params->reduction, (struct names){.of_row = reduction_name},
                     error))
         return REFOPS_BAD_INPUT;

@@ -211,6 +211,8 @@ static void tell_function(const struct stages *stages, const struct function *fu
                    rounding_text(stages, function->arithmetic(a, b), result.value).text);
     if (range_is_single(result.stored))
         write_line(stages->story->writer, "One operation has one right answer.");
+    else if (function == &FUNCTIONS[REFOPS_DIV])
+        write_line(stages->story->writer, "A kernel may multiply by a rounded reciprocal instead.");
     else if (isnan(a) || isnan(b))
         write_line(stages->story->writer, "A NaN is judged as nan=%s says.",
                    NAN_NAMES[problem->numerics.nan]);
@@ -219,32 +221,51 @@ static void tell_function(const struct stages *stages, const struct function *fu
                    "A kernel may narrow twice, and the allowances let it round on the way.");
 }
 
-static void tell_activation(const struct stages *stages, refops_fn act, struct result result)
+static void tell_allowance(const struct stages *stages, struct act act, double x)
 {
-    const struct numerics *numerics = &stages->story->problem->numerics;
+    static const char *const TIMES[] = {
+        [KERNEL_ABSOLUTE] = "", [KERNEL_PROPORTIONAL] = " |x|", [KERNEL_RAMP] = " max(x, 1)"};
+    const enum kernel_error kind = FUNCTIONS[act.fn].activation.kernel_error;
+    struct writer *writer = stages->story->writer;
+    if (kind == KERNEL_EXACT)
+        write_line(writer, "It applies to each end of the interval.");
+    else
+        write_line(writer,
+                   "Kernels approximate it: the interval is the function of the argument's, "
+                   "widened by %g eps%s%s = %.3g.",
+                   ACTIVATION_EPS, TIMES[kind], act.alpha > 1 ? " alpha" : "",
+                   activation_allowance(&stages->story->problem->numerics, act, x));
+    if (act.least_alpha != act.most_alpha)
+        write_line(writer, "A kernel may round alpha, to anything from %.7g to %.7g.",
+                   act.least_alpha, act.most_alpha);
+}
+
+static void tell_activation(const struct stages *stages, struct result result)
+{
+    const struct problem *problem = stages->story->problem;
+    const struct numerics *numerics = &problem->numerics;
+    const struct act act =
+        problem->op->convolves ? conv_act(&problem->conv) : elemwise_act(&problem->elemwise);
     struct writer *writer = stages->story->writer;
     const struct dtype *input =
         stages->told || !stages->x.view ? stages->type : stages->x.view->type;
     const double x = stages->told ? stages->last.value : stages->x.value;
-    const struct text call = text_of("%s(%s)", FUNCTIONS[act].name, typed_text(input, x).text);
+    const struct text call = text_of("%s(%s)", FUNCTIONS[act.fn].name, typed_text(input, x).text);
 
     section(stages, "Activation");
-    if (!fn_is_inexact(act) || numerics->sequential)
+    if (FUNCTIONS[act.fn].activation.alpha != 0)
+        write_line(writer, "Below 0 it is times alpha = %.7g.", act.alpha);
+    if (!fn_is_inexact(act.fn) || numerics->sequential)
         write_line(writer, "%s = %s%s", call.text, typed_text(stages->type, result.value).text,
-                   fn_is_inexact(act) ? ", in the f32 steps of math=sequential" : "");
+                   fn_is_inexact(act.fn) ? ", in the f32 steps of math=sequential" : "");
     else
         write_line(writer, "%s = %s", call.text,
                    rounding_text(stages, activation_exact(act, x), result.value).text);
 
-    if (!fn_is_inexact(act))
+    if (!fn_is_inexact(act.fn))
         write_line(writer, "It is exact, and applies to each end of the interval.");
     else if (!range_is_single(result.stored))
-        write_line(writer,
-                   "Kernels approximate it: the interval is the function of the argument's, "
-                   "widened by %g eps%s = %.3g.",
-                   ACTIVATION_EPS,
-                   FUNCTIONS[act].activation.kernel_error == KERNEL_PROPORTIONAL ? " |x|" : "",
-                   activation_allowance(numerics, act, x));
+        tell_allowance(stages, act, x);
 }
 
 static void tell_clamp(const struct stages *stages, struct result result)
@@ -273,7 +294,7 @@ void tell_stage(struct stages *stages, const struct event *event)
     if (fn >= 0 && stages->story->problem->op->reduces)
         tell_reduced_extreme(stages, result);
     else if (fn >= 0 && !fn_is_binary((refops_fn)fn))
-        tell_activation(stages, (refops_fn)fn, result);
+        tell_activation(stages, result);
     else if (fn >= 0 && stages->w.view)
         tell_function(stages, &FUNCTIONS[fn], result);
     else if (strcmp(name, "requantise") == 0)

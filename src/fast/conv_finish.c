@@ -114,7 +114,7 @@ static bool finish_float_row(struct conv_worker *worker, const struct row *row)
     const struct narrowing how = {&conv->numerics, plan->output->type, plan->work->carry};
     const struct narrowing early = {how.numerics, how.type, how.carry || fn_is_inexact(act)};
     const bool doubts = plan->kernels->finish_sums(&sums, &early, &row->results);
-    stage_activate(plan->kernels, act, &how, &row->results);
+    stage_activate(plan->kernels, conv_act(conv), &how, &row->results);
     return doubts || fn_is_inexact(act);
 }
 

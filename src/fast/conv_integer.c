@@ -49,7 +49,7 @@ void conv_requantise(const struct conv_plan *plan, int64_t channel, const double
     static const refops_quant UNSCALED = {.dst_scale = 1, .requant = REFOPS_REQUANT_EXACT};
     const struct conv *conv = plan->conv;
     const refops_quant *quant = &conv->params.quant;
-    const refops_fn act = conv->params.act;
+    const struct act act = conv_act(conv);
     if (quant_is_fixed_point(quant)) {
         scale_fixed_point(quant, channel, totals, bias, results);
     } else if (!quant_is_scaled(quant)) {
@@ -64,6 +64,6 @@ void conv_requantise(const struct conv_plan *plan, int64_t channel, const double
     }
     const struct dtype *type = plan->output->type;
     const double zero = quant->dst_zero, least = type->lowest - zero;
-    plan->kernels->clamp(act == REFOPS_RELU ? fmax(least, 0) : least, type->highest - zero, zero,
+    plan->kernels->clamp(act.fn == REFOPS_RELU ? fmax(least, 0) : least, type->highest - zero, zero,
                          results);
 }

@@ -125,9 +125,10 @@ static void compute_row(struct elemwise_worker *worker, const struct result_row 
     const struct narrowing how = {&elemwise->numerics, elemwise->dst.type, false};
     read_input(worker, 0, row);
     if (!fn_is_binary(fn)) {
-        stage_activate(kernels, fn, &how, row);
+        stage_activate(kernels, elemwise_act(elemwise), &how, row);
         if (!fn_is_inexact(fn))
             kernels->narrow(&how, row);
+        stage_clamp(kernels, &elemwise->params.clamp, row);
         return;
     }
     const refops_fn act = fn_activation(fn);
@@ -135,7 +136,7 @@ static void compute_row(struct elemwise_worker *worker, const struct result_row 
     read_input(worker, 1, &worker->second);
     kernels->combine(act == REFOPS_IDENTITY ? fn : FUNCTIONS[fn].first, &how, row, &worker->second);
     kernels->narrow(&(struct narrowing){how.numerics, how.type, fn_is_inexact(act)}, row);
-    stage_activate(kernels, act, &how, row);
+    stage_activate(kernels, elemwise_act(elemwise), &how, row);
 }
 
 static void settle_row(struct elemwise_worker *worker, const struct result_row *row, int64_t first)

@@ -41,7 +41,10 @@ _Static_assert(sizeof(struct problem) == sizeof(struct {
 #define INDICES     (BIT(REFOPS_U8) | BIT(REFOPS_U16) | BIT(REFOPS_I32) | BIT(REFOPS_U32) | \
                      BIT(REFOPS_I64) | BIT(REFOPS_U64))
 #define ACTIVATIONS (BIT(REFOPS_IDENTITY) | BIT(REFOPS_RELU) | BIT(REFOPS_SIGMOID) | \
-                     BIT(REFOPS_TANH) | BIT(REFOPS_HSWISH))
+                     BIT(REFOPS_TANH) | BIT(REFOPS_HSWISH) | BIT(REFOPS_SILU) | BIT(REFOPS_GELU) | \
+                     BIT(REFOPS_GELU_TANH) | BIT(REFOPS_MISH) | BIT(REFOPS_SOFTPLUS) | \
+                     BIT(REFOPS_ELU) | BIT(REFOPS_LEAKY_RELU) | BIT(REFOPS_HARDSIGMOID) | \
+                     BIT(REFOPS_CLAMP))
 #define BINARY      (BIT(REFOPS_ADD) | BIT(REFOPS_SUB) | BIT(REFOPS_MUL) | BIT(REFOPS_MAX) | \
                      BIT(REFOPS_MIN) | BIT(REFOPS_ADD_RELU) | BIT(REFOPS_ADD_SIGMOID))
 
@@ -75,7 +78,7 @@ static bool knows_conv(const struct problem *problem)
                                         BIT(REFOPS_REQUANT_FIXED_SINGLE) |
                                         BIT(REFOPS_REQUANT_FIXED_DOUBLE)) &&
            knows_padding(&conv->d) && knows_padding(&conv->h) && knows_padding(&conv->w) &&
-           ENDS_WITH(&params->quant, shifts) && ENDS_WITH(params, quant);
+           ENDS_WITH(&params->quant, shifts) && ENDS_WITH(params, alpha);
 }
 
 static bool knows_pool(const struct problem *problem)
@@ -115,9 +118,8 @@ static bool knows_convpool(const struct problem *problem)
 static bool knows_elemwise(const struct problem *problem)
 {
     const refops_elemwise_params *params = &problem->elemwise.params;
-    /* As ENDS_WITH(params, fn), but past the padding after `fn`, which may hold anything. */
     return problem->options.math == REFOPS_MATH_EXACT && among(params->fn, ACTIVATIONS | BINARY) &&
-           is_zero((const char *)params + sizeof(int64_t), (const char *)(params + 1));
+           ENDS_WITH(params, clamp);
 }
 
 static const struct {

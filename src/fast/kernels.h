@@ -8,7 +8,7 @@
 #include "fast/draws.h"
 #include "fast/product.h"
 #include "fast/runs.h"
-#include "numeric/function.h"
+#include "numeric/activation.h"
 #include "numeric/numerics.h"
 
 /* What `operands` and `ftz` let a kernel do to the values of one tensor (operand_range). */
@@ -121,7 +121,7 @@ struct narrowing {
 /* The real scaling of an integer sum (requantise.c). */
 struct scaling {
     const refops_quant *quant;
-    refops_fn act;
+    struct act act;
     double scale; /* src_scale * filter_scale */
     double bias;
 };
@@ -180,7 +180,7 @@ struct kernels {
     /* result_narrow */
     void (*narrow)(const struct narrowing *how, const struct result_row *results);
     /* result_activate, for all but identity and relu. It takes carried ends. */
-    void (*activate)(refops_fn act, const struct narrowing *how, const struct result_row *results);
+    void (*activate)(struct act act, const struct narrowing *how, const struct result_row *results);
     /* min(max(x, least), most) + offset. An offset of -0 keeps the sign of a zero. */
     void (*clamp)(double least, double most, double offset, const struct result_row *results);
 

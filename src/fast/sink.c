@@ -82,12 +82,12 @@ struct reading reading_of(const struct numerics *numerics, const struct view *vi
     return (struct reading){numerics->operands, numerics->ftz ? least_normal : 0};
 }
 
-void stage_activate(const struct kernels *kernels, refops_fn act, const struct narrowing *how,
+void stage_activate(const struct kernels *kernels, struct act act, const struct narrowing *how,
                     const struct result_row *row)
 {
-    if (act == REFOPS_RELU)
+    if (act.fn == REFOPS_RELU)
         kernels->clamp(0, INFINITY, 0, row);
-    else if (act != REFOPS_IDENTITY)
+    else if (fn_is_inexact(act.fn))
         kernels->activate(act, how, row);
 }
 

@@ -49,7 +49,7 @@ void cells_fill(double *cells, int64_t count, double value);
 struct reading reading_of(const struct numerics *numerics, const struct view *view);
 
 /* result_activate, for results that are already values of the dtype. */
-void stage_activate(const struct kernels *kernels, refops_fn act, const struct narrowing *how,
+void stage_activate(const struct kernels *kernels, struct act act, const struct narrowing *how,
                     const struct result_row *row);
 void stage_clamp(const struct kernels *kernels, const refops_clamp *clamp,
                  const struct result_row *row);

@@ -105,6 +105,20 @@ static void tidy_reduce(struct sketch *sketch)
     sketch->b = (struct shape){0};
 }
 
+static void tidy_function(struct sketch *sketch)
+{
+    if (sketch->conv.act == REFOPS_CLAMP) /* a convolution's clamp is a feature of its own */
+        sketch->conv.act = REFOPS_IDENTITY;
+    if (FUNCTIONS[sketch->conv.act].activation.alpha == 0)
+        sketch->conv.alpha = 0;
+    if (FUNCTIONS[sketch->elemwise.fn].activation.alpha == 0)
+        sketch->elemwise.alpha = 0;
+    if (sketch->op == REFOPS_ELEMWISE && sketch->elemwise.fn != REFOPS_CLAMP)
+        sketch->clamp = (refops_clamp){0};
+    if (sketch->elemwise.fn == REFOPS_DIV && sketch_is_integer(sketch))
+        sketch->elemwise.fn = REFOPS_MUL;
+}
+
 void sketch_tidy(struct sketch *sketch)
 {
     if (OPS[sketch->op].adapts)
@@ -126,6 +140,7 @@ void sketch_tidy(struct sketch *sketch)
         sketch->index_dtype = 0;
     if (!sketch->bias)
         sketch->bias_dtype = 0;
+    tidy_function(sketch);
     tidy_quantisation(sketch);
     drop_default_dtype(sketch, &sketch->filter_dtype, sketch_filter_dtype);
     drop_default_dtype(sketch, &sketch->bias_dtype, sketch_bias_dtype);

@@ -99,6 +99,7 @@ struct sketch sketch_of_problem(const struct problem *problem)
         if (value != 0 && value != key_default(key))
             sketch_set(&sketch, key, KEYS[key].kind == VALUE_FLAG ? 1 : value);
     }
+    sketch.clamp = problem->elemwise.params.clamp;
     if (sketch_slides(&sketch)) {
         take_images(&sketch, problem);
     } else {

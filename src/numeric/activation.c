@@ -1,51 +1,92 @@
 #include "numeric/activation.h"
 
+#include "core/error.h"
 #include "numeric/margins.h"
 
 #include <math.h>
 
-double activation_exact(refops_fn act, double x)
+refops_status alpha_resolve(refops_fn fn, double *alpha, refops_error *error)
 {
-    const struct activation *f = &FUNCTIONS[act].activation;
+    const float usual = FUNCTIONS[fn].activation.alpha;
+    if (*alpha != 0 && usual == 0)
+        return bad_input(error, "alpha: %s has none; it is for leaky_relu and elu",
+                         FUNCTIONS[fn].name);
+    if (*alpha != 0 && !(*alpha >= 0x1p-40 && *alpha <= 0x1p12))
+        return bad_input(error,
+                         "alpha: %g; it must be from 2^-40 to 4096. For 0 use relu, and for any "
+                         "other slope prelu",
+                         *alpha);
+    *alpha = *alpha != 0 ? (float)*alpha : usual;
+    return REFOPS_OK;
+}
+
+struct act act_of(refops_fn fn, double alpha, const struct numerics *numerics,
+                  const struct dtype *type)
+{
+    const float usual = FUNCTIONS[fn].activation.alpha;
+    if (usual == 0)
+        return (struct act){fn, 1, 1, 1};
+    alpha = alpha != 0 ? alpha : usual;
+    struct range held = range_of(alpha);
+    if (!numerics->sequential && type->format) {
+        held = range_with(held, round_to_format(alpha, numerics->acc, TIES_TO_EVEN));
+        held = range_with(held, round_to_format(alpha, type->format, TIES_TO_EVEN));
+    }
+    return (struct act){fn, alpha, held.lo, held.hi};
+}
+
+struct pair activation_formula(struct act act, struct pair x)
+{
+    const struct pair y = FUNCTIONS[act.fn].activation.formula(x);
+    return x.high < 0 && act.alpha != 1 ? pair_multiply(y, pair_of(act.alpha)) : y;
+}
+
+double activation_exact(struct act act, double x)
+{
+    const struct activation *f = &FUNCTIONS[act.fn].activation;
     if (!isfinite(x))
-        return isnan(x) ? x : x > 0 ? f->at_plus_inf : f->at_minus_inf;
-    const struct pair y = f->formula(pair_of(x));
+        return isnan(x) ? x : x > 0 ? f->at_plus_inf : f->at_minus_inf * act.alpha;
+    const struct pair y = activation_formula(act, pair_of(x));
     if (y.high == 0) /* a curve through the origin keeps the sign of a zero */
-        return x == 0 && act != REFOPS_RELU ? x : y.high;
+        return x == 0 && act.fn != REFOPS_RELU ? x : y.high;
     return add_to_odd(y.high, y.low);
 }
 
-double activation_sequential(refops_fn act, double x)
+double activation_sequential(struct act act, double x)
 {
-    const struct activation *f = &FUNCTIONS[act].activation;
+    const struct activation *f = &FUNCTIONS[act.fn].activation;
     return f->f32_steps && isfinite(x) ? f->f32_steps((float)x) : (float)activation_exact(act, x);
 }
 
-double activation_allowance(const struct numerics *numerics, refops_fn act, double x)
+double activation_allowance(const struct numerics *numerics, struct act act, double x)
 {
     const double allowance = ACTIVATION_EPS * numerics->acc->eps;
-    switch (FUNCTIONS[act].activation.kernel_error) {
+    switch (FUNCTIONS[act.fn].activation.kernel_error) {
     case KERNEL_EXACT: break;
-    case KERNEL_ABSOLUTE: return allowance;
+    case KERNEL_ABSOLUTE: return allowance * fmax(act.alpha, 1);
+    case KERNEL_RAMP: return allowance * fmin(fmax(x, 1), FORMAT_F32.largest);
     case KERNEL_PROPORTIONAL: return allowance * fabs(x);
     }
     return 0;
 }
 
 /* The function's exact values over x, whose ends give numbers. */
-static struct range image(refops_fn act, struct range x)
+static struct range image(struct act act, struct range x)
 {
-    const struct activation *f = &FUNCTIONS[act].activation;
-    struct range y = range_of(activation_exact(act, x.lo));
-    if (x.hi != x.lo)
-        y = range_with(y, activation_exact(act, x.hi));
+    const struct activation *f = &FUNCTIONS[act.fn].activation;
+    /* Alpha multiplies what is negative, so its greatest gives the least. */
+    const struct act steep = {.fn = act.fn, .alpha = act.most_alpha};
+    const struct act flat = {.fn = act.fn, .alpha = act.least_alpha};
+    struct range y = range_of(activation_exact(steep, x.lo));
+    if (x.hi != x.lo || flat.alpha != steep.alpha)
+        y = range_with(y, activation_exact(flat, x.hi));
     if (f->minimum.exists && x.lo < f->minimum.x && x.hi > f->minimum.x)
         y = range_with(y, f->minimum.y);
     y.nan = x.nan;
     return y;
 }
 
-static struct range gated_range(const struct numerics *numerics, refops_fn act, struct range x)
+static struct range gated_range(const struct numerics *numerics, struct act act, struct range x)
 {
     if (x.hi == -INFINITY) /* -inf * 0 by the formula, 0 by cases */
         return range_with(range_of(0), NAN);
@@ -59,41 +100,43 @@ static struct range gated_range(const struct numerics *numerics, refops_fn act, 
     const double underflow = 2 * numerics->acc->least_normal;
     y.lo -= activation_allowance(numerics, act, fmax(fabs(x.lo), fmin(fabs(x.hi), 3))) + underflow;
     y.hi += activation_allowance(numerics, act, fmax(fabs(x.lo), fabs(x.hi))) + underflow;
-    if (FUNCTIONS[act].activation.intermediate * x.hi > numerics->acc->largest)
+    if (FUNCTIONS[act.fn].activation.intermediate * x.hi > numerics->acc->largest)
         y.hi = INFINITY;
     return y;
 }
 
-struct range activation_range(const struct numerics *numerics, refops_fn act, struct range x)
+struct range activation_range(const struct numerics *numerics, struct act act, struct range x)
 {
     if (!range_has_numbers(x) || range_is_unjudged(x))
         return x;
-    if (FUNCTIONS[act].activation.kernel_error == KERNEL_PROPORTIONAL)
+    if (FUNCTIONS[act.fn].activation.kernel_error == KERNEL_PROPORTIONAL)
         return gated_range(numerics, act, x);
     /* The ends are not held to the function's own bounds, which real kernels exceed. */
     const struct range y = image(act, x);
-    const double allowance = activation_allowance(numerics, act, 0);
-    return (struct range){y.lo - allowance, y.hi + allowance, y.nan};
+    return (struct range){y.lo - activation_allowance(numerics, act, x.lo),
+                          y.hi + activation_allowance(numerics, act, x.hi), y.nan};
 }
 
-static struct result relu_result(const struct numerics *numerics, struct result x)
+static struct result under_nan_rule(const struct numerics *numerics, struct result x)
 {
-    const bool ignored = isnan(x.value) && numerics->nan == REFOPS_NAN_IGNORE;
-    x.value = ignored ? 0 : activation_exact(REFOPS_RELU, x.value);
-    x.stored = activation_range(numerics, REFOPS_RELU, range_under_nan_rule(numerics, x.stored));
-    x.carried = activation_range(numerics, REFOPS_RELU, range_under_nan_rule(numerics, x.carried));
+    if (isnan(x.value) && numerics->nan == REFOPS_NAN_IGNORE)
+        x.value = -INFINITY;
+    x.stored = range_under_nan_rule(numerics, x.stored);
+    x.carried = range_under_nan_rule(numerics, x.carried);
     return x;
 }
 
 struct result result_activate(const struct numerics *numerics, const struct dtype *type,
-                              refops_fn act, struct result x)
+                              struct act act, struct result x)
 {
-    if (!fn_is_inexact(act)) { /* the stored ends suffice */
-        if (act == REFOPS_RELU)
-            x = relu_result(numerics, x);
-        x.value = narrow(numerics, type, x.value);
-        x.stored = narrow_range(numerics, type, x.stored);
-        x.carried = type->is_integer ? x.stored : range_join(x.carried, x.stored);
+    if (FUNCTIONS[act.fn].activation.obeys_nan)
+        x = under_nan_rule(numerics, x);
+    if (!fn_is_inexact(act.fn)) { /* the stored ends suffice */
+        x.value = narrow(numerics, type, activation_exact(act, x.value));
+        x.stored = narrow_range(numerics, type, activation_range(numerics, act, x.stored));
+        x.carried = type->is_integer
+                        ? x.stored
+                        : range_join(activation_range(numerics, act, x.carried), x.stored);
         return x;
     }
 
@@ -102,7 +145,7 @@ struct result result_activate(const struct numerics *numerics, const struct dtyp
                              activation_range(numerics, act, x.carried));
 
     const double y = activation_sequential(act, x.value);
-    if (FUNCTIONS[act].activation.steps_are_portable && range_is_single(x.carried))
+    if (FUNCTIONS[act.fn].activation.steps_are_portable && range_is_single(x.carried))
         return result_single(narrow(numerics, type, y));
     return result_narrow(numerics, type, y,
                          range_with(activation_range(numerics, act, x.carried), y));

@@ -11,20 +11,23 @@
 /* How a kernel's error in an activation is measured. It is never relative to the result: near a
  * zero of the function, real kernels are millions of ulps off. */
 enum kernel_error {
-    KERNEL_EXACT,       /* none is allowed */
-    KERNEL_ABSOLUTE,    /* ACTIVATION_EPS eps */
-    KERNEL_PROPORTIONAL /* that times |x|, for x times a gate that rises from 0 to 1 */
+    KERNEL_EXACT,        /* none is allowed */
+    KERNEL_ABSOLUTE,     /* ACTIVATION_EPS eps, times alpha if that is above 1 */
+    KERNEL_PROPORTIONAL, /* ACTIVATION_EPS eps |x|, for x times a gate that rises from 0 to 1 */
+    KERNEL_RAMP          /* ACTIVATION_EPS eps max(x, 1), for what goes from 0 to x */
 };
 
 /* A function of one argument. It rises, or it falls to one minimum and then rises. */
 struct activation {
-    struct pair (*formula)(struct pair x); /* of a finite x, to 95 bits or more */
+    struct pair (*formula)(struct pair x); /* of a finite x, to 80 bits or more */
     double at_minus_inf, at_plus_inf;
     struct {
         bool exists;
         double x, y; /* y is rounded down */
     } minimum;
     enum kernel_error kernel_error;
+    float alpha; /* if not 0: below x = 0 the formula is times `alpha`, and this is its default */
+    bool obeys_nan;      /* kernels make it of max and min, so the `nan` key applies */
     double intermediate; /* a kernel may form this multiple of x, which may overflow */
 
     /* For math=sequential. NULL stands for the formula, rounded once. */
@@ -38,12 +41,13 @@ struct function {
     struct activation activation; /* of arity 1 */
 
     /* Of arity 2, one of these three: */
-    double (*arithmetic)(double a, double b); /* rounded to odd, and monotone in each argument */
-    int extreme;                              /* 1 for the greater, -1 for the lesser */
-    refops_fn first, then;                    /* then(first(a, b)) */
+    double (*arithmetic)(
+        double a, double b); /* rounded to odd, and monotone in each argument on each side of 0 */
+    int extreme;             /* 1 for the greater, -1 for the lesser */
+    refops_fn first, then;   /* then(first(a, b)) */
 };
 
-enum { FUNCTION_COUNT = REFOPS_ADD_SIGMOID + 1 };
+enum { FUNCTION_COUNT = REFOPS_DIV + 1 };
 extern const struct function FUNCTIONS[FUNCTION_COUNT];
 
 /* For struct names: NULL for a number that is no function, or no activation. */
@@ -65,7 +69,8 @@ static inline refops_fn fn_activation(refops_fn fn)
  * does not matter whether a kernel rounds or scales before or after them. */
 static inline bool fn_is_inexact(refops_fn fn)
 {
-    return fn_activation(fn) != REFOPS_IDENTITY && fn_activation(fn) != REFOPS_RELU;
+    const refops_fn act = fn_activation(fn);
+    return act != REFOPS_IDENTITY && act != REFOPS_RELU && act != REFOPS_CLAMP;
 }
 
 #endif

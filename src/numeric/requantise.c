@@ -138,9 +138,9 @@ static struct range round_range(const struct numerics *numerics, struct range re
 
 /* act on an interval in output units, with the roundings of the scaling that follows it. */
 static struct range activate_scaled(const struct numerics *numerics, const refops_quant *quant,
-                                    refops_fn act, struct range v)
+                                    struct act act, struct range v)
 {
-    if (!fn_is_inexact(act)) /* requantise applies relu */
+    if (!fn_is_inexact(act.fn)) /* requantise applies relu */
         return v;
     const double unit = quant->dst_scale, zero = fabs((double)quant->dst_zero);
     const struct range y = activation_range(numerics, act, range_between(v.lo * unit, v.hi * unit));
@@ -150,7 +150,8 @@ static struct range activate_scaled(const struct numerics *numerics, const refop
 
 /* MegEngine's steps, each rounded to f32. */
 static struct result scale_sequential(const struct numerics *numerics, const refops_quant *quant,
-                                      refops_fn act, int64_t channel, double x, struct trace *trace)
+                                      struct act act, int64_t channel, double x,
+                                      struct trace *trace)
 {
     const float m = (float)quant_input_scale(quant, channel);
     const float v = (float)x * m;
@@ -160,7 +161,7 @@ static struct result scale_sequential(const struct numerics *numerics, const ref
     trace_step(trace, "q = f32(act(v) / dst_scale)", q);
     struct result y = result_single(round_to_integer(q, numerics->round));
     trace_step(trace, "y = round(q)", y.value);
-    if (fn_is_inexact(act) && !FUNCTIONS[act].activation.steps_are_portable) {
+    if (fn_is_inexact(act.fn) && !FUNCTIONS[act.fn].activation.steps_are_portable) {
         const struct range real =
             activate_scaled(numerics, quant, act, range_of((double)v / quant->dst_scale));
         y.stored = range_join(y.stored, round_range(numerics, real));
@@ -169,7 +170,7 @@ static struct result scale_sequential(const struct numerics *numerics, const ref
 }
 
 static struct result scale_real(const struct numerics *numerics, const refops_quant *quant,
-                                refops_fn act, int64_t channel, const struct sum_facts *facts,
+                                struct act act, int64_t channel, const struct sum_facts *facts,
                                 struct trace *trace)
 {
     const double scale = quant_input_scale(quant, channel);
@@ -179,7 +180,7 @@ static struct result scale_real(const struct numerics *numerics, const refops_qu
     trace_step(trace, "m = src_scale * filter_scale / dst_scale", m);
     trace_step(trace, "v = x * m", v);
     trace_step(trace,
-               fn_is_inexact(act) ? "y = round(act(v * dst_scale) / dst_scale)" : "y = round(v)",
+               fn_is_inexact(act.fn) ? "y = round(act(v * dst_scale) / dst_scale)" : "y = round(v)",
                y.value);
     if (numerics->any_tie)
         y.stored =
@@ -200,14 +201,14 @@ static struct result scale_real(const struct numerics *numerics, const refops_qu
     return y;
 }
 
-static double to_stored(const refops_quant *quant, refops_fn act, const struct dtype *type,
+static double to_stored(const refops_quant *quant, struct act act, const struct dtype *type,
                         double y)
 {
-    const double activated = act == REFOPS_RELU ? fmax(y, 0) : y;
+    const double activated = act.fn == REFOPS_RELU ? fmax(y, 0) : y;
     return fmin(fmax(activated + quant->dst_zero, type->lowest), type->highest) + 0.0;
 }
 
-struct result requantise(const struct numerics *numerics, const refops_quant *quant, refops_fn act,
+struct result requantise(const struct numerics *numerics, const refops_quant *quant, struct act act,
                          const struct dtype *type, int64_t channel, const struct sum_facts *facts,
                          struct trace *trace)
 {
@@ -229,7 +230,8 @@ struct result requantise(const struct numerics *numerics, const refops_quant *qu
                                          to_stored(quant, act, type, y.stored.hi));
     if (quant_is_scaled(quant))
         trace_step(trace,
-                   act == REFOPS_RELU ? "saturate(max(y, 0) + dst_zero)" : "saturate(y + dst_zero)",
+                   act.fn == REFOPS_RELU ? "saturate(max(y, 0) + dst_zero)"
+                                         : "saturate(y + dst_zero)",
                    y.value);
     return y;
 }

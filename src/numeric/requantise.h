@@ -2,6 +2,7 @@
 #ifndef REFOPS_NUMERIC_REQUANTISE_H
 #define REFOPS_NUMERIC_REQUANTISE_H
 
+#include "numeric/activation.h"
 #include "numeric/sum.h"
 
 /* Checks the quantisation of a convolution and fills in its defaults. */
@@ -25,7 +26,7 @@ struct fixed_scale {
 struct fixed_scale quant_fixed_scale(const refops_quant *quant, int64_t channel);
 
 /* Scales the sum, applies `act`, rounds, adds the zero point and saturates to the dtype. */
-struct result requantise(const struct numerics *numerics, const refops_quant *quant, refops_fn act,
+struct result requantise(const struct numerics *numerics, const refops_quant *quant, struct act act,
                          const struct dtype *type, int64_t channel, const struct sum_facts *facts,
                          struct trace *trace);
 

@@ -1,7 +1,5 @@
 #include "numeric/scaled_sum.h"
 
-#include "numeric/function.h"
-
 /* An exact real: doubles that do not overlap, smallest first (Shewchuk's expansions). */
 struct expansion {
     int length;
@@ -41,7 +39,7 @@ static double expansion_sign(const struct expansion *expansion)
     return expansion->length ? copysign(1, expansion->parts[expansion->length - 1]) : 0;
 }
 
-double round_scaled_sum(double sum, double scale, refops_fn act, double dst_scale,
+double round_scaled_sum(double sum, double scale, struct act act, double dst_scale,
                         enum rounding rule)
 {
     const struct pair v = pair_product(sum, scale);
@@ -49,7 +47,7 @@ double round_scaled_sum(double sum, double scale, refops_fn act, double dst_scal
 
     struct expansion numerator = {0};
     double denominator = dst_scale;
-    if (act == REFOPS_HSWISH && fabs(v_odd) < 3) { /* (v^2 + 3v) / 6, which may be a tie */
+    if (act.fn == REFOPS_HSWISH && fabs(v_odd) < 3) { /* (v^2 + 3v) / 6, which may be a tie */
         expansion_add_pair(&numerator, pair_product(v.high, v.high));
         expansion_add_pair(&numerator, pair_product(2 * v.high, v.low));
         expansion_add_pair(&numerator, pair_product(v.low, v.low));
@@ -57,8 +55,7 @@ double round_scaled_sum(double sum, double scale, refops_fn act, double dst_scal
         expansion_add_pair(&numerator, pair_product(3, v.low));
         denominator *= 6;
     } else {
-        expansion_add_pair(&numerator,
-                           fn_is_inexact(act) ? FUNCTIONS[act].activation.formula(v) : v);
+        expansion_add_pair(&numerator, fn_is_inexact(act.fn) ? activation_formula(act, v) : v);
     }
 
     const double estimate = expansion_estimate(&numerator) / denominator;

@@ -2,11 +2,11 @@
 #ifndef REFOPS_NUMERIC_SCALED_SUM_H
 #define REFOPS_NUMERIC_SCALED_SUM_H
 
-#include "numeric/round.h"
+#include "numeric/activation.h"
 
 /* The integer that act(sum * scale) / dst_scale rounds to; approximate beyond 2^40, where every
  * dtype saturates. `dst_scale` is an f32 number. relu is left to the caller. */
-double round_scaled_sum(double sum, double scale, refops_fn act, double dst_scale,
+double round_scaled_sum(double sum, double scale, struct act act, double dst_scale,
                         enum rounding rule);
 
 #endif

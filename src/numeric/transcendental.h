@@ -1,4 +1,5 @@
-/* exp, tanh and sigmoid to about 95 bits, without the C library's versions.
+/* Transcendental functions to about 95 bits (the normal distribution to 80), without the C
+ * library's versions.
  *
  * Where the true value is extremely close to a short number (tanh of a tiny or a large argument,
  * sigmoid near 0), the pair still lies on the right side of it. tests/unit/oracle/test_activation.c
@@ -10,7 +11,14 @@
 
 /* Arguments are finite. Those beyond +-400 are taken as +-400, which no dtype can tell apart. */
 struct pair pair_exp(struct pair x);
+struct pair pair_expm1(struct pair x);
 struct pair pair_tanh(struct pair x);
 struct pair pair_sigmoid(struct pair x);
+
+/* log(1 + u), for u from 0 to 1. */
+struct pair pair_log1p(struct pair u);
+
+/* The standard normal distribution function, (1 + erf(x / sqrt 2)) / 2. */
+struct pair pair_normal_cdf(struct pair x);
 
 #endif

@@ -93,7 +93,7 @@ bool ballot_fill(struct ballot *ballot, struct probe *probe, const int64_t *at, 
                  const struct candidate *candidates, int count)
 {
     const struct problem *problem = probe->problem;
-    const refops_fn act = problem->conv.params.act;
+    const struct act act = conv_act(&problem->conv);
     struct unrounded outputs[CHANGES] = {{0}};
     double largest = 0;
     double predicted[MOST_CANDIDATES] = {0}, absorbable[MOST_CANDIDATES] = {0};

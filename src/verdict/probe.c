@@ -113,7 +113,7 @@ struct result probe_likely_result(struct probe *probe, const int64_t *at)
 
 void unrounded_add(struct unrounded *output, const struct problem *problem, double sum)
 {
-    const double y = activation_exact(problem->conv.params.act, sum);
+    const double y = activation_exact(conv_act(&problem->conv), sum);
     if (!output->started)
         *output = (struct unrounded){y, true};
     else if (problem->pool.params.mode == REFOPS_POOL_MAX)

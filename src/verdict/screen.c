@@ -16,18 +16,19 @@ void screen_start(struct screen *screen, const struct problem *problem)
     const int64_t depth =
         problem->numerics.depth; /* under which E is at most 2 (depth + 1) eps M */
     const double steps = (double)(depth ? min64(n + 1, 2 * (depth + 1)) : n + 1);
-    const refops_fn act = problem->conv.params.act;
+    const struct act act = conv_act(&problem->conv);
     const double constant = activation_allowance(&problem->numerics, act, 0);
     *screen = (struct screen){
         .likely_share = likely_steps(n) / steps,
         .step_share = 1 / steps,
         .usual_share =
             sqrt((double)n) * FORMAT_F32.eps / 2 + problem_output(problem)->type->format->eps,
-        .allowance = {constant, activation_allowance(&problem->numerics, act, 1) - constant},
+        .allowance = {constant, activation_allowance(&problem->numerics, act, 2) -
+                                    activation_allowance(&problem->numerics, act, 1)},
     };
     /* On sparse data n is far less, and a guess of E2 that is too large would hide a fault. */
     enum { SPARSEST = 8 };
-    if (!fn_is_inexact(act))
+    if (!fn_is_inexact(act.fn))
         screen->result_share = (double)n / SPARSEST * problem->numerics.acc->eps;
 }
 

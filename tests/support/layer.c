@@ -180,7 +180,7 @@ refops_status layer_verdict(const struct layer *layer, enum role role, const cha
 refops_fn some_activation(int round)
 {
     int fn = -1;
-    for (int skipped = 0; skipped <= round; skipped += !fn_is_binary(fn))
+    for (int skipped = 0; skipped <= round; skipped += !fn_is_binary(fn) && fn != REFOPS_CLAMP)
         fn = (fn + 1) % FUNCTION_COUNT;
     return fn;
 }

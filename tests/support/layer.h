@@ -47,7 +47,7 @@ void layer_free_expected(struct expected *expected);
 /* The verdict on a kernel that gave `values`; other outputs hold the reference. */
 refops_status layer_verdict(const struct layer *layer, enum role role, const char *values);
 
-/* Each activation of the table in turn. */
+/* Each activation of the table in turn, but for clamp, which is one only by name. */
 refops_fn some_activation(int round);
 
 /* A geometry that every operator takes: spatial sizes such as "5x4", and keys such as

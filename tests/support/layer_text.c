@@ -128,6 +128,8 @@ static void read_parameters(struct resolved_call *out, const char *text, const s
         out->elemwise.reduction = word(text, "fn", (struct names){.of_row = reduction_name});
     else
         out->elemwise.fn = word(text, "fn", (struct names){.of_row = fn_name});
+    conv->alpha = out->elemwise.alpha = number(text, "alpha");
+    out->elemwise.clamp = conv->clamp;
     out->options = (refops_options){.math = listed(text, "math", MATH_NAMES),
                                     .round = listed(text, "round", ROUND_NAMES),
                                     .nan = listed(text, "nan", NAN_NAMES),

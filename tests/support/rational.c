@@ -71,14 +71,47 @@ static void sigmoid(mpfr_t y)
     mpfr_ui_div(y, 1, y, MPFR_RNDN);
 }
 
-double rational_activation(refops_fn act, double x, const struct format *format, enum rounding rule)
+/* y = erfc(-y / sqrt 2) / 2 */
+static void normal_cdf(mpfr_t y)
+{
+    mpfr_t root;
+    mpfr_init2(root, mpfr_get_prec(y));
+    mpfr_sqrt_ui(root, 2, MPFR_RNDN);
+    mpfr_div(y, y, root, MPFR_RNDN);
+    mpfr_neg(y, y, MPFR_RNDN);
+    mpfr_erfc(y, y, MPFR_RNDN);
+    mpfr_div_ui(y, y, 2, MPFR_RNDN);
+    mpfr_clear(root);
+}
+
+/* y = (1 + tanh u) / 2 = sigmoid(2u), where u = sqrt(2 / pi) (y + 0.044715 y^3) */
+static void tanh_gate(mpfr_t y)
+{
+    mpfr_t t;
+    mpfr_init2(t, mpfr_get_prec(y));
+    mpfr_pow_ui(t, y, 3, MPFR_RNDN);
+    mpfr_mul_ui(t, t, 44715, MPFR_RNDN);
+    mpfr_div_ui(t, t, 1000000, MPFR_RNDN);
+    mpfr_add(y, y, t, MPFR_RNDN);
+    mpfr_const_pi(t, MPFR_RNDN);
+    mpfr_ui_div(t, 8, t, MPFR_RNDN);
+    mpfr_sqrt(t, t, MPFR_RNDN);
+    mpfr_mul(y, y, t, MPFR_RNDN);
+    sigmoid(y);
+    mpfr_clear(t);
+}
+
+double rational_activation(struct act activation, double x, const struct format *format,
+                           enum rounding rule)
 {
     /* Enough bits to see 1 - 2e^-2x, x - x^3/3 and 1/2 + x/4 - x^3/48. Past 150 nothing changes,
      * unless x is also a factor: such a function must take more of x than y holds. */
-    const bool extreme = fabs(x) > 16 || fabs(x) < 0x1p-16;
+    const refops_fn act = activation.fn;
+    const bool extreme =
+        fabs(x) > (act == REFOPS_GELU || act == REFOPS_GELU_TANH ? 8 : 16) || fabs(x) < 0x1p-16;
     mpfr_t y;
     mpfr_init2(y, extreme ? 640 : 192);
-    mpfr_set_d(y, fmin(fmax(x, -150), 150), MPFR_RNDN);
+    mpfr_set_d(y, fmin(fmax(x, act == REFOPS_TANH ? -150 : -300), 150), MPFR_RNDN);
     switch (act) { /* no default, so that a new function must be written here too */
     case REFOPS_IDENTITY: mpfr_set_d(y, x, MPFR_RNDN); break;
     case REFOPS_RELU: mpfr_set_d(y, fmax(x, 0), MPFR_RNDN); break;
@@ -90,6 +123,46 @@ double rational_activation(refops_fn act, double x, const struct format *format,
         mpfr_mul_d(y, y, x, MPFR_RNDN);
         mpfr_div_ui(y, y, 6, MPFR_RNDN);
         break;
+    case REFOPS_CLAMP: mpfr_set_d(y, x, MPFR_RNDN); break;
+    case REFOPS_SILU:
+        sigmoid(y);
+        mpfr_mul_d(y, y, x, MPFR_RNDN);
+        break;
+    case REFOPS_GELU:
+    case REFOPS_GELU_TANH:
+        mpfr_set_d(y, fmin(fmax(x, -15), act == REFOPS_GELU ? 15 : 12), MPFR_RNDN);
+        (act == REFOPS_GELU ? normal_cdf : tanh_gate)(y);
+        mpfr_mul_d(y, y, x, MPFR_RNDN);
+        if (x < -15) /* far below any dtype */
+            mpfr_set_d(y, -0x1p-200, MPFR_RNDN);
+        break;
+    case REFOPS_MISH:
+    case REFOPS_SOFTPLUS:
+        mpfr_exp(y, y, MPFR_RNDN);
+        mpfr_log1p(y, y, MPFR_RNDN);
+        if (act == REFOPS_MISH) {
+            mpfr_tanh(y, y, MPFR_RNDN);
+            mpfr_mul_d(y, y, x, MPFR_RNDN);
+        } else if (x > 150) {
+            mpfr_sub_ui(y, y, 150, MPFR_RNDN);
+            mpfr_add_d(y, y, x, MPFR_RNDN);
+        }
+        break;
+    case REFOPS_ELU:
+    case REFOPS_LEAKY_RELU:
+        if (x < 0 && act == REFOPS_ELU)
+            mpfr_expm1(y, y, MPFR_RNDN);
+        else
+            mpfr_set_d(y, x, MPFR_RNDN);
+        mpfr_mul_d(y, y, x < 0 ? activation.alpha : 1, MPFR_RNDN);
+        break;
+    case REFOPS_HARDSIGMOID:
+        mpfr_set_d(y, fmin(fmax(x, -3), 3), MPFR_RNDN);
+        mpfr_add_ui(y, y, 3, MPFR_RNDN);
+        mpfr_div_ui(y, y, 6, MPFR_RNDN);
+        break;
+    case REFOPS_PRELU:
+    case REFOPS_DIV:
     case REFOPS_ADD:
     case REFOPS_SUB:
     case REFOPS_MUL:

@@ -2,7 +2,7 @@
 #ifndef REFOPS_TESTS_RATIONAL_H
 #define REFOPS_TESTS_RATIONAL_H
 
-#include "numeric/round.h"
+#include "numeric/activation.h"
 
 #include <mpfr.h>
 
@@ -11,7 +11,7 @@ double rational_round(const mpq_t x, const struct format *format, enum rounding 
 double rational_round_to_integer(const mpq_t x, enum rounding rule);
 
 /* An activation of a finite x, correctly rounded. */
-double rational_activation(refops_fn act, double x, const struct format *format,
+double rational_activation(struct act activation, double x, const struct format *format,
                            enum rounding rule);
 
 /* A sum of a * b / divisor. Non-finite terms add up in IEEE arithmetic beside it. */

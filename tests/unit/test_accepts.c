@@ -122,7 +122,7 @@ START_TEST(faults_are_named)
         {"conv stride=4..2", NULL, "cannot be"},
         {"conv channels=%0", NULL, "cannot be"},
         {"conv stride={1,2", NULL, "cannot be"},
-        {"conv act=gelu", NULL, "identity, relu"},
+        {"conv act=swoosh", NULL, "identity, relu"},
         {"conv dtype=f8", NULL, "dtype"},
         {"conv layout=nhw", NULL, "no layout"},
         {"conv dtype=f32 dtype=f16", NULL, "named twice"},

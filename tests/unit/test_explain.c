@@ -60,10 +60,10 @@ struct reader {
     int convolutions, pooled;
 };
 
-static double activate(refops_fn act, double x, const struct dtype *type)
+static double activate(struct act act, double x, const struct dtype *type)
 {
-    if (act == REFOPS_IDENTITY || act == REFOPS_RELU)
-        return act == REFOPS_RELU ? fmax(x, 0) : x;
+    if (!fn_is_inexact(act.fn))
+        return act.fn == REFOPS_RELU ? fmax(x, 0) : x;
     return rational_activation(act, x, type->format, TIES_TO_EVEN);
 }
 
@@ -97,7 +97,7 @@ static double finish_convolution(struct reader *reader)
     const refops_quant *quant = &conv->params.quant;
     const struct dtype *type = conv_output(conv)->type;
     if (quant->dst_scale == 0)
-        return clamp(activate(conv->params.act, take_sum(reader, type), type), &conv->params.clamp);
+        return clamp(activate(conv_act(conv), take_sum(reader, type), type), &conv->params.clamp);
     scale_sum(&reader->sum, (double)quant->src_scale * quant->filter_scale, quant->dst_scale);
     const double y = take_sum(reader, dtype_of(REFOPS_I32)) + quant->dst_zero;
     return fmin(fmax(y, type->lowest), type->highest);
@@ -109,11 +109,10 @@ static double finish_elemwise(struct reader *reader)
     const struct dtype *type = problem_output(reader->problem)->type;
     const double a = reader->arguments[0], b = reader->arguments[1];
     if (!fn_is_binary(fn))
-        return activate(fn, a, type);
+        return activate(elemwise_act(&reader->problem->elemwise), a, type);
     rational_sum_add(&reader->sum, a, fn == REFOPS_MUL ? b : 1, 1);
     rational_sum_add(&reader->sum, b, fn != REFOPS_MUL, 1);
-    return activate(fn == REFOPS_ADD_SIGMOID ? REFOPS_SIGMOID : REFOPS_IDENTITY,
-                    take_sum(reader, type), type);
+    return activate(elemwise_act(&reader->problem->elemwise), take_sum(reader, type), type);
 }
 
 static double finish(struct reader *reader)

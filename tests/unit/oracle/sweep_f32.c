@@ -15,14 +15,24 @@ static double estimate(refops_fn act, double x)
     case REFOPS_SIGMOID: return 1 / (1 + exp(-x));
     case REFOPS_TANH: return tanh(x);
     case REFOPS_HSWISH: return x * fmin(fmax(x + 3, 0), 6) / 6 + 0.0;
+    case REFOPS_SILU: return x / (1 + exp(-x));
+    case REFOPS_GELU: return x * erfc(-x / sqrt(2)) / 2;
+    case REFOPS_GELU_TANH: return x / (1 + exp(-1.5957691216057308 * (x + 0.044715 * x * x * x)));
+    case REFOPS_MISH: return x * tanh(log1p(exp(x)));
+    case REFOPS_SOFTPLUS: return fmax(x, 0) + log1p(exp(-fabs(x)));
+    case REFOPS_ELU: return x > 0 ? x : expm1(x);
+    case REFOPS_LEAKY_RELU: return x > 0 ? x : x * 0.01F;
+    case REFOPS_HARDSIGMOID: return fmin(fmax(x + 3, 0), 6) / 6;
     default: return NAN; /* MPFR settles them all */
     }
 }
 
-static bool rounds_correctly(refops_fn act, double x)
+static bool rounds_correctly(refops_fn fn, double x)
 {
+    const struct act act =
+        act_of(fn, 0, &(struct numerics){.acc = &FORMAT_F32}, dtype_of(REFOPS_F32));
     const float got = (float)activation_exact(act, x);
-    const double y = estimate(act, x);
+    const double y = estimate(fn, x);
     if ((float)(y * (1 - 0x1p-44)) == got && (float)(y * (1 + 0x1p-44)) == got)
         return true;
     return same_number(got, rational_activation(act, x, &FORMAT_F32, TIES_TO_EVEN));

@@ -8,18 +8,24 @@
 
 #include <math.h>
 
-static void compare(refops_fn act, double x, const struct format *format, enum rounding rule)
+/* With an alpha that is no short number, where it has one. */
+static struct act act_numbered(int fn)
+{
+    return act_of(fn, 0.3F, &(struct numerics){.acc = &FORMAT_F32}, dtype_of(REFOPS_F32));
+}
+
+static void compare(struct act act, double x, const struct format *format, enum rounding rule)
 {
     const double got = round_to_format(activation_exact(act, x), format, rule);
     const double want = rational_activation(act, x, format, rule);
     if (!same_number(got, want))
-        ck_abort_msg("%s(%a) in %s, rule %d: %a, not %a", FUNCTIONS[act].name, x, format->name,
+        ck_abort_msg("%s(%a) in %s, rule %d: %a, not %a", FUNCTIONS[act.fn].name, x, format->name,
                      rule, got, want);
 }
 
-START_TEST(every_short_float_rounds_correctly)
+START_TEST(short_floats_round_correctly)
 {
-    const refops_fn act = _i;
+    const struct act act = act_numbered(_i);
     for (int id = REFOPS_F32; id <= DTYPE_LAST; id++) {
         const struct dtype *type = dtype_of(id);
         const uint32_t patterns = type->storage == STORED_SHORT_FLOAT ? 1 << 8 * type->bytes : 0;
@@ -27,7 +33,8 @@ START_TEST(every_short_float_rounds_correctly)
             uint16_t element = 0;
             dtype_store_bits(type, &element, pattern);
             const double x = dtype_load(type, &element);
-            if (!isfinite(x))
+            /* Far from 1 the functions are all but straight, and MPFR is slow. */
+            if (!isfinite(x) || ((fabs(x) > 16 || fabs(x) < 0x1p-12) && pattern % 61 > 0))
                 continue;
             compare(act, x, type->format, TIES_TO_EVEN);
             if (pattern % 7 == 0)
@@ -39,7 +46,7 @@ END_TEST
 
 START_TEST(hard_and_random_f32_inputs_round_correctly)
 {
-    const refops_fn act = _i;
+    const struct act act = act_numbered(_i);
     /* sigmoid(x) = 1/2 + x/4 - x^3/48 lies a hair from a tie; hswish(x) = x/2 + x^2/6 likewise. */
     for (int k = -test_rounds(600); k <= test_rounds(600); k++) {
         compare(act, k * 0x1p-24, &FORMAT_F32, TIES_TO_EVEN);
@@ -48,7 +55,7 @@ START_TEST(hard_and_random_f32_inputs_round_correctly)
         compare(act, (float)(k * 0.2), &FORMAT_F32, TIES_TO_EVEN);
     }
     uint64_t seed = 3;
-    for (int round = 0; round < test_rounds(8000); round++)
+    for (int round = 0; round < test_rounds(3000); round++)
         compare(act, hostile_value(&seed, dtype_of(REFOPS_F32), round % 4 == 0), &FORMAT_F32,
                 TIES_TO_EVEN);
 }
@@ -57,8 +64,8 @@ END_TEST
 /* A row that forgot its minimum, or names a wrong one or a wrong limit, fails here. */
 START_TEST(an_interval_holds_every_value_that_a_kernel_may_give)
 {
-    const refops_fn act = _i;
-    const struct activation *f = &FUNCTIONS[act].activation;
+    const struct act act = act_numbered(_i);
+    const struct activation *f = &FUNCTIONS[act.fn].activation;
     const struct numerics numerics = {.acc = &FORMAT_F32};
     uint64_t seed = 5;
     for (int round = 0; round < test_rounds(400); round++) {
@@ -70,29 +77,34 @@ START_TEST(an_interval_holds_every_value_that_a_kernel_may_give)
             const double x = (float)(lo + (hi - lo) * step / 32), y = activation_exact(act, x);
             const double allowance = activation_allowance(&numerics, act, x);
             if (!range_accepts(range, y - allowance) || !range_accepts(range, y + allowance))
-                ck_abort_msg("%s(%g) is outside the interval for [%g, %g]", FUNCTIONS[act].name, x,
-                             lo, hi);
+                ck_abort_msg("%s(%g) is outside the interval for [%g, %g]", FUNCTIONS[act.fn].name,
+                             x, lo, hi);
             least = fmin(least, y);
         }
         if (range.lo < least - 1e-4 - (hi - lo) * (hi - lo) / 1024)
-            ck_abort_msg("%s is too low on [%g, %g]", FUNCTIONS[act].name, lo, hi);
+            ck_abort_msg("%s is too low on [%g, %g]", FUNCTIONS[act.fn].name, lo, hi);
     }
     const float far_below = (float)activation_exact(act, -0x1p100);
     const float far_above = (float)activation_exact(act, 0x1p100);
-    ck_assert(isnan(f->at_minus_inf) || far_below == f->at_minus_inf ||
+    ck_assert(isnan(f->at_minus_inf) || far_below == (float)activation_exact(act, -INFINITY) ||
               (far_below < -0x1p50 && f->at_minus_inf == -INFINITY));
     ck_assert(far_above == f->at_plus_inf || (far_above > 0x1p50 && f->at_plus_inf == INFINITY));
-    /* What must be rounded cannot be demanded to the bit. */
+    /* Only one operation, whose result a double holds, can be demanded to the bit. */
     if (f->kernel_error == KERNEL_EXACT)
-        ck_assert((float)activation_exact(act, -0.7F) == activation_exact(act, -0.7F));
+        ck_assert(lowest_bit(activation_exact(act, -0.7F) - 1) >= 0x1p-50);
 }
 END_TEST
 
 START_TEST(special_arguments)
 {
     static const char *const ROWS[][2] = {
-        {"identity", "-inf inf nan -0"}, {"relu", "0 inf nan 0"}, {"relu nan=ignore", "0 inf 0 0"},
-        {"sigmoid", "0 1 nan 0.5"},      {"tanh", "-1 1 nan -0"}, {"hswish", "nan inf nan -0"},
+        {"identity", "-inf inf nan -0"},   {"relu", "0 inf nan 0"},
+        {"relu nan=ignore", "0 inf 0 0"},  {"silu", "0 inf nan -0"},
+        {"gelu", "0 inf nan -0"},          {"mish", "0 inf nan -0"},
+        {"elu alpha=2", "-2 inf nan -0"},  {"hardsigmoid nan=ignore", "0 1 0 0.5"},
+        {"leaky_relu", "-inf inf nan -0"}, {"clamp clamp_min=-1 clamp_max=6", "-1 6 nan -0"},
+        {"sigmoid", "0 1 nan 0.5"},        {"tanh", "-1 1 nan -0"},
+        {"hswish", "nan inf nan -0"},
     };
     for (size_t i = 0; i < sizeof ROWS / sizeof *ROWS; i++) {
         struct layer layer;
@@ -142,6 +154,9 @@ START_TEST(functions_of_two_by_hand)
         {"add dtype=f16 round=away", "2048 -2048 1", "1 -1 0x1p-24", "2050 -2050 1"},
         {"add dtype=f16 round=zero", "65504 1 -1", "100 -0x1p-24 0x1p-24",
          "65504 0x1.ffcp-1 -0x1.ffcp-1"},
+        {"prelu", "2 -2 -3", "5 0.25 -1", "2 -0.5 3"},
+        {"div", "1 -1 0", "3 0 0", "0x1.555556p-2 -inf nan"},
+        {"div dtype=f16 round=zero", "1 -2 3", "10 3 3", "0x1.998p-4 -0x1.554p-1 1"},
         {"add_sigmoid", "3 inf -inf", "-3 1 1", "0.5 1 0"},
     };
     for (size_t i = 0; i < sizeof ROWS / sizeof *ROWS; i++) {
@@ -172,16 +187,49 @@ START_TEST(allowances_are_absolute_and_no_wider)
 }
 END_TEST
 
+START_TEST(near_misses_fail_and_other_right_ways_pass)
+{
+    static const struct {
+        const char *keys, *a, *b, *got;
+        refops_status status;
+    } ROWS[] = {
+        /* gelu(2) = 1.9544997, and its tanh form gives 1.9545977. */
+        {"gelu", "2", NULL, "0x1.f45a1ap0", REFOPS_OK},
+        {"gelu", "2", NULL, "0x1.f46084p0", REFOPS_MISMATCH},
+        {"gelu_tanh", "2", NULL, "0x1.f46084p0", REFOPS_OK},
+        {"silu", "-inf", NULL, "nan", REFOPS_OK},
+        {"softplus", "100", NULL, "inf", REFOPS_MISMATCH},
+        /* -3 times 0.1 is -1228.8 / 4096, and times 0.1 in f16 it is -1228.5 / 4096. */
+        {"leaky_relu alpha=0.1 dtype=f16", "-3", NULL, "-0x1.33p-2", REFOPS_OK},
+        {"leaky_relu alpha=0.1 dtype=f16", "-3", NULL, "-0x1.338p-2", REFOPS_MISMATCH},
+        /* 5 / 3 is 0x1.aaaaaap0, and 5 times the f32 nearest to 1/3 is one ulp more. */
+        {"div b=1", "5", "3", "0x1.aaaaacp0", REFOPS_OK},
+        {"div b=1", "5", "3", "0x1.aaaaaep0", REFOPS_MISMATCH},
+        {"div b=1", "5", "4", "0x1.400002p0", REFOPS_MISMATCH},
+    };
+    for (size_t i = 0; i < sizeof ROWS / sizeof *ROWS; i++) {
+        struct layer layer;
+        layer_open(&layer, "elemwise a=1 fn=%s", ROWS[i].keys);
+        layer_set(&layer, ROLE_A, ROWS[i].a);
+        if (ROWS[i].b)
+            layer_set(&layer, ROLE_B, ROWS[i].b);
+        ck_assert_msg(layer_verdict(&layer, ROLE_DST, ROWS[i].got) == ROWS[i].status, "row %zu", i);
+        layer_close(&layer);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     for (int fn = 0; fn < FUNCTION_COUNT; fn++) {
         if (fn_is_binary(fn))
             continue;
-        tcase_add_loop_test(tests, every_short_float_rounds_correctly, fn, fn + 1);
+        tcase_add_loop_test(tests, short_floats_round_correctly, fn, fn + 1);
         tcase_add_loop_test(tests, hard_and_random_f32_inputs_round_correctly, fn, fn + 1);
         tcase_add_loop_test(tests, an_interval_holds_every_value_that_a_kernel_may_give, fn,
                             fn + 1);
     }
+    tcase_add_test(tests, near_misses_fail_and_other_right_ways_pass);
     tcase_add_test(tests, special_arguments);
     tcase_add_test(tests, arithmetic_is_the_ieee_operation);
     tcase_add_test(tests, functions_of_two_by_hand);

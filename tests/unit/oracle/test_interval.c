@@ -203,7 +203,9 @@ START_TEST(fused_kernels_stay_inside_whether_or_not_they_narrow)
             for (int i = 0; i < window; i++) {
                 const double sum =
                     round_to_format(convolve(&layer, &machine, i, &seed), between, TIES_TO_EVEN);
-                stages[i] = round_to_format(activation_sequential(act, sum), between, TIES_TO_EVEN);
+                stages[i] =
+                    round_to_format(activation_sequential(conv_act(&layer.problem.conv), sum),
+                                    between, TIES_TO_EVEN);
                 most = fmax(most, stages[i]);
             }
             const double mean =

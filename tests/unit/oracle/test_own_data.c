@@ -87,7 +87,7 @@ static double convolve(const struct layer *layer, const struct kernel *kernel, i
     }
     for (int lane = 0; lane < 16; lane++)
         total = add(kernel, total, sums[lane]);
-    return activation_sequential(conv->params.act, total);
+    return activation_sequential(conv_act(conv), total);
 }
 
 static struct verdict judge_output(const struct layer *layer)
