@@ -124,6 +124,7 @@ class Case:
     mode, pool_mode = _Attribute(_word), _Attribute(_word)
 
     # None where they are not set.
+    alpha = _Attribute(_real)
     clamp_min, clamp_max = _Attribute(_real), _Attribute(_real)
     src_scale, dst_scale = _Attribute(_real), _Attribute(_real)
     src_zero, dst_zero = _Attribute(_zero), _Attribute(_zero)

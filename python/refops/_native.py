@@ -65,7 +65,8 @@ class ConvParams(ctypes.Structure):
         ("act", c_int),
         ("clamp", Clamp),
         ("quant", Quant),
-        ("reserved", c_int64 * 16),
+        ("alpha", c_double),
+        ("reserved", c_int64 * 15),
     )
 
 

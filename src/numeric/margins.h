@@ -13,7 +13,7 @@ enum { DIVISION_STEPS = 3 };
  */
 static const double ALIGNMENT_EPS = 0x1p-23;
 
-/* How far a kernel's activation may be off, in eps of `acc`. The worst measured is 2.6. */
+/* How far a kernel's activation may be off, in eps of `acc`. The worst measured is 2.9. */
 static const double ACTIVATION_EPS = 4;
 
 /* What a kernel's scaling of an integer sum may lose, relative to the numbers that it handles:
