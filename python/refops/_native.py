@@ -65,7 +65,7 @@ class ConvParams(ctypes.Structure):
         ("act", c_int),
         ("clamp", Clamp),
         ("quant", Quant),
-        ("alpha", c_double),
+        ("alpha", ctypes.c_double),
         ("reserved", c_int64 * 15),
     )
 

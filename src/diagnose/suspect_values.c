@@ -72,8 +72,8 @@ static bool other_function(struct hypothesis *hypothesis, int variant)
     const refops_fn fn = (refops_fn)variant;
     const bool is_elemwise = op_of(hypothesis) == REFOPS_ELEMWISE;
     refops_fn *asked = is_elemwise ? &problem->elemwise.params.fn : &problem->conv.params.act;
-    if (fn_is_binary(fn) != fn_is_binary(*asked) ||
-        (fn_is_inexact(fn) && problem_output(problem)->type->is_integer) ||
+    if (fn_is_binary(fn) != fn_is_binary(*asked) || fn == REFOPS_CLAMP ||
+        ((fn_is_inexact(fn) || fn == REFOPS_DIV) && problem_output(problem)->type->is_integer) ||
         !(is_elemwise || key_applies(KEY_ACT, op_of(hypothesis))))
         return false;
     *asked = fn;

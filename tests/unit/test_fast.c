@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 START_TEST(random_cases_agree)
 {
@@ -77,7 +78,8 @@ START_TEST(every_margin_shows_through_every_activation)
     const struct name_list acts = names_list(KEYS[KEY_ACT].words);
     for (const char *const *act = acts.words; *act; act++) {
         char line[256];
-        snprintf(line, sizeof line, "%s act=%s", FINE_OUTPUTS[_i], *act);
+        snprintf(line, sizeof line, "%s act=%s%s", FINE_OUTPUTS[_i], *act,
+                 strcmp(*act, "clamp") == 0 ? " clamp_max=1" : "");
         struct case_data data;
         struct comparison comparison = {0};
         load_case(&data, line);
