@@ -7,7 +7,9 @@
 static int64_t term_offset(const refops_tensor *a, int64_t axes, int64_t output, int64_t term)
 {
     int64_t offset = 0;
-    for (int axis = a->rank - 1; axis >= 0; axis--) {
+    for (int axis = REFOPS_MAX_RANK - 1; axis >= 0; axis--) {
+        if (axis >= a->rank)
+            continue;
         int64_t *rest = axes >> axis & 1 ? &term : &output;
         offset += *rest % a->shape[axis] * a->strides[axis];
         *rest /= a->shape[axis];
