@@ -137,14 +137,28 @@ static bool fit_with_additions(const struct accepts *accepts, struct sketch sket
            find_rewriting(accepts, &sketch, KEEP_OPERATOR, &rng, line);
 }
 
+static bool is_case_of(const char *line, refops_op op)
+{
+    const size_t length = strlen(OPS[op].name);
+    return strncmp(line, OPS[op].name, length) == 0 && line[length] == ' ';
+}
+
 static bool takes_operator(const struct accepts *accepts, const char *line)
 {
-    for (size_t i = 0; i < accepts->count; i++) {
-        const char *name = OPS[accepts->patterns[i].op].name;
-        if (strncmp(line, name, strlen(name)) == 0 && line[strlen(name)] == ' ')
+    for (size_t i = 0; i < accepts->count; i++)
+        if (is_case_of(line, accepts->patterns[i].op))
             return true;
-    }
     return false;
+}
+
+/* An operator that is later than format 1, and that no pattern takes, is not counted as skipped: a
+ * backend that took everything goes on skipping nothing. */
+static bool knows_operator(const struct accepts *accepts, const char *line)
+{
+    for (const struct op *op = OPS; op < OPS + OP_COUNT; op++)
+        if (is_case_of(line, op->id) && format_of_op(op->id) == 1)
+            return true;
+    return takes_operator(accepts, line);
 }
 
 static refops_status fit_builtin(const struct suite_case *original, const struct accepts *accepts,
@@ -153,6 +167,10 @@ static refops_status fit_builtin(const struct suite_case *original, const struct
 {
     struct sketch sketch;
     struct sketch_line line;
+    if (!knows_operator(accepts, original->line)) {
+        counts->unknown++;
+        return REFOPS_OK;
+    }
     if (!takes_operator(accepts, original->line) && !accepts->addition_count) {
         counts->unsupported++;
         return REFOPS_OK;

@@ -8,6 +8,7 @@
 struct fit_counts {
     int64_t kept, rewritten; /* together, the cases of `fitted` */
     int64_t unsupported, duplicates;
+    int64_t unknown;  /* of later operators that no pattern takes; they are not reported */
     int64_t designed; /* added by the covering design; they count as rewritten */
 };
 

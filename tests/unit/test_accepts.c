@@ -151,7 +151,7 @@ static struct fit_counts fit(const struct suite *suite, const char *pattern, con
     ck_assert_msg(fit_suite(suite, accepts, fitted, &counts, &error) == REFOPS_OK, "%s",
                   error.message);
     ck_assert_int_eq(counts.kept + counts.rewritten, fitted->count);
-    ck_assert_int_eq(fitted->count + counts.unsupported + counts.duplicates,
+    ck_assert_int_eq(fitted->count + counts.unsupported + counts.unknown + counts.duplicates,
                      suite->count + counts.designed);
     accepts_free(accepts);
     return counts;
@@ -214,6 +214,17 @@ START_TEST(a_users_case_only_gains_allowances)
 }
 END_TEST
 
+START_TEST(a_backend_that_takes_all_of_format_1_skips_no_later_operator)
+{
+    struct suite suite = {0}, fitted = {0};
+    suite_add_text(&suite, "reduce a=3 fn=sum\nelemwise a=3 fn=relu", NULL, KEEP_OPERATOR, NULL);
+    ck_assert_int_eq(fit(&suite, "* *", NULL, &fitted).unsupported, 0);
+    ck_assert_uint_eq(fitted.count, 1);
+    suite_free(&suite);
+    suite_free(&fitted);
+}
+END_TEST
+
 START_TEST(a_layer_keeps_its_geometry)
 {
     struct suite suite = {0}, fitted = {0};
@@ -247,5 +258,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_narrow_kernel_still_gets_hundreds_of_searching_cases, 0, 2);
     tcase_add_test(tests, a_users_case_only_gains_allowances);
     tcase_add_test(tests, a_layer_keeps_its_geometry);
+    tcase_add_test(tests, a_backend_that_takes_all_of_format_1_skips_no_later_operator);
     tcase_add_test(tests, a_pattern_that_nothing_meets_takes_nothing);
 }
