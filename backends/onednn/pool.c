@@ -23,6 +23,9 @@ static struct window pool_window(struct job *job)
             job_refuse(job, "oneDNN would count what ceil=1 overhangs in the divisor");
         if (pool->mode == REFOPS_POOL_AVG_EXCLUDE_PAD && axis->dilation > axis->input)
             job_refuse(job, "oneDNN refuses a dilation beyond the image in this mode");
+        if (pool->mode == REFOPS_POOL_AVG_EXCLUDE_PAD &&
+            window.pad_end[i] > (axis->taps - 1) * axis->dilation)
+            job_refuse(job, "oneDNN refuses padding as wide as the window in this mode");
     }
     if (pool->mode == REFOPS_POOL_AVG && pool->zero != 0)
         job_refuse(job, "oneDNN's padding is 0, not the zero point");

@@ -185,7 +185,7 @@ bool path_next(const struct pattern *pattern, int64_t *position, struct path *pa
     const struct op *op = &OPS[pattern->op];
     const struct condition *layouts = pattern_condition(pattern, KEY_LAYOUT);
     int kinds = op->convolves ? GROUPING_COUNT
-                : op->pools   ? 0
+                : op->pools   ? 1
                 : op->reduces ? REFOPS_REDUCE_MIN
                               : 2;
     while (!op->convolves && op->pools && MODE_NAMES[kinds])
