@@ -3,7 +3,8 @@
  *     measure                                       the fast path beside the plain loops
  *     measure peak THREADS                          multiply-adds per second
  *     measure files THREADS FOLDER BYTES...         only writes files of those sizes
- *     measure value|interval|plain THREADS CASE     one line of JSON
+ *     measure MODE THREADS CASE                     one line of JSON, for value, interval, plain
+ *                                                   or verdict (refops_verify on the reference)
  */
 #include "files.h"
 #include "peak.h"
@@ -11,6 +12,8 @@
 #include "case/data.h"
 #include "core/error.h"
 #include "fast/compute.h"
+#include "op/resolved_call.h"
+#include "refops/ops.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -73,6 +76,22 @@ static refops_status time_problem(const struct problem *problem, bool intervals,
     return status;
 }
 
+/* The outputs hold the reference. */
+static refops_status time_verdict(const struct problem *problem, struct measurement *measured,
+                                  refops_error *error)
+{
+    struct resolved_call resolved;
+    refops_status status = resolved_call_make(&resolved, problem, error);
+    measured->seconds = INFINITY;
+    for (int tries = 0; status == REFOPS_OK && tries < LEAST_TRIES; tries++) {
+        const double start = seconds_now();
+        status = refops_verify(&resolved.call, 0, NULL, error);
+        measured->seconds = fmin(measured->seconds, seconds_now() - start);
+    }
+    resolved_call_free(&resolved);
+    return status;
+}
+
 static struct measurement measure(const char *mode, int threads, const char *line)
 {
     const struct case_setup setup = {
@@ -90,6 +109,8 @@ static struct measurement measure(const char *mode, int threads, const char *lin
             status = case_allocate_outputs(&data, &error);
         if (status == REFOPS_OK)
             status = time_problem(&data.problem, strcmp(mode, "value") != 0, &measured, &error);
+        if (status == REFOPS_OK && strcmp(mode, "verdict") == 0)
+            status = time_verdict(&data.problem, &measured, &error);
         case_release(&data);
     }
     if (status != REFOPS_OK) {
@@ -150,11 +171,12 @@ int main(int argc, char **argv)
     } else if (argc > 4 && strcmp(argv[1], "files") == 0) {
         write_files(threads, argv[3], argv + 4, argc - 4);
     } else if (argc == 4 && (!strcmp(argv[1], "value") || !strcmp(argv[1], "interval") ||
-                             !strcmp(argv[1], "plain"))) {
+                             !strcmp(argv[1], "plain") || !strcmp(argv[1], "verdict"))) {
         const struct measurement measured = measure(argv[1], threads, argv[3]);
         print_json(&measured);
     } else {
-        fputs("usage: measure [peak THREADS | files THREADS FOLDER BYTES... | value|interval|plain "
+        fputs("usage: measure [peak THREADS | files THREADS FOLDER BYTES... | "
+              "value|interval|plain|verdict "
               "THREADS CASE]\n",
               stderr);
         return REFOPS_BAD_INPUT;

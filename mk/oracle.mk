@@ -1,6 +1,6 @@
 # The oracle alone (docs/architecture.md). Its tests are linked with nothing else of src/.
 
-ORACLE_FOLDERS := core numeric elemwise conv pool convpool op verdict
+ORACLE_FOLDERS := core numeric elemwise conv pool chain convpool op verdict
 ORACLE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(ORACLE_FOLDERS:%=src/%/*.c)))
 ORACLE_SUPPORT := $(patsubst %,$(BUILD)/obj/tests/support/%.o,main layer layer_text rational)
 ORACLE_TESTS := $(patsubst tests/unit/oracle/%.c,$(BUILD)/tests/oracle/%, \

@@ -87,7 +87,7 @@ checksums: $(BUILD)/refops ## rewrite golden/checksummed.sha256, once a result h
 
 AGREE := $(BUILD)/tests/same_bytes/agree
 AGREE_OBJECTS := $(addprefix $(BUILD)/obj/tests/,same_bytes/agree.o support/same_bytes.o \
-                     support/varied_case.o)
+                     support/varied_case.o support/varied_stages.o)
 
 # Its vectors are wider than the processor has, which takes the optimiser half a minute.
 $(BUILD)/obj/tests/same_bytes/eight_lanes.o: FILE_CFLAGS += -O0 -Wno-psabi

@@ -60,8 +60,8 @@ REFOPS_API refops_status refops_elemwise(refops_fn fn, const refops_tensor *a,
 REFOPS_API refops_status refops_output_shape(const refops_call *call, refops_tensor *dst,
                                              refops_error *error);
 
-/* The scratch memory of the plain loops: 0 but for convpool. If call->workspace is NULL, refops
- * allocates it; one that is too small is refused. */
+/* The scratch memory of the plain loops: 0 but for convpool and chains. If call->workspace is NULL,
+ * refops allocates it; one that is too small is refused. */
 REFOPS_API refops_status refops_workspace_size(const refops_call *call, size_t *bytes,
                                                refops_error *error);
 

@@ -11,6 +11,7 @@
 
 #define REFOPS_VERSION "0.1.0"
 #define REFOPS_MAX_RANK 12
+#define REFOPS_MAX_STAGES 8
 #define REFOPS_API __attribute__((visibility("default")))
 
 typedef enum refops_status {
@@ -291,7 +292,11 @@ typedef struct refops_geometry {
  *   reduce                a; its parameters are in `elemwise`     dst
  *   adaptive_pool, adaptive_pool_backward: as pool and pool_backward
  *
- * Outputs must not overlap inputs, but for an elemwise done in place. */
+ * Outputs must not overlap inputs, but for an elemwise done in place.
+ *
+ * `then` makes a chain (docs/chains.md) of up to REFOPS_MAX_STAGES stages. A stage is a call that
+ * sets only op, that operator's parameters, `b` and `then`: its first input is the result so far.
+ * The first call's dst takes the last stage's result. */
 typedef struct refops_call {
     refops_op op;
     const refops_conv_params *conv;
@@ -304,7 +309,8 @@ typedef struct refops_call {
     void *workspace;
     size_t workspace_bytes;
     const refops_geometry *geometry; /* set by refops in the calls that it hands out */
-    int64_t reserved[16];
+    const struct refops_call *then;
+    int64_t reserved[15];
 } refops_call;
 
 #endif

@@ -22,9 +22,19 @@ class Output:
     dtype: str
 
 
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """What follows one `then`: its word, its resolved keys as text, and its `b` or None."""
+
+    name: str
+    keys: Mapping[str, str]
+    b: Array
+
+
 @dataclass(frozen=True)
 class _Description:
     keys: dict[str, str]
+    stages: list[tuple[str, dict[str, str]]]
     outputs: dict[str, Output]
     rank: int
     channels: dict[str, NDArray[Any]]
@@ -147,13 +157,22 @@ class Case:
     def _describe(loaded: Loaded) -> _Description:
         outputs = {name: Output(o.bits.shape, o.dtype) for name, o in loaded.outputs.items()}
         rank = loaded.call.geometry.contents.spatial_rank
-        return _Description(loaded.keys, outputs, rank, _channel_arrays(loaded))
+        return _Description(loaded.keys, loaded.stages, outputs, rank, _channel_arrays(loaded))
 
     @cached_property
     def inputs(self) -> dict[str, Array]:
         loaded = Loaded(self.line)
         self._description = self._describe(loaded)
         return {name: host.export(self.torch_device) for name, host in loaded.inputs.items()}
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        """Those of a chain. `inputs` has their arrays too, as b1, b2, ..."""
+        inputs = self.inputs
+        return tuple(
+            Stage(name, keys, inputs.get(f"b{number}"))
+            for number, (name, keys) in enumerate(self._description.stages, 1)
+        )
 
     @property
     def outputs(self) -> Mapping[str, Output]:

@@ -58,7 +58,9 @@ def load(
         # Keys such as `operands` change generated data, but the kernel has had its inputs already.
         original = Loaded(line)
         arrays = {name: host.copy() for name, host in original.inputs.items()} | arrays
-    line += "\n" + words  # the line may end in a comment
+    # After a `then`, a key such as `stride` would be the stage's. The line may end in a comment.
+    is_chain = "then" in line.lower().split()
+    line = f"{words}\n{line}\n" if is_chain else f"{line}\n{words}"
     op, keys = split_line(Parsed(line).text())
     key = _SHAPE_KEYS.get(op)
     if result and key and key not in keys and key not in arrays:
@@ -125,8 +127,9 @@ def assert_close(
     """Raises AssertionError, with the report and a diagnosis, unless `got` is a right result.
 
     `got` is the output, or (dst, index). The keywords are input arrays (`src=x`) and more keys
-    (`stride=(2, 1)`). `bits` demands the reference's very bits. Raises Unsupported if no element
-    could be judged, and ValueError if the case is invalid.
+    (`stride=(2, 1)`); `b1`, `b2`, ... are the `b` of a chain's stages. `bits` demands the
+    reference's very bits. Raises Unsupported if no element could be judged, and ValueError if the
+    case is invalid.
     """
     __tracebackhide__ = True  # pytest then points at the caller
     results = [to_host("the result", part) for part in _parts(got)]
@@ -142,7 +145,7 @@ def assert_close(
             # This line, unlike the library's, generates the same inputs again.
             report = f"{verdict_text}\n  case: {case}"
         elif has_case and has_own_data and "seed" in loaded.keys:
-            others = ", ".join(name for name in loaded.inputs if name not in loaded.bound)
+            others = ", ".join(loaded.generated)
             report += f"\n  note: no array was passed for {others}" if others else ""
         raise AssertionError(report) from None
     _refuse_shared_memory(got, loaded, keywords)  # only now, so that what is unjudged stays a skip

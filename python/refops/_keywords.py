@@ -32,7 +32,7 @@ def _is_array(name: str, value: Any) -> bool:
         return False
     if name in _PER_CHANNEL:
         return isinstance(value, tuple | list) or getattr(value, "ndim", 0) > 0
-    return name in _native.ROLES and not isinstance(value, tuple)
+    return name in _native.ROLES + _native.STAGE_ROLES and not isinstance(value, tuple)
 
 
 def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Host], str]:
@@ -41,7 +41,9 @@ def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Host], str]:
     for name, value in keywords.items():
         if value is None:
             continue
-        if _is_array(name, value):
+        if name in _native.STAGE_ROLES and type(value) in (int, float):
+            arrays[name] = to_host(name, np.array(value, np.float32))
+        elif _is_array(name, value):
             arrays[name] = to_host(name, value)
         elif not isinstance(value, type) and getattr(value, "ndim", 0) > 1:
             raise ValueError(f"{name}: no tensor has that name; try {', '.join(_native.ROLES)}")

@@ -13,9 +13,21 @@ from ._arrays import Host, view_of
 _MAIN_OUTPUTS = ("dst", "src_grad", "filter_grad")
 
 
+def split_chain(line: str) -> list[tuple[str, dict[str, str]]]:
+    """The operator and keys of a line as the library prints it, and then those of each stage."""
+    words = re.findall(r'(?:"[^"]*"|[^" ])+', line)
+    parts: list[tuple[str, dict[str, str]]] = []
+    for word in words:
+        key, is_pair, value = word.partition("=")
+        if is_pair:
+            parts[-1][1][key] = value
+        elif word != "then":
+            parts.append((word, {}))
+    return parts
+
+
 def split_line(line: str) -> tuple[str, dict[str, str]]:
-    """The operator and keys of a line as the library prints it."""
-    return line.split()[0], dict(re.findall(r' (\w+)=((?:"[^"]*"|[^" ])+)', line))
+    return split_chain(line)[0]
 
 
 class Parsed:
@@ -41,9 +53,13 @@ class Loaded(Parsed):
         call = ctypes.POINTER(_native.Call)()
         _native.call("refops_case_load", self.handle, None, call)
         self.call = call.contents
-        self.op, self.keys = split_line(self.text(_native.CASE_RESOLVED))
+        (self.op, self.keys), *self.stages = split_chain(self.text(_native.CASE_RESOLVED))
 
         pointers = {role: getattr(self.call, role) for role in _native.ROLES}
+        stage = self.call
+        for role in _native.STAGE_ROLES[: len(self.stages)]:
+            stage = _native.Call.from_address(stage.then)
+            pointers[role] = stage.b
         self.inputs = {role: view_of(to.contents) for role, to in pointers.items() if to}
         (main,) = (role for role in _MAIN_OUTPUTS if role in self.inputs)
         self.outputs = {main: self.inputs.pop(main)}
@@ -51,3 +67,10 @@ class Loaded(Parsed):
             self.outputs["index"] = self.inputs.pop("index")
         for role in self.outputs.keys() & self.bound.keys():
             raise TypeError(f"{role} is an output of {self.op}: pass it with the result")
+
+    @property
+    def generated(self) -> list[str]:
+        """The inputs for which no array was passed. A stage's number is none of them."""
+        constants = {role for role in _native.STAGE_ROLES if role in self.inputs}
+        constants = {role for role in constants if self.inputs[role].bits.ndim == 0}
+        return [name for name in self.inputs if name not in self.bound.keys() | constants]

@@ -18,6 +18,7 @@ ROLES = (
     *("src", "filter", "bias", "residual", "dst", "index"),
     *("dst_grad", "src_grad", "filter_grad", "a", "b"),
 )
+STAGE_ROLES = tuple(f"b{stage}" for stage in range(1, 9))  # the b of each stage of a chain
 
 
 class Error(ctypes.Structure):
@@ -96,7 +97,8 @@ class Call(ctypes.Structure):
         ("workspace", c_void_p),
         ("workspace_bytes", c_size_t),
         ("geometry", POINTER(Geometry)),
-        ("reserved", c_int64 * 16),
+        ("then", c_void_p),
+        ("reserved", c_int64 * 15),
     )
 
 

@@ -78,8 +78,27 @@ static bool knows_case(const struct accepts *accepts, const struct pattern *patt
     return true;
 }
 
+/* Only the reference takes stages that it has not named. */
+static bool takes_stages(const struct accepts *accepts, const struct pattern *pattern,
+                         const struct chain *chain, refops_error *reason)
+{
+    if (!chain || (accepts->least_format == UNLISTED_FORMAT && !pattern->stage_count))
+        return true;
+    bool takes = pattern->stage_count == chain->count;
+    for (int i = 0; takes && i < chain->count; i++) {
+        const struct stage *stage = &chain->stages[i];
+        const refops_fn fn = stage->op == REFOPS_ELEMWISE ? stage->elemwise.params.fn : 0;
+        takes = (pattern->stages[i] & stage_bit(stage->op, fn)) != 0;
+    }
+    if (!takes)
+        error_format(reason, REFOPS_UNSUPPORTED,
+                     "takes only the chains that `accepts` spells out with `then`");
+    return takes;
+}
+
+/* `chain` is NULL to ask only about the first operator. */
 static bool match(const struct accepts *accepts, const struct sketch *sketch,
-                  const struct case_spec *spec, refops_error *reason)
+                  const struct case_spec *spec, const struct chain *chain, refops_error *reason)
 {
     const struct condition *latest = NULL; /* in the pattern that held longest */
     bool is_new = false;
@@ -88,7 +107,8 @@ static bool match(const struct accepts *accepts, const struct sketch *sketch,
         if (pattern->op != sketch->op)
             continue;
         const struct condition *broken = pattern_first_broken(pattern, sketch);
-        if (!broken && knows_case(accepts, pattern, spec, reason))
+        if (!broken && takes_stages(accepts, pattern, chain, reason) &&
+            knows_case(accepts, pattern, spec, reason))
             return true;
         is_new |= !broken;
         if (broken && (!latest || broken->place > latest->place))
@@ -105,7 +125,7 @@ static bool match(const struct accepts *accepts, const struct sketch *sketch,
 bool accepts_sketch(const struct accepts *accepts, const struct sketch *sketch)
 {
     struct case_spec spec;
-    return sketch_to_spec(sketch, &spec) && match(accepts, sketch, &spec, NULL);
+    return sketch_to_spec(sketch, &spec) && match(accepts, sketch, &spec, NULL, NULL);
 }
 
 bool accepts_match(const struct accepts *accepts, const struct problem *problem,
@@ -118,5 +138,5 @@ bool accepts_match(const struct accepts *accepts, const struct problem *problem,
     for (enum key key = 0; key < KEY_COUNT; key++)
         if (sketch_get(&sketch, key) != 0 && field_is_keyless(key, spec.op))
             value_set(&spec, key, sketch_get(&sketch, key));
-    return match(accepts, &sketch, &spec, reason);
+    return match(accepts, &sketch, &spec, &problem->chain, reason);
 }

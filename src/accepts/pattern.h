@@ -45,12 +45,24 @@ struct condition {
     char text[CONDITION_TEXT_SIZE]; /* its values, for messages */
 };
 
+/* The stages that may stand at one place of a chain, as bits: a function's enumerator, or
+ * FUNCTION_COUNT plus an operator's. */
+typedef uint64_t stage_set;
+_Static_assert(FUNCTION_COUNT + OP_COUNT <= 64, "a stage_set has too few bits");
+
+static inline stage_set stage_bit(refops_op op, refops_fn fn)
+{
+    return (stage_set)1 << (op == REFOPS_ELEMWISE ? (int)fn : FUNCTION_COUNT + (int)op);
+}
+
 /* The backend and the algorithm may each name a key. */
 struct pattern {
     refops_op op;
     int format; /* it takes nothing later unless it names it */
     int count;
     struct condition *conditions; /* in the order of their traits */
+    int stage_count;              /* it takes chains of just this length */
+    stage_set stages[REFOPS_MAX_STAGES];
 };
 
 struct accepts {
@@ -90,6 +102,7 @@ const struct condition *pattern_condition(const struct pattern *pattern, unsigne
 bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern, enum key key,
                    double value);
 
+/* A sketch has no stages, so this asks only about the first operator. */
 bool accepts_sketch(const struct accepts *accepts, const struct sketch *sketch);
 
 #endif

@@ -1,5 +1,6 @@
 #include "accepts/pattern.h"
 
+#include "case/stages.h"
 #include "case/values.h"
 #include "case/words.h"
 #include "core/error.h"
@@ -94,11 +95,64 @@ struct line {
     unsigned ops;            /* bits */
     bool names_ops, is_open; /* a lone `*` makes it open */
     int format;
+    int stage_count;
+    stage_set stages[REFOPS_MAX_STAGES];
 };
+
+static refops_status parse_stage_set(char *word, stage_set *set, refops_error *error)
+{
+    char *rest;
+    for (const char *name = strtok_r(word, "{,}", &rest); name;
+         name = strtok_r(NULL, "{,}", &rest)) {
+        struct case_spec stage;
+        if (stage_start(&stage, name, error) != REFOPS_OK)
+            return REFOPS_BAD_INPUT;
+        *set |= stage_bit(stage.op, (refops_fn)value_number(&stage, KEY_FN));
+    }
+    return *set ? REFOPS_OK : bad_input(error, "then: a stage or {a,b} must follow");
+}
+
+/* Cuts `then A then {B,C}` off the end of the conditions. */
+static refops_status parse_stages(struct line *line, refops_error *error)
+{
+    char word[MAX_WORD];
+    struct piece rest = line->conditions;
+    for (const char *start = rest.start; take_word(&rest, word); start = rest.start) {
+        const bool is_then = strcmp(word, "then") == 0;
+        if (!is_then && line->stage_count)
+            return bad_input(error, "'%.60s': keys go before the first `then`; a stage has none",
+                             word);
+        if (!is_then)
+            continue;
+        if (line->stage_count == REFOPS_MAX_STAGES)
+            return bad_input(error, "then: a chain has at most %d stages", REFOPS_MAX_STAGES);
+        if (line->stage_count == 0)
+            line->conditions.end = start;
+        take_word(&rest, word);
+        if (parse_stage_set(word, &line->stages[line->stage_count++], error))
+            return REFOPS_BAD_INPUT;
+    }
+    return REFOPS_OK;
+}
+
+/* A line without stages leaves them to the other. False if the two have no chain in common. */
+static bool share_stages(struct line *outer, const struct line *inner)
+{
+    bool shares =
+        !outer->stage_count || !inner->stage_count || outer->stage_count == inner->stage_count;
+    for (int i = 0; shares && i < inner->stage_count; i++) {
+        outer->stages[i] = inner->stages[i] & (outer->stage_count ? outer->stages[i] : UINT64_MAX);
+        shares = outer->stages[i] != 0;
+    }
+    outer->stage_count = (int)max64(outer->stage_count, inner->stage_count);
+    return shares;
+}
 
 static refops_status parse_scope(struct line *line, refops_error *error)
 {
     char word[MAX_WORD];
+    if (parse_stages(line, error))
+        return REFOPS_BAD_INPUT;
     for (struct piece rest = line->conditions; take_word(&rest, word);) {
         int64_t format;
         line->is_open |= strcmp(word, "*") == 0;
@@ -271,6 +325,8 @@ static refops_status add_patterns(struct accepts *accepts, struct piece outer_te
     struct line outer, inner;
     if (parse_line(&outer, outer_text, error) || parse_line(&inner, inner_text, error))
         return REFOPS_BAD_INPUT;
+    if (!share_stages(&outer, &inner))
+        return REFOPS_OK;
     const int format = (int)max64(max64(outer.format, inner.format), accepts->least_format);
     refops_status status = REFOPS_OK;
     for (refops_op op = 0; status == REFOPS_OK && op < (refops_op)OP_COUNT; op++) {
@@ -284,7 +340,8 @@ static refops_status add_patterns(struct accepts *accepts, struct piece outer_te
             return no_memory(error, "a pattern");
         accepts->patterns = all;
         struct pattern *pattern = &all[accepts->count++];
-        *pattern = (struct pattern){.op = op, .format = format};
+        *pattern = (struct pattern){.op = op, .format = format, .stage_count = outer.stage_count};
+        memcpy(pattern->stages, outer.stages, sizeof pattern->stages);
         /* Who names an operator knows of the format that brought it. */
         if (format_of_op(op) > format && format_of_op(op) != UNLISTED_FORMAT)
             pattern->format = format_of_op(op);

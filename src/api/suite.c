@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "core/reserved.h"
 #include "suite/fit.h"
-#include "suite/shrink.h"
+#include "suite/shrink_chain.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -166,7 +166,7 @@ refops_status refops_suite_shrink(const refops_suite *suite, size_t index, refop
     host_state_reset(&trier.host);
     const refops_status status = plan_line(&data, line, NULL, error);
     if (status == REFOPS_OK)
-        shrink_case(line, &data.problem, &shrinker, &shrunk);
+        shrink_chain(line, &data.problem, &shrinker, &shrunk);
     case_release(&data);
     host_state_restore(&trier.host);
     return status;

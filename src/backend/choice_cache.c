@@ -73,10 +73,9 @@ static void add_channels(struct choice_key *key, const refops_quant *quant, size
     add_array(key, quant->shifts, channels * sizeof *quant->shifts);
 }
 
-void choice_key_add_call(struct choice_key *key, const refops_call *call)
+static void add_fields(struct choice_key *key, const refops_call *call)
 {
     choice_key_add(key, call->op);
-    choice_key_add(key, call->options->threads);
     for (enum key id = 0; id < KEY_COUNT; id++) {
         if (!key_has_field(id, call->op))
             continue;
@@ -84,6 +83,18 @@ void choice_key_add_call(struct choice_key *key, const refops_call *call)
             add_bytes(key, field_axes(call, id), 3 * sizeof(int64_t));
         else
             add_bytes(key, &(double){field_get(call, id)}, sizeof(double));
+    }
+}
+
+void choice_key_add_call(struct choice_key *key, const refops_call *call)
+{
+    choice_key_add(key, call->options->threads);
+    for (const refops_call *stage = call; stage; stage = stage->then) {
+        refops_call params = *stage;
+        params.options = call->options;
+        add_fields(key, &params);
+        add_clamp(key, &stage->elemwise->clamp);
+        choice_key_add(key, stage->then != NULL);
     }
     add_clamp(key, &call->conv->clamp);
     add_clamp(key, &call->pool->clamp);

@@ -55,8 +55,10 @@ struct case_file {
     struct view view;
 };
 
+enum { MOST_CASE_FILES = SOURCE_KEY_COUNT + REFOPS_MAX_STAGES };
+
 /* The loaded inputs and per-channel arrays. Returns their number. */
-int case_files(const struct case_data *data, struct case_file files[SOURCE_KEY_COUNT]);
+int case_files(const struct case_data *data, struct case_file files[MOST_CASE_FILES]);
 
 /* resolved.c */
 

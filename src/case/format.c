@@ -9,6 +9,7 @@
 struct format_row {
     unsigned ops;     /* bits; those of earlier formats too */
     bool mixes_types; /* one case may hold integers and floats */
+    bool has_chains;
     /* What it adds: the operators that take a key, and its values. */
     struct {
         unsigned ops;
@@ -119,9 +120,24 @@ int format_of_types(const struct case_spec *spec)
     return format;
 }
 
+int format_of_chains(void)
+{
+    int format = 1;
+    while (format <= LISTED_FORMATS && !FORMATS[format - 1].has_chains)
+        format++;
+    return format;
+}
+
 int case_format(const struct case_spec *spec)
 {
     int64_t format = max64(format_of_op(spec->op), format_of_types(spec));
+    for (int i = 0; i < spec->stage_count; i++) {
+        const struct stage_spec *stage = &spec->stages[i];
+        format = max64(format, max64(format_of_chains(), format_of_op(stage->op)));
+        for (int k = 0; k < stage->count; k++)
+            format = max64(format, format_of_value(stage->op, stage->keys[k],
+                                                   (double)stage->settings[k].number[0]));
+    }
     for (enum key key = 0; key < KEY_COUNT; key++) {
         const struct setting *setting = &spec->settings[key];
         if (value_given(spec, key))

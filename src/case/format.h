@@ -9,6 +9,7 @@
 enum { LISTED_FORMATS = 1, UNLISTED_FORMAT = LISTED_FORMATS + 1 };
 
 int format_of_op(refops_op op);
+int format_of_chains(void);
 int format_of_key(enum key key);
 int format_of_value(refops_op op, enum key key, double value);
 

@@ -40,6 +40,11 @@ refops_status input_open(struct case_input *input, const char *name, const struc
         return REFOPS_OK;
     const bool is_file = source->kind == SOURCE_NPY || source->kind == SOURCE_RAW;
     input->origin = is_file ? ORIGIN_FILE : ORIGIN_GENERATED;
+    if (source->kind == SOURCE_NUMBER && role_named(name) < ROLE_COUNT) {
+        input->origin = ORIGIN_CONSTANT;
+        input->constant = (float)source->number;
+        input->tensor.data = &input->constant;
+    }
     input->file = (struct tensor_file){.path = source->path, .shape = source->shape};
     if (source->kind == SOURCE_NPY) {
         const refops_status status = tensor_file_inspect_npy(&input->file, source->path, error);

@@ -5,7 +5,7 @@
 #include "case/data.h"
 #include "io/tensor_file.h"
 
-enum origin { ORIGIN_NONE, ORIGIN_GENERATED, ORIGIN_FILE, ORIGIN_CALLER };
+enum origin { ORIGIN_NONE, ORIGIN_GENERATED, ORIGIN_FILE, ORIGIN_CALLER, ORIGIN_CONSTANT };
 
 struct case_input {
     enum origin origin;
@@ -13,6 +13,7 @@ struct case_input {
     refops_tensor caller;       /* as it was bound, but without its layout */
     const struct dtype *stored; /* in the file or the caller's memory; NULL if it does not say */
     refops_tensor tensor;       /* what the problem is given; of rank 0 if that deduces it */
+    float constant;             /* the data of ORIGIN_CONSTANT */
     bool map;
     struct buffer buffer; /* what the case owns */
 };

@@ -1,4 +1,5 @@
 #include "case/input.h"
+#include "case/stages.h"
 #include "core/error.h"
 #include "support/memory.h"
 
@@ -32,12 +33,17 @@ static refops_status load_input(struct case_data *data, enum role role, refops_e
     struct case_input *input = &data->inputs[role];
     if (input->origin == ORIGIN_GENERATED) {
         const refops_status status = allocate(data, role, false, error);
+        struct view target = *problem_view(&data->problem, role);
+        if (role_stage(role) >= 0) /* by logical position, like the others */
+            target = view_aligned(&target, &data->problem.chain.stages[role_stage(role)].spread_b);
         if (status == REFOPS_OK)
-            generate_tensor(&data->problem, &data->recipe, problem_view(&data->problem, role));
+            generate_tensor(&data->problem, &data->recipe, &target);
         return status;
     }
-    const refops_status status =
-        input_read(input, role_name(role), data->spec.sources[role].path, error);
+    if (input->origin == ORIGIN_CONSTANT)
+        return REFOPS_OK;
+    const struct source *source = case_source(&data->spec, role);
+    const refops_status status = input_read(input, role_name(role), source->path, error);
     problem_set_data(&data->problem, role, input->tensor.data);
     return status;
 }
@@ -45,8 +51,8 @@ static refops_status load_input(struct case_data *data, enum role role, refops_e
 refops_status case_load(struct case_data *data, refops_error *error)
 {
     refops_status status = REFOPS_OK;
-    for (enum role role = 0; (int)role < TENSOR_KEY_COUNT && status == REFOPS_OK; role++)
-        if (reads(data, role))
+    for (enum role role = 0; role < ROLE_COUNT && status == REFOPS_OK; role++)
+        if (reads(data, role) && case_source(&data->spec, role))
             status = load_input(data, role, error);
     return status == REFOPS_OK ? problem_prepare(&data->problem, error) : status;
 }
@@ -76,11 +82,12 @@ void case_release(struct case_data *data)
     data->inputs = NULL;
 }
 
-int case_files(const struct case_data *data, struct case_file files[SOURCE_KEY_COUNT])
+int case_files(const struct case_data *data, struct case_file files[MOST_CASE_FILES])
 {
     int count = 0;
-    for (enum role role = 0; (int)role < TENSOR_KEY_COUNT; role++)
-        if (reads(data, role))
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        if (reads(data, role) && case_source(&data->spec, role) &&
+            data->inputs[role].origin != ORIGIN_CONSTANT)
             files[count++] =
                 (struct case_file){role_name(role), *problem_view(&data->problem, role)};
     for (enum key key = KEY_FILTER_SCALE; (int)key < SOURCE_KEY_COUNT; key++) {

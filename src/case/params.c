@@ -1,6 +1,7 @@
 /* From a case's keys to the public parameter structs. */
 #include "case/fields.h"
 #include "case/input.h"
+#include "case/stages.h"
 #include "case/values.h"
 #include "core/error.h"
 
@@ -111,33 +112,63 @@ static refops_status finish_pool(const struct case_spec *spec, int spatial_rank,
                         &pool->padding, error);
 }
 
-refops_status plan_problem(struct case_data *data, const refops_options *run, int spatial_rank,
-                           refops_error *error)
+/* A call, and the structs that it points to. */
+struct call_parts {
+    refops_call call;
+    refops_conv_params conv;
+    refops_pool_params pool;
+    refops_elemwise_params elemwise;
+    refops_options options;
+};
+
+/* `spec` is the case's own, or one of its stages. */
+static refops_status take_params(const struct case_data *data, const struct case_spec *spec,
+                                 int spatial_rank, struct call_parts *parts, refops_error *error)
 {
-    const struct case_spec *spec = &data->spec;
     const struct op *op = &OPS[spec->op];
-    refops_conv_params conv = {0};
-    refops_pool_params pool = {0};
-    refops_elemwise_params elemwise = {0};
-    refops_options options = {.plain = run->plain,
-                              .threads = run->threads,
-                              .max_bytes = run->max_bytes,
-                              .max_terms = run->max_terms};
-    refops_call call = {
-        .op = op->id, .conv = &conv, .pool = &pool, .elemwise = &elemwise, .options = &options};
+    *parts = (struct call_parts){.call = {.op = op->id,
+                                          .conv = &parts->conv,
+                                          .pool = &parts->pool,
+                                          .elemwise = &parts->elemwise,
+                                          .options = &parts->options}};
     const enum key fn = op->reduces ? KEY_REDUCTION : KEY_FN;
     if (key_applies(fn, op->id) && !value_given(spec, fn))
         return bad_input(error, "fn is missing; it takes %s", key_values(fn).text);
     if (check_lists(spec, spatial_rank, error))
         return REFOPS_BAD_INPUT;
-    take_fields(spec, spatial_rank, &call);
-    if ((op->convolves && finish_conv(data, spatial_rank, &conv, error)) ||
-        (op->pools && finish_pool(spec, spatial_rank, &pool, error)))
+    take_fields(spec, spatial_rank, &parts->call);
+    parts->elemwise.clamp = clamp_of(spec);
+    if ((op->convolves && finish_conv(data, spatial_rank, &parts->conv, error)) ||
+        (op->pools && finish_pool(spec, spatial_rank, &parts->pool, error)))
         return REFOPS_BAD_INPUT;
+    return REFOPS_OK;
+}
 
-    elemwise.clamp = clamp_of(spec);
+refops_status plan_problem(struct case_data *data, const refops_options *run, int spatial_rank,
+                           refops_error *error)
+{
+    const struct op *op = &OPS[data->spec.op];
+    struct call_parts parts[1 + REFOPS_MAX_STAGES];
+    if (take_params(data, &data->spec, spatial_rank, &parts[0], error))
+        return REFOPS_BAD_INPUT;
+    refops_options *options = &parts[0].options;
+    options->plain = run->plain;
+    options->threads = run->threads;
+    options->max_bytes = run->max_bytes;
+    options->max_terms = run->max_terms;
+    for (int i = 1; i <= data->spec.stage_count; i++) {
+        struct case_spec stage;
+        case_get_stage(&data->spec, i - 1, &stage);
+        if (take_params(data, &stage, spatial_rank, &parts[i], error)) {
+            error_prefix(error, "stage %d", i);
+            return REFOPS_BAD_INPUT;
+        }
+        parts[i].call.options = NULL;
+        parts[i - 1].call.then = &parts[i].call;
+    }
 
-    const bool writes_index = op->output == ROLE_DST && pool.index != REFOPS_INDEX_NONE;
+    refops_call call = parts[0].call;
+    const bool writes_index = op->output == ROLE_DST && call.pool->index != REFOPS_INDEX_NONE;
     for (enum role role = 0; role < ROLE_COUNT; role++)
         if (data->inputs[role].origin != ORIGIN_NONE || role == op->output ||
             (role == ROLE_INDEX && writes_index))

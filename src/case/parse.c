@@ -1,4 +1,5 @@
 #include "case/format.h"
+#include "case/stages.h"
 #include "case/tokens.h"
 #include "case/values.h"
 #include "case/words.h"
@@ -68,7 +69,15 @@ static refops_status stray_word(const char *word, refops_error *error)
 {
     refops_op op;
     const enum key key = key_named(word);
-    if (case_find_op(word, &op, NULL) == REFOPS_OK)
+    const bool is_op = case_find_op(word, &op, NULL) == REFOPS_OK;
+    if (name_find(word, (struct names){.of_row = fn_name}) >= 0)
+        return bad_input(error, "'%s' is not key=value; a stage is written `then %s`", word, word);
+    if (is_op && op_is_stage(op) && op != REFOPS_ELEMWISE)
+        return bad_input(error,
+                         "'%s' starts a second case; several cases make a suite (--suite), and a "
+                         "stage is written `then %s`",
+                         word, word);
+    if (is_op)
         return bad_input(error, "'%s' starts a second case; several cases make a suite (--suite)",
                          word);
     if (key < KEY_COUNT)
@@ -80,7 +89,7 @@ static refops_status stray_word(const char *word, refops_error *error)
 
 struct pairs {
     const char *text, *folder;
-    const char *op_place; /* the token to pass over */
+    const char *op_place; /* the token to pass over; NULL if the text is only pairs */
     bool skip_foreign;
 };
 
@@ -101,25 +110,88 @@ static refops_status take_pair(struct case_spec *spec, const struct pairs *pairs
     return value_parse(spec, key, token->value, pairs->folder, error);
 }
 
-static refops_status take_pairs(struct case_spec *spec, const struct pairs *pairs,
-                                refops_error *error)
+static bool is_then(const struct pairs *pairs, const struct token *token)
 {
-    /* A stray word comes first: it is often the rest of a value that would itself look wrong. */
+    return pairs->op_place && !token->has_value && word_equals(token->name, "then");
+}
+
+/* A stray word comes first: it is often the rest of a value that would itself look wrong. */
+static refops_status check_words(const struct pairs *pairs, refops_error *error)
+{
     struct token token;
+    bool names_stage = false;
     for (const char *text = pairs->text; token_waits(&text);) {
         const bool is_op = text == pairs->op_place;
         const refops_status status = token_read(&text, &token, error);
         if (status != REFOPS_OK)
             return status;
-        if (!token.has_value && !is_op)
+        if (names_stage && token.has_value)
+            break;
+        if (!token.has_value && !is_op && !names_stage && !is_then(pairs, &token))
             return stray_word(token.name, error);
+        names_stage = !names_stage && is_then(pairs, &token);
     }
+    return names_stage ? bad_input(error, "then: the stage's name must follow, as in `then relu`")
+                       : REFOPS_OK;
+}
+
+static refops_status take_stage_pair(struct case_spec *stage, const struct pairs *pairs,
+                                     const struct token *token, refops_error *error)
+{
+    enum key key = key_named_for(token->name, stage->op);
+    if (key == KEY_COUNT)
+        return key_find(token->name, stage->op, &key, error);
+    if (!stage_takes(stage->op, key))
+        return bad_input(error,
+                         "%s: %s does not take this key as a stage; the first operator's keys go "
+                         "before the first `then`",
+                         KEYS[key].name, stage_word(stage));
+    if (value_given(stage, key))
+        return bad_input(error, "%s is given twice, as %.200s and as %.200s; keep one",
+                         KEYS[key].name, value_text(stage, key).text, token->value);
+    return stage_parse_value(stage, key, token->value, pairs->folder, error);
+}
+
+/* Takes what follows a `then`, up to the next one. */
+static refops_status take_stage(struct case_spec *spec, const struct pairs *pairs,
+                                const char **text, bool *seen, refops_error *error)
+{
+    if (spec->stage_count == REFOPS_MAX_STAGES)
+        return error_set(error, REFOPS_TOO_LARGE, "then: a chain has at most %d stages",
+                         REFOPS_MAX_STAGES);
+    struct token token;
+    struct case_spec stage;
+    token_waits(text);
+    refops_status status = token_read(text, &token, error);
+    if (status == REFOPS_OK)
+        status = stage_start(&stage, token.name, error);
+    for (const char *next = *text; status == REFOPS_OK && token_waits(&next); *text = next) {
+        status = token_read(&next, &token, error);
+        if (status != REFOPS_OK || !token.has_value)
+            break;
+        const enum key key = key_named(token.name);
+        if (key < KEY_COUNT && key_is_chain_wide(key))
+            status = take_pair(spec, pairs, &token, seen, error);
+        else if ((status = take_stage_pair(&stage, pairs, &token, error)) != REFOPS_OK)
+            error_prefix(error, "stage %d", spec->stage_count + 1);
+    }
+    if (status == REFOPS_OK)
+        case_set_stage(spec, spec->stage_count, &stage);
+    return status;
+}
+
+static refops_status take_pairs(struct case_spec *spec, const struct pairs *pairs,
+                                refops_error *error)
+{
+    struct token token;
     bool seen[MAX_KEYS] = {false};
-    refops_status status = REFOPS_OK;
+    refops_status status = check_words(pairs, error);
     for (const char *text = pairs->text; status == REFOPS_OK && token_waits(&text);) {
         status = token_read(&text, &token, error);
         if (status == REFOPS_OK && token.has_value)
             status = take_pair(spec, pairs, &token, seen, error);
+        else if (status == REFOPS_OK && is_then(pairs, &token))
+            status = take_stage(spec, pairs, &text, seen, error);
     }
     return status;
 }
@@ -174,7 +246,7 @@ static bool is_one_path(const char *word)
         word[strlen(KEYS[key].name) + 1] == '"')
         return false;
     for (word = strpbrk(word, SPACES); word; word = strpbrk(word + 1, SPACES))
-        if (key_at(word + 1) < KEY_COUNT)
+        if (key_at(word + 1) < KEY_COUNT || word_starts(word + 1, "then "))
             return false;
     return true;
 }

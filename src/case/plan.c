@@ -1,4 +1,5 @@
 #include "case/input.h"
+#include "case/stages.h"
 #include "case/values.h"
 #include "core/error.h"
 #include "core/integer.h"
@@ -14,8 +15,11 @@ static enum role shape_only_role(refops_op op)
     return OPS[op].output == ROLE_FILTER_GRAD ? ROLE_FILTER : ROLE_COUNT;
 }
 
-static bool takes_tensor(refops_op op, enum role role)
+static bool takes_tensor(const struct case_spec *spec, enum role role)
 {
+    const refops_op op = spec->op;
+    if (role_stage(role) >= 0)
+        return role_stage(role) < spec->stage_count;
     if ((int)role < TENSOR_KEY_COUNT)
         return key_applies((enum key)role, op);
     return role == OPS[op].output || (role == ROLE_INDEX && key_applies(KEY_INDEX, op));
@@ -49,14 +53,15 @@ static refops_status open_tensors(struct case_data *data, const struct case_setu
     const refops_op op = data->spec.op;
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         const refops_tensor *bound = setup->tensors[role];
-        if (!takes_tensor(op, role)) {
+        if (!takes_tensor(&data->spec, role)) {
+            const bool means_stage = role == ROLE_B && data->spec.stage_count;
             if (bound)
-                return bad_input(error, "%s has no tensor called %s", OPS[op].name,
-                                 role_name(role));
+                return bad_input(error, "%s has no tensor called %s%s", OPS[op].name,
+                                 role_name(role),
+                                 means_stage ? "; that of stage 1 is b1, and so on" : "");
             continue;
         }
-        const struct source *source =
-            (int)role < TENSOR_KEY_COUNT ? &data->spec.sources[role] : NULL;
+        const struct source *source = case_source(&data->spec, role);
         if (role == ROLE_DST_GRAD && source->kind == SOURCE_NONE)
             source = &AUTO;
         struct case_input *input = &data->inputs[role];
@@ -114,8 +119,11 @@ static refops_status find_outline(const struct case_data *data, struct outline *
 {
     const refops_op op = data->spec.op;
     const struct case_input *inputs = data->inputs;
-    if (!op_is(op, OP_SLIDES))
+    if (!op_is(op, OP_SLIDES)) { /* a stage may pool the array, as one with channels first */
+        const int64_t rank = max64(inputs[ROLE_A].tensor.rank, inputs[ROLE_B].tensor.rank);
+        outline->spatial_rank = (int)min64(max64(rank - 2, 1), 3);
         return inputs[ROLE_A].origin ? REFOPS_OK : missing(ROLE_A, error);
+    }
 
     const bool src_is_output = !inputs[ROLE_SRC].origin;
     if (src_is_output && shape_only_role(op) != ROLE_SRC && !inputs[ROLE_SRC_GRAD].origin)
@@ -148,8 +156,8 @@ static refops_status check_scalars(const struct case_data *data, refops_error *e
         const struct case_input *input = &data->inputs[role];
         const struct view *view = problem_view(&data->problem, role);
         const bool is_deduced =
-            input->origin == ORIGIN_NONE ||
-            (input->origin == ORIGIN_GENERATED && data->spec.sources[role].kind != SOURCE_SHAPE);
+            input->origin == ORIGIN_NONE || (input->origin == ORIGIN_GENERATED &&
+                                             case_source(&data->spec, role)->kind != SOURCE_SHAPE);
         if (view && !is_deduced && input->tensor.rank != view->stored.rank)
             return bad_input(error, "%s: it is a scalar, but this case needs %s", role_name(role),
                              shape_text(&view->stored).text);

@@ -1,4 +1,5 @@
 #include "case/format.h"
+#include "case/stages.h"
 #include "case/tokens.h"
 #include "case/values.h"
 
@@ -60,6 +61,17 @@ static enum key follower_in_suite(enum key key)
     }
 }
 
+static void print_stage(FILE *stream, const struct case_spec *spec, int index,
+                        enum case_style style)
+{
+    struct case_spec stage;
+    case_get_stage(spec, index, &stage);
+    fprintf(stream, " then %s", stage_word(&stage));
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (stage_takes(stage.op, key))
+            print_key(stream, &stage, key, style);
+}
+
 char *case_text(const struct case_spec *spec, enum case_style style)
 {
     char *text = NULL;
@@ -78,6 +90,8 @@ char *case_text(const struct case_spec *spec, enum case_style style)
         if (style == CASE_SUITE && follower_in_suite(key) != KEY_COUNT)
             print_key(stream, spec, follower_in_suite(key), style);
     }
+    for (int i = 0; i < spec->stage_count; i++)
+        print_stage(stream, spec, i, style);
     if (fclose(stream) == 0)
         return text;
     free(text);

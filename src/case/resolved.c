@@ -2,6 +2,7 @@
 #include "case/fields.h"
 #include "case/format.h"
 #include "case/input.h"
+#include "case/stages.h"
 #include "case/values.h"
 #include "core/integer.h"
 
@@ -20,10 +21,16 @@ static void describe_field(struct case_spec *spec, enum key key, const refops_ca
         value_set(spec, key, value);
 }
 
+static struct source file_named(const char *name)
+{
+    struct source source = {.kind = SOURCE_NPY};
+    snprintf(source.path, CASE_PATH_SIZE, "%s.npy", name);
+    return source;
+}
+
 static void set_file(struct case_spec *spec, enum key key)
 {
-    spec->sources[key] = (struct source){.kind = SOURCE_NPY};
-    snprintf(spec->sources[key].path, CASE_PATH_SIZE, "%s.npy", KEYS[key].name);
+    spec->sources[key] = file_named(KEYS[key].name);
 }
 
 static void describe_quant(struct case_spec *spec, const struct conv *conv)
@@ -75,18 +82,44 @@ static void describe_tensor(struct case_spec *spec, enum role role, const struct
         spec->sources[role] = (struct source){.kind = SOURCE_SHAPE, .shape = view->stored};
 }
 
+static void describe_fields(struct case_spec *spec, const refops_call *params, int spatial_rank)
+{
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (key_has_field(key, spec->op) && key_applies(key, spec->op))
+            describe_field(spec, key, params, spatial_rank);
+}
+
+static void describe_stage(struct case_spec *spec, const struct problem *problem, int index)
+{
+    const struct stage *stage = &problem->chain.stages[index];
+    const struct view *b = stage_b(stage);
+    refops_call params = stage_params(stage);
+    params.options = &problem->options;
+    struct case_spec described = {.op = stage->op};
+    describe_fields(&described, &params, params.pool ? stage->pool.spatial_rank : 0);
+    if (params.pool)
+        describe_pool(&described, params.pool);
+    else
+        value_set_clamp(&described, &params.elemwise->clamp);
+    if (b)
+        describe_tensor(&described, ROLE_B, b);
+    if (b && b->data && b->stored.rank == 0 && b->type->id == REFOPS_F32)
+        described.sources[KEY_B] =
+            (struct source){.kind = SOURCE_NUMBER, .number = dtype_load(b->type, b->data)};
+    case_set_stage(spec, index, &described);
+}
+
 void case_describe(struct case_spec *spec, const struct problem *problem)
 {
     memset(spec, 0, sizeof *spec);
     spec->op = problem->op->id;
-    for (enum role role = 0; role < ROLE_COUNT; role++)
+    for (enum role role = 0; role < ROLE_STAGE_B; role++)
         if (problem_view(problem, role))
             describe_tensor(spec, role, problem_view(problem, role));
     const refops_call params = params_of_problem(problem);
-    const int spatial_rank = problem_geometry(problem).spatial_rank;
-    for (enum key key = 0; key < KEY_COUNT; key++)
-        if (key_has_field(key, spec->op) && key_applies(key, spec->op))
-            describe_field(spec, key, &params, spatial_rank);
+    describe_fields(spec, &params, problem_geometry(problem).spatial_rank);
+    for (int i = 0; i < problem->chain.count; i++)
+        describe_stage(spec, problem, i);
     if (problem->op->convolves) {
         value_set_clamp(spec, &problem->conv.params.clamp);
         describe_quant(spec, &problem->conv);
@@ -114,12 +147,16 @@ void case_resolved(const struct case_data *data, bool as_folder, struct case_spe
         keep(resolved, given, KEPT[i]);
 
     bool generates = value_number(given, KEY_PER_CHANNEL);
-    for (enum role role = 0; (int)role < TENSOR_KEY_COUNT; role++) {
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        struct source *source = case_source(resolved, role);
+        const enum origin origin = data->inputs[role].origin;
         generates |= case_generates(data, role);
-        if (as_folder && problem_view(&data->problem, role))
-            set_file(resolved, (enum key)role);
-        else if (data->inputs[role].origin == ORIGIN_FILE)
-            resolved->sources[role] = given->sources[role];
+        if (source && as_folder && origin != ORIGIN_CONSTANT && problem_view(&data->problem, role))
+            *source = file_named(role_name(role));
+        else if (source && (origin == ORIGIN_FILE || origin == ORIGIN_CONSTANT))
+            *source = *case_source(given, role);
+        else if (source && origin == ORIGIN_GENERATED && source->kind == SOURCE_NUMBER)
+            *source = (struct source){.kind = SOURCE_SHAPE}; /* b=scalar */
     }
     if (generates) { /* in a folder, these record where the files came from */
         value_set_number(resolved, KEY_DATA, data->recipe.kind);
@@ -177,5 +214,13 @@ static void drop_implied(struct case_spec *spec)
 void case_of_problem(struct case_spec *spec, const struct problem *problem)
 {
     case_describe(spec, problem);
+    for (int i = 0; i < spec->stage_count; i++) {
+        struct case_spec stage;
+        case_get_stage(spec, i, &stage);
+        const bool is_constant = stage.sources[KEY_B].kind == SOURCE_NUMBER;
+        drop_if(&stage, KEY_B_DTYPE, is_constant ? "f32" : value_text(spec, KEY_DST_DTYPE).text);
+        drop_implied(&stage);
+        case_set_stage(spec, i, &stage);
+    }
     drop_implied(spec);
 }

@@ -14,7 +14,7 @@ enum source_kind {
     SOURCE_AUTO,  /* generated, in the shape that the other tensors imply */
     SOURCE_NPY,
     SOURCE_RAW,   /* x.bin:SHAPE */
-    SOURCE_NUMBER /* one value for every channel */
+    SOURCE_NUMBER /* one value for every channel, or the constant of a stage */
 };
 
 /* Where a tensor or a per-channel array comes from. */
@@ -33,12 +33,25 @@ struct setting {
     double real;
 };
 
-/* Plain data, about 17 kB: copy it freely, but keep long lists of cases as text. */
+enum { MOST_STAGE_KEYS = 16 };
+
+/* What follows one `then`, packed. stages.h makes a case of it, to read or change its keys. */
+struct stage_spec {
+    refops_op op;
+    struct source b;
+    int count;
+    enum key keys[MOST_STAGE_KEYS];
+    struct setting settings[MOST_STAGE_KEYS];
+};
+
+/* Plain data, about 30 kB: copy it freely, but keep long lists of cases as text. */
 struct case_spec {
     refops_op op;
     struct source sources[SOURCE_KEY_COUNT];
     char layouts[LAYOUT_KEY_COUNT][LAYOUT_NAME_SIZE]; /* spelt in full; empty if not given */
     struct setting settings[MAX_KEYS];
+    int stage_count;
+    struct stage_spec stages[REFOPS_MAX_STAGES];
 };
 
 /* parse.c. Relative paths are taken from `folder`, or from the working directory if it is NULL. */

@@ -1,5 +1,6 @@
 /* Which dtype each tensor of a case has. docs/cases.md states the rule. */
 #include "case/input.h"
+#include "case/stages.h"
 #include "case/values.h"
 #include "core/error.h"
 #include "io/convert.h"
@@ -14,6 +15,11 @@ struct typing {
 static const struct dtype *declared(const struct typing *typing, enum role role)
 {
     const struct case_spec *spec = &typing->data->spec;
+    struct case_spec stage;
+    if (role_stage(role) >= 0) {
+        case_get_stage(spec, role_stage(role), &stage);
+        spec = &stage;
+    }
     const enum key key = dtype_key_of(role);
     return value_given(spec, key) ? dtype_of((refops_dtype)value_number(spec, key)) : NULL;
 }
@@ -59,6 +65,10 @@ static refops_status settle_input(struct typing *typing, enum role role,
         return REFOPS_OK;
     const char *name = role_name(role);
     const struct dtype *own = declared(typing, role), *stored = input->stored;
+    if (input->origin == ORIGIN_CONSTANT && own && own->id != REFOPS_F32)
+        return bad_input(typing->error, "%s: a number is an f32; leave b_dtype out", name);
+    if (input->origin == ORIGIN_CONSTANT)
+        own = dtype_of(REFOPS_F32);
     if (!stored)
         return input_set_type(input, name, either(own, either(implied, usual)), typing->error);
     const struct dtype *type = type_of_stored(typing, stored, own, implied);
@@ -136,6 +146,8 @@ static refops_status settle_operator(struct typing *typing, const struct op *op)
     const struct dtype *implied = is_declared || operand->is_integer ? sum : NULL;
     if (status == REFOPS_OK)
         status = settle_input(typing, ROLE_BIAS, implied, sum);
+    for (int i = 0; i < typing->data->spec.stage_count && status == REFOPS_OK; i++)
+        status = settle_input(typing, role_of_stage(i), implied, sum);
     return status == REFOPS_OK ? settle_input(typing, ROLE_RESIDUAL, implied, sum) : status;
 }
 

@@ -278,7 +278,9 @@ static struct case_value source_text(enum key key, const struct source *source)
     case SOURCE_SHAPE: return value_of(shape_text(&source->shape).text);
     case SOURCE_NPY: return value_of(source->path);
     case SOURCE_NUMBER:
-        return value_of(real_text(key_is_real(key) ? REFOPS_F32 : REFOPS_I32, source->number).text);
+        return value_of(
+            real_text(key_is_real(key) || key == KEY_B ? REFOPS_F32 : REFOPS_I32, source->number)
+                .text);
     case SOURCE_RAW:
         snprintf(value.text, sizeof value.text, "%s:%s", source->path,
                  shape_text(&source->shape).text);

@@ -103,5 +103,5 @@ enum key dtype_key_of(enum role role)
         [ROLE_SRC_GRAD] = KEY_DTYPE,
         [ROLE_FILTER_GRAD] = KEY_FILTER_DTYPE,
     };
-    return DTYPE_KEYS[role];
+    return role_stage(role) < 0 ? DTYPE_KEYS[role] : KEY_B_DTYPE;
 }

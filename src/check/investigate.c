@@ -1,6 +1,7 @@
 #include "check/investigate.h"
 
 #include "run/assess.h"
+#include "suite/shrink_chain.h"
 #include "support/hash.h"
 #include "support/meter.h"
 #include "support/text.h"
@@ -98,7 +99,7 @@ static bool shrink(struct investigation *investigation, const char *line)
     struct case_data data;
     investigation->deadline = seconds_now() + SHRINK_SECONDS;
     const bool shrunk = case_plan(&data, &investigation->spec, &setup, NULL) == REFOPS_OK &&
-                        shrink_case(line, &data.problem, &shrinker, &investigation->shrunk);
+                        shrink_chain(line, &data.problem, &shrinker, &investigation->shrunk);
     case_release(&data);
     return shrunk;
 }

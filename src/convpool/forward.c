@@ -1,6 +1,6 @@
 #include "convpool/convpool.h"
 
-#include "convpool/average.h"
+#include "chain/pooled.h"
 
 void convpool_fill_plane(const struct conv *conv, int64_t n, int64_t oc, struct result *plane)
 {
@@ -28,7 +28,6 @@ static struct convolved read_convolved(const struct conv *conv, const struct res
     trace_convolve(trace, x.pixel);
     x.result = plane ? plane[(d * conv->h.output + h) * conv->w.output + w]
                      : conv_result(conv, x.pixel.at, trace);
-    x.pixel.value = x.result.value;
     return x;
 }
 
@@ -43,11 +42,8 @@ struct result convpool_element(const struct conv *conv, const struct pool *pool,
     const refops_axis d = pool->d, h = pool->h, w = pool->w;
     const int64_t n = at[AXIS_N], oc = at[AXIS_C], od = at[AXIS_D], oh = at[AXIS_H],
                   ow = at[AXIS_W];
-    const bool is_max = pool->params.mode == REFOPS_POOL_MAX;
-    struct maximum maximum;
-    struct staged_average average;
-    pool_start_maximum(pool, &maximum, trace);
-    staged_average_start(&average, &pool->numerics, trace);
+    struct pooled pooled;
+    pooled_start(&pooled, pooling_of(pool, od, oh, ow), trace);
 
     for (int64_t kd = 0; kd < d.taps; kd++) {
         int64_t id = od * d.stride - d.pad_begin + kd * d.dilation;
@@ -58,15 +54,11 @@ struct result convpool_element(const struct conv *conv, const struct pool *pool,
                 struct convolved x = read_convolved(conv, plane, n, oc, id, ih, iw, trace);
                 if (x.result.fault != FAULT_NONE)
                     return x.result;
-                if (is_max)
-                    maximum_add_range(&maximum, x.pixel, x.result.stored);
-                else
-                    staged_average_add(&average, x.pixel, x.result);
+                pooled_add(&pooled, x.pixel, x.result);
             }
         }
     }
-    const struct result pooled =
-        is_max ? pool_max_finish(pool, &maximum) : staged_average_finish(&average, pool, at);
-    trace_stage(trace, is_max ? "max" : "average", pooled);
-    return trace_clamp(trace, &pool->numerics, pooled, &pool->params.clamp);
+    const struct result result =
+        trace_stage(trace, pooled.how.extreme ? "max" : "average", pooled_finish(&pooled));
+    return trace_clamp(trace, &pool->numerics, result, &pool->params.clamp);
 }

@@ -306,6 +306,30 @@ struct view view_dense_like(const struct view *model, void *data)
     return view;
 }
 
+struct view view_aligned(const struct view *array, const struct view *model)
+{
+    struct view view = {.role = array->role,
+                        .type = array->type,
+                        .data = array->data,
+                        .layout = model->layout,
+                        .stored.rank = model->stored.rank};
+    for (int axis = 0; axis < view.stored.rank; axis++) {
+        const int own = axis - (view.stored.rank - array->stored.rank);
+        view.stored.size[axis] = own < 0 ? 1 : array->stored.size[own];
+        view.stored_stride[axis] = view.stored.size[axis] == 1 ? 0 : array->stored_stride[own];
+    }
+    map_logical_axes(&view, model->dims.rank);
+    return view;
+}
+
+struct view view_broadcast(const struct view *array, const struct view *model)
+{
+    struct view view = view_aligned(array, model);
+    view.stored = model->stored;
+    map_logical_axes(&view, model->dims.rank);
+    return view;
+}
+
 refops_tensor view_tensor(const struct view *view)
 {
     refops_tensor tensor = {.data = view->data, .dtype = view->type->id, .rank = view->stored.rank};

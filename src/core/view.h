@@ -78,6 +78,13 @@ refops_status view_check_zero(const struct view *view, const char *key, int32_t 
 /* The same dtype, layout and shape, densely stored at `data`. */
 struct view view_dense_like(const struct view *model, void *data);
 
+/* An array as it lines up with `model`'s stored shape, from the last axis: with that layout, and
+ * with axes of size 1 put in front. Each size must be the model's or 1. */
+struct view view_aligned(const struct view *array, const struct view *model);
+
+/* The same, repeated to the model's sizes. */
+struct view view_broadcast(const struct view *array, const struct view *model);
+
 /* Its `layout` points into the view. */
 refops_tensor view_tensor(const struct view *view);
 

@@ -36,6 +36,19 @@ static bool only_compares(const struct problem *problem)
     return op_is_pool(problem->op) && problem->pool.params.mode == REFOPS_POOL_MAX;
 }
 
+/* What the stages that add up their windows need. */
+static int bits_of_stages(const struct chain *chain)
+{
+    static const int64_t FIRST[REFOPS_MAX_RANK];
+    int bits = 0;
+    for (const struct stage *stage = chain->stages; stage < chain->stages + chain->count; stage++) {
+        const struct box window = stage_window(stage, FIRST);
+        if (stage->op != REFOPS_ELEMWISE && !stage_pooling(stage, FIRST).extreme)
+            bits += bits_to_count(shape_count(&window.count));
+    }
+    return bits;
+}
+
 static struct sums sums_of(const struct problem *problem, const struct recipe *recipe)
 {
     const struct conv *conv = &problem->conv;
@@ -54,6 +67,9 @@ static struct sums sums_of(const struct problem *problem, const struct recipe *r
         sums.addends = 2;
     if (problem->op->pools)
         sums.window = saturating_mul(pool->d.taps * pool->h.taps, pool->w.taps);
+
+    if (problem->op->convolves) /* as a convpool's average does, below */
+        sums.acc_bits = (int)max64(sums.acc_bits - bits_of_stages(&problem->chain), 4);
 
     switch (problem->op->id) {
     case REFOPS_CONV: break;
@@ -418,9 +434,32 @@ static void add_replacements(struct distribution *distribution, const struct sum
         distribution->special_chance = CERTAIN / 10 / sums->products;
 }
 
+/* A stage's b leaves the result so far about as large as it was, so that no activation after it
+ * saturates. A divisor stays away from 0. */
+static struct distribution of_stage(const struct stage *stage, enum data_kind kind)
+{
+    const struct dtype *type = stage_b(stage)->type;
+    const refops_fn fn = stage->elemwise.params.fn;
+    const bool divides = fn == REFOPS_DIV;
+    struct distribution distribution = {
+        .form = FORM_STEPS, .type = type, .count = fn == REFOPS_MUL ? 48 : 32, .unit = 0x1p-5};
+    if (kind == DATA_WIDE || divides) {
+        distribution.form = FORM_WIDE;
+        distribution.count = kind == DATA_WIDE ? (int64_t)1 << (type->format->precision - 1) : 32;
+        distribution.unit = 1 / (double)distribution.count;
+    }
+    if ((kind == DATA_NORMAL || kind == DATA_UNIFORM) && !divides)
+        distribution.form = kind == DATA_NORMAL ? FORM_NORMAL : FORM_UNIFORM;
+    if (kind == DATA_POSITIVE || kind == DATA_NEGATIVE) /* which keeps the sign of the result */
+        distribution.sign = kind == DATA_NEGATIVE && fn == REFOPS_ADD ? -1 : 1;
+    return distribution;
+}
+
 struct distribution distribution_make(const struct problem *problem, const struct recipe *recipe,
                                       enum role role)
 {
+    if (role_stage(role) >= 0)
+        return of_stage(&problem->chain.stages[role_stage(role)], recipe->kind);
     const struct view *view = problem_view(problem, role);
     /* Where a gradient goes does not show if all gradients are alike. */
     struct recipe own = *recipe;

@@ -7,6 +7,7 @@
 #include "diagnose/predict.h"
 #include "diagnose/suspect_geometry.h"
 #include "diagnose/suspect_precision.h"
+#include "diagnose/suspect_stages.h"
 #include "diagnose/suspect_values.h"
 #include "support/text.h"
 
@@ -185,8 +186,8 @@ static void conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 
 void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis)
 {
-    static const struct suspect *const LISTS[] = {PRECISION_SUSPECTS, VALUE_SUSPECTS,
-                                                  GEOMETRY_SUSPECTS};
+    static const struct suspect *const LISTS[] = {STAGE_SUSPECTS, PRECISION_SUSPECTS,
+                                                  VALUE_SUSPECTS, GEOMETRY_SUSPECTS};
     struct inquiry inquiry = {.evidence = evidence,
                               .affordable = affordable_elements(evidence->problem)};
     inquiry.elements_left = MOST_PASSES * inquiry.affordable;
@@ -199,7 +200,7 @@ void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis)
     inquiry.is_confined = diagnosis->location.is_confined;
     if (inquiry.survey.unwritten == inquiry.survey.wrong)
         return;
-    for (size_t i = 0; i < COUNT_OF(LISTS); i++)
+    for (size_t i = evidence->problem->chain.count ? 0 : 1; i < COUNT_OF(LISTS); i++)
         for (const struct suspect *suspect = LISTS[i]; suspect->id; suspect++)
             examine(&inquiry, suspect);
     conclude(&inquiry, diagnosis);

@@ -68,6 +68,12 @@ bool hypothesis_sums_floats(const struct hypothesis *hypothesis)
 
 bool hypothesis_is_sound(const struct hypothesis *hypothesis)
 {
+    /* A twist retells one sum, and most finishes come straight after the first operator. */
+    const struct chain *chain = &hypothesis->problem.chain;
+    if ((hypothesis->twist != TWIST_NONE && chain_pools(chain)) ||
+        (hypothesis->finish != FINISH_NONE && hypothesis->finish != FINISH_ADDED_TO_OLD &&
+         chain->count))
+        return false;
     const struct pool *pool = &hypothesis->problem.pool;
     const refops_axis *const axes[] = {&pool->d, &pool->h, &pool->w};
     for (int i = 0; i < 3 && hypothesis->problem.op->pools; i++)

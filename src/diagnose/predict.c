@@ -90,9 +90,11 @@ static struct range narrowed(struct range range, const struct format *format, do
 struct range hypothesis_predict(const struct hypothesis *hypothesis, const int64_t *at)
 {
     const struct problem *problem = &hypothesis->problem;
-    const struct result result = hypothesis->twist != TWIST_NONE
-                                     ? retold_result(hypothesis, at)
-                                     : problem_element(problem, hypothesis->got.role, at, NULL);
+    struct result result = hypothesis->twist != TWIST_NONE
+                               ? retold_result(hypothesis, at)
+                               : problem_element(problem, hypothesis->got.role, at, NULL);
+    for (int i = 0; hypothesis->twist != TWIST_NONE && i < problem->chain.count; i++)
+        result = stage_function(&problem->chain.stages[i], at, result, NULL);
     const struct range range = result.stored;
     const struct dtype *type = hypothesis->got.type;
     const double got = view_get(&hypothesis->got, at);

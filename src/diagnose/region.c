@@ -12,7 +12,8 @@ bool is_at_border(const struct problem *problem, const int64_t *at)
 {
     const refops_axis *const conv[] = {&problem->conv.d, &problem->conv.h, &problem->conv.w};
     const refops_axis *const pool[] = {&problem->pool.d, &problem->pool.h, &problem->pool.w};
-    if (problem->op->output != ROLE_DST || problem->op->direction != CONV_FORWARD)
+    if (problem->op->output != ROLE_DST || problem->op->direction != CONV_FORWARD ||
+        chain_pools(&problem->chain))
         return false;
     for (int i = 0; i < 3; i++) {
         int64_t first = at[AXIS_D + i], last = first;
@@ -81,12 +82,12 @@ void bands_add(struct bands *bands, const struct shape *dims, const int64_t *at,
 }
 
 /* The bands from end[i][0] to end[i][1] on each axis. */
-struct box {
+struct bounds {
     int end[3][2];
 };
 
 /* How many elements it has; -1 if one is wrong. */
-static int64_t right_elements(const struct bands *bands, const struct box *box)
+static int64_t right_elements(const struct bands *bands, const struct bounds *box)
 {
     int64_t count = 0;
     for (int d = box->end[0][0]; d <= box->end[0][1]; d++)
@@ -103,7 +104,7 @@ static int64_t right_elements(const struct bands *bands, const struct box *box)
 struct edges edges_find(const struct bands *bands, const struct shape *dims)
 {
     struct edges edges = {0};
-    struct box box;
+    struct bounds box;
     int last[3];
     for (int i = 0; i < 3; i++) {
         last[i] = (int)min64(dims->size[AXIS_D + i], BANDS) - 1;
@@ -113,7 +114,7 @@ struct edges edges_find(const struct bands *bands, const struct shape *dims)
         return edges;
     for (int step = 0; step < 6 * EDGE_DEPTH; step++) {
         const int i = step / 2 % 3, side = step % 2;
-        struct box grown = box;
+        struct bounds grown = box;
         grown.end[i][side] += side ? 1 : -1;
         if (grown.end[i][0] >= 0 && grown.end[i][1] <= last[i] &&
             right_elements(bands, &grown) >= 0)

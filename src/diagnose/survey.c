@@ -1,6 +1,7 @@
 #include "diagnose/survey.h"
 
 #include "core/integer.h"
+#include "op/chained.h"
 
 #include <math.h>
 
@@ -33,7 +34,7 @@ int64_t affordable_elements(const struct problem *problem)
         view_present(&pool->src)) /* each window's maximum */
         terms = saturating_add(
             terms, saturating_mul(terms, problem_terms(problem) / view_count(&pool->src)));
-    return PASS_TERMS / saturating_add(terms, TERMS_PER_ELEMENT);
+    return PASS_TERMS / saturating_add(terms, TERMS_PER_ELEMENT) / chained_reach(&problem->chain);
 }
 
 bool is_one_step_off(const struct dtype *type, struct range range, double value)

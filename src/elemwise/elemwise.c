@@ -6,17 +6,27 @@
 
 #include <math.h>
 
+/* An argument, and what a kernel may have in its place. */
+struct argument {
+    double value;
+    struct range range;
+};
+
+static struct argument argument_of(const struct numerics *numerics, struct operand x)
+{
+    return (struct argument){x.value, operand_range(numerics, x)};
+}
+
 static struct result arithmetic_result(const struct elemwise *elemwise, refops_fn fn,
-                                       struct operand a, struct operand b)
+                                       struct argument a, struct argument b)
 {
     const struct numerics *numerics = &elemwise->numerics;
     const struct dtype *type = elemwise->dst.type;
     const double exact = FUNCTIONS[fn].arithmetic(a.value, b.value);
-    if (numerics->sequential && !type->is_integer)
+    if (numerics->sequential && !type->is_integer && range_is_single(a.range))
         return result_single(narrow(numerics, type, (float)exact));
 
-    const struct range x = operand_range(numerics, a), y = operand_range(numerics, b);
-    struct range real = range_with(arithmetic_range(numerics, fn, x, y), exact);
+    struct range real = range_with(arithmetic_range(numerics, fn, a.range, b.range), exact);
 
     if (!type->is_integer && numerics->acc != &FORMAT_F32 && numerics->acc != type->format &&
         range_has_numbers(real)) { /* the kernel may round to `acc` on the way */
@@ -29,25 +39,23 @@ static struct result arithmetic_result(const struct elemwise *elemwise, refops_f
 }
 
 /* max(a, b) for sign 1, and min(a, b) = -max(-a, -b) for sign -1. */
-static struct result extreme_result(const struct elemwise *elemwise, double sign, struct operand a,
-                                    struct operand b)
+static struct result extreme_result(const struct elemwise *elemwise, double sign, struct argument a,
+                                    struct argument b)
 {
     struct maximum maximum;
     maximum_start(&maximum, &elemwise->numerics, REFOPS_TIES_FIRST, NULL);
-    a.value *= sign;
-    b.value *= sign;
-    maximum_add(&maximum, a);
-    maximum_add(&maximum, b);
+    maximum_add_range(&maximum, (struct operand){.value = sign * a.value},
+                      range_times_sign(a.range, sign));
+    maximum_add_range(&maximum, (struct operand){.value = sign * b.value},
+                      range_times_sign(b.range, sign));
 
-    struct range range = maximum.range;
-    if (sign < 0)
-        range = (struct range){-range.hi, -range.lo, range.nan};
-    range.nan |= isnan(a.value) && isnan(b.value); /* fmax has nothing else to return */
+    struct range range = range_times_sign(maximum.range, sign);
+    range.nan |= a.range.nan && b.range.nan; /* fmax has nothing else to return */
     return result_narrow(&elemwise->numerics, elemwise->dst.type, sign * maximum.value, range);
 }
 
-static struct result combine(const struct elemwise *elemwise, refops_fn fn, struct operand a,
-                             struct operand b, struct trace *trace)
+static struct result combine(const struct elemwise *elemwise, refops_fn fn, struct argument a,
+                             struct argument b, struct trace *trace)
 {
     const struct function *function = &FUNCTIONS[fn];
     return trace_stage(trace, function->name,
@@ -63,6 +71,18 @@ static struct result activate(const struct elemwise *elemwise, struct result x, 
                        result_clamp(&elemwise->numerics, y, &elemwise->params.clamp));
 }
 
+static struct result apply(const struct elemwise *elemwise, struct result a, struct argument b,
+                           struct trace *trace)
+{
+    const refops_fn fn = elemwise->params.fn;
+    if (!fn_is_binary(fn))
+        return activate(elemwise, a, trace);
+    const struct argument first = {a.value, a.carried};
+    if (FUNCTIONS[fn].then == REFOPS_IDENTITY)
+        return combine(elemwise, fn, first, b, trace);
+    return activate(elemwise, combine(elemwise, FUNCTIONS[fn].first, first, b, trace), trace);
+}
+
 /* dst[at] = fn(a[at], b[at]), where an axis that an input lacks or has once is repeated. */
 struct result elemwise_element(const struct elemwise *elemwise, const int64_t *at,
                                struct trace *trace)
@@ -74,12 +94,62 @@ struct result elemwise_element(const struct elemwise *elemwise, const int64_t *a
         fn_is_binary(fn) ? read_broadcast(&elemwise->b, rank, at) : (struct operand){0};
     trace_arguments(trace, a, b);
 
-    if (!fn_is_binary(fn)) {
-        const struct range read = operand_range(&elemwise->numerics, a);
-        return activate(elemwise, (struct result){a.value, read, read, FAULT_NONE}, trace);
+    const struct range read = operand_range(&elemwise->numerics, a);
+    return apply(elemwise, (struct result){a.value, read, read, FAULT_NONE},
+                 argument_of(&elemwise->numerics, b), trace);
+}
+
+struct range elemwise_constant(const struct elemwise *elemwise, struct range constant)
+{
+    const struct numerics *numerics = &elemwise->numerics;
+    const struct format *const formats[] = {elemwise->dst.type->format, numerics->acc};
+    struct range held = constant;
+    for (int i = 0; i < 2 && !numerics->sequential && range_has_numbers(constant); i++) {
+        held = range_with(held, round_to_format(constant.lo, formats[i], TIES_TO_EVEN));
+        held = range_with(held, round_to_format(constant.hi, formats[i], TIES_TO_EVEN));
     }
-    if (FUNCTIONS[fn].then == REFOPS_IDENTITY)
-        return combine(elemwise, fn, a, b, trace);
-    const struct result combined = combine(elemwise, FUNCTIONS[fn].first, a, b, trace);
-    return activate(elemwise, combined, trace);
+    return held;
+}
+
+refops_clamp elemwise_clamp(const struct elemwise *elemwise)
+{
+    const refops_clamp *given = &elemwise->params.clamp;
+    return (refops_clamp){given->has_min, given->has_max, (float)given->min, (float)given->max};
+}
+
+refops_clamp elemwise_held_clamp(const struct elemwise *elemwise, bool highest)
+{
+    refops_clamp clamp = elemwise_clamp(elemwise);
+    const struct range min = elemwise_constant(elemwise, range_of(clamp.min));
+    const struct range max = elemwise_constant(elemwise, range_of(clamp.max));
+    clamp.min = highest ? min.hi : min.lo;
+    clamp.max = highest ? max.hi : max.lo;
+    return clamp;
+}
+
+/* A clamp rises with its argument and with each bound. */
+static struct result clamp_after(const struct elemwise *elemwise, struct result a)
+{
+    const struct numerics *numerics = &elemwise->numerics;
+    const refops_clamp own = elemwise_clamp(elemwise);
+    const refops_clamp lowest = elemwise_held_clamp(elemwise, false);
+    const refops_clamp highest = elemwise_held_clamp(elemwise, true);
+    return result_narrow(numerics, elemwise->dst.type, result_clamp(numerics, a, &own).value,
+                         range_join(result_clamp(numerics, a, &lowest).carried,
+                                    result_clamp(numerics, a, &highest).carried));
+}
+
+/* `a.carried` reaches out to the f32 numbers round the unrounded result, so it also holds the
+ * product that an FMA hands to its addition. */
+struct result elemwise_after(const struct elemwise *elemwise, struct result a, struct operand b,
+                             struct trace *trace)
+{
+    if (elemwise->numerics.sequential) /* which stores every stage */
+        a.carried = a.stored;
+    if (elemwise->params.fn == REFOPS_CLAMP)
+        return trace_stage(trace, "clamp", clamp_after(elemwise, a));
+    struct argument second = argument_of(&elemwise->numerics, b);
+    if (elemwise_holds_constants(elemwise))
+        second.range = elemwise_constant(elemwise, second.range);
+    return apply(elemwise, a, second, trace);
 }

@@ -2,6 +2,7 @@
 #include "exchange/benchdnn_problem.h"
 
 #include "case/words.h"
+#include "exchange/post_ops.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -208,7 +209,8 @@ static bool take_post_op(const char **chain, const char *name)
     return true;
 }
 
-/* A case has a residual, an activation and a clamp, in that order. */
+/* A case has a residual, an activation and a clamp, in that order. What else follows makes stages.
+ */
 static void map_post_ops(struct mapping *mapping)
 {
     const char *chain = mapping->problem->knobs[KNOB_POST_OPS];
@@ -228,12 +230,13 @@ static void map_post_ops(struct mapping *mapping)
     int length = 0;
     const char *clip = chain + (word_starts(chain, "eltwise_") ? strlen("eltwise_") : 0);
     if ((is_conv || mapping->op == REFOPS_POOL) &&
-        sscanf(clip, "clip:%31[-0-9.e]:%31[-0-9.e]%n", low, high, &length) == 2) {
+        sscanf(clip, "clip:%31[-0-9.e]:%31[-0-9.e]%n", low, high, &length) == 2 && !clip[length]) {
         draft_set(&mapping->draft, "clamp_min", low);
         draft_set(&mapping->draft, "clamp_max", high);
         chain = clip + length;
     }
-    if (*chain)
+    if (*chain &&
+        !((is_conv || mapping->op == REFOPS_POOL) && post_ops_append(&mapping->draft.spec, chain)))
         refuse(mapping, KNOB_POST_OPS, "");
 }
 

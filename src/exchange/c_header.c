@@ -1,5 +1,6 @@
 #include "exchange/c_header.h"
 
+#include "case/stages.h"
 #include "case/words.h"
 #include "io/file.h"
 #include "io/hex_file.h"
@@ -170,7 +171,8 @@ static void print_key(const struct header *header, const struct case_spec *spec,
     const char *name = KEYS[key].name;
     if ((int)key < SOURCE_KEY_COUNT) {
         const struct source *source = &spec->sources[key];
-        const bool is_real = key == KEY_FILTER_SCALE || source->number != floor(source->number);
+        const bool is_real =
+            key == KEY_FILTER_SCALE || key == KEY_B || source->number != floor(source->number);
         if (source->kind == SOURCE_NUMBER && is_real)
             print_real(define(header, "%s", name), REFOPS_F32, (float)source->number);
         else if (source->kind == SOURCE_NUMBER)
@@ -195,6 +197,23 @@ static void print_key(const struct header *header, const struct case_spec *spec,
     case VALUE_AXES:
     case VALUE_DTYPE: break;
     }
+}
+
+/* NAME_stage1_op, and so on for each of its keys. Its b is the array NAME_b1, or a number. */
+static void print_stage(const struct header *outer, const struct case_spec *spec, int index)
+{
+    char name[128];
+    snprintf(name, sizeof name, "%s_stage%d", outer->name, index + 1);
+    const struct header header = {outer->file, name, outer->problem};
+    const struct stage *stage = &outer->problem->chain.stages[index];
+    struct case_spec keys;
+    case_get_stage(spec, index, &keys);
+    fputc('\n', header.file);
+    print_word(&header, "op", OPS[stage->op].name);
+    if (OPS[stage->op].pools)
+        print_axes(&header, "pool", stage->pool.spatial_rank, pool_geometry(&stage->pool).pool);
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        print_key(&header, &keys, key);
 }
 
 static void describe_tensor(const struct header *header, const char *name, const struct view *view)
@@ -323,6 +342,10 @@ static void print_header(FILE *file, const struct exported_case *exported, const
     case_resolved(exported->data, true, &resolved);
     for (enum key key = 0; key < KEY_COUNT; key++)
         print_key(&header, &resolved, key);
+    if (resolved.stage_count)
+        print_integer(define(&header, "stages"), resolved.stage_count);
+    for (int i = 0; i < resolved.stage_count; i++)
+        print_stage(&header, &resolved, i);
 
     for (const struct case_file *input = exported->inputs;
          input < exported->inputs + exported->input_count; input++) {

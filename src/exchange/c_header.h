@@ -9,7 +9,7 @@ struct exported_case {
     const char *name;
     const struct case_data *data;
     const struct expected *expected;
-    struct case_file inputs[SOURCE_KEY_COUNT];
+    struct case_file inputs[MOST_CASE_FILES];
     int input_count;
 };
 

@@ -133,12 +133,33 @@ static struct result tell_loop(const struct story *story)
     return tell_level(story, false);
 }
 
+static struct result tell_operator(const struct story *story)
+{
+    const struct problem *problem = story->problem;
+    return tell_formula(story) ? tell_loop(story)
+                               : problem_element(problem, problem->op->output, story->at, NULL);
+}
+
+static struct result tell_with_stages(const struct story *story)
+{
+    chain_path path = {{0}};
+    find_chain_path(story, path);
+    struct problem alone = *story->problem;
+    alone.chain.count = 0;
+    struct story first = *story;
+    first.problem = &alone;
+    first.at = path[0];
+    write_line(story->writer, "First comes %s alone, whose result is called dst until the stages.",
+               alone.op->name);
+    tell_operator(&first);
+    return tell_chain(story, path);
+}
+
 refops_status story_tell(const struct story *story, refops_error *error)
 {
     const struct problem *problem = story->problem;
     const struct result result =
-        tell_formula(story) ? tell_loop(story)
-                            : problem_element(problem, problem->op->output, story->at, NULL);
+        problem->chain.count ? tell_with_stages(story) : tell_operator(story);
     if (result.fault == FAULT_NONE)
         tell_outcome(story, result);
     writer_flush(story->writer);

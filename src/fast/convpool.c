@@ -1,6 +1,6 @@
 /* The fused operator: a slab is convolved, with the intervals that the pooling takes, and then
  * pooled. */
-#include "convpool/average.h"
+#include "chain/pooled.h"
 #include "fast/operators.h"
 #include "fast/pool_forward.h"
 #include "fast/slabs.h"
@@ -76,7 +76,7 @@ static void add_averages(struct pool_worker *worker, struct taps taps)
     sum_plane(worker, taps, PLANE_HIS, ROWS_WIDTHS);
 }
 
-/* The facts of uncertain_range in convpool/average.c: both sums take M from the positive his and
+/* The facts of allow_for_uncertainty in chain/pooled.c: both sums take M from the positive his and
  * the negative los, and neither collapses. finish_sums finds M as (A + |S|) / 2. */
 static void share_facts(struct pool_worker *worker, int columns)
 {
@@ -129,24 +129,12 @@ static void finish_averages(struct pool_worker *worker, const struct result_row 
     stage_clamp(plan->kernels, &plan->pool->params.clamp, results);
 }
 
-static struct result read_convolved(const struct targets *convolved, const int64_t *at)
-{
-    struct result result = result_single(view_get(convolved->value, at));
-    if (convolved->lo)
-        result.stored = result.carried =
-            range_decode(view_get(convolved->lo, at), view_get(convolved->hi, at));
-    return result;
-}
-
 /* convpool_element, but from the slab. */
 static struct result settle(const struct pool_worker *worker, const int64_t *at)
 {
     const struct pool *pool = worker->plan->pool;
-    const bool is_max = pool->params.mode == REFOPS_POOL_MAX;
-    struct maximum maximum;
-    struct staged_average average;
-    pool_start_maximum(pool, &maximum, NULL);
-    staged_average_start(&average, &pool->numerics, NULL);
+    struct pooled pooled;
+    pooled_start(&pooled, pooling_of(pool, at[AXIS_D], at[AXIS_H], at[AXIS_W]), NULL);
 
     const struct shape taps = {3, {pool->d.taps, pool->h.taps, pool->w.taps}};
     int64_t tap[REFOPS_MAX_RANK] = {0};
@@ -158,16 +146,11 @@ static struct result settle(const struct pool_worker *worker, const int64_t *at)
             pixel.padding |= pixel.at[axis] < 0 || pixel.at[axis] >= geometry->input;
         }
         const struct result stage =
-            pixel.padding ? result_single(0) : read_convolved(intermediate(worker), pixel.at);
-        pixel.value = stage.value;
-        if (is_max)
-            maximum_add_range(&maximum, pixel, stage.stored);
-        else
-            staged_average_add(&average, pixel, stage);
+            pixel.padding ? result_single(0)
+                          : slab_read(intermediate(worker), worker->sink.carry, pixel.at);
+        pooled_add(&pooled, pixel, stage);
     } while (shape_next(&taps, tap));
-    const struct result pooled =
-        is_max ? pool_max_finish(pool, &maximum) : staged_average_finish(&average, pool, at);
-    return result_clamp(&pool->numerics, pooled, &pool->params.clamp);
+    return result_clamp(&pool->numerics, pooled_finish(&pooled), &pool->params.clamp);
 }
 
 /* A fault counts only if a window holds its pixel, so that is left to the plain loops. */
@@ -179,7 +162,7 @@ static enum fast_status convolve(const struct work *work)
     return work->record->fault == FAULT_NONE ? status : FAST_DECLINED;
 }
 
-static enum fast_status pool_convolved(const struct work *work, const struct targets *convolved)
+enum fast_status fast_pool_results(const struct work *work, const struct targets *convolved)
 {
     static const struct pool_pass MAXIMA = {NULL, add_maxima, finish_maxima, settle, NULL};
     static const struct pool_pass AVERAGES = {pool_begin_average, add_averages, finish_averages,
@@ -204,6 +187,6 @@ enum fast_status fast_convpool(const struct work *work)
         .intervals = work->targets.lo != NULL,
         .group_size = conv->oc_per_group,
         .produce = convolve,
-        .consume = pool_convolved};
+        .consume = fast_pool_results};
     return slabs_run(work, &passes);
 }

@@ -2,6 +2,7 @@
 #include "fast/operators.h"
 
 #include "core/integer.h"
+#include "op/chained.h"
 
 static const double SECONDS_PER_TERM = 15e-9, SECONDS_PER_ELEMENT = 150e-9;
 static const double SECONDS_PER_TASK = 50e-6;
@@ -10,7 +11,7 @@ struct element_plan {
     const struct work *work;
     const struct shape *dims;
     int64_t count, per_task;
-    int64_t plane_bytes; /* of a convpool, whose tasks are whole planes; otherwise 0 */
+    int64_t plane_bytes; /* of a convpool, whose tasks are whole planes, or of a tile; else 0 */
 };
 
 struct element_worker {
@@ -53,22 +54,46 @@ static void run(void *memory, int64_t task)
     counters_add(&worker->record.counters, (struct counters){count, count, count});
 }
 
+/* The plan's elements are the chain's tiles. */
+static void run_tiles(void *memory, int64_t task)
+{
+    struct element_worker *worker = memory;
+    const struct element_plan *plan = worker->plan;
+    const struct work *work = plan->work;
+    const int64_t each = view_count(problem_output(work->problem)) / plan->count;
+    const int64_t end = min64((task + 1) * plan->per_task, plan->count);
+    for (int64_t tile = task * plan->per_task; tile < end && !worker->record.fault; tile++) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        shape_unravel(plan->dims, tile, at);
+        const enum fault fault = plain_tile(work->problem, &work->targets, worker->plane, at);
+        record_fault(&worker->record, fault, at);
+        counters_add(&worker->record.counters, (struct counters){each, each, each});
+    }
+}
+
 enum fast_status fast_elements(const struct work *work)
 {
     const struct problem *problem = work->problem;
-    struct element_plan plan = {.work = work,
-                                .dims = &problem_view(problem, work->targets.role)->dims};
+    const bool is_chain = problem->chain.count > 0;
+    const struct shape dims =
+        is_chain ? chained_tiles(&problem->chain) : problem_view(problem, work->targets.role)->dims;
+    struct element_plan plan = {.work = work, .dims = &dims};
     plan.count = shape_count(plan.dims);
     const double seconds = (double)problem_terms(problem) * SECONDS_PER_TERM +
                            (double)plan.count * SECONDS_PER_ELEMENT;
     const int workers = work_workers(work, seconds);
     plan.per_task = work_budget(work, (int64_t)(SECONDS_PER_TASK / seconds * (double)plan.count));
-    if (problem->op->id == REFOPS_CONVPOOL) {
+    if (is_chain) {
+        plan.plane_bytes = problem_workspace_bytes(problem);
+    } else if (problem->op->id == REFOPS_CONVPOOL) {
         plan.plane_bytes = convpool_plane_bytes(&problem->conv);
         plan.per_task = plan.count / plan.dims->size[AXIS_N] / plan.dims->size[AXIS_C];
     }
-    const struct team team = {
-        &plan, workers, ceil_div(plan.count, plan.per_task), sizeof(struct element_worker),
-        init,  run};
+    const struct team team = {&plan,
+                              workers,
+                              ceil_div(plan.count, plan.per_task),
+                              sizeof(struct element_worker),
+                              init,
+                              is_chain ? run_tiles : run};
     return team_run(&team, work);
 }

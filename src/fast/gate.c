@@ -30,6 +30,7 @@ _Static_assert(sizeof(struct problem) == sizeof(struct {
                    struct conv conv;
                    struct pool pool;
                    struct elemwise elemwise;
+                   struct chain chain;
                    void *workspace;
                    size_t workspace_bytes;
                }),
@@ -153,7 +154,7 @@ static const struct {
 static bool knows_tensors(const struct problem *problem, uint64_t roles)
 {
     const uint64_t operands = problem_output(problem)->type->is_integer ? INTEGERS : FLOATS;
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
+    for (enum role role = 0; role < ROLE_STAGE_B; role++) {
         const struct view *view = problem_view(problem, role);
         if (view &&
             !(among(role, roles) && among(view->type->id, role == ROLE_INDEX ? INDICES : operands)))
@@ -162,11 +163,39 @@ static bool knows_tensors(const struct problem *problem, uint64_t roles)
     return true;
 }
 
-fast_operator *fast_operator_for(const struct problem *problem)
+static fast_operator *operator_for(const struct problem *problem)
 {
     for (size_t i = 0; i < COUNT_OF(OPERATORS); i++)
         if (OPERATORS[i].op == problem->op->id && OPERATORS[i].knows(problem) &&
             knows_tensors(problem, OPERATORS[i].roles) && knows_options(&problem->options))
             return OPERATORS[i].run;
     return NULL;
+}
+
+/* A reduce or an adaptive_pool is taken by the plain accumulators. */
+static bool knows_stage(const struct problem *problem, const struct stage *stage)
+{
+    if (stage->op == REFOPS_POOL) {
+        struct problem pooling = *problem;
+        pooling.pool = stage->pool;
+        return knows_pool(&pooling);
+    }
+    if (stage->op != REFOPS_ELEMWISE)
+        return true;
+    const refops_elemwise_params *params = &stage->elemwise.params;
+    return among(params->fn, ACTIVATIONS | BINARY | BIT(REFOPS_PRELU) | BIT(REFOPS_DIV)) &&
+           ENDS_WITH(params, clamp) && (!stage_b(stage) || among(stage_b(stage)->type->id, FLOATS));
+}
+
+fast_operator *fast_operator_for(const struct problem *problem)
+{
+    fast_operator *const first = operator_for(problem);
+    if (!problem->chain.count)
+        return first;
+    bool knows = (first == fast_conv || first == fast_convpool) &&
+                 problem->options.math == REFOPS_MATH_EXACT &&
+                 among(problem->chain.dst.type->id, FLOATS);
+    for (int i = 0; i < problem->chain.count; i++)
+        knows &= knows_stage(problem, &problem->chain.stages[i]);
+    return knows ? fast_chain : NULL;
 }

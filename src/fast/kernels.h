@@ -177,6 +177,12 @@ struct kernels {
      * `a`. */
     void (*combine)(refops_fn fn, const struct narrowing *how, const struct result_row *a,
                     const struct result_row *b);
+    /* For a later stage. `admit` leaves in doubt all but finite numbers in finite intervals; `hold`
+     * is elemwise_constant; `combine_after` admits a, combines any intervals, and narrows. */
+    void (*admit)(const struct result_row *results);
+    void (*hold)(const struct narrowing *how, const struct result_row *results);
+    void (*combine_after)(refops_fn fn, const struct narrowing *how, const struct result_row *a,
+                          const struct result_row *b);
     /* result_narrow */
     void (*narrow)(const struct narrowing *how, const struct result_row *results);
     /* result_activate, for all but identity and relu. It takes carried ends. */

@@ -14,6 +14,18 @@ enum fast_status fast_pool(const struct work *work);
 enum fast_status fast_pool_backward(const struct work *work);
 enum fast_status fast_convpool(const struct work *work);
 enum fast_status fast_elemwise(const struct work *work);
+enum fast_status fast_chain(const struct work *work); /* that starts with a forward convolution */
+
+/* Later stages, on a slab of earlier results (slabs.h). Those have their carried ends, except
+ * before stages that only pick among their inputs, where they have the kind that the targets want.
+ */
+enum fast_status fast_pool_results(const struct work *work, const struct targets *convolved);
+enum fast_status fast_functions(const struct work *work, const struct stage *stages, int count,
+                                const struct targets *earlier);
+
+/* Whether what goes into these stages must have its carried ends, if `carry` says that of what
+ * comes out. */
+bool stages_need_carried(const struct stage *stages, int count, bool carry);
 
 /* Any operator: the plain element, on threads. It never declines. */
 enum fast_status fast_elements(const struct work *work);

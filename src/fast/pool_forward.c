@@ -10,7 +10,7 @@ enum { TABLE_DIVISORS, TABLE_PADDING };
 
 struct narrowing pool_narrowing(const struct pool_plan *plan, const struct view *output)
 {
-    return (struct narrowing){&plan->pool->numerics, output->type, false};
+    return (struct narrowing){&plan->pool->numerics, output->type, plan->work->carry};
 }
 
 static struct result settle(const struct pool_worker *worker, const int64_t *at)

@@ -19,9 +19,10 @@ static void set_axis(struct view *view, int axis, int64_t size, int64_t stride)
         view->parts[view->part_count++] = (struct view_part){axis, 1, size, stride};
 }
 
-static struct view slab_view(const struct slab_passes *passes, struct slab most, void *data)
+static struct view slab_view(const struct shape *dims, const struct dtype *type, struct slab most,
+                             void *data)
 {
-    struct view view = {.type = passes->type, .data = data, .dims = *passes->dims};
+    struct view view = {.type = type, .data = data, .dims = *dims};
     int64_t stride = 1;
     for (int axis = AXIS_W; axis >= AXIS_N; axis--) {
         const int64_t size = axis == AXIS_N   ? most.images
@@ -31,6 +32,31 @@ static struct view slab_view(const struct slab_passes *passes, struct slab most,
         stride *= size;
     }
     return view;
+}
+
+bool slab_image_make(struct slab_image *image, const struct shape *dims, const struct dtype *type,
+                     bool intervals, struct slab most)
+{
+    const int count = intervals ? TARGET_COUNT : 1;
+    const int64_t plane = dims->size[AXIS_D] * dims->size[AXIS_H] * dims->size[AXIS_W];
+    const size_t bytes = (size_t)(most.images * most.channels * plane * type->bytes);
+    struct view *views = image->views;
+    image->memory = tensor_memory((size_t)count * bytes);
+    for (int i = 0; i < count && image->memory; i++)
+        views[i] = slab_view(dims, type, most, (char *)image->memory + (size_t)i * bytes);
+    image->targets = (struct targets){ROLE_DST, &views[0], intervals ? &views[1] : NULL,
+                                      intervals ? &views[2] : NULL};
+    return image->memory != NULL;
+}
+
+struct result slab_read(const struct targets *image, bool carried, const int64_t *at)
+{
+    struct result result = result_single(view_get(image->value, at));
+    if (image->lo)
+        result.carried = range_decode(view_get(image->lo, at), view_get(image->hi, at));
+    if (!carried)
+        result.stored = result.carried;
+    return result;
 }
 
 static struct slab largest_slab(const struct slab_passes *passes, int64_t planes)
@@ -69,16 +95,11 @@ enum fast_status slabs_run(const struct work *work, const struct slab_passes *pa
     const int64_t plane_bytes = size[AXIS_D] * size[AXIS_H] * size[AXIS_W] * passes->type->bytes;
     /* A test's shrunken budget must be small beside its tiny tensors, so it is shrunk thrice. */
     const int64_t budget = work_budget(work, work_budget(work, work_budget(work, SLAB_BYTES)));
-    const struct slab most = largest_slab(passes, max64(budget / count / plane_bytes, 1));
-    const size_t bytes = (size_t)(most.images * most.channels * plane_bytes);
-    char *memory = tensor_memory((size_t)count * bytes);
-    if (!memory)
+    const int64_t planes = max64(max64(budget / count / plane_bytes, passes->least_planes), 1);
+    const struct slab most = largest_slab(passes, planes);
+    struct slab_image intermediate;
+    if (!slab_image_make(&intermediate, passes->dims, passes->type, passes->intervals, most))
         return FAST_NO_MEMORY;
-    struct view views[TARGET_COUNT];
-    for (int i = 0; i < count; i++)
-        views[i] = slab_view(passes, most, memory + (size_t)i * bytes);
-    const struct targets intermediate = {ROLE_DST, &views[0], passes->intervals ? &views[1] : NULL,
-                                         passes->intervals ? &views[2] : NULL};
 
     enum fast_status status = FAST_DONE;
     const int64_t unit = most.channels < passes->group_size ? passes->group_size : size[AXIS_C];
@@ -86,9 +107,9 @@ enum fast_status slabs_run(const struct work *work, const struct slab_passes *pa
         struct slab slab = {n, min64(most.images, size[AXIS_N] - n), 0, 0};
         while ((slab.first_channel += slab.channels) < size[AXIS_C] && status == FAST_DONE) {
             slab.channels = min64(most.channels, unit - slab.first_channel % unit);
-            status = run_slab(work, passes, slab, &intermediate);
+            status = run_slab(work, passes, slab, &intermediate.targets);
         }
     }
-    free(memory);
+    free(intermediate.memory);
     return status;
 }

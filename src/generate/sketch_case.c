@@ -3,6 +3,7 @@
 #include "case/data.h"
 #include "case/fields.h"
 #include "case/values.h"
+#include "core/error.h"
 #include "generate/repair.h"
 
 #include <stdio.h>
@@ -164,6 +165,8 @@ refops_status sketch_parse(struct sketch *sketch, const char *line, refops_error
 {
     struct case_spec spec;
     const refops_status status = case_parse(&spec, line, NULL, error);
+    if (status == REFOPS_OK && spec.stage_count)
+        return bad_input(error, "then: a chain is not fitted; its stages come from `accepts`");
     return status == REFOPS_OK ? sketch_of_spec(sketch, &spec, error) : status;
 }
 

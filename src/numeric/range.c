@@ -32,6 +32,11 @@ struct range range_with(struct range range, double value)
     return range_join(range, range_of(value));
 }
 
+struct range range_times_sign(struct range range, double sign)
+{
+    return sign > 0 ? range : (struct range){-range.hi, -range.lo, range.nan};
+}
+
 bool range_has_numbers(struct range range)
 {
     return range.lo <= range.hi;

@@ -17,6 +17,7 @@ struct range range_between(double lo, double hi);
 
 struct range range_join(struct range a, struct range b);
 struct range range_with(struct range range, double value);
+struct range range_times_sign(struct range range, double sign);
 
 bool range_has_numbers(struct range range);
 bool range_is_unjudged(struct range range);

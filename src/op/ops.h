@@ -2,6 +2,7 @@
 #ifndef REFOPS_OP_OPS_H
 #define REFOPS_OP_OPS_H
 
+#include "chain/chain.h"
 #include "convpool/convpool.h"
 #include "elemwise/reduce.h"
 
@@ -53,6 +54,7 @@ struct problem {
     struct conv conv;
     struct pool pool;
     struct elemwise elemwise;
+    struct chain chain; /* if it has stages, the output above has no data */
     void *workspace;
     size_t workspace_bytes;
 };

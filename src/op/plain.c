@@ -1,6 +1,7 @@
 #include "op/plain.h"
 
 #include "core/error.h"
+#include "op/chained.h"
 
 #include <stdlib.h>
 
@@ -35,6 +36,42 @@ static refops_status each_element(const struct problem *problem, const struct ta
     return REFOPS_OK;
 }
 
+enum fault plain_tile(const struct problem *problem, const struct targets *targets,
+                      struct result *scratch, int64_t *at)
+{
+    const struct box tile = chained_tile(&problem->chain, at);
+    const struct result *result = chained_compute(problem, &tile, scratch, NULL);
+    int64_t i[REFOPS_MAX_RANK] = {0};
+    do {
+        box_locate(&tile, i, at);
+        if (result->fault != FAULT_NONE)
+            return result->fault;
+        targets_store(targets, at, *result++);
+    } while (shape_next(&tile.count, i));
+    return FAULT_NONE;
+}
+
+static refops_status each_tile(const struct problem *problem, const struct targets *targets,
+                               struct result *scratch, refops_error *error)
+{
+    const struct shape tiles = chained_tiles(&problem->chain);
+    for (int64_t tile = 0; tile < shape_count(&tiles); tile++) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        shape_unravel(&tiles, tile, at);
+        const enum fault fault = plain_tile(problem, targets, scratch, at);
+        if (fault != FAULT_NONE)
+            return problem_fault(problem, at, fault, error);
+    }
+    return REFOPS_OK;
+}
+
+static refops_status compute(const struct problem *problem, const struct targets *targets,
+                             struct result *scratch, refops_error *error)
+{
+    return problem->chain.count ? each_tile(problem, targets, scratch, error)
+                                : each_element(problem, targets, scratch, error);
+}
+
 refops_status plain_compute(const struct problem *problem, const struct targets *targets,
                             refops_error *error)
 {
@@ -43,12 +80,12 @@ refops_status plain_compute(const struct problem *problem, const struct targets 
         return each_element(problem, targets, NULL, error);
     if (problem->workspace && problem->workspace_bytes >= bytes) {
         const size_t skip = -(uintptr_t)problem->workspace % _Alignof(struct result);
-        return each_element(problem, targets, (void *)((char *)problem->workspace + skip), error);
+        return compute(problem, targets, (void *)((char *)problem->workspace + skip), error);
     }
-    struct result *plane = malloc(bytes);
-    if (!plane)
+    struct result *scratch = malloc(bytes);
+    if (!scratch)
         return no_memory(error, "the workspace");
-    const refops_status status = each_element(problem, targets, plane, error);
-    free(plane);
+    const refops_status status = compute(problem, targets, scratch, error);
+    free(scratch);
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include "core/integer.h"
 #include "core/reserved.h"
+#include "op/chained.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,13 +15,27 @@ static const struct op_tensor *find_tensor(const struct op *op, enum role role)
     return NULL;
 }
 
-const struct view *problem_view(const struct problem *problem, enum role role)
+static const struct view *own_view(const struct problem *problem, enum role role)
 {
     const struct op_tensor *tensor = find_tensor(problem->op, role);
     if (!tensor)
         return NULL;
     const struct view *view = (const struct view *)((const char *)problem + tensor->view);
     return view_present(view) ? view : NULL;
+}
+
+const struct view *problem_view(const struct problem *problem, enum role role)
+{
+    const struct chain *chain = &problem->chain;
+    const int stage = role_stage(role);
+    if (stage >= 0)
+        return stage < chain->count ? stage_b(&chain->stages[stage]) : NULL;
+    return role == ROLE_DST && chain->count ? &chain->dst : own_view(problem, role);
+}
+
+const struct view *problem_first_output(const struct problem *problem)
+{
+    return own_view(problem, problem->op->output);
 }
 
 void problem_set_data(struct problem *problem, enum role role, void *data)
@@ -32,7 +47,7 @@ void problem_set_data(struct problem *problem, enum role role, void *data)
 
 bool problem_writes(const struct problem *problem, enum role role)
 {
-    return problem_view(problem, role) && find_tensor(problem->op, role)->use == USE_OUTPUT;
+    return own_view(problem, role) && find_tensor(problem->op, role)->use == USE_OUTPUT;
 }
 
 const struct view *problem_output(const struct problem *problem)
@@ -53,6 +68,36 @@ static refops_status resolve_options(struct problem *problem, const refops_optio
     return numerics_resolve(&problem->numerics, options, error);
 }
 
+/* The first operator's output has the dtype and layout of dst, and is never stored. */
+static refops_status resolve_chain(struct problem *problem, const refops_call *call,
+                                   refops_error *error)
+{
+    const struct op *op = problem->op;
+    if (op->output != ROLE_DST)
+        return bad_input(error, "then: only a forward operator may have stages, and not %s",
+                         op->name);
+    const refops_tensor wishes = {.dtype = call->dst ? call->dst->dtype : REFOPS_DTYPE_DEFAULT,
+                                  .layout = call->dst ? call->dst->layout : NULL};
+    refops_call first = *call;
+    first.dst = &wishes;
+    const refops_status status = op->resolve(problem, &first, error);
+    if (status != REFOPS_OK)
+        return status;
+
+    const struct view *output = problem_first_output(problem);
+    const refops_clamp *clamp = op->pools       ? &problem->pool.params.clamp
+                                : op->convolves ? &problem->conv.params.clamp
+                                                : &problem->elemwise.params.clamp;
+    if (own_view(problem, ROLE_INDEX))
+        return bad_input(error, "index: a chain gives none");
+    /* Its bounds have been rounded to the dtype, which a kernel that goes on need not do. */
+    if ((clamp->has_min || clamp->has_max) && !output->type->is_integer)
+        return bad_input(error, "clamp: in a chain it is a stage of its own, `then clamp`");
+    const int32_t zero =
+        op->pools ? problem->pool.params.zero : problem->conv.params.quant.dst_zero;
+    return chain_resolve(&problem->chain, call, output, zero, &problem->numerics, error);
+}
+
 refops_status problem_resolve(struct problem *problem, const refops_call *call, refops_error *error)
 {
     if (!call)
@@ -62,27 +107,32 @@ refops_status problem_resolve(struct problem *problem, const refops_call *call, 
     if (!reserved_is_zero(call->reserved, sizeof call->reserved))
         return reserved_error("call", error);
     const struct op *op = &OPS[call->op];
-    for (enum role role = 0; role < ROLE_COUNT; role++)
+    for (enum role role = 0; role < ROLE_STAGE_B; role++)
         if (call_tensor(call, role) && !find_tensor(op, role))
             return bad_input(error, "%s: %s has no such tensor", role_name(role), op->name);
 
     *problem = (struct problem){
         .op = op, .workspace = call->workspace, .workspace_bytes = call->workspace_bytes};
     const refops_status status = resolve_options(problem, call->options, error);
-    return status == REFOPS_OK ? op->resolve(problem, call, error) : status;
+    if (status != REFOPS_OK)
+        return status;
+    return call->then ? resolve_chain(problem, call, error) : op->resolve(problem, call, error);
 }
 
 int64_t problem_terms(const struct problem *problem)
 {
-    return problem->op->terms(problem);
+    return saturating_add(problem->op->terms(problem), chained_terms(&problem->chain));
 }
 
 int64_t problem_workspace_bytes(const struct problem *problem)
 {
-    /* With room to align it. */
-    return problem->op->id == REFOPS_CONVPOOL
-               ? convpool_plane_bytes(&problem->conv) + (int64_t) _Alignof(struct result)
-               : 0;
+    const int64_t room_to_align = _Alignof(struct result);
+    if (problem->chain.count) {
+        const struct box tile = chained_tile(&problem->chain, (int64_t[REFOPS_MAX_RANK]){0});
+        return chained_bytes(problem, &tile) + room_to_align;
+    }
+    return problem->op->id == REFOPS_CONVPOOL ? convpool_plane_bytes(&problem->conv) + room_to_align
+                                              : 0;
 }
 
 refops_status problem_check_limits(const struct problem *problem, int64_t bytes,
@@ -106,11 +156,12 @@ refops_status problem_check_limits(const struct problem *problem, int64_t bytes,
 
 refops_status problem_prepare(struct problem *problem, refops_error *error)
 {
-    for (const struct op_tensor *tensor = problem->op->tensors; tensor->view; tensor++) {
-        const struct view *view = problem_view(problem, tensor->role);
-        if (view && tensor->use != USE_OUTPUT && !view->data)
-            return bad_input(error, "%s is missing, or its data is NULL", role_name(tensor->role));
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        const struct view *view = problem_view(problem, role);
+        if (view && !problem_writes(problem, role) && !view->data)
+            return bad_input(error, "%s is missing, or its data is NULL", role_name(role));
     }
+    chain_prepare(&problem->chain);
     return problem->op->convolves ? conv_prepare(&problem->conv, error) : REFOPS_OK;
 }
 
@@ -119,13 +170,12 @@ void problem_release(struct problem *problem)
     conv_release(&problem->conv);
 }
 
-refops_geometry problem_geometry(const struct problem *problem)
+refops_geometry pool_geometry(const struct pool *pool)
 {
     refops_geometry geometry = {.batch = 1, .src_channels = 1, .dst_channels = 1, .groups = 1};
     for (int i = 0; i < 3; i++)
         geometry.conv[i] = geometry.pool[i] = UNUSED_AXIS;
-    if (problem->op->pools) {
-        const struct pool *pool = &problem->pool;
+    if (pool) {
         geometry.spatial_rank = pool->spatial_rank;
         geometry.batch = pool->batch;
         geometry.src_channels = geometry.dst_channels = pool->channels;
@@ -133,6 +183,12 @@ refops_geometry problem_geometry(const struct problem *problem)
         geometry.pool[1] = pool->h;
         geometry.pool[2] = pool->w;
     }
+    return geometry;
+}
+
+refops_geometry problem_geometry(const struct problem *problem)
+{
+    refops_geometry geometry = pool_geometry(problem->op->pools ? &problem->pool : NULL);
     if (problem->op->convolves) {
         const struct conv *conv = &problem->conv;
         geometry.spatial_rank = conv->spatial_rank;
@@ -152,7 +208,8 @@ struct result problem_element(const struct problem *problem, enum role role, con
 {
     if (role == ROLE_INDEX)
         return pool_index_result(&problem->pool, at, trace);
-    return problem->op->element(problem, at, trace);
+    return problem->chain.count ? chained_element(problem, at, trace)
+                                : problem->op->element(problem, at, trace);
 }
 
 struct shape_text problem_coordinates(const struct problem *problem, const int64_t *at)
@@ -178,6 +235,8 @@ refops_status problem_fault(const struct problem *problem, const int64_t *at, en
         [FAULT_BAD_INDEX] = "a window over it has an index that names none of its pixels; check "
                             "the encoding, image or window",
     };
+    if (fault == FAULT_NO_MEMORY)
+        return no_memory(error, "one element of the chain");
     return bad_input(error, "%s[%s]: %s", role_name(problem->op->output),
                      problem_coordinates(problem, at).text, CAUSES[fault]);
 }

@@ -32,6 +32,10 @@ void problem_set_data(struct problem *problem, enum role role, void *data);
 bool problem_writes(const struct problem *problem, enum role role);
 const struct view *problem_output(const struct problem *problem);
 
+/* The same; but in a chain, what the first stage reads. */
+const struct view *problem_first_output(const struct problem *problem);
+
+refops_geometry pool_geometry(const struct pool *pool); /* all ones for NULL */
 refops_geometry problem_geometry(const struct problem *problem);
 int64_t problem_terms(const struct problem *problem); /* saturates at INT64_MAX */
 int64_t problem_workspace_bytes(const struct problem *problem);

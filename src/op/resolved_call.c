@@ -25,6 +25,26 @@ static refops_status derive_fixed_scales(struct resolved_call *resolved, refops_
     return REFOPS_OK;
 }
 
+static void resolve_stages(struct resolved_call *resolved, const struct chain *chain)
+{
+    refops_call *before = &resolved->call;
+    for (int i = 0; i < chain->count; i++) {
+        struct resolved_stage *stage = &resolved->stages[i];
+        const refops_call params = stage_params(&chain->stages[i]);
+        if (params.pool)
+            stage->pool = *params.pool;
+        if (params.elemwise)
+            stage->elemwise = *params.elemwise;
+        stage->geometry = pool_geometry(params.pool ? &chain->stages[i].pool : NULL);
+        stage->call = (refops_call){.op = params.op,
+                                    .pool = &stage->pool,
+                                    .elemwise = &stage->elemwise,
+                                    .geometry = &stage->geometry};
+        before->then = &stage->call;
+        before = &stage->call;
+    }
+}
+
 refops_status resolved_call_make(struct resolved_call *resolved, const struct problem *problem,
                                  refops_error *error)
 {
@@ -43,6 +63,7 @@ refops_status resolved_call_make(struct resolved_call *resolved, const struct pr
         .options = problem->options,
         .geometry = problem_geometry(problem),
     };
+    resolve_stages(resolved, &problem->chain);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         const struct view *view = problem_view(problem, role);
         if (!view)

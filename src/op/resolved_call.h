@@ -4,6 +4,13 @@
 
 #include "op/problem.h"
 
+struct resolved_stage {
+    refops_call call;
+    refops_pool_params pool;
+    refops_elemwise_params elemwise;
+    refops_geometry geometry;
+};
+
 /* `call` points into this struct, so do not copy or move it. `tensors` may be changed. */
 struct resolved_call {
     refops_call call;
@@ -12,6 +19,7 @@ struct resolved_call {
     refops_elemwise_params elemwise;
     refops_options options;
     refops_geometry geometry;
+    struct resolved_stage stages[REFOPS_MAX_STAGES];
     refops_tensor tensors[ROLE_COUNT];
     char layouts[ROLE_COUNT][LAYOUT_NAME_SIZE];
     int32_t *derived_scales; /* multipliers, then shifts */

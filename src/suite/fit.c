@@ -5,6 +5,7 @@
 #include "generate/dimension.h"
 #include "suite/cover.h"
 #include "suite/impose.h"
+#include "suite/staged.h"
 #include "support/hash.h"
 
 #include <stdio.h>
@@ -240,6 +241,10 @@ refops_status fit_suite(const struct suite *suite, const struct accepts *accepts
     if (status == REFOPS_OK && suite->has_design)
         status = cover_add(fitted, accepts, suite->shard, error);
     counts->designed = (int64_t)(fitted->count - without_design);
+    const size_t without_stages = fitted->count;
+    if (status == REFOPS_OK)
+        status = staged_fit(fitted, accepts, error);
+    counts->unsupported += (int64_t)(without_stages - fitted->count);
     const size_t with_duplicates = fitted->count;
     if (status == REFOPS_OK)
         status = suite_drop_duplicates(fitted, error);

@@ -85,6 +85,15 @@ static double early_stores(const struct problem *problem, const struct sum_facts
            (goes_on ? store_error(problem, facts->total) : 0);
 }
 
+/* What a chain may lose after its sums: how far its interval reaches if they are exact. */
+static double stages_error(const struct problem *problem, const int64_t *at, double exact)
+{
+    if (!problem->chain.count)
+        return 0;
+    const struct range range = probe_capped_result(problem, at, DBL_MIN).stored;
+    return fmax(fabs(range.hi - exact), fabs(exact - range.lo));
+}
+
 /* The changed sums that a ballot follows to the output, after those of the candidates. */
 enum { EXACT = MOST_CANDIDATES, NOISE_UP, NOISE_DOWN, STORES_UP, STORES_DOWN, SCALED, CHANGES };
 static const double SMALL_PART = 0x1p-20;
@@ -122,7 +131,7 @@ bool ballot_fill(struct ballot *ballot, struct probe *probe, const int64_t *at, 
             absorbable[i] += fabs(change.absorbable);
         }
         for (int i = 0; i < CHANGES; i++)
-            unrounded_add(&outputs[i], problem, facts->total + changes[i]);
+            unrounded_add(&outputs[i], probe, facts->total + changes[i]);
         largest = fmax(largest, fabs(facts->total));
         repeats = repeats || (count > 0 && is_repetitive(&probe->terms));
     }
@@ -136,7 +145,8 @@ bool ballot_fill(struct ballot *ballot, struct probe *probe, const int64_t *at, 
         .rounding =
             store_error(problem, got) + fmax(fabs(moves[STORES_UP]), fabs(moves[STORES_DOWN])) +
             (problem->op->pools ? store_error(problem, activation_exact(act, largest)) : 0) +
-            activation_allowance(&problem->numerics, act, largest),
+            activation_allowance(&problem->numerics, act, largest) +
+            stages_error(problem, at, exact),
         .noise = fmax(fabs(moves[NOISE_UP]), fabs(moves[NOISE_DOWN])),
         .scaling = moves[SCALED] / SMALL_PART,
     };

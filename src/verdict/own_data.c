@@ -18,8 +18,9 @@ bool own_data_applies(const struct problem *problem)
 
 bool own_data_bounds_elements(const struct problem *problem)
 {
-    /* Under `operands`, D is nearly all of E*. */
-    return own_data_applies(problem) && !problem->numerics.operands;
+    /* Under `operands`, D is nearly all of E*. One element of a chain may hold every sum. */
+    return own_data_applies(problem) && !problem->numerics.operands &&
+           (!chain_pools(&problem->chain) || probe_terms(problem) <= MOST_TERMS);
 }
 
 static void try_suspects(struct probe *probe, const struct screen *screen, const struct view *got,

@@ -11,6 +11,7 @@ struct probe {
     struct product *products;
     struct lean_bins *bins;
     /* Of the sum that was read last. */
+    int64_t at[REFOPS_MAX_RANK];
     struct terms terms;
     struct sum_facts facts;
 };
@@ -22,9 +23,11 @@ bool probe_applies(const struct problem *problem);
 refops_status probe_open(struct probe *probe, const struct problem *problem, refops_error *error);
 void probe_close(struct probe *probe);
 
-/* An element has one sum, or in a convpool one for each tap of its window. */
+/* An element has one sum, or one for each tap of its window. If a chain has several windows, the
+ * probe does not reach its output: its elements are then the first operator's. */
+bool probe_reaches_output(const struct problem *problem);
 int64_t probe_sums(const struct problem *problem);
-int64_t probe_terms(const struct problem *problem); /* of them all; it saturates */
+int64_t probe_terms(const struct problem *problem); /* of all behind one output; it saturates */
 
 /* Reads sum number `sum` of the element at `at`. False if that tap is padding. */
 bool probe_read(struct probe *probe, const int64_t *at, int64_t sum);
@@ -32,17 +35,19 @@ bool probe_read(struct probe *probe, const int64_t *at, int64_t sum);
 /* Whether the sum that was read is a number, and is judged. */
 bool probe_is_finite(const struct probe *probe);
 
-/* The element, with each sum's E replaced by the largest E* among them. */
+/* The element, with each sum's E replaced by `cap` if that is less, or by the largest E* among
+ * them. */
+struct result probe_capped_result(const struct problem *problem, const int64_t *at, double cap);
 struct result probe_likely_result(struct probe *probe, const int64_t *at);
 
 /* Takes sums through the later stages without rounding, to see what a change in them does to the
- * output. Start from {0}, add each of the element's sums, and finish. */
+ * output. Start from {0}, add each of the element's sums as it is read, and finish. */
 struct unrounded {
     double value;
     bool started;
 };
 
-void unrounded_add(struct unrounded *output, const struct problem *problem, double sum);
+void unrounded_add(struct unrounded *output, const struct probe *probe, double sum);
 double unrounded_finish(const struct unrounded *output, const struct problem *problem,
                         const int64_t *at);
 

@@ -28,8 +28,17 @@ void screen_start(struct screen *screen, const struct problem *problem)
     };
     /* On sparse data n is far less, and a guess of E2 that is too large would hide a fault. */
     enum { SPARSEST = 8 };
-    if (!fn_is_inexact(act.fn))
+    if (!fn_is_inexact(act.fn) && !problem->chain.count)
         screen->result_share = (double)n / SPARSEST * problem->numerics.acc->eps;
+
+    /* Each stage rounds, and may add an activation's allowance. */
+    for (int i = 0; i < problem->chain.count; i++) {
+        const struct stage *stage = &problem->chain.stages[i];
+        screen->allowance[1] += problem_output(problem)->type->format->eps;
+        if (stage->op == REFOPS_ELEMWISE)
+            screen->allowance[0] +=
+                activation_allowance(&problem->numerics, elemwise_act(&stage->elemwise), 1);
+    }
 }
 
 static void keep(struct screen *screen, struct suspect suspect)

@@ -30,7 +30,7 @@ struct count {
 bool vote_is_worthwhile(const struct problem *problem, const struct screen *screen)
 {
     return screen->rough >= max64(FEWEST_YES, screen->open * FEWEST_YES / MOST_BALLOTS) &&
-           probe_terms(problem) <= MOST_TERMS / FIRST_COUNT;
+           probe_reaches_output(problem) && probe_terms(problem) <= MOST_TERMS / FIRST_COUNT;
 }
 
 /* The screen takes every term for non-zero, so on sparse data it finds too many errors rough. A yes
@@ -75,7 +75,7 @@ static refops_status nominate_terms(struct vote *vote, struct probe *probe,
                                     refops_error *error)
 {
     const struct problem *problem = vote->problem;
-    if (problem->op->pools)
+    if (problem->op->pools || chain_pools(&problem->chain))
         return REFOPS_OK;
     const int64_t terms = probe_terms(problem);
     unsigned char *nominations = calloc((size_t)terms, 1);

@@ -35,7 +35,7 @@ static refops_status add_case_line(struct folder *folder, const struct case_data
 refops_status golden_add_case(struct folder *folder, const struct case_data *data,
                               refops_error *error)
 {
-    struct case_file files[SOURCE_KEY_COUNT];
+    struct case_file files[MOST_CASE_FILES];
     const int count = case_files(data, files);
     refops_status status = add_case_line(folder, data, error);
     for (int i = 0; status == REFOPS_OK && i < count; i++)

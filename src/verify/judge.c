@@ -120,8 +120,9 @@ static void add_remarks(const struct problem *problem, const struct expected *ex
         return;
     if (verdict->status == REFOPS_OK && primary->held_to_interval > 0) {
         verdict->weakness = strength_weakness(problem);
-        verdict->errs_much = errs_much(problem, &verdict->own_data);
-        verdict->leans_to_zero = leans_to_zero(problem, &verdict->own_data);
+        const bool is_one_sum = !problem->chain.count; /* stages have errors of their own */
+        verdict->errs_much = is_one_sum && errs_much(problem, &verdict->own_data);
+        verdict->leans_to_zero = is_one_sum && leans_to_zero(problem, &verdict->own_data);
     }
     if (verdict->status == REFOPS_OK)
         verdict->lacks_precision = strength_lacks_precision(problem);

@@ -26,13 +26,14 @@ static struct sensitivity try_convolution(struct probe *probe, const int64_t *at
     for (int64_t sum = 0; sum < probe_sums(problem); sum++) {
         if (!probe_read(probe, at, sum))
             continue;
-        unrounded_add(&less, problem, probe->facts.total - average_term(&probe->facts));
-        unrounded_add(&more, problem, probe->facts.total + average_term(&probe->facts));
+        unrounded_add(&less, probe, probe->facts.total - average_term(&probe->facts));
+        unrounded_add(&more, probe, probe->facts.total + average_term(&probe->facts));
     }
-    return (struct sensitivity){
-        problem->op->pools ? problem_element(problem, problem->op->output, at, NULL)
-                           : conv_finish(&problem->conv, at, &probe->facts, NULL),
-        unrounded_finish(&less, problem, at), unrounded_finish(&more, problem, at)};
+    return (struct sensitivity){problem->op->pools || problem->chain.count
+                                    ? problem_element(problem, problem->op->output, at, NULL)
+                                    : conv_finish(&problem->conv, at, &probe->facts, NULL),
+                                unrounded_finish(&less, problem, at),
+                                unrounded_finish(&more, problem, at)};
 }
 
 struct sum_listener {
@@ -72,6 +73,8 @@ enum weakness strength_weakness(const struct problem *problem)
 {
     /* Only long sums get wide intervals. A maximum's gradient may be 0 by a legal choice. */
     const bool convolves = probe_applies(problem);
+    if (problem->chain.count && (!convolves || chain_pools(&problem->chain)))
+        return WEAK_NOT;
     struct probe probe = {0};
     const bool can_try =
         convolves ? probe_open(&probe, problem, NULL) == REFOPS_OK : averages(problem);

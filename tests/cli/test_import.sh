@@ -77,7 +77,10 @@ gives '--pool --alg=avg_p,avg_np mb1ic8ih6oh3kh3sh2ph0' \
     'pool src=1x8x6x6 mode=avg_exclude_pad window=3 stride=2 pad=0 pad_end=1'
 
 refuses '--conv --attr-scales=dst:common:0.5 ic1ih3oc1kh3' '--attr-scales'
-refuses '--conv --attr-post-ops=relu:0.1 ic1ih3oc1kh3' '--attr-post-ops=relu:0.1'
+gives '--dir=FWD_I --attr-post-ops=sum+relu:0.1+mul:bf16:per_oc+linear:2:0.5+clip:0:6+swish:1 mb1ic1iw5oc2kw3' \
+    'conv src=1x1x5 filter=2x1x3 residual=1x2x3 then leaky_relu alpha=0.1 then mul b=2x1 b_dtype=bf16 then mul b=2 then add b=0.5 then clamp clamp_min=0 clamp_max=6 then silu'
+refuses '--conv --attr-post-ops=swish:0.5 ic1ih3oc1kh3' '--attr-post-ops=swish:0.5'
+refuses '--conv --attr-post-ops=relu+sum ic1ih3oc1kh3' '--attr-post-ops=relu.sum'
 refuses '--conv --dt=f64 ic1ih3oc1kh3' '--dt=f64'
 refuses '--conv --cfg=u8s8u8 ic1ih3oc1kh3' 'float bias'
 gives '--conv --dir=BWD_WB mb3ic2ih5oc4kh3' \

@@ -5,6 +5,7 @@
 #include "fast/operators.h"
 #include "support/random.h"
 #include "support/varied_case.h"
+#include "support/varied_stages.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -217,8 +218,8 @@ static bool same_bytes_disturbed(struct problem problem, uint64_t state,
     return agree;
 }
 
-bool same_bytes_with(refops_op op, const char *key, const char *value, uint64_t seed,
-                     struct comparison *comparison)
+static bool compare_case(refops_op op, const char *key, const char *value, bool has_stages,
+                         uint64_t seed, struct comparison *comparison)
 {
     enum { MOST_TERMS = 30000, MOST_TRIES = 300 };
     uint64_t state = seed * OP_COUNT + op;
@@ -230,6 +231,8 @@ bool same_bytes_with(refops_op op, const char *key, const char *value, uint64_t 
     for (int tries = 0;; tries++) {
         refops_error error;
         line = varied_case(&state, op);
+        if (has_stages)
+            add_varied_stages(&state, line.text, sizeof line.text);
         refops_status status = case_parse(&spec, line.text, NULL, &error);
         if (status == REFOPS_OK && key)
             status = case_set(&spec, key, value, &error);
@@ -253,6 +256,17 @@ bool same_bytes_with(refops_op op, const char *key, const char *value, uint64_t 
                  "\nseed %" PRIu64 ": %s", seed, line.text);
     }
     return agree;
+}
+
+bool same_bytes_with(refops_op op, const char *key, const char *value, uint64_t seed,
+                     struct comparison *comparison)
+{
+    return compare_case(op, key, value, false, seed, comparison);
+}
+
+bool same_bytes_of_chain(refops_op op, uint64_t seed, struct comparison *comparison)
+{
+    return compare_case(op, NULL, NULL, true, seed, comparison);
 }
 
 bool same_bytes_at_random(refops_op op, uint64_t seed, struct comparison *comparison)

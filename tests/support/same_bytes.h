@@ -22,4 +22,7 @@ bool same_bytes_at_random(refops_op op, uint64_t seed, struct comparison *compar
 bool same_bytes_with(refops_op op, const char *key, const char *value, uint64_t seed,
                      struct comparison *comparison);
 
+/* Likewise, with random stages after a forward operator. */
+bool same_bytes_of_chain(refops_op op, uint64_t seed, struct comparison *comparison);
+
 #endif

@@ -141,7 +141,7 @@ START_TEST(a_folder_names_its_files_and_spells_out_padding)
 {
     struct case_data data;
     struct case_spec spec;
-    struct case_file files[SOURCE_KEY_COUNT];
+    struct case_file files[MOST_CASE_FILES];
     load_case(&data, "conv src=1x8x7x2 filter=4x3x3x2 layout=nhwc stride=2 pad=same dtype=i8 "
                      "dst_scale=300 per_channel=1");
     case_resolved(&data, true, &spec);

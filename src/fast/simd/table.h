@@ -3,6 +3,7 @@
 #define REFOPS_FAST_SIMD_TABLE_H
 
 #include "fast/simd/activate.h"
+#include "fast/simd/after.h"
 #include "fast/simd/draw.h"
 #include "fast/simd/finish_rows.h"
 #include "fast/simd/in_order.h"
@@ -31,6 +32,9 @@ static const struct kernels KERNELS = {
     .scale_sums = scale_sums,
     .read = read_results,
     .combine = combine_results,
+    .admit = admit_results,
+    .hold = hold_constants,
+    .combine_after = combine_after,
     .narrow = narrow_results,
     .activate = activate_results,
     .clamp = clamp_results,

@@ -1,0 +1,133 @@
+"""Chains accept what PyTorch computes, eager or with f32 between stages, and reject near misses."""
+
+import pytest
+import torch
+from torch.nn import functional as F
+
+import refops
+
+DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+CONV = "conv src=2x8x12x12 filter=16x8x3x3 bias=auto"
+
+# Each stage as the case says it, in PyTorch, and perhaps slightly wrong.
+STAGES = {
+    "mul b=16x1x1": (lambda x, b: x * b, lambda x, b: x * b.roll(1, 0)),
+    "add b=16x1x1": (lambda x, b: x + b, lambda x, b: x + b * 0.9),
+    "sub b=0.3": (lambda x, b: x - 0.3, None),
+    "mul b=0.7": (lambda x, b: x * torch.tensor(0.7, dtype=x.dtype), None),
+    "div b=3": (lambda x, b: x / 3, lambda x, b: x * 0.31),
+    "div b=7": (lambda x, b: (x.float() * (1 / 7)).to(x.dtype), None),
+    "div b=2x1x10x10": (lambda x, b: x / b, None),
+    "min b=0.1": (lambda x, b: x.clamp(max=0.1), None),
+    "prelu b=16x1x1": (lambda x, b: F.prelu(x, b.flatten()), None),
+    "clamp clamp_min=-0.3 clamp_max=0.7": (
+        lambda x, b: x.clamp(-0.3, 0.7),
+        lambda x, b: x.clamp(-0.2, 0.7),
+    ),
+    "leaky_relu alpha=0.1": (
+        lambda x, b: F.leaky_relu(x, 0.1),
+        lambda x, b: F.leaky_relu(x, 0.125),
+    ),
+    "relu": (lambda x, b: F.relu(x), None),
+    "tanh": (lambda x, b: x.tanh(), lambda x, b: F.hardtanh(x)),
+    "sigmoid": (lambda x, b: x.sigmoid(), lambda x, b: F.hardsigmoid(x)),
+    "hswish": (lambda x, b: F.hardswish(x), None),
+    "hardsigmoid": (lambda x, b: F.hardsigmoid(x), None),
+    "silu": (lambda x, b: F.silu(x), lambda x, b: F.mish(x)),
+    "mish": (lambda x, b: F.mish(x), lambda x, b: F.silu(x)),
+    "gelu": (lambda x, b: F.gelu(x), None),
+    "gelu_tanh": (lambda x, b: F.gelu(x, approximate="tanh"), None),
+    "elu": (lambda x, b: F.elu(x), None),
+    "softplus": (lambda x, b: F.softplus(x), None),
+    "pool window=2": (lambda x, b: F.max_pool2d(x, 2), None),
+    "pool mode=avg window=3 stride=2 pad=1": (
+        lambda x, b: F.avg_pool2d(x, 3, 2, 1),
+        lambda x, b: F.avg_pool2d(x, 3, 2, 1, count_include_pad=False),
+    ),
+    "adaptive_pool mode=max out=3": (lambda x, b: F.adaptive_max_pool2d(x, 3), None),
+    "adaptive_pool mode=avg out=1": (lambda x, b: F.adaptive_avg_pool2d(x, 1), None),
+    "reduce fn=min axes=1": (
+        lambda x, b: x.amin(1, keepdim=True),
+        lambda x, b: x[:, 1:].amin(1, keepdim=True),
+    ),
+    "reduce fn=mean axes=2,3": (lambda x, b: x.mean((2, 3), keepdim=True), None),
+    "reduce fn=sum axes=0,1": (lambda x, b: x.sum((0, 1), keepdim=True), None),
+}
+CHAINS = [
+    "mul b=16x1x1 then leaky_relu alpha=0.1 then pool window=2 then mish",
+    "mul b=16x1x1 then add b=16x1x1 then silu",
+    "sub b=0.3 then tanh then mul b=0.7 then pool mode=avg window=3 stride=2 pad=1",
+    "div b=3 then clamp clamp_min=-0.3 clamp_max=0.7 then div b=7 then sigmoid",
+    "div b=2x1x10x10 then prelu b=16x1x1 then min b=0.1 then hswish then add b=16x1x1",
+    "gelu then adaptive_pool mode=max out=3 then elu then reduce fn=min axes=1 then softplus",
+    "gelu_tanh then relu then add b=16x1x1 then reduce fn=mean axes=2,3 then hardsigmoid",
+    "mul b=16x1x1 then adaptive_pool mode=avg out=1 then reduce fn=sum axes=0,1",
+]
+
+
+def run(case, chain, between, wrong=None):
+    """`between` is the dtype that the stages compute in and hand on."""
+    x = F.conv2d(case.src.to(between), case.filter.to(between), case.bias.to(between))
+    for text, stage in zip(chain.split(" then "), case.stages, strict=True):
+        x = STAGES[text][text == wrong](x, None if stage.b is None else stage.b.to(between))
+    return x.to(case.src.dtype)
+
+
+@pytest.mark.parametrize("data", ["exact", "wide", "normal", "large"])
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("chain", CHAINS)
+def test_eager_and_fused_are_accepted(chain, dtype, data):
+    case = refops.Case(f"{CONV} dtype={dtype} data={data} then {chain}", torch_device="cpu")
+    for between in {DTYPES[dtype], torch.float32}:
+        refops.assert_close(case, run(case, chain, between))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(
+    ("chain", "wrong"),
+    [(chain, text) for chain in CHAINS for text in chain.split(" then ") if STAGES[text][1]],
+)
+def test_a_near_miss_is_rejected(chain, wrong, dtype):
+    case = refops.Case(f"{CONV} dtype={dtype} then {chain}", torch_device="cpu")
+    with pytest.raises(AssertionError):
+        refops.assert_close(case, run(case, chain, torch.float32, wrong))
+
+
+def test_f32_tells_the_two_gelus_apart():
+    chain = "mul b=16x1x1 then {} then pool window=2 then tanh"
+    case = refops.Case(f"{CONV} then {chain.format('gelu')}", torch_device="cpu")
+    with pytest.raises(AssertionError, match="stage 2 computes gelu_tanh, not gelu"):
+        refops.assert_close(case, run(case, chain.format("gelu_tanh"), torch.float32))
+
+
+@pytest.mark.parametrize("tail", ["", " then pool window=2"])
+def test_own_data_shows_cut_operands_through_stages(tail):
+    torch.manual_seed(1)
+    x, w, scale = torch.randn(1, 512, 8, 8), torch.randn(8, 512, 3, 3) / 64, torch.rand(8, 1, 1)
+    line, arrays = f"conv then mul then silu{tail}", {"src": x, "filter": w, "b1": scale, "pad": 1}
+
+    def kernel(x, w):
+        y = F.silu(F.conv2d(x, w, padding=1) * scale)
+        return F.max_pool2d(y, 2) if tail else y
+
+    refops.assert_close(line, kernel(x, w), **arrays)
+    cut = kernel(x.half().float(), w.half().float())
+    refops.assert_close(line, cut, bound="proven", **arrays)
+    with pytest.raises(AssertionError, match="own-data"):
+        refops.assert_close(line, cut, **arrays)
+
+
+def test_check_draws_the_chains_that_accepts_spells_out():
+    functions = {"mul": torch.mul, "add": torch.add, "silu": F.silu, "relu": F.relu}
+
+    def kernel(case, skip=None):
+        x = F.conv2d(case.src, case.filter, None, case.stride, case.pad, case.dilation, case.groups)
+        for stage in case.stages:
+            if stage.name != skip:
+                x = functions[stage.name](*(y for y in (x, stage.b) if y is not None))
+        return x
+
+    options = {"accepts": "conv pad=0.. then {mul,add} then {silu,relu}", "torch_device": "cpu"}
+    assert refops.check(kernel, "random", count=600, **options).passed > 50
+    with pytest.raises(refops.CheckFailed, match="stage 2, silu, is missing"):
+        refops.check(lambda case: kernel(case, "silu"), "random", max_failures=1, **options)
