@@ -52,6 +52,10 @@ const struct key_row KEYS[] = {
         "with shift, the scale multiplier * 2^(shift-31)"), .class = CLASS_DETAIL, ANY_I32},
     [KEY_SHIFT] = {ROW("shift", VALUE_CHANNELS, CONVS, NULL, "see multiplier; positive is left"),
         .class = CLASS_DETAIL, ANY_I32},
+    [KEY_SAVED_INDEX] = {ROW("saved_index", VALUE_TENSOR,
+        OP_HAS(ROLE_INDEX) | OP_HAS(ROLE_DST_GRAD), NULL,
+        "the forward pass's index, which the gradient follows; auto computes it from src"),
+        .class = CLASS_RECIPE},
 
     [KEY_LAYOUT] = {ROW("layout", VALUE_LAYOUT, IMAGES, NULL,
         "of src and src_grad; channels first by default")},

@@ -23,6 +23,8 @@ enum key {
     KEY_FILTER_ZERO,
     KEY_MULTIPLIER,
     KEY_SHIFT,
+    /* The tensor `index`, where it is an input. */
+    KEY_SAVED_INDEX,
 
     KEY_LAYOUT,
     KEY_DST_LAYOUT,
@@ -87,7 +89,7 @@ extern const enum key KEY_COUNT;
 enum {
     TENSOR_KEY_COUNT = KEY_FILTER_SCALE,
     SOURCE_KEY_COUNT = KEY_LAYOUT,
-    CHANNEL_KEY_COUNT = SOURCE_KEY_COUNT - TENSOR_KEY_COUNT,
+    CHANNEL_KEY_COUNT = KEY_SAVED_INDEX - TENSOR_KEY_COUNT,
     LAYOUT_KEY_COUNT = KEY_FN - KEY_LAYOUT
 };
 

@@ -28,11 +28,25 @@ static refops_status allocate(struct case_data *data, enum role role, bool zeroe
     return REFOPS_OK;
 }
 
+/* What the forward pass would have saved. `src` has been loaded. */
+static refops_status generate_index(const struct pool *pool, refops_error *error)
+{
+    if (!view_present(&pool->src))
+        return bad_input(error, "saved_index: auto needs src, to find its maxima");
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do
+        view_set(&pool->index, at, pool_index_result(pool, at, NULL).value);
+    while (shape_next(&pool->index.dims, at));
+    return REFOPS_OK;
+}
+
 static refops_status load_input(struct case_data *data, enum role role, refops_error *error)
 {
     struct case_input *input = &data->inputs[role];
     if (input->origin == ORIGIN_GENERATED) {
         const refops_status status = allocate(data, role, false, error);
+        if (status == REFOPS_OK && role == ROLE_INDEX)
+            return generate_index(&data->problem.pool, error);
         struct view target = *problem_view(&data->problem, role);
         if (role_stage(role) >= 0) /* by logical position, like the others */
             target = view_aligned(&target, &data->problem.chain.stages[role_stage(role)].spread_b);
@@ -90,7 +104,7 @@ int case_files(const struct case_data *data, struct case_file files[MOST_CASE_FI
             data->inputs[role].origin != ORIGIN_CONSTANT)
             files[count++] =
                 (struct case_file){role_name(role), *problem_view(&data->problem, role)};
-    for (enum key key = KEY_FILTER_SCALE; (int)key < SOURCE_KEY_COUNT; key++) {
+    for (enum key key = KEY_FILTER_SCALE; key <= KEY_SHIFT; key++) {
         const refops_tensor *array = &channel_input(data, key)->tensor;
         if (array->data && view_of_array(&files[count].view, ROLE_FILTER, array, NULL) == REFOPS_OK)
             files[count++].name = KEYS[key].name;

@@ -101,6 +101,8 @@ static refops_status finish_pool(const struct case_spec *spec, int spatial_rank,
     if (!value_given(spec, window))
         return bad_input(error, "%s is missing; give its size, as in %s=3", KEYS[window].name,
                          KEYS[window].name);
+    if (value_given(spec, KEY_SAVED_INDEX) && pool->index == REFOPS_INDEX_NONE)
+        return bad_input(error, "saved_index: say how it counts, with index=image or index=window");
     if (!fused && (check_kept(spec, KEY_SRC_SCALE, KEY_DST_SCALE, error) ||
                    check_kept(spec, KEY_SRC_ZERO, KEY_DST_ZERO, error)))
         return REFOPS_BAD_INPUT;

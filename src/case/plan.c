@@ -172,9 +172,10 @@ static int64_t bytes_to_allocate(const struct case_data *data, int output_copies
         const struct view *view = problem_view(&data->problem, role);
         if (!view)
             continue;
-        const int64_t copies = problem_writes(&data->problem, role)
-                                   ? output_copies
-                                   : role != ROLE_INDEX && !input_stays_put(&data->inputs[role]);
+        const int64_t copies =
+            problem_writes(&data->problem, role)
+                ? output_copies
+                : case_source(&data->spec, role) && !input_stays_put(&data->inputs[role]);
         bytes = saturating_add(bytes, saturating_mul(copies, view_dense_bytes(view)));
     }
     return bytes;
@@ -210,7 +211,7 @@ refops_status case_plan(struct case_data *data, const struct case_spec *spec,
         status = find_outline(data, &outline, error);
     if (status == REFOPS_OK)
         status = plan_types(data, error);
-    for (enum key key = KEY_FILTER_SCALE; status == REFOPS_OK && (int)key < SOURCE_KEY_COUNT; key++)
+    for (enum key key = KEY_FILTER_SCALE; status == REFOPS_OK && key <= KEY_SHIFT; key++)
         if (OPS[spec->op].convolves)
             status = plan_channel_array(data, key, setup->channels[key - KEY_FILTER_SCALE],
                                         outline.filter_channels, error);

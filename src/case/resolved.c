@@ -158,6 +158,9 @@ void case_resolved(const struct case_data *data, bool as_folder, struct case_spe
         else if (source && origin == ORIGIN_GENERATED && source->kind == SOURCE_NUMBER)
             *source = (struct source){.kind = SOURCE_SHAPE}; /* b=scalar */
     }
+    resolved->sources[KEY_SAVED_INDEX] = given->sources[KEY_SAVED_INDEX];
+    if (as_folder && value_given(given, KEY_SAVED_INDEX))
+        resolved->sources[KEY_SAVED_INDEX] = (struct source){SOURCE_NPY, .path = "index.npy"};
     if (generates) { /* in a folder, these record where the files came from */
         value_set_number(resolved, KEY_DATA, data->recipe.kind);
         value_set_number(resolved, KEY_SEED, (int64_t)data->recipe.seed);
@@ -165,7 +168,7 @@ void case_resolved(const struct case_data *data, bool as_folder, struct case_spe
         if (!as_folder)
             keep(resolved, given, KEY_PER_CHANNEL);
     }
-    for (enum key key = KEY_FILTER_SCALE; (int)key < SOURCE_KEY_COUNT && !as_folder; key++) {
+    for (enum key key = KEY_FILTER_SCALE; key <= KEY_SHIFT && !as_folder; key++) {
         const struct case_input *array = channel_input(data, key);
         if (array->tensor.data && array->origin != ORIGIN_CALLER)
             resolved->sources[key] = given->sources[key];

@@ -118,5 +118,7 @@ struct source *case_source(const struct case_spec *spec, enum role role)
     const int stage = role_stage(role);
     if (stage >= 0)
         return stage < spec->stage_count ? (struct source *)&spec->stages[stage].b : NULL;
+    if (role == ROLE_INDEX && value_given(spec, KEY_SAVED_INDEX))
+        return (struct source *)&spec->sources[KEY_SAVED_INDEX];
     return (int)role < TENSOR_KEY_COUNT ? (struct source *)&spec->sources[role] : NULL;
 }

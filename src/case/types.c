@@ -151,6 +151,17 @@ static refops_status settle_operator(struct typing *typing, const struct op *op)
     return status == REFOPS_OK ? settle_input(typing, ROLE_RESIDUAL, implied, sum) : status;
 }
 
+/* A saved index from a file keeps the file's type, unless index_dtype converts it. */
+static refops_status settle_index(struct typing *typing)
+{
+    struct case_input *index = &typing->data->inputs[ROLE_INDEX];
+    const struct dtype *own = declared(typing, ROLE_INDEX);
+    if (index->origin != ORIGIN_FILE)
+        return settle_output(typing, ROLE_INDEX, own);
+    return input_set_type(index, KEYS[KEY_SAVED_INDEX].name,
+                          either(own, either(index->stored, dtype_of(REFOPS_I64))), typing->error);
+}
+
 refops_status plan_types(struct case_data *data, refops_error *error)
 {
     const struct case_spec *spec = &data->spec;
@@ -159,6 +170,6 @@ refops_status plan_types(struct case_data *data, refops_error *error)
                            value_number(spec, KEY_DST_DTYPE) == REFOPS_BF16;
     for (enum role role = 0; role < ROLE_COUNT; role++)
         typing.bf16_declared |= data->inputs[role].stored == dtype_of(REFOPS_BF16);
-    const refops_status status = settle_output(&typing, ROLE_INDEX, declared(&typing, ROLE_INDEX));
+    const refops_status status = settle_index(&typing);
     return status == REFOPS_OK ? settle_operator(&typing, &OPS[spec->op]) : status;
 }

@@ -229,7 +229,8 @@ static refops_status read_source(enum key key, const char *text, const char *fol
         source->number = (double)number;
     } else if (word_equals(text, "auto")) {
         source->kind = SOURCE_AUTO;
-        fits = key == KEY_BIAS || key == KEY_RESIDUAL || key == KEY_DST_GRAD;
+        fits =
+            key == KEY_BIAS || key == KEY_RESIDUAL || key == KEY_DST_GRAD || key == KEY_SAVED_INDEX;
     } else {
         source->kind = SOURCE_SHAPE;
         fits = read_shape(text, &source->shape);

@@ -23,8 +23,9 @@ static void print_operator(const struct op *op)
             fputs(" ->", stdout);
         past_inputs = tensor->use == USE_OUTPUT;
         const bool optional = tensor->use == USE_OPTIONAL_INPUT || tensor->role == ROLE_INDEX;
-        if (tensor->role != ROLE_INDEX || past_inputs) /* only the C API takes a saved index */
-            printf(optional ? " [%s]" : " %s", role_name(tensor->role));
+        const bool is_saved = tensor->role == ROLE_INDEX && !past_inputs;
+        printf(optional ? " [%s]" : " %s",
+               is_saved ? KEYS[KEY_SAVED_INDEX].name : role_name(tensor->role));
     }
     putchar('\n');
 }

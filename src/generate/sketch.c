@@ -32,6 +32,7 @@ static const int64_t *own_member(const struct sketch *sketch, enum key key)
     case KEY_INDEX_DTYPE: return &sketch->index_dtype;
     case KEY_BIAS: return &sketch->bias;
     case KEY_RESIDUAL: return &sketch->residual;
+    case KEY_SAVED_INDEX: return &sketch->saved_index;
     case KEY_PER_CHANNEL: return &sketch->per_channel;
     case KEY_DATA: return &sketch->data;
     case KEY_FILTER_BITS: return &sketch->filter_bits;

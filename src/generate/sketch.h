@@ -28,7 +28,7 @@ struct sketch {
     char layout[LAYOUT_NAME_SIZE], dst_layout[LAYOUT_NAME_SIZE], filter_layout[LAYOUT_NAME_SIZE];
     int64_t dtype; /* never 0 */
     int64_t filter_dtype, bias_dtype, dst_dtype, index_dtype;
-    int64_t bias, residual, per_channel;
+    int64_t bias, residual, saved_index, per_channel;
     int64_t data, seed, filter_bits;
 
     /* Every other key is where its row says. */

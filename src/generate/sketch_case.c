@@ -135,6 +135,7 @@ void sketch_take_recipe(struct sketch *sketch, const struct case_spec *spec)
     sketch->seed = value_given(spec, KEY_SEED) ? value_number(spec, KEY_SEED) : 1;
     sketch->filter_bits = value_number(spec, KEY_FILTER_BITS);
     sketch->index_dtype = value_number(spec, KEY_INDEX_DTYPE);
+    sketch->saved_index = value_given(spec, KEY_SAVED_INDEX);
     if (sketch_convolves(sketch))
         sketch->kernel.padding = value_padding(spec, KEY_PAD);
     if (sketch_pools(sketch))

@@ -118,7 +118,11 @@ static bool rewrite_inputs(struct fixture *fixture, enum variant variant)
         const struct view *view = problem_view(problem, role);
         if (!view || !view->data || problem_writes(problem, role))
             continue;
-        const bool from_file = variant == VARIANT_NEW_DATA && !case_generates(&fixture->data, role);
+        /* A changed index might name no pixel of its window. */
+        if (role == ROLE_INDEX && variant == VARIANT_BROADCAST)
+            return false;
+        const bool from_file = variant == VARIANT_NEW_DATA && role != ROLE_INDEX &&
+                               !case_generates(&fixture->data, role);
         if (variant == VARIANT_BROADCAST)
             repeat_first_slice(view);
         if (from_file)
