@@ -213,12 +213,20 @@ static refops_status fit_share(struct share *share, const struct suite *suite, i
             status =
                 suite_add(&share->cases, fitted.cases->line, (int64_t)i, one.cases->freedom, error);
         takers[i] += fitted.count > 0;
-        share->tally->unfitted += fitted.count == 0;
+        share->tally->unfitted += fitted.count == 0 && !counts.unknown;
         suite_free(&fitted);
     }
     if (status == REFOPS_OK && suite->has_design)
         status = cover_add(&share->cases, share->tally->algorithm->accepts, suite->shard, error);
     return status == REFOPS_OK ? suite_drop_duplicates(&share->cases, error) : status;
+}
+
+static bool is_known(const struct driver *driver, const char *line)
+{
+    for (size_t i = 0; i < driver->results.tally_count; i++)
+        if (fit_knows_operator(driver->results.tallies[i].algorithm->accepts, line))
+            return true;
+    return false;
 }
 
 static refops_status run_shares(struct driver *driver, struct share *shares,
@@ -235,7 +243,8 @@ static refops_status run_shares(struct driver *driver, struct share *shares,
         rounds = share->cases.count > rounds ? share->cases.count : rounds;
     }
     for (size_t i = 0; i < suite->count; i++)
-        driver->results.unfitted += driver->takers[i] == 0;
+        driver->results.unfitted +=
+            driver->takers[i] == 0 && is_known(driver, suite->cases[i].line);
     if (driver->deadline == 0)
         meter_start(&driver->meter, "checking", (int64_t)total);
     for (size_t round = 0; round < rounds && status == REFOPS_OK && !driver_is_over(driver);

@@ -152,9 +152,7 @@ static bool takes_operator(const struct accepts *accepts, const char *line)
     return false;
 }
 
-/* An operator that is later than format 1, and that no pattern takes, is not counted as skipped: a
- * backend that took everything goes on skipping nothing. */
-static bool knows_operator(const struct accepts *accepts, const char *line)
+bool fit_knows_operator(const struct accepts *accepts, const char *line)
 {
     for (const struct op *op = OPS; op < OPS + OP_COUNT; op++)
         if (is_case_of(line, op->id) && format_of_op(op->id) == 1)
@@ -168,7 +166,7 @@ static refops_status fit_builtin(const struct suite_case *original, const struct
 {
     struct sketch sketch;
     struct sketch_line line;
-    if (!knows_operator(accepts, original->line)) {
+    if (!fit_knows_operator(accepts, original->line)) {
         counts->unknown++;
         return REFOPS_OK;
     }

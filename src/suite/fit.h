@@ -23,4 +23,8 @@ struct fit_counts {
 refops_status fit_suite(const struct suite *suite, const struct accepts *accepts,
                         struct suite *fitted, struct fit_counts *counts, refops_error *error);
 
+/* An operator that is later than format 1, and that no pattern takes, is not counted as skipped: a
+ * backend that took everything goes on skipping nothing. */
+bool fit_knows_operator(const struct accepts *accepts, const char *line);
+
 #endif
