@@ -1,5 +1,6 @@
 #include "check/command_cases.h"
 
+#include "case/words.h"
 #include "core/error.h"
 #include "support/text.h"
 #include "verify/golden.h"
@@ -75,7 +76,8 @@ refops_status add_command_cases(struct suite *suite, int count, char *const *wor
     char path[CASE_PATH_SIZE];
     refops_status status = REFOPS_OK;
     for (int first = 0, end = 1; first < count && status == REFOPS_OK; first = end++) {
-        while (end < count && !starts_with_operator(words[end]) && !is_folder(words[end], path))
+        while (end < count && (word_equals(words[end - 1], "then") ||
+                               (!starts_with_operator(words[end]) && !is_folder(words[end], path))))
             end++;
         status = add_case(suite, end - first, words + first, error);
     }

@@ -10,6 +10,9 @@
 /* A slab is larger only if one plane is. */
 static const int64_t SLAB_BYTES = (int64_t)16 << 20;
 
+/* It holds several images only within this. Memory that is used again takes no page faults. */
+static const int64_t BATCH_BYTES = (int64_t)3 << 20;
+
 /* Coordinates wrap round on an axis that the slab holds only `size` of. */
 static void set_axis(struct view *view, int axis, int64_t size, int64_t stride)
 {
@@ -95,7 +98,9 @@ enum fast_status slabs_run(const struct work *work, const struct slab_passes *pa
     const int64_t plane_bytes = size[AXIS_D] * size[AXIS_H] * size[AXIS_W] * passes->type->bytes;
     /* A test's shrunken budget must be small beside its tiny tensors, so it is shrunk thrice. */
     const int64_t budget = work_budget(work, work_budget(work, work_budget(work, SLAB_BYTES)));
-    const int64_t planes = max64(max64(budget / count / plane_bytes, passes->least_planes), 1);
+    const int64_t usual =
+        min64(budget / count / plane_bytes, max64(BATCH_BYTES / count / plane_bytes, size[AXIS_C]));
+    const int64_t planes = max64(max64(usual, passes->least_planes), 1);
     const struct slab most = largest_slab(passes, planes);
     struct slab_image intermediate;
     if (!slab_image_make(&intermediate, passes->dims, passes->type, passes->intervals, most))

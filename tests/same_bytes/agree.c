@@ -29,7 +29,10 @@ int main(int argc, char **argv)
         struct comparison comparison = {0};
         int shown = 0;
         for (uint64_t seed = first; seed < first + count; seed++) {
-            const bool agree = same_bytes_at_random((refops_op)op, seed, &comparison);
+            const bool may_chain = OPS[op].output == ROLE_DST && seed % 4 == 3;
+            const bool agree =
+                same_bytes_at_random((refops_op)op, seed, &comparison) &&
+                (!may_chain || same_bytes_of_chain((refops_op)op, seed, &comparison));
             passed += agree;
             failed += !agree;
             if (!agree && shown++ < FAILURES_SHOWN)

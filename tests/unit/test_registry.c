@@ -173,6 +173,22 @@ START_TEST(caches_by_all_but_the_data)
 }
 END_TEST
 
+START_TEST(a_chain_is_not_its_first_operator)
+{
+    struct fixture f;
+    set_up(&f, REFOPS_REGISTRY_FALLBACK);
+    ck_assert_str_ne(chosen(&f, (refops_preference){0}), "fallback");
+    refops_elemwise_params params = {.fn = REFOPS_LEAKY_RELU};
+    const refops_call stage = {.op = REFOPS_ELEMWISE, .elemwise = &params};
+    f.call.then = &stage;
+    ck_assert(!was_cached(&f) && was_cached(&f));
+    ck_assert_str_eq(chosen(&f, (refops_preference){0}), "fallback");
+    params.alpha = 0.5;
+    ck_assert(!was_cached(&f));
+    refops_registry_destroy(f.registry);
+}
+END_TEST
+
 START_TEST(keeps_its_promises_to_algorithms)
 {
     struct fixture f;
@@ -301,6 +317,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, lists_every_algorithm_with_its_reason);
     tcase_add_test(tests, follows_the_preference);
     tcase_add_test(tests, caches_by_all_but_the_data);
+    tcase_add_test(tests, a_chain_is_not_its_first_operator);
     tcase_add_test(tests, keeps_its_promises_to_algorithms);
     tcase_add_test(tests, runs_in_a_workspace_that_is_large_enough);
     tcase_add_test(tests, opens_and_closes_once);

@@ -66,6 +66,19 @@ static doubles to_format_toward(doubles x, const struct format *format, bool upw
     return to_format(x, format, upward ? UPWARD : DOWNWARD);
 }
 
+/* A normal f32 number is a double whose last 29 bits are 0. */
+INLINE doubles to_f32_toward(doubles x, bool upward)
+{
+    const doubles size = magnitude(x);
+    const masks is_normal =
+        (size >= splat(FORMAT_F32.least_normal)) & (size <= splat(FORMAT_F32.largest));
+    if (any(~(is_normal | (x == splat(0)))))
+        return to_format_toward(x, &FORMAT_F32, upward);
+    const int64_t low_bits = (1 << 29) - 1;
+    const masks outward = upward ? x > splat(0) : x < splat(0);
+    return (doubles)((bits_of(x) + (outward & low_bits)) & ~low_bits);
+}
+
 INLINE doubles to_f32(doubles x)
 {
     return from_floats(to_floats(x));
@@ -162,8 +175,7 @@ INLINE doubles stored_end(const struct rounder *rounder, doubles real, bool uppe
 INLINE doubles result_end(const struct rounder *rounder, doubles real, bool upper)
 {
     const doubles end = stored_end(rounder, real, upper);
-    return rounder->carries ? outermost(to_format_toward(real, &FORMAT_F32, upper), end, upper)
-                            : end;
+    return rounder->carries ? outermost(to_f32_toward(real, upper), end, upper) : end;
 }
 
 /* An end that is known to lie between two others, or NaN. */
