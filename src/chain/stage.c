@@ -50,8 +50,8 @@ struct box stage_window(const struct stage *stage, const int64_t *at)
     } else if (stage->op != REFOPS_ELEMWISE) {
         const refops_axis *const axes[] = {&stage->pool.w, &stage->pool.h, &stage->pool.d};
         for (int i = 0, axis = rank - 1; i < stage->pool.spatial_rank; i++, axis--) {
-            const refops_axis own = axis_window(axes[i], at[axis]);
-            window.first[axis] = axis_input(&own, at[axis], 0);
+            const refops_axis own = axis_window(axes[i], window.first[axis]);
+            window.first[axis] = axis_input(&own, window.first[axis], 0);
             window.step[axis] = own.dilation;
             window.count.size[axis] = own.taps;
         }
@@ -123,7 +123,7 @@ struct result stage_element(const struct stage *stage, const int64_t *at, const 
     const struct box window = stage_window(stage, at);
     struct pooled pooled;
     pooled_start(&pooled, stage_pooling(stage, at), trace);
-    int64_t tap[REFOPS_MAX_RANK] = {0}, input[REFOPS_MAX_RANK];
+    int64_t tap[REFOPS_MAX_RANK] = {0}, input[REFOPS_MAX_RANK] = {0};
     do {
         box_locate(&window, tap, input);
         const int64_t position = box_position(inputs, input);

@@ -46,7 +46,7 @@ struct box chained_tile(const struct chain *chain, const int64_t *corner)
 
 static int64_t largest_box(const struct chain *chain, const struct box *boxes)
 {
-    int64_t largest = 0;
+    int64_t largest = 1;
     for (int i = 0; i <= chain->count; i++)
         largest = max64(largest, shape_count(&boxes[i].count));
     return largest;
@@ -113,7 +113,7 @@ const struct result *chained_compute(const struct problem *problem, const struct
 struct result chained_element(const struct problem *problem, const int64_t *at, struct trace *trace)
 {
     const struct box element = box_of_element(problem->chain.dst.dims.rank, at);
-    struct result *scratch = malloc((size_t)chained_bytes(problem, &element));
+    struct result *scratch = malloc((size_t)max64(chained_bytes(problem, &element), 1));
     if (!scratch)
         return (struct result){0, range_unjudged(), range_unjudged(), FAULT_NO_MEMORY};
     const struct result result = *chained_compute(problem, &element, scratch, trace);

@@ -71,7 +71,9 @@ static void shrink_first(struct search *search, const char *first, const struct 
 static bool drop_stages(struct search *search)
 {
     const unsigned before = search->dropped;
-    for (int i = search->original.stage_count - 1; i >= 0 && *search->first; i--) {
+    for (int i = REFOPS_MAX_STAGES - 1; i >= 0 && *search->first; i--) {
+        if (i >= search->original.stage_count)
+            continue;
         const unsigned kept = search->dropped;
         search->dropped |= 1U << i;
         if (search->dropped != kept && try_with_stages(search, search->first) != SHRINK_FAILS)
