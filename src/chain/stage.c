@@ -49,7 +49,7 @@ struct box stage_window(const struct stage *stage, const int64_t *at)
             window.count.size[axis] = stage->input.size[axis] / stage->output.size[axis];
     } else if (stage->op != REFOPS_ELEMWISE) {
         const refops_axis *const axes[] = {&stage->pool.w, &stage->pool.h, &stage->pool.d};
-        for (int i = 0, axis = rank - 1; i < stage->pool.spatial_rank; i++, axis--) {
+        for (int i = 0, axis = rank - 1; i < min64(stage->pool.spatial_rank, 3); i++, axis--) {
             const refops_axis own = axis_window(axes[i], window.first[axis]);
             window.first[axis] = axis_input(&own, window.first[axis], 0);
             window.step[axis] = own.dilation;

@@ -1,3 +1,4 @@
+#!/usr/bin/env bash
 # Chains through golden, verify, export, explain and check.
 source "$(dirname "$0")/../support/cli.sh"
 
@@ -17,3 +18,5 @@ expect 0 'add +\[0,3,3,3\] +b = 0.1 ' "$REFOPS" explain chain --at 0,3,1,1
 expect 2 'cannot show a chain' "$REFOPS" explain chain --html page.html
 
 expect 0 '1 passed' "$REFOPS" check --backend reference $CHAIN
+
+finish
