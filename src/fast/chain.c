@@ -179,10 +179,10 @@ static enum fast_status run_stages(const struct work *work, const struct targets
 enum fast_status fast_chain(const struct work *work)
 {
     const struct conv *conv = &work->problem->conv;
-    const int64_t *size = conv->dst.dims.size, *last = work->problem->chain.dst.dims.size;
+    const int64_t *size = conv_output(conv)->dims.size, *last = work->problem->chain.dst.dims.size;
     /* Only the forward loop takes part of its output, and a reduction needs all that it gathers. */
     const bool is_whole = conv->direction != CONV_FORWARD || last[AXIS_N] != size[AXIS_N];
-    const struct slab_passes passes = {.dims = &conv->dst.dims,
+    const struct slab_passes passes = {.dims = &conv_output(conv)->dims,
                                        .type = dtype_of(REFOPS_F32),
                                        .intervals = work->targets.lo != NULL,
                                        .group_size = conv->oc_per_group,
