@@ -1,7 +1,6 @@
 /* Any bytes are either refused with a message, or read as each dtype; and what was read survives
  * being written and read again. */
-#include "io/file.h"
-#include "io/npy.h"
+#include "io/tensor_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>

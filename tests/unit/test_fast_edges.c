@@ -213,7 +213,7 @@ START_TEST(ends_beside_the_least_normal)
     for (int64_t i = 0; i < 18; i++) {
         const int64_t steps = i / 2 - 4;
         view_set(&data.problem.elemwise.a, &i,
-                 (i % 2 ? -1 : 1) * least_normal * (1 + steps * 0x1p-12));
+                 (i % 2 ? -1 : 1) * least_normal * (1 + (double)steps * 0x1p-12));
         view_set(&data.problem.elemwise.b, &i, 0);
     }
     assert_same_bytes(&data.problem);

@@ -48,11 +48,13 @@ static void open_layer(struct layer *layer, enum data data, const char *op, cons
     const int64_t pixels = layer_count(layer, ROLE_SRC) / TERMS;
     const struct format *format = layer->problem.conv.src.type->format;
     for (int64_t i = 0; i < layer_count(layer, ROLE_SRC); i++)
-        layer_put(layer, ROLE_SRC, i,
-                  round_to_format(draw(data, false, i / pixels, &seed), format, TIES_TO_EVEN));
+        layer_put(
+            layer, ROLE_SRC, i,
+            round_to_format(draw(data, false, (int)(i / pixels), &seed), format, TIES_TO_EVEN));
     for (int64_t i = 0; i < layer_count(layer, ROLE_FILTER); i++)
-        layer_put(layer, ROLE_FILTER, i,
-                  round_to_format(draw(data, true, i % TERMS, &seed) / 32, format, TIES_TO_EVEN));
+        layer_put(
+            layer, ROLE_FILTER, i,
+            round_to_format(draw(data, true, (int)(i % TERMS), &seed) / 32, format, TIES_TO_EVEN));
 }
 
 struct kernel {

@@ -40,7 +40,8 @@ START_TEST(every_element_outside_its_interval_is_counted)
     const struct actual got = actual_of(&layer.problem);
     const struct view *dst = &got.outputs[OUTPUT_MAIN];
     for (int flip = 0; flip < 300; flip++)
-        ((char *)dst->data)[random_between(&seed, 0, view_dense_bytes(dst) - 1)] ^= 1 << flip % 8;
+        ((unsigned char *)dst->data)[random_between(&seed, 0, view_dense_bytes(dst) - 1)] ^=
+            1 << flip % 8;
     int64_t wrong = 0;
     for (int64_t i = 0; i < view_count(dst); i++)
         wrong += !range_accepts(layer_range(&layer, i), layer_get(&layer, ROLE_DST, i));
