@@ -1,4 +1,4 @@
-"""How often the own-data rule fails a right kernel, and finds a fault (docs/own-data.md)."""
+"""How often the own-data rule fails a right kernel, and finds a fault (docs/numerics.md)."""
 
 import argparse
 import dataclasses

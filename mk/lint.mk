@@ -32,7 +32,7 @@ $(BUILD)/tidy/%.cu.ok: TIDY_OPTIONS := '--checks=-clang-analyzer-*'
 # clang-tidy writes no dependency file, so clang lists the headers that a file is tidied again for.
 $(BUILD)/tidy/%.ok: % .clang-tidy mk/lint.mk
 	@mkdir -p $(@D)
-	@clang $(TIDY_COMPILE) -MM -MP -MT '$$(BUILD)/tidy/$*.ok' -MF $(@:.ok=.d) $<
+	@clang $(TIDY_COMPILE) -D__clang_analyzer__ -MM -MP -MT '$$(BUILD)/tidy/$*.ok' -MF $(@:.ok=.d) $<
 	@clang-tidy --quiet $(TIDY_OPTIONS) $< -- $(TIDY_COMPILE) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 

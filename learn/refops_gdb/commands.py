@@ -53,7 +53,7 @@ INNER_LOOPS = {
     "pool": InnerLoop("src/pool/forward.c", "maximum_add(", POOLED),
     "pool average": InnerLoop("src/pool/forward.c", "sum_add(", POOLED),
     "pool_backward": InnerLoop("src/pool/backward.c", "(kd * h.taps + kh)", PIXEL),
-    "convpool": InnerLoop("src/convpool/forward.c", "if (is_max)", CONVOLVED),
+    "convpool": InnerLoop("src/convpool/forward.c", "pooled_add(", CONVOLVED),
     "elemwise": InnerLoop("src/elemwise/elemwise.c", "if (!fn_is_binary(fn))", ()),
 }
 
