@@ -14,6 +14,7 @@ enum twist {
     TWIST_FIRST_TERMS,    /* only the first `number` terms are summed */
     TWIST_FIRST_TAPS,     /* only the first `number` taps of each axis */
     TWIST_RAW_PADDING,    /* padding holds 0, and not the zero point */
+    TWIST_NARROW_CENTRED, /* src less its zero point wraps in 8 signed bits */
     TWIST_EDGE_PADDING,   /* padding repeats the nearest pixel */
     TWIST_WRAPPED_ROWS,   /* padding left and right is the neighbouring row's end */
     TWIST_WRAPPED_PLANES, /* likewise, on into the next plane; with `number`, only on the left */

@@ -30,6 +30,7 @@ static struct operand twisted_pixel(const struct hypothesis *hypothesis, struct 
     int64_t *at = x.at;
     switch (hypothesis->twist) {
     case TWIST_RAW_PADDING: return x.padding ? number(-(double)conv->src.zero) : x;
+    case TWIST_NARROW_CENTRED: return number(x.value - 256 * floor((x.value + 128) / 256));
     case TWIST_FIRST_GROUP: at[AXIS_C] %= conv->ic_per_group; break;
     case TWIST_EDGE_PADDING:
         for (int axis = AXIS_D; axis <= AXIS_W; axis++)

@@ -66,6 +66,21 @@ static bool unstrided(struct hypothesis *hypothesis, int variant)
     return hypothesis_say(hypothesis, "%sstride is dropped", axes.prefix);
 }
 
+static bool stride_for_dilation(struct hypothesis *hypothesis, int variant)
+{
+    const struct axes axes = axes_of(hypothesis, variant);
+    refops_axis *const all[] = {axes.d, axes.h, axes.w};
+    if (!axes.w)
+        return false;
+    for (int i = 0; i < 3; i++) {
+        const int64_t stride = all[i]->stride;
+        all[i]->stride = all[i]->dilation;
+        all[i]->dilation = stride;
+    }
+    return hypothesis_say(hypothesis, "%sstride and %sdilation are swapped", axes.prefix,
+                          axes.prefix);
+}
+
 /* The padded image keeps its length, so that an average keeps its divisor. */
 static void set_leading_pad(refops_axis *axis, int64_t pad)
 {
@@ -83,15 +98,15 @@ static void borrow(refops_axis *axis, refops_axis from, int key)
         set_leading_pad(axis, from.pad_begin);
 }
 
-enum { MIXED_KEYS = 4, MIXED_WAYS = 5 };
+enum { MIXED_KEYS = 4, MIXED_WAYS = 6 };
 
 static bool axes_mixed(struct hypothesis *hypothesis, int variant)
 {
     static const char *const KEYS[MIXED_KEYS] = {"stride", "dilation", "pad",
                                                  "stride, dilation and pad"};
-    static const char *const WAYS[MIXED_WAYS] = {"h and w are swapped", "that of h serves w too",
-                                                 "that of w serves h too", "that of h serves d too",
-                                                 "d and w are swapped"};
+    static const char *const WAYS[MIXED_WAYS] = {
+        "h and w are swapped",    "that of h serves w too", "that of w serves h too",
+        "that of h serves d too", "d and w are swapped",    "that of w serves d too"};
     const int way = variant % MIXED_WAYS, key = variant / MIXED_WAYS % MIXED_KEYS;
     const struct axes axes = axes_of(hypothesis, variant >= MIXED_WAYS * MIXED_KEYS);
     if (!axes.w || problem_output(&hypothesis->problem)->layout.spatial_rank < (way < 3 ? 2 : 3))
@@ -333,6 +348,17 @@ static bool layout_misread(struct hypothesis *hypothesis, int variant)
                           FILTER_TEXTS[filter]);
 }
 
+/* One matrix product over all images gives this order. */
+static bool images_within_channels(struct hypothesis *hypothesis, int variant)
+{
+    const struct problem *problem = &hypothesis->problem;
+    (void)variant;
+    return problem->op->convolves && problem->op->output != ROLE_FILTER_GRAD &&
+           hypothesis->got.dims.size[AXIS_N] > 1 && restride(&hypothesis->got, "cndhw") &&
+           hypothesis_say(hypothesis, "a layout is misread: the output is written with its "
+                                      "channels outermost, and then its images");
+}
+
 static bool index_miscounted(struct hypothesis *hypothesis, int variant)
 {
     static const struct {
@@ -373,8 +399,10 @@ const struct suspect GEOMETRY_SUSPECTS[] = {
     {"padding-shifted", 2 * SHIFT_WAYS, padding_off_by_one, NULL},
     {"padding-shifted", 3, padding_lost_on_one_axis, NULL},
     {"stride-dropped", 2, unstrided, NULL},
+    {"stride-for-dilation", 2, stride_for_dilation, "dilation-dropped stride-dropped"},
     {"windows-alike", 2, windows_alike, NULL},
     {"layout-misread", IMAGE_WAYS *FILTER_WAYS, layout_misread, NULL},
+    {"layout-misread", 1, images_within_channels, NULL},
     {"first-image", 1, first_image_repeated, NULL},
     {"padding-not-zero", 4, padding_not_zero, NULL},
     {"channels-dropped", 6, channels_dropped, NULL},

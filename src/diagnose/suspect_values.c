@@ -308,6 +308,14 @@ static bool zero_point_missing(struct hypothesis *hypothesis, int variant)
     return sums_integers(hypothesis) && hypothesis_say(hypothesis, "%s is ignored", NAMES[variant]);
 }
 
+static bool difference_wraps(struct hypothesis *hypothesis, int variant)
+{
+    (void)variant;
+    hypothesis->twist = TWIST_NARROW_CENTRED;
+    return sums_integers(hypothesis) && conv_of(hypothesis)->src.zero != 0 &&
+           hypothesis_say(hypothesis, "src minus src_zero wraps in 8 bits");
+}
+
 static bool raw_relu(struct hypothesis *hypothesis, int variant)
 {
     refops_conv_params *params = &conv_of(hypothesis)->params;
@@ -379,6 +387,7 @@ const struct suspect VALUE_SUSPECTS[] = {
     {"single-rounding", 1, rounded_once, NULL},
     {"raw-padding", 1, raw_padding, NULL},
     {"zero-point-ignored", 3, zero_point_missing, NULL},
+    {"difference-wraps", 1, difference_wraps, NULL},
     {"raw-relu", 1, raw_relu, NULL},
     {"one-scale", 1, one_scale, NULL},
     {"saturated-pairs", 1, saturated_pairs, NULL},

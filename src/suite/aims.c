@@ -93,6 +93,9 @@ static void add_thresholds(struct list *list, struct dimension dimension)
     if (!is_tiled)
         return;
     add(list, aim_at_one(SOME, past(dimension, is_size(dimension.quantity) ? 4096 : 1024)));
+    /* Each rank and dtype goes well past the extreme: launch limits lie between powers of two. */
+    if (is_size(dimension.quantity) && dimension.slot == LAST_SLOT)
+        add(list, aim_at_one(MANY, past(dimension, 2048)));
     /* Past what 16 bits count, signed or not. */
     if (is_size(dimension.quantity) || dimension.slot == LAST_SLOT) {
         struct aim aim =
@@ -183,6 +186,28 @@ static void add_combinations(struct list *list)
     }
 }
 
+/* Sizes that are large together in real layers, and that get kernels of their own. */
+static void add_layers(struct list *list)
+{
+    const struct target wide[] = {{innermost(Q_CHANNELS), 128, 160, 32},
+                                  {innermost(Q_OUT_CHANNELS), 128, 160, 32},
+                                  exactly(innermost(Q_BATCH), 2)};
+    struct aim aim = aim_at(SOME, 3, wide);
+    aim.form = WINDOW_POINTWISE;
+    add(list, aim);
+    aim.form = WINDOW_3X3;
+    aim.cases = SEVERAL;
+    add(list, aim);
+
+    /* Frames of audio: long windows that overlap, with a long stride. */
+    for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
+        const struct target frames[] = {past(innermost(quantity), 512),
+                                        past(innermost(Q_STRIDE), 256)};
+        if (counts_taps(quantity))
+            add(list, aim_at(SEVERAL, 2, frames));
+    }
+}
+
 static bool lengthens_sums(refops_op op, enum quantity quantity)
 {
     if (OPS[op].reduces)
@@ -255,5 +280,6 @@ size_t aims_of(refops_op op, struct aim *aims, size_t capacity)
             add_long_sums(&list, quantity);
     }
     add_combinations(&list);
+    add_layers(&list);
     return list.count;
 }

@@ -5,6 +5,7 @@
 #include "op/resolved_call.h"
 #include "verify/strength.h"
 
+#include <math.h>
 #include <string.h>
 
 /* `sample` is the size of the sample, or 0 for the whole. */
@@ -82,9 +83,22 @@ static const struct format *likely_acc(const struct problem *problem,
     return NULL;
 }
 
+/* A narrow sum may stall or overflow, but an error beyond the results' own size is no rounding. */
+static bool errors_exceed_results(const struct output_verdict *failed)
+{
+    double error = 0, size = 0;
+    for (int i = 0; i < failed->worst_count; i++) {
+        const struct wrong_element *element = &failed->worst[i];
+        if (isfinite(element->got))
+            error = fmax(error, fabs(element->got - element->value));
+        size = fmax(size, fabs(element->value));
+    }
+    return error > size;
+}
+
 /* A narrow sum errs anywhere, so errors in one region speak against it as another cause does. */
 static bool diagnosis_denies_acc(const struct problem *problem, const struct expected *expected,
-                                 const struct actual *got)
+                                 const struct actual *got, const struct output_verdict *failed)
 {
     const struct expected_output *output = expected ? &expected->outputs[OUTPUT_MAIN] : NULL;
     struct diagnosis diagnosis;
@@ -95,7 +109,7 @@ static bool diagnosis_denies_acc(const struct problem *problem, const struct exp
              &diagnosis);
     if (diagnosis.cause_id)
         return strncmp(diagnosis.key, "acc=", strlen("acc=")) != 0;
-    return *diagnosis.rivals || diagnosis.location.is_confined;
+    return *diagnosis.rivals || diagnosis.location.is_confined || errors_exceed_results(failed);
 }
 
 static bool errs_much(const struct problem *problem, const struct own_data_verdict *found)
@@ -133,7 +147,7 @@ static void add_remarks(const struct problem *problem, const struct expected *ex
     if (acc && acc->precision < problem->numerics.acc->precision && !verdict->own_data.cut.yes &&
         passes_with_acc(problem, acc == &FORMAT_F16 ? REFOPS_ACC_F16 : REFOPS_ACC_BF16, got, sample,
                         primary) &&
-        !diagnosis_denies_acc(problem, expected, got))
+        !diagnosis_denies_acc(problem, expected, got, primary))
         verdict->passing_acc = acc;
 }
 

@@ -51,6 +51,11 @@ static const char *const MIXUPS[][3] = {
     {CONV "clamp_max=0.5", CONV, "clamp-missing"},
     {CONV "pad=1", CONV "pad=0 pad_end=2", "padding-shifted"},
     {CONV "dilation=2 pad=1 pad_end=3", CONV "pad=1", "dilation-dropped"},
+    {"conv_backward_filter src=2x4x5x5 filter=6x4x3x3 stride=2",
+     "conv_backward_filter src=2x4x5x5 filter=6x4x3x3 dilation=2 pad=0 pad_end=1",
+     "stride-for-dilation"},
+    {"conv src=1x2x5x4x5 filter=3x2x2x2x2 stride=3x1x2",
+     "conv src=1x2x5x4x5 filter=3x2x2x2x2 stride=2x1x2", "axes-mixed"},
     {CONV "dtype=f16 data=wide", CONV "dtype=f16 data=wide round=zero", "truncated"},
     {CONV "data=normal", CONV "data=normal math=sequential acc=bf16", "acc-bf16"},
     {I8 "src_zero=5", I8, "zero-point-ignored"},
@@ -280,6 +285,61 @@ START_TEST(hints_only_at_an_acc_that_fits)
 }
 END_TEST
 
+/* The interval of acc=bf16 is so wide here that it takes the filter's gradient transposed. */
+START_TEST(gives_no_hint_for_errors_as_large_as_the_results)
+{
+    const char *line = "conv_backward_filter src=3x4x16x6 filter=4x4x1x1 dtype=bf16";
+    struct scene scene, kernel;
+    struct verdict verdict;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    set_scene(&scene, line);
+    set_scene(&kernel, line);
+    do
+        view_set(kernel.got, at, view_get(scene.got, (int64_t[]){at[1], at[0], 0, 0, 0}));
+    while (shape_next(&kernel.got->dims, at));
+    ck_assert(!judge(&scene.data.problem, &scene.expected,
+                     &(struct actual){.outputs = {*kernel.got}}, &(struct judge_options){0},
+                     &verdict, NULL));
+    ck_assert_int_eq(verdict.status, REFOPS_MISMATCH);
+    ck_assert_ptr_null(verdict.passing_acc);
+    end_scene(&scene);
+    end_scene(&kernel);
+}
+END_TEST
+
+START_TEST(knows_channels_outside_images)
+{
+    struct scene scene, kernel;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    set_scene(&scene, CONV);
+    set_scene(&kernel, CONV);
+    do {
+        const int64_t plane = at[AXIS_C] * 2 + at[AXIS_N];
+        view_set(kernel.got, (int64_t[]){plane / 6, plane % 6, 0, at[AXIS_H], at[AXIS_W]},
+                 view_get(scene.got, at));
+    } while (shape_next(&scene.got->dims, at));
+    ck_assert_pstr_eq(diagnosis_of(&scene, kernel.got, NULL).cause_id, "layout-misread");
+    end_scene(&scene);
+    end_scene(&kernel);
+}
+END_TEST
+
+START_TEST(knows_a_difference_that_wraps)
+{
+    struct scene scene;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    set_scene(&scene, "conv src=1x1x200 filter=3x1x1 dtype=i8 src_zero=-100");
+    const struct conv *conv = &scene.data.problem.conv;
+    do {
+        const double x = view_get(&conv->src, (int64_t[]){0, 0, 0, 0, at[AXIS_W]}) + 100;
+        const double w = view_get(&conv->filter, (int64_t[5]){at[AXIS_C]});
+        view_set(scene.got, at, (x > 127 ? x - 256 : x) * w);
+    } while (shape_next(&scene.got->dims, at));
+    ck_assert_pstr_eq(diagnosis_of(&scene, scene.got, NULL).cause_id, "difference-wraps");
+    end_scene(&scene);
+}
+END_TEST
+
 START_TEST(draws_what_was_never_written)
 {
     struct scene scene, junk;
@@ -346,6 +406,9 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, ignores_what_no_term_reaches, 0, COUNT_OF(SPARSE));
     tcase_add_test(tests, names_a_fault_of_the_border_alone);
     tcase_add_test(tests, names_no_cause_that_has_a_rival);
+    tcase_add_test(tests, gives_no_hint_for_errors_as_large_as_the_results);
+    tcase_add_test(tests, knows_channels_outside_images);
+    tcase_add_test(tests, knows_a_difference_that_wraps);
     tcase_add_loop_test(tests, hints_only_at_an_acc_that_fits, 0, COUNT_OF(LOOPS));
     tcase_add_test(tests, draws_what_was_never_written);
     tcase_add_test(tests, all_zeros_fit_too_much_to_name_a_cause);
