@@ -29,6 +29,7 @@ struct finding {
     int64_t bits, agreeing;
     const char *id;
     bool is_prompted;
+    int direction;
     char text[sizeof((struct hypothesis *)0)->text], key[sizeof((struct hypothesis *)0)->key];
 };
 
@@ -120,6 +121,7 @@ static struct finding try_hypothesis(struct inquiry *inquiry, const struct hypot
         finding.bits = 0;
     finding.agreeing = finding.fit == FIT_WHOLE ? count : enclosed;
     finding.is_prompted = hypothesis->is_prompted;
+    finding.direction = hypothesis->direction;
     memcpy(finding.text, hypothesis->text, sizeof finding.text);
     memcpy(finding.key, hypothesis->key, sizeof finding.key);
     return finding;
@@ -135,8 +137,8 @@ static void examine(struct inquiry *inquiry, const struct suspect *suspect)
 {
     for (int variant = 0; variant < suspect->variants; variant++) {
         const bool is_known = says_the_same(suspect, &inquiry->best);
-        if (inquiry->elements_left < 0 ||
-            (inquiry->best.fit == FIT_WHOLE && (is_known || inquiry->rival.id)))
+        const bool is_settled = inquiry->rival.id || (is_known && !inquiry->best.direction);
+        if (inquiry->elements_left < 0 || (inquiry->best.fit == FIT_WHOLE && is_settled))
             return;
         struct hypothesis hypothesis;
         struct finding finding = {0};
@@ -146,10 +148,11 @@ static void examine(struct inquiry *inquiry, const struct suspect *suspect)
             finding = try_hypothesis(inquiry, &hypothesis);
         hypothesis_release(&hypothesis);
         finding.id = suspect->id;
+        const bool is_opposite = finding.direction * inquiry->best.direction < 0;
         if (finding.fit > inquiry->best.fit) {
             inquiry->best = finding;
             inquiry->rival = (struct finding){0};
-        } else if (finding.fit != FIT_NONE && !is_known &&
+        } else if (finding.fit != FIT_NONE && (!is_known || is_opposite) &&
                    (!inquiry->best.is_prompted || finding.bits >= ENOUGH_BITS)) {
             inquiry->rival = finding;
         }

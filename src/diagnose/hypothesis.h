@@ -59,6 +59,7 @@ struct hypothesis {
     bool is_prompted;   /* rare inputs point to it: one value throughout bears it out, and no weak
                            rival counts */
     bool is_plainest;   /* if it fits the errors' region, it rivals one that fits everywhere */
+    int direction;      /* 1 or -1 if it has an opposite, which is then a rival; else 0 */
     int64_t number;
     double start;
     void *copies[ROLE_COUNT]; /* inputs that it has changed, and owns */

@@ -170,6 +170,7 @@ static bool padding_off_by_one(struct hypothesis *hypothesis, int variant)
     for (int i = 0; i < min64(rank, 3); i++)
         if (which == 0 || which == i + 1)
             set_leading_pad(all[i], all[i]->pad_begin + shift);
+    hypothesis->direction = shift;
     return hypothesis_say(hypothesis, "the padding is shifted: windows start one cell %s on %s",
                           shift > 0 ? "early" : "late", WHERE[which]);
 }

@@ -100,6 +100,22 @@ START_TEST(a_patterns_own_limit_is_met)
 }
 END_TEST
 
+START_TEST(sizes_that_layers_have_together_are_met)
+{
+    refops_suite *suite = load("conv rank={1,2} dtype={f32,f16}");
+    bool is_wide = false, has_frames = false, has_batch[2] = {0};
+    for (size_t i = 0; i < refops_suite_count(suite); i++) {
+        const refops_geometry g = facts_of(refops_suite_line(suite, i)).geometry;
+        is_wide |= g.batch > 1 && g.src_channels >= 128 * g.groups &&
+                   g.dst_channels >= 128 * g.groups && g.conv[2].taps == 3;
+        has_frames |= g.conv[2].stride > 256 && g.conv[2].taps > g.conv[2].stride;
+        has_batch[g.spatial_rank - 1] |= g.batch > 2048 && g.batch < 4096;
+    }
+    ck_assert(is_wide && has_frames && has_batch[0] && has_batch[1]);
+    refops_suite_free(suite);
+}
+END_TEST
+
 static struct accepts *parse(const char *pattern)
 {
     struct accepts *accepts;
@@ -178,6 +194,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, every_path_meets_every_extreme_with_and_without_a_bias);
     tcase_add_test(tests, a_patterns_own_limit_is_met);
+    tcase_add_test(tests, sizes_that_layers_have_together_are_met);
     tcase_add_test(tests, shards_make_up_the_whole);
     tcase_add_loop_test(tests, the_design_leaves_no_gap, 0, COUNT_OF(CLAIMS));
     tcase_add_test(tests, random_batches_fall_between_all_powers_of_two);

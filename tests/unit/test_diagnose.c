@@ -232,6 +232,21 @@ START_TEST(names_no_cause_that_has_a_rival)
 }
 END_TEST
 
+/* In three rows, windows with a dilation of 2 read the same whichever way they are moved. */
+START_TEST(names_no_direction_if_both_fit)
+{
+    struct scene asked, done;
+    set_scene(&asked, "pool src=2x3x3x40 window=3 stride=1 dilation=2x5 pad=2x5 data=normal");
+    set_scene(&done, "pool src=2x3x3x40 window=3 stride=1 dilation=2x5 pad=1x5 pad_end=3x5 "
+                     "data=normal");
+    const struct diagnosis diagnosis = diagnosis_of(&asked, done.got, NULL);
+    ck_assert_ptr_null(diagnosis.cause_id);
+    ck_assert(strstr(diagnosis.rivals, "early on h") && strstr(diagnosis.rivals, "late on h"));
+    end_scene(&asked);
+    end_scene(&done);
+}
+END_TEST
+
 static float to_bf16(double x)
 {
     return (float)round_to_format(x, &FORMAT_BF16, TIES_TO_EVEN);
@@ -407,6 +422,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, names_a_fault_of_the_border_alone);
     tcase_add_test(tests, names_no_cause_that_has_a_rival);
     tcase_add_test(tests, gives_no_hint_for_errors_as_large_as_the_results);
+    tcase_add_test(tests, names_no_direction_if_both_fit);
     tcase_add_test(tests, knows_channels_outside_images);
     tcase_add_test(tests, knows_a_difference_that_wraps);
     tcase_add_loop_test(tests, hints_only_at_an_acc_that_fits, 0, COUNT_OF(LOOPS));
