@@ -33,8 +33,8 @@ struct range arithmetic_range(const struct numerics *numerics, refops_fn fn, str
     if (range_has_numbers(a) && range_has_numbers(b))
         real = fn == REFOPS_DIV ? quotients(numerics, a, b) : at_corners(fn, a, b);
     if (fn == REFOPS_PRELU && (b.nan || isinf(b.lo) || isinf(b.hi))) {
-        /* Above 0 a kernel may select a, or add b * 0 to it. */
-        real = a.hi > 0 ? range_join(real, range_between(fmax(a.lo, 0), a.hi)) : real;
+        /* From 0 up a kernel may select a, or add b * 0 to it. */
+        real = a.hi >= 0 ? range_join(real, range_between(fmax(a.lo, 0), a.hi)) : real;
         real.nan = true;
     }
     real.nan |= a.nan || b.nan;

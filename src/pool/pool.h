@@ -42,6 +42,7 @@ enum fault adaptive_pool_backward_element(const struct pool *pool, struct sum *s
 
 /* result.c. `at` is an output element's n, c, d, h, w. */
 struct result pool_result(const struct pool *pool, const int64_t *at, struct trace *trace);
+enum fault pool_backward_sum(const struct pool *pool, struct sum *sum, const int64_t *at);
 struct result pool_backward_result(const struct pool *pool, const int64_t *at, struct trace *trace);
 
 /* The steps of pool_result that convpool shares. None applies the clamp. */

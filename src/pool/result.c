@@ -56,13 +56,18 @@ struct result pool_result(const struct pool *pool, const int64_t *at, struct tra
     return trace_clamp(trace, &pool->numerics, result, &pool->params.clamp);
 }
 
+enum fault pool_backward_sum(const struct pool *pool, struct sum *sum, const int64_t *at)
+{
+    if (pool->adapts)
+        return adaptive_pool_backward_element(pool, sum, at[0], at[1], at[2], at[3], at[4]);
+    return pool_backward_element(pool, sum, at[0], at[1], at[2], at[3], at[4]);
+}
+
 struct result pool_backward_result(const struct pool *pool, const int64_t *at, struct trace *trace)
 {
     struct sum sum;
     sum_start(&sum, &pool->numerics, trace);
-    const enum fault fault =
-        pool->adapts ? adaptive_pool_backward_element(pool, &sum, at[0], at[1], at[2], at[3], at[4])
-                     : pool_backward_element(pool, &sum, at[0], at[1], at[2], at[3], at[4]);
+    const enum fault fault = pool_backward_sum(pool, &sum, at);
     const struct sum_facts facts = sum_facts(&sum);
     trace_sum(trace, &facts);
 

@@ -83,23 +83,19 @@ void judge_disjoint_windows(const struct pool *pool, const struct view *got, int
         judge_window(pool, got, window, verdict);
 }
 
-/* The sum over every window that covers the pixel, whose error bound holds for any of its parts. */
+/* The sum over every window that covers the pixel, whose error bound holds for any of its parts.
+ * It is the gradient of an average that divides by 1. */
 static struct sum_facts covering_facts(const struct pool *pool, const int64_t *pixel)
 {
-    const refops_axis d = pool->d, h = pool->h, w = pool->w;
-    const int64_t id = pixel[AXIS_D], ih = pixel[AXIS_H], iw = pixel[AXIS_W];
+    struct pool covering = *pool;
+    covering.params.mode = REFOPS_POOL_AVG;
+    covering.params.divisor = 1;
     struct sum sum;
     sum_start(&sum, &pool->numerics, NULL);
-    for (int64_t kd = axis_first_tap(&d, id); kd <= axis_last_tap(&d, id); kd++)
-        for (int64_t kh = axis_first_tap(&h, ih); kh <= axis_last_tap(&h, ih); kh++)
-            for (int64_t kw = axis_first_tap(&w, iw); kw <= axis_last_tap(&w, iw); kw++) {
-                const int64_t od = axis_output(&d, id, kd), oh = axis_output(&h, ih, kh),
-                              ow = axis_output(&w, iw, kw);
-                if (od != NO_OUTPUT && oh != NO_OUTPUT && ow != NO_OUTPUT)
-                    sum_add(&sum,
-                            read_at(&pool->dst_grad, pixel[AXIS_N], pixel[AXIS_C], od, oh, ow));
-            }
-    return sum_facts(&sum);
+    pool_backward_sum(&covering, &sum, pixel);
+    struct sum_facts facts = sum_facts(&sum);
+    facts.largest_divisor = 0; /* the kernel does not divide */
+    return facts;
 }
 
 void judge_plane_total(const struct pool *pool, const struct view *got, int64_t n, int64_t c,

@@ -3,6 +3,7 @@
 #include "support/test.h"
 
 #include "refops.h"
+#include "verdict/choice_shortcuts.h"
 #include "verdict/choices.h"
 
 #include <math.h>
@@ -189,8 +190,32 @@ START_TEST(a_plane_too_large_to_search_must_keep_its_total)
 }
 END_TEST
 
+/* Adaptive windows from 5 to 3 are 0..1, 1..3 and 3..4, so they have no one stride. */
+START_TEST(a_plane_of_uneven_windows_must_keep_its_total)
+{
+    float src[5] = {0}, dst_grad[] = {2, -2, 3};
+    const bool is_right = _i;
+    float got[] = {0, 0, 0, is_right ? 3 : 0, 0}; /* the first two windows choose pixel 1 */
+    const refops_call call = {
+        .op = REFOPS_ADAPTIVE_POOL_BACKWARD,
+        .pool = &(refops_pool_params){.out = {3}, .ties = REFOPS_TIES_ANY},
+        .src = &(refops_tensor){.data = src, .rank = 3, .shape = {1, 1, 5}},
+        .dst_grad = &(refops_tensor){.data = dst_grad, .rank = 3, .shape = {1, 1, 3}},
+        .src_grad = &(refops_tensor){.data = got, .rank = 3, .shape = {1, 1, 5}},
+    };
+    struct problem problem;
+    struct choice_verdict verdict = {0};
+    ck_assert_int_eq(problem_resolve(&problem, &call, NULL), REFOPS_OK);
+    judge_plane_total(&problem.pool, &problem.pool.src_grad, 0, 0, &verdict);
+    ck_assert_int_eq(verdict.unexplained, !is_right);
+    ck_assert_int_eq(verdict.undecided, is_right);
+    problem_release(&problem);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_plane_of_uneven_windows_must_keep_its_total, 0, 2);
     tcase_add_loop_test(tests, a_plane_too_large_to_search_must_keep_its_total, 0, 2);
     tcase_add_test(tests, the_search_agrees_with_trying_every_choice);
     tcase_add_test(tests, rounded_gradients_on_a_flat_image_are_explained);

@@ -68,6 +68,11 @@ static const struct row ROWS[] = {
      "2 -2 4", "2 -2 5", "1 -3 4"},
     {"pool src=1x1x4 mode=avg window=4 dtype=i8 round=nearest", "1 2 2 2", NULL, ROLE_DST, "2", "1",
      NULL},
+    {"reduce a=3x2 fn=mean axes=1 dtype=i8 round=nearest", "1 2 -2 -3 4 4", NULL, ROLE_DST,
+     "2 -2 4", "2 -2 5", "1 -3 4"},
+    /* At 0, prelu may take either branch, as ONNX and PyTorch do. Below 0 it may not. */
+    {"elemwise a=3 b=3 fn=prelu", "0 -0 -1", "inf nan nan", ROLE_DST, "nan", "nan nan -1",
+     "0 0 nan"},
     {"elemwise a=2 b=2 fn=add dtype=f16 round=nearest", "2048", "1 0.5", ROLE_DST, "2048", "2050",
      "2050 2048"},
     {"conv src=1x1x3 filter=1x1x1 dtype=i8 dst_scale=4 requant=exact round=nearest", "6 10 7", "1",
