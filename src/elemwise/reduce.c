@@ -41,7 +41,8 @@ struct result reduce_sum_finish(const struct elemwise *reduce, const struct sum_
 {
     if (!reduce->dst.type->is_integer)
         return sum_result(&reduce->numerics, reduce->dst.type, facts);
-    struct result result = result_narrow(&reduce->numerics, reduce->dst.type, facts->total, range_of(facts->total));
+    struct result result =
+        result_narrow(&reduce->numerics, reduce->dst.type, facts->total, range_of(facts->total));
     if (facts->total < INT32_MIN || facts->total > INT32_MAX)
         result.fault = FAULT_SUM_OVERFLOW;
     return result;
