@@ -117,7 +117,7 @@ static const refops_algorithm ALGORITHMS[] = {
     " dst_layout={default,channels_first,channels_last} nan=* clamp=*"
 #define FILTERS                                                                                    \
     " filter_layout={default,oihw,ohwi,hwio,goihw,gohwi,oidhw,odhwi,dhwio,goidhw,godhwi}"          \
-    " bias=* act=* flip=*"
+    " bias=* flip=* act={identity,relu,sigmoid,tanh,hswish,silu,gelu,leaky_relu}"
 
 static const char ACCEPTS[] = "conv residual=*" IMAGES FILTERS "\n"
                               "convpool" IMAGES FILTERS "\n"

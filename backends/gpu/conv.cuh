@@ -11,6 +11,10 @@ DEVICE_OUTLINED float smooth_activation(float x, refops_fn act)
         return 1.0f / (1.0f + expf(-x));
     if (act == REFOPS_TANH)
         return tanhf(x);
+    if (act == REFOPS_SILU)
+        return x / (1.0f + expf(-x));
+    if (act == REFOPS_GELU)
+        return 0.5f * x * (1.0f + erff(x * 0.70710678f)); /* x / sqrt 2 */
     return x * (clamped(x + 3.0f, {0.0f, 6.0f, NAN}) / 6.0f);
 }
 
@@ -23,6 +27,8 @@ template <class T> DEVICE float conv_finish(const conv_problem &conv, const poin
         sum += load<T>(conv.residual.data, offset_of(conv.residual, at));
     if (conv.act == REFOPS_RELU)
         sum = sum < 0.0f || (conv.ignores_nan && sum != sum) ? 0.0f : sum;
+    else if (conv.act == REFOPS_LEAKY_RELU)
+        sum = sum > 0.0f ? sum : sum * conv.alpha;
     else if (conv.act != REFOPS_IDENTITY)
         sum = smooth_activation(sum, conv.act);
     return clamped(sum, conv.clamp);

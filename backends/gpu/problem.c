@@ -163,6 +163,7 @@ struct conv_problem conv_problem_of(const refops_call *call)
         .h = axis_of(&geometry->conv[1]),
         .w = axis_of(&geometry->conv[2]),
         .act = call->conv->act,
+        .alpha = (float)call->conv->alpha,
         .ignores_nan = call->options->nan == REFOPS_NAN_IGNORE,
         .clamp = clamp_of(&call->conv->clamp, call->options->nan)};
 }

@@ -57,6 +57,7 @@ struct conv_problem {
     int32_t batch, groups, ic_per_group, oc_per_group;
     struct axis d, h, w;
     refops_fn act;
+    float alpha; /* of leaky_relu */
     bool ignores_nan;
     struct clamp clamp;
 };

@@ -22,7 +22,8 @@
 #define NCHW44_I8(shape) BYTE_MAX(NCHW44 shape, "i8") BYTE_AVG(NCHW44 shape, "i8")
 #define NCHW44_F32(shape) POOL shape " mode=max round=* ties=*;" POOL shape " mode=avg ceil=0;"
 
-#define CONV_F32 "layout=channels_first bias=* act=* clamp=* flip=* "
+#define ACTS "act={identity,relu,sigmoid,tanh,hswish,silu,gelu,leaky_relu} "
+#define CONV_F32 "layout=channels_first bias=* clamp=* flip=* " ACTS
 #define CONV_I8                                                                                    \
     "conv rank=* layout=channels_last dtype=i8 src_zero=* bias=* act={identity,relu} clamp=* "     \
     "flip=* "
@@ -104,8 +105,9 @@ static const refops_algorithm ALGORITHMS[] = {
     {.size = sizeof(refops_algorithm),
      .name = "scalar_fallback",
      .attributes = REFOPS_REPRODUCIBLE | REFOPS_NAIVE | REFOPS_STRIDED,
-     .accepts = "pool * math=exact;"
-                "{conv,convpool} * math=exact requant={float,fixed,fixed_single,fixed_double}",
+     .accepts =
+         "pool * math=exact;"
+         "{conv,convpool} * " ACTS "math=exact requant={float,fixed,fixed_single,fixed_double}",
      .workspace_size = fallback_workspace_size,
      .run = fallback_run},
 };

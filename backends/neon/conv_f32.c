@@ -65,7 +65,8 @@ static struct conv_f32 plan_with_tile(const refops_call *call, int64_t tile)
     struct conv_f32 conv = {
         .call = call,
         .axes = geometry->conv,
-        .epilogue = {call->conv->act, (float)bounds.min, (float)bounds.max},
+        .epilogue = {call->conv->act, (float)call->conv->alpha, (float)bounds.min,
+                     (float)bounds.max},
         .ic_per_group = geometry->src_channels / geometry->groups,
         .oc_per_group = geometry->dst_channels / geometry->groups,
         .sums_width = round_up(w->output, tile),

@@ -6,6 +6,7 @@
 
 struct epilogue {
     refops_fn act;
+    float alpha; /* of leaky_relu */
     float min, max;
 };
 

@@ -8,20 +8,25 @@ double scalar_comparable(const refops_call *call, double x)
     return isnan(x) && call->options->nan == REFOPS_NAN_IGNORE ? -INFINITY : x;
 }
 
-static double smooth_activation(refops_fn act, double x)
+/* All but relu, which obeys `nan`. */
+static double activation(const refops_conv_params *conv, double x)
 {
-    if (act == REFOPS_SIGMOID)
-        return 1 / (1 + exp(-x));
-    return act == REFOPS_TANH ? tanh(x) : x * fmin(fmax(x + 3, 0), 6) / 6;
+    switch (conv->act) {
+    case REFOPS_SIGMOID: return 1 / (1 + exp(-x));
+    case REFOPS_TANH: return tanh(x);
+    case REFOPS_HSWISH: return x * fmin(fmax(x + 3, 0), 6) / 6;
+    case REFOPS_SILU: return x / (1 + exp(-x));
+    case REFOPS_GELU: return x * erfc(-x / sqrt(2)) / 2;
+    case REFOPS_LEAKY_RELU: return x > 0 ? x : x * conv->alpha;
+    default: return x;
+    }
 }
 
 float scalar_activate(const refops_call *call, float x)
 {
-    if (call->conv->act == REFOPS_IDENTITY)
-        return x;
     if (call->conv->act == REFOPS_RELU)
         return scalar_comparable(call, x) < 0 ? 0 : x;
-    return (float)smooth_activation(call->conv->act, x);
+    return (float)activation(call->conv, x);
 }
 
 static double to_integer(double x, refops_round rule)
@@ -59,7 +64,7 @@ double scalar_requantise(const refops_call *call, int64_t oc, int64_t sum)
     } else if (quant->dst_scale != 0) {
         y *= real_scale(quant, oc);
         if (act != REFOPS_IDENTITY && act != REFOPS_RELU)
-            y = smooth_activation(act, y * quant->dst_scale) / quant->dst_scale;
+            y = activation(call->conv, y * quant->dst_scale) / quant->dst_scale;
         y = to_integer(y, call->options->round);
     }
     if (act == REFOPS_RELU)
