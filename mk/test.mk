@@ -10,7 +10,7 @@ TEST_SOURCES := $(wildcard tests/unit/oracle/test_*.c tests/unit/test_*.c \
 TEST_PROGRAMS := $(TEST_SOURCES:%.c=$(BUILD)/%)
 TEST_SCRIPTS := $(wildcard tests/cli/test_*.sh)
 TEST_PLUGINS := $(BUILD)/tests/cli/faulty.so $(BUILD)/tests/cli/nested.so \
-                $(BUILD)/tests/cli/several_faults.so
+                $(BUILD)/tests/cli/several_faults.so $(BUILD)/tests/cli/padded_blocks.so
 TEST_SUPPORT := $(BUILD)/obj/tests/support.a
 TEST_LIBS = $(CHECK_LIBS) -lmpfr -lgmp
 SWEEP := $(BUILD)/tests/unit/oracle/sweep_f32

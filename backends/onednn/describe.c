@@ -68,10 +68,15 @@ struct operand describe_image(struct job *job, const refops_tensor *tensor)
     static const char *const orders[] = {"ncw", "nchw", "ncdhw"};
     if (!tensor)
         return (struct operand){0};
-    return describe(job, tensor, orders[job->call->geometry->spatial_rank - 1]);
+    const refops_call *call = job->call;
+    struct operand operand = describe(job, tensor, orders[call->geometry->spatial_rank - 1]);
+    const bool is_src = tensor == call->src || tensor == call->src_grad;
+    operand.desc.dims[1] = is_src ? call->geometry->src_channels : call->geometry->dst_channels;
+    return operand;
 }
 
-struct operand describe_filter(struct job *job, const refops_tensor *tensor)
+/* As stored, with any padding of the last blocks. */
+static struct operand describe_blocks(struct job *job, const refops_tensor *tensor)
 {
     static const char *const orders[] = {"goiw", "goihw", "goidhw"};
     const refops_geometry *geometry = job->call->geometry;
@@ -91,9 +96,21 @@ struct operand describe_filter(struct job *job, const refops_tensor *tensor)
             o_block *= blocking->inner_blks[i];
     desc->padded_dims[0] = desc->dims[0] = geometry->groups;
     desc->padded_dims[1] = desc->dims[1] /= geometry->groups;
-    if (desc->dims[1] % o_block != 0)
+    if (geometry->dst_channels / geometry->groups % o_block != 0)
         job_refuse(job, "a block of output channels spans two groups");
     blocking->strides[0] = blocking->strides[1] * (desc->dims[1] / o_block);
+    return operand;
+}
+
+struct operand describe_filter(struct job *job, const refops_tensor *tensor)
+{
+    const refops_geometry *geometry = job->call->geometry;
+    struct operand operand = describe_blocks(job, tensor);
+    const int o = operand.desc.ndims - geometry->spatial_rank - 2;
+    if (o > 0)
+        operand.desc.dims[0] = geometry->groups;
+    operand.desc.dims[o] = geometry->dst_channels / geometry->groups;
+    operand.desc.dims[o + 1] = geometry->src_channels / geometry->groups;
     return operand;
 }
 

@@ -73,7 +73,7 @@ static int open_engine(void *user, refops_error *error)
         .workspace_size = workspace_size, .run = run, .user = &(struct method){steps, variant},    \
     }
 
-#define ANY_LAYOUT " rank=* layout=* dst_layout=*"
+#define ANY_LAYOUT " rank=* layout=* dst_layout=* padded_blocks=*"
 #define FLOAT_CONV ANY_LAYOUT " filter_layout=* dtype={f32,bf16}"
 #define FUSED " bias=* act=* clamp=*"
 #define CONV "conv residual=*" FLOAT_CONV FUSED

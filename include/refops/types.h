@@ -212,7 +212,9 @@ typedef struct refops_conv_params {
     refops_clamp clamp;
     refops_quant quant;
     double alpha; /* of leaky_relu and elu, rounded to f32; 0 means 0.01 and 1 */
-    int64_t reserved[15];
+    /* Of src and dst, in all groups, where a last block is padded; 0: all that are stored. */
+    int64_t channels, out_channels;
+    int64_t reserved[13];
 } refops_conv_params;
 
 typedef struct refops_pool_params {
@@ -228,9 +230,10 @@ typedef struct refops_pool_params {
     int32_t zero; /* the zero point of integer data, which padding stands for */
     refops_clamp clamp;
     refops_max_init max_init;
-    int divisor;    /* of every average; 0: what `mode` counts */
-    int64_t out[3]; /* of adaptive_pool, which leaves `window` to `ceil` at 0 */
-    int64_t reserved[12];
+    int divisor;      /* of every average; 0: what `mode` counts */
+    int64_t out[3];   /* of adaptive_pool, which leaves `window` to `ceil` at 0 */
+    int64_t channels; /* as in refops_conv_params; 0 in a convpool or a stage */
+    int64_t reserved[11];
 } refops_pool_params;
 
 typedef struct refops_elemwise_params {

@@ -99,10 +99,8 @@ class Tensor:
         self.layout = view["layout"]["name"].string()
         self.sizes = [int(view["dims"]["size"][axis]) for axis in range(rank)]
         self.strides = [int(view["stride"][axis]) for axis in range(rank)]
-        self.parts = [
-            [int(view["parts"][i][field]) for field in ("axis", "divisor", "size", "stride")]
-            for i in range(part_count)
-        ]
+        fields = ("axis", "divisor", "size", "stride", "period")
+        self.parts = [[int(view["parts"][i][name]) for name in fields] for i in range(part_count)]
         # The axes that users see, with their letters: 2-D data has no d.
         self.letters = dict.fromkeys(range(rank), ":")
         self.plane_rank = min(rank, 2)
@@ -116,7 +114,8 @@ class Tensor:
         """As view_offset in src/core/access.c."""
         whole = sum(i * stride for i, stride in zip(at, self.strides, strict=False))
         return whole + sum(
-            at[axis] // divisor % size * stride for axis, divisor, size, stride in self.parts
+            (at[axis] % period if period else at[axis]) // divisor % size * stride
+            for axis, divisor, size, stride, period in self.parts
         )
 
     def load(self, offset: int) -> float:

@@ -67,7 +67,9 @@ class ConvParams(ctypes.Structure):
         ("clamp", Clamp),
         ("quant", Quant),
         ("alpha", ctypes.c_double),
-        ("reserved", c_int64 * 15),
+        ("channels", c_int64),
+        ("out_channels", c_int64),
+        ("reserved", c_int64 * 13),
     )
 
 

@@ -19,6 +19,13 @@ static bool is_operand_dtype(unsigned id)
     return trait_of(id).kind == VALUE_DTYPE && id != KEY_INDEX_DTYPE;
 }
 
+bool pattern_takes_padded_blocks(const struct pattern *pattern)
+{
+    const struct condition *condition = pattern_condition(pattern, TRAIT_PADDED_BLOCKS);
+    return condition && !condition->implied &&
+           (condition->count == 0 || condition_names(condition, 1));
+}
+
 bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern, enum key key,
                    double value)
 {
@@ -26,6 +33,8 @@ bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern,
     if (format <= pattern->format ||
         (value_given(&accepts->allowed, key) && value_real(&accepts->allowed, key) == value))
         return true;
+    if (key == KEY_CHANNELS || key == KEY_OUT_CHANNELS)
+        return pattern_takes_padded_blocks(pattern);
     /* Who names an operator knows the keys that give its shape. */
     if (KEYS[key].class == CLASS_SHAPE && format_of_key(key) > pattern->format &&
         format_of_key(key) == format_of_op(pattern->op) && key_applies(key, pattern->op))
@@ -67,6 +76,11 @@ static bool knows_case(const struct accepts *accepts, const struct pattern *patt
         bool knows = pattern_knows(accepts, pattern, key, value_real(spec, key));
         for (int axis = 1; axis < spec->settings[key].count; axis++)
             knows &= pattern_knows(accepts, pattern, key, (double)spec->settings[key].number[axis]);
+        if (!knows && key == KEY_CHANNELS) {
+            error_format(reason, REFOPS_UNSUPPORTED,
+                         "takes only whole blocks (`accepts` does not name padded_blocks)");
+            return false;
+        }
         if (!knows) {
             error_format(
                 reason, REFOPS_UNSUPPORTED,

@@ -98,6 +98,9 @@ const struct condition *pattern_first_broken(const struct pattern *pattern,
 /* NULL if the pattern has no condition on the trait. */
 const struct condition *pattern_condition(const struct pattern *pattern, unsigned trait);
 
+/* Whether it names padded_blocks, and takes 1. */
+bool pattern_takes_padded_blocks(const struct pattern *pattern);
+
 /* Whether the value is of the pattern's format, or else is named by it or by `allow`. */
 bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern, enum key key,
                    double value);

@@ -21,6 +21,7 @@ static const struct trait DERIVED[TRAIT_LIMIT] = {
     [TRAIT_SIZE] = COUNT("size", VALUE_AXES, OP_SLIDES),
     [TRAIT_OUT_SIZE] = COUNT("out_size", VALUE_AXES, OP_SLIDES),
     [TRAIT_CLAMP] = {"clamp", VALUE_FLAG, OP_SLIDES | OP_FORWARD, "0", 0, 1},
+    [TRAIT_PADDED_BLOCKS] = {"padded_blocks", VALUE_FLAG, OP_SLIDES, "0", 0, 1},
 };
 
 struct trait trait_of(unsigned id)
@@ -62,7 +63,7 @@ struct key_list traits_in_order(void)
         KEY_POOL_WINDOW, KEY_POOL_STRIDE, KEY_POOL_DILATION, KEY_POOL_PAD, KEY_POOL_PAD_END,
         KEY_POOL_CEIL,
         TRAIT_DEPTHWISE, KEY_GROUPS, TRAIT_GROUP_CHANNELS, TRAIT_GROUP_OUT_CHANNELS, TRAIT_CHANNELS,
-        TRAIT_OUT_CHANNELS, TRAIT_BATCH, TRAIT_SIZE, TRAIT_OUT_SIZE,
+        TRAIT_OUT_CHANNELS, TRAIT_PADDED_BLOCKS, TRAIT_BATCH, TRAIT_SIZE, TRAIT_OUT_SIZE,
         KEY_BIAS, KEY_BIAS_DTYPE, KEY_RESIDUAL, KEY_ACT, TRAIT_CLAMP, OTHER_KEYS,
         KEY_INDEX, KEY_INDEX_DTYPE, KEY_SRC_ZERO, KEY_FILTER_ZERO, KEY_DST_ZERO, KEY_PER_CHANNEL,
         KEY_TIES, KEY_NAN, KEY_ROUND, KEY_REQUANT, KEY_MATH};
@@ -142,6 +143,7 @@ double trait_get(unsigned id, const struct sketch *sketch, int slot)
         return (double)saturating_mul(sketch->groups, sketch->group_out_channels);
     case TRAIT_OUT_SIZE: return (double)sketch_output(sketch, slot);
     case TRAIT_CLAMP: return sketch->clamp.has_min || sketch->clamp.has_max;
+    case TRAIT_PADDED_BLOCKS: return sketch_is_padded(sketch);
     default: break;
     }
     const double value = sketch_get(sketch, id);
@@ -242,6 +244,20 @@ static void set_depthwise(struct sketch *sketch, bool depthwise, struct rng *rng
     }
 }
 
+/* Whole blocks lose their last channel. */
+static void set_padded_blocks(struct sketch *sketch, bool padded)
+{
+    int64_t *const sizes[] = {&sketch->group_out_channels, &sketch->group_channels,
+                              &sketch->groups};
+    sketch->may_pad = padded;
+    for (size_t i = 0; i < COUNT_OF(sizes) && padded && !sketch_is_padded(sketch); i++) {
+        const int64_t whole = *sizes[i];
+        *sizes[i] = max64(whole - 1, 1);
+        if (!sketch_is_padded(sketch))
+            *sizes[i] = whole;
+    }
+}
+
 static void set_broadcast(struct sketch *sketch, bool broadcast)
 {
     if (shape_count(&sketch->b) > shape_count(&sketch->a))
@@ -269,6 +285,9 @@ void trait_set(unsigned id, struct sketch *sketch, int slot, double real, struct
     case TRAIT_SCALED: set_dtype(id, sketch, value, rng); return;
     case TRAIT_BROADCAST: set_broadcast(sketch, value); return;
     case TRAIT_DEPTHWISE: set_depthwise(sketch, value, rng); return;
+    case KEY_CHANNELS: /* as an addition to format 1, these two only say that blocks are padded */
+    case KEY_OUT_CHANNELS:
+    case TRAIT_PADDED_BLOCKS: set_padded_blocks(sketch, value); return;
     case KEY_GROUPS: set_groups(sketch, value); return;
     case TRAIT_CHANNELS: set_channels(sketch, &sketch->group_channels, value, rng); return;
     case TRAIT_OUT_CHANNELS: set_channels(sketch, &sketch->group_out_channels, value, rng); return;

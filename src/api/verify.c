@@ -13,7 +13,7 @@ static refops_status publish(const struct problem *problem, const struct expecte
                              refops_verdict *published, refops_error *error)
 {
     const struct output_verdict totals = verdict_totals(verdict);
-    published->wrong = totals.wrong;
+    published->wrong = totals.wrong + totals.dirty.count;
     published->held_to_value = totals.held_to_value;
     published->held_to_interval = totals.held_to_interval;
     published->unjudged = totals.unjudged;

@@ -98,6 +98,8 @@ void choice_key_add_call(struct choice_key *key, const refops_call *call)
     }
     add_clamp(key, &call->conv->clamp);
     add_clamp(key, &call->pool->clamp);
+    choice_key_add(key, call->geometry->src_channels); /* which padded blocks do not show */
+    choice_key_add(key, call->geometry->dst_channels);
     add_channels(key, &call->conv->quant, (size_t)call->geometry->dst_channels);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         const refops_tensor *tensor = call_tensor(call, role);

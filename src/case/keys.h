@@ -80,6 +80,8 @@ enum key {
     KEY_TRANSFORM,
     KEY_FORMAT,
     KEY_ALPHA,
+    KEY_CHANNELS,
+    KEY_OUT_CHANNELS,
 
     MAX_KEYS = 96
 };

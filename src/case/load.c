@@ -44,7 +44,8 @@ static refops_status load_input(struct case_data *data, enum role role, refops_e
 {
     struct case_input *input = &data->inputs[role];
     if (input->origin == ORIGIN_GENERATED) {
-        const refops_status status = allocate(data, role, false, error);
+        const bool is_padded = problem_is_padded(&data->problem);
+        const refops_status status = allocate(data, role, is_padded, error);
         if (status == REFOPS_OK && role == ROLE_INDEX)
             return generate_index(&data->problem.pool, error);
         struct view target = *problem_view(&data->problem, role);

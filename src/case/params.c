@@ -75,6 +75,8 @@ static refops_status finish_conv(const struct case_data *data, int spatial_rank,
         quant->filter_zero = 0;
     if (quant->multipliers && !value_given(spec, KEY_REQUANT))
         quant->requant = REFOPS_REQUANT_FIXED_DOUBLE;
+    conv->channels = value_number(spec, KEY_CHANNELS);
+    conv->out_channels = value_number(spec, KEY_OUT_CHANNELS);
     if (!OPS[spec->op].pools)
         conv->clamp = clamp_of(spec);
     return take_padding(spec, KEY_PAD, KEY_PAD_END, spatial_rank, conv->pad_end, &conv->padding,
@@ -108,6 +110,7 @@ static refops_status finish_pool(const struct case_spec *spec, int spatial_rank,
         return REFOPS_BAD_INPUT;
     if (value_given(spec, KEY_DST_ZERO))
         pool->zero = (int32_t)value_number(spec, KEY_DST_ZERO);
+    pool->channels = fused ? 0 : value_number(spec, KEY_CHANNELS);
     pool->clamp = clamp_of(spec);
     return take_padding(spec, fused ? KEY_POOL_PAD : KEY_PAD,
                         fused ? KEY_POOL_PAD_END : KEY_PAD_END, spatial_rank, pool->pad_end,

@@ -142,6 +142,11 @@ static refops_status find_outline(const struct case_data *data, struct outline *
         return missing(ROLE_FILTER, error);
     tensor = &inputs[filter_is_output ? ROLE_FILTER_GRAD : ROLE_FILTER].tensor;
     status = view_of_filter(&filter, ROLE_FILTER, tensor, &image.layout, error);
+    const refops_conv_params sizes = {.groups = value_number(&data->spec, KEY_GROUPS),
+                                      .channels = value_number(&data->spec, KEY_CHANNELS),
+                                      .out_channels = value_number(&data->spec, KEY_OUT_CHANNELS)};
+    if (status == REFOPS_OK)
+        status = conv_fill_blocks(&image, &filter, &sizes, error);
     if (status != REFOPS_OK)
         return status;
     outline->filter_channels = filter.dims.size[AXIS_O];

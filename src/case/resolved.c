@@ -118,6 +118,9 @@ void case_describe(struct case_spec *spec, const struct problem *problem)
             describe_tensor(spec, role, problem_view(problem, role));
     const refops_call params = params_of_problem(problem);
     describe_fields(spec, &params, problem_geometry(problem).spatial_rank);
+    if (problem_is_padded(problem))
+        case_set_channels(spec, problem_geometry(problem).src_channels,
+                          problem_geometry(problem).dst_channels);
     for (int i = 0; i < problem->chain.count; i++)
         describe_stage(spec, problem, i);
     if (problem->op->convolves) {

@@ -48,3 +48,10 @@ refops_status case_set_sizes(struct case_spec *spec, enum role role, const struc
         spec->sources[role] = (struct source){.kind = SOURCE_SHAPE, .shape = stored};
     return status;
 }
+
+void case_set_channels(struct case_spec *spec, int64_t channels, int64_t out_channels)
+{
+    value_set_number(spec, KEY_CHANNELS, channels);
+    if (key_applies(KEY_OUT_CHANNELS, spec->op))
+        value_set_number(spec, KEY_OUT_CHANNELS, out_channels);
+}

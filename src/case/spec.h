@@ -113,8 +113,12 @@ char *case_text(const struct case_spec *spec, enum case_style style);
  *
  * `sizes` is N,C,[D,][H,]W for an image and O,I,[D,][H,]W for a filter, where O counts the output
  * channels of all groups and I the input channels of one. Any other tensor's are its shape.
- * They are stored in the case's layout, so set that first; and for a filter, `groups`. */
+ * They are stored in the case's layout, so set that first; and for a filter, `groups`.
+ * Channels are rounded up to whole blocks. */
 refops_status case_set_sizes(struct case_spec *spec, enum role role, const struct shape *sizes,
                              refops_error *error);
+
+/* What a case needs beside the stored shapes if a last block is padded. */
+void case_set_channels(struct case_spec *spec, int64_t channels, int64_t out_channels);
 
 #endif

@@ -79,10 +79,16 @@ static refops_status resolve_function(struct stage *stage, refops_call *call, en
     return status;
 }
 
-static refops_status resolve_pool(struct stage *stage, const refops_call *call, int32_t zero,
-                                  const struct numerics *numerics, refops_error *error)
+static refops_status resolve_pool(struct stage *stage, refops_call call, const struct view *input,
+                                  int32_t zero, const struct numerics *numerics,
+                                  refops_error *error)
 {
-    const refops_status status = pool_resolve(&stage->pool, call, NULL, numerics, error);
+    refops_pool_params given = call.pool ? *call.pool : (refops_pool_params){0};
+    if (given.channels)
+        return bad_input(error, "channels: a stage keeps those of the result so far");
+    given.channels = input->filled[LETTER_C];
+    call.pool = &given;
+    const refops_status status = pool_resolve(&stage->pool, &call, NULL, numerics, error);
     refops_pool_params *params = &stage->pool.params;
     if (status != REFOPS_OK)
         return status;
@@ -129,7 +135,7 @@ static refops_status resolve_stage(struct stage *stage, refops_call call, enum r
     if (call.op == REFOPS_ELEMWISE)
         return resolve_function(stage, &call, role, &input, numerics, error);
 
-    status = pools ? resolve_pool(stage, &call, zero, numerics, error)
+    status = pools ? resolve_pool(stage, call, &input, zero, numerics, error)
                    : resolve_reduce(stage, &call, &input, numerics, error);
     if (status != REFOPS_OK)
         return status;
@@ -137,6 +143,8 @@ static refops_status resolve_stage(struct stage *stage, refops_call call, enum r
     tensor.layout = input.layout.name;
     status = input.layout.rank ? view_of_image(result, ROLE_DST, &tensor, error)
                                : view_of_array(result, ROLE_DST, &tensor, error);
+    if (status == REFOPS_OK)
+        status = view_fill(result, 'c', input.filled[LETTER_C], "channels", error);
     stage->output = result->dims;
     return status;
 }

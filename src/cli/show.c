@@ -139,7 +139,7 @@ static refops_status make_view(const struct show *show, const struct tensor_file
     if (show->type)
         tensor.dtype = show->type->id;
     if (!tensor.layout && is_model && show->model.layout.rank)
-        tensor.layout = show->model.layout.name;
+        return view_of_twin(view, &tensor, &show->model, error);
     if (!tensor.layout)
         return view_of_array(view, ROLE_SRC, &tensor, error);
     if (strpbrk(tensor.layout, "nN"))

@@ -222,7 +222,7 @@ static bool holds_the_result(const struct submission *submission, const char *na
         role < ROLE_COUNT ? problem_view(&submission->data.problem, role) : NULL;
     const struct view *got = &submission->got.outputs[OUTPUT_MAIN];
     return input && input->data && input->type == got->type && view_is_dense(input) &&
-           view_is_dense(got) && view_count(input) == view_count(got) &&
+           view_is_dense(got) && view_stored_count(input) == view_stored_count(got) &&
            memcmp(input->data, got->data, (size_t)view_dense_bytes(got)) == 0;
 }
 

@@ -26,6 +26,10 @@ struct conv {
     struct transform_norms norms;
 };
 
+/* channels.c. Applies `channels`, `out_channels` and `groups` to the last blocks. */
+refops_status conv_fill_blocks(struct view *src, struct view *filter,
+                               const refops_conv_params *params, refops_error *error);
+
 /* resolve.c. Reads no tensor data. For a convpool, dst is the deduced intermediate, without data.
  */
 refops_status conv_resolve(struct conv *conv, enum conv_direction direction,

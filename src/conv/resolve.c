@@ -54,7 +54,10 @@ static refops_status channels_differ(const struct conv *conv, const struct trio 
                                   filter->dims.size[AXIS_O] % groups == 0;
     const char *layout = fitting_filter_layout(conv, trio);
     char advice[96] = "check layout=, filter_layout= and groups=";
-    if (other_groups_fit)
+    if (layout_block_size(&src->layout, 'c') > 1 || layout_block_size(&filter->layout, 'i') > 1)
+        snprintf(advice, sizeof advice,
+                 "check the layouts and groups=, and give channels= if a last block is padded");
+    else if (other_groups_fit)
         snprintf(advice, sizeof advice, "if the layouts are right, give groups=%" PRId64 "%s%s",
                  groups, layout ? "; else try filter_layout=" : "", layout ? layout : "");
     else if (layout)
@@ -294,8 +297,11 @@ refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
     if (status == REFOPS_OK)
         status = view_of_filter(trio.filter, trio.filter_role, call_tensor(call, trio.filter_role),
                                 &trio.src->layout, error);
+    if (status == REFOPS_OK)
+        status = conv_fill_blocks(trio.src, trio.filter, &conv->params, error);
     if (status != REFOPS_OK)
         return status;
+    conv->params.channels = conv->params.out_channels = 0; /* the views hold them now */
     conv->spatial_rank = trio.src->layout.spatial_rank;
     conv->batch = trio.src->dims.size[AXIS_N];
 

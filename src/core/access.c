@@ -5,10 +5,8 @@ int64_t view_offset(const struct view *view, const int64_t *at)
     int64_t offset = 0;
     for (int axis = 0; axis < view->dims.rank; axis++)
         offset += at[axis] * view->stride[axis];
-    for (int i = 0; i < view->part_count; i++) {
-        const struct view_part *part = &view->parts[i];
-        offset += at[part->axis] / part->divisor % part->size * part->stride;
-    }
+    for (int i = 0; i < view->part_count; i++)
+        offset += view_part_offset(&view->parts[i], at[view->parts[i].axis]);
     return offset;
 }
 

@@ -149,6 +149,17 @@ int layout_logical_axis(char letter)
     }
 }
 
+enum channel_letter channel_letter_of(char letter)
+{
+    switch (letter) {
+    case 'g': return LETTER_G;
+    case 'o': return LETTER_O;
+    case 'c':
+    case 'i': return LETTER_C;
+    default: return CHANNEL_LETTERS;
+    }
+}
+
 int64_t layout_block_size(const struct layout *layout, char letter)
 {
     int64_t size = 1;
@@ -158,6 +169,24 @@ int64_t layout_block_size(const struct layout *layout, char letter)
     return size;
 }
 
+int64_t layout_letter_size(const struct layout *layout, char letter, const struct shape *logical,
+                           int64_t groups)
+{
+    const int64_t size = letter == 'g' ? groups : logical->size[layout_logical_axis(letter)];
+    return letter == 'o' && layout_has_groups(layout) ? size / groups : size;
+}
+
+bool layout_pads(const struct layout *layout, const struct shape *logical, int64_t groups)
+{
+    for (const char *letter = layout->letter; letter < layout->letter + layout->rank; letter++) {
+        const int64_t size = layout_letter_size(layout, *letter, logical, groups);
+        if (channel_letter_of(*letter) != CHANNEL_LETTERS &&
+            size % layout_block_size(layout, *letter) != 0)
+            return true;
+    }
+    return false;
+}
+
 refops_status layout_stored_shape(const struct layout *layout, const struct shape *logical,
                                   int64_t groups, const char *key, struct shape *stored,
                                   refops_error *error)
@@ -165,16 +194,14 @@ refops_status layout_stored_shape(const struct layout *layout, const struct shap
     *stored = (struct shape){.rank = layout->rank};
     for (int axis = 0; axis < layout->rank; axis++) {
         const char letter = layout->letter[axis];
-        int64_t size = letter == 'g' ? groups : logical->size[layout_logical_axis(letter)];
-        if (letter == 'o' && layout_has_groups(layout))
-            size /= groups;
+        const int64_t size = layout_letter_size(layout, letter, logical, groups);
         const int64_t block = layout_block_size(layout, letter);
-        if (size % block != 0)
+        if (size % block != 0 && channel_letter_of(letter) == CHANNEL_LETTERS)
             return bad_input(error,
                              "%s: %s needs %c to be a multiple of %" PRId64 ", but it is %" PRId64
                              "; choose a layout without that block",
                              key, layout->name, letter, block, size);
-        stored->size[axis] = layout->block[axis] ? layout->block[axis] : size / block;
+        stored->size[axis] = layout->block[axis] ? layout->block[axis] : ceil_div(size, block);
     }
     return REFOPS_OK;
 }

@@ -38,11 +38,23 @@ bool layout_add_groups(struct layout *layout);
 /* The logical axis that a letter belongs to; g and o both belong to AXIS_O. */
 int layout_logical_axis(char letter);
 
-/* The product of a letter's blocks: its size must be a multiple of this. */
+/* The letters whose last block may be padded. A filter's i counts as c. */
+enum channel_letter { LETTER_G, LETTER_O, LETTER_C, CHANNEL_LETTERS };
+
+/* CHANNEL_LETTERS for n, d, h and w. */
+enum channel_letter channel_letter_of(char letter);
+
+/* The product of a letter's blocks: its stored size is a multiple of this. */
 int64_t layout_block_size(const struct layout *layout, char letter);
 
-/* The stored shape of a tensor with these logical sizes. `groups` matters only if the layout has
- * g. Fails, naming `key`, if a size is no multiple of its blocks. */
+/* A letter's size in a tensor with these logical sizes. `groups` matters only if there is a g. */
+int64_t layout_letter_size(const struct layout *layout, char letter, const struct shape *logical,
+                           int64_t groups);
+
+/* Whether such a tensor's channels or groups end inside a block. */
+bool layout_pads(const struct layout *layout, const struct shape *logical, int64_t groups);
+
+/* Its stored shape. Fails, naming `key`, if another size is no multiple of its blocks. */
 refops_status layout_stored_shape(const struct layout *layout, const struct shape *logical,
                                   int64_t groups, const char *key, struct shape *stored,
                                   refops_error *error);

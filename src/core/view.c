@@ -6,6 +6,7 @@
 #include "core/reserved.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 static void set_dense_strides(struct view *view)
@@ -72,43 +73,94 @@ static int logical_axis(const struct view *view, int stored_axis)
     return view->dims.rank == view->stored.rank ? stored_axis : 0;
 }
 
+bool view_pads_axis(const struct view *view, int stored_axis)
+{
+    const enum channel_letter letter = channel_letter_of(view->layout.letter[stored_axis]);
+    return letter != CHANNEL_LETTERS && view->filled[letter];
+}
+
+/* With any padding. */
+static int64_t stored_size(const struct view *view, enum channel_letter letter)
+{
+    int64_t size = 1;
+    for (int axis = 0; axis < view->layout.rank; axis++)
+        if (channel_letter_of(view->layout.letter[axis]) == letter)
+            size *= view->stored.size[axis];
+    return size;
+}
+
 /* Stored axes that share a logical one are its digits, the innermost counting fastest. */
 static void add_digit(struct view *view, int stored_axis)
 {
     const int axis = logical_axis(view, stored_axis);
     const int64_t size = view->stored.size[stored_axis];
+    const int64_t period = view->layout.letter[stored_axis] == 'o' ? view->filled[LETTER_O] : 0;
     if (size > 1)
-        view->parts[view->part_count++] =
-            (struct view_part){axis, view->dims.size[axis], size, view->stored_stride[stored_axis]};
+        view->parts[view->part_count++] = (struct view_part){
+            axis, view->dims.size[axis], size, view->stored_stride[stored_axis], period};
     view->dims.size[axis] *= size;
 }
 
 static void map_logical_axes(struct view *view, int logical_rank)
 {
+    const int64_t *filled = view->filled;
+    int64_t *size = view->dims.size;
     view->dims = (struct shape){.rank = logical_rank};
     view->part_count = 0;
     for (int axis = 0; axis < logical_rank; axis++) {
-        view->dims.size[axis] = 1;
+        size[axis] = 1;
         view->stride[axis] = 0;
     }
-    /* Output channel = g * (channels per group) + o, wherever g is stored. */
     for (int axis = view->stored.rank - 1; axis >= 0; axis--)
         if (view->layout.letter[axis] != 'g')
             add_digit(view, axis);
+    if (filled[LETTER_C])
+        size[AXIS_C] = filled[LETTER_C];
+    if (filled[LETTER_O])
+        size[AXIS_O] = filled[LETTER_O];
+
+    /* Output channel = g * (channels per group) + o, wherever g is stored. */
+    const int64_t per_group = size[AXIS_O];
     for (int axis = view->stored.rank - 1; axis >= 0; axis--)
         if (view->layout.letter[axis] == 'g')
             add_digit(view, axis);
+    if (filled[LETTER_G])
+        size[AXIS_O] = per_group * filled[LETTER_G];
 
-    /* An axis of one digit needs only a stride. */
+    /* An axis of one digit, without padding, needs only a stride. */
     int kept = 0;
     for (int i = 0; i < view->part_count; i++) {
         const struct view_part part = view->parts[i];
-        if (part.size == view->dims.size[part.axis])
+        const bool is_padded = part.axis == AXIS_C
+                                   ? filled[LETTER_C] != 0
+                                   : part.axis == AXIS_O && (filled[LETTER_O] || filled[LETTER_G]);
+        if (part.size == size[part.axis] && !is_padded)
             view->stride[part.axis] = part.stride;
         else
             view->parts[kept++] = part;
     }
     view->part_count = kept;
+}
+
+refops_status view_fill(struct view *view, char letter, int64_t size, const char *key,
+                        refops_error *error)
+{
+    const enum channel_letter which = channel_letter_of(letter);
+    if (size == 0 || which == CHANNEL_LETTERS)
+        return REFOPS_OK;
+    const int64_t most = stored_size(view, which);
+    const int64_t least = most - layout_block_size(&view->layout, letter) + 1;
+    if (size < least || size > most) {
+        char from[32] = "";
+        if (least < most)
+            snprintf(from, sizeof from, "%" PRId64 " to ", least);
+        return bad_input(error, "%s: it makes %c %" PRId64 ", but %s %s (%s) holds %s%" PRId64, key,
+                         letter, size, role_name(view->role), shape_text(&view->stored).text,
+                         view->layout.name, from, most);
+    }
+    view->filled[which] = size < most ? size : 0;
+    map_logical_axes(view, LOGICAL_RANK);
+    return REFOPS_OK;
 }
 
 static refops_status apply_layout(struct view *view, const struct layout *layout,
@@ -231,7 +283,14 @@ static refops_status view_with_dims(struct view *view, enum role role, const ref
     if (!shape_equal(&view->stored, &stored))
         return bad_input(error, "%s: the shape is %s, but this case needs %s (%s)", role_name(role),
                          shape_text(&view->stored).text, shape_text(&stored).text, layout.name);
-    return apply_layout(view, &layout, error);
+    status = apply_layout(view, &layout, error);
+    for (int axis = 0; status == REFOPS_OK && axis < layout.rank; axis++) {
+        const char letter = layout.letter[axis];
+        if (layout.block[axis])
+            status = view_fill(view, letter, layout_letter_size(&layout, letter, dims, groups),
+                               role_name(role), error);
+    }
+    return status;
 }
 
 refops_status view_of_deduced(struct view *view, enum role role, const refops_tensor *tensor,
@@ -318,6 +377,8 @@ struct view view_aligned(const struct view *array, const struct view *model)
         view.stored.size[axis] = own < 0 ? 1 : array->stored.size[own];
         view.stored_stride[axis] = view.stored.size[axis] == 1 ? 0 : array->stored_stride[own];
     }
+    if (stored_size(&view, LETTER_C) == stored_size(model, LETTER_C))
+        view.filled[LETTER_C] = model->filled[LETTER_C];
     map_logical_axes(&view, model->dims.rank);
     return view;
 }
@@ -326,6 +387,7 @@ struct view view_broadcast(const struct view *array, const struct view *model)
 {
     struct view view = view_aligned(array, model);
     view.stored = model->stored;
+    view.filled[LETTER_C] = model->filled[LETTER_C];
     map_logical_axes(&view, model->dims.rank);
     return view;
 }
@@ -341,21 +403,24 @@ refops_tensor view_tensor(const struct view *view)
 
 int64_t view_groups(const struct view *view)
 {
-    int64_t groups = layout_has_groups(&view->layout);
-    for (int axis = 0; axis < view->layout.rank; axis++)
-        if (view->layout.letter[axis] == 'g')
-            groups *= view->stored.size[axis];
-    return groups;
+    if (view->filled[LETTER_G])
+        return view->filled[LETTER_G];
+    return layout_has_groups(&view->layout) ? stored_size(view, LETTER_G) : 0;
 }
 
 int64_t view_count(const struct view *view)
+{
+    return shape_count(&view->dims);
+}
+
+int64_t view_stored_count(const struct view *view)
 {
     return shape_count(&view->stored);
 }
 
 int64_t view_dense_bytes(const struct view *view)
 {
-    return view_present(view) ? view_count(view) * view->type->bytes : 0;
+    return view_present(view) ? view_stored_count(view) * view->type->bytes : 0;
 }
 
 bool view_is_dense(const struct view *view)

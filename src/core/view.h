@@ -10,7 +10,14 @@
 struct view_part {
     int axis;
     int64_t divisor, size, stride;
+    int64_t period; /* if not 0, the coordinate counts modulo this: each group's o is padded */
 };
+
+static inline int64_t view_part_offset(const struct view_part *part, int64_t coordinate)
+{
+    const int64_t within = part->period ? coordinate % part->period : coordinate;
+    return within / part->divisor % part->size * part->stride;
+}
 
 /* A view is plain data and may be copied. One that is all zero is absent. */
 struct view {
@@ -22,6 +29,7 @@ struct view {
     struct layout layout;
     struct shape stored;
     int64_t stored_stride[REFOPS_MAX_RANK];
+    int64_t filled[CHANNEL_LETTERS]; /* a letter's size, if its last block is padded; else 0 */
 
     /* Logical: 5 axes with a layout, 1 for a bias, the stored ones for an elemwise tensor. */
     struct shape dims;
@@ -39,6 +47,14 @@ static inline bool view_present(const struct view *view)
     return view->type != NULL;
 }
 
+static inline bool view_is_padded(const struct view *view)
+{
+    return view->filled[LETTER_G] || view->filled[LETTER_O] || view->filled[LETTER_C];
+}
+
+/* Whether the stored axis belongs to a letter whose last block is padded. */
+bool view_pads_axis(const struct view *view, int stored_axis);
+
 /* These check a caller's tensor and make its view. None reads the data, which may be NULL. */
 
 /* A tensor without a layout: its logical axes are its stored ones. */
@@ -55,6 +71,11 @@ refops_status view_of_image(struct view *view, enum role role, const refops_tens
 
 refops_status view_of_filter(struct view *view, enum role role, const refops_tensor *tensor,
                              const struct layout *image_layout, refops_error *error);
+
+/* Says that the letter has only `size` channels, and that the rest of its last block is padding.
+ * 0 changes nothing. Fails, naming `key`, if so many would be stored in another shape. */
+refops_status view_fill(struct view *view, char letter, int64_t size, const char *key,
+                        refops_error *error);
 
 /* An image whose logical sizes follow from the other tensors. If `tensor` is NULL or of rank 0
  * its shape is deduced, else checked. `dtype` and `layout` are its defaults. */
@@ -88,10 +109,11 @@ struct view view_broadcast(const struct view *array, const struct view *model);
 /* Its `layout` points into the view. */
 refops_tensor view_tensor(const struct view *view);
 
-/* The size of a filter's g axis, blocks included; 0 if it has none. */
+/* The groups on a filter's g axis and its blocks; 0 if it has none. */
 int64_t view_groups(const struct view *view);
 
-int64_t view_count(const struct view *view);
+int64_t view_count(const struct view *view);        /* of logical elements */
+int64_t view_stored_count(const struct view *view); /* with the padding of a last block */
 int64_t view_dense_bytes(const struct view *view);
 bool view_is_dense(const struct view *view);
 

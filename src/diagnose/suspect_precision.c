@@ -15,7 +15,7 @@ static bool flush_input(struct hypothesis *hypothesis, enum role role)
     if (!view || problem_writes(&hypothesis->problem, role) || !view->data ||
         view->type->is_integer || view_count(view) > MOST_COPIED)
         return false;
-    hypothesis->copies[role] = malloc((size_t)view_dense_bytes(view));
+    hypothesis->copies[role] = calloc((size_t)view_dense_bytes(view), 1);
     if (!hypothesis->copies[role])
         return false;
     const struct view copy = view_dense_like(view, hypothesis->copies[role]);

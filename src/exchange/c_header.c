@@ -222,7 +222,7 @@ static void describe_tensor(const struct header *header, const char *name, const
     print_string(define(header, "%s_dtype", name), view->type->name);
     if (view->layout.rank)
         print_string(define(header, "%s_layout", name), view->layout.name);
-    print_integer(define(header, "%s_count", name), view_count(view));
+    print_integer(define(header, "%s_count", name), view_stored_count(view));
     print_integer(define(header, "%s_rank", name), view->stored.rank);
     fputc('{', define(header, "%s_shape", name));
     for (int axis = 0; axis < view->stored.rank; axis++)
@@ -233,7 +233,7 @@ static void describe_tensor(const struct header *header, const char *name, const
 static void print_elements(FILE *file, const struct view *view)
 {
     const struct dtype *type = view->type;
-    const int64_t count = view_count(view), per_line = type->bytes <= 2 ? 12 : 8;
+    const int64_t count = view_stored_count(view), per_line = type->bytes <= 2 ? 12 : 8;
     for (int64_t i = 0; i < count && !ferror(file); i++) {
         const uint64_t bits = element_bits(view, i);
         const uint64_t sign = type->lowest < 0 ? (uint64_t)1 << (8 * type->bytes - 1) : 0;
@@ -251,7 +251,7 @@ static void print_array(const struct header *header, const char *tensor, const c
 {
     char name[128];
     snprintf(name, sizeof name, "%s_%s%s", header->name, tensor, suffix);
-    const int64_t count = view_count(view);
+    const int64_t count = view_stored_count(view);
     if (view->type->storage == STORED_FLOAT) {
         fprintf(header->file,
                 "#define %s (%s_union.values)\n"
@@ -271,7 +271,9 @@ static void print_array(const struct header *header, const char *tensor, const c
 static void print_choices(const struct header *header, const struct expected_output *index)
 {
     fprintf(header->file, "static const int64_t %s_index_choices[] = {\n", header->name);
-    for (int64_t i = 0; i < view_count(&index->value); i++) {
+    for (int64_t i = 0; i < view_stored_count(&index->value); i++) {
+        if (block_padding_holds(&index->value, i))
+            continue;
         int64_t at[REFOPS_MAX_RANK] = {0};
         locate_offset(&index->value, i, at);
         struct wrong_element element = compare_fetch(index, &index->value, at);
@@ -322,7 +324,7 @@ static void print_output(const struct header *header, const struct expected_outp
     fprintf(header->file,
             "    return refops_count_wrong_1(&type, got, %s_%s_lo, %s_%s_hi, %" PRId64
             ",\n                                %s%s, first_wrong);\n}\n",
-            name, tensor, name, tensor, view_count(&output->value), is_index ? name : "NULL",
+            name, tensor, name, tensor, view_stored_count(&output->value), is_index ? name : "NULL",
             is_index ? "_index_choices" : "");
 }
 

@@ -115,6 +115,7 @@ void draft_set_sizes(struct draft *draft, const refops_geometry *geometry)
         src.size[2 + i] = geometry->conv[3 - rank + i].input;
         filter.size[2 + i] = geometry->conv[3 - rank + i].taps;
     }
+    case_set_channels(&draft->spec, geometry->src_channels, geometry->dst_channels);
     if (draft->error.status == REFOPS_OK)
         case_set_sizes(&draft->spec, ROLE_SRC, &src, &draft->error);
     if (!OPS[draft->spec.op].convolves)

@@ -18,6 +18,7 @@ static refops_status compute(const struct route *route, const struct problem *pr
         return plain_compute(problem, targets, error);
     }
 
+    targets_store_padding(targets, problem);
     const struct work work = {.route = route,
                               .problem = problem,
                               .targets = *targets,

@@ -40,7 +40,7 @@ static inline int64_t axis_offset(const struct view *view, int axis, int64_t coo
     for (int i = 0; i < view->part_count; i++) {
         const struct view_part *part = &view->parts[i];
         if (part->axis == axis)
-            offset += coordinate / part->divisor % part->size * part->stride;
+            offset += view_part_offset(part, coordinate);
     }
     return offset;
 }

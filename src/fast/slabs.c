@@ -19,7 +19,7 @@ static void set_axis(struct view *view, int axis, int64_t size, int64_t stride)
     if (size == view->dims.size[axis])
         view->stride[axis] = stride;
     else
-        view->parts[view->part_count++] = (struct view_part){axis, 1, size, stride};
+        view->parts[view->part_count++] = (struct view_part){axis, 1, size, stride, 0};
 }
 
 static struct view slab_view(const struct shape *dims, const struct dtype *type, struct slab most,

@@ -178,6 +178,8 @@ static void repair_blocks(struct sketch *sketch)
     round_up(&sketch->batch, layout_block_size(&dst, 'n'));
     for (int slot = first_slot(sketch); slot < SLOT_COUNT; slot++)
         round_up(&sketch->size[slot], layout_block_size(&src, "dhw"[slot]));
+    if (sketch->may_pad)
+        return;
     int64_t *out_channels = &sketch->group_channels;
     if (sketch_convolves(sketch)) {
         const struct layout filter = sketch_filter_layout(sketch);

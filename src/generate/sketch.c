@@ -139,6 +139,38 @@ struct layout sketch_filter_layout(const struct sketch *sketch)
     return layout_or(KEY_FILTER_LAYOUT, sketch->filter_layout, layout_default_filter(&image));
 }
 
+struct shape sketch_src_dims(const struct sketch *sketch)
+{
+    const int64_t *size = sketch->size;
+    const int64_t channels = saturating_mul(sketch->groups, sketch->group_channels);
+    return (struct shape){LOGICAL_RANK, {sketch->batch, channels, size[0], size[1], size[2]}};
+}
+
+struct shape sketch_filter_dims(const struct sketch *sketch)
+{
+    const refops_axis *axes = sketch->kernel.axis;
+    return (struct shape){LOGICAL_RANK,
+                          {saturating_mul(sketch->groups, sketch->group_out_channels),
+                           sketch->group_channels, axes[0].taps, axes[1].taps, axes[2].taps}};
+}
+
+bool sketch_is_padded(const struct sketch *sketch)
+{
+    if (!sketch_slides(sketch) ||
+        !(*sketch->layout || *sketch->dst_layout || *sketch->filter_layout))
+        return false;
+    const struct layout src = sketch_layout(sketch), dst = sketch_dst_layout(sketch);
+    struct shape image = sketch_src_dims(sketch);
+    if (layout_pads(&src, &image, 1))
+        return true;
+    if (!sketch_convolves(sketch))
+        return layout_pads(&dst, &image, 1);
+    const struct layout filter = sketch_filter_layout(sketch);
+    const struct shape weights = sketch_filter_dims(sketch);
+    image.size[AXIS_C] = weights.size[AXIS_O];
+    return layout_pads(&dst, &image, 1) || layout_pads(&filter, &weights, sketch->groups);
+}
+
 refops_axis window_axis(const struct sketch_window *window, int slot, int64_t input,
                         refops_padding padding)
 {

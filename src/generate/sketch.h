@@ -26,6 +26,7 @@ struct sketch {
     refops_clamp clamp;
 
     char layout[LAYOUT_NAME_SIZE], dst_layout[LAYOUT_NAME_SIZE], filter_layout[LAYOUT_NAME_SIZE];
+    bool may_pad;  /* channels need not fill their last block */
     int64_t dtype; /* never 0 */
     int64_t filter_dtype, bias_dtype, dst_dtype, index_dtype;
     int64_t bias, residual, saved_index, per_channel;
@@ -66,6 +67,13 @@ refops_dtype sketch_dst_dtype(const struct sketch *sketch);
 struct layout sketch_layout(const struct sketch *sketch);
 struct layout sketch_dst_layout(const struct sketch *sketch);
 struct layout sketch_filter_layout(const struct sketch *sketch);
+
+/* The logical sizes of src and of the filter. */
+struct shape sketch_src_dims(const struct sketch *sketch);
+struct shape sketch_filter_dims(const struct sketch *sketch);
+
+/* Whether the last block of any tensor is padded. */
+bool sketch_is_padded(const struct sketch *sketch);
 
 /* The axis on an input of that size, with its padding worked out if that is a word. */
 refops_axis window_axis(const struct sketch_window *window, int slot, int64_t input,

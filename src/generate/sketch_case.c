@@ -77,6 +77,7 @@ static void take_images(struct sketch *sketch, const struct problem *problem)
         sketch->size[slot] = src->dims.size[AXIS_D + slot];
     memcpy(sketch->layout, src->layout.name, LAYOUT_NAME_SIZE);
     memcpy(sketch->dst_layout, dst->layout.name, LAYOUT_NAME_SIZE);
+    sketch->may_pad = problem_is_padded(problem);
     sketch->dtype = src->type->id;
     sketch->dst_dtype = dst->type->id;
     if (problem->op->convolves)
@@ -220,16 +221,14 @@ static bool put_images(const struct sketch *sketch, struct case_spec *spec)
     else if (sketch_pools(sketch))
         put_window(spec, pooling_keys(sketch), (int)sketch->rank, &sketch->window, true);
 
-    const int64_t groups = sketch->groups, *size = sketch->size;
-    const refops_axis *axes = sketch->kernel.axis;
-    const struct shape src = {
-        LOGICAL_RANK, {sketch->batch, groups * sketch->group_channels, size[0], size[1], size[2]}};
-    const struct shape filter = {LOGICAL_RANK,
-                                 {groups * sketch->group_out_channels, sketch->group_channels,
-                                  axes[0].taps, axes[1].taps, axes[2].taps}};
-    return put_tensor(spec, KEY_SRC, sketch_layout(sketch), src, 1) &&
+    const struct shape src = sketch_src_dims(sketch), filter = sketch_filter_dims(sketch);
+    const bool is_padded = sketch_is_padded(sketch);
+    if (is_padded)
+        case_set_channels(spec, src.size[AXIS_C], filter.size[AXIS_O]);
+    return (sketch->may_pad || !is_padded) &&
+           put_tensor(spec, KEY_SRC, sketch_layout(sketch), src, 1) &&
            (!sketch_convolves(sketch) ||
-            put_tensor(spec, KEY_FILTER, sketch_filter_layout(sketch), filter, groups));
+            put_tensor(spec, KEY_FILTER, sketch_filter_layout(sketch), filter, sketch->groups));
 }
 
 static bool goes_without_saying(enum key key, double value)

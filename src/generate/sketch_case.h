@@ -17,7 +17,7 @@ void sketch_take_recipe(struct sketch *sketch, const struct case_spec *spec);
 /* Fails unless the line is a valid case. */
 refops_status sketch_parse(struct sketch *sketch, const char *line, refops_error *error);
 
-/* Without keys at their defaults. False if a size is no multiple of its blocks. The sketch is
+/* Without keys at their defaults. False if a block is padded that may not be. The sketch is
  * tidy. */
 bool sketch_to_spec(const struct sketch *sketch, struct case_spec *spec);
 bool sketch_to_line(const struct sketch *sketch, struct sketch_line *line);

@@ -31,7 +31,7 @@ refops_status hex_file_write(const char *path, const struct view *view, refops_e
     FILE *file = fopen(path, "w");
     if (!file)
         return file_error(path, error);
-    const int64_t count = view_count(view);
+    const int64_t count = view_stored_count(view);
     for (int64_t i = 0; i < count && !ferror(file); i++)
         fprintf(file, "%0*" PRIx64 "\n", 2 * view->type->bytes, element_bits(view, i));
     return file_close_written(file, path, error);
@@ -182,7 +182,7 @@ refops_status hex_file_read(const char *path, const struct view *view, refops_er
     if (status != REFOPS_OK)
         return status;
     struct reader reader = {
-        .file = fdopen(descriptor, "r"), .view = view, .line = 1, .count = view_count(view)};
+        .file = fdopen(descriptor, "r"), .view = view, .line = 1, .count = view_stored_count(view)};
     reader.given = calloc((size_t)(reader.count / 8 + 1), 1);
     if (reader.file && reader.given)
         status = read_words(&reader, path, error);

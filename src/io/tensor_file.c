@@ -253,7 +253,7 @@ static bool write_elements(int descriptor, const struct view *view)
     const int64_t width = view->type->bytes;
     struct walk walk = {.shape = view->stored};
     memcpy(walk.stride, view->stored_stride, sizeof walk.stride);
-    for (int64_t left = view_count(view); left > 0; left -= CHUNK) {
+    for (int64_t left = view_stored_count(view); left > 0; left -= CHUNK) {
         const int64_t count = min64(left, CHUNK);
         for (int64_t i = 0; i < count; i++, walk_on(&walk))
             memcpy(chunk + i * width, (const char *)view->data + walk.offset * width,

@@ -1,5 +1,6 @@
 #include "op/plain.h"
 
+#include "core/block_padding.h"
 #include "core/error.h"
 #include "op/chained.h"
 
@@ -14,6 +15,18 @@ void targets_store(const struct targets *targets, const int64_t *at, struct resu
         range_encode(result.stored, &lo, &hi);
         view_set(targets->lo, at, lo);
         view_set(targets->hi, at, hi);
+    }
+}
+
+void targets_store_padding(const struct targets *targets, const struct problem *problem)
+{
+    if (targets->value)
+        block_padding_fill(targets->value, 0);
+    if (targets->lo) {
+        double lo = 0, hi = 0;
+        range_encode(problem_padding_range(problem), &lo, &hi);
+        block_padding_fill(targets->lo, lo);
+        block_padding_fill(targets->hi, hi);
     }
 }
 
@@ -75,6 +88,7 @@ static refops_status compute(const struct problem *problem, const struct targets
 refops_status plain_compute(const struct problem *problem, const struct targets *targets,
                             refops_error *error)
 {
+    targets_store_padding(targets, problem);
     const size_t bytes = (size_t)problem_workspace_bytes(problem);
     if (bytes == 0)
         return each_element(problem, targets, NULL, error);

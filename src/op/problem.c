@@ -1,10 +1,12 @@
 #include "op/problem.h"
 
+#include "core/block_padding.h"
 #include "core/integer.h"
 #include "core/reserved.h"
 #include "op/chained.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 static const struct op_tensor *find_tensor(const struct op *op, enum role role)
@@ -53,6 +55,37 @@ bool problem_writes(const struct problem *problem, enum role role)
 const struct view *problem_output(const struct problem *problem)
 {
     return problem_view(problem, problem->op->output);
+}
+
+bool problem_is_padded(const struct problem *problem)
+{
+    for (enum role role = 0; role < ROLE_STAGE_B; role++)
+        if (problem_view(problem, role) && view_is_padded(problem_view(problem, role)))
+            return true;
+    return false;
+}
+
+static bool is_finite_throughout(const struct view *view)
+{
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    bool finite = true;
+    do
+        finite = isfinite(view_get(view, at));
+    while (finite && shape_next(&view->dims, at));
+    return finite;
+}
+
+struct range problem_padding_range(const struct problem *problem)
+{
+    struct range range = range_of(0);
+    const struct view *output = problem_output(problem);
+    if (!problem->op->convolves || !view_is_padded(output) || output->type->is_integer)
+        return range;
+    for (enum role role = 0; role < ROLE_COUNT && !range.nan; role++) {
+        const struct view *input = problem_view(problem, role);
+        range.nan = input && !problem_writes(problem, role) && !is_finite_throughout(input);
+    }
+    return range;
 }
 
 static refops_status resolve_options(struct problem *problem, const refops_options *given,
@@ -158,8 +191,16 @@ refops_status problem_prepare(struct problem *problem, refops_error *error)
 {
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         const struct view *view = problem_view(problem, role);
-        if (view && !problem_writes(problem, role) && !view->data)
+        if (!view || problem_writes(problem, role))
+            continue;
+        if (!view->data)
             return bad_input(error, "%s is missing, or its data is NULL", role_name(role));
+        const struct dirty_padding dirty = block_padding_inspect(view, false);
+        if (dirty.count) /* a right kernel may sum over whole blocks */
+            return bad_input(error,
+                             "%s: the padding of its last block must be 0, but the stored element "
+                             "%s is %g; check channels=, out_channels= and groups=",
+                             role_name(role), dirty.stored.text, dirty.value);
     }
     chain_prepare(&problem->chain);
     return problem->op->convolves ? conv_prepare(&problem->conv, error) : REFOPS_OK;

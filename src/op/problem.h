@@ -22,7 +22,7 @@ refops_status problem_check_limits(const struct problem *problem, int64_t bytes,
                                    refops_error *error);
 
 /* Needed before any element is computed, and again after the inputs change. It checks that they
- * have data. Release is safe after any resolve that succeeded. */
+ * have data, and zeros in any padded block. Release is safe after any resolve that succeeded. */
 refops_status problem_prepare(struct problem *problem, refops_error *error);
 void problem_release(struct problem *problem);
 
@@ -34,6 +34,13 @@ const struct view *problem_output(const struct problem *problem);
 
 /* The same; but in a chain, what the first stage reads. */
 const struct view *problem_first_output(const struct problem *problem);
+
+/* Whether the last block of any tensor is padded. */
+bool problem_is_padded(const struct problem *problem);
+
+/* What the padding of an output may hold: 0. A convolution over whole blocks multiplies its inputs
+ * by the zeros of padding, so if one of them is not finite, it may also be NaN. */
+struct range problem_padding_range(const struct problem *problem);
 
 refops_geometry pool_geometry(const struct pool *pool); /* all ones for NULL */
 refops_geometry problem_geometry(const struct problem *problem);

@@ -63,6 +63,12 @@ refops_status resolved_call_make(struct resolved_call *resolved, const struct pr
         .options = problem->options,
         .geometry = problem_geometry(problem),
     };
+    if (problem_is_padded(problem) && problem->op->convolves) {
+        resolved->conv.channels = resolved->geometry.src_channels;
+        resolved->conv.out_channels = resolved->geometry.dst_channels;
+    } else if (problem_is_padded(problem)) {
+        resolved->pool.channels = resolved->geometry.src_channels;
+    }
     resolve_stages(resolved, &problem->chain);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         const struct view *view = problem_view(problem, role);

@@ -244,7 +244,12 @@ refops_status pool_resolve(struct pool *pool, const refops_call *call, const str
     if (status != REFOPS_OK)
         return status;
 
-    const struct view *image = view_present(&pool->src) ? &pool->src : &pool->src_grad;
+    struct view *image = view_present(&pool->src) ? &pool->src : &pool->src_grad;
+    if (convolved && pool->params.channels)
+        return bad_input(error, "channels: set it in the convolution's parameters");
+    if (view_fill(image, 'c', pool->params.channels, "channels", error))
+        return REFOPS_BAD_INPUT;
+    pool->params.channels = 0; /* the views hold it now */
     pool->spatial_rank = image->layout.spatial_rank;
     pool->batch = image->dims.size[AXIS_N];
     pool->channels = image->dims.size[AXIS_C];

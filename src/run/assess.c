@@ -67,6 +67,13 @@ static void summarise(const struct problem *problem, const struct verdict *verdi
                     role_name(view->role), verdict->own_data.cut.bits);
         return;
     }
+    if (!judged->wrong) {
+        outcome_set(outcome, OUTCOME_WRONG,
+                    "the padding of %s's last block is not 0; the stored element %s is %s",
+                    role_name(view->role), judged->dirty.stored.text,
+                    number_text(view->type, judged->dirty.value).text);
+        return;
+    }
     if (judged->worst_count == 0) {
         outcome_set(outcome, OUTCOME_WRONG, "no choice among equal maxima explains %s",
                     role_name(view->role));
@@ -182,14 +189,15 @@ refops_status assess(struct fixture *fixture, const struct request *request, boo
         return status;
 
     if (verdict.status == REFOPS_MISMATCH) {
+        const struct output_verdict *primary = &verdict.outputs[OUTPUT_MAIN];
         const bool only_index =
-            !verdict.outputs[OUTPUT_MAIN].wrong && verdict.outputs[OUTPUT_INDEX].wrong;
+            !primary->wrong && (verdict.outputs[OUTPUT_INDEX].wrong || !primary->dirty.count);
         const int output = only_index ? OUTPUT_INDEX : OUTPUT_MAIN;
         summarise(problem, &verdict, output, outcome);
         outcome->details[0] = '\0';
         if (request->explain) {
             add_report(problem, &verdict, outcome);
-            if (!verdict_fails_inside(&verdict))
+            if (!verdict_fails_inside(&verdict) && verdict.outputs[output].wrong)
                 add_diagnosis(fixture, output, outcome);
             /* Later runs have ordinary data, or inputs on which the kernel was right once. */
             outcome->is_extreme =

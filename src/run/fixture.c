@@ -91,11 +91,12 @@ void fixture_release(struct fixture *fixture)
 static void change_elements(const struct view *input)
 {
     char *element = input->data;
-    for (int64_t i = view_count(input); i > 0; i--, element += input->type->bytes) {
+    for (int64_t i = view_stored_count(input); i > 0; i--, element += input->type->bytes) {
         const double value = dtype_load(input->type, element);
         dtype_store(input->type, element,
                     input->type->is_integer ? (double)((int64_t)value ^ 1) : -value);
     }
+    block_padding_fill(input, 0);
 }
 
 static void repeat_first_slice(const struct view *input)

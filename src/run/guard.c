@@ -24,13 +24,13 @@ int guard_repeating_axis(const struct view *input)
     const struct shape *shape = &input->stored;
     if (shape->rank < 2)
         return -1;
-    /* Any axis that is longer than 1; which one varies with the shape. */
+    /* Any axis that is longer than 1 and has no padding; which one varies with the shape. */
     int64_t first = input->role;
     for (int axis = 0; axis < shape->rank; axis++)
         first += shape->size[axis];
     for (int i = 0; i < shape->rank; i++) {
         const int axis = (int)((first + i) % shape->rank);
-        if (shape->size[axis] > 1)
+        if (shape->size[axis] > 1 && !view_pads_axis(input, axis))
             return axis;
     }
     return -1;
@@ -158,7 +158,7 @@ void fill_with_junk(const struct view *view, bool nan_junk)
     }
     /* 64 to 124 is far from most results, and does not swamp one added to it. */
     const struct dtype *type = view->type;
-    const int64_t period = min64(JUNK_PERIOD, view_count(view));
+    const int64_t period = min64(JUNK_PERIOD, view_stored_count(view));
     for (int64_t i = 0; i < period; i++) {
         double junk = fmin((double)(64 + (i * 23 + 37) % JUNK_PERIOD), type->highest);
         if (type->format)

@@ -285,6 +285,7 @@ static void meet_pattern(struct draft *draft, const struct accepts *accepts,
                          const struct pattern *pattern)
 {
     struct sketch *sketch = &draft->sketch;
+    draw_block_padding(pattern, sketch, draft->rng);
     sketch_repair(sketch);
     for (int round = 0; round < IMPOSE_ROUNDS; round++) {
         for (int i = 0; i < pattern->count; i++) {

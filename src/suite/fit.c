@@ -70,6 +70,7 @@ static bool rewrite(const struct accepts *accepts, const struct pattern *pattern
                     enum freedom freedom, int attempt, struct sketch *sketch, struct rng *rng)
 {
     const struct sketch original = *sketch;
+    draw_block_padding(pattern, sketch, rng);
     for (int round = 0;
          round < IMPOSE_ROUNDS && (round == 0 || pattern_first_broken(pattern, sketch)); round++) {
         for (int i = 0; i < pattern->count; i++) {

@@ -33,3 +33,8 @@ void draw_addition(const struct accepts *accepts, struct sketch *sketch, struct 
     else if (chosen)
         trait_set(chosen->key, sketch, SLOT_COUNT - 1, chosen->value, rng);
 }
+
+void draw_block_padding(const struct pattern *pattern, struct sketch *sketch, struct rng *rng)
+{
+    sketch->may_pad = pattern_takes_padded_blocks(pattern) && rng_percent(rng, 70);
+}

@@ -12,4 +12,8 @@ void apply_allow(const struct accepts *accepts, struct sketch *sketch);
 /* Sets one thing that the algorithm asks for beyond format 1, if there is one for this sketch. */
 void draw_addition(const struct accepts *accepts, struct sketch *sketch, struct rng *rng);
 
+/* If the pattern takes padded blocks, most cases keep their channels, and the others get whole
+ * blocks. Otherwise it draws nothing. */
+void draw_block_padding(const struct pattern *pattern, struct sketch *sketch, struct rng *rng);
+
 #endif

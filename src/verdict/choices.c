@@ -30,7 +30,7 @@ static bool choices_may_arise(const struct pool *pool)
     if (pool->params.ties == REFOPS_TIES_ANY || pool->numerics.ftz || pool->numerics.operands ||
         !view_is_dense(src))
         return true;
-    for (int64_t i = 0, count = view_count(src); i < count; i++)
+    for (int64_t i = 0, count = view_stored_count(src); i < count; i++)
         if (isnan(dtype_load(src->type, (const char *)src->data + i * src->type->bytes)))
             return true;
     return false;

@@ -169,6 +169,10 @@ static void compare_offset(const struct problem *problem, int output,
                            const struct expected_output *expected, const struct view *got,
                            int64_t offset, struct verdict *verdict)
 {
+    if (block_padding_holds(got, offset)) { /* counted as padding that passes is */
+        verdict->outputs[output].held_to_value++;
+        return;
+    }
     int64_t at[REFOPS_MAX_RANK] = {0};
     locate_offset(&expected->value, offset, at);
     struct wrong_element element = compare_fetch(expected, got, at);
@@ -182,7 +186,7 @@ static void compare_dense(const struct problem *problem, int output,
     int32_t lo[BLOCK] = {0}, hi[BLOCK] = {0}, result[BLOCK] = {0};
     const int32_t infinity = got->type->format ? (int32_t)got->type->infinity_bits : INT32_MAX - 1;
     const int any_width = output != OUTPUT_INDEX;
-    const int64_t total = view_count(got);
+    const int64_t total = view_stored_count(got);
     for (int64_t first = 0; first < total; first += BLOCK) {
         const int count = (int)min64(total - first, BLOCK);
         load_ranks(verdict->bits ? &expected->value : &expected->lo, first, count, lo);
@@ -212,6 +216,7 @@ static void compare_dense(const struct problem *problem, int output,
         verdict->outputs[output].held_to_value += single;
         verdict->outputs[output].held_to_interval += passed - single;
     }
+    verdict->outputs[output].held_to_value -= total - view_count(got); /* padding is judged apart */
 }
 
 void compare_output(const struct problem *problem, int output,

@@ -21,6 +21,7 @@ struct output_verdict verdict_totals(const struct verdict *verdict)
     struct output_verdict totals = {0};
     for (int output = 0; output < MAX_OUTPUTS; output++) {
         totals.wrong += verdict->outputs[output].wrong;
+        totals.dirty.count += verdict->outputs[output].dirty.count;
         totals.held_to_value += verdict->outputs[output].held_to_value;
         totals.held_to_interval += verdict->outputs[output].held_to_interval;
         totals.unjudged += verdict->outputs[output].unjudged;

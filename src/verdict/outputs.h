@@ -2,6 +2,7 @@
 #ifndef REFOPS_VERDICT_OUTPUTS_H
 #define REFOPS_VERDICT_OUTPUTS_H
 
+#include "core/block_padding.h"
 #include "core/progress.h"
 #include "op/problem.h"
 
@@ -43,6 +44,7 @@ struct output_verdict {
     const struct view *view; /* the problem's; NULL if this output was not judged */
     int64_t wrong;
     int64_t held_to_value, held_to_interval, unjudged; /* together, all that were looked at */
+    struct dirty_padding dirty; /* not among those counts; any of it fails the result */
     int worst_count;
     struct wrong_element
         worst[WORST_KEPT]; /* farthest first; of equals, the first in logical order */

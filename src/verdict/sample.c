@@ -39,12 +39,14 @@ static void find_landmarks(const struct view *dense, struct landmarks *landmarks
     }
 
     /* The end, and where 32 bits wrap, whether they count elements or bytes. */
-    const int64_t total = view_count(dense), wrap = (int64_t)1 << 31, bytes = dense->type->bytes;
+    const int64_t total = view_stored_count(dense), wrap = (int64_t)1 << 31,
+                  bytes = dense->type->bytes;
     const int64_t centres[RUNS] = {total, wrap, 2 * wrap, wrap / bytes, 2 * wrap / bytes};
     for (int run = 0; run < RUNS; run++)
         for (int64_t offset = max64(centres[run] - RUN, 0);
              offset < min64(centres[run] + RUN, total); offset++)
-            offsets[count++] = offset;
+            if (!block_padding_holds(dense, offset))
+                offsets[count++] = offset;
 
     qsort(offsets, count, sizeof *offsets, compare_offsets);
     landmarks->count = 0;
@@ -73,6 +75,16 @@ static refops_status sample_offset(const struct problem *problem, int output,
     return REFOPS_OK;
 }
 
+/* Elements are counted in stored order, or in logical order if that leaves out padding. */
+static int64_t offset_of(const struct view *dense, int64_t position)
+{
+    if (!view_is_padded(dense))
+        return position;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    shape_unravel(&dense->dims, position, at);
+    return view_offset(dense, at);
+}
+
 refops_status sample_output(const struct problem *problem, int output, const struct view *got,
                             int64_t count, const struct progress *progress, struct verdict *verdict,
                             struct screen *screen, refops_error *error)
@@ -96,7 +108,7 @@ refops_status sample_output(const struct problem *problem, int output, const str
         status = sample_offset(problem, output, &dense, got, landmarks.offsets[i], verdict, screen,
                                error);
     for (int64_t i = 0; status == REFOPS_OK && i < count; i++) {
-        const int64_t offset = spread_position(total, count, i);
+        const int64_t offset = offset_of(&dense, spread_position(total, count, i));
         if (!bsearch(&offset, landmarks.offsets, landmarks.count, sizeof offset, compare_offsets))
             status = sample_offset(problem, output, &dense, got, offset, verdict, screen, error);
         if (progress)

@@ -82,7 +82,7 @@ static void load_block(const struct view *view, const struct view *dense, int64_
         int64_t at[REFOPS_MAX_RANK] = {0};
         for (int i = 0; i < count; i++) {
             locate_offset(dense, first + i, at);
-            values[i] = view_get(view, at);
+            values[i] = block_padding_holds(dense, first + i) ? 0 : view_get(view, at);
         }
     } else if (view->type->storage == STORED_FLOAT) {
         float floats[BLOCK] = {0};
@@ -100,7 +100,7 @@ void screen_output(struct screen *screen, const struct expected_output *expected
 {
     const struct view *dense = &expected->value;
     double result[BLOCK], value[BLOCK], lo[BLOCK], hi[BLOCK];
-    for (int64_t first = 0, total = view_count(dense); first < total; first += BLOCK) {
+    for (int64_t first = 0, total = view_stored_count(dense); first < total; first += BLOCK) {
         const int count = (int)min64(total - first, BLOCK);
         load_block(got, dense, first, count, result);
         load_block(dense, dense, first, count, value);

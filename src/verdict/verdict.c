@@ -5,19 +5,29 @@
 #include "verdict/own_data.h"
 #include "verdict/sample.h"
 
+/* The inputs are read only if they might excuse it. */
+static struct dirty_padding judge_padding(const struct problem *problem, const struct view *got)
+{
+    const struct dirty_padding dirty = block_padding_inspect(got, false);
+    return dirty.count && problem_padding_range(problem).nan ? block_padding_inspect(got, true)
+                                                             : dirty;
+}
+
 static void start_verdict(struct verdict *verdict, const struct problem *problem,
                           const struct actual *got, bool bits)
 {
     *verdict = (struct verdict){.bits = bits};
     for (int output = 0; output < MAX_OUTPUTS; output++)
-        if (view_present(&got->outputs[output]))
+        if (view_present(&got->outputs[output])) {
             verdict->outputs[output].view = output_view(problem, output);
+            verdict->outputs[output].dirty = judge_padding(problem, &got->outputs[output]);
+        }
 }
 
 static void conclude(struct verdict *verdict)
 {
     const struct output_verdict totals = verdict_totals(verdict);
-    if (totals.wrong)
+    if (totals.wrong || totals.dirty.count)
         verdict->status = REFOPS_MISMATCH;
     else
         verdict->status =

@@ -166,6 +166,8 @@ static struct trial try_leniency(const struct problem *problem, const struct act
 struct excuses find_excuses(const struct problem *problem, const struct actual *got,
                             const struct verdict *verdict, bool only_sharp)
 {
+    if (verdict_totals(verdict).dirty.count) /* no key changes what padding must hold */
+        return (struct excuses){0};
     const struct leniencies list = leniencies_list();
     struct trial trials[MAX_LENIENCIES];
     bool explains[MAX_KEYS] = {false}; /* a value of the key gives the worst elements */

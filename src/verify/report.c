@@ -29,6 +29,8 @@ static void print_headline(FILE *out, const char *title, const struct verdict *v
     else if (totals.wrong)
         fprintf(out, ": at least %" PRId64 " of %" PRId64 " elements %s wrong", totals.wrong,
                 looked_at(&totals), totals.wrong == 1 ? "is" : "are");
+    else if (totals.dirty.count)
+        fputs(": the padding of the last block is not 0", out);
     else if (verdict->status == REFOPS_UNSUPPORTED)
         fputs(": a correct kernel may give anything for every element", out);
     fputc('\n', out);
@@ -114,6 +116,13 @@ static void print_output(FILE *out, const struct problem *problem, const struct 
             counts->held_to_interval, counts->unjudged);
     if (counts->worst_count)
         print_worst(out, problem, counts);
+    if (counts->dirty.count)
+        fprintf(out,
+                "    %" PRId64 " of %" PRId64 " elements of padding are not 0: the stored element "
+                "%s is %s\n",
+                counts->dirty.count, view_stored_count(counts->view) - view_count(counts->view),
+                counts->dirty.stored.text,
+                number_text(counts->view->type, counts->dirty.value).text);
 }
 
 static void print_choices(FILE *out, const struct problem *problem, const struct verdict *verdict)

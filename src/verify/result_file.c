@@ -84,7 +84,7 @@ refops_status result_file_load(struct result_file *result, const struct problem 
     /* An index that does not fit its dtype is a wrong answer, not a bad file. */
     const struct dtype *type =
         output == OUTPUT_INDEX && file.type->is_integer ? file.type : model->type;
-    const int64_t bytes = view_count(model) * type->bytes;
+    const int64_t bytes = view_stored_count(model) * type->bytes;
     if (!tensor_file_can_map(&file, type) && bytes > problem->options.max_bytes)
         return error_set(error, REFOPS_TOO_LARGE,
                          "%s: converting it takes %" PRId64 " bytes, and the limit is %" PRId64
