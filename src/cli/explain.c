@@ -98,8 +98,6 @@ static refops_status load(struct explain *explain, refops_error *error)
 {
     struct submission *submission = &explain->submission;
     const struct problem *problem = &submission->data.problem;
-    if (explain->html && problem->chain.count)
-        return bad_input(error, "--html: the page cannot show a chain; leave it out for the text");
     const bool must_find =
         !explain->coordinates && !explain->html && view_count(problem_output(problem)) > 1;
     if (must_find && !has_result(submission))

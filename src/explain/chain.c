@@ -43,6 +43,29 @@ static struct text arguments_text(const struct stage *stage, const int64_t *at)
     return b.view ? text_of("b = %s", typed_text(b.view->type, b.value).text) : text_of("-");
 }
 
+/* The name of the element of b that goes with `at`; "-" if there is none. */
+static struct text b_name(const struct stage *stage, const int64_t *at)
+{
+    if (!stage || !stage_b(stage))
+        return text_of("-");
+    const struct view b = view_dense_like(stage_b(stage), NULL);
+    const struct view spread = view_broadcast(&b, &stage->spread_b);
+    int64_t own[REFOPS_MAX_RANK] = {0};
+    shape_unravel(&b.dims, view_offset(&spread, at), own);
+    return element_name(role_name(b.role), &b, own);
+}
+
+/* A page lights up the cells that a row names. */
+static struct text element_cells(const struct story *story, int stages, const int64_t *at)
+{
+    const struct chain *chain = &story->problem->chain;
+    if (!story->writer->for_page)
+        return element_name("", &chain->dst, at);
+    return text_of("%s\t%s",
+                   element_name(result_name(story->problem, stages).text, &chain->dst, at).text,
+                   b_name(stages ? &chain->stages[stages - 1] : NULL, at).text);
+}
+
 struct result tell_chain(const struct story *story, chain_path path)
 {
     const struct chain *chain = &story->problem->chain;
@@ -54,7 +77,9 @@ struct result tell_chain(const struct story *story, chain_path path)
                type->name,
                chain_pools(chain) ? " The row before a window shows one result near its middle."
                                   : "");
-    write_table_head(story->writer, "\telement\twith\treference\tmay store\tmay hand on");
+    write_table_head(story->writer, text_of("\telement%s\twith\treference\tmay store\tmay hand on",
+                                            story->writer->for_page ? "\treads" : "")
+                                        .text);
     struct result result = {0};
     for (int i = 0; i <= chain->count && result.fault == FAULT_NONE; i++) {
         const struct stage *stage = i ? &chain->stages[i - 1] : NULL;
@@ -62,7 +87,7 @@ struct result tell_chain(const struct story *story, chain_path path)
         write_row(story->writer,
                   text_of("%s\t%s\t%s\t%s\t%s\t%s",
                           stage ? stage_name(stage) : story->problem->op->name,
-                          element_name("", &chain->dst, path[i]).text,
+                          element_cells(story, i, path[i]).text,
                           stage ? arguments_text(stage, path[i]).text : "-",
                           typed_text(type, result.value).text, range_text(type, result.stored).text,
                           i < chain->count ? range_text(type, result.carried).text : "-")

@@ -4,6 +4,7 @@
 #include "core/integer.h"
 #include "explain/grid.h"
 #include "explain/narrator.h"
+#include "op/chained.h"
 #include "support/escape.h"
 #include "verdict/compare.h"
 #include "verify/report.h"
@@ -26,7 +27,9 @@ static const char *const SCRIPT[] = {
 /* One tensor of the page. */
 struct figure {
     struct text name;
-    const struct view *view;              /* without data for a convpool's intermediate */
+    const struct view *view;      /* without data for what is never stored */
+    int stages;                   /* that a chain's intermediate has been through; else -1 */
+    const struct result *results; /* of such a one, in logical order, while it is drawn */
     struct slice slices[REFOPS_MAX_RANK]; /* padding included */
     int group_axis;
     int64_t per_group; /* 0 if there are no groups */
@@ -35,8 +38,14 @@ struct figure {
     double worst; /* the largest finite distance of a wrong result from its interval */
 };
 
-/* The operator's tensors, a convpool's intermediate, and the kernel's results. */
-enum { MOST_FIGURES = COUNT_OF(OPS[0].tensors) + 1 + MAX_OUTPUTS };
+/* The operator's tensors, a convpool's intermediate, each stage's b and input, and the kernel's
+ * results. */
+enum { MOST_FIGURES = COUNT_OF(OPS[0].tensors) + 1 + 2 * (size_t)REFOPS_MAX_STAGES + MAX_OUTPUTS };
+
+struct figures {
+    struct figure all[MOST_FIGURES];
+    struct view stage_inputs[REFOPS_MAX_STAGES];
+};
 
 static void add_padding(struct figure *figure, const refops_axis *d, const refops_axis *h,
                         const refops_axis *w)
@@ -55,8 +64,11 @@ static struct figure figure_of(const struct problem *problem, const char *name,
                                const struct view *view)
 {
     const struct conv *conv = &problem->conv;
-    struct figure figure = {
-        .name = text_of("%s", name), .view = view, .group_axis = AXIS_C, .output = -1};
+    struct figure figure = {.name = text_of("%s", name),
+                            .view = view,
+                            .stages = -1,
+                            .group_axis = AXIS_C,
+                            .output = -1};
     for (int axis = 0; axis < view->dims.rank; axis++)
         figure.slices[axis].end = view->dims.size[axis];
     if (view == &conv->src && problem->op->convolves)
@@ -73,16 +85,30 @@ static struct figure figure_of(const struct problem *problem, const char *name,
 
 /* With `page`, only the tensors that have data. */
 static int list_figures(const struct problem *problem, const struct page *page,
-                        struct figure *figures)
+                        struct figures *list)
 {
+    const struct chain *chain = &problem->chain;
+    struct figure *figures = list->all;
     int count = 0;
     for (const struct op_tensor *tensor = problem->op->tensors; tensor->view; tensor++) {
         const struct view *view = problem_view(problem, tensor->role);
         if (view && tensor->use != USE_OUTPUT && (!page || view->data))
             figures[count++] = figure_of(problem, role_name(tensor->role), view);
     }
+    for (int i = 0; i < chain->count; i++)
+        if (stage_b(&chain->stages[i]))
+            figures[count++] =
+                figure_of(problem, role_name(role_of_stage(i)), stage_b(&chain->stages[i]));
     if (problem->op->id == REFOPS_CONVPOOL)
         figures[count++] = figure_of(problem, CONVOLVED_NAME, &problem->pool.src);
+    for (int i = 0; i < chain->count; i++) {
+        list->stage_inputs[i] = (struct view){.role = ROLE_DST,
+                                              .type = chain->dst.type,
+                                              .layout = chain->dst.layout,
+                                              .dims = chain->stages[i].input};
+        figures[count] = figure_of(problem, result_name(problem, i).text, &list->stage_inputs[i]);
+        figures[count++].stages = i;
+    }
 
     for (int output = 0; output < MAX_OUTPUTS && output_view(problem, output); output++) {
         const char *name = role_name(output_view(problem, output)->role);
@@ -111,8 +137,9 @@ static struct shape drawn_shape(const struct figure *figure)
 refops_status page_check_size(const struct problem *problem, refops_error *error)
 {
     static const char ADVICE[] = "Use a smaller case, or --at alone, which takes any size";
-    struct figure figures[MOST_FIGURES];
-    const int count = list_figures(problem, NULL, figures);
+    struct figures list;
+    const struct figure *figures = list.all;
+    const int count = list_figures(problem, NULL, &list);
     for (int i = 0; i < count; i++) {
         const struct shape shape = drawn_shape(&figures[i]);
         if (shape_count(&shape) > MOST_CELLS)
@@ -121,7 +148,9 @@ refops_status page_check_size(const struct problem *problem, refops_error *error
                              " cells, padding included, and the limit is %d. %s",
                              figures[i].name.text, shape_count(&shape), MOST_CELLS, ADVICE);
     }
-    const int64_t taps = saturating_mul(story_taps(problem), view_count(problem_output(problem)));
+    int64_t taps = saturating_mul(story_taps(problem), view_count(problem_output(problem)));
+    if (problem->chain.count) /* each story computes all that its element reaches */
+        taps = max64(saturating_mul(taps, chained_reach(&problem->chain)), problem_terms(problem));
     if (taps > MOST_TAPS)
         return error_set(error, REFOPS_TOO_LARGE,
                          "--html: the case is too large to draw: it has %" PRId64
@@ -177,8 +206,9 @@ static void write_cell(FILE *out, const struct page *page, const struct figure *
         if (error > 0)
             fprintf(out, " class=\"wrong heat%.0f\"", fmax(level, 1));
     }
-    const double value =
-        view->data ? view_get(view, at) : conv_result(&page->problem->conv, at, NULL).value;
+    const double value = view->data        ? view_get(view, at)
+                         : figure->results ? figure->results[number].value
+                                           : conv_result(&page->problem->conv, at, NULL).value;
     fprintf(out, ">%s", brief_text(view->type, value).text);
 }
 
@@ -258,6 +288,22 @@ static void write_figure(FILE *out, const struct page *page, struct figure *figu
     fputs("</section>\n", out);
 }
 
+static refops_status write_stage_input(FILE *out, const struct page *page, struct figure figure,
+                                       refops_error *error)
+{
+    struct problem shorter = *page->problem;
+    shorter.chain.count = figure.stages;
+    struct box whole = box_of_element(figure.view->dims.rank, (int64_t[REFOPS_MAX_RANK]){0});
+    whole.count = figure.view->dims;
+    struct result *scratch = malloc((size_t)max64(chained_bytes(&shorter, &whole), 1));
+    if (!scratch)
+        return no_memory(error, "the stages");
+    figure.results = chained_compute(&shorter, &whole, scratch, NULL);
+    write_figure(out, page, &figure);
+    free(scratch);
+    return REFOPS_OK;
+}
+
 static void write_lines(FILE *out, const char *tag, const char *const *lines)
 {
     fprintf(out, "<%s>\n", tag);
@@ -330,14 +376,18 @@ refops_status page_write(FILE *out, const struct page *page, refops_error *error
         return REFOPS_NO_MEMORY;
 
     fputs("</header>\n<main><div class=pane>\n", out);
-    struct figure figures[MOST_FIGURES];
-    const int count = list_figures(page->problem, page, figures);
+    struct figures list;
+    struct figure *figures = list.all;
+    const int count = list_figures(page->problem, page, &list);
     int next = 0;
     while (next < count && figures[next].output < 0 && figures[next].view->data) /* the inputs */
         write_figure(out, page, &figures[next++]);
     fputs("</div><div class=pane>\n", out);
-    while (next < count)
-        write_figure(out, page, &figures[next++]);
+    for (; next < count; next++)
+        if (figures[next].stages < 0)
+            write_figure(out, page, &figures[next]);
+        else if (write_stage_input(out, page, figures[next], error) != REFOPS_OK)
+            return REFOPS_NO_MEMORY;
     fputs("</div></main>\n<aside></aside>\n", out);
 
     const refops_status status = write_stories(out, page, error);

@@ -20,6 +20,14 @@ struct text operand_name(const struct problem *problem, const struct operand *x)
                         operand_view(problem, x), x->at);
 }
 
+struct text result_name(const struct problem *problem, int stages)
+{
+    if (stages == problem->chain.count)
+        return text_of("%s", role_name(ROLE_DST));
+    return stages ? text_of("%s%d", stage_name(&problem->chain.stages[stages - 1]), stages)
+                  : text_of("%s", problem->op->name);
+}
+
 double sum_total(const struct sum_facts *facts)
 {
     if (facts->has_nan || (facts->has_plus_inf && facts->has_minus_inf))

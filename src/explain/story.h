@@ -19,6 +19,9 @@ int64_t story_taps(const struct problem *problem);
 /* What a convpool's intermediate image is called. */
 #define CONVOLVED_NAME "conv"
 
+/* A chain's result after so many stages: "conv", "mul1", "pool2", and at last "dst". */
+struct text result_name(const struct problem *problem, int stages);
+
 /* The tensor of an operand of any stage, and its name: "src[0,1,2,3]". */
 const struct view *operand_view(const struct problem *problem, const struct operand *x);
 struct text operand_name(const struct problem *problem, const struct operand *x);

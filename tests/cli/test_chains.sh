@@ -15,7 +15,18 @@ expect 0 '' "${CC:-cc}" -fsyntax-only -w -x c chain/chain.h
 expect 0 '' "$REFOPS" golden -o short $FIRST then mul b=4x1x1 then add b=0.1 then pool window=2
 expect 1 'stage 3, tanh, is missing' "$REFOPS" verify chain got.dst=short/dst.npy
 expect 0 'add +\[0,3,3,3\] +b = 0.1 ' "$REFOPS" explain chain --at 0,3,1,1
-expect 2 'cannot show a chain' "$REFOPS" explain chain --html page.html
+expect 0 'wrote' "$REFOPS" explain chain --html page.html
+
+# 1..4 times 2 and 1, each channel by its own b of a file; less 3; and the maximum of each pair.
+printf '\x00\x00\x00\x40\x00\x00\x80\x3f' >b.bin
+expect 0 'wrote' "$REFOPS" explain --html page.html pool src=1x2x2 window=1 data=ramp \
+    then mul b=b.bin:2x1 then sub b=3 then pool window=2
+for cell in 'pool[0,1,1]">4' 'b1[0,0]">2' 'mul1[0,0,1]">4' 'mul1[0,1,0]">3' 'sub2[0,0,0]">-1' \
+    'dst[0,1,0]" data-story=1>1'; do
+    expect 0 '' grep -F "<td id=\"$cell<" page.html
+done
+expect 0 '' grep -F $'|mul\tmul1[0,1,1]\tb1[1,0]\tb = 1\t4\t' page.html
+expect 2 'too large to draw' "$REFOPS" explain --html page.html conv src=1x8x32x32 filter=8x8x3x3 then reduce fn=max
 
 expect 0 '1 passed' "$REFOPS" check --backend reference $CHAIN
 
