@@ -90,7 +90,7 @@ expect 0 'reduce a=3x3x3x4 fn=sum axes=0,1,2 dtype=bf16 dst_dtype=f32' \
 expect 0 'reduce a=3x2x3x3x8 fn=sum axes=0,2,3' import '--conv --dir=BWD_WB --dtag=aBx8b mb3ic8ih5oc16kh3'
 expect 0 'reduce a=3x4x7x7 fn=sum axes=0,2,3' import '--deconv --dir=BWD_WB mb3ic2ih5oc4oh7kh3ph0'
 refuses '--conv --dir=BWD_D --dt=u8:s8:u8 ic1ih3oc1kh3' 'gives s32'
-refuses '--conv --stag=aBx16b ic3ih3oc1kh3' '16'
+refuses '--conv --stag=ABx16a16b ic3ih3oc1kh3' 'n to be a multiple of 16'
 refuses '--conv ic1ih9oc1oh2kh3' 'negative padding'
 refuses '--conv ic1ih9oc1' 'both ih and kh'
 refuses '--conv ic1ih9oc1kh3qq1' "'qq1' is no entry"

@@ -146,9 +146,12 @@ START_TEST(logical_sizes_are_stored_in_the_layout)
     ck_assert_int_eq(case_set_sizes(&spec, ROLE_FILTER, &filter, NULL), REFOPS_OK);
     assert_text(&spec, CASE_SHORT, "conv src=2x5x6x8 filter=24x3x1x4 layout=nhwc groups=2");
     parse_case(&spec, "conv layout=nchw16c filter_layout=goihw4o groups=2");
-    ck_assert_int_eq(case_set_sizes(&spec, ROLE_SRC, &src, NULL), REFOPS_BAD_INPUT);
+    ck_assert_int_eq(case_set_sizes(&spec, ROLE_SRC, &src, NULL), REFOPS_OK);
+    ck_assert_str_eq(case_get(&spec, "src").text, "2x1x5x6x16");
     ck_assert_int_eq(case_set_sizes(&spec, ROLE_FILTER, &filter, NULL), REFOPS_OK);
     ck_assert_str_eq(case_get(&spec, "filter").text, "2x3x4x3x1x4");
+    parse_case(&spec, "conv layout=nchw16n");
+    ck_assert_int_eq(case_set_sizes(&spec, ROLE_SRC, &src, NULL), REFOPS_BAD_INPUT);
 }
 
 static void draw_path(uint64_t *random, char *text)
