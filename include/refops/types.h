@@ -70,7 +70,8 @@ typedef enum refops_op {
     REFOPS_ELEMWISE,
     REFOPS_REDUCE,
     REFOPS_ADAPTIVE_POOL,
-    REFOPS_ADAPTIVE_POOL_BACKWARD
+    REFOPS_ADAPTIVE_POOL_BACKWARD,
+    REFOPS_CONV_TRANSPOSE
 } refops_op;
 
 typedef enum refops_fn {
@@ -115,6 +116,14 @@ typedef enum refops_padding {
     REFOPS_PAD_SAME,         /* the output is ceil(input / stride); an odd cell goes last */
     REFOPS_PAD_SAME_LOWER    /* likewise; an odd cell goes first */
 } refops_padding;
+
+/* What a convolution's padding holds, shown for 2 cells on each side of a b c d. */
+typedef enum refops_pad_mode {
+    REFOPS_PAD_ZEROS = 0,
+    REFOPS_PAD_REFLECT,   /* c b | a b c d | c b */
+    REFOPS_PAD_REPLICATE, /* a a | a b c d | d d */
+    REFOPS_PAD_CIRCULAR   /* c d | a b c d | a b */
+} refops_pad_mode;
 
 typedef enum refops_pool_mode {
     REFOPS_POOL_MAX = 0,
@@ -214,7 +223,9 @@ typedef struct refops_conv_params {
     double alpha; /* of leaky_relu and elu, rounded to f32; 0 means 0.01 and 1 */
     /* Of src and dst, in all groups, where a last block is padded; 0: all that are stored. */
     int64_t channels, out_channels;
-    int64_t reserved[13];
+    refops_pad_mode pad_mode;
+    int64_t out_pad[3]; /* of conv_transpose: more cells at the end of dst */
+    int64_t reserved[9];
 } refops_conv_params;
 
 typedef struct refops_pool_params {
@@ -267,6 +278,7 @@ typedef struct refops_options {
 } refops_options;
 
 /* One spatial axis: output o, tap k reads input o * stride - pad_begin + k * dilation.
+ * In a conv_transpose, input i, tap k adds to output i * stride - pad_begin + k * dilation.
  * In an adaptive_pool whose output does not divide its input, stride is 0 and taps is that of the
  * longest window: o reads from floor(o * input / output) to ceil((o + 1) * input / output) - 1. */
 typedef struct refops_axis {
@@ -293,6 +305,7 @@ typedef struct refops_geometry {
  *   convpool              src filter [bias]                       dst
  *   elemwise              a [b]                                   dst
  *   reduce                a; its parameters are in `elemwise`     dst
+ *   conv_transpose: as conv
  *   adaptive_pool, adaptive_pool_backward: as pool and pool_backward
  *
  * Outputs must not overlap inputs, but for an elemwise done in place.

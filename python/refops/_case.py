@@ -75,6 +75,11 @@ def _word(case: "Case", name: str) -> str:
     return case.keys[name]
 
 
+def _pad_mode(case: "Case", name: str) -> str:
+    """A resolved line leaves out the default."""
+    return case.keys.get(name, "zeros") if "filter" in case.keys else _word(case, name)
+
+
 def _axes(case: "Case", name: str) -> tuple[int, ...]:
     values = tuple(map(int, _word(case, name).split("x")))
     return values * case.rank if len(values) == 1 else values
@@ -120,7 +125,7 @@ class Case:
 
     # One number for each spatial axis. `pad` is the leading side.
     window, stride, dilation = _Attribute(_axes), _Attribute(_axes), _Attribute(_axes)
-    pad, pad_end = _Attribute(_axes), _Attribute(_axes)
+    pad, pad_end, out_pad = _Attribute(_axes), _Attribute(_axes), _Attribute(_axes)
     pool_window, pool_stride = _Attribute(_axes), _Attribute(_axes)
     pool_dilation, pool_pad, pool_pad_end = _Attribute(_axes), _Attribute(_axes), _Attribute(_axes)
     out = _Attribute(_axes)
@@ -132,6 +137,7 @@ class Case:
     dtype, layout, filter_layout = _Attribute(_word), _Attribute(_word), _Attribute(_word)
     act, fn = _Attribute(_word), _Attribute(_word)
     mode, pool_mode = _Attribute(_word), _Attribute(_word)
+    pad_mode = _Attribute(_pad_mode)
 
     # None where they are not set.
     alpha = _Attribute(_real)

@@ -69,7 +69,9 @@ class ConvParams(ctypes.Structure):
         ("alpha", ctypes.c_double),
         ("channels", c_int64),
         ("out_channels", c_int64),
-        ("reserved", c_int64 * 13),
+        ("pad_mode", c_int),
+        ("out_pad", c_int64 * 3),
+        ("reserved", c_int64 * 9),
     )
 
 

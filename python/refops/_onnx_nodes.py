@@ -174,27 +174,39 @@ def _qlinear_conv(node: Node) -> str:
 
 
 def _conv_transpose(node: Node) -> str:
-    """The full result, stride * (in - 1) + reach long, loses `begin` cells and then `end`."""
+    """The full result, stride * (in - 1) + reach long, loses `begin` cells and then `end`.
+
+    It becomes a conv_backward_data, which more backends take, if that can state it.
+    """
     image, output, keys = node.shape(0), node.output_shape(), _filter_keys(node, 1, 2)
     rank = len(image) - 2
     stride, dilation = (node.attribute(name, [1] * rank) for name in ("strides", "dilations"))
     extra = node.attribute("output_padding", [0] * rank)
     begin, end = _explicit_pads(node, rank)
-    auto_pad = node.attribute("auto_pad")
+    auto_pad, is_gradient = node.attribute("auto_pad"), True
     for axis in range(rank):
         reach = (keys["filter"][2 + axis] - 1) * dilation[axis] + 1
         cut = stride[axis] * (image[2 + axis] - 1) + reach - output[2 + axis]
         if auto_pad in _SAME or node.attribute("output_shape"):
             total = cut + extra[axis]
-            if total < 0:
-                raise ValueError("its output shape needs negative padding")
             if total % 2 and node.scope.opset < 11:
                 raise ValueError("before opset 11, the side that gets an odd pad is in dispute")
             begin[axis] = total // 2 if auto_pad == "SAME_UPPER" else total - total // 2
-        # Cells past the full result are those that the forward stride leaves unread.
-        end[axis] = max(cut - begin[axis], 0)
-    keys |= {"stride": _axes(stride), "dilation": _axes(dilation), **_padding(begin, end)}
-    return _line("conv_backward_data", dst_grad=image, src=output, dtype=_float_dtype(node), **keys)
+            is_gradient &= total >= 0
+        if begin[axis] < 0:
+            raise ValueError("its output shape needs negative padding before the image")
+        end[axis] = cut - begin[axis]
+        # Cells past the full result must be those that the forward stride leaves unread.
+        is_gradient &= -end[axis] < stride[axis]
+    keys |= {"stride": _axes(stride), "dilation": _axes(dilation)}
+    if is_gradient:
+        keys |= _padding(begin, [max(cells, 0) for cells in end])
+        return _line(
+            "conv_backward_data", dst_grad=image, src=output, dtype=_float_dtype(node), **keys
+        )
+    keys |= _padding(begin, [cells + more for cells, more in zip(end, extra, strict=True)])
+    keys["out_pad"] = _axes(extra) if any(extra) else None
+    return _line("conv_transpose", src=image, dtype=_float_dtype(node), **keys)
 
 
 def _pool(node: Node) -> str:

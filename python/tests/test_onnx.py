@@ -74,6 +74,25 @@ def test_output_shape_puts_the_odd_cell_first(imported):
     assert (case.shape, case.pad, case.pad_end, case.groups) == ((1, 6, 8), (2,), (1,), 2)
 
 
+@pytest.mark.parametrize(
+    ("attributes", "size"),
+    [
+        ({"strides": [2], "output_shape": [12]}, 12),  # one more than the full result
+        ({"dilations": [3], "output_padding": [2]}, 13),  # more than the stride leaves unread
+    ],
+)
+def test_what_no_gradient_states_is_a_conv_transpose(imported, attributes, size):
+    nodes = [node("ConvTranspose", "x w", **attributes)]
+    (case,) = imported(model_of(nodes, (1, 4, 5), {"w": np.zeros((4, 3, 3), np.float32)}))
+    assert (case.op, case.shape) == ("conv_transpose", (1, 3, size))
+    want = np.zeros(case.shape, np.float32)
+    for i, k in np.ndindex(5, 3):
+        want[..., i * case.stride[0] + k * case.dilation[0]] += (
+            case.src[..., i] @ case.filter[..., k]
+        )
+    refops.assert_close(case, want)
+
+
 @pytest.mark.parametrize("scales", [[0.02], [0.01, 0.02, 0.04]])
 def test_qlinear_conv(imported, scales):
     constants = {"xs": np.float32(0.1), "xz": np.uint8(120), "w": np.zeros((3, 2, 3, 3), np.int8)}

@@ -40,11 +40,14 @@ static bool axis_holds(const struct condition *condition, const struct choice *c
         return (is_symmetric || !condition->both_sides) &&
                range_holds(range_at(choice, slot - first_slot(sketch)),
                            (int64_t)trait_get(condition->trait, sketch, slot));
-    const int64_t input =
-        window == &sketch->window ? sketch_conv_output(sketch, slot) : sketch->size[slot];
-    const refops_axis same = window_axis(
-        window, slot, input, choice->kind == CHOICE_SAME ? REFOPS_PAD_SAME : REFOPS_PAD_SAME_LOWER);
-    return axis->pad_begin == same.pad_begin && axis->pad_end == same.pad_end;
+    const refops_padding padding =
+        choice->kind == CHOICE_SAME ? REFOPS_PAD_SAME : REFOPS_PAD_SAME_LOWER;
+    const refops_axis same =
+        window == &sketch->window
+            ? window_axis(window, slot, sketch_conv_output(sketch, slot), padding)
+            : sketch_kernel_axis(sketch, slot, padding);
+    return axis->pad_begin == same.pad_begin && axis->pad_end == same.pad_end &&
+           (!sketch_is_transposed(sketch) || same.input == sketch_conv_output(sketch, slot));
 }
 
 /* The layout that a choice stands for in this sketch; "" is the default one. */
@@ -162,7 +165,8 @@ static void impose_on_axis(const struct condition *condition, const struct choic
     const int64_t extent = axis_extent(axis);
     if (extent != old_extent && old_extent > 1) {
         axis->pad_begin = saturating_mul(axis->pad_begin, extent - 1) / (old_extent - 1);
-        axis->pad_end = saturating_mul(axis->pad_end, extent - 1) / (old_extent - 1);
+        if (axis->pad_end > 0)
+            axis->pad_end = saturating_mul(axis->pad_end, extent - 1) / (old_extent - 1);
     }
 }
 

@@ -27,11 +27,13 @@ static bool read_number(const char **text, int64_t *value)
     return true;
 }
 
-/* `3`, `1..4`, `2..`, `..7`, `%8`, `8..64%8` or `*`, within `whole`. */
-static bool read_range(const char **text, struct value_range whole, struct value_range *range)
+/* `3`, `1..4`, `2..`, `..7`, `%8`, `8..64%8` or `*`, within `whole`. One without a start has
+ * `least`. */
+static bool read_range(const char **text, struct value_range whole, int64_t least,
+                       struct value_range *range)
 {
     const char *start = *text;
-    *range = whole;
+    *range = (struct value_range){least, whole.most, 1};
     if (**text == '*') {
         ++*text;
         return true;
@@ -59,8 +61,11 @@ static refops_status read_numbers(unsigned id, const char *word, struct choice *
     const struct trait trait = trait_of(id);
     const struct value_range whole = {trait.least, trait.most, 1};
     const int most = trait.kind == VALUE_AXES ? SLOT_COUNT : 1;
+    /* Negative padding reaches only those who write a negative number. */
+    const int64_t least = is_pad_end(id) ? 0 : trait.least;
     const char *text = word;
-    while (choice->count < most && read_range(&text, whole, &choice->ranges[choice->count])) {
+    while (choice->count < most &&
+           read_range(&text, whole, least, &choice->ranges[choice->count])) {
         choice->count++;
         if (*text == '\0')
             return REFOPS_OK;

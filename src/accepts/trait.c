@@ -60,6 +60,7 @@ struct key_list traits_in_order(void)
         KEY_DTYPE, KEY_FILTER_DTYPE, KEY_DST_DTYPE, TRAIT_SCALED,
         KEY_FN, KEY_REDUCTION, KEY_AXES, TRAIT_BROADCAST, KEY_MODE, KEY_POOL_MODE,
         TRAIT_KERNEL, KEY_WINDOW, KEY_STRIDE, KEY_DILATION, KEY_PAD, KEY_PAD_END, KEY_CEIL,
+        KEY_OUT_PAD,
         KEY_POOL_WINDOW, KEY_POOL_STRIDE, KEY_POOL_DILATION, KEY_POOL_PAD, KEY_POOL_PAD_END,
         KEY_POOL_CEIL,
         TRAIT_DEPTHWISE, KEY_GROUPS, TRAIT_GROUP_CHANNELS, TRAIT_GROUP_OUT_CHANNELS, TRAIT_CHANNELS,
@@ -90,6 +91,7 @@ static int64_t *size_of(unsigned id, const struct sketch *sketch, int slot)
     case TRAIT_GROUP_OUT_CHANNELS: return &sizes->group_out_channels;
     case TRAIT_BATCH: return &sizes->batch;
     case TRAIT_SIZE: return &sizes->size[slot];
+    case KEY_OUT_PAD: return &sizes->out_pad[slot];
     case TRAIT_KERNEL:
     case KEY_WINDOW:
     case KEY_POOL_WINDOW: return &axis->taps;

@@ -157,6 +157,9 @@ static int sample_values(enum key key, double values[MAX_NAMES])
         for (int value = 0; value < MAX_NAMES; value++)
             if (name_of(key_names(key), value))
                 values[count++] = value;
+    } else if (row->kind == VALUE_AXES && row->least < 0) { /* most images are too short for more */
+        values[count++] = -1;
+        values[count++] = -3;
     } else if (row->least < row->most) {
         const int64_t small = min64(max64(row->least + 1, 3), row->most);
         values[count++] = (double)row->least;

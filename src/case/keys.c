@@ -62,7 +62,7 @@ const struct key_row KEYS[] = {
     [KEY_DST_LAYOUT] = {ROW("dst_layout", VALUE_LAYOUT, IMAGES, NULL,
         "of dst, dst_grad, residual and index; as layout by default")},
     [KEY_FILTER_LAYOUT] = {ROW("filter_layout", VALUE_LAYOUT, CONVS, NULL,
-        "ohwi by default for channels-last data, else oihw")},
+        "ohwi by default for channels-last data, else oihw; transposed, ihwo and iohw")},
 
     [KEY_FN] = {ROW("fn", VALUE_WORD, OP_TAKES_FN, NULL, "the function"),
         .class = CLASS_SHAPE, .fields = {ELEMWISE(fn)}, .words = {.of_row = fn_name}},
@@ -85,8 +85,12 @@ const struct key_row KEYS[] = {
     [KEY_PAD] = {ROW("pad", VALUE_AXES, STRIDES, "0", "on both sides, unless pad_end is given"),
         .class = CLASS_SHAPE, .fields = {CONV(pad_begin[0]), POOL(pad_begin[0])},
         .words = {.list = PAD_NAMES}, FROM(0)},
-    [KEY_PAD_END] = {ROW("pad_end", VALUE_AXES, STRIDES, NULL, "the padding after the image"),
-        .class = CLASS_SHAPE, .fields = {CONV(pad_end[0]), POOL(pad_end[0])}, FROM(0)},
+    [KEY_PAD_END] = {ROW("pad_end", VALUE_AXES, STRIDES, NULL,
+        "the padding after the image; a negative one cuts it"),
+        .class = CLASS_SHAPE, .fields = {CONV(pad_end[0]), POOL(pad_end[0])},
+        FROM(-MAX_WINDOW_NUMBER)},
+    [KEY_OUT_PAD] = {ROW("out_pad", VALUE_AXES, OP_TRANSPOSES, "0", "more cells at the end of dst"),
+        .class = CLASS_SHAPE, .fields = {CONV(out_pad[0])}, FROM(0)},
     [KEY_CEIL] = {ROW("ceil", VALUE_FLAG, POOLS | STRIDES, "0", "round the output size up"),
         .class = CLASS_SHAPE, .fields = {POOL(ceil)}},
     [KEY_GROUPS] = {ROW("groups", VALUE_INTEGER, CONVS, NULL,
@@ -94,6 +98,8 @@ const struct key_row KEYS[] = {
         .class = CLASS_SHAPE, .fields = {CONV(groups)}, FROM(1)},
     [KEY_FLIP] = {ROW("flip", VALUE_FLAG, CONVS, "0", "0 cross-correlation, 1 true convolution"),
         .class = CLASS_FEATURE, .fields = {CONV(flip)}},
+    [KEY_PAD_MODE] = {ROW("pad_mode", VALUE_WORD, CONVS, "zeros", "what the padding holds"),
+        .class = CLASS_FEATURE, .fields = {CONV(pad_mode)}, .words = {.list = PAD_MODE_NAMES}},
     [KEY_ACT] = {ROW("act", VALUE_WORD, CONVS | OP_FORWARD, "identity", "the activation"),
         .class = CLASS_FEATURE, .fields = {CONV(act)}, .words = {.of_row = act_name}},
     [KEY_POOL_MODE] = {ROW("pool_mode", VALUE_WORD, FUSED, "max", "mode, for the pooling stage"),
@@ -112,7 +118,7 @@ const struct key_row KEYS[] = {
         FROM(0)},
     [KEY_POOL_PAD_END] = {ROW("pool_pad_end", VALUE_AXES, FUSED, NULL,
         "pad_end, for the pooling stage"),
-        .class = CLASS_SHAPE, .fields = {POOL(pad_end[0])}, FROM(0)},
+        .class = CLASS_SHAPE, .fields = {POOL(pad_end[0])}, FROM(-MAX_WINDOW_NUMBER)},
     [KEY_POOL_CEIL] = {ROW("pool_ceil", VALUE_FLAG, FUSED, "0", "ceil, for the pooling stage"),
         .class = CLASS_SHAPE, .fields = {POOL(ceil)}},
     [KEY_CLAMP_MIN] = {ROW("clamp_min", VALUE_REAL, OP_CLAMPS, NULL,
@@ -212,7 +218,7 @@ static const struct {
     {"kernel_shape", KEY_WINDOW}, {"ksize", KEY_WINDOW}, {"dy", KEY_DST_GRAD},
     {"grad_output", KEY_DST_GRAD}, {"auto_pad", KEY_PAD}, {"data_format", KEY_LAYOUT},
     {"src_layout", KEY_LAYOUT}, {"src_dtype", KEY_DTYPE}, {"dim", KEY_AXES}, {"axis", KEY_AXES},
-    {"output_size", KEY_OUT},
+    {"output_size", KEY_OUT}, {"output_padding", KEY_OUT_PAD}, {"padding_mode", KEY_PAD_MODE},
 };
 /* clang-format on */
 
@@ -232,6 +238,8 @@ bool op_is(refops_op op, unsigned properties)
         has |= row->adapts ? OP_ADAPTS : OP_STRIDES;
     if (row->reduces)
         has |= OP_REDUCES;
+    if (op_is_transposed(row))
+        has |= OP_TRANSPOSES;
     if (op == REFOPS_ELEMWISE || (has & OP_FORWARD && (row->convolves || row->pools)))
         has |= OP_CLAMPS;
     if (op == REFOPS_ELEMWISE || (has & OP_FORWARD && row->convolves))

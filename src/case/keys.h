@@ -40,9 +40,11 @@ enum key {
     KEY_DILATION,
     KEY_PAD,
     KEY_PAD_END,
+    KEY_OUT_PAD,
     KEY_CEIL,
     KEY_GROUPS,
     KEY_FLIP,
+    KEY_PAD_MODE,
     KEY_ACT,
     KEY_POOL_MODE,
     KEY_POOL_WINDOW,
@@ -132,7 +134,8 @@ enum {
     OP_STRIDES = 256, /* it slides, and does not adapt */
     OP_ACTIVATES = 512,
     OP_CLAMPS = 1024,
-    OP_FIRST_ROLE = 2048
+    OP_TRANSPOSES = 2048,
+    OP_FIRST_ROLE = 4096
 };
 #define OP_HAS(role) (OP_FIRST_ROLE << (role))
 

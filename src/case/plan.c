@@ -104,7 +104,7 @@ static refops_status shape_output(struct case_data *data, refops_error *error)
 /* What must be known before the parameter structs can be filled. */
 struct outline {
     int spatial_rank;
-    int64_t filter_channels; /* the filter's O */
+    int64_t filter_channels; /* that it gives, in all groups */
     int64_t bias_channels;
 };
 
@@ -141,7 +141,8 @@ static refops_status find_outline(const struct case_data *data, struct outline *
     if (!filter_is_output && !inputs[ROLE_FILTER].origin)
         return missing(ROLE_FILTER, error);
     tensor = &inputs[filter_is_output ? ROLE_FILTER_GRAD : ROLE_FILTER].tensor;
-    status = view_of_filter(&filter, ROLE_FILTER, tensor, &image.layout, error);
+    status = view_of_filter(&filter, ROLE_FILTER, tensor, &image.layout, op_is_transposed(&OPS[op]),
+                            error);
     const refops_conv_params sizes = {.groups = value_number(&data->spec, KEY_GROUPS),
                                       .channels = value_number(&data->spec, KEY_CHANNELS),
                                       .out_channels = value_number(&data->spec, KEY_OUT_CHANNELS)};
@@ -149,7 +150,11 @@ static refops_status find_outline(const struct case_data *data, struct outline *
         status = conv_fill_blocks(&image, &filter, &sizes, error);
     if (status != REFOPS_OK)
         return status;
-    outline->filter_channels = filter.dims.size[AXIS_O];
+    const int64_t groups =
+        max64(max64(value_number(&data->spec, KEY_GROUPS), view_groups(&filter)), 1);
+    outline->filter_channels = filter.layout.transposed ? min64(groups, filter.dims.size[AXIS_O]) *
+                                                              filter.dims.size[AXIS_I]
+                                                        : filter.dims.size[AXIS_O];
     outline->bias_channels = src_is_output ? image.dims.size[AXIS_C] : outline->filter_channels;
     return REFOPS_OK;
 }

@@ -38,7 +38,7 @@ static void describe_quant(struct case_spec *spec, const struct conv *conv)
     static const enum key OF_INTEGERS[] = {KEY_SRC_ZERO, KEY_FILTER_ZERO, KEY_DST_ZERO,
                                            KEY_REQUANT};
     const refops_quant *quant = &conv->params.quant;
-    if (conv->direction != CONV_FORWARD || !conv->src.type->is_integer)
+    if (!conv_is_forward(conv) || !conv->src.type->is_integer)
         for (size_t i = 0; i < COUNT_OF(OF_INTEGERS); i++)
             value_clear(spec, OF_INTEGERS[i]);
     if (quant->dst_scale == 0 && quant->src_scale == 1)
@@ -209,7 +209,8 @@ static void drop_implied(struct case_spec *spec)
     struct layout image;
     const char *layout = value_layout(spec, KEY_LAYOUT);
     if (layout && key_parse_layout(KEY_LAYOUT, layout, &image, NULL) == REFOPS_OK) {
-        drop_if(spec, KEY_FILTER_LAYOUT, layout_default_filter(&image).name);
+        drop_if(spec, KEY_FILTER_LAYOUT,
+                layout_default_filter(&image, op_is(spec->op, OP_TRANSPOSES)).name);
         drop_if(spec, KEY_LAYOUT, layout_default_image(image.spatial_rank).name);
     }
     drop_if(spec, KEY_GROUPS, "1");

@@ -9,8 +9,11 @@ static struct layout layout_for(const struct case_spec *spec, enum role role, in
     const struct layout image =
         layout_or(KEY_LAYOUT, value_layout(spec, KEY_LAYOUT), layout_default_image(spatial_rank));
     const enum key key = layout_key_of(role);
-    return layout_or(key, value_layout(spec, key),
-                     role == ROLE_FILTER ? layout_default_filter(&image) : image);
+    const bool transposed = role == ROLE_FILTER && op_is(spec->op, OP_TRANSPOSES);
+    const struct layout layout =
+        layout_or(key, value_layout(spec, key),
+                  role == ROLE_FILTER ? layout_default_filter(&image, transposed) : image);
+    return transposed ? layout_transposed(layout) : layout;
 }
 
 static refops_status stored_shape(const struct case_spec *spec, enum role role,

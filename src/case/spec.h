@@ -112,9 +112,9 @@ char *case_text(const struct case_spec *spec, enum case_style style);
 /* sizes.c: gives a tensor a shape by its logical sizes.
  *
  * `sizes` is N,C,[D,][H,]W for an image and O,I,[D,][H,]W for a filter, where O counts the output
- * channels of all groups and I the input channels of one. Any other tensor's are its shape.
- * They are stored in the case's layout, so set that first; and for a filter, `groups`.
- * Channels are rounded up to whole blocks. */
+ * channels of all groups and I the input channels of one; in conv_transpose, the reverse. Any other
+ * tensor's are its shape. They are stored in the case's layout, so set that first; and for a
+ * filter, `groups`. Channels are rounded up to whole blocks. */
 refops_status case_set_sizes(struct case_spec *spec, enum role role, const struct shape *sizes,
                              refops_error *error);
 

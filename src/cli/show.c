@@ -151,7 +151,7 @@ static refops_status make_view(const struct show *show, const struct tensor_file
     if (status != REFOPS_OK)
         return status;
     layout = layout_default_image(layout.spatial_rank);
-    return view_of_filter(view, ROLE_FILTER, &tensor, &layout, error);
+    return view_of_filter(view, ROLE_FILTER, &tensor, &layout, false, error);
 }
 
 /* Points the view at the file's elements, which `buffer` holds. */

@@ -5,14 +5,15 @@
  *
  *     dst_grad[n, oc, od, oh, ow] * filter[oc, ic, kd, kh, kw]
  *
- * where ic is c's number in its group. This is also the transposed convolution. On each axis,
- * axis_output solves input = output * stride - pad + place * dilation for the output. If there is
- * none it gives -1, which reads as padding. The pixel's place pd,ph,pw in the window falls as the
- * output rises, so counting places down takes the outputs in row-major order. */
+ * where ic is c's number in its group. A transposed convolution has its src for dst_grad. On each
+ * axis, axis_output solves input = output * stride - pad + place * dilation for the output. If
+ * there is none it gives -1, which reads as padding. The pixel's place pd,ph,pw in the window falls
+ * as the output rises, so counting places down takes the outputs in row-major order. */
 void conv_backward_data_element(const struct conv *conv, struct sum *sum, int64_t n, int64_t c,
                                 int64_t id, int64_t ih, int64_t iw)
 {
     const refops_axis d = conv->d, h = conv->h, w = conv->w;
+    const struct view *dst_grad = conv_image(conv);
     const int64_t group = c / conv->ic_per_group;
     const int64_t ic = c % conv->ic_per_group;
     const int64_t first_oc = group * conv->oc_per_group;
@@ -24,13 +25,11 @@ void conv_backward_data_element(const struct conv *conv, struct sum *sum, int64_
                 int64_t oh = axis_output(&h, ih, ph), kh = conv_place(conv, &h, ph);
                 for (int64_t pw = w.taps - 1; pw >= 0; pw--) {
                     int64_t ow = axis_output(&w, iw, pw), kw = conv_place(conv, &w, pw);
-                    struct operand gradient = read_padded(&conv->dst_grad, n, oc, od, oh, ow);
+                    struct operand gradient = read_padded(dst_grad, n, oc, od, oh, ow);
                     struct operand weight = read_at(&conv->filter, oc, ic, kd, kh, kw);
                     sum_add_product(sum, gradient, weight);
                 }
             }
         }
     }
-    if (view_present(&conv->bias))
-        sum_add_bias(sum, read_channel(&conv->bias, c));
 }

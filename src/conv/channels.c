@@ -22,9 +22,11 @@ refops_status conv_fill_blocks(struct view *src, struct view *filter,
     if (view_groups(filter))
         view_fill(filter, 'g', params->groups, "groups", NULL);
     const int64_t groups = max64(view_groups(filter) ? view_groups(filter) : params->groups, 1);
+    const int64_t totals[] = {params->channels, params->out_channels};
+    const char *const keys[] = {"channels", "out_channels"};
+    const bool i = filter->layout.transposed, o = !i;
     if (view_fill(src, 'c', params->channels, "channels", error) ||
-        fill_per_group(filter, 'i', params->channels, groups, "channels", error))
+        fill_per_group(filter, 'i', totals[i], groups, keys[i], error))
         return REFOPS_BAD_INPUT;
-    return fill_per_group(filter, 'o', params->out_channels, view_groups(filter) ? groups : 1,
-                          "out_channels", error);
+    return fill_per_group(filter, 'o', totals[o], view_groups(filter) ? groups : 1, keys[o], error);
 }

@@ -1,4 +1,4 @@
-/* Convolution and its two gradients. */
+/* Convolution, its two gradients, and transposed convolution. */
 #ifndef REFOPS_CONV_CONV_H
 #define REFOPS_CONV_CONV_H
 
@@ -16,6 +16,9 @@ enum conv_direction { CONV_FORWARD, CONV_BACKWARD_DATA, CONV_BACKWARD_FILTER };
 
 struct conv {
     enum conv_direction direction;
+    /* A transposed convolution is CONV_BACKWARD_DATA from src to dst. Its axes and channel counts
+     * are those of the convolution whose gradient it is, which goes from dst to src. */
+    bool transposed;
     /* Those that the direction does not use are absent. */
     struct view src, filter, bias, residual, dst, src_grad, filter_grad, dst_grad;
     int spatial_rank;
@@ -44,16 +47,51 @@ void conv_backward_data_element(const struct conv *conv, struct sum *sum, int64_
 void conv_backward_filter_element(const struct conv *conv, struct sum *sum, int64_t oc, int64_t ic,
                                   int64_t kd, int64_t kh, int64_t kw);
 
+/* fold.c */
+
+/* The parts of a sum that came from one cell each. */
+struct parts {
+    int64_t passes, count; /* the cells; and those of them that gave a term */
+    double sizes;          /* of the parts, added up */
+    int64_t terms;         /* of the sum when the last part ended */
+    double total;          /* likewise */
+};
+
+/* A whole element of backward data: its loop, for the pixel and for each cell of the padding that
+ * repeats it, in row-major order; and then the bias and the residual. */
+struct parts conv_fold_element(const struct conv *conv, struct sum *sum, int64_t n, int64_t c,
+                               int64_t id, int64_t ih, int64_t iw);
+
+/* What a kernel may lose by storing the parts before it adds them. */
+double conv_stored_parts_error(const struct conv *conv, struct parts parts,
+                               const struct sum_facts *facts);
+
+/* The most times that one element goes through its loop: 1, unless padding is folded. Saturates. */
+int64_t conv_most_passes(const struct conv *conv);
+
 /* Where in the window the filter's tap k lies, and the other way round. */
 static inline int64_t conv_place(const struct conv *conv, const refops_axis *axis, int64_t k)
 {
     return conv->params.flip ? axis->taps - 1 - k : k;
 }
 
+/* Whether it goes from src to dst, and so may be quantised, activated and followed by stages. */
+static inline bool conv_is_forward(const struct conv *conv)
+{
+    return conv->direction == CONV_FORWARD || conv->transposed;
+}
+
+/* The image that it reads. */
+static inline const struct view *conv_image(const struct conv *conv)
+{
+    return conv->direction == CONV_BACKWARD_DATA && !conv->transposed ? &conv->dst_grad
+                                                                      : &conv->src;
+}
+
 static inline const struct view *conv_output(const struct conv *conv)
 {
     const struct view *const outputs[] = {&conv->dst, &conv->src_grad, &conv->filter_grad};
-    return outputs[conv->direction];
+    return conv->transposed ? &conv->dst : outputs[conv->direction];
 }
 
 static inline struct act conv_act(const struct conv *conv)
@@ -86,7 +124,7 @@ refops_status conv_prepare(struct conv *conv, refops_error *error);
 void conv_release(struct conv *conv);
 double conv_transform_error(const struct conv *conv, const int64_t *at, double addends);
 
-/* How many products one element sums, those with padding included. */
+/* How many products one pass of an element sums, those with padding included. */
 static inline int64_t conv_element_products(const struct conv *conv)
 {
     const struct conv_loops loops = conv_loops(conv);

@@ -17,7 +17,7 @@ struct trio {
 
 static struct trio trio_of(struct conv *conv)
 {
-    switch (conv->direction) {
+    switch (conv->transposed ? CONV_FORWARD : conv->direction) {
     case CONV_BACKWARD_DATA:
         return (struct trio){&conv->src_grad, &conv->filter, &conv->dst_grad,
                              ROLE_SRC_GRAD,   ROLE_FILTER,   ROLE_DST_GRAD};
@@ -38,7 +38,8 @@ static const char *fitting_filter_layout(const struct conv *conv, const struct t
     for (int i = 0; i < 3 && tensor.rank == conv->spatial_rank + 2; i++) {
         struct view filter;
         tensor.layout = USUAL[conv->spatial_rank - 1][i];
-        if (view_of_filter(&filter, ROLE_FILTER, &tensor, &trio->src->layout, NULL) == REFOPS_OK &&
+        if (view_of_filter(&filter, ROLE_FILTER, &tensor, &trio->src->layout, false, NULL) ==
+                REFOPS_OK &&
             saturating_mul(conv->groups, filter.dims.size[AXIS_I]) == trio->src->dims.size[AXIS_C])
             return tensor.layout;
     }
@@ -70,6 +71,28 @@ static refops_status channels_differ(const struct conv *conv, const struct trio 
                      advice);
 }
 
+/* Here the filter's first logical axis holds all the channels of src. */
+static refops_status resolve_transposed_channels(struct conv *conv, refops_error *error)
+{
+    const struct view *src = &conv->src, *filter = &conv->filter;
+    const int64_t channels = src->dims.size[AXIS_C];
+    if (filter->dims.size[AXIS_O] != channels)
+        return bad_input(error,
+                         "filter: %s (%s) reads %" PRId64 " channels, but src %s (%s) has %" PRId64
+                         "; in conv_transpose, i counts those of all groups and o the outputs of "
+                         "one. Check layout= and filter_layout=",
+                         shape_text(&filter->stored).text, filter->layout.name,
+                         filter->dims.size[AXIS_O], shape_text(&src->stored).text, src->layout.name,
+                         channels);
+    if (channels % conv->groups != 0)
+        return bad_input(error,
+                         "groups: %" PRId64 " does not divide the %" PRId64 " channels of src",
+                         conv->groups, channels);
+    conv->oc_per_group = channels / conv->groups;
+    conv->filter.group_rows = conv->oc_per_group;
+    return REFOPS_OK;
+}
+
 static refops_status resolve_groups(struct conv *conv, const struct trio *trio, refops_error *error)
 {
     const int64_t asked = conv->params.groups, on_axis = view_groups(trio->filter);
@@ -84,6 +107,8 @@ static refops_status resolve_groups(struct conv *conv, const struct trio *trio, 
                          on_axis);
     conv->groups = conv->params.groups = max64(max64(asked, on_axis), 1);
 
+    if (conv->transposed)
+        return resolve_transposed_channels(conv, error);
     if (saturating_mul(conv->groups, conv->ic_per_group) != channels)
         return channels_differ(conv, trio, error);
     if (outputs % conv->groups != 0)
@@ -91,6 +116,23 @@ static refops_status resolve_groups(struct conv *conv, const struct trio *trio, 
             error, "groups: %" PRId64 " does not divide the filter's %" PRId64 " output channels",
             conv->groups, outputs);
     conv->oc_per_group = outputs / conv->groups;
+    return REFOPS_OK;
+}
+
+/* As in PyTorch, the padding mirrors the image or goes round it only once. */
+static refops_status check_pad_mode(const struct conv *conv, refops_error *error)
+{
+    const refops_pad_mode mode = conv->params.pad_mode;
+    const refops_axis *const axes[] = {&conv->d, &conv->h, &conv->w};
+    for (int i = 0; i < 3; i++) {
+        const int64_t pad = max64(axes[i]->pad_begin, axes[i]->pad_end);
+        if (axes[i]->input < pad_least_image(mode, pad))
+            return bad_input(error,
+                             "pad_mode: %s needs %" PRId64 " pixels for a pad of %" PRId64
+                             ", but axis %c has %" PRId64 "; pad less",
+                             PAD_MODE_NAMES[mode], pad_least_image(mode, pad), pad, "dhw"[i],
+                             axes[i] -> input);
+    }
     return REFOPS_OK;
 }
 
@@ -108,15 +150,25 @@ static refops_status resolve_axes(struct conv *conv, const struct trio *trio, re
         .dilation = params->dilation,
         .pad_begin = params->pad_begin,
         .pad_end = params->pad_end,
+        .out_pad = conv->transposed ? params->out_pad : NULL,
         .padding = params->padding,
     };
+    if (!conv->transposed && (params->out_pad[0] || params->out_pad[1] || params->out_pad[2]))
+        return bad_input(error, "out_pad: only conv_transpose takes it");
     const refops_status status = window_resolve(&request, &conv->d, &conv->h, &conv->w, error);
     if (status != REFOPS_OK)
         return status;
     params->padding = REFOPS_PAD_EXPLICIT;
     window_write_back(&conv->d, &conv->h, &conv->w, conv->spatial_rank, params->stride,
                       params->dilation, params->pad_begin, params->pad_end);
-    return REFOPS_OK;
+    const refops_axis *const axes[] = {&conv->d, &conv->h, &conv->w};
+    for (int i = 0; i < conv->spatial_rank && conv->transposed; i++) { /* `same` may need some */
+        const refops_axis *axis = axes[3 - conv->spatial_rank + i];
+        params->out_pad[i] = axis->input - axis_least_input(axis);
+    }
+    if (conv->direction != CONV_BACKWARD_DATA)
+        conv->src.pad_mode = params->pad_mode;
+    return check_pad_mode(conv, error);
 }
 
 /* The first scale or zero point that is not at its default; NULL if there is none. */
@@ -145,8 +197,8 @@ static const char *quant_key_set(const refops_quant *quant)
 static refops_status resolve_quant(struct conv *conv, const struct view *input, refops_error *error)
 {
     refops_quant *quant = &conv->params.quant;
-    const int64_t channels = conv->groups * conv->oc_per_group;
-    if (!input->type->is_integer || conv->direction != CONV_FORWARD) {
+    const int64_t channels = conv_output(conv)->dims.size[AXIS_C];
+    if (!input->type->is_integer || !conv_is_forward(conv)) {
         const char *key = quant_key_set(quant);
         if (key && input->type->is_integer)
             return bad_input(error,
@@ -229,12 +281,16 @@ static refops_status check_transposed_size(const struct conv *conv, const refops
 static refops_status resolve_dst(struct conv *conv, const struct trio *trio,
                                  const refops_call *call, refops_error *error)
 {
-    const struct shape dims = {LOGICAL_RANK,
-                               {conv->batch, conv->groups * conv->oc_per_group, conv->d.output,
-                                conv->h.output, conv->w.output}};
-    const struct view *input = conv->direction == CONV_BACKWARD_DATA ? trio->filter : trio->src;
-    const bool gives_sums = conv->direction == CONV_FORWARD && input->type->is_integer &&
-                            !quant_is_scaled(&conv->params.quant);
+    struct shape dims = {LOGICAL_RANK,
+                         {conv->batch, conv->groups * conv->oc_per_group, conv->d.output,
+                          conv->h.output, conv->w.output}};
+    if (conv->transposed)
+        dims = (struct shape){LOGICAL_RANK,
+                              {conv->batch, conv->groups * conv->ic_per_group, conv->d.input,
+                               conv->h.input, conv->w.input}};
+    const struct view *input = trio->src_role == ROLE_SRC_GRAD ? trio->filter : trio->src;
+    const bool gives_sums =
+        conv_is_forward(conv) && input->type->is_integer && !quant_is_scaled(&conv->params.quant);
     const refops_tensor *tensor = call_tensor(call, trio->dst_role);
     struct layout layout = trio->src->layout;
 
@@ -247,9 +303,9 @@ static refops_status resolve_dst(struct conv *conv, const struct trio *trio,
     const refops_status status =
         view_of_deduced(trio->dst, trio->dst_role, tensor, &dims,
                         gives_sums ? REFOPS_I32 : input->type->id, &layout, error);
-    if (status == REFOPS_OK && conv->direction == CONV_BACKWARD_DATA)
+    if (status == REFOPS_OK && trio->src_role == ROLE_SRC_GRAD)
         default_gradient_dtype(trio->src, call->src_grad, trio->dst);
-    if (status == REFOPS_OK && conv->direction == CONV_BACKWARD_FILTER)
+    if (status == REFOPS_OK && trio->filter_role == ROLE_FILTER_GRAD)
         default_gradient_dtype(trio->filter, call->filter_grad, trio->src);
     return status;
 }
@@ -273,13 +329,17 @@ refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
                            const refops_call *call, const struct numerics *numerics,
                            refops_error *error)
 {
-    *conv = (struct conv){.direction = direction, .numerics = *numerics};
+    *conv = (struct conv){.direction = direction,
+                          .transposed = call->op == REFOPS_CONV_TRANSPOSE,
+                          .numerics = *numerics};
     if (call->conv)
         conv->params = *call->conv;
     conv->params.flip = conv->params.flip != 0;
     if (!reserved_is_zero(conv->params.reserved, sizeof conv->params.reserved))
         return reserved_error("conv", error);
     if (check_named("act", (int)conv->params.act, (struct names){.of_row = act_name}, error) ||
+        check_named("pad_mode", (int)conv->params.pad_mode, (struct names){.list = PAD_MODE_NAMES},
+                    error) ||
         alpha_resolve(conv->params.act, &conv->params.alpha, error))
         return REFOPS_BAD_INPUT;
     if (conv->params.act == REFOPS_CLAMP && call->op == REFOPS_CONVPOOL)
@@ -296,7 +356,7 @@ refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
         view_of_image(trio.src, trio.src_role, call_tensor(call, trio.src_role), error);
     if (status == REFOPS_OK)
         status = view_of_filter(trio.filter, trio.filter_role, call_tensor(call, trio.filter_role),
-                                &trio.src->layout, error);
+                                &trio.src->layout, conv->transposed, error);
     if (status == REFOPS_OK)
         status = conv_fill_blocks(trio.src, trio.filter, &conv->params, error);
     if (status != REFOPS_OK)
@@ -317,7 +377,7 @@ refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
     if (status != REFOPS_OK)
         return status;
 
-    const struct view *input = conv->direction == CONV_BACKWARD_DATA ? trio.dst : trio.src;
+    const struct view *input = conv_image(conv);
     const struct view *const all[] = {input,    trio.src,    trio.filter,
                                       trio.dst, &conv->bias, &conv->residual};
     for (size_t i = 0; i < COUNT_OF(all); i++)

@@ -23,16 +23,19 @@ struct conv_loops conv_loops(const struct conv *conv)
 struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct trace *trace)
 {
     struct sum sum;
+    struct parts parts = {.passes = 1};
     sum_start(&sum, &conv->numerics, trace);
     if (conv->direction == CONV_BACKWARD_DATA)
-        conv_backward_data_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
+        parts = conv_fold_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
     else if (conv->direction == CONV_BACKWARD_FILTER)
         conv_backward_filter_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
     else
         conv_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
 
     struct sum_facts facts = sum_facts(&sum);
-    facts.transform_error = conv_transform_error(conv, at, fabs(facts.bias) + fabs(facts.residual));
+    facts.transform_error = (double)parts.passes *
+                            conv_transform_error(conv, at, fabs(facts.bias) + fabs(facts.residual));
+    facts.operand_error += conv_stored_parts_error(conv, parts, &facts);
     trace_sum(trace, &facts);
     return facts;
 }

@@ -20,11 +20,6 @@ static const double FACTORS[] = {[REFOPS_TRANSFORM_WINOGRAD2] = 32,
                                  [REFOPS_TRANSFORM_WINOGRAD4] = 128,
                                  [REFOPS_TRANSFORM_ANY] = 512};
 
-static const struct view *data_of(const struct conv *conv)
-{
-    return conv->direction == CONV_BACKWARD_DATA ? &conv->dst_grad : &conv->src;
-}
-
 static const struct view *weights_of(const struct conv *conv)
 {
     return conv->direction == CONV_BACKWARD_FILTER ? &conv->dst_grad : &conv->filter;
@@ -35,7 +30,7 @@ static int64_t data_slot(const struct conv *conv, const int64_t *at)
 {
     if (conv->direction == CONV_BACKWARD_FILTER)
         return at[AXIS_C];
-    const int64_t per_group = data_of(conv)->dims.size[AXIS_C] / conv->groups;
+    const int64_t per_group = conv_image(conv)->dims.size[AXIS_C] / conv->groups;
     return at[AXIS_N] * conv->groups + at[AXIS_C] / per_group;
 }
 
@@ -64,7 +59,7 @@ static double size_of(double x)
 refops_status conv_prepare(struct conv *conv, refops_error *error)
 {
     conv_release(conv);
-    const struct view *data = data_of(conv), *weights = weights_of(conv);
+    const struct view *data = conv_image(conv), *weights = weights_of(conv);
     if (conv->numerics.transform == REFOPS_TRANSFORM_NONE || data->type->is_integer)
         return REFOPS_OK;
 
@@ -108,7 +103,7 @@ double conv_transform_error(const struct conv *conv, const int64_t *at, double a
         const int64_t per_group = conv_output(conv)->dims.size[AXIS_C] / conv->groups;
         data = at[AXIS_N] * conv->groups + at[AXIS_C] / per_group;
         channel = at[AXIS_C];
-        planes = data_of(conv)->dims.size[AXIS_C] / conv->groups;
+        planes = conv_image(conv)->dims.size[AXIS_C] / conv->groups;
     }
     const double x = norms->largest[data], sum_abs = norms->sum_abs[channel];
     if (isinf(x) || isinf(sum_abs))
@@ -118,7 +113,7 @@ double conv_transform_error(const struct conv *conv, const int64_t *at, double a
     const double eps = numerics->acc->eps;
     const double eps_t =
         fmax(fmax(eps, numerics->operands ? numerics->operands->eps : 0),
-             fmax(data_of(conv)->type->format->eps, weights_of(conv)->type->format->eps));
+             fmax(conv_image(conv)->type->format->eps, weights_of(conv)->type->format->eps));
     return FACTORS[numerics->transform] * eps_t * x * sqrt(norms->sum_squares[channel]) +
            (double)(planes + 1) * eps * (x * sum_abs + (isfinite(addends) ? addends : 0));
 }

@@ -1,5 +1,7 @@
 #include "core/access.h"
 
+#include "core/integer.h"
+
 int64_t view_offset(const struct view *view, const int64_t *at)
 {
     int64_t offset = 0;
@@ -35,9 +37,21 @@ struct operand read_at(const struct view *view, int64_t n, int64_t c, int64_t d,
 {
     const int64_t at[REFOPS_MAX_RANK] = {n, c, d, h, w};
     const int64_t offset = view_offset(view, at);
-    const double zero = view->zeros ? view->zeros[n] : view->zero;
+    const int64_t channel = view->group_rows ? n / view->group_rows * view->dims.size[1] + c : n;
+    const double zero = view->zeros ? view->zeros[channel] : view->zero;
     const double value = dtype_load(view->type, address_of(view, offset)) - zero;
     return (struct operand){.value = value, .view = view, .at = {n, c, d, h, w}, .offset = offset};
+}
+
+int64_t pad_source(refops_pad_mode mode, int64_t cell, int64_t size)
+{
+    if (mode == REFOPS_PAD_ZEROS)
+        return cell;
+    if (mode == REFOPS_PAD_REPLICATE || size == 1)
+        return min64(max64(cell, 0), size - 1);
+    const int64_t period = mode == REFOPS_PAD_REFLECT ? 2 * (size - 1) : size;
+    const int64_t phase = cell - floor_div(cell, period) * period;
+    return phase < size ? phase : period - phase;
 }
 
 struct operand read_padded(const struct view *view, int64_t n, int64_t c, int64_t d, int64_t h,
@@ -48,6 +62,10 @@ struct operand read_padded(const struct view *view, int64_t n, int64_t c, int64_
         d >= 0 && d < size[AXIS_D] && h >= 0 && h < size[AXIS_H] && w >= 0 && w < size[AXIS_W];
     if (inside)
         return read_at(view, n, c, d, h, w);
+    if (view->pad_mode != REFOPS_PAD_ZEROS)
+        return read_at(view, n, c, pad_source(view->pad_mode, d, size[AXIS_D]),
+                       pad_source(view->pad_mode, h, size[AXIS_H]),
+                       pad_source(view->pad_mode, w, size[AXIS_W]));
     return (struct operand){.padding = true, .view = view, .at = {n, c, d, h, w}};
 }
 

@@ -23,7 +23,11 @@ void view_set(const struct view *view, const int64_t *at, double value);
 struct operand read_at(const struct view *view, int64_t n, int64_t c, int64_t d, int64_t h,
                        int64_t w);
 
-/* As read_at, but d, h and w may lie outside the image. */
+/* The pixel that a cell holds, on an axis of `size` pixels that has this padding round it. A cell
+ * of zeros holds none, and is given back as it is. */
+int64_t pad_source(refops_pad_mode mode, int64_t cell, int64_t size);
+
+/* As read_at, but d, h and w may lie outside the image, where view->pad_mode holds. */
 struct operand read_padded(const struct view *view, int64_t n, int64_t c, int64_t d, int64_t h,
                            int64_t w);
 

@@ -113,12 +113,29 @@ struct layout layout_default_image(int spatial_rank)
     return known_layout(NAMES[spatial_rank - 1], LAYOUT_IMAGE);
 }
 
-struct layout layout_default_filter(const struct layout *image)
+struct layout layout_default_filter(const struct layout *image, bool transposed)
 {
-    static const char *const NAMES[2][3] = {{"oiw", "oihw", "oidhw"}, {"owi", "ohwi", "odhwi"}};
+    static const char *const NAMES[2][2][3] = {
+        {{"oiw", "oihw", "oidhw"}, {"owi", "ohwi", "odhwi"}},
+        {{"iow", "iohw", "iodhw"}, {"iwo", "ihwo", "idhwo"}}};
     const int last = image->rank - 1;
     const bool channels_last = image->letter[last] == 'c' && !image->block[last];
-    return known_layout(NAMES[channels_last][image->spatial_rank - 1], LAYOUT_FILTER);
+    return known_layout(NAMES[transposed][channels_last][image->spatial_rank - 1], LAYOUT_FILTER);
+}
+
+char layout_spelling(const struct layout *layout, char letter)
+{
+    if (!layout->transposed)
+        return letter;
+    return (char)(letter == 'o' ? 'i' : letter == 'i' ? 'o' : letter);
+}
+
+struct layout layout_transposed(struct layout layout)
+{
+    layout.transposed = true;
+    for (int axis = 0; axis < layout.rank; axis++)
+        layout.letter[axis] = layout_spelling(&layout, layout.letter[axis]);
+    return layout;
 }
 
 bool layout_has_groups(const struct layout *layout)

@@ -5,7 +5,8 @@
 #include "core/shape.h"
 
 /* Images are logically N,C,D,H,W and filters O,I,D,H,W, with unused axes of size 1.
- * A filter's O counts the output channels of all groups, its I the input channels of one. */
+ * A filter's O counts the output channels of all groups, its I the input channels of one.
+ * That of a transposed convolution is the other way round: see layout_transposed. */
 enum { AXIS_N = 0, AXIS_C = 1, AXIS_O = 0, AXIS_I = 1, AXIS_D, AXIS_H, AXIS_W, LOGICAL_RANK };
 
 enum layout_kind { LAYOUT_IMAGE, LAYOUT_FILTER };
@@ -18,6 +19,7 @@ struct layout {
     int spatial_rank;
     char letter[REFOPS_MAX_RANK];
     int64_t block[REFOPS_MAX_RANK]; /* the size of a block; 0 for an outer axis */
+    bool transposed;
 };
 
 /* Messages start with `key`. */
@@ -27,8 +29,14 @@ refops_status layout_parse(const char *text, enum layout_kind kind, const char *
 /* ncw, nchw or ncdhw. */
 struct layout layout_default_image(int spatial_rank);
 
-/* The filter layout that goes with an image layout: ohwi for channels-last, else oihw. */
-struct layout layout_default_filter(const struct layout *image);
+/* The filter layout that goes with an image layout: ohwi for channels-last, else oihw. For a
+ * transposed convolution they are ihwo and iohw. */
+struct layout layout_default_filter(const struct layout *image, bool transposed);
+
+/* A transposed convolution is the gradient of a convolution from its dst to its src, and has that
+ * one's filter. So its layout keeps its name, while o and i change places in `letter`. */
+struct layout layout_transposed(struct layout layout);
+char layout_spelling(const struct layout *layout, char letter); /* as its name has it */
 
 bool layout_has_groups(const struct layout *layout);
 

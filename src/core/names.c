@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+const char *const PAD_MODE_NAMES[] = {"zeros", "reflect", "replicate", "circular", NULL};
 const char *const MODE_NAMES[] = {"max", "avg", "avg_exclude_pad", NULL};
 const char *const INDEX_NAMES[] = {"none", "image", "window", NULL};
 const char *const TIES_NAMES[] = {"first", "last", "all", "any", "split", NULL};

@@ -5,6 +5,7 @@
 #include "refops/types.h"
 
 /* In the order of their values, and then NULL. */
+extern const char *const PAD_MODE_NAMES[];
 extern const char *const MODE_NAMES[];
 extern const char *const INDEX_NAMES[];
 extern const char *const TIES_NAMES[];

@@ -155,8 +155,8 @@ refops_status view_fill(struct view *view, char letter, int64_t size, const char
         if (least < most)
             snprintf(from, sizeof from, "%" PRId64 " to ", least);
         return bad_input(error, "%s: it makes %c %" PRId64 ", but %s %s (%s) holds %s%" PRId64, key,
-                         letter, size, role_name(view->role), shape_text(&view->stored).text,
-                         view->layout.name, from, most);
+                         layout_spelling(&view->layout, letter), size, role_name(view->role),
+                         shape_text(&view->stored).text, view->layout.name, from, most);
     }
     view->filled[which] = size < most ? size : 0;
     map_logical_axes(view, LOGICAL_RANK);
@@ -237,9 +237,10 @@ refops_status view_of_image(struct view *view, enum role role, const refops_tens
 }
 
 refops_status view_of_filter(struct view *view, enum role role, const refops_tensor *tensor,
-                             const struct layout *image_layout, refops_error *error)
+                             const struct layout *image_layout, bool transposed,
+                             refops_error *error)
 {
-    struct layout layout = layout_default_filter(image_layout);
+    struct layout layout = layout_default_filter(image_layout, transposed);
     refops_status status = take_storage(view, role, tensor, error);
     if (status == REFOPS_OK)
         status = take_layout(role, tensor, &layout, error);
@@ -248,9 +249,11 @@ refops_status view_of_filter(struct view *view, enum role role, const refops_ten
     if (layout.spatial_rank != image_layout->spatial_rank)
         return bad_input(error, "filter_layout: %s is %d-D, but the data is %d-D; %s would fit",
                          layout.name, layout.spatial_rank, image_layout->spatial_rank,
-                         layout_default_filter(image_layout).name);
+                         layout_default_filter(image_layout, transposed).name);
     if (tensor->rank == layout.rank + 1)
         layout_add_groups(&layout);
+    if (transposed)
+        layout = layout_transposed(layout);
     return apply_layout(view, &layout, error);
 }
 
@@ -263,6 +266,8 @@ static refops_status view_with_dims(struct view *view, enum role role, const ref
     refops_status status = take_layout(role, &filled, &layout, error);
     if (status != REFOPS_OK)
         return status;
+    if (default_layout->transposed && !layout.transposed)
+        layout = layout_transposed(layout);
     if (layout.spatial_rank != default_layout->spatial_rank)
         return bad_input(error, "%s: %s is %d-D, but the data is %d-D", role_layout_key(role),
                          layout.name, layout.spatial_rank, default_layout->spatial_rank);

@@ -37,9 +37,12 @@ struct view {
     int part_count;
     struct view_part parts[REFOPS_MAX_RANK];
 
-    /* What read_at subtracts: `zeros` by the first coordinate if there are any, else `zero`. */
+    /* What read_at subtracts: `zeros` by output channel if there are any, else `zero`. */
     int32_t zero;
     const int32_t *zeros;
+    int64_t group_rows; /* of a transposed filter: how many first coordinates make a group */
+
+    refops_pad_mode pad_mode; /* what read_padded finds outside the image */
 };
 
 static inline bool view_present(const struct view *view)
@@ -70,7 +73,8 @@ refops_status view_of_image(struct view *view, enum role role, const refops_tens
                             refops_error *error);
 
 refops_status view_of_filter(struct view *view, enum role role, const refops_tensor *tensor,
-                             const struct layout *image_layout, refops_error *error);
+                             const struct layout *image_layout, bool transposed,
+                             refops_error *error);
 
 /* Says that the letter has only `size` channels, and that the rest of its last block is padding.
  * 0 changes nothing. Fails, naming `key`, if so many would be stored in another shape. */

@@ -12,9 +12,11 @@ static refops_status check_numbers(const struct window_request *request, const r
         const char *key;
         int64_t value, least;
     } numbers[] = {
-        {request->taps_key, axis->taps, 1}, {"stride", axis->stride, 1},
-        {"dilation", axis->dilation, 1},    {"pad", axis->pad_begin, 0},
-        {"pad_end", axis->pad_end, 0},
+        {request->taps_key, axis->taps, 1},
+        {"stride", axis->stride, 1},
+        {"dilation", axis->dilation, 1},
+        {"pad", axis->pad_begin, 0},
+        {"pad_end", axis->pad_end, -MAX_WINDOW_NUMBER},
     };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (numbers[i].value < numbers[i].least || numbers[i].value > MAX_WINDOW_NUMBER)
@@ -24,6 +26,11 @@ static refops_status check_numbers(const struct window_request *request, const r
     if (request->padding != REFOPS_PAD_EXPLICIT && (axis->pad_begin || axis->pad_end))
         return bad_input(error, "%spad: 'same' chooses the padding itself; give no other",
                          request->key_prefix);
+    if (request->ceil && axis->pad_end < 0)
+        return bad_input(error,
+                         "%spad_end: a negative one cuts the image, and %sceil=1 would read past "
+                         "the cut; drop one of the two",
+                         request->key_prefix, request->key_prefix);
     return REFOPS_OK;
 }
 
@@ -40,6 +47,13 @@ void axis_pad_same(refops_axis *axis, refops_padding padding)
     axis->pad_end = total - axis->pad_begin;
 }
 
+int64_t axis_least_input(const refops_axis *axis)
+{
+    const int64_t last_start = saturating_mul(axis->output - 1, axis->stride);
+    return min64(last_start, 2 * MAX_ELEMENTS) + axis_extent(axis) - axis->pad_begin -
+           axis->pad_end;
+}
+
 int64_t axis_count_outputs(const refops_axis *axis, bool ceil)
 {
     const int64_t room = axis->pad_begin + axis->input + axis->pad_end - axis_extent(axis);
@@ -50,19 +64,51 @@ int64_t axis_count_outputs(const refops_axis *axis, bool ceil)
     return axis_input(axis, last, 0) >= axis->input ? last : last + 1;
 }
 
+static refops_status pad_if_same(const struct window_request *request, refops_axis *axis,
+                                 char letter, refops_error *error)
+{
+    if (request->padding == REFOPS_PAD_EXPLICIT)
+        return REFOPS_OK;
+    axis_pad_same(axis, request->padding);
+    if (axis->pad_begin + axis->pad_end > MAX_WINDOW_NUMBER)
+        return bad_input(error, "%spad: 'same' needs more than 2^31 - 1 cells on axis %c",
+                         request->key_prefix, letter);
+    return REFOPS_OK;
+}
+
+static refops_status resolve_transposed_axis(const struct window_request *request,
+                                             refops_axis *axis, int64_t out_pad, char letter,
+                                             refops_error *error)
+{
+    const bool same = request->padding != REFOPS_PAD_EXPLICIT;
+    if (same && out_pad)
+        return bad_input(error,
+                         "out_pad: 'same' makes dst stride times as long as src; give no out_pad");
+    if (out_pad < 0 || out_pad >= max64(axis->stride, axis->dilation))
+        return bad_input(error,
+                         "out_pad: %" PRId64 " on axis %c; it must be at least 0, and less than "
+                         "the stride or the dilation. A negative pad_end adds any number of cells",
+                         out_pad, letter);
+    axis->output = axis->input;
+    axis->input =
+        same ? saturating_mul(axis->output, axis->stride) : axis_least_input(axis) + out_pad;
+    if (axis->input > MAX_ELEMENTS)
+        return error_set(error, REFOPS_TOO_LARGE,
+                         "dst: axis %c is past the limit of 2^48 elements in a tensor", letter);
+    if (axis->input < 1)
+        return bad_input(
+            error,
+            "pad: it cuts %" PRId64 " cells off axis %c of dst, which has only %" PRId64
+            "; in a transposed convolution, padding shortens the output",
+            axis->pad_begin + axis->pad_end, letter, axis->input + axis->pad_begin + axis->pad_end);
+    return pad_if_same(request, axis, letter, error);
+}
+
 static refops_status resolve_axis(const struct window_request *request, refops_axis *axis,
                                   char letter, refops_error *error)
 {
-    const refops_status status = check_numbers(request, axis, letter, error);
-    if (status != REFOPS_OK)
-        return status;
-
-    if (request->padding != REFOPS_PAD_EXPLICIT) {
-        axis_pad_same(axis, request->padding);
-        if (axis->pad_begin + axis->pad_end > MAX_WINDOW_NUMBER)
-            return bad_input(error, "%spad: 'same' needs more than 2^31 - 1 cells on axis %c",
-                             request->key_prefix, letter);
-    }
+    if (pad_if_same(request, axis, letter, error))
+        return REFOPS_BAD_INPUT;
     axis->output = axis_count_outputs(axis, request->ceil);
     if (axis->output < 1)
         return bad_input(error,
@@ -80,7 +126,7 @@ refops_status window_resolve(const struct window_request *request, refops_axis *
         return bad_input(error, "padding: %d is no refops_padding", (int)request->padding);
     for (int i = request->spatial_rank; i < 3; i++)
         if (request->stride[i] > 1 || request->dilation[i] > 1 || request->pad_begin[i] ||
-            request->pad_end[i])
+            request->pad_end[i] || (request->out_pad && request->out_pad[i]))
             return bad_input(error, "%sstride, dilation or pad: %d values, but the data is %d-D",
                              request->key_prefix, i + 1, request->spatial_rank);
 
@@ -98,7 +144,12 @@ refops_status window_resolve(const struct window_request *request, refops_axis *
         axis->dilation = request->dilation[i] ? request->dilation[i] : 1;
         axis->pad_begin = request->pad_begin[i];
         axis->pad_end = request->pad_end[i];
-        const refops_status status = resolve_axis(request, axis, "dhw"[slot], error);
+        const char letter = "dhw"[slot];
+        refops_status status = check_numbers(request, axis, letter, error);
+        if (status == REFOPS_OK)
+            status = request->out_pad ? resolve_transposed_axis(request, axis, request->out_pad[i],
+                                                                letter, error)
+                                      : resolve_axis(request, axis, letter, error);
         if (status != REFOPS_OK)
             return status;
     }
@@ -158,6 +209,12 @@ int64_t axis_first_tap(const refops_axis *axis, int64_t i)
 int64_t axis_last_tap(const refops_axis *axis, int64_t i)
 {
     return min64((i - axis_input(axis, 0, 0)) / axis->dilation, axis->taps - 1);
+}
+
+int64_t axis_taps_on_input(const refops_axis *axis)
+{
+    const int64_t period = axis->stride / common_divisor(axis->stride, axis->dilation);
+    return min64(ceil_div(axis->taps, period), axis->output);
 }
 
 /* The number of taps k with begin <= input < end. */

@@ -13,6 +13,9 @@ struct window_request {
     const char *taps_key;   /* "filter" or "window" */
     int spatial_rank;
     const int64_t *input, *taps, *stride, *dilation, *pad_begin, *pad_end;
+    /* NULL, but for a transposed convolution. Its axes are those of the convolution whose gradient
+     * it is: `input` here becomes their output, and their input is worked out. */
+    const int64_t *out_pad;
     bool stride_defaults_to_taps;
     refops_padding padding;
     bool ceil;
@@ -30,11 +33,20 @@ void window_write_back(const refops_axis *d, const refops_axis *h, const refops_
                        int spatial_rank, int64_t *stride, int64_t *dilation, int64_t *pad_begin,
                        int64_t *pad_end);
 
+/* The fewest pixels that can fill such a pad. */
+static inline int64_t pad_least_image(refops_pad_mode mode, int64_t pad)
+{
+    return mode == REFOPS_PAD_REFLECT ? pad + 1 : mode == REFOPS_PAD_CIRCULAR ? pad : 1;
+}
+
 /* The cells from the first tap to the last. */
 int64_t axis_extent(const refops_axis *axis);
 
 /* Sets the padding that gives ceil(input / stride) outputs. */
 void axis_pad_same(refops_axis *axis, refops_padding padding);
+
+/* The fewest inputs that give the axis its outputs. It saturates, and may be less than 1. */
+int64_t axis_least_input(const refops_axis *axis);
 
 /* Less than 1 if the window does not fit. */
 int64_t axis_count_outputs(const refops_axis *axis, bool ceil);
@@ -63,6 +75,9 @@ int64_t axis_output(const refops_axis *axis, int64_t i, int64_t k);
 /* No tap before the first or after the last lies on input i, for any output. */
 int64_t axis_first_tap(const refops_axis *axis, int64_t i);
 int64_t axis_last_tap(const refops_axis *axis, int64_t i);
+
+/* At most how many taps lie on one input, over all outputs. */
+int64_t axis_taps_on_input(const refops_axis *axis);
 
 /* How many taps of output o lie in the image; and in the image or its padding. */
 int64_t axis_taps_in_image(const refops_axis *axis, int64_t o);

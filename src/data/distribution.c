@@ -79,7 +79,14 @@ static struct sums sums_of(const struct problem *problem, const struct recipe *r
         break;
     case REFOPS_CONV_BACKWARD_DATA:
         sums.first = &conv->dst_grad;
-        sums.products = conv->oc_per_group * taps;
+        sums.products =
+            min64(saturating_mul(conv->oc_per_group * taps, conv_most_passes(conv)), MAX_ELEMENTS);
+        sums.channels = conv->groups * conv->ic_per_group;
+        break;
+    case REFOPS_CONV_TRANSPOSE:
+        sums.products = conv->oc_per_group * axis_taps_on_input(&conv->d) *
+                        axis_taps_on_input(&conv->h) * axis_taps_on_input(&conv->w);
+        sums.products = min64(saturating_mul(sums.products, conv_most_passes(conv)), MAX_ELEMENTS);
         sums.channels = conv->groups * conv->ic_per_group;
         break;
     case REFOPS_CONV_BACKWARD_FILTER:

@@ -53,10 +53,13 @@ bool is_reached(const struct problem *problem, const int64_t *at)
 {
     const refops_axis *const conv[] = {&problem->conv.d, &problem->conv.h, &problem->conv.w};
     const refops_axis *const pool[] = {&problem->pool.d, &problem->pool.h, &problem->pool.w};
+    if (problem->conv.params.pad_mode !=
+        REFOPS_PAD_ZEROS) /* then the padding leads to pixels too */
+        return true;
     bool reached = true;
     for (int i = 0; i < 3 && reached && problem->op->convolves != problem->op->pools; i++) {
         const refops_axis *axis = problem->op->convolves ? conv[i] : pool[i];
-        if (problem->op->output == ROLE_SRC_GRAD)
+        if (problem->op->output == ROLE_SRC_GRAD || problem->conv.transposed)
             reached = is_pixel_read(axis, at[AXIS_D + i]);
         else if (problem->op->output == ROLE_FILTER_GRAD)
             reached = is_tap_used(axis, conv_place(&problem->conv, axis, at[AXIS_D + i]));

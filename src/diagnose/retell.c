@@ -217,7 +217,7 @@ static struct result finish(const struct retelling *retelling, const int64_t *at
 struct result retold_result(const struct hypothesis *hypothesis, const int64_t *at)
 {
     const struct conv *conv = &hypothesis->problem.conv;
-    const int64_t count = conv_element_products(conv);
+    const int64_t count = conv_element_products(conv) * conv_most_passes(conv);
     struct retelling retelling = {
         .trace = {retell}, .hypothesis = hypothesis, .loops = conv_loops(conv)};
     double *products = NULL;

@@ -1,6 +1,7 @@
 #include "diagnose/suspect_geometry.h"
 
 #include "core/integer.h"
+#include "core/names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -84,7 +85,7 @@ static bool stride_for_dilation(struct hypothesis *hypothesis, int variant)
 /* The padded image keeps its length, so that an average keeps its divisor. */
 static void set_leading_pad(refops_axis *axis, int64_t pad)
 {
-    axis->pad_end = max64(axis->pad_end + axis->pad_begin - pad, 0);
+    axis->pad_end = max64(axis->pad_end + axis->pad_begin - pad, min64(axis->pad_end, 0));
     axis->pad_begin = pad;
 }
 
@@ -208,7 +209,21 @@ static bool padding_not_zero(struct hypothesis *hypothesis, int variant)
     hypothesis->twist = WAYS[variant].twist;
     hypothesis->number = variant == 3;
     return is_forward_conv(hypothesis) &&
+           hypothesis->problem.conv.params.pad_mode == REFOPS_PAD_ZEROS &&
            hypothesis_say(hypothesis, "padding %s", WAYS[variant].text);
+}
+
+static bool other_pad_mode(struct hypothesis *hypothesis, int variant)
+{
+    struct conv *conv = &hypothesis->problem.conv;
+    if (conv->params.pad_mode == REFOPS_PAD_ZEROS) /* padding_not_zero has the likely faults */
+        return false;
+    conv->params.pad_mode = (refops_pad_mode)variant;
+    if (conv->direction != CONV_BACKWARD_DATA)
+        conv->src.pad_mode = conv->params.pad_mode;
+    return hypothesis_say(hypothesis,
+                          "the padding is of another kind: this is the result for pad_mode=%s",
+                          PAD_MODE_NAMES[variant]);
 }
 
 static bool groups_forgotten(struct hypothesis *hypothesis, int variant)
@@ -287,7 +302,7 @@ static struct view *image_of(struct problem *problem)
 {
     struct conv *conv = &problem->conv;
     if (problem->op->convolves)
-        return conv->direction == CONV_BACKWARD_DATA ? &conv->dst_grad : &conv->src;
+        return (struct view *)conv_image(conv);
     if (problem->op->pools)
         return problem->op->output == ROLE_SRC_GRAD ? &problem->pool.dst_grad : &problem->pool.src;
     return NULL;
@@ -325,8 +340,8 @@ static bool layout_misread(struct hypothesis *hypothesis, int variant)
 {
     static const char *const FILTERS[FILTER_WAYS] = {"",      "oidhw", "odhwi",
                                                      "dhwio", "iodhw", "oidwh"};
-    static const char *const FILTER_TEXTS[FILTER_WAYS] = {"",     "oihw", "ohwi",
-                                                          "hwio", "iohw", "oiwh"};
+    static const char *const FILTER_TEXTS[2][FILTER_WAYS] = {
+        {"", "oihw", "ohwi", "hwio", "iohw", "oiwh"}, {"", "iohw", "ihwo", "hwoi", "oihw", "iowh"}};
     static const char *const IMAGE_TEXTS[IMAGE_WAYS] = {
         "", "the input is read", "the output is written", "both input and output are taken"};
     struct problem *problem = &hypothesis->problem;
@@ -346,7 +361,7 @@ static bool layout_misread(struct hypothesis *hypothesis, int variant)
                           : is_last ? " as channels first"
                                     : " as channels last",
                           images && filter ? ", and " : "", filter ? "the filter is read as " : "",
-                          FILTER_TEXTS[filter]);
+                          FILTER_TEXTS[problem->conv.transposed][filter]);
 }
 
 /* One matrix product over all images gives this order. */
@@ -405,6 +420,7 @@ const struct suspect GEOMETRY_SUSPECTS[] = {
     {"layout-misread", IMAGE_WAYS *FILTER_WAYS, layout_misread, NULL},
     {"layout-misread", 1, images_within_channels, NULL},
     {"first-image", 1, first_image_repeated, NULL},
+    {"pad-mode", REFOPS_PAD_CIRCULAR + 1, other_pad_mode, NULL},
     {"padding-not-zero", 4, padding_not_zero, NULL},
     {"channels-dropped", 6, channels_dropped, NULL},
     {"tap-dropped", 27, tap_dropped, NULL},

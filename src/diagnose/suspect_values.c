@@ -18,7 +18,8 @@ static refops_op op_of(const struct hypothesis *hypothesis)
 
 static bool sums_integers(const struct hypothesis *hypothesis)
 {
-    return op_of(hypothesis) == REFOPS_CONV && !hypothesis_sums_floats(hypothesis);
+    return (op_of(hypothesis) == REFOPS_CONV || op_of(hypothesis) == REFOPS_CONV_TRANSPOSE) &&
+           !hypothesis_sums_floats(hypothesis);
 }
 
 static bool addend_missing(struct hypothesis *hypothesis, struct view *addend)

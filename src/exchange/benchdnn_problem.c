@@ -1,6 +1,7 @@
 /* What benchdnn's options mean for a case. */
 #include "exchange/benchdnn_problem.h"
 
+#include "case/format.h"
 #include "case/words.h"
 #include "exchange/post_ops.h"
 
@@ -16,6 +17,7 @@ struct mapping {
     const struct benchdnn_problem *problem;
     struct draft draft;
     bool is_forward, has_bias, is_integer;
+    bool exchanged; /* a deconvolution, as a pass of the convolution whose gradient it is */
     refops_op op;
     const char *dst_dtype, *bias_dtype;
     int refused; /* the first knob whose value has no case, or -1 */
@@ -60,8 +62,10 @@ static void map_direction(struct mapping *mapping)
     mapping->op = mapping->is_forward ? REFOPS_CONV
                   : dir == BWD_D      ? REFOPS_CONV_BACKWARD_DATA
                                       : REFOPS_CONV_BACKWARD_FILTER;
-    if (driver == DRIVER_DECONV)
+    if (mapping->exchanged)
         mapping->op = transposed_pass(mapping->op);
+    else if (driver == DRIVER_DECONV)
+        mapping->op = REFOPS_CONV_TRANSPOSE;
 }
 
 /* Reads "f16", "u8:s8:s32" or "u8s8s32" as our types. Returns their number, or 0. */
@@ -86,7 +90,8 @@ static int read_dtypes(const char *text, const struct dtype *dtypes[3])
 static void map_dtypes(struct mapping *mapping)
 {
     const struct benchdnn_problem *problem = mapping->problem;
-    const bool pools = problem->driver == DRIVER_POOL, exchanged = problem->driver == DRIVER_DECONV;
+    const bool pools = problem->driver == DRIVER_POOL, exchanged = mapping->exchanged;
+    const bool is_conv = op_is(mapping->op, OP_CONVOLVES | OP_FORWARD);
     const struct dtype *f32 = dtype_of(REFOPS_F32), *dtypes[3] = {f32, f32, f32};
     const int count = problem->knobs[KNOB_DT][0] ? read_dtypes(problem->knobs[KNOB_DT], dtypes) : 1;
     if (count != 1 && count != (pools ? 2 : 3)) {
@@ -101,13 +106,13 @@ static void map_dtypes(struct mapping *mapping)
     const struct dtype *gradient = mapping->op == REFOPS_CONV_BACKWARD_FILTER ? weights
                                    : exchanged                                ? dst
                                                                               : src;
-    if (mapping->is_integer && !pools && mapping->op != REFOPS_CONV && gradient->id != REFOPS_I32)
-        refuse(mapping, KNOB_DT, "; a backward or transposed convolution of integers gives s32");
+    if (mapping->is_integer && !pools && !is_conv && gradient->id != REFOPS_I32)
+        refuse(mapping, KNOB_DT, "; a backward convolution of integers gives s32");
     draft_set(&mapping->draft, "dtype", (exchanged ? dst : src)->name);
     draft_set(&mapping->draft, "dst_dtype", (exchanged ? src : dst)->name);
     if (!pools)
         draft_set(&mapping->draft, "filter_dtype", weights->name);
-    if (mapping->op == REFOPS_CONV && mapping->is_integer && dst->id != REFOPS_I32)
+    if (is_conv && mapping->is_integer && dst->id != REFOPS_I32)
         draft_set(&mapping->draft, "dst_scale", "1"); /* the sum, saturated */
 
     if (!mapping->has_bias)
@@ -162,7 +167,7 @@ static void map_tag(struct mapping *mapping, enum knob knob, const char *leading
 static void map_layouts(struct mapping *mapping)
 {
     char src[LAYOUT_NAME_SIZE] = "", dst[LAYOUT_NAME_SIZE] = "", filter[LAYOUT_NAME_SIZE] = "";
-    const bool exchanged = mapping->problem->driver == DRIVER_DECONV;
+    const bool exchanged = mapping->exchanged;
     if (mapping->problem->driver == DRIVER_POOL) {
         map_tag(mapping, KNOB_TAG, "nc", src);
     } else {
@@ -214,7 +219,7 @@ static bool take_post_op(const char **chain, const char *name)
 static void map_post_ops(struct mapping *mapping)
 {
     const char *chain = mapping->problem->knobs[KNOB_POST_OPS];
-    const bool is_conv = mapping->is_forward && mapping->op == REFOPS_CONV;
+    const bool is_conv = mapping->is_forward && op_is(mapping->op, OP_CONVOLVES | OP_FORWARD);
     if (is_conv && (take_post_op(&chain, "sum") || take_post_op(&chain, "sum:1"))) {
         draft_set(&mapping->draft, "residual", "auto");
         draft_set(&mapping->draft, "residual_dtype", mapping->dst_dtype);
@@ -250,23 +255,34 @@ static bool read_batch(const char *text, refops_geometry *geometry)
     return true;
 }
 
-refops_status benchdnn_problem_add(struct import *import, const struct benchdnn_problem *problem,
-                                   refops_error *error)
+static void map(struct mapping *mapping, const struct benchdnn_problem *problem, bool exchanged)
 {
-    struct mapping mapping = {.problem = problem, .dst_dtype = "f32", .refused = -1};
+    *mapping = (struct mapping){
+        .problem = problem, .exchanged = exchanged, .dst_dtype = "f32", .refused = -1};
     refops_geometry geometry = problem->geometry;
     const bool batch_is_valid = read_batch(problem->knobs[KNOB_MB], &geometry);
     if (problem->driver == DRIVER_DECONV)
         exchange_ends(&geometry);
-    map_direction(&mapping);
-    draft_start(&mapping.draft, mapping.op, &geometry);
-    map_dtypes(&mapping);
-    map_layouts(&mapping);
-    draft_set_sizes(&mapping.draft, &geometry);
-    map_algorithm(&mapping);
-    map_post_ops(&mapping);
+    map_direction(mapping);
+    draft_start(&mapping->draft, mapping->op, &geometry);
+    map_dtypes(mapping);
+    map_layouts(mapping);
+    draft_set_sizes(&mapping->draft, &geometry);
+    map_algorithm(mapping);
+    map_post_ops(mapping);
     if (!batch_is_valid)
-        refuse(&mapping, KNOB_MB, "");
+        refuse(mapping, KNOB_MB, "");
+}
+
+refops_status benchdnn_problem_add(struct import *import, const struct benchdnn_problem *problem,
+                                   refops_error *error)
+{
+    struct mapping mapping;
+    map(&mapping, problem, problem->driver == DRIVER_DECONV);
+    /* A line of format 1 reaches more backends, so conv_transpose is only for the rest. */
+    if (mapping.exchanged && mapping.is_forward &&
+        (mapping.refused >= 0 || case_format(&mapping.draft.spec) > 1))
+        map(&mapping, problem, false);
     if (mapping.refused >= 0)
         return bad_input(error, "--%s=%s: no case expresses it%s", KNOB_NAMES[mapping.refused],
                          problem->knobs[mapping.refused], mapping.advice);

@@ -161,6 +161,9 @@ static void print_geometry(const struct header *header)
     print_integer(define(header, "dst_channels"), geometry.dst_channels);
     if (header->problem->op->convolves)
         print_axes(header, "conv", geometry.spatial_rank, geometry.conv);
+    for (int i = 0; i < geometry.spatial_rank && header->problem->conv.transposed; i++)
+        print_integer(define(header, "conv_out_pad_%c", "dhw"[3 - geometry.spatial_rank + i]),
+                      header->problem->conv.params.out_pad[i]);
     if (header->problem->op->pools)
         print_axes(header, "pool", geometry.spatial_rank, geometry.pool);
 }

@@ -26,20 +26,6 @@ void import_refuse(struct import *import, const char *format, ...)
     keep(import, &import->refusals, reason);
 }
 
-static void exchange(int64_t *a, int64_t *b)
-{
-    const int64_t first = *a;
-    *a = *b;
-    *b = first;
-}
-
-void exchange_ends(refops_geometry *geometry)
-{
-    exchange(&geometry->src_channels, &geometry->dst_channels);
-    for (int i = 0; i < 3; i++)
-        exchange(&geometry->conv[i].input, &geometry->conv[i].output);
-}
-
 refops_op transposed_pass(refops_op op)
 {
     if (op == REFOPS_CONV_BACKWARD_FILTER)
@@ -47,7 +33,8 @@ refops_op transposed_pass(refops_op op)
     return op == REFOPS_CONV ? REFOPS_CONV_BACKWARD_DATA : REFOPS_CONV;
 }
 
-/* `stride` paddings in a row give the same output. Of those, take pad_begin, or else the least. */
+/* `stride` paddings in a row give the same output. Of those, take pad_begin, or else the nearest to
+ * 0. */
 static refops_status choose_pad_end(const refops_axis *axis, int64_t *pad_end, refops_error *error)
 {
     if (axis->input < 1 || axis->output < 1)
@@ -55,10 +42,10 @@ static refops_status choose_pad_end(const refops_axis *axis, int64_t *pad_end, r
     const int64_t least =
         (axis->output - 1) * axis->stride + axis_extent(axis) - axis->input - axis->pad_begin;
     const int64_t most = least + axis->stride - 1;
-    if (axis->pad_begin < 0 || most < 0)
-        return bad_input(error, "its output size needs negative padding");
+    if (axis->pad_begin < 0)
+        return bad_input(error, "its output size needs negative padding before the image");
     const bool is_even = least <= axis->pad_begin && axis->pad_begin <= most;
-    *pad_end = is_even ? axis->pad_begin : max64(least, 0);
+    *pad_end = is_even ? axis->pad_begin : min64(max64(least, 0), most);
     return REFOPS_OK;
 }
 
@@ -82,7 +69,7 @@ void draft_start(struct draft *draft, refops_op op, const refops_geometry *geome
 {
     *draft = (struct draft){.spec.op = op};
     struct shape taps = {.rank = geometry->spatial_rank};
-    struct shape stride = taps, dilation = taps, pad = taps, pad_end = taps;
+    struct shape stride = taps, dilation = taps, pad = taps, pad_end = taps, out_pad = taps;
     for (int i = 0; i < taps.rank; i++) {
         const refops_axis *axis = &geometry->conv[3 - taps.rank + i];
         taps.size[i] = axis->taps;
@@ -91,7 +78,12 @@ void draft_start(struct draft *draft, refops_op op, const refops_geometry *geome
         pad.size[i] = axis->pad_begin;
         if (choose_pad_end(axis, &pad_end.size[i], &draft->error) != REFOPS_OK)
             return;
+        refops_axis padded = *axis;
+        padded.pad_end = pad_end.size[i];
+        out_pad.size[i] = axis->input - axis_least_input(&padded);
     }
+    if (op_is(op, OP_TRANSPOSES))
+        set_axes(draft, "out_pad", out_pad);
     if (OPS[op].pools)
         set_axes(draft, "window", taps);
     set_axes(draft, "stride", stride);
@@ -108,14 +100,18 @@ void draft_start(struct draft *draft, refops_op op, const refops_geometry *geome
 void draft_set_sizes(struct draft *draft, const refops_geometry *geometry)
 {
     const int rank = geometry->spatial_rank;
-    struct shape src = {2 + rank, {geometry->batch, geometry->src_channels}};
+    const bool transposed = op_is(draft->spec.op, OP_TRANSPOSES);
+    struct shape src = {
+        2 + rank, {geometry->batch, transposed ? geometry->dst_channels : geometry->src_channels}};
     struct shape filter = {2 + rank,
                            {geometry->dst_channels, geometry->src_channels / geometry->groups}};
     for (int i = 0; i < rank; i++) {
-        src.size[2 + i] = geometry->conv[3 - rank + i].input;
-        filter.size[2 + i] = geometry->conv[3 - rank + i].taps;
+        const refops_axis *axis = &geometry->conv[3 - rank + i];
+        src.size[2 + i] = transposed ? axis->output : axis->input;
+        filter.size[2 + i] = axis->taps;
     }
-    case_set_channels(&draft->spec, geometry->src_channels, geometry->dst_channels);
+    case_set_channels(&draft->spec, src.size[AXIS_C],
+                      transposed ? geometry->src_channels : geometry->dst_channels);
     if (draft->error.status == REFOPS_OK)
         case_set_sizes(&draft->spec, ROLE_SRC, &src, &draft->error);
     if (!OPS[draft->spec.op].convolves)

@@ -27,7 +27,7 @@ struct draft {
 };
 
 /* Starts a case with the keys of its window. In `geometry` that is `conv`, for a pooling too, and
- * each axis's pad_end follows from its output. */
+ * each axis's pad_end follows from its output. A conv_transpose comes with its ends exchanged. */
 void draft_start(struct draft *draft, refops_op op, const refops_geometry *geometry);
 
 /* An empty value leaves the default. */
@@ -45,8 +45,7 @@ void import_add_bias_gradient(struct import *import, const struct draft *by_filt
                               enum role gradient, const char *dtype);
 
 /* A transposed convolution is the backward pass of the one that has its two ends exchanged.
- * These give that one's geometry, and the pass of it that a pass of the transposed one is. */
-void exchange_ends(refops_geometry *geometry);
+ * This gives the pass of that one which a pass of the transposed one is. */
 refops_op transposed_pass(refops_op op);
 
 #endif

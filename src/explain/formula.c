@@ -86,11 +86,48 @@ static struct text output_name(const struct story *story)
 
 static void tell_group(struct writer *writer, const struct conv *conv, int64_t group)
 {
+    const struct text channels[] = {run_text(group * conv->ic_per_group, conv->ic_per_group),
+                                    run_text(group * conv->oc_per_group, conv->oc_per_group)};
     if (conv->groups > 1)
         write_line(writer,
                    "This is in group %" PRId64 ", which connects c = %s of src to c = %s of dst.",
-                   group, run_text(group * conv->ic_per_group, conv->ic_per_group).text,
-                   run_text(group * conv->oc_per_group, conv->oc_per_group).text);
+                   group, channels[conv->transposed].text, channels[!conv->transposed].text);
+}
+
+static void tell_pad_mode(struct writer *writer, const struct conv *conv)
+{
+    static const char *const RULES[] = {
+        [REFOPS_PAD_REFLECT] = "mirrors the image: cell -1 is pixel 1",
+        [REFOPS_PAD_REPLICATE] = "repeats the nearest pixel: cell -1 is pixel 0",
+        [REFOPS_PAD_CIRCULAR] = "goes round the image: cell -1 is the last pixel"};
+    if (conv->params.pad_mode != REFOPS_PAD_ZEROS)
+        write_line(writer, "The padding %s.%s", RULES[conv->params.pad_mode],
+                   conv->direction == CONV_BACKWARD_DATA
+                       ? " A pixel also gets the same sum of each cell that repeats it."
+                       : "");
+}
+
+/* "name = act(sum, plus bias, plus residual)" */
+static void tell_finished_sum(const struct story *story, const char *name, struct text sum)
+{
+    const struct conv *conv = &story->problem->conv;
+    if (view_present(&conv->bias))
+        text_add(&sum, ", plus bias[%" PRId64 "]", story->at[AXIS_C]);
+    if (view_present(&conv->residual))
+        text_add(&sum, ", plus %s", element_name("residual", &conv->residual, story->at).text);
+    if (conv->params.act != REFOPS_IDENTITY)
+        sum = text_of("%s(%s)", FUNCTIONS[conv->params.act].name, sum.text);
+    write_line(story->writer, "%s = %s", name, sum.text);
+}
+
+static void tell_zero_points(struct writer *writer, const struct conv *conv, int64_t oc)
+{
+    const int32_t filter_zero = conv->filter.zeros ? conv->filter.zeros[oc] : conv->filter.zero;
+    if (conv->src.zero || filter_zero)
+        write_line(writer,
+                   "A value is what is stored less its zero point: src_zero = %" PRId32
+                   ", filter_zero = %" PRId32 ".",
+                   conv->src.zero, filter_zero);
 }
 
 /* The sum of a forward convolution called `name`, whose outputs have the index letter `kinds[1]`.
@@ -103,27 +140,32 @@ static void tell_forward_sum(const struct story *story, const char *name, const 
     const struct text channel =
         group ? text_of("%" PRId64 "+ic", group * conv->ic_per_group) : text_of("ic");
 
-    struct text sum =
+    const struct text sum =
         text_of("sum of src[%" PRId64 ",%s,%s] * filter[%" PRId64 ",ic,%s]", story->at[AXIS_N],
                 channel.text, indices(&sliding, 'i').text, oc, indices(&sliding, 'k').text);
-    if (view_present(&conv->bias))
-        text_add(&sum, ", plus bias[%" PRId64 "]", oc);
-    if (view_present(&conv->residual))
-        text_add(&sum, ", plus %s", element_name("residual", &conv->residual, story->at).text);
-    if (conv->params.act != REFOPS_IDENTITY)
-        sum = text_of("%s(%s)", FUNCTIONS[conv->params.act].name, sum.text);
-    write_line(story->writer, "%s = %s", name, sum.text);
+    tell_finished_sum(story, name, sum);
     write_line(story->writer, "over %s, ic = %s, where", runs(&sliding, 'k').text,
                run_text(0, conv->ic_per_group).text);
     tell_axes(story->writer, &sliding, kinds, 'o', story->at);
     tell_group(story->writer, conv, group);
+    tell_zero_points(story->writer, conv, oc);
+}
 
-    const int32_t filter_zero = conv->filter.zeros ? conv->filter.zeros[oc] : conv->filter.zero;
-    if (conv->src.zero || filter_zero)
-        write_line(story->writer,
-                   "A value is what is stored less its zero point: src_zero = %" PRId32
-                   ", filter_zero = %" PRId32 ".",
-                   conv->src.zero, filter_zero);
+static void tell_transposed(const struct story *story)
+{
+    const struct conv *conv = &story->problem->conv;
+    const struct sliding sliding = conv_sliding(conv);
+    const int64_t oc = story->at[AXIS_C], group = oc / conv->ic_per_group;
+    tell_finished_sum(story, output_name(story).text,
+                      text_of("sum of src[%" PRId64 ",ic,%s] * filter[ic,%" PRId64 ",%s]",
+                              story->at[AXIS_N], indices(&sliding, 'i').text,
+                              oc % conv->ic_per_group, indices(&sliding, 'k').text));
+    write_line(story->writer, "over ic = %s, %s, and the pixel, if there is one, for which",
+               run_text(group * conv->oc_per_group, conv->oc_per_group).text,
+               runs(&sliding, 'k').text);
+    tell_axes(story->writer, &sliding, "oik", 'o', story->at);
+    tell_group(story->writer, conv, group);
+    tell_zero_points(story->writer, conv, oc);
 }
 
 static void tell_backward_data(const struct story *story)
@@ -239,6 +281,7 @@ bool tell_formula(const struct story *story)
     write_heading(story->writer, "Formula");
     switch (story->problem->op->id) {
     case REFOPS_CONV: tell_forward_sum(story, output_name(story).text, "iok"); break;
+    case REFOPS_CONV_TRANSPOSE: tell_transposed(story); break;
     case REFOPS_CONV_BACKWARD_DATA: tell_backward_data(story); break;
     case REFOPS_CONV_BACKWARD_FILTER: tell_backward_filter(story); break;
     case REFOPS_ADAPTIVE_POOL:
@@ -256,5 +299,6 @@ bool tell_formula(const struct story *story)
                    story->problem->op->name, story->problem->op->summary);
         return false;
     }
+    tell_pad_mode(story->writer, &story->problem->conv);
     return true;
 }

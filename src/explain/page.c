@@ -55,8 +55,8 @@ static void add_padding(struct figure *figure, const refops_axis *d, const refop
         const refops_axis *axis = axes[i];
         const int64_t last = axis->output - 1;
         const int64_t past_last_tap = axis_input(axis, last, axis_window(axis, last).taps - 1) + 1;
-        figure->slices[AXIS_D + i] =
-            (struct slice){-axis->pad_begin, max64(axis->input + axis->pad_end, past_last_tap), 0};
+        figure->slices[AXIS_D + i] = (struct slice){
+            -axis->pad_begin, max64(axis->input + max64(axis->pad_end, 0), past_last_tap), 0};
     }
 }
 
@@ -71,7 +71,7 @@ static struct figure figure_of(const struct problem *problem, const char *name,
                             .output = -1};
     for (int axis = 0; axis < view->dims.rank; axis++)
         figure.slices[axis].end = view->dims.size[axis];
-    if (view == &conv->src && problem->op->convolves)
+    if (view == &conv->src && problem->op->convolves && !conv->transposed && !view->pad_mode)
         add_padding(&figure, &conv->d, &conv->h, &conv->w);
     if (view == &problem->pool.src && problem->op->output == ROLE_DST)
         add_padding(&figure, &problem->pool.d, &problem->pool.h, &problem->pool.w);

@@ -16,7 +16,7 @@ static bool has_zero_point(const struct view *view)
 static const struct view *factor(const struct conv *conv, int which)
 {
     if (which == 0)
-        return conv->direction == CONV_BACKWARD_DATA ? &conv->dst_grad : &conv->src;
+        return conv_image(conv);
     return conv->direction == CONV_BACKWARD_FILTER ? &conv->dst_grad : &conv->filter;
 }
 
@@ -83,8 +83,11 @@ static void add_operand(struct text *row, const struct problem *problem, const s
                         bool stored)
 {
     const struct dtype *type = operand_view(problem, x)->type;
-    const bool is_missing = x->padding && x->view && x->view->role == ROLE_DST_GRAD;
-    text_add(row, "\t%s", is_missing ? "no output" : operand_name(problem, x).text);
+    const bool is_missing = x->padding && x->view &&
+                            (x->view->role == ROLE_DST_GRAD ||
+                             (x->view == &problem->conv.src && problem->conv.transposed));
+    const char *missing = problem->conv.transposed ? "no pixel" : "no output";
+    text_add(row, "\t%s", is_missing ? missing : operand_name(problem, x).text);
     if (x->view)
         text_add(row, "\t%s", x->padding ? "-" : text_of("%" PRId64, x->offset).text);
     if (stored)

@@ -61,7 +61,9 @@ struct text range_text(const struct dtype *type, struct range range)
 
 struct axes axes_of(const struct view *view)
 {
-    const char *letters = strchr(view->layout.name, 'o') ? "oidhw" : "ncdhw";
+    const char *letters = view->layout.transposed          ? "iodhw"
+                          : strchr(view->layout.name, 'o') ? "oidhw"
+                                                           : "ncdhw";
     const int unused = view->layout.rank ? 3 - view->layout.spatial_rank : 0;
     struct axes axes = {0};
     for (int axis = 0; axis < view->dims.rank; axis++) {

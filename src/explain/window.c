@@ -58,7 +58,7 @@ static void add_surroundings(struct picture *picture, int axis)
 {
     const refops_axis *padded = picture->padded[axis];
     const int64_t first = padded ? -padded->pad_begin : 0;
-    const int64_t end = picture->view->dims.size[axis] + (padded ? padded->pad_end : 0);
+    const int64_t end = picture->view->dims.size[axis] + (padded ? max64(padded->pad_end, 0) : 0);
     const int64_t margin = end - first <= MOST_CELLS ? MOST_CELLS : MARGIN;
     struct slice *slice = &picture->slices[axis];
     slice->first = min64(slice->first, max64(slice->first - margin, first));
@@ -71,7 +71,7 @@ static struct text contents(const struct picture *picture, const int64_t *at)
     bool inside = true;
     for (int axis = AXIS_D; axis <= AXIS_W; axis++) {
         const refops_axis *padded = picture->padded[axis];
-        if (padded && at[axis] >= padded->input + padded->pad_end)
+        if (padded && at[axis] >= padded->input + max64(padded->pad_end, 0))
             return text_of("~");
         inside = inside && at[axis] >= 0 && at[axis] < picture->view->dims.size[axis];
     }
@@ -99,7 +99,7 @@ static struct text legend(const struct picture *picture)
         const refops_axis *padded = picture->padded[axis];
         const struct slice *slice = &picture->slices[axis];
         pads |= slice->first < 0 || (slice->end > padded->input && padded->pad_end > 0);
-        overhangs |= slice->end > padded->input + padded->pad_end;
+        overhangs |= slice->end > padded->input + max64(padded->pad_end, 0);
     }
     struct text text = text_of("[ ] is read");
     for (int axis = AXIS_N; axis <= AXIS_C; axis++) {
@@ -165,10 +165,17 @@ void tell_window(const struct story *story)
         draw(story, (struct picture){.name = "dst_grad", .view = gradient, .read_as = gradient});
         return;
     }
+    const struct picture bare = {.name = "src", .view = &conv->src, .read_as = &conv->src};
+    if (conv->transposed) {
+        write_heading(story->writer, "Pixels that reach the output");
+        draw(story, bare);
+        return;
+    }
     write_heading(story->writer,
                   problem->op->output == ROLE_DST ? "Window" : "Pixels that the weight meets");
     if (problem->op->convolves)
-        draw(story, padded_picture(&conv->src, &conv->d, &conv->h, &conv->w));
+        draw(story,
+             conv->src.pad_mode ? bare : padded_picture(&conv->src, &conv->d, &conv->h, &conv->w));
     if (problem->op->pools) {
         struct picture picture = padded_picture(&pool->src, &pool->d, &pool->h, &pool->w);
         if (problem->op->convolves) {

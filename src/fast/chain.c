@@ -180,12 +180,12 @@ enum fast_status fast_chain(const struct work *work)
 {
     const struct conv *conv = &work->problem->conv;
     const int64_t *size = conv_output(conv)->dims.size, *last = work->problem->chain.dst.dims.size;
-    /* Only the forward loop takes part of its output, and a reduction needs all that it gathers. */
-    const bool is_whole = conv->direction != CONV_FORWARD || last[AXIS_N] != size[AXIS_N];
+    /* A reduction needs all that it gathers. */
+    const bool is_whole = last[AXIS_N] != size[AXIS_N];
     const struct slab_passes passes = {.dims = &conv_output(conv)->dims,
                                        .type = dtype_of(REFOPS_F32),
                                        .intervals = work->targets.lo != NULL,
-                                       .group_size = conv->oc_per_group,
+                                       .group_size = size[AXIS_C] / conv->groups,
                                        .least_planes = is_whole ? size[AXIS_N] * size[AXIS_C]
                                                        : last[AXIS_C] != size[AXIS_C] ? size[AXIS_C]
                                                                                       : 0,

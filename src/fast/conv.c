@@ -45,7 +45,7 @@ static void describe(struct conv_plan *plan, const struct work *work)
         .work = work,
         .kernels = work->route->kernels,
         .conv = conv,
-        .image = backward ? &conv->dst_grad : &conv->src,
+        .image = conv_image(conv),
         .left = by_filter ? &conv->dst_grad : &conv->filter,
         .output = conv_output(conv),
         .by_filter = by_filter,

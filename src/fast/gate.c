@@ -78,8 +78,11 @@ static bool knows_conv(const struct problem *problem)
                                         BIT(REFOPS_REQUANT_EXACT) |
                                         BIT(REFOPS_REQUANT_FIXED_SINGLE) |
                                         BIT(REFOPS_REQUANT_FIXED_DOUBLE)) &&
-           knows_padding(&conv->d) && knows_padding(&conv->h) && knows_padding(&conv->w) &&
-           ENDS_WITH(&params->quant, shifts) && ENDS_WITH(params, alpha);
+           among(params->pad_mode, BIT(REFOPS_PAD_ZEROS) | BIT(REFOPS_PAD_REFLECT) |
+                                   BIT(REFOPS_PAD_REPLICATE) | BIT(REFOPS_PAD_CIRCULAR)) &&
+           conv_most_passes(conv) == 1 &&
+           !(conv->transposed && conv->groups > 1 && params->quant.filter_zeros) &&
+           ENDS_WITH(&params->quant, shifts) && ENDS_WITH(params, out_pad);
 }
 
 static bool knows_pool(const struct problem *problem)
@@ -130,6 +133,8 @@ static const struct {
     uint64_t roles;
 } OPERATORS[] = {
     {REFOPS_CONV, fast_conv, knows_conv,
+     BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_RESIDUAL) | BIT(ROLE_DST)},
+    {REFOPS_CONV_TRANSPOSE, fast_conv, knows_conv,
      BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_RESIDUAL) | BIT(ROLE_DST)},
     {REFOPS_CONV_BACKWARD_DATA, fast_conv, knows_conv,
      BIT(ROLE_DST_GRAD) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_SRC_GRAD)},

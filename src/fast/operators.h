@@ -8,7 +8,7 @@
 /* NULL if the problem uses anything that gate.c does not list. */
 fast_operator *fast_operator_for(const struct problem *problem);
 
-/* All three directions. Only the forward one takes a slab that is less than the whole. */
+/* All three directions. The filter gradient takes no slab that is less than the whole. */
 enum fast_status fast_conv(const struct work *work);
 enum fast_status fast_pool(const struct work *work);
 enum fast_status fast_pool_backward(const struct work *work);

@@ -1,5 +1,6 @@
 #include "fast/runs.h"
 
+#include "core/access.h"
 #include "core/integer.h"
 
 #include <stdlib.h>
@@ -28,10 +29,15 @@ static bool is_blocked(const struct view *view, int axis)
     return false;
 }
 
+static bool is_inside(const struct slice *slice, int64_t size)
+{
+    return slice->first >= 0 && slice->first + (slice->count - 1) * slice->step < size;
+}
+
 /* Drops the coordinates that are outside the tensor, and returns how many cells that skips. */
 static int clip(struct slice *slice, int64_t size)
 {
-    if (slice->first >= 0 && slice->first + (slice->count - 1) * slice->step < size)
+    if (is_inside(slice, size))
         return 0;
     const int64_t begin = min64(max64(ceil_div(-slice->first, slice->step), 0), slice->count);
     const int64_t end = min64(ceil_div(size - slice->first, slice->step), slice->count);
@@ -42,13 +48,17 @@ static int clip(struct slice *slice, int64_t size)
 
 static int64_t slice_offset(const struct view *view, const struct slice *slice, int i)
 {
-    return axis_offset(view, slice->axis, slice->first + i * slice->step);
+    int64_t coordinate = slice->first + i * slice->step;
+    if (view->pad_mode != REFOPS_PAD_ZEROS)
+        coordinate = pad_source(view->pad_mode, coordinate, view->dims.size[slice->axis]);
+    return axis_offset(view, slice->axis, coordinate);
 }
 
 static void add_line(struct runs *runs, const struct view *view, const struct slice *line,
                      int64_t offset, int cell)
 {
-    if (line->count > 1 && !is_blocked(view, line->axis)) {
+    if (line->count > 1 && !is_blocked(view, line->axis) &&
+        (view->pad_mode == REFOPS_PAD_ZEROS || is_inside(line, view->dims.size[line->axis]))) {
         const int64_t step = line->step * view->stride[line->axis];
         runs_add(runs, (struct run){offset + slice_offset(view, line, 0), step, cell, line->count});
         return;
@@ -65,7 +75,8 @@ void runs_add_box(struct runs *runs, const struct view *view, const struct slice
     int others = BOX_RANK;
     for (int i = BOX_RANK - 1; i >= 0; i--) {
         struct slice slice = box[i];
-        cell += clip(&slice, view->dims.size[slice.axis]);
+        if (view->pad_mode == REFOPS_PAD_ZEROS || slice.axis < AXIS_D)
+            cell += clip(&slice, view->dims.size[slice.axis]);
         const bool goes_outside =
             slice.count == 1 && i > 0 && (others < BOX_RANK || box[i - 1].pitch == 1);
         slices[goes_outside ? singles++ : --others] = slice;

@@ -29,8 +29,8 @@ struct slice {
 
 enum { BOX_RANK = 4 };
 
-/* Appends the elements of a box whose corner is at `cell`, leaving out those that lie outside the
- * tensor. The slices go from the outermost to the innermost, whose pitch is 1. */
+/* Appends the elements of a box whose corner is at `cell`, leaving out those that lie in padding of
+ * zeros. The slices go from the outermost to the innermost, whose pitch is 1. */
 void runs_add_box(struct runs *runs, const struct view *view, const struct slice *box, int cell);
 
 /* The term that one coordinate adds to an offset. */

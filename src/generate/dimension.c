@@ -91,11 +91,10 @@ bool sketch_reads_input(const struct sketch *sketch)
 {
     bool reads = true;
     for (int slot = first_slot(sketch); sketch_slides(sketch) && slot < SLOT_COUNT; slot++) {
-        const struct sketch_window *kernel = &sketch->kernel, *window = &sketch->window;
+        const struct sketch_window *window = &sketch->window;
+        const refops_axis kernel = sketch_kernel_axis(sketch, slot, sketch->kernel.padding);
         const int64_t convolved = sketch_conv_output(sketch, slot);
-        reads = reads &&
-                axis_reads_input(window_axis(kernel, slot, sketch->size[slot], kernel->padding),
-                                 convolved) &&
+        reads = reads && axis_reads_input(kernel, kernel.output) &&
                 axis_reads_input(window_axis(window, slot, convolved, window->padding),
                                  sketch_output(sketch, slot));
     }

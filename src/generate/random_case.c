@@ -198,8 +198,11 @@ static int sum_exponent(const struct sketch *sketch)
     const double x = operand_mean((refops_dtype)sketch->dtype, sketch->conv.quant.src_zero);
     const double w = operand_mean(sketch_filter_dtype(sketch), sketch->conv.quant.filter_zero);
     double terms = (double)sketch->group_channels;
-    for (int slot = 0; slot < SLOT_COUNT; slot++)
-        terms *= (double)min64(sketch->kernel.axis[slot].taps, sketch->size[slot]);
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+        const refops_axis *axis = &sketch->kernel.axis[slot];
+        const int64_t taps = ceil_div(axis->taps, sketch_is_transposed(sketch) ? axis->stride : 1);
+        terms *= (double)min64(taps, sketch->size[slot]);
+    }
     const double mean_square =
         terms * (x_variance + x * x) * (w_variance + w * w) + terms * (terms - 1) * x * w * x * w;
     return ilogb(mean_square) / 2;
@@ -279,11 +282,12 @@ void draw_features(struct sketch *sketch, struct rng *rng)
     static const refops_dtype INDEX_TYPES[] = {REFOPS_I64, REFOPS_I64, REFOPS_I32, REFOPS_I32,
                                                REFOPS_U8,  REFOPS_U16, REFOPS_U32, REFOPS_U64};
     const refops_op op = sketch->op;
-    const bool is_fused = op == REFOPS_CONV || op == REFOPS_CONVPOOL;
+    const bool is_fused = op_is(op, OP_CONVOLVES | OP_FORWARD);
     sketch->bias = (is_fused || op == REFOPS_CONV_BACKWARD_DATA) && rng_percent(rng, 45);
-    sketch->residual = op == REFOPS_CONV && !sketch_is_integer(sketch) && rng_percent(rng, 12);
+    sketch->residual =
+        op_is(op, OP_HAS(ROLE_RESIDUAL)) && !sketch_is_integer(sketch) && rng_percent(rng, 12);
     sketch->conv.flip = sketch_convolves(sketch) && rng_percent(rng, 15);
-    if (is_fused && rng_percent(rng, op == REFOPS_CONV ? 30 : 65))
+    if (is_fused && rng_percent(rng, op == REFOPS_CONVPOOL ? 65 : 30))
         sketch->conv.act = sketch_is_integer(sketch) || rng_percent(rng, 35)
                                ? REFOPS_RELU
                                : (refops_fn)rng_between(rng, REFOPS_SIGMOID, REFOPS_HSWISH);

@@ -36,6 +36,7 @@ void sketch_set_rank(struct sketch *sketch, int rank)
     sketch->rank = rank;
     for (int slot = 0; slot < first_slot(sketch); slot++) {
         sketch->size[slot] = 1;
+        sketch->out_pad[slot] = 0;
         sketch->kernel.axis[slot] = sketch->window.axis[slot] = UNUSED_AXIS;
     }
 }
@@ -119,6 +120,14 @@ static void tidy_function(struct sketch *sketch)
         sketch->elemwise.fn = REFOPS_MUL;
 }
 
+static void tidy_kernel_axis(struct sketch *sketch, int slot)
+{
+    refops_axis *axis = &sketch->kernel.axis[slot];
+    sketch->out_pad[slot] %= max64(axis->stride, axis->dilation);
+    *axis = sketch_kernel_axis(sketch, slot, sketch->kernel.padding);
+    sketch->out_pad[slot] = sketch_is_transposed(sketch) ? axis->input - axis_least_input(axis) : 0;
+}
+
 void sketch_tidy(struct sketch *sketch)
 {
     if (OPS[sketch->op].adapts)
@@ -149,12 +158,15 @@ void sketch_tidy(struct sketch *sketch)
     const struct layout layout = sketch_layout(sketch);
     drop_default_layout(sketch->layout, layout_default_image((int)sketch->rank));
     drop_default_layout(sketch->dst_layout, layout);
-    drop_default_layout(sketch->filter_layout, layout_default_filter(&layout));
-    struct sketch_window *kernel = &sketch->kernel, *window = &sketch->window;
+    drop_default_layout(sketch->filter_layout,
+                        layout_default_filter(&layout, sketch_is_transposed(sketch)));
+    struct sketch_window *window = &sketch->window;
     for (int slot = first_slot(sketch); slot < SLOT_COUNT; slot++) {
-        kernel->axis[slot] = window_axis(kernel, slot, sketch->size[slot], kernel->padding);
+        tidy_kernel_axis(sketch, slot);
         const int64_t convolved = max64(sketch_conv_output(sketch, slot), 1);
         window->axis[slot] = window_axis(window, slot, convolved, window->padding);
+        if (window->axis[slot].pad_end < 0)
+            sketch->pool.ceil = 0;
     }
 }
 
@@ -185,14 +197,28 @@ static void repair_blocks(struct sketch *sketch)
         const struct layout filter = sketch_filter_layout(sketch);
         out_channels = &sketch->group_out_channels;
         round_up(&sketch->groups, layout_block_size(&filter, 'g'));
-        round_up(&sketch->group_channels, layout_block_size(&filter, 'i'));
+        int64_t *const channels[] = {out_channels, &sketch->group_channels};
+        round_up(channels[!filter.transposed], layout_block_size(&filter, 'i'));
         if (layout_has_groups(&filter))
-            round_up(out_channels, layout_block_size(&filter, 'o'));
+            round_up(channels[filter.transposed], layout_block_size(&filter, 'o'));
         else
-            round_channels(sketch, out_channels, layout_block_size(&filter, 'o'));
+            round_channels(sketch, channels[filter.transposed], layout_block_size(&filter, 'o'));
     }
     round_channels(sketch, &sketch->group_channels, layout_block_size(&src, 'c'));
     round_channels(sketch, out_channels, layout_block_size(&dst, 'c'));
+}
+
+/* The padding of `same` changes with the size, so it may take several steps. */
+static void repair_pad_mode(struct sketch *sketch, int slot)
+{
+    for (;;) {
+        const refops_axis axis = sketch_kernel_axis(sketch, slot, sketch->kernel.padding);
+        const int64_t pad = max64(axis.pad_begin, axis.pad_end);
+        const int64_t lack = pad_least_image(sketch->conv.pad_mode, pad) - axis.input;
+        if (lack <= 0)
+            return;
+        sketch->size[slot] += ceil_div(lack, sketch_is_transposed(sketch) ? axis.stride : 1);
+    }
 }
 
 static void repair_axis(struct sketch *sketch, int slot)
@@ -205,6 +231,7 @@ static void repair_axis(struct sketch *sketch, int slot)
     }
     if (sketch_output(sketch, slot) < 1)
         sketch_set_output(sketch, slot, 1, 0);
+    repair_pad_mode(sketch, slot);
     /* Dilated taps can straddle an image that is narrower than their spacing. */
     if (needs_pixels && pool->taps > 1 && sketch_conv_output(sketch, slot) < pool->dilation)
         sketch->size[slot] = window_input(&sketch->kernel, slot, pool->dilation, 0);

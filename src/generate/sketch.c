@@ -71,6 +71,11 @@ bool sketch_convolves(const struct sketch *sketch)
     return OPS[sketch->op].convolves;
 }
 
+bool sketch_is_transposed(const struct sketch *sketch)
+{
+    return op_is_transposed(&OPS[sketch->op]);
+}
+
 bool sketch_pools(const struct sketch *sketch)
 {
     return OPS[sketch->op].pools;
@@ -136,7 +141,10 @@ struct layout sketch_dst_layout(const struct sketch *sketch)
 struct layout sketch_filter_layout(const struct sketch *sketch)
 {
     const struct layout image = sketch_layout(sketch);
-    return layout_or(KEY_FILTER_LAYOUT, sketch->filter_layout, layout_default_filter(&image));
+    const bool transposed = sketch_is_transposed(sketch);
+    const struct layout filter = layout_or(KEY_FILTER_LAYOUT, sketch->filter_layout,
+                                           layout_default_filter(&image, transposed));
+    return transposed ? layout_transposed(filter) : filter;
 }
 
 struct shape sketch_src_dims(const struct sketch *sketch)
@@ -149,9 +157,11 @@ struct shape sketch_src_dims(const struct sketch *sketch)
 struct shape sketch_filter_dims(const struct sketch *sketch)
 {
     const refops_axis *axes = sketch->kernel.axis;
+    const int64_t channels[] = {sketch->group_out_channels, sketch->group_channels};
+    const bool transposed = sketch_is_transposed(sketch);
     return (struct shape){LOGICAL_RANK,
-                          {saturating_mul(sketch->groups, sketch->group_out_channels),
-                           sketch->group_channels, axes[0].taps, axes[1].taps, axes[2].taps}};
+                          {saturating_mul(sketch->groups, channels[transposed]),
+                           channels[!transposed], axes[0].taps, axes[1].taps, axes[2].taps}};
 }
 
 bool sketch_is_padded(const struct sketch *sketch)
@@ -167,7 +177,7 @@ bool sketch_is_padded(const struct sketch *sketch)
         return layout_pads(&dst, &image, 1);
     const struct layout filter = sketch_filter_layout(sketch);
     const struct shape weights = sketch_filter_dims(sketch);
-    image.size[AXIS_C] = weights.size[AXIS_O];
+    image.size[AXIS_C] = saturating_mul(sketch->groups, sketch->group_out_channels);
     return layout_pads(&dst, &image, 1) || layout_pads(&filter, &weights, sketch->groups);
 }
 
@@ -189,8 +199,36 @@ static int64_t window_output(const struct sketch_window *window, int slot, int64
     return axis_count_outputs(&axis, ceil);
 }
 
+refops_axis sketch_kernel_axis(const struct sketch *sketch, int slot, refops_padding padding)
+{
+    const int64_t size = sketch->size[slot];
+    refops_axis axis = sketch->kernel.axis[slot];
+    axis.input = axis.output = size;
+    if (!sketch_is_transposed(sketch))
+        axis.output = window_output(&sketch->kernel, slot, size, false);
+    else if (padding == REFOPS_PAD_EXPLICIT)
+        axis.input = axis_least_input(&axis) + sketch->out_pad[slot];
+    else
+        axis.input = min64(saturating_mul(size, axis.stride), MAX_ELEMENTS);
+    if (padding != REFOPS_PAD_EXPLICIT)
+        axis_pad_same(&axis, padding);
+    return axis;
+}
+
+void sketch_transpose(struct sketch *sketch)
+{
+    for (int slot = first_slot(sketch); slot < SLOT_COUNT; slot++) {
+        const refops_axis axis = sketch_kernel_axis(sketch, slot, sketch->kernel.padding);
+        sketch->size[slot] = max64(axis.output, 1);
+        sketch->out_pad[slot] = max64(axis.input - axis_least_input(&axis), 0);
+    }
+    sketch->op = REFOPS_CONV_TRANSPOSE;
+}
+
 int64_t sketch_conv_output(const struct sketch *sketch, int slot)
 {
+    if (sketch_is_transposed(sketch))
+        return sketch_kernel_axis(sketch, slot, sketch->kernel.padding).input;
     return window_output(&sketch->kernel, slot, sketch->size[slot], false);
 }
 
@@ -211,8 +249,23 @@ int64_t window_input(const struct sketch_window *window, int slot, int64_t outpu
     return max64(last_start + axis_extent(axis) - axis->pad_begin - axis->pad_end, 1);
 }
 
+/* If more than one output is asked for, src has two pixels at least, or its stride would not count.
+ * So dst may come out longer. */
+static void set_transposed_output(struct sketch *sketch, int slot, int64_t output, int64_t spare)
+{
+    const refops_axis axis = window_axis(&sketch->kernel, slot, output, sketch->kernel.padding);
+    const int64_t room = axis.pad_begin + output + axis.pad_end - axis_extent(&axis);
+    const int64_t size = floor_div(room, axis.stride) + 1, least = min64(output, 2);
+    sketch->size[slot] = max64(size, least);
+    sketch->out_pad[slot] = (size < least ? spare : room) % axis.stride;
+}
+
 void sketch_set_output(struct sketch *sketch, int slot, int64_t output, int64_t spare)
 {
+    if (sketch_is_transposed(sketch)) {
+        set_transposed_output(sketch, slot, max64(output, 1), spare);
+        return;
+    }
     if (sketch->out[slot]) { /* the windows keep about their size */
         sketch->size[slot] =
             ceil_div(saturating_mul(sketch->size[slot], output), sketch->out[slot]);
@@ -266,6 +319,17 @@ static int64_t broadcast_count(const struct shape *a, const struct shape *b)
     return count;
 }
 
+/* The cells of the padding go through the loop as the pixels do. */
+static int64_t with_folded_padding(const struct sketch *sketch, int64_t terms)
+{
+    for (int slot = first_slot(sketch); slot < SLOT_COUNT; slot++) {
+        const refops_axis axis = sketch_kernel_axis(sketch, slot, sketch->kernel.padding);
+        const int64_t pixels = max64(axis.input, 1);
+        terms = saturating_mul(terms / pixels, axis.pad_begin + pixels + max64(axis.pad_end, 0));
+    }
+    return terms;
+}
+
 int64_t sketch_cost(const struct sketch *sketch)
 {
     /* An element is made, rounded, stored and judged, which takes as long as several terms. */
@@ -282,6 +346,8 @@ int64_t sketch_cost(const struct sketch *sketch)
                                    ? saturating_mul(counts.src, sketch->group_out_channels)
                                    : saturating_mul(counts.convolved, sketch->group_channels),
                                count_taps(&sketch->kernel));
+    if (sketch->conv.pad_mode && OPS[sketch->op].direction == CONV_BACKWARD_DATA)
+        terms = with_folded_padding(sketch, terms);
     if (sketch_pools(sketch))
         terms = saturating_add(terms, saturating_mul(counts.dst, window));
     if (sketch_pools(sketch) && !op_is(sketch->op, OP_FORWARD)) {

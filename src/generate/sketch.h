@@ -21,6 +21,7 @@ struct sketch {
     int64_t batch, groups, group_channels, group_out_channels; /* pooling has one group */
     int64_t size[SLOT_COUNT];
     int64_t out[SLOT_COUNT]; /* of an adaptive pooling; sketch_tidy takes a 0 from `window` */
+    int64_t out_pad[SLOT_COUNT];
     struct sketch_window kernel, window; /* of the convolution, and of the pooling */
     struct shape a, b;                   /* of an elemwise; a reduce has `a` */
     refops_clamp clamp;
@@ -53,6 +54,7 @@ double sketch_get(const struct sketch *sketch, enum key key);
 void sketch_set(struct sketch *sketch, enum key key, double value);
 
 bool sketch_convolves(const struct sketch *sketch);
+bool sketch_is_transposed(const struct sketch *sketch);
 bool sketch_pools(const struct sketch *sketch);
 bool sketch_slides(const struct sketch *sketch); /* it does either */
 bool sketch_is_integer(const struct sketch *sketch);
@@ -66,7 +68,7 @@ refops_dtype sketch_bias_dtype(const struct sketch *sketch);
 refops_dtype sketch_dst_dtype(const struct sketch *sketch);
 struct layout sketch_layout(const struct sketch *sketch);
 struct layout sketch_dst_layout(const struct sketch *sketch);
-struct layout sketch_filter_layout(const struct sketch *sketch);
+struct layout sketch_filter_layout(const struct sketch *sketch); /* as its view would have it */
 
 /* The logical sizes of src and of the filter. */
 struct shape sketch_src_dims(const struct sketch *sketch);
@@ -78,6 +80,13 @@ bool sketch_is_padded(const struct sketch *sketch);
 /* The axis on an input of that size, with its padding worked out if that is a word. */
 refops_axis window_axis(const struct sketch_window *window, int slot, int64_t input,
                         refops_padding padding);
+
+/* The convolution's axis with its input and output. If it is transposed, they are those of dst and
+ * src, as in struct conv. */
+refops_axis sketch_kernel_axis(const struct sketch *sketch, int slot, refops_padding padding);
+
+/* Makes a convolution or one of its gradients a conv_transpose between the same two sizes. */
+void sketch_transpose(struct sketch *sketch);
 
 /* The input size that gives `output`, with `spare` cells that the stride leaves over. */
 int64_t window_input(const struct sketch_window *window, int slot, int64_t output, int64_t spare);

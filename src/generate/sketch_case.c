@@ -47,6 +47,8 @@ static void take_conv(struct sketch *sketch, const struct problem *problem,
     const struct view *filter = either(problem, ROLE_FILTER, ROLE_FILTER_GRAD);
     const struct view *bias = problem_view(problem, ROLE_BIAS);
     memcpy(sketch->kernel.axis, geometry->conv, sizeof geometry->conv);
+    memcpy(sketch->out_pad + first_slot(sketch), problem->conv.params.out_pad,
+           (size_t)sketch->rank * sizeof *sketch->out_pad);
     memcpy(sketch->filter_layout, filter->layout.name, LAYOUT_NAME_SIZE);
     sketch->filter_dtype = filter->type->id;
     sketch->bias_dtype = bias ? bias->type->id : REFOPS_DTYPE_DEFAULT;
@@ -216,6 +218,9 @@ static bool put_images(const struct sketch *sketch, struct case_spec *spec)
         memcpy(spec->layouts[i], layouts[i], LAYOUT_NAME_SIZE);
     if (sketch_convolves(sketch))
         put_window(spec, &PLAIN, (int)sketch->rank, &sketch->kernel, false);
+    if (sketch_is_transposed(sketch) && sketch->kernel.padding == REFOPS_PAD_EXPLICIT)
+        put_axes(spec, KEY_OUT_PAD, (int)sketch->rank, sketch->out_pad + first_slot(sketch),
+                 (int64_t[SLOT_COUNT]){0});
     if (OPS[sketch->op].adapts)
         value_set_axes(spec, KEY_OUT, (int)sketch->rank, sketch->out + first_slot(sketch));
     else if (sketch_pools(sketch))
@@ -224,7 +229,7 @@ static bool put_images(const struct sketch *sketch, struct case_spec *spec)
     const struct shape src = sketch_src_dims(sketch), filter = sketch_filter_dims(sketch);
     const bool is_padded = sketch_is_padded(sketch);
     if (is_padded)
-        case_set_channels(spec, src.size[AXIS_C], filter.size[AXIS_O]);
+        case_set_channels(spec, src.size[AXIS_C], sketch->groups * sketch->group_out_channels);
     return (sketch->may_pad || !is_padded) &&
            put_tensor(spec, KEY_SRC, sketch_layout(sketch), src, 1) &&
            (!sketch_convolves(sketch) ||

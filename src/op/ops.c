@@ -69,7 +69,25 @@ static struct result of_reduce(const struct problem *problem, const int64_t *at,
 static int64_t conv_terms(const struct problem *problem)
 {
     const struct conv *conv = &problem->conv;
-    return saturating_mul(view_count(conv_output(conv)), conv_element_products(conv));
+    int64_t cells = view_count(conv_output(conv));
+    if (conv_most_passes(conv) > 1) { /* each cell of the padded image goes through the loop */
+        const refops_axis *const axes[] = {&conv->d, &conv->h, &conv->w};
+        for (int i = 0; i < 3; i++)
+            cells = saturating_mul(cells / axes[i]->input, axes[i]->pad_begin + axes[i]->input +
+                                                               max64(axes[i]->pad_end, 0));
+    }
+    return saturating_mul(cells, conv_element_products(conv));
+}
+
+/* Each pixel of src meets each weight of its channel once, however long the stride makes dst. */
+static int64_t transposed_terms(const struct problem *problem)
+{
+    const struct conv *conv = &problem->conv;
+    const int64_t weights = shape_count(&conv->filter.dims) / conv->filter.dims.size[AXIS_O];
+    if (conv_most_passes(conv) > 1)
+        return conv_terms(problem);
+    return max64(saturating_mul(shape_count(&conv->src.dims), weights),
+                 shape_count(&conv->dst.dims));
 }
 
 static int64_t pool_terms(const struct problem *problem)
@@ -135,7 +153,7 @@ const struct op OPS[OP_COUNT] = {
     {
         .id = REFOPS_CONV_BACKWARD_DATA,
         .name = "conv_backward_data",
-        .summary = "a convolution's gradient by its source; also transposed convolution",
+        .summary = "a convolution's gradient by its source",
         .convolves = true,
         .direction = CONV_BACKWARD_DATA,
         .tensors = {{ROLE_DST_GRAD, USE_INPUT, offsetof(struct problem, conv.dst_grad)},
@@ -256,5 +274,21 @@ const struct op OPS[OP_COUNT] = {
         .resolve = resolve_pool,
         .element = of_pool_backward,
         .terms = adaptive_backward_terms,
+    },
+    {
+        .id = REFOPS_CONV_TRANSPOSE,
+        .name = "conv_transpose",
+        .summary = "transposed convolution, with all that conv has",
+        .convolves = true,
+        .direction = CONV_BACKWARD_DATA,
+        .tensors = {{ROLE_SRC, USE_INPUT, offsetof(struct problem, conv.src)},
+                    {ROLE_FILTER, USE_INPUT, offsetof(struct problem, conv.filter)},
+                    {ROLE_BIAS, USE_OPTIONAL_INPUT, offsetof(struct problem, conv.bias)},
+                    {ROLE_RESIDUAL, USE_OPTIONAL_INPUT, offsetof(struct problem, conv.residual)},
+                    {ROLE_DST, USE_OUTPUT, offsetof(struct problem, conv.dst)}},
+        .output = ROLE_DST,
+        .resolve = resolve_conv,
+        .element = of_conv,
+        .terms = transposed_terms,
     },
 };

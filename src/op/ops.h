@@ -37,12 +37,17 @@ static inline bool op_is_pool(const struct op *op)
     return op->pools && !op->convolves && op->output == ROLE_DST;
 }
 
+static inline bool op_is_transposed(const struct op *op)
+{
+    return op->id == REFOPS_CONV_TRANSPOSE;
+}
+
 static inline bool op_is_pool_gradient(const struct op *op)
 {
     return op->pools && op->output == ROLE_SRC_GRAD;
 }
 
-enum { OP_COUNT = REFOPS_ADAPTIVE_POOL_BACKWARD + 1 };
+enum { OP_COUNT = REFOPS_CONV_TRANSPOSE + 1 };
 extern const struct op OPS[OP_COUNT];
 
 /* Plain data until it is prepared. It points to the call's tensor data and per-channel arrays,

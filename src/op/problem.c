@@ -227,6 +227,20 @@ refops_geometry pool_geometry(const struct pool *pool)
     return geometry;
 }
 
+static void exchange(int64_t *a, int64_t *b)
+{
+    const int64_t first = *a;
+    *a = *b;
+    *b = first;
+}
+
+void exchange_ends(refops_geometry *geometry)
+{
+    exchange(&geometry->src_channels, &geometry->dst_channels);
+    for (int i = 0; i < 3; i++)
+        exchange(&geometry->conv[i].input, &geometry->conv[i].output);
+}
+
 refops_geometry problem_geometry(const struct problem *problem)
 {
     refops_geometry geometry = pool_geometry(problem->op->pools ? &problem->pool : NULL);
@@ -240,6 +254,8 @@ refops_geometry problem_geometry(const struct problem *problem)
         geometry.conv[0] = conv->d;
         geometry.conv[1] = conv->h;
         geometry.conv[2] = conv->w;
+        if (conv->transposed)
+            exchange_ends(&geometry);
     }
     return geometry;
 }

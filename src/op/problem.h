@@ -44,6 +44,7 @@ struct range problem_padding_range(const struct problem *problem);
 
 refops_geometry pool_geometry(const struct pool *pool); /* all ones for NULL */
 refops_geometry problem_geometry(const struct problem *problem);
+void exchange_ends(refops_geometry *geometry); /* between a convolution's and its transpose's */
 int64_t problem_terms(const struct problem *problem); /* saturates at INT64_MAX */
 int64_t problem_workspace_bytes(const struct problem *problem);
 

@@ -143,8 +143,8 @@ static refops_status resolve_adaptive_axes(struct pool *pool, const struct view 
 static int64_t divisor_bits(const refops_axis *axis)
 {
     const int64_t most = min64(axis->taps, axis->pad_begin + axis->input + axis->pad_end);
-    const int64_t border_windows =
-        ceil_div(axis->pad_begin, axis->stride) + ceil_div(axis->pad_end, axis->stride) + 2;
+    const int64_t border_windows = ceil_div(axis->pad_begin, axis->stride) +
+                                   ceil_div(max64(axis->pad_end, 0), axis->stride) + 2;
     /* lcm(1..k) < 3^k, and each distinct count has 31 bits at most. */
     return min64(most * 8 / 5 + 1, 31 * min64(border_windows, axis->output));
 }

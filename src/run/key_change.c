@@ -1,6 +1,7 @@
 #include "run/key_change.h"
 
 #include "case/values.h"
+#include "core/integer.h"
 #include "generate/random_case.h"
 
 #include <math.h>
@@ -20,7 +21,7 @@ static bool change_axes(struct case_spec *spec, enum key key)
 {
     struct setting *setting = &spec->settings[key];
     if (!setting->given)
-        value_set_axes(spec, key, 1, (int64_t[]){KEYS[key].least + 1});
+        value_set_axes(spec, key, 1, (int64_t[]){max64(KEYS[key].least, 0) + 1});
     else if (setting->count > 0) /* and not a word, such as `same` */
         setting->number[setting->count - 1]++;
     return setting->count > 0;

@@ -10,7 +10,8 @@ enum {
     PADDED_AFTER = 8,
     MORE_BEFORE = 16,
     MORE_AFTER = 32,
-    ONLY_PADDING = 64 /* a window can lie wholly in it */
+    ONLY_PADDING = 64, /* a window can lie wholly in it */
+    LENGTHENED = 128   /* by out_pad */
 };
 
 static unsigned forms_of(const struct sketch *sketch, const struct sketch_window *window)
@@ -22,6 +23,7 @@ static unsigned forms_of(const struct sketch *sketch, const struct sketch_window
         forms |= (axis->stride > 1 ? STRIDED : 0) | (axis->dilation > 1 ? DILATED : 0) |
                  (before > 0 ? PADDED_BEFORE : 0) | (after > 0 ? PADDED_AFTER : 0) |
                  (before > after ? MORE_BEFORE : 0) | (after > before ? MORE_AFTER : 0) |
+                 (sketch->out_pad[slot] ? LENGTHENED : 0) |
                  (before >= axis_extent(axis) || after >= axis_extent(axis) ? ONLY_PADDING : 0);
     }
     return forms;

@@ -28,7 +28,9 @@ void draw_addition(const struct accepts *accepts, struct sketch *sketch, struct 
     for (size_t i = 0; i < accepts->addition_count; i++)
         if (can_take(sketch, &accepts->additions[i]) && rng_between(rng, 0, seen++) == 0)
             chosen = &accepts->additions[i];
-    if (chosen && chosen->key == KEY_COUNT)
+    if (chosen && chosen->key == KEY_COUNT && op_is(chosen->op, OP_TRANSPOSES))
+        sketch_transpose(sketch);
+    else if (chosen && chosen->key == KEY_COUNT)
         sketch->op = chosen->op;
     else if (chosen)
         trait_set(chosen->key, sketch, SLOT_COUNT - 1, chosen->value, rng);

@@ -6,6 +6,7 @@
 #include "data/generate.h"
 #include "support/hash.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -51,7 +52,7 @@ static int64_t window_weight(const struct sketch_window *window)
     for (int slot = 0; slot < SLOT_COUNT; slot++)
         weight += window->axis[slot].taps + window->axis[slot].stride +
                   window->axis[slot].dilation + window->axis[slot].pad_begin +
-                  window->axis[slot].pad_end;
+                  llabs(window->axis[slot].pad_end);
     return weight;
 }
 
@@ -65,6 +66,7 @@ static int64_t weight(const struct sketch *sketch)
                      (sketch->dtype != REFOPS_F32) + (*sketch->layout != '\0') +
                      (*sketch->dst_layout != '\0') + (*sketch->filter_layout != '\0');
     weight += sketch->out[0] + sketch->out[1] + sketch->out[2];
+    weight += sketch->out_pad[0] + sketch->out_pad[1] + sketch->out_pad[2];
     const struct key_list features = features_in_order();
     for (int i = 0; i < features.count; i++)
         weight += sketch_get(sketch, features.keys[i]) != 0;
@@ -256,6 +258,7 @@ static bool shrink_images(struct search *search)
         shrank |= shrink_numbers(search, MOVES[i]);
     shrank |= shrink_axes(search, AT(size), AT(size), 1);
     shrank |= shrink_axes(search, AT(out), AT(out), 1);
+    shrank |= shrink_axes(search, AT(out_pad), AT(out_pad), 0);
     shrank |= shrink_window(search, AT(kernel));
     shrank |= shrink_window(search, AT(window));
     return shrank;

@@ -51,7 +51,8 @@ refops_status probe_open(struct probe *probe, const struct problem *problem, ref
     *probe = (struct probe){
         .trace = {record},
         .problem = problem,
-        .products = calloc((size_t)(in_grid + ADDENDS), sizeof *probe->products),
+        .products = calloc((size_t)(in_grid * conv_most_passes(&problem->conv) + ADDENDS),
+                           sizeof *probe->products),
         .bins = malloc(sizeof *probe->bins),
         .terms = grid_of(&problem->conv),
     };

@@ -72,6 +72,11 @@ gives '--dir=FWD_I --attr-post-ops=sum+relu+clip:0:6 --attr-fpmath=tf32 mb1ic1iw
     'conv src=1x1x5 filter=2x1x3 residual=1x2x3 act=relu clamp_min=0 clamp_max=6 operands=tf32'
 gives '--deconv --dir=FWD_I --wtag=abx mb1ic8ih4oc4kh3sh2' \
     'conv_backward_data src=1x4x9x9 dst_grad=1x8x4x4 filter=4x8x3x3 filter_layout=iohw stride=2'
+gives '--deconv --dir=FWD_I --wtag=abx --attr-post-ops=relu mb1ic8ih4oc4oh8kh3sh2ph1' \
+    'conv_transpose src=1x8x4x4 filter=4x8x3x3 filter_layout=oihw stride=2 pad=1 out_pad=1 act=relu'
+gives '--deconv --dir=FWD_I --dt=u8:s8:u8 g2mb1ic8iw4oc6kw3' \
+    'conv_transpose src=1x8x4 filter=8x3x3 filter_scale=1 groups=2 dtype=u8 filter_dtype=i8 dst_dtype=u8 src_scale=1 dst_scale=1'
+gives '--conv --dir=FWD_I mb1ic1iw9oc1ow2kw3pw0' 'conv src=1x1x9 filter=1x1x3 pad=0 pad_end=-5'
 gives '--pool --alg=avg_p,avg_np mb1ic8ih6oh3kh3sh2ph0' \
     'pool src=1x8x6x6 mode=avg window=3 stride=2 pad=0 pad_end=1' \
     'pool src=1x8x6x6 mode=avg_exclude_pad window=3 stride=2 pad=0 pad_end=1'

@@ -98,7 +98,10 @@ def state(model, inputs):
         raise NotStated(f"refops does not compute in {operands[0].dtype}")
     if operator in IMPORTED:
         arrays = {name: operands[i] for name, i in IMPORTED[operator].items() if i < len(operands)}
-        return imported(model), arrays
+        line = imported(model)
+        if line.startswith("conv_transpose "):
+            arrays["src"] = arrays.pop("dst_grad")
+        return line, arrays
     fn, arity = FUNCTIONS[operator]
     if len(operands) != arity:
         raise NotStated(f"{fn} takes {arity} inputs")

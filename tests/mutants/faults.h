@@ -69,6 +69,14 @@ enum mutation {
     MIN_FROM_LARGEST,
     WINDOWS_ALIKE,
     WINDOW_END_FLOORED,
+    OUT_PAD_EMPTY,
+    FILTER_NOT_TRANSPOSED,
+    FIRST_GROUP_BIAS,
+    /* In geometry that it must name. */
+    MIRROR_ON_EDGE,
+    PADDING_NOT_FOLDED,
+    DEPTH_NOT_CIRCULAR,
+    CUTS_THE_FRONT,
     /* Kinds that the covering design and the new-key run were made for. */
     LONG_ROW,
     WIDE_PADDING,

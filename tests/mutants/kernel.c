@@ -9,7 +9,8 @@ static int run(void *user, const refops_call *call, refops_error *error)
     (void)error;
     if (call->src_grad && !call->filter && !is_float(call->dst_grad->dtype))
         return REFOPS_UNSUPPORTED; /* no built-in case has one */
-    switch (call->op) {
+    switch (has_late_geometry(call) ? REFOPS_CONV_TRANSPOSE : call->op) {
+    case REFOPS_CONV_TRANSPOSE: run_late_geometry(&job); break;
     case REFOPS_CONV: run_conv(&job); break;
     case REFOPS_ADAPTIVE_POOL:
     case REFOPS_POOL: run_pool(&job); break;
@@ -45,14 +46,20 @@ refops_algorithm kernel_algorithm(struct kernel *kernel)
                                                "elemwise *",
                                                "reduce *",
                                                "adaptive_pool *",
-                                               "adaptive_pool_backward *"};
-    static const char ALL[] = "* *; {reduce,adaptive_pool,adaptive_pool_backward} *";
+                                               "adaptive_pool_backward *",
+                                               "conv_transpose *"};
+    static const char ALL[] =
+        "* *; {reduce,adaptive_pool,adaptive_pool_backward} *; " LATE_GEOMETRY;
     const struct mutant *mutant = &MUTANTS[kernel->mutation];
+    const bool is_geometry =
+        kernel->mutation >= MIRROR_ON_EDGE && kernel->mutation <= CUTS_THE_FRONT;
     /* An open pattern has no case rewritten. It only spares a mutant the other operators. */
     return (refops_algorithm){.size = sizeof(refops_algorithm),
                               .name = mutant->name,
                               .attributes = REFOPS_REPRODUCIBLE | REFOPS_STRIDED,
-                              .accepts = kernel->mutation ? ONE_OPERATOR[mutant->op] : ALL,
+                              .accepts = is_geometry        ? LATE_GEOMETRY
+                                         : kernel->mutation ? ONE_OPERATOR[mutant->op]
+                                                            : ALL,
                               .workspace_size = workspace_size,
                               .run = run,
                               .user = kernel};

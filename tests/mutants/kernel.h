@@ -91,6 +91,13 @@ struct array convolve(struct job *job, bool raw);
 void run_conv(struct job *job);
 void run_conv_backward(struct job *job);
 
+/* geometry.c */
+#define LATE_GEOMETRY                                                                              \
+    "{conv,conv_backward_data,conv_backward_filter,conv_transpose} * "                             \
+    "pad_mode={zeros,reflect,replicate,circular} pad_end=-9.."
+bool has_late_geometry(const refops_call *call);
+void run_late_geometry(struct job *job);
+
 /* pool.c */
 void run_pool(struct job *job);
 void run_pool_backward(struct job *job);

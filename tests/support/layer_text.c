@@ -101,6 +101,8 @@ static void read_parameters(struct resolved_call *out, const char *text, const s
                                            .filter_zero = (int32_t)number(text, "filter_zero"),
                                            .dst_zero = (int32_t)number(text, "dst_zero"),
                                            .requant = listed(text, "requant", REQUANT_NAMES)}};
+    conv->pad_mode = listed(text, "pad_mode", PAD_MODE_NAMES);
+    read_axes(value_of(text, "", "out_pad"), rank, conv->out_pad);
     conv->padding =
         read_window(text, "", rank, conv->stride, conv->dilation, conv->pad_begin, conv->pad_end);
 
@@ -178,7 +180,7 @@ void layer_read(struct resolved_call *out, const char *text)
     tensors[ROLE_INDEX].dtype = word(text, "index_dtype", dtypes);
     if (out->pool.index)
         out->call.index = &tensors[ROLE_INDEX];
-    if (op->convolves && op->direction != CONV_FORWARD) { /* the line gives the output's shape */
+    if (op->convolves && op->output != ROLE_DST) { /* the line gives the output's shape */
         const enum role shaped = op->direction == CONV_BACKWARD_DATA ? ROLE_SRC : ROLE_FILTER;
         tensors[shaped].dtype = REFOPS_DTYPE_DEFAULT;
         call_set_tensor(&out->call, shaped, NULL);

@@ -43,6 +43,8 @@ static struct buffer buffer_like(const struct view *model, uint64_t seed, bool d
         abort();
     buffer.view.zero = model->zero;
     buffer.view.zeros = model->zeros;
+    buffer.view.group_rows = model->group_rows;
+    buffer.view.pad_mode = model->pad_mode;
     return buffer;
 }
 

@@ -105,7 +105,7 @@ static int random_block(const struct draft *draft, int channels)
     return channels % 4 == 0 && one_in(draft, 2) ? 4 : channels % 2 == 0 ? 2 : 1;
 }
 
-/* `letters` is "nc" or "oi". */
+/* `letters` is "nc", "oi" or "io". */
 static void put_tensor(struct draft *draft, const char *key, const char *layout_key,
                        const char *letters, int outer, int channels, const int *sizes)
 {
@@ -148,7 +148,8 @@ static void put_window(struct draft *draft, const char *prefix, int *sizes, int 
         dilation[i] = one_in(draft, 4) ? between(draft, 2, 4) : 1;
         const int reach = (taps[i] - 1) * dilation[i] + one_in(draft, 12);
         begin[i] = between(draft, 0, reach);
-        end[i] = between(draft, 0, reach) / 2;
+        end[i] = one_in(draft, OPS[draft->op].pools ? 50 : 10) ? between(draft, -4, -1)
+                                                               : between(draft, 0, reach) / 2;
         const int covered = (sizes[i] - 1) * stride[i] + (taps[i] - 1) * dilation[i] + 1;
         sizes[i] = (int)max64(covered - begin[i] - end[i] + between(draft, 0, stride[i] - 1), 1);
     }
@@ -223,9 +224,15 @@ static void put_convolution(struct draft *draft, int batch, int *sizes)
     const int most = draft->op == REFOPS_CONVPOOL || groups > 1 || draft->rank == 3 ? 3 : 13;
     const int inputs = between(draft, 1, most), outputs = between(draft, 1, most);
     int taps[3] = {0};
-    put_window(draft, "", sizes, taps);
+    int spread[3] = {sizes[0], sizes[1], sizes[2]};
+    const bool transposed = op_is(draft->op, OP_TRANSPOSES);
+    put_window(draft, "", transposed ? spread : sizes, taps);
     put_tensor(draft, "src", "layout", "nc", batch, groups * inputs, sizes);
-    put_tensor(draft, "filter", "filter_layout", "oi", groups * outputs, inputs, taps);
+    if (transposed)
+        put_tensor(draft, "filter", "filter_layout", "io", groups * inputs, outputs, taps);
+    else
+        put_tensor(draft, "filter", "filter_layout", "oi", groups * outputs, inputs, taps);
+    sometimes_word(draft, OPS[draft->op].direction == CONV_BACKWARD_DATA ? 30 : 4, "pad_mode");
     put_dst_layout(draft, groups * outputs);
     put(draft, " groups=%d", groups);
     sometimes(draft, 4, "flip", "1");

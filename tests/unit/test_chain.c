@@ -225,13 +225,14 @@ START_TEST(the_interval_holds_each_way_to_round)
 }
 END_TEST
 
-static const refops_op FIRSTS[] = {REFOPS_CONV,     REFOPS_CONVPOOL, REFOPS_POOL,
-                                   REFOPS_ELEMWISE, REFOPS_REDUCE,   REFOPS_ADAPTIVE_POOL};
+static const refops_op FIRSTS[] = {REFOPS_CONV,          REFOPS_CONVPOOL, REFOPS_POOL,
+                                   REFOPS_ELEMWISE,      REFOPS_REDUCE,   REFOPS_ADAPTIVE_POOL,
+                                   REFOPS_CONV_TRANSPOSE};
 
 START_TEST(the_fast_path_gives_the_same_bytes)
 {
     struct comparison comparison = {0};
-    const int rounds = test_rounds(_i == 0 ? 500 : 60);
+    const int rounds = test_rounds(_i == 0 ? 500 : FIRSTS[_i] == REFOPS_CONV_TRANSPOSE ? 200 : 60);
     for (int seed = 0; seed < rounds; seed++)
         ck_assert_msg(same_bytes_of_chain(FIRSTS[_i], (uint64_t)seed, &comparison), "%s",
                       comparison.failure);

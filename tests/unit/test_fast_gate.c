@@ -96,7 +96,7 @@ START_TEST(new_operators_tensors_dtypes_and_paddings_are_declined)
     case 1: op.tensors[1].role = ROLE_FILTER_GRAD; break;
     case 2: type.id = (refops_dtype)(DTYPE_LAST + 1); break;
     case 3: type = *dtype_of(REFOPS_F32); break; /* floats with integers */
-    default: problem.conv.w.pad_end = -1; break;
+    default: problem.conv.params.pad_mode = (refops_pad_mode)(REFOPS_PAD_CIRCULAR + 1); break;
     }
     ck_assert(!fast_operator_for(&problem));
     case_release(&data);

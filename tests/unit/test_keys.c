@@ -63,6 +63,8 @@ static bool check_value(struct addition row, bool quantised)
     small_case(&spec, row.op, quantised);
     if (row.key == key_named("divisor") && key_applies(KEY_MODE, row.op))
         value_set(&spec, KEY_MODE, REFOPS_POOL_AVG);
+    if (row.key == KEY_OUT_PAD)
+        value_set_axes(&spec, KEY_STRIDE, 1, (int64_t[]){4});
     if (row.key == KEY_ALPHA)
         value_set(&spec, key_applies(KEY_FN, row.op) ? KEY_FN : KEY_ACT, REFOPS_ELU);
     const bool has_plain = case_plan(&plain, &spec, NULL, NULL) == REFOPS_OK;

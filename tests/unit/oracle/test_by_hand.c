@@ -57,6 +57,76 @@ static const struct row ROWS[] = {
     {"conv_backward_filter src=1x1x3 filter=1x1x2 flip=1", "1 2 3", "1 10", ROLE_FILTER_GRAD,
      "32 21", "21 32", NULL},
 
+    /* Transposed: pixel i lays the filter down from cell i * stride - pad on. With 1 2 3 under 1
+     * 10, the full result at stride 2 is 1 2 13 20 30. */
+    {"conv_transpose src=1x1x2 filter=1x1x3 stride=2", "1 10", "1 2 3", ROLE_DST, "1 2 13 20 30",
+     "3 2 31 20 10", NULL},
+    {"conv_transpose src=1x1x2 filter=1x1x3 stride=2 flip=1", "1 10", "1 2 3", ROLE_DST,
+     "3 2 31 20 10", "1 2 13 20 30", NULL},
+    /* out_pad gives back a cell that pad cut, and does not append a 0. */
+    {"conv_transpose src=1x1x2 filter=1x1x3 stride=2 pad=1 out_pad=1", "1 10", "1 2 3", ROLE_DST,
+     "2 13 20 30", "2 13 20 0", NULL},
+    {"conv_transpose src=1x1x2 filter=1x1x3 stride=2 pad=same", "1 10", "1 2 3", ROLE_DST,
+     "1 2 13 20", "2 13 20 30", NULL},
+    {"conv_transpose src=1x1x2 filter=1x1x3 stride=2 pad=same_lower", "1 10", "1 2 3", ROLE_DST,
+     "2 13 20 30", "1 2 13 20", NULL},
+    {"conv_transpose src=1x1x2 filter=1x1x1 stride=3 pad=same", "1 10", "2", ROLE_DST,
+     "2 0 0 20 0 0", "0 2 0 0 20 0", NULL},
+    {"conv_transpose src=1x1x2 filter=1x1x2 dilation=3 out_pad=2", "1 10", "2 3", ROLE_DST,
+     "2 20 0 3 30 0 0", "2 20 0 3 30 0 3", NULL},
+    /* Input channels come first in the filter; with groups, all of them. */
+    {"conv_transpose src=1x2x1 filter=2x2x1", "1 10", "1 2 3 4", ROLE_DST, "31 42", "21 43", NULL},
+    {"conv_transpose src=1x4x1 filter=4x1x1 groups=2", "1 10 100 1000", "1 2 3 4", ROLE_DST,
+     "21 4300", "301 4020", NULL},
+    /* (5 - 3) * 2 / 2 + 7, and the cell between holds no pixel: not one of 0 less the zero point.
+     */
+    {"conv_transpose src=1x1x2 filter=1x1x1 stride=2 dtype=i8 src_zero=3 dst_scale=2 dst_zero=7",
+     "5 -1", "2", ROLE_DST, "9 7 3", "9 4 3", NULL},
+
+    /* Padding that repeats pixels. Under 1 10 100, each result spells its window backwards. */
+    {"conv src=1x1x3 filter=1x1x3 pad=2 pad_mode=reflect", "1 2 3", "1 10 100", ROLE_DST,
+     "123 212 321 232 123", "112 211 321 332 233", NULL},
+    {"conv src=1x1x3 filter=1x1x3 pad=2 pad_mode=replicate", "1 2 3", "1 10 100", ROLE_DST,
+     "111 211 321 332 333", "100 210 321 32 3", NULL},
+    {"conv src=1x1x3 filter=1x1x3 pad=2 pad_end=1 pad_mode=circular", "1 2 3", "1 10 100", ROLE_DST,
+     "132 213 321 132", "123 212 321 232", NULL},
+    {"conv src=1x1x2x2 filter=1x1x1x1 pad=1 pad_end=0 pad_mode=circular", "1 2 3 4", "1", ROLE_DST,
+     "4 3 4 2 1 2 4 3 4", "0 3 4 2 1 2 4 3 4", NULL},
+    {"conv src=1x1x2 filter=1x1x2 pad=1 pad_mode=replicate dtype=u8 src_zero=10", "11 12", "1 10",
+     ROLE_DST, "11 21 22", "10 21 2", NULL},
+    /* With one weight of 1, a pixel gets the gradients of the cells that hold it. */
+    {"conv_backward_data src=1x1x3 filter=1x1x1 pad=2 pad_mode=reflect", "1 2 4 8 16 32 64", "1",
+     ROLE_SRC_GRAD, "68 42 17", "4 8 16", NULL},
+    {"conv_backward_data src=1x1x3 filter=1x1x1 pad=2 pad_mode=replicate", "1 2 4 8 16 32 64", "1",
+     ROLE_SRC_GRAD, "7 8 112", "6 8 48", NULL},
+    {"conv_backward_data src=1x1x3 filter=1x1x1 pad=2 pad_mode=circular", "1 2 4 8 16 32 64", "1",
+     ROLE_SRC_GRAD, "36 73 18", "68 42 17", NULL},
+    {"conv_backward_data src=1x1x1x1 filter=1x1x1x1 pad=1 pad_end=0 pad_mode=replicate", "1 2 4 8",
+     "1", ROLE_SRC_GRAD, "15", "14", NULL},
+    {"conv_backward_filter src=1x1x3 filter=1x1x3 pad=1 pad_mode=reflect", "1 2 3", "1 10 100",
+     ROLE_FILTER_GRAD, "212 321 232", "210 321 32", NULL},
+    {"conv_transpose src=1x1x2 filter=1x1x3 stride=2 pad=1 pad_mode=circular", "1 10", "1 2 3",
+     ROLE_DST, "32 13 21", "2 13 20", NULL},
+    /* The two cells get 683 * 3 = 2049 and -682 * 3. Stored in f16 first, they add up to 2. */
+    {"conv_backward_data src=1x1x1 filter=1x1x1 pad=1 pad_end=0 pad_mode=replicate dtype=f16",
+     "683 -682", "3", ROLE_SRC_GRAD, "3", "8", "2"},
+    {"conv_backward_data src=1x1x1 filter=1x1x1 pad=1 pad_end=0 pad_mode=replicate dtype=f16",
+     "83 -82", "3", ROLE_SRC_GRAD, "3", "0x1.804p1", NULL},
+
+    /* A negative pad_end drops the last windows. In a transposed convolution it adds cells. */
+    {"conv src=1x1x5 filter=1x1x2 pad=1 pad_end=-2", "1 2 3 4 5", "1 10", ROLE_DST, "10 21 32",
+     "32 43 54", NULL},
+    {"conv_backward_data src=1x1x4 filter=1x1x2 pad_end=-1", "1 10", "2 3", ROLE_SRC_GRAD,
+     "2 23 30 0", "0 2 23 30", NULL},
+    {"conv_backward_filter src=1x1x4 filter=1x1x2 pad_end=-1", "1 2 3 4", "1 10", ROLE_FILTER_GRAD,
+     "21 32", "32 43", NULL},
+    {"conv_transpose src=1x1x2 filter=1x1x1 pad_end=-2", "1 10", "2", ROLE_DST, "2 20 0 0",
+     "0 0 2 20", NULL},
+    {"pool src=1x1x6 mode=avg window=2 pad=1 pad_end=-2", "2 4 6 8 10 12", NULL, ROLE_DST, "1 5",
+     "5 9", NULL},
+    {"pool_backward src=1x1x6 window=2 pad_end=-2", "1 2 4 3 9 9", "1 10", ROLE_SRC_GRAD,
+     "0 1 10 0 0 0", "0 0 1 0 10 0", NULL},
+
     /* Conventions. 3 + 6 over 4; and with a zero point of 10, 10 + (10 + 20) / 5. */
     {"pool src=1x1x4 mode=avg window=3 stride=2 pad=1 ceil=1 divisor=4", "3 6 9 12", NULL, ROLE_DST,
      "2.25 6.75 3", "3 9 6", NULL},
