@@ -30,10 +30,10 @@ double value_real(const struct case_spec *spec, enum key key)
 
 void value_set(struct case_spec *spec, enum key key, double value)
 {
-    if (KEYS[key].kind == VALUE_TENSOR)
-        spec->sources[key] = (struct source){.kind = SOURCE_AUTO};
-    else if (KEYS[key].kind == VALUE_CHANNELS)
-        spec->sources[key] = (struct source){.kind = SOURCE_NUMBER, .number = value};
+    if ((int)key < SOURCE_KEY_COUNT)
+        spec->sources[key] = KEYS[key].kind == VALUE_TENSOR
+                                 ? (struct source){.kind = SOURCE_AUTO}
+                                 : (struct source){.kind = SOURCE_NUMBER, .number = value};
     else if (key_is_real(key))
         spec->settings[key] = (struct setting){.given = true, .real = value};
     else

@@ -55,7 +55,7 @@ struct error_bound sum_error_bound(const struct numerics *numerics, const struct
 
     const double undivided = facts->undivided + bound.error * (double)facts->largest_divisor;
     bound.overflows = bound.error > 0 && fmax(m + bound.error, undivided) > acc->largest;
-    if (numerics->error_cap)
+    if (numerics->error_cap > 0)
         bound.error = fmin(bound.error, numerics->error_cap);
     return bound;
 }

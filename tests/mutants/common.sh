@@ -9,7 +9,7 @@ hunt() {
 
 # field NAME KEY: its value in the failure's entry, or nothing.
 field() {
-    sed -n "/\"status\": \"failed\"/s/.*\"$2\": \"\{0,1\}\([^\",}]*\).*/\1/p" "$1.json"
+    sed -nE "/\"status\": \"failed\"/s/.*\"$2\": (\"([^\"]*)|([0-9]+)).*/\2\3/p" "$1.json"
 }
 
 # The input elements of the smallest failing case. One that cannot shrink has a single element.
