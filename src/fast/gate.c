@@ -122,6 +122,8 @@ static bool knows_convpool(const struct problem *problem)
 static bool knows_elemwise(const struct problem *problem)
 {
     const refops_elemwise_params *params = &problem->elemwise.params;
+    if (params->fn == REFOPS_LEAKY_RELU && problem_output(problem)->type->is_integer)
+        return false; /* its interval has a rule of its own */
     return problem->options.math == REFOPS_MATH_EXACT && among(params->fn, ACTIVATIONS | BINARY) &&
            ENDS_WITH(params, clamp);
 }

@@ -140,9 +140,14 @@ struct result result_activate(const struct numerics *numerics, const struct dtyp
         return x;
     }
 
-    if (!numerics->sequential)
-        return result_narrow(numerics, type, activation_exact(act, x.value),
-                             activation_range(numerics, act, x.carried));
+    if (!numerics->sequential) {
+        struct range real = activation_range(numerics, act, x.carried);
+        /* Without an allowance, alpha x may still pass through f32, which can make it a tie. */
+        if (type->is_integer && FUNCTIONS[act.fn].activation.kernel_error == KERNEL_EXACT &&
+            real.lo < 0)
+            real = range_with(real, (float)real.lo);
+        return result_narrow(numerics, type, activation_exact(act, x.value), real);
+    }
 
     const double y = activation_sequential(act, x.value);
     if (FUNCTIONS[act.fn].activation.steps_are_portable && range_is_single(x.carried))

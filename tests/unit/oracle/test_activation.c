@@ -202,6 +202,11 @@ START_TEST(near_misses_fail_and_other_right_ways_pass)
         /* -3 times 0.1 is -1228.8 / 4096, and times 0.1 in f16 it is -1228.5 / 4096. */
         {"leaky_relu alpha=0.1 dtype=f16", "-3", NULL, "-0x1.33p-2", REFOPS_OK},
         {"leaky_relu alpha=0.1 dtype=f16", "-3", NULL, "-0x1.338p-2", REFOPS_MISMATCH},
+        /* -85 times the f32 0.1 is -8.50000013, and in f32 a tie that goes to -8. -86 makes none.
+         */
+        {"leaky_relu alpha=0.1 dtype=i8", "-85", NULL, "-9", REFOPS_OK},
+        {"leaky_relu alpha=0.1 dtype=i8", "-85", NULL, "-8", REFOPS_OK},
+        {"leaky_relu alpha=0.1 dtype=i8", "-86", NULL, "-8", REFOPS_MISMATCH},
         /* 5 / 3 is 0x1.aaaaaap0, and 5 times the f32 nearest to 1/3 is one ulp more. */
         {"div b=1", "5", "3", "0x1.aaaaacp0", REFOPS_OK},
         {"div b=1", "5", "3", "0x1.aaaaaep0", REFOPS_MISMATCH},
