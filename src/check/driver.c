@@ -224,7 +224,7 @@ static refops_status fit_share(struct share *share, const struct suite *suite, i
 static bool is_known(const struct driver *driver, const char *line)
 {
     for (size_t i = 0; i < driver->results.tally_count; i++)
-        if (fit_knows_operator(driver->results.tallies[i].algorithm->accepts, line))
+        if (fit_knows_case(driver->results.tallies[i].algorithm->accepts, line))
             return true;
     return false;
 }

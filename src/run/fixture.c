@@ -1,5 +1,6 @@
 #include "run/fixture.h"
 
+#include "case/stages.h"
 #include "case/values.h"
 #include "core/error.h"
 #include "core/integer.h"
@@ -153,11 +154,33 @@ static bool plan_new_act(struct fixture *fixture, struct case_spec *spec,
     const refops_fn own = is_elemwise ? base->elemwise.params.fn : base->conv.params.act;
     if (is_elemwise ? fn_is_binary(own) : !key_applies(KEY_ACT, base->op->id))
         return false;
+    value_clear(spec, KEY_ALPHA);
     for (refops_fn act = 0; (int)act < FUNCTION_COUNT; act++)
         if (act != own && !fn_is_binary(act) &&
             case_set(spec, is_elemwise ? "fn" : "act", FUNCTIONS[act].name, NULL) == REFOPS_OK &&
             plan_accepted(fixture, spec, accepts, limits))
             return true;
+    return false;
+}
+
+/* The same for the last stage that is an activation, and that `accepts` has another for. */
+static bool plan_new_stage(struct fixture *fixture, struct case_spec spec,
+                           const struct accepts *accepts, const refops_options *limits)
+{
+    for (int i = spec.stage_count - 1; i >= 0; i--) {
+        struct case_spec own, other = {.op = REFOPS_ELEMWISE};
+        case_get_stage(&spec, i, &own);
+        const refops_fn fn = (refops_fn)value_number(&own, KEY_FN);
+        if (own.op != REFOPS_ELEMWISE || fn_is_binary(fn))
+            continue;
+        for (refops_fn act = 0; (int)act < FUNCTION_COUNT; act++) {
+            value_set_number(&other, KEY_FN, act);
+            case_set_stage(&spec, i, &other);
+            if (act != fn && !fn_is_binary(act) && plan_accepted(fixture, &spec, accepts, limits))
+                return true;
+        }
+        case_set_stage(&spec, i, &own);
+    }
     return false;
 }
 
@@ -175,7 +198,8 @@ bool fixture_vary(struct fixture *fixture, const struct fixture *base, enum vari
     struct case_spec spec = base->data.spec;
     set_new_data(&spec, base);
     bool made = variant == VARIANT_NEW_ACT
-                    ? plan_new_act(fixture, &spec, &base->data.problem, accepts, limits)
+                    ? plan_new_stage(fixture, spec, accepts, limits) ||
+                          plan_new_act(fixture, &spec, &base->data.problem, accepts, limits)
                     : plan_accepted(fixture, &spec, accepts, limits);
     made = made && fixture_load(fixture, NULL) == REFOPS_OK && rewrite_inputs(fixture, variant);
     if (!made)
@@ -183,31 +207,46 @@ bool fixture_vary(struct fixture *fixture, const struct fixture *base, enum vari
     return made;
 }
 
-static bool negate_bias(struct fixture *fixture)
+static bool negate_input(struct fixture *fixture, enum role role)
 {
     struct problem *problem = &fixture->data.problem;
-    const struct view *bias = problem_view(problem, ROLE_BIAS);
-    char *element = bias->data;
-    for (int64_t i = view_count(bias); i > 0; i--, element += bias->type->bytes) {
-        const double value = -dtype_load(bias->type, element);
-        dtype_store(bias->type, element,
-                    fmax(fmin(value, bias->type->highest), bias->type->lowest));
+    const struct view *input = problem_view(problem, role);
+    char *element = input->data;
+    for (int64_t i = view_count(input); i > 0; i--, element += input->type->bytes) {
+        const double value = -dtype_load(input->type, element);
+        dtype_store(input->type, element,
+                    fmax(fmin(value, input->type->highest), input->type->lowest));
     }
     fixture->rewritten = true;
     problem_release(problem);
     return problem_prepare(problem, NULL) == REFOPS_OK;
 }
 
-bool fixture_change_key(struct fixture *fixture, const struct fixture *base, enum key key,
+/* The tensor that a change negates: the bias, or a stage's b. ROLE_COUNT if it changes a key. */
+static enum role negated_by(const struct case_spec *spec, unsigned change)
+{
+    if (change < KEY_COUNT)
+        return change == KEY_BIAS && value_given(spec, KEY_BIAS) ? ROLE_BIAS : ROLE_COUNT;
+    const struct source *b = &spec->stages[change - KEY_COUNT].b;
+    return b->kind == SOURCE_NONE || b->kind == SOURCE_NUMBER
+               ? ROLE_COUNT
+               : role_of_stage((int)(change - KEY_COUNT));
+}
+
+bool fixture_change_key(struct fixture *fixture, const struct fixture *base, unsigned change,
                         const struct accepts *accepts, const refops_options *limits)
 {
+    const struct problem *problem = &base->data.problem;
     struct case_spec spec = base->data.spec;
     set_new_data(&spec, base);
-    const bool made =
-        (key == KEY_BIAS ? value_given(&spec, key) : change_key(&spec, &base->data.problem, key)) &&
-        plan_accepted(fixture, &spec, accepts, limits) &&
-        fixture_load(fixture, NULL) == REFOPS_OK && rewrite_inputs(fixture, VARIANT_NEW_DATA) &&
-        (key != KEY_BIAS || negate_bias(fixture));
+    const enum role negated = negated_by(&spec, change);
+    bool made = true;
+    if (negated == ROLE_COUNT)
+        made = change < KEY_COUNT ? change_key(&spec, problem, change)
+                                  : change_stage(&spec, problem, (int)(change - KEY_COUNT));
+    made = made && plan_accepted(fixture, &spec, accepts, limits) &&
+           fixture_load(fixture, NULL) == REFOPS_OK && rewrite_inputs(fixture, VARIANT_NEW_DATA) &&
+           (negated == ROLE_COUNT || negate_input(fixture, negated));
     if (!made)
         fixture_release(fixture);
     return made;

@@ -34,9 +34,10 @@ void fixture_release(struct fixture *fixture);
 bool fixture_vary(struct fixture *fixture, const struct fixture *base, enum variant variant,
                   const struct accepts *accepts, const refops_options *limits);
 
-/* Makes `fixture` the new-data variant of `base`, with one key changed; for KEY_BIAS, with other
- * values in the bias. False if `accepts` takes no such case. */
-bool fixture_change_key(struct fixture *fixture, const struct fixture *base, enum key key,
+/* Makes `fixture` the new-data variant of `base`, with one change: to that key, or from KEY_COUNT
+ * on to a stage. The bias and a stage's b get other values. False if `accepts` takes no such case.
+ */
+bool fixture_change_key(struct fixture *fixture, const struct fixture *base, unsigned change,
                         const struct accepts *accepts, const refops_options *limits);
 
 #endif

@@ -1,5 +1,6 @@
 #include "run/key_change.h"
 
+#include "case/stages.h"
 #include "case/values.h"
 #include "core/integer.h"
 #include "generate/random_case.h"
@@ -59,6 +60,14 @@ static bool change_number(struct case_spec *spec, const struct problem *problem,
     return is_given || (KEYS[key].class == CLASS_FEATURE && has_zero_points);
 }
 
+static bool change_alpha(struct case_spec *spec)
+{
+    const enum key key = key_applies(KEY_FN, spec->op) ? KEY_FN : KEY_ACT;
+    const bool has_alpha = FUNCTIONS[value_number(spec, key)].activation.alpha != 0;
+    value_set(spec, KEY_ALPHA, value_real(spec, KEY_ALPHA) == 0.5 ? 0.25 : 0.5);
+    return has_alpha;
+}
+
 bool change_key(struct case_spec *spec, const struct problem *problem, enum key key)
 {
     const enum key_class class = KEYS[key].class;
@@ -69,6 +78,8 @@ bool change_key(struct case_spec *spec, const struct problem *problem, enum key 
         return false;
     if (key == KEY_PER_CHANNEL && !value_given(spec, KEY_DST_SCALE))
         return false;
+    if (key == KEY_ALPHA)
+        return change_alpha(spec);
     switch (KEYS[key].kind) {
     case VALUE_WORD: return change_word(spec, key);
     case VALUE_FLAG: value_set_number(spec, key, !value_number(spec, key)); return true;
@@ -79,4 +90,24 @@ bool change_key(struct case_spec *spec, const struct problem *problem, enum key 
     case VALUE_CHANNELS: return change_number(spec, problem, key);
     default: return false;
     }
+}
+
+bool change_stage(struct case_spec *spec, const struct problem *problem, int index)
+{
+    struct case_spec stage;
+    case_get_stage(spec, index, &stage);
+    struct source *b = &stage.sources[KEY_B];
+    bool changed = true;
+    if (b->kind == SOURCE_NUMBER)
+        b->number = -b->number;
+    else if (stage.op != REFOPS_ELEMWISE)
+        changed = change_key(&stage, problem, stage.op == REFOPS_REDUCE ? KEY_REDUCTION : KEY_MODE);
+    else if (value_number(&stage, KEY_FN) == REFOPS_CLAMP)
+        changed = change_key(&stage, problem,
+                             value_given(&stage, KEY_CLAMP_MAX) ? KEY_CLAMP_MAX : KEY_CLAMP_MIN);
+    else
+        changed = change_key(&stage, problem, KEY_ALPHA);
+    if (changed)
+        case_set_stage(spec, index, &stage);
+    return changed;
 }

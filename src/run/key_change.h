@@ -9,4 +9,7 @@
  * case need not be valid. */
 bool change_key(struct case_spec *spec, const struct problem *problem, enum key key);
 
+/* The same for a stage: its constant b, alpha, bound, mode or reduction. False if it has none. */
+bool change_stage(struct case_spec *spec, const struct problem *problem, int index);
+
 #endif

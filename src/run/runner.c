@@ -275,8 +275,9 @@ static refops_status run_new_keys(struct runner *runner, const struct request *r
     const uint32_t lot =
         request->all_runs ? 0 : hash_bytes(request->line, strlen(request->line)) / RUN_COUNT;
     refops_status made = REFOPS_UNSUPPORTED;
-    for (uint32_t turn = 0; turn < KEY_COUNT && (request->all_runs || made != REFOPS_OK); turn++) {
-        if (!fixture_change_key(changed, base, (lot + turn) % KEY_COUNT, accepts, limits))
+    const uint32_t changes = KEY_COUNT + (uint32_t)base->data.spec.stage_count;
+    for (uint32_t turn = 0; turn < changes && (request->all_runs || made != REFOPS_OK); turn++) {
+        if (!fixture_change_key(changed, base, (lot + turn) % changes, accepts, limits))
             continue;
         refops_status status = run_variant(runner, request, *last = same, outcome, error);
         if (status == REFOPS_OK && !outcome_failed(outcome))

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "suite/aimed_case.h"
+#include "suite/staged.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 enum {
     FEW_PATHS = 24,    /* so few can afford each extreme in two forms of window */
     LEAST_EXTREME = 8, /* small sizes are met anyway */
+    WINDOW_DRAWS = 6,  /* for a pair of stages with a window, which has modes and forms */
     MOST_MISSES = 8,   /* paths to try before an aim counts as out of reach */
 };
 
@@ -55,15 +57,31 @@ static bool take_turn(struct design *design, refops_op op, struct rng *rng)
     return shard_takes(design->shard, design->turn++) && design->status == REFOPS_OK;
 }
 
+static void add_line(struct design *design, const char *line, int64_t cost)
+{
+    if (design->status == REFOPS_OK)
+        design->status = suite_add(&design->cases, line, cost, KEEP_OPERATOR, design->error);
+}
+
 static bool add_case(struct design *design, const struct path *path, const struct aim *aim,
                      struct rng *rng)
 {
     struct aimed_case found;
     if (!aimed_case(design->accepts, path, aim, rng, &found))
         return false;
-    if (design->status == REFOPS_OK)
-        design->status =
-            suite_add(&design->cases, found.line.text, found.cost, KEEP_OPERATOR, design->error);
+    if (path->pattern->stage_count == 0) {
+        add_line(design, found.line.text, found.cost);
+        return true;
+    }
+    struct case_spec chain;
+    if (!staged_draw(&chain, found.line.text, design->accepts, path->pattern, rng))
+        return false;
+    char *line = case_text(&chain, CASE_SUITE);
+    if (line)
+        add_line(design, line, found.cost);
+    else
+        design->status = no_memory(design->error, "a suite");
+    free(line);
     return true;
 }
 
@@ -139,6 +157,38 @@ static void add_spread(struct design *design, const struct aim *aim)
     }
 }
 
+/* The paths are all those of one pattern. */
+static void add_pair(struct design *design, const struct path *paths, size_t count,
+                     const struct pattern *pair)
+{
+    struct aim aim = {.form = WINDOW_3X3, .options = OPTIONS_ANY};
+    const int wanted = staged_has_window(pair) ? WINDOW_DRAWS : 1;
+    struct rng rng;
+    if (!take_turn(design, pair->op, &rng))
+        return;
+    for (int made = 0, misses = 0; made < wanted && misses < MOST_MISSES;) {
+        struct path path = paths[rng_between(&rng, 0, (int64_t)count - 1)];
+        path.pattern = pair;
+        aim.data = made % 2 ? DATA_NEGATIVE : DATA_EXACT; /* below 0, a gated function may fall */
+        const bool is_made = add_case(design, &path, &aim, &rng);
+        made += is_made;
+        misses += !is_made;
+    }
+}
+
+/* A kernel may fuse or reorder two stages, so each that a pattern lists meets each of the next. */
+static void add_pairs(struct design *design)
+{
+    for (size_t first = 0, end = 0; first < design->path_count; first = end) {
+        const struct pattern *pattern = design->paths[first].pattern;
+        while (end < design->path_count && design->paths[end].pattern == pattern)
+            end++;
+        struct pattern pair;
+        for (int index = 0; staged_pair(pattern, index, &pair); index++)
+            add_pair(design, &design->paths[first], end - first, &pair);
+    }
+}
+
 static void add_operator(struct design *design, refops_op op)
 {
     design->path_count = claimed_paths(design->accepts, op, design->paths);
@@ -157,6 +207,7 @@ static void add_operator(struct design *design, refops_op op)
             add_extreme(design, &design->paths[j], aims[i]);
     }
     free(aims);
+    add_pairs(design);
 }
 
 static int by_cost(const void *first, const void *second)

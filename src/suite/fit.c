@@ -153,12 +153,31 @@ static bool takes_operator(const struct accepts *accepts, const char *line)
     return false;
 }
 
-bool fit_knows_operator(const struct accepts *accepts, const char *line)
+static bool knows_operator(const struct accepts *accepts, const char *line)
 {
     for (const struct op *op = OPS; op < OPS + OP_COUNT; op++)
         if (is_case_of(line, op->id) && format_of_op(op->id) == 1)
             return true;
     return takes_operator(accepts, line);
+}
+
+static bool knows_function(const struct accepts *accepts, const char *line)
+{
+    struct case_spec spec;
+    if (case_parse(&spec, line, NULL, NULL) != REFOPS_OK)
+        return true; /* fitting reports it */
+    const enum key key = key_applies(KEY_FN, spec.op) ? KEY_FN : KEY_ACT;
+    const double fn = value_real(&spec, key);
+    bool knows = !value_given(&spec, key) || format_of_value(spec.op, key, fn) == 1;
+    for (size_t i = 0; i < accepts->count; i++)
+        knows |= accepts->patterns[i].op == spec.op &&
+                 pattern_knows(accepts, &accepts->patterns[i], key, fn);
+    return knows;
+}
+
+bool fit_knows_case(const struct accepts *accepts, const char *line)
+{
+    return knows_operator(accepts, line) && knows_function(accepts, line);
 }
 
 static refops_status fit_builtin(const struct suite_case *original, const struct accepts *accepts,
@@ -167,7 +186,7 @@ static refops_status fit_builtin(const struct suite_case *original, const struct
 {
     struct sketch sketch;
     struct sketch_line line;
-    if (!fit_knows_operator(accepts, original->line)) {
+    if (!fit_knows_case(accepts, original->line)) {
         counts->unknown++;
         return REFOPS_OK;
     }
@@ -236,14 +255,14 @@ refops_status fit_suite(const struct suite *suite, const struct accepts *accepts
                      ? add_with_allow(original, suite->folder, accepts, fitted, error)
                      : fit_builtin(original, accepts, fitted, counts, error);
     }
-    const size_t without_design = fitted->count;
-    if (status == REFOPS_OK && suite->has_design)
-        status = cover_add(fitted, accepts, suite->shard, error);
-    counts->designed = (int64_t)(fitted->count - without_design);
     const size_t without_stages = fitted->count;
     if (status == REFOPS_OK)
         status = staged_fit(fitted, accepts, error);
     counts->unsupported += (int64_t)(without_stages - fitted->count);
+    const size_t without_design = fitted->count;
+    if (status == REFOPS_OK && suite->has_design)
+        status = cover_add(fitted, accepts, suite->shard, error);
+    counts->designed = (int64_t)(fitted->count - without_design);
     const size_t with_duplicates = fitted->count;
     if (status == REFOPS_OK)
         status = suite_drop_duplicates(fitted, error);

@@ -8,7 +8,7 @@
 struct fit_counts {
     int64_t kept, rewritten; /* together, the cases of `fitted` */
     int64_t unsupported, duplicates;
-    int64_t unknown;  /* of later operators that no pattern takes; they are not reported */
+    int64_t unknown;  /* those that fit_knows_case leaves out; they are not reported */
     int64_t designed; /* added by the covering design; they count as rewritten */
 };
 
@@ -23,8 +23,8 @@ struct fit_counts {
 refops_status fit_suite(const struct suite *suite, const struct accepts *accepts,
                         struct suite *fitted, struct fit_counts *counts, refops_error *error);
 
-/* An operator that is later than format 1, and that no pattern takes, is not counted as skipped: a
- * backend that took everything goes on skipping nothing. */
-bool fit_knows_operator(const struct accepts *accepts, const char *line);
+/* An operator or function that is later than format 1, and that no pattern takes, is left out and
+ * not counted as skipped: a backend that took everything goes on skipping nothing. */
+bool fit_knows_case(const struct accepts *accepts, const char *line);
 
 #endif

@@ -1,11 +1,9 @@
 #include "suite/staged.h"
 
-#include "accepts/pattern.h"
 #include "case/data.h"
 #include "case/stages.h"
 #include "case/values.h"
 #include "core/error.h"
-#include "suite/cover.h"
 #include "support/hash.h"
 
 #include <stdlib.h>
@@ -42,36 +40,57 @@ static double draw_from(const double *values, size_t count, struct rng *rng)
     return values[rng_between(rng, 0, (int64_t)count - 1)];
 }
 
+/* Per channel mostly; else whole, or along any axes. */
+static unsigned draw_b_axes(struct rng *rng)
+{
+    static const unsigned USUAL[] = {1 << AXIS_C, 1 << AXIS_C, ~0U, ~(1U << AXIS_C),
+                                     1 << AXIS_N | 1 << AXIS_C};
+    return rng_percent(rng, 25) ? (unsigned)rng_between(rng, 1, 31) : RNG_PICK(rng, USUAL);
+}
+
+static void draw_bounds(struct case_spec *stage, struct rng *rng)
+{
+    const bool has_min = rng_percent(rng, 80);
+    if (has_min)
+        value_set(stage, KEY_CLAMP_MIN, (double)rng_between(rng, -10, 0) / 10);
+    if (!has_min || rng_percent(rng, 75))
+        value_set(stage, KEY_CLAMP_MAX, (double)rng_between(rng, 1, 10) / 10);
+}
+
 static void draw_function(struct case_spec *stage, refops_fn fn, const struct view *result,
                           struct rng *rng)
 {
     static const double CONSTANTS[] = {0.5, 2, -1.25, 0.1F, 0.7F, 3}, ALPHAS[] = {0.1F, 0.25, 1.5};
-    static const unsigned AXES[] = {1 << AXIS_C, 1 << AXIS_C, ~0U, ~(1U << AXIS_C),
-                                    1 << AXIS_N | 1 << AXIS_C};
     value_set_number(stage, KEY_FN, fn);
     if (fn_is_binary(fn) && rng_percent(rng, 25))
         stage->sources[KEY_B] = (struct source){
             .kind = SOURCE_NUMBER, .number = draw_from(CONSTANTS, COUNT_OF(CONSTANTS), rng)};
     else if (fn_is_binary(fn))
-        stage->sources[KEY_B] = staged_b(result, AXES[rng_between(rng, 0, COUNT_OF(AXES) - 1)]);
+        stage->sources[KEY_B] = staged_b(result, draw_b_axes(rng));
     if (FUNCTIONS[fn].activation.alpha != 0 && rng_percent(rng, 70))
         value_set(stage, KEY_ALPHA, draw_from(ALPHAS, COUNT_OF(ALPHAS), rng));
-    if (fn == REFOPS_CLAMP) {
-        value_set(stage, KEY_CLAMP_MIN, (double)rng_between(rng, -10, 0) / 10);
-        value_set(stage, KEY_CLAMP_MAX, (double)rng_between(rng, 1, 10) / 10);
-    }
+    if (fn == REFOPS_CLAMP)
+        draw_bounds(stage, rng);
+}
+
+/* The sizes that a pooling stage would slide over; none if it cannot. */
+static struct shape image_of(const struct view *result)
+{
+    const struct shape *dims = &result->dims;
+    const int rank = result->layout.rank ? result->layout.spatial_rank : dims->rank - 2;
+    struct shape image = {.rank = rank >= 1 && rank <= SLOT_COUNT ? rank : 0};
+    for (int i = 0; i < image.rank; i++)
+        image.size[i] = dims->size[dims->rank - rank + i];
+    return image;
 }
 
 /* Padding keeps the window within the image, however small that is. */
-static void draw_pool(struct case_spec *stage, const struct view *result, struct rng *rng)
+static void draw_square_window(struct case_spec *stage, const struct shape *image, struct rng *rng)
 {
     const int64_t window = rng_between(rng, 2, 3), stride = rng_between(rng, 1, window), pad = 1;
-    const struct shape *dims = &result->dims;
-    const int spatial_rank = result->layout.rank ? result->layout.spatial_rank : dims->rank - 2;
     bool pads = rng_percent(rng, 30);
-    for (int i = 1; i <= spatial_rank; i++)
-        pads |= dims->size[dims->rank - i] < window;
-    value_set_number(stage, KEY_MODE, rng_between(rng, 0, REFOPS_POOL_AVG_EXCLUDE_PAD));
+    for (int i = 0; i < image->rank; i++)
+        pads |= image->size[i] < window;
     value_set_axes(stage, KEY_WINDOW, 1, &window);
     if (stride != window)
         value_set_axes(stage, KEY_STRIDE, 1, &stride);
@@ -79,11 +98,47 @@ static void draw_pool(struct case_spec *stage, const struct view *result, struct
         value_set_axes(stage, KEY_PAD, 1, &pad);
 }
 
-static void draw_adaptive_pool(struct case_spec *stage, struct rng *rng)
+/* Each axis has its own numbers. A window is dilated or padded, so that it always holds a pixel. */
+static void draw_irregular_window(struct case_spec *stage, const struct shape *image,
+                                  struct rng *rng)
 {
-    const int64_t out = rng_between(rng, 1, 3);
+    int64_t window[SLOT_COUNT], stride[SLOT_COUNT], dilation[SLOT_COUNT];
+    int64_t pad[SLOT_COUNT], pad_end[SLOT_COUNT];
+    for (int i = 0; i < image->rank; i++) {
+        window[i] = rng_between(rng, 1, min64(image->size[i], 5));
+        stride[i] = rng_between(rng, 1, window[i] + 1);
+        dilation[i] = 2 * window[i] <= image->size[i] && rng_percent(rng, 30) ? 2 : 1;
+        const int64_t most = dilation[i] == 1 && rng_percent(rng, 40) ? window[i] / 2 : 0;
+        pad[i] = rng_between(rng, 0, most);
+        pad_end[i] = rng_between(rng, 0, most);
+    }
+    value_set_axes(stage, KEY_WINDOW, image->rank, window);
+    value_set_axes(stage, KEY_STRIDE, image->rank, stride);
+    value_set_axes(stage, KEY_DILATION, image->rank, dilation);
+    value_set_axes(stage, KEY_PAD, image->rank, pad);
+    value_set_axes(stage, KEY_PAD_END, image->rank, pad_end);
+}
+
+static void draw_pool(struct case_spec *stage, const struct view *result, struct rng *rng)
+{
+    const struct shape image = image_of(result);
+    value_set_number(stage, KEY_MODE, rng_between(rng, 0, REFOPS_POOL_AVG_EXCLUDE_PAD));
+    if (image.rank > 0 && rng_percent(rng, 40))
+        draw_irregular_window(stage, &image, rng);
+    else
+        draw_square_window(stage, &image, rng);
+    if (rng_percent(rng, 25))
+        value_set_number(stage, KEY_CEIL, 1);
+}
+
+static void draw_adaptive_pool(struct case_spec *stage, const struct view *result, struct rng *rng)
+{
+    int64_t out[SLOT_COUNT];
+    const int count = rng_percent(rng, 40) ? (int)max64(image_of(result).rank, 1) : 1;
+    for (int i = 0; i < count; i++)
+        out[i] = rng_between(rng, 1, count > 1 ? 5 : 3);
     value_set_number(stage, KEY_MODE, rng_between(rng, 0, REFOPS_POOL_AVG));
-    value_set_axes(stage, KEY_OUT, 1, &out);
+    value_set_axes(stage, KEY_OUT, count, out);
 }
 
 static void draw_reduce(struct case_spec *stage, const struct view *result, struct rng *rng)
@@ -99,9 +154,11 @@ static bool append_stage(struct case_spec *spec, stage_set set, struct rng *rng)
     struct view result;
     if (!staged_try(spec, NULL, &result))
         return false;
+    /* A window has many forms, so it gets a share however many functions stand beside it. */
+    const int first = set >> FUNCTION_COUNT && rng_percent(rng, 30) ? FUNCTION_COUNT : 0;
     int bit;
     do
-        bit = (int)rng_between(rng, 0, FUNCTION_COUNT + OP_COUNT - 1);
+        bit = (int)rng_between(rng, first, FUNCTION_COUNT + OP_COUNT - 1);
     while (!(set >> bit & 1));
     struct case_spec stage = {.op = bit < FUNCTION_COUNT ? REFOPS_ELEMWISE
                                                          : (refops_op)(bit - FUNCTION_COUNT)};
@@ -110,11 +167,32 @@ static bool append_stage(struct case_spec *spec, stage_set set, struct rng *rng)
     else if (stage.op == REFOPS_REDUCE)
         draw_reduce(&stage, &result, rng);
     else if (stage.op == REFOPS_ADAPTIVE_POOL)
-        draw_adaptive_pool(&stage, rng);
+        draw_adaptive_pool(&stage, &result, rng);
     else
         draw_pool(&stage, &result, rng);
     case_set_stage(spec, spec->stage_count, &stage);
     return true;
+}
+
+static bool draw_stages(struct case_spec *spec, const struct accepts *accepts,
+                        const struct pattern *pattern, struct rng *rng)
+{
+    bool made = pattern->op == spec->op;
+    spec->stage_count = 0;
+    for (int i = 0; made && i < pattern->stage_count; i++)
+        made = append_stage(spec, pattern->stages[i], rng);
+    return made && staged_try(spec, accepts, NULL);
+}
+
+bool staged_draw(struct case_spec *spec, const char *first, const struct accepts *accepts,
+                 const struct pattern *pattern, struct rng *rng)
+{
+    if (case_parse(spec, first, NULL, NULL) != REFOPS_OK)
+        return false;
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++)
+        if (draw_stages(spec, accepts, pattern, rng))
+            return true;
+    return false;
 }
 
 /* The patterns take turns, from a random one of the operator's. */
@@ -125,15 +203,9 @@ static bool find_stages(struct case_spec *spec, const struct accepts *accepts, s
     for (size_t i = 0; i < accepts->count; i++)
         if (accepts->patterns[i].op == spec->op && rng_between(rng, 0, seen++) == 0)
             first = i;
-    for (size_t turn = 0; turn < ATTEMPTS * accepts->count; turn++) {
-        const struct pattern *pattern = &accepts->patterns[(first + turn) % accepts->count];
-        bool made = pattern->op == spec->op;
-        spec->stage_count = 0;
-        for (int i = 0; made && i < pattern->stage_count; i++)
-            made = append_stage(spec, pattern->stages[i], rng);
-        if (made && staged_try(spec, accepts, NULL))
+    for (size_t turn = 0; turn < ATTEMPTS * accepts->count; turn++)
+        if (draw_stages(spec, accepts, &accepts->patterns[(first + turn) % accepts->count], rng))
             return true;
-    }
     return false;
 }
 
@@ -149,7 +221,7 @@ refops_status staged_fit(struct suite *fitted, const struct accepts *accepts, re
     size_t kept = 0;
     for (size_t i = 0; i < fitted->count; i++) {
         struct suite_case one = fitted->cases[i];
-        if (one.freedom != KEEP_ALL || one.place == DESIGNED_PLACE) {
+        if (one.freedom != KEEP_ALL) {
             struct case_spec spec;
             struct rng rng = rng_for(text_hash(one.line), 2);
             const bool found = case_parse(&spec, one.line, NULL, NULL) == REFOPS_OK &&
@@ -164,4 +236,43 @@ refops_status staged_fit(struct suite *fitted, const struct accepts *accepts, re
     }
     fitted->count = kept;
     return status;
+}
+
+static int count_choices(stage_set set)
+{
+    int count = 0;
+    for (; set; set &= set - 1)
+        count++;
+    return count;
+}
+
+/* Counts round the set, from its lowest bit. */
+static stage_set choice_of(stage_set set, int index)
+{
+    stage_set rest = set;
+    for (; index > 0; index--) {
+        rest &= rest - 1;
+        rest = rest ? rest : set;
+    }
+    return rest & -rest;
+}
+
+bool staged_pair(const struct pattern *pattern, int index, struct pattern *pair)
+{
+    int64_t most[2] = {1, 1}; /* choices at an even place, and at an odd one */
+    for (int i = 0; i < pattern->stage_count; i++)
+        most[i % 2] = max64(most[i % 2], count_choices(pattern->stages[i]));
+    *pair = *pattern;
+    for (int i = 0; i < pattern->stage_count; i++)
+        pair->stages[i] =
+            choice_of(pattern->stages[i], (int)(i % 2 ? index / most[0] : index % most[0]));
+    return pattern->stage_count > 0 && index < most[0] * most[1];
+}
+
+bool staged_has_window(const struct pattern *pattern)
+{
+    stage_set all = 0;
+    for (int i = 0; i < pattern->stage_count; i++)
+        all |= pattern->stages[i];
+    return all >> FUNCTION_COUNT != 0;
 }

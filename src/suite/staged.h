@@ -3,7 +3,7 @@
 #ifndef REFOPS_SUITE_STAGED_H
 #define REFOPS_SUITE_STAGED_H
 
-#include "accepts/accepts.h"
+#include "accepts/pattern.h"
 #include "case/spec.h"
 #include "suite/suite.h"
 
@@ -13,6 +13,18 @@ bool staged_try(const struct case_spec *spec, const struct accepts *accepts, str
 
 /* The shape of a b that varies along the logical axes in `axes` (bits) of the result so far. */
 struct source staged_b(const struct view *result, unsigned axes);
+
+/* Makes `spec` the operator `first` with random stages of that pattern. False if none were found
+ * that `accepts` takes. */
+bool staged_draw(struct case_spec *spec, const char *first, const struct accepts *accepts,
+                 const struct pattern *pattern, struct rng *rng);
+
+/* Narrows the pattern to one choice at each place. As `index` counts from 0, every two choices at
+ * neighbouring places meet. False after the last. `pair` shares the pattern's conditions. */
+bool staged_pair(const struct pattern *pattern, int index, struct pattern *pair);
+
+/* Whether a stage may pool or reduce. */
+bool staged_has_window(const struct pattern *pattern);
 
 /* Gives each of refops's own cases random stages of one pattern that takes it, and drops the cases
  * that none takes. It does nothing if no pattern has stages. */

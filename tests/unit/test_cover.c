@@ -4,6 +4,7 @@
 #include "refops/suite.h"
 #include "suite/cover.h"
 #include "suite/coverage.h"
+#include "suite/staged.h"
 #include "support/test.h"
 
 #include <stdlib.h>
@@ -142,6 +143,24 @@ START_TEST(shards_make_up_the_whole)
 }
 END_TEST
 
+START_TEST(every_two_neighbouring_stages_meet)
+{
+    struct accepts *accepts =
+        parse("conv then {relu,silu,pool} then {mul,gelu} then {add,tanh,elu,reduce}");
+    const struct pattern *pattern = accepts->patterns;
+    stage_set followers[2][64] = {0};
+    struct pattern pair;
+    for (int index = 0; staged_pair(pattern, index, &pair); index++)
+        for (int place = 0; place < 2; place++)
+            followers[place][__builtin_ctzll(pair.stages[place])] |= pair.stages[place + 1];
+    for (int place = 0; place < 2; place++)
+        for (int bit = 0; bit < 64; bit++)
+            ck_assert_uint_eq(followers[place][bit],
+                              pattern->stages[place] >> bit & 1 ? pattern->stages[place + 1] : 0);
+    accepts_free(accepts);
+}
+END_TEST
+
 static const char *const CLAIMS[] = {"conv *",
                                      "conv_backward_data *",
                                      "conv_backward_filter *",
@@ -196,6 +215,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_patterns_own_limit_is_met);
     tcase_add_test(tests, sizes_that_layers_have_together_are_met);
     tcase_add_test(tests, shards_make_up_the_whole);
+    tcase_add_test(tests, every_two_neighbouring_stages_meet);
     tcase_add_loop_test(tests, the_design_leaves_no_gap, 0, COUNT_OF(CLAIMS));
     tcase_add_test(tests, random_batches_fall_between_all_powers_of_two);
 }
