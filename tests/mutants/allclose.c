@@ -33,6 +33,12 @@ static bool is_close(int tolerance, refops_dtype dtype, double got, double refer
     return got == reference || fabs(got - reference) <= atol + rtol * fabs(reference);
 }
 
+/* The cases are not fitted here, so they would not reach the other faults. */
+static bool is_listed(enum mutation mutation)
+{
+    return twin_of(mutation) == HONEST;
+}
+
 static void need(refops_status status, const refops_error *error)
 {
     if (status == REFOPS_OK)
@@ -100,7 +106,7 @@ static void try_case(const char *line, struct kernel *kernels, int (*counts)[TOL
     for (enum mutation mutation = HONEST; mutation < MUTATION_COUNT; mutation++) {
         int *count = counts[mutation];
         unsigned failed = mutation == HONEST ? false_alarms : 0;
-        if (mutation != HONEST && MUTANTS[mutation].op == spec.op &&
+        if (mutation != HONEST && is_listed(mutation) && MUTANTS[mutation].op == spec.op &&
             !(count[ALLCLOSE] && count[ASSERT_CLOSE] && count[LOOSE]))
             failed = failures(&kernels[mutation], &data.problem, &expected, arena) & ~false_alarms;
         for (int tolerance = 0; tolerance < TOLERANCE_COUNT; tolerance++)
@@ -125,6 +131,8 @@ int main(void)
     for (size_t i = 0; i < suite.count; i++)
         try_case(suite.cases[i].line, kernels, counts, arena);
     for (enum mutation mutation = HONEST; mutation < MUTATION_COUNT; mutation++) {
+        if (!is_listed(mutation))
+            continue;
         printf("%s;%d;%d;%d;%s\n", MUTANTS[mutation].name, counts[mutation][ALLCLOSE],
                counts[mutation][ASSERT_CLOSE], counts[mutation][LOOSE], MUTANTS[mutation].summary);
         kernel_release(&kernels[mutation]);

@@ -13,9 +13,9 @@ narrow() {
     done
 }
 
-hunt honest &
+(hunt honest; hunt honest-functions --runs guarded,new-act,new-key; hunt honest-chains --shard 1/4) &
 honest=$!
-while IFS=';' read -r name cause where; do
+while IFS=';' read -r name twin cause where; do
     hunt "$name"
     expect 0 '^1$' cat "$name.status"
     expect 0 "FAIL.*($where)" cat "$name.txt"
@@ -29,8 +29,8 @@ while IFS=';' read -r name cause where; do
     # What is printed as a replay must fail alone, and not because the case is unfair.
     read -ra replay <<<"$(field "$name" replay | cut -d' ' -f2-)"
     expect 1 '0 passed, 1 failed' "$MUTANT" "$name" --no-save --shrink 0 "${replay[@]}"
-    expect 0 '1 passed, 0 failed' "$MUTANT" honest --no-save "${replay[@]}"
-done < <("$MUTANT" | sed 1d)
+    expect 0 '1 passed, 0 failed' "$MUTANT" "$twin" --no-save "${replay[@]}"
+done < <("$MUTANT" | grep -v ^honest)
 narrow 'conv layout=nhwc dtype=f16 kernel=3x3' tail-skipped same-negative layout-guessed sum-in-f16
 narrow 'pool layout=nchw44 dtype=i8 window=5 stride=2 mode=max' ceil-extra-window count-16-bits
 # A convention gets its `allow` line, and a fault that wider intervals would accept gets none.
@@ -41,7 +41,12 @@ for pair in 'tf32 operands=tf32' 'flushes ftz=1' 'tie-rule ties=last' hswish-con
     expect 0 "^$key\$" sed -n 's/^ *\.allow = "\(.*\)"/\1/p' advice.txt
 done
 wait "$honest"
-expect 0 '^0$' cat honest.status
+for name in honest honest-functions honest-chains; do
+    expect 0 '^0$' cat "$name.status"
+    expect 0 '[0-9]{4} passed, 0 failed' cat "$name.txt"
+done
+# The covering design's cases get their stages, or none of them would run.
+expect 1 '' grep 'takes only the chains' honest-chains.txt
 expect 0 '[0-9]{4} passed, 0 failed, 0 skipped' cat honest.txt
 
 echo "$(wc -l <sizes) faults; the median shrunk case has $(median <sizes) input elements"

@@ -1,9 +1,11 @@
 # Sourced with $MUTANT set. Runs one faulty kernel, and reads its JSON report.
 source "$(dirname "${BASH_SOURCE[0]}")/../support/cli.sh"
 
-# Runs the default suite until it fails; the text goes to NAME.txt, the status to NAME.status.
+# hunt NAME OPTION...: runs the default suite until it fails; the text goes to NAME.txt, the status
+# to NAME.status.
 hunt() {
-    "$MUTANT" "$1" --suite default --fail-fast --no-save --threads 1 --json "$1.json" >"$1.txt" 2>&1
+    "$MUTANT" "$1" --suite default --fail-fast --no-save --threads 1 --json "$1.json" "${@:2}" \
+        >"$1.txt" 2>&1
     echo $? >"$1.status"
 }
 

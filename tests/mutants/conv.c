@@ -260,6 +260,8 @@ static refops_conv_params plan_for(const struct convolution *conv)
     kernel->planned_for = checksum;
     if (conv->mutation == STALE_CLAMP)
         params.clamp = kernel->plan.clamp;
+    if (conv->mutation == STALE_ALPHA && params.act == kernel->plan.act)
+        params.alpha = kernel->plan.alpha;
     if (conv->mutation == STALE_SCALE && quant->dst_scale != 0 && kernel->plan.quant.dst_scale != 0)
         quant->dst_scale = kernel->plan.quant.dst_scale;
     if (conv->mutation == SHIFT_LEFT && quant->src_scale * quant->filter_scale >= quant->dst_scale)

@@ -41,6 +41,8 @@ static double apply(const struct job *job, double a, double b)
     case REFOPS_MIN: return -greater(job, -a, -b);
     case REFOPS_ADD_RELU: return activate(job, REFOPS_RELU, a + b);
     case REFOPS_ADD_SIGMOID: return activate(job, REFOPS_SIGMOID, a + b);
+    case REFOPS_PRELU:
+    case REFOPS_DIV: return named_function(job, fn, a, b);
     default: return activate(job, fn, a);
     }
 }
@@ -57,7 +59,9 @@ void run_elemwise(struct job *job)
         const double y = repeats_b ? load(b, position_offset(b, i % element_count(b)))
                          : b       ? load_broadcast(b, dst, i)
                                    : 0;
-        store(job, dst, position_offset(dst, i), apply(job, load_broadcast(&a, dst, i), y));
+        const double result = apply(job, load_broadcast(&a, dst, i), y);
+        store(job, dst, position_offset(dst, i),
+              is_float(dst->dtype) ? result : round_whole(job->call->options->round, result));
     }
     for (int64_t i = count; job->mutation == TAIL_STORE && i % 4 != 0; i++)
         store(job, dst, position_offset(dst, count - 1) + 1 + i - count, 0);

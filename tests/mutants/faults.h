@@ -88,8 +88,49 @@ enum mutation {
     STALE_CLAMP,
     STALE_SCALE,
     SHIFT_LEFT,
+    /* In functions that a backend must name (functions.c). */
+    HONEST_FUNCTIONS,
+    OTHER_GELU,
+    GELU_CUBIC,
+    GELU_SATURATES,
+    ALPHA_IGNORED,
+    LEAKY_AS_MAX,
+    SILU_OVERFLOWS,
+    SOFTPLUS_OVERFLOWS,
+    SOFTPLUS_THRESHOLD,
+    MISH_OVERFLOWS,
+    HARDSIGMOID_SLOPE,
+    PRELU_DROPS_NAN,
+    CLAMP_FROM_ZERO,
+    STALE_ALPHA,
+    /* In chains (chain.c). */
+    HONEST_CHAINS,
+    THIRD_STAGE_MISSING,
+    SCALE_BEFORE_SHIFT,
+    POOL_BEFORE_SILU,
+    B_WRONG_AXIS,
+    B_FIRST_IMAGE,
+    B_ROW_REPEATED,
+    B_TABLE_FULL,
+    B_SHARED,
+    CONSTANT_IN_F16,
+    TILE_IN_F16,
+    STAGE_SQUARE_WINDOW,
+    STAGE_UNDILATED,
+    STAGE_OVERHANG,
+    STALE_STAGE,
+    STALE_FUNCTION,
+    STALE_B,
     MUTATION_COUNT
 };
+
+/* The honest kernel whose `accepts` takes all of a faulty one's cases. */
+static inline enum mutation twin_of(enum mutation mutation)
+{
+    if (mutation >= HONEST_FUNCTIONS && mutation <= STALE_ALPHA)
+        return HONEST_FUNCTIONS;
+    return mutation >= HONEST_CHAINS && mutation <= STALE_B ? HONEST_CHAINS : HONEST;
+}
 
 struct mutant {
     const char *name;

@@ -2,11 +2,9 @@
 
 #include <stdlib.h>
 
-static int run(void *user, const refops_call *call, refops_error *error)
+int run_operator(struct kernel *kernel, const refops_call *call)
 {
-    struct kernel *kernel = user;
     struct job job = {call, call->geometry, kernel, kernel->mutation, 0, {0}};
-    (void)error;
     if (call->src_grad && !call->filter && !is_float(call->dst_grad->dtype))
         return REFOPS_UNSUPPORTED; /* no built-in case has one */
     switch (has_late_geometry(call) ? REFOPS_CONV_TRANSPOSE : call->op) {
@@ -28,11 +26,46 @@ static int run(void *user, const refops_call *call, refops_error *error)
     return 0;
 }
 
+static int run(void *user, const refops_call *call, refops_error *error)
+{
+    (void)error;
+    if (!call->then)
+        return run_operator(user, call);
+    run_chain(user, call);
+    return 0;
+}
+
 /* The tail of one padded row of operands. */
 static size_t workspace_size(void *user, const refops_call *call)
 {
     (void)user;
     return call->op == REFOPS_CONV ? 32 * sizeof(float) : 0;
+}
+
+#define ACTS "relu,sigmoid,tanh,hswish,silu,gelu,gelu_tanh,mish,softplus,elu,leaky_relu,hardsigmoid"
+#define FNS ACTS ",clamp,add,sub,mul,div,max,min,prelu"
+#define FLOATS " dtype={f32,f16,bf16}"
+#define ANY_ACT " * act={identity," ACTS "}"
+#define ANY_FN "elemwise * fn={identity," FNS "}"
+#define IMAGES " layout={channels_first,channels_last}" FLOATS
+#define STAGE " then {" FNS ",pool,adaptive_pool,reduce}"
+#define CONV_THEN "conv bias=*" IMAGES STAGE
+#define CONV_CHAINS CONV_THEN ";" CONV_THEN STAGE ";" CONV_THEN STAGE STAGE
+
+/* Each asks for all functions or stages, so a faulty one gets only its share of the cases. An f32
+ * activation cannot meet requant=exact. */
+static const char *later_features(enum mutation mutation)
+{
+    if (mutation == HONEST_CHAINS)
+        return CONV_CHAINS "; pool" IMAGES STAGE STAGE;
+    if (twin_of(mutation) == HONEST_CHAINS)
+        return CONV_CHAINS;
+    if (mutation == HONEST_FUNCTIONS)
+        return ANY_FN "; {conv,convpool}" ANY_ACT
+                      " requant={float,fixed,fixed_single,fixed_double}";
+    if (MUTANTS[mutation].op == REFOPS_ELEMWISE)
+        return ANY_FN FLOATS;
+    return MUTANTS[mutation].op == REFOPS_CONV ? "conv" ANY_ACT FLOATS : "convpool" ANY_ACT FLOATS;
 }
 
 refops_algorithm kernel_algorithm(struct kernel *kernel)
@@ -54,12 +87,15 @@ refops_algorithm kernel_algorithm(struct kernel *kernel)
     const bool is_geometry =
         kernel->mutation >= MIRROR_ON_EDGE && kernel->mutation <= CUTS_THE_FRONT;
     /* An open pattern has no case rewritten. It only spares a mutant the other operators. */
+    const char *accepts = kernel->mutation ? ONE_OPERATOR[mutant->op] : ALL;
+    if (is_geometry)
+        accepts = LATE_GEOMETRY;
+    if (twin_of(kernel->mutation) != HONEST)
+        accepts = later_features(kernel->mutation);
     return (refops_algorithm){.size = sizeof(refops_algorithm),
                               .name = mutant->name,
                               .attributes = REFOPS_REPRODUCIBLE | REFOPS_STRIDED,
-                              .accepts = is_geometry        ? LATE_GEOMETRY
-                                         : kernel->mutation ? ONE_OPERATOR[mutant->op]
-                                                            : ALL,
+                              .accepts = accepts,
                               .workspace_size = workspace_size,
                               .run = run,
                               .user = kernel};

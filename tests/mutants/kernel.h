@@ -15,10 +15,15 @@ struct kernel {
     double *packed;
     double planned_for; /* a checksum of the weights for which `plan` was made */
     refops_conv_params plan;
+    refops_elemwise_params stage_plans[REFOPS_MAX_STAGES];
+    float constants[REFOPS_MAX_STAGES]; /* each stage's b, if that is one number */
 };
 
 refops_algorithm kernel_algorithm(struct kernel *kernel);
 void kernel_release(struct kernel *kernel);
+
+/* The call without its stages. Returns a status. */
+int run_operator(struct kernel *kernel, const refops_call *call);
 
 /* A tensor's values, densely in logical order: n, c, d, h, w. */
 struct array {
@@ -85,6 +90,12 @@ double saturate(refops_dtype dtype, double x);
 double activate(const struct job *job, refops_fn act, double x);
 double apply_clamp(const struct job *job, const refops_clamp *clamp, double x);
 double requantise_sum(const struct job *job, int64_t n, int64_t channel, int64_t sum);
+
+/* functions.c: any function but those of format 1, of which it takes only the identity. */
+double named_function(const struct job *job, refops_fn fn, double a, double b);
+
+/* chain.c */
+void run_chain(struct kernel *kernel, const refops_call *call);
 
 /* conv.c: the convolution with its bias and residual, and the activation unless `raw`. */
 struct array convolve(struct job *job, bool raw);

@@ -1,5 +1,5 @@
 /* `mutant NAME ARGUMENTS...` is `refops check` on the kernel with that fault.
- * `mutant` alone lists each name, its cause and its report's pattern, with `;` between.
+ * `mutant` alone lists each name, its twin, its cause and its report's pattern, with `;` between.
  * MUTANT_ACCEPTS and MUTANT_ALLOW in the environment narrow what the kernel claims. */
 #include "kernel.h"
 
@@ -11,7 +11,8 @@ int main(int argc, char **argv)
     for (enum mutation mutation = HONEST; mutation < MUTATION_COUNT; mutation++) {
         const struct mutant *mutant = &MUTANTS[mutation];
         if (argc == 1) {
-            printf("%s;%s;%s\n", mutant->name, mutant->cause, mutant->where);
+            printf("%s;%s;%s;%s\n", mutant->name, MUTANTS[twin_of(mutation)].name, mutant->cause,
+                   mutant->where);
         } else if (strcmp(argv[1], mutant->name) == 0) {
             struct kernel kernel = {.mutation = mutation};
             refops_algorithm algorithm = kernel_algorithm(&kernel);

@@ -58,7 +58,7 @@ double activate(const struct job *job, refops_fn act, double x)
     case REFOPS_HSWISH:
         return v * fminf(fmaxf(v + 3, 0), 6) *
                (job->mutation == HSWISH_CONSTANT ? 0.16666F : 1.0F / 6);
-    default: return x;
+    default: return named_function(job, act, x, 0);
     }
 }
 

@@ -138,7 +138,7 @@ static int64_t divisor_of(const struct pooling *pool, const struct window *windo
         const refops_axis *axis = &pool->axes[i];
         const int64_t begin = counts_padding ? -axis->pad_begin : 0;
         int64_t end = axis->input + (counts_padding ? axis->pad_end : 0), count = 0;
-        if (mutation == OVERHANG_COUNTED && counts_padding)
+        if ((mutation == OVERHANG_COUNTED || mutation == STAGE_OVERHANG) && counts_padding)
             end = INT64_MAX;
         if (mutation == PADDING_COUNTED && !counts_padding && axis->pad_end > axis->pad_begin)
             end += axis->pad_end - axis->pad_begin;
