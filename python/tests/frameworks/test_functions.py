@@ -1,5 +1,9 @@
 """PyTorch's activations and arithmetic, and near misses that must not pass for them."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -67,3 +71,21 @@ def test_functions_of_two(dtype):
         refops.assert_close("elemwise fn=prelu", F.prelu(a, b[:1]), a=a, b=b)
     with pytest.raises(AssertionError):
         refops.assert_close("elemwise fn=div", a / b * 1.02, a=a, b=b)
+
+
+def test_pytorch_with_avx512_gives_nan_for_gelu_of_infinity():
+    """In a process of its own, since this one is held to AVX2."""
+    script = """if True:
+        import torch
+        y = torch.nn.functional.gelu(torch.full((2,), torch.inf))
+        print(torch.backends.cpu.get_cpu_capability(), y[0].item())"""
+    held = {"ATEN_CPU_CAPABILITY", "ONEDNN_MAX_CPU_ISA"}
+    env = {name: value for name, value in os.environ.items() if name not in held}
+    isa, got = subprocess.check_output([sys.executable, "-c", script], env=env, text=True).split()
+    if isa != "AVX512":
+        pytest.skip("this processor has no AVX-512")
+    assert got == "nan"
+    x = torch.full((2,), torch.inf)
+    refops.assert_close("elemwise fn=gelu", F.gelu(x), a=x)
+    with pytest.raises(AssertionError, match="2 wrong"):
+        refops.assert_close("elemwise fn=gelu", torch.full((2,), float(got)), a=x)
