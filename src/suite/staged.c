@@ -149,17 +149,36 @@ static void draw_reduce(struct case_spec *stage, const struct view *result, stru
                          rng_between(rng, 1, ((int64_t)1 << result->stored.rank) - 1));
 }
 
+static int count_choices(stage_set set)
+{
+    int count = 0;
+    for (; set; set &= set - 1)
+        count++;
+    return count;
+}
+
+/* Counts round the set, from its lowest bit. */
+static stage_set choice_of(stage_set set, int index)
+{
+    stage_set rest = set;
+    for (; index > 0; index--) {
+        rest &= rest - 1;
+        rest = rest ? rest : set;
+    }
+    return rest & -rest;
+}
+
 static bool append_stage(struct case_spec *spec, stage_set set, struct rng *rng)
 {
     struct view result;
     if (!staged_try(spec, NULL, &result))
         return false;
     /* A window has many forms, so it gets a share however many functions stand beside it. */
-    const int first = set >> FUNCTION_COUNT && rng_percent(rng, 30) ? FUNCTION_COUNT : 0;
-    int bit;
-    do
-        bit = (int)rng_between(rng, first, FUNCTION_COUNT + OP_COUNT - 1);
-    while (!(set >> bit & 1));
+    const stage_set windows = set >> FUNCTION_COUNT << FUNCTION_COUNT;
+    if (windows && rng_percent(rng, 30))
+        set = windows;
+    const stage_set chosen = choice_of(set, (int)rng_between(rng, 0, count_choices(set) - 1));
+    const int bit = count_choices(chosen - 1);
     struct case_spec stage = {.op = bit < FUNCTION_COUNT ? REFOPS_ELEMWISE
                                                          : (refops_op)(bit - FUNCTION_COUNT)};
     if (stage.op == REFOPS_ELEMWISE)
@@ -236,25 +255,6 @@ refops_status staged_fit(struct suite *fitted, const struct accepts *accepts, re
     }
     fitted->count = kept;
     return status;
-}
-
-static int count_choices(stage_set set)
-{
-    int count = 0;
-    for (; set; set &= set - 1)
-        count++;
-    return count;
-}
-
-/* Counts round the set, from its lowest bit. */
-static stage_set choice_of(stage_set set, int index)
-{
-    stage_set rest = set;
-    for (; index > 0; index--) {
-        rest &= rest - 1;
-        rest = rest ? rest : set;
-    }
-    return rest & -rest;
 }
 
 bool staged_pair(const struct pattern *pattern, int index, struct pattern *pair)
