@@ -12,8 +12,9 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import torch
+from chains import MOST_RATIO, chain_ratios
 from layers import NETWORKS, POOLS, Conv, Pool
-from others import LAYERS, others
+from others import others
 from timing import Refops, best_in_turns, best_seconds
 from torch.nn import functional
 
@@ -180,24 +181,6 @@ def report_scaling(refops: Refops, batch: int) -> None:
     report("ten times the batch, memory", large["peak_bytes"] / small["peak_bytes"], most=11)
 
 
-def report_chains(refops: Refops, batch: int) -> None:
-    def verdict_seconds(case: str) -> float:
-        return refops.measure("verdict", case)["seconds"]
-
-    for layer in LAYERS:
-        channels = f"b={layer.filter_shape[0]}x1x1"
-        for stages in [
-            f"mul {channels} then add {channels} then relu",
-            f"mul {channels} then add {channels} then silu",
-            f"mul {channels} then leaky_relu then pool window=2",
-        ]:
-            case = layer.case(batch)
-            alone, chain = best_in_turns(
-                partial(verdict_seconds, case), partial(verdict_seconds, f"{case} then {stages}")
-            )
-            report(f"verdict, {layer.name} then {stages} / alone", chain / alone, most=1.5)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
@@ -220,7 +203,8 @@ def main() -> None:
     if rows:
         report_convs(rows)
     report("pooling / float64, worst layer", max(pools), most=1)
-    report_chains(refops, arguments.batch)
+    for name, ratio in chain_ratios(refops, arguments.batch):
+        report(name, ratio, most=MOST_RATIO)
     report_scaling(refops, arguments.batch)
 
 

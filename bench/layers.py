@@ -137,3 +137,6 @@ POOLS = [
     Pool("avg", 256, 35, 3, 1, 1),
     Pool("avg", 2048, 7, 7, 7),
 ]
+
+# One of each kind, for the work beyond forward f32 convolutions.
+LAYERS = [Conv(128, 128, 28, 3), Conv(512, 128, 28, 1), Conv(144, 144, 56, 3, groups=144)]

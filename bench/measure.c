@@ -20,12 +20,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { LEAST_TRIES = 3 };
 static const double LEAST_SECONDS = 0.08, MOST_SECONDS = 2;
 
 struct measurement {
-    double seconds; /* of the best try */
+    double seconds;           /* of the best try */
+    double processor_seconds; /* likewise, of all threads together; only for a verdict */
     int64_t terms, tensor_bytes;
     struct counters counters;
 };
@@ -82,10 +84,13 @@ static refops_status time_verdict(const struct problem *problem, struct measurem
 {
     struct resolved_call resolved;
     refops_status status = resolved_call_make(&resolved, problem, error);
-    measured->seconds = INFINITY;
+    measured->seconds = measured->processor_seconds = INFINITY;
     for (int tries = 0; status == REFOPS_OK && tries < LEAST_TRIES; tries++) {
         const double start = seconds_now();
+        const clock_t ticks = clock();
         status = refops_verify(&resolved.call, 0, NULL, error);
+        measured->processor_seconds =
+            fmin(measured->processor_seconds, (double)(clock() - ticks) / CLOCKS_PER_SEC);
         measured->seconds = fmin(measured->seconds, seconds_now() - start);
     }
     resolved_call_free(&resolved);
@@ -155,10 +160,12 @@ static long peak_bytes(void)
 
 static void print_json(const struct measurement *measured)
 {
-    printf("{\"seconds\": %.9f, \"terms\": %" PRId64 ", \"elements\": %" PRId64
-           ", \"redone\": %" PRId64 ", \"tensor_bytes\": %" PRId64 ", \"peak_bytes\": %ld}\n",
-           measured->seconds, measured->terms, measured->counters.elements,
-           measured->counters.redone, measured->tensor_bytes, peak_bytes());
+    printf("{\"seconds\": %.9f, \"processor_seconds\": %.9f, \"terms\": %" PRId64
+           ", \"elements\": %" PRId64 ", \"redone\": %" PRId64 ", \"tensor_bytes\": %" PRId64
+           ", \"peak_bytes\": %ld}\n",
+           measured->seconds, measured->processor_seconds, measured->terms,
+           measured->counters.elements, measured->counters.redone, measured->tensor_bytes,
+           peak_bytes());
 }
 
 int main(int argc, char **argv)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import torch
-from layers import Conv, sizes_text
+from layers import LAYERS, Conv, sizes_text
 from torch.nn import functional, grad
 
-LAYERS = [Conv(128, 128, 28, 3), Conv(512, 128, 28, 1), Conv(144, 144, 56, 3, groups=144)]
 OPTIONS = [
     "dtype=f16",
     "dtype=bf16",

@@ -20,6 +20,10 @@ bench: $(BUILD)/bench/measure $(BUILD)/refops ## the fast path beside the plain 
 	    echo "skipped: the comparison with PyTorch, which $(PYTHON) lacks (pip install torch)"; \
 	fi
 
+.PHONY: bench-chains
+bench-chains: $(BUILD)/bench/measure ## a verdict on a chain beside one on its convolution alone
+	@$(PYTHON) -B bench/chains.py --build $(BUILD) $(BENCH_FLAGS)
+
 .PHONY: bench-own-data
 bench-own-data: $(BUILD)/python/frameworks/has-refops ## the own-data rule's false alarms and power (downloads two models)
 	@$(PY)/frameworks/bin/python $(PIP_INSTALL) huggingface_hub safetensors scikit-image

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { TILE_PIXELS = 256, TILE_CELLS = 512, CHANNELS_PER_TASK = 32 };
+enum { TILE_PIXELS = 1024, TILE_CELLS = 512, CHANNELS_PER_TASK = 32 };
 static const double SECONDS_PER_STAGE = 2e-9;
 
 bool stages_need_carried(const struct stage *stages, int count, bool carry)
@@ -27,7 +27,8 @@ struct functions_plan {
     int count;
     const struct targets *earlier;
     const struct view *inputs[TARGET_COUNT];
-    struct view bs[REFOPS_MAX_STAGES];   /* spread over the image */
+    struct view bs[REFOPS_MAX_STAGES]; /* spread over the image */
+    bool takes_numbers[REFOPS_MAX_STAGES];
     bool carries[REFOPS_MAX_STAGES + 1]; /* into each stage, and out of the last */
     struct shape tile, tasks;            /* d, h, w; and n, d, h, w, c */
     int pitch, rows;
@@ -73,20 +74,21 @@ static void find_runs(const struct functions_worker *worker, const struct view *
 
 /* The cells between rows hold 1, which no stage leaves in doubt for long. */
 static void load(const struct functions_worker *worker, const struct view *view,
-                 const struct runs *runs, int rows, double *cells)
+                 const struct runs *runs, int first, int rows, double *cells)
 {
-    worker->sink.kernels->load_rows(
-        &(struct rows){view, runs, AXIS_C, worker->corner[AXIS_C], rows, worker->plan->pitch},
-        cells, 1);
+    worker->sink.kernels->load_rows(&(struct rows){view, runs, AXIS_C,
+                                                   worker->corner[AXIS_C] + first, rows,
+                                                   worker->plan->pitch},
+                                    cells, 1);
 }
 
 /* The second argument of elemwise_after. */
-static void read_b(struct functions_worker *worker, int index, int rows)
+static void read_b(struct functions_worker *worker, int index, int first, int rows)
 {
     const struct kernels *kernels = worker->sink.kernels;
     const struct elemwise *elemwise = &worker->plan->stages[index].elemwise;
     const struct reading reading = reading_of(&elemwise->numerics, &elemwise->b);
-    load(worker, &worker->plan->bs[index], &worker->b_runs[index], rows, worker->b.value);
+    load(worker, &worker->plan->bs[index], &worker->b_runs[index], first, rows, worker->b.value);
     kernels->read(&reading, &worker->b);
     if (worker->b.lo && elemwise_holds_constants(elemwise))
         kernels->hold(&(struct narrowing){&elemwise->numerics, elemwise->dst.type, false},
@@ -109,10 +111,11 @@ static void clamp_row(const struct kernels *kernels, const struct elemwise *elem
     }
 }
 
-/* elemwise_after */
-static void apply_stage(struct functions_worker *worker, int index, int rows,
-                        const struct result_row *row)
+/* elemwise_after, on so many rows from `first`. */
+static void apply_to_rows(struct functions_worker *worker, int index, int first, int rows)
 {
+    const struct result_row cells = sink_row(&worker->sink, first, rows * worker->plan->pitch);
+    const struct result_row *row = &cells;
     const struct kernels *kernels = worker->sink.kernels;
     const struct elemwise *elemwise = &worker->plan->stages[index].elemwise;
     const refops_fn fn = elemwise->params.fn;
@@ -121,7 +124,7 @@ static void apply_stage(struct functions_worker *worker, int index, int rows,
     const struct narrowing early = {how.numerics, how.type, how.carry || fn_is_inexact(fn)};
     if (fn_is_binary(fn)) {
         worker->b.count = row->count;
-        read_b(worker, index, rows);
+        read_b(worker, index, first, rows);
         kernels->combine_after(FUNCTIONS[fn].then ? FUNCTIONS[fn].first : fn, &early, row,
                                &worker->b);
     } else {
@@ -132,6 +135,36 @@ static void apply_stage(struct functions_worker *worker, int index, int rows,
         kernels->narrow(&how, row);
     } else {
         stage_activate(kernels, elemwise_act(elemwise), &how, row);
+    }
+}
+
+/* Whether the stage is for combine_number: a scale or a shift in f32, the same at every pixel. */
+static bool takes_numbers(const struct stage *stage, const struct view *b)
+{
+    const struct elemwise *elemwise = &stage->elemwise;
+    const refops_fn fn = elemwise->params.fn;
+    bool takes = (fn == REFOPS_ADD || fn == REFOPS_SUB || fn == REFOPS_MUL) &&
+                 elemwise->dst.type->id == REFOPS_F32 && !elemwise_holds_constants(elemwise) &&
+                 !elemwise->numerics.operands && !elemwise->numerics.ftz;
+    for (int axis = 0; axis < b->layout.rank; axis++)
+        takes &= layout_logical_axis(b->layout.letter[axis]) < AXIS_D || !b->stored_stride[axis];
+    return takes;
+}
+
+static void apply_stage(struct functions_worker *worker, int index, int rows)
+{
+    const struct functions_plan *plan = worker->plan;
+    if (!plan->takes_numbers[index]) {
+        apply_to_rows(worker, index, 0, rows);
+        return;
+    }
+    for (int i = 0; i < rows; i++) {
+        const int64_t at[LOGICAL_RANK] = {worker->corner[AXIS_N], worker->corner[AXIS_C] + i};
+        const struct result_row row = sink_row(&worker->sink, i, plan->pitch);
+        if (!worker->sink.kernels->combine_number(plan->stages[index].elemwise.params.fn,
+                                                  view_get(&plan->bs[index], at),
+                                                  plan->carries[index + 1], &row))
+            apply_to_rows(worker, index, i, 1);
     }
 }
 
@@ -158,9 +191,9 @@ static void run_rows(struct functions_worker *worker, int rows)
     struct sink *sink = &worker->sink;
     const struct result_row row = sink_row(sink, 0, rows * plan->pitch);
     for (int i = 0; i < TARGET_COUNT && plan->inputs[i]; i++)
-        load(worker, plan->inputs[i], &worker->input_runs, rows, sink->cells[i]);
+        load(worker, plan->inputs[i], &worker->input_runs, 0, rows, sink->cells[i]);
     for (int i = 0; i < plan->count; i++)
-        apply_stage(worker, i, rows, &row);
+        apply_stage(worker, i, rows);
     /* Before the rows are stored, since that may be in place. */
     for (int cell = sink->kernels->find_doubt(&row, 0); cell < row.count;
          cell = sink->kernels->find_doubt(&row, cell + 1))
@@ -207,8 +240,10 @@ enum fast_status fast_functions(const struct work *work, const struct stage *sta
     for (int i = 0; i <= count; i++)
         plan.carries[i] = stages_need_carried(stages + i, count - i, work->carry);
     for (int i = 0; i < count; i++)
-        if (stage_b(&stages[i]))
+        if (stage_b(&stages[i])) {
             plan.bs[i] = view_broadcast(stage_b(&stages[i]), &stages[i].spread_b);
+            plan.takes_numbers[i] = takes_numbers(&stages[i], &plan.bs[i]);
+        }
 
     int64_t room = work_budget(work, TILE_PIXELS), pixels = 1;
     for (int i = 2; i >= 0; i--) {

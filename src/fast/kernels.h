@@ -183,6 +183,9 @@ struct kernels {
     void (*hold)(const struct narrowing *how, const struct result_row *results);
     void (*combine_after)(refops_fn fn, const struct narrowing *how, const struct result_row *a,
                           const struct result_row *b);
+    /* The same for add, sub or mul, where everything is f32 and read exactly, and b is one number.
+     * It returns false, and changes nothing, if any size is out of the ordinary. */
+    bool (*combine_number)(refops_fn fn, double b, bool carry, const struct result_row *a);
     /* result_narrow */
     void (*narrow)(const struct narrowing *how, const struct result_row *results);
     /* result_activate, for all but identity and relu. It takes carried ends. */

@@ -241,6 +241,39 @@ START_TEST(the_fast_path_gives_the_same_bytes)
 }
 END_TEST
 
+/* Rows long enough for the quick loops of f32, with sizes on both sides of their limits. */
+START_TEST(scales_shifts_and_silu_give_the_same_bytes)
+{
+    static const char *const STAGES[] = {
+        "mul b=6x1x1 then add b=6x1x1 then silu",
+        "mul b=-0.7 then sub b=6x1x1",
+        "add b=1e-9 then mul b=6x1x1 then leaky_relu then pool window=2",
+        "add b=3e8 then sub b=3e8 then silu",
+        "mul b=1e-37 then add b=1e-39 then mul b=1e37",
+        "mul b=3e37 then add b=3e38 then mul b=0",
+        "relu then mul b=-3 then add b=0 then sub b=0 then silu then mul b=2",
+        "mul b=1e-5 then silu",
+        "mul b=25 then silu",
+        "mul b=1e-3 then sub b=1.278 then silu",
+        "mul b=1e-3 then sub b=90 then silu",
+    };
+    static const char *const DATA[] = {"normal", "exact", "wide", "special"};
+    for (size_t i = 0; i < COUNT_OF(STAGES); i++) {
+        char line[256];
+        snprintf(line, sizeof line,
+                 "conv src=1x6x14x23 filter=6x1x3x3 groups=6 pad=1 bias=auto data=%s then %s",
+                 DATA[_i], STAGES[i]);
+        struct case_data data;
+        struct comparison comparison = {0};
+        load_case(&data, line);
+        ck_assert_msg(same_bytes(&data.problem, i, &comparison), "%s", comparison.failure);
+        if (_i == 0 && i == 0)
+            ck_assert_int_le(comparison.counters.redone, comparison.counters.elements / 500);
+        case_release(&data);
+    }
+}
+END_TEST
+
 static struct accepts *accepts_of(const char *backend, const char *algorithm)
 {
     struct accepts *accepts;
@@ -333,6 +366,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, b_is_laid_out_like_the_result);
     tcase_add_test(tests, overlapping_windows_are_computed_once);
     tcase_add_test(tests, the_interval_holds_each_way_to_round);
+    tcase_add_loop_test(tests, scales_shifts_and_silu_give_the_same_bytes, 0, 4);
     tcase_add_loop_test(tests, the_fast_path_gives_the_same_bytes, 0, COUNT_OF(FIRSTS));
     tcase_add_loop_test(tests, a_backend_gets_only_the_chains_that_it_spells_out, 0,
                         COUNT_OF(ASKED));

@@ -9,15 +9,16 @@ struct range_bounds {
     struct ends lo, hi;
 };
 
-/* Of the function's exact values over x. */
-INLINE struct range_bounds image_bounds(struct act act, struct ends x)
+/* The function at the low end of a range takes the steepest alpha, and at the high the flattest. */
+INLINE struct act act_at_end(struct act act, bool upper)
 {
-    const struct activation *f = &FUNCTIONS[act.fn].activation;
-    const struct act steep = {.fn = act.fn, .alpha = act.most_alpha};
-    const struct act flat = {.fn = act.fn, .alpha = act.least_alpha};
-    const struct ends a = activation_bounds(steep, x.lo);
-    const struct ends b =
-        any(x.lo != x.hi) || flat.alpha != steep.alpha ? activation_bounds(flat, x.hi) : a;
+    return (struct act){.fn = act.fn, .alpha = upper ? act.least_alpha : act.most_alpha};
+}
+
+/* Of the function's exact values over x, from bounds a and b on those at its ends. */
+INLINE struct range_bounds image_bounds(const struct activation *f, struct ends x, struct ends a,
+                                        struct ends b)
+{
     if (!f->minimum.exists)
         return (struct range_bounds){a, b};
     const masks dips = (x.lo < splat(f->minimum.x)) & (x.hi > splat(f->minimum.x));
@@ -28,9 +29,9 @@ INLINE struct range_bounds image_bounds(struct act act, struct ends x)
 }
 
 /* How far activation_range() moves each end outward. */
-INLINE struct ends allowances(struct act act, const struct format *acc, struct ends x)
+INLINE struct ends allowances(struct act act, const struct activation *f, const struct format *acc,
+                              struct ends x)
 {
-    const struct activation *f = &FUNCTIONS[act.fn].activation;
     const double allowance = ACTIVATION_EPS * acc->eps, underflow = 2 * acc->least_normal;
     const doubles lo_size = magnitude(x.lo), hi_size = magnitude(x.hi);
     switch (f->kernel_error) {
@@ -54,11 +55,13 @@ INLINE struct ends allowances(struct act act, const struct format *acc, struct e
 
 /* Of activation_range(). The steps after the function are the plain path's own, and monotone, so
  * they need no margin. */
-INLINE struct range_bounds range_bounds_of(struct act act, const struct format *acc, struct ends x)
+INLINE struct range_bounds range_bounds_of(struct act act, const struct activation *f,
+                                           const struct format *acc, struct ends x,
+                                           struct ends at_lo, struct ends at_hi)
 {
     const masks wild = ~(is_finite(x.lo) & is_finite(x.hi));
-    const struct range_bounds y = image_bounds(act, x);
-    const struct ends by = allowances(act, acc, x);
+    const struct range_bounds y = image_bounds(f, x, at_lo, at_hi);
+    const struct ends by = allowances(act, f, acc, x);
     return (struct range_bounds){{nan_if(wild, y.lo.lo - by.lo), y.lo.hi - by.lo},
                                  {y.hi.lo + by.hi, nan_if(wild, y.hi.hi + by.hi)}};
 }
@@ -70,23 +73,62 @@ INLINE doubles end_between(const struct rounder *rounder, struct ends real, bool
     return agreed(result_end(rounder, real.lo, upper), result_end(rounder, real.hi, upper));
 }
 
-INLINE void activate_row(struct act act, const struct rounder *rounder, struct format acc,
-                         struct result_row results)
+/* Bounds on the function at the values and the ends of a stretch. */
+struct images {
+    struct stretch value, lo, hi;
+};
+
+static void bound_images(struct act act, struct result_row x, struct images *y)
 {
-    for (int column = 0; column < results.count; column += LANES) {
-        const doubles x = load(results.value + column);
-        const doubles curve = act.fn == REFOPS_HSWISH ? hswish_of(x) : x;
-        const struct ends y =
-            act.fn == REFOPS_HSWISH ? (struct ends){curve, curve} : activation_bounds(act, x);
-        store(results.value + column, nan_if(~is_finite(x), value_between(rounder, y.lo, y.hi)));
+    if (act.fn == REFOPS_SILU && x.lo && bound_narrow_silu(x, &y->value, &y->lo, &y->hi))
+        return;
+    if (act.fn == REFOPS_HSWISH)
+        for (int i = 0; i < x.count; i += LANES) {
+            const doubles curve = hswish_of(load(x.value + i));
+            stretch_put(&y->value, i, (struct ends){curve, curve});
+        }
+    else
+        bound_stretch(act, x.value, x.count, &y->value);
+    if (!x.lo)
+        return;
+    bound_stretch(act_at_end(act, false), x.lo, x.count, &y->lo);
+    if (act.least_alpha == act.most_alpha &&
+        memcmp(x.lo, x.hi, (size_t)x.count * sizeof *x.lo) == 0)
+        y->hi = y->lo;
+    else
+        bound_stretch(act_at_end(act, true), x.hi, x.count, &y->hi);
+}
+
+INLINE void activate_stretch(struct act act, const struct rounder *rounder, struct format acc,
+                             struct result_row results)
+{
+    const struct activation f = FUNCTIONS[act.fn].activation;
+    struct images images;
+    bound_images(act, results, &images);
+    for (int i = 0; i < results.count; i += LANES) {
+        const struct ends y = stretch_get(&images.value, i);
+        store(results.value + i,
+              nan_if(~is_finite(load(results.value + i)), value_between(rounder, y.lo, y.hi)));
     }
-    for (int column = 0; results.lo && column < results.count; column += LANES) {
-        const struct ends x = load_ends(&results, column);
-        const struct range_bounds y = range_bounds_of(act, &acc, x);
+    for (int i = 0; results.lo && i < results.count; i += LANES) {
+        const struct ends x = load_ends(&results, i);
+        const struct range_bounds y = range_bounds_of(act, &f, &acc, x, stretch_get(&images.lo, i),
+                                                      stretch_get(&images.hi, i));
         const struct ends ends = {end_between(rounder, y.lo, false),
                                   end_between(rounder, y.hi, true)};
-        store_ends(&results, column, ends, x.lo > x.hi);
+        store_ends(&results, i, ends, x.lo > x.hi);
     }
+}
+
+INLINE void activate_row(struct act act, const struct rounder *rounder, struct format acc,
+                         struct result_row row)
+{
+    for (int first = 0; first < row.count; first += STRETCH)
+        activate_stretch(
+            act, rounder, acc,
+            (struct result_row){row.value + first, row.lo ? row.lo + first : NULL,
+                                row.lo ? row.hi + first : NULL,
+                                row.count - first < STRETCH ? row.count - first : STRETCH});
 }
 
 static void activate_results(struct act act, const struct narrowing *how,
@@ -159,8 +201,12 @@ static void scale_sums(const double *totals, const struct scaling *scaling,
                                                fabs((double)quant->dst_zero)) +
                               step;
             if (smooth) {
-                const struct range_bounds y = range_bounds_of(
-                    scaling->act, numerics->acc, (struct ends){(v - d) * unit, (v + d) * unit});
+                const struct act act = scaling->act;
+                const struct ends real = {(v - d) * unit, (v + d) * unit};
+                const struct range_bounds y =
+                    range_bounds_of(act, &FUNCTIONS[act.fn].activation, numerics->acc, real,
+                                    activation_bounds(act_at_end(act, false), real.lo),
+                                    activation_bounds(act_at_end(act, true), real.hi));
                 ends = (struct ends){integer_between(widen_scaled(y.lo, quant, -1), rule),
                                      integer_between(widen_scaled(y.hi, quant, 1), rule)};
             } else {

@@ -122,15 +122,82 @@ INLINE void combine_row(refops_fn fn, const struct narrowing *how, const struct 
 static void combine_after(refops_fn fn, const struct narrowing *how, const struct result_row *a,
                           const struct result_row *b)
 {
-    static const struct rounder CARRIER = {.is_f32 = true, .carries = true};
     const struct rounder rounder = rounder_of(how);
-    const bool is_usual = rounder.is_f32 && rounder.carries && !rounder.flushes;
+    const bool is_usual = is_simple_carrier(&rounder);
     if (is_usual && fn == REFOPS_ADD)
-        combine_row(REFOPS_ADD, how, &CARRIER, *a, *b);
+        combine_row(REFOPS_ADD, how, &SIMPLE_CARRIER, *a, *b);
     else if (is_usual && fn == REFOPS_MUL)
-        combine_row(REFOPS_MUL, how, &CARRIER, *a, *b);
+        combine_row(REFOPS_MUL, how, &SIMPLE_CARRIER, *a, *b);
     else
         combine_row(fn, how, &rounder, *a, *b);
+}
+
+/* The sizes of an f32 number x, other than 0, for which x + b is exact in a double, or for which
+ * x * b is in the normal range of f32. A sum that is below that range is an f32 number already. */
+struct safe_sizes {
+    double least, most;
+};
+
+INLINE struct safe_sizes safe_sizes_for(bool multiplies, double b)
+{
+    const double size = fabs(b), most = 0x1p126;
+    if (!(size < most))
+        return (struct safe_sizes){0, -1};
+    if (size == 0)
+        return (struct safe_sizes){0, most};
+    if (multiplies)
+        return (struct safe_sizes){0x1p-125 / size, size > 1 ? most / size : most};
+    return (struct safe_sizes){size * 0x1p-27, size < 0x1p99 ? size * 0x1p27 : most};
+}
+
+/* The double before a size. For 0 that is a NaN, which `lesser` passes over. */
+INLINE doubles before(doubles size)
+{
+    return (doubles)(bits_of(size) - 1);
+}
+
+INLINE bool combine_number_row(bool multiplies, double b, bool intervals, bool carries,
+                               struct result_row a)
+{
+    const struct safe_sizes safe = safe_sizes_for(multiplies, b);
+    doubles least = splat(INFINITY);
+    masks fine = ~(masks){0};
+    for (int column = 0; column < a.count; column += LANES) {
+        doubles sizes = magnitude(load(a.value + column));
+        least = lesser(before(sizes), least);
+        if (intervals) {
+            const struct ends x = load_ends(&a, column);
+            least = lesser(before(magnitude(x.lo)), lesser(before(magnitude(x.hi)), least));
+            sizes = nan_if(x.lo > x.hi, sizes + magnitude(x.lo) + magnitude(x.hi));
+        }
+        fine &= sizes <= splat(safe.most);
+    }
+    if (any(~fine | (least < splat(safe.least))))
+        return false;
+
+    const bool reverses = multiplies && b < 0;
+    const double *from_lo = reverses ? a.hi : a.lo, *from_hi = reverses ? a.lo : a.hi;
+    for (int column = 0; column < a.count; column += LANES) {
+        const doubles x = load(a.value + column);
+        store(a.value + column, to_f32(multiplies ? x * b : x + b));
+        if (!intervals)
+            continue;
+        const doubles x_lo = load(from_lo + column), x_hi = load(from_hi + column);
+        const doubles lo = multiplies ? x_lo * b : x_lo + b, hi = multiplies ? x_hi * b : x_hi + b;
+        store(a.lo + column, (carries ? to_normal_f32_toward(lo, false) : to_f32(lo)) + 0.0);
+        store(a.hi + column, (carries ? to_normal_f32_toward(hi, true) : to_f32(hi)) + 0.0);
+    }
+    return true;
+}
+
+static bool combine_number(refops_fn fn, double b, bool carry, const struct result_row *a)
+{
+    const bool multiplies = fn == REFOPS_MUL;
+    b = fn == REFOPS_SUB ? -b : b;
+    if (!a->lo || !carry)
+        return combine_number_row(multiplies, b, a->lo != NULL, false, *a);
+    return multiplies ? combine_number_row(true, b, true, true, *a)
+                      : combine_number_row(false, b, true, true, *a);
 }
 
 #endif

@@ -21,9 +21,9 @@ INLINE struct exponential exponential_of(doubles x)
     const double ln_2_high = 0x1.62e42feep-1, ln_2_low = 0x1.a39ef35793c76p-33;
     /* Adding this leaves k, with the exponent's bias, in the low bits. */
     const double anchor = 0x1.8p52 + 1023;
-    const doubles biased = x * 0x1.71547652b82fep0 + anchor;
+    const doubles biased = multiply_add(x, splat(0x1.71547652b82fep0), splat(anchor));
     const doubles k = biased - anchor;
-    const doubles r = (x - k * ln_2_high) - k * ln_2_low;
+    const doubles r = multiply_add(k, splat(-ln_2_low), multiply_add(k, splat(-ln_2_high), x));
 
     static const double INVERSE_FACTORIALS[] = {
         1.0 / 479001600, 1.0 / 39916800, 1.0 / 3628800, 1.0 / 362880, 1.0 / 40320, 1.0 / 5040,
@@ -94,10 +94,20 @@ INLINE doubles decay(doubles x)
     return e.power + e.scaled;
 }
 
+/* t is decay(x). */
+INLINE doubles sigmoid_from(doubles x, doubles t)
+{
+    return choose(x < splat(0), t, splat(1)) / (1 + t);
+}
+
 INLINE doubles sigmoid_of(doubles x)
 {
-    const doubles t = decay(x);
-    return choose(x < splat(0), t, splat(1)) / (1 + t);
+    return sigmoid_from(x, decay(x));
+}
+
+INLINE struct ends silu_bounds(doubles x, doubles t)
+{
+    return within(x * sigmoid_from(x, t), ACTIVATION_MARGIN);
 }
 
 /* With t = e^-|x|, tanh(softplus(x)) is n / (n + 2) for n = t (t + 2) below 0, and for
@@ -171,7 +181,7 @@ static struct ends activation_bounds(struct act act, doubles x)
     case REFOPS_SIGMOID: return sigmoid_bounds(x);
     case REFOPS_TANH: return tanh_bounds(x);
     case REFOPS_HSWISH: return hswish_bounds(x);
-    case REFOPS_SILU: return within(x * sigmoid_of(x), ACTIVATION_MARGIN);
+    case REFOPS_SILU: return silu_bounds(x, decay(x));
     case REFOPS_GELU: return within(x * normal_cdf(x), 0x1p-36);
     case REFOPS_GELU_TANH: /* the argument is off by 2^-50 of itself, and matters up to 400 */
         return within(x * sigmoid_of(x * (0x1.9884533d43651p+0 + 0x1.2444f2a4d8b4bp-4 * x * x)),
@@ -183,6 +193,90 @@ static struct ends activation_bounds(struct act act, doubles x)
     case REFOPS_HARDSIGMOID: return hardsigmoid_bounds(x);
     default: return (struct ends){splat(NAN), splat(NAN)}; /* in doubt */
     }
+}
+
+/* The bounds for a stretch of a row. One loop from the argument to the rounded ends would be a
+ * chain of steps so long that the processor could not overlap its turns, so each part has its own.
+ */
+enum { STRETCH = 128 };
+
+struct stretch {
+    double lo[STRETCH], hi[STRETCH];
+};
+
+INLINE struct ends stretch_get(const struct stretch *y, int i)
+{
+    return (struct ends){load(y->lo + i), load(y->hi + i)};
+}
+
+INLINE void stretch_put(struct stretch *y, int i, struct ends bounds)
+{
+    store(y->lo + i, bounds.lo);
+    store(y->hi + i, bounds.hi);
+}
+
+static void bound_stretch(struct act act, const double *x, int count, struct stretch *y)
+{
+    switch (act.fn) {
+    case REFOPS_SILU:
+        for (int i = 0; i < count; i += LANES)
+            store(y->lo + i, decay(load(x + i)));
+        for (int i = 0; i < count; i += LANES)
+            stretch_put(y, i, silu_bounds(load(x + i), load(y->lo + i)));
+        break;
+    case REFOPS_LEAKY_RELU:
+        for (int i = 0; i < count; i += LANES)
+            stretch_put(y, i, leaky_relu_bounds(load(x + i), act.alpha));
+        break;
+    default:
+        for (int i = 0; i < count; i += LANES)
+            stretch_put(y, i, activation_bounds(act, load(x + i)));
+        break;
+    }
+}
+
+/* SiLU at x + d, from its value and two derivatives at x. The third is below 0.31 in size, so the
+ * rest is below |d|^3 / 16. The derivatives are good to the margin times 1 + |x|. */
+struct parabola {
+    doubles y, slope, half_bend;
+    doubles y_margin, slope_margin;
+};
+
+INLINE struct ends parabola_bounds(const struct parabola *p, doubles d)
+{
+    const doubles y = multiply_add(multiply_add(p->half_bend, d, p->slope), d, p->y);
+    const doubles width =
+        multiply_add(multiply_add(d * (1.0 / 16), d, p->slope_margin), magnitude(d), p->y_margin);
+    return (struct ends){y - width, y + width};
+}
+
+/* The bounds at the values and at both ends for the price of one exponential, if all the ends are
+ * so near their values that the parabola leaves little in doubt. */
+static bool bound_narrow_silu(struct result_row x, struct stretch *at_value, struct stretch *at_lo,
+                              struct stretch *at_hi)
+{
+    doubles widest = splat(0);
+    for (int i = 0; i < x.count; i += LANES)
+        widest = greater(load(x.hi + i) - load(x.lo + i), widest);
+    if (any(widest > splat(0x1p-11)))
+        return false;
+
+    for (int i = 0; i < x.count; i += LANES)
+        store(at_value->lo + i, decay(load(x.value + i)));
+    for (int i = 0; i < x.count; i += LANES) {
+        const doubles v = load(x.value + i), t = load(at_value->lo + i), share = 1 / (1 + t);
+        const doubles s = choose(v < splat(0), t * share, share); /* sigmoid(v) */
+        const doubles rise = t * share * share;                   /* s (1 - s) */
+        const doubles y = v * s;
+        const struct parabola p = {
+            y, multiply_add(v, rise, s), rise * multiply_add(v, 0.5 - s, splat(1)),
+            magnitude(y) * ACTIVATION_MARGIN,
+            multiply_add(magnitude(v), splat(ACTIVATION_MARGIN), splat(ACTIVATION_MARGIN))};
+        stretch_put(at_value, i, within(y, ACTIVATION_MARGIN));
+        stretch_put(at_lo, i, parabola_bounds(&p, load(x.lo + i) - v));
+        stretch_put(at_hi, i, parabola_bounds(&p, load(x.hi + i) - v));
+    }
+    return true;
 }
 
 #endif

@@ -12,6 +12,7 @@ struct common_row {
     bool intervals, sized;
     /* NULL for f32. A 16-bit row with intervals has no bias, which a kernel could add late. */
     const struct format *half;
+    bool carries; /* the ends go outward to f32 numbers; only with intervals, and not with `half` */
 };
 
 /* finish_exact and finish_inexact go on from `column`. They return the first column of a vector
@@ -51,6 +52,22 @@ INLINE doubles round_patterns(doubles least, doubles most, uint64_t spare, words
     const words a = (words)least + (spare + 1) / 2, b = (words)most + (spare + 1) / 2;
     *differences |= a ^ b;
     return (doubles)(a & ~spare);
+}
+
+/* The same, but down or up. Between bounds that are cut alike lies no number of the format. */
+INLINE doubles round_patterns_toward(doubles least, doubles most, uint64_t spare, bool upward,
+                                     words *differences)
+{
+    *differences |= (words)least ^ (words)most;
+    const masks outward = upward ? least > splat(0) : least < splat(0);
+    return (doubles)(((words)least & ~spare) + ((words)outward & (spare + 1)));
+}
+
+INLINE doubles round_end(struct common_row row, doubles least, doubles most, uint64_t spare,
+                         bool upper, words *differences)
+{
+    return row.carries ? round_patterns_toward(least, most, spare, upper, differences)
+                       : round_patterns(least, most, spare, differences);
 }
 
 INLINE masks is_normal_in(const struct format *format, doubles x)
@@ -112,8 +129,10 @@ INLINE int finish_inexact(struct common_row row, int column)
             const doubles loose = row.half ? doubt + (magnitude(total) + error) * 0x1p-23 : doubt;
             const doubles least = multiply_add(error, splat(down), -loose);
             const doubles most = multiply_add(error, splat(up), loose);
-            const doubles lo = round_patterns(total - most, total - least, spare, &differences);
-            const doubles hi = round_patterns(total + least, total + most, spare, &differences);
+            const doubles lo =
+                round_end(row, total - most, total - least, spare, false, &differences);
+            const doubles hi =
+                round_end(row, total + least, total + most, spare, true, &differences);
             store(results.lo + column, lo);
             store(results.hi + column, hi);
             const masks beyond_f32 = (masks)(((words)total & spare_bits(24)) != 0);
@@ -169,9 +188,10 @@ INLINE bool finish_in_turns(struct common_row row, const struct rounder *rounder
         stretch = stop < column + 4 * LANES ? 2 * stretch : LANES;
         struct result_row part = row.results;
         part.count = column = stop + stretch < count ? stop + stretch : count;
-        doubts |= row.half ? finish_any(row.sums, row.setting, rounder, part, stop)
-                           : finish_row(*row.sums, *row.setting, &SIMPLE_ROUNDER, part, stop,
-                                        (struct variant){row.intervals, true, row.sized});
+        doubts |= row.half || row.carries
+                      ? finish_any(row.sums, row.setting, rounder, part, stop)
+                      : finish_row(*row.sums, *row.setting, &SIMPLE_ROUNDER, part, stop,
+                                   (struct variant){row.intervals, true, row.sized});
     }
     return doubts;
 }
@@ -181,15 +201,26 @@ INLINE bool finish_common(const struct sums *sums, const struct sum_setting *set
 {
     const struct format *half = is_half ? &rounder->format : NULL;
     if (results.lo && sums->rows.sizes)
-        return finish_in_turns((struct common_row){sums, setting, results, true, true, half},
+        return finish_in_turns((struct common_row){sums, setting, results, true, true, half, false},
                                rounder);
     if (results.lo)
-        return finish_in_turns((struct common_row){sums, setting, results, true, false, half},
-                               rounder);
+        return finish_in_turns(
+            (struct common_row){sums, setting, results, true, false, half, false}, rounder);
     if (sums->rows.sizes)
-        return finish_in_turns((struct common_row){sums, setting, results, false, true, half},
+        return finish_in_turns(
+            (struct common_row){sums, setting, results, false, true, half, false}, rounder);
+    return finish_in_turns((struct common_row){sums, setting, results, false, false, half, false},
+                           rounder);
+}
+
+/* Before a chain's stages. Only the ends differ from those of finish_common. */
+static bool finish_carried(const struct sums *sums, const struct sum_setting *setting,
+                           const struct rounder *rounder, struct result_row results)
+{
+    if (sums->rows.sizes)
+        return finish_in_turns((struct common_row){sums, setting, results, true, true, NULL, true},
                                rounder);
-    return finish_in_turns((struct common_row){sums, setting, results, false, false, half},
+    return finish_in_turns((struct common_row){sums, setting, results, true, false, NULL, true},
                            rounder);
 }
 
@@ -212,11 +243,14 @@ static bool finish_sums(const struct sums *sums, const struct narrowing *how,
     if (numerics->depth)
         setting.steps = (double)(numerics->depth + (sums->divisors ? DIVISION_STEPS : 0));
 
-    const struct rounder rounder = rounder_of(how);
+    struct rounder rounder = rounder_of(how);
+    rounder.carries &= results->lo != NULL; /* which changes only the ends */
     const bool common = !has_errors && !numerics->depth && !sums->rows.units && !sums->residuals &&
                         !sums->transform_errors && !sums->divisors && !rounder.is_integer;
     if (common && is_simple(&rounder))
         return finish_common(sums, &setting, &rounder, *results, false);
+    if (common && is_simple_carrier(&rounder))
+        return finish_carried(sums, &setting, &rounder, *results);
     if (common && is_plain_half(&rounder) && (!results->lo || sums->bias == 0))
         return finish_common(sums, &setting, &rounder, *results, true);
     return finish_any(sums, &setting, &rounder, *results, 0);

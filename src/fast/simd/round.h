@@ -66,7 +66,14 @@ static doubles to_format_toward(doubles x, const struct format *format, bool upw
     return to_format(x, format, upward ? UPWARD : DOWNWARD);
 }
 
-/* A normal f32 number is a double whose last 29 bits are 0. */
+/* For 0 and the normal range of f32, whose numbers are the doubles that end in 29 zeros. */
+INLINE doubles to_normal_f32_toward(doubles x, bool upward)
+{
+    const int64_t low_bits = (1 << 29) - 1;
+    const masks outward = upward ? x > splat(0) : x < splat(0);
+    return (doubles)((bits_of(x) + (outward & low_bits)) & ~low_bits);
+}
+
 INLINE doubles to_f32_toward(doubles x, bool upward)
 {
     const doubles size = magnitude(x);
@@ -74,9 +81,7 @@ INLINE doubles to_f32_toward(doubles x, bool upward)
         (size >= splat(FORMAT_F32.least_normal)) & (size <= splat(FORMAT_F32.largest));
     if (any(~(is_normal | (x == splat(0)))))
         return to_format_toward(x, &FORMAT_F32, upward);
-    const int64_t low_bits = (1 << 29) - 1;
-    const masks outward = upward ? x > splat(0) : x < splat(0);
-    return (doubles)((bits_of(x) + (outward & low_bits)) & ~low_bits);
+    return to_normal_f32_toward(x, upward);
 }
 
 INLINE doubles to_f32(doubles x)
@@ -121,7 +126,13 @@ INLINE bool is_simple(const struct rounder *rounder)
     return rounder->is_f32 && !rounder->flushes && !rounder->carries;
 }
 
+INLINE bool is_simple_carrier(const struct rounder *rounder)
+{
+    return rounder->is_f32 && !rounder->flushes && rounder->carries;
+}
+
 #define SIMPLE_ROUNDER ((struct rounder){.is_f32 = true})
+#define SIMPLE_CARRIER ((struct rounder){.is_f32 = true, .carries = true})
 
 static doubles narrow_unusually(const struct rounder *rounder, doubles x)
 {
@@ -174,6 +185,8 @@ INLINE doubles stored_end(const struct rounder *rounder, doubles real, bool uppe
 /* One end of result_narrow(), stored or carried. */
 INLINE doubles result_end(const struct rounder *rounder, doubles real, bool upper)
 {
+    if (is_simple_carrier(rounder)) /* the nearest f32 number is never further out */
+        return to_f32_toward(real, upper);
     const doubles end = stored_end(rounder, real, upper);
     return rounder->carries ? outermost(to_f32_toward(real, upper), end, upper) : end;
 }

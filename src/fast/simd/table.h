@@ -35,6 +35,7 @@ static const struct kernels KERNELS = {
     .admit = admit_results,
     .hold = hold_constants,
     .combine_after = combine_after,
+    .combine_number = combine_number,
     .narrow = narrow_results,
     .activate = activate_results,
     .clamp = clamp_results,
