@@ -62,6 +62,9 @@ struct parts {
 struct parts conv_fold_element(const struct conv *conv, struct sum *sum, int64_t n, int64_t c,
                                int64_t id, int64_t ih, int64_t iw);
 
+/* Whether some cell of the padding repeats the pixel. */
+bool conv_pixel_is_repeated(const struct conv *conv, const int64_t *at);
+
 /* What a kernel may lose by storing the parts before it adds them. */
 double conv_stored_parts_error(const struct conv *conv, struct parts parts,
                                const struct sum_facts *facts);

@@ -24,6 +24,17 @@ static int64_t next_copy(const struct conv *conv, const refops_axis *axis, int64
     return next;
 }
 
+bool conv_pixel_is_repeated(const struct conv *conv, const int64_t *at)
+{
+    const refops_axis *const axes[] = {&conv->d, &conv->h, &conv->w};
+    for (int i = 0; i < 3; i++) {
+        const int64_t first = next_copy(conv, axes[i], at[AXIS_D + i], INT64_MIN);
+        if (next_copy(conv, axes[i], at[AXIS_D + i], first) < INT64_MAX)
+            return true;
+    }
+    return false;
+}
+
 int64_t conv_most_passes(const struct conv *conv)
 {
     const refops_axis *const axes[] = {&conv->d, &conv->h, &conv->w};

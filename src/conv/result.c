@@ -35,7 +35,9 @@ struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct t
     struct sum_facts facts = sum_facts(&sum);
     facts.transform_error = (double)parts.passes *
                             conv_transform_error(conv, at, fabs(facts.bias) + fabs(facts.residual));
-    facts.operand_error += conv_stored_parts_error(conv, parts, &facts);
+    const double parts_error = conv_stored_parts_error(conv, parts, &facts);
+    facts.operand_error += parts_error;
+    facts.has_stored_parts = parts_error != 0;
     trace_sum(trace, &facts);
     return facts;
 }

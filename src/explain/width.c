@@ -17,6 +17,10 @@ static struct text power_text(double power_of_two)
 static struct text why_inexact(const struct numerics *numerics, const struct sum_facts *facts,
                                const struct error_bound *bound)
 {
+    if (facts->has_stored_parts)
+        return text_of("a kernel may store the gradient of each padded cell before it adds them; "
+                       "with any `operands` or `ftz`, that makes D = %.4g",
+                       facts->operand_error);
     if (facts->operand_error != 0)
         return text_of("`operands` or `ftz` lets a kernel misread its inputs, by D = %.4g in all",
                        facts->operand_error);

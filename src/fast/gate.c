@@ -69,7 +69,7 @@ static bool knows_padding(const refops_axis *axis)
     return axis->pad_begin >= 0 && axis->pad_end >= 0;
 }
 
-static bool knows_conv(const struct problem *problem)
+static bool knows_conv_keys(const struct problem *problem)
 {
     const struct conv *conv = &problem->conv;
     const refops_conv_params *params = &conv->params;
@@ -80,9 +80,19 @@ static bool knows_conv(const struct problem *problem)
                                         BIT(REFOPS_REQUANT_FIXED_DOUBLE)) &&
            among(params->pad_mode, BIT(REFOPS_PAD_ZEROS) | BIT(REFOPS_PAD_REFLECT) |
                                    BIT(REFOPS_PAD_REPLICATE) | BIT(REFOPS_PAD_CIRCULAR)) &&
-           conv_most_passes(conv) == 1 &&
            !(conv->transposed && conv->groups > 1 && params->quant.filter_zeros) &&
            ENDS_WITH(&params->quant, shifts) && ENDS_WITH(params, out_pad);
+}
+
+static bool knows_conv(const struct problem *problem)
+{
+    return knows_conv_keys(problem) && conv_most_passes(&problem->conv) == 1;
+}
+
+/* Of integers, a part of a sum could overflow where the whole does not. */
+static bool knows_folded_conv(const struct problem *problem)
+{
+    return knows_conv_keys(problem) && !problem_output(problem)->type->is_integer;
 }
 
 static bool knows_pool(const struct problem *problem)
@@ -139,6 +149,10 @@ static const struct {
     {REFOPS_CONV_TRANSPOSE, fast_conv, knows_conv,
      BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_RESIDUAL) | BIT(ROLE_DST)},
     {REFOPS_CONV_BACKWARD_DATA, fast_conv, knows_conv,
+     BIT(ROLE_DST_GRAD) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_SRC_GRAD)},
+    {REFOPS_CONV_TRANSPOSE, fast_folded_conv, knows_folded_conv,
+     BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_RESIDUAL) | BIT(ROLE_DST)},
+    {REFOPS_CONV_BACKWARD_DATA, fast_folded_conv, knows_folded_conv,
      BIT(ROLE_DST_GRAD) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_SRC_GRAD)},
     {REFOPS_CONV_BACKWARD_FILTER, fast_conv, knows_conv,
      BIT(ROLE_SRC) | BIT(ROLE_DST_GRAD) | BIT(ROLE_FILTER_GRAD)},

@@ -24,6 +24,7 @@ struct sum_facts {
     double running; /* added one at a time in `acc`, without bias and residual */
     double residual;
 
+    bool has_stored_parts; /* D also holds what storing parts of the sum may lose */
     bool has_nan, has_plus_inf, has_minus_inf;
     bool may_be_nan; /* a legal kernel may multiply something non-finite by zero */
 

@@ -113,10 +113,12 @@ bool ballot_fill(struct ballot *ballot, struct probe *probe, const int64_t *at, 
         if (!probe_is_finite(probe))
             return false;
         const struct sum_facts *facts = &probe->facts;
-        /* No candidate describes what `operands` may do to an addend, or what tf32x3 drops. */
+        /* No candidate describes what `operands` may do to an addend, what tf32x3 drops, or what
+         * stored parts lose. */
         const bool splits = problem->numerics.operands == &FORMAT_TF32X3;
-        const double misread =
-            splits ? facts->operand_error : facts->bias_error + facts->residual_error;
+        const double misread = splits || facts->has_stored_parts
+                                   ? facts->operand_error
+                                   : facts->bias_error + facts->residual_error;
         const double noise = 4 * FORMAT_F32.eps * fmax(facts->positive, facts->negative);
         const double stores = early_stores(problem, facts) + misread;
         double changes[CHANGES] = {[NOISE_UP] = noise,

@@ -232,7 +232,7 @@ static void put_convolution(struct draft *draft, int batch, int *sizes)
         put_tensor(draft, "filter", "filter_layout", "io", groups * inputs, outputs, taps);
     else
         put_tensor(draft, "filter", "filter_layout", "oi", groups * outputs, inputs, taps);
-    sometimes_word(draft, OPS[draft->op].direction == CONV_BACKWARD_DATA ? 30 : 4, "pad_mode");
+    sometimes_word(draft, OPS[draft->op].direction == CONV_BACKWARD_DATA ? 10 : 4, "pad_mode");
     put_dst_layout(draft, groups * outputs);
     put(draft, " groups=%d", groups);
     sometimes(draft, 4, "flip", "1");
