@@ -1,7 +1,6 @@
 /* What benchdnn's options mean for a case. */
 #include "exchange/benchdnn_problem.h"
 
-#include "case/format.h"
 #include "case/words.h"
 #include "exchange/post_ops.h"
 
@@ -280,8 +279,7 @@ refops_status benchdnn_problem_add(struct import *import, const struct benchdnn_
     struct mapping mapping;
     map(&mapping, problem, problem->driver == DRIVER_DECONV);
     /* A line of format 1 reaches more backends, so conv_transpose is only for the rest. */
-    if (mapping.exchanged && mapping.is_forward &&
-        (mapping.refused >= 0 || case_format(&mapping.draft.spec) > 1))
+    if (mapping.exchanged && mapping.is_forward && mapping.refused >= 0)
         map(&mapping, problem, false);
     if (mapping.refused >= 0)
         return bad_input(error, "--%s=%s: no case expresses it%s", KNOB_NAMES[mapping.refused],
