@@ -20,7 +20,6 @@ done
 tally check onednn --suite models --runs guarded \
     --algo conv_packed,conv_direct,conv_u8_packed,pool_direct,pool_packed
 tally check xnnpack --suite models --runs guarded
-tally check onednn --suite tests/backends/peers/padded_blocks.suite \
-    --expect backends/onednn/expected-failures.txt
+tally check onednn --suite tests/backends/peers/padded_blocks.suite
 tally bash tests/backends/peers/deviations.sh
 finish
