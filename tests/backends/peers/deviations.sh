@@ -38,6 +38,8 @@ gives 16777216 16777217 onednn pool_packed pool src=2p24_plus_1.bin:1x1x1 dtype=
 gives 16777216 16777217 onednn conv_8bit_reference \
     conv src=three.bin:1x1x1 filter=three.bin:1x1x1 bias=2p24_plus_1.bin:1 dtype=i8 src_zero=3
 gives 12 9 onednn conv_i8_packed conv src=three.bin:1x1x1x1 filter=three.bin:1x1x1x1 dtype=i8
+gives 25292 24871 onednn conv_u8_packed conv src=1x8x4x2 filter=8x1x4x2 groups=8 dtype=u8 \
+    filter_dtype=i8 src_zero=1 data=ramp
 needs round=even 127 126 onednn pool_direct pool src=tie.bin:1x30x32 layout=nwc dtype=u8 mode=avg window=30
 fails 'protected page, just past the end of src' onednn conv_u8_packed \
     conv src=1x1x2 filter=1x1x1 stride=2 dtype=u8 filter_dtype=i8
