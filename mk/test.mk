@@ -65,10 +65,14 @@ VALGRIND := valgrind -q --error-exitcode=99 --leak-check=full --errors-for-leak-
 check-sanitizers: ## the tests under ASan and UBSan
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' test
 
+# These two search spaces of a fixed size, which would take Valgrind minutes. ASan runs them.
+SEARCHING_TESTS := $(addprefix $(BUILD)/tests/unit/,test_choices test_cover)
+
 # In one process, or Valgrind would translate the same code again for each test.
 check-valgrind: $(BUILD)/refops $(TEST_PROGRAMS) ## the Check tests, at fewer rounds, and the command under Valgrind
+	@echo "skipped under Valgrind: $(notdir $(SEARCHING_TESTS))"
 	@CK_FORK=no TEST_EFFORT=2 VALGRIND='$(VALGRIND)' RUNNER='$(VALGRIND)' REFOPS=$(abspath $<) \
-	    tests/support/run.sh $(TEST_PROGRAMS) tests/cli/valgrind.sh
+	    tests/support/run.sh $(filter-out $(SEARCHING_TESTS),$(TEST_PROGRAMS)) tests/cli/valgrind.sh
 
 # ---- Every compiler and architecture writes the bytes whose checksums golden/ stores.
 

@@ -219,5 +219,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, every_margin_shows_through_every_activation, 0,
                         COUNT_OF(FINE_OUTPUTS));
     tcase_add_loop_test(tests, larger_and_stranger_shapes_agree, 0, COUNT_OF(SHAPES));
-    tcase_add_loop_test(tests, few_elements_are_redone, 0, COUNT_OF(LAYERS));
+    tcase_add_loop_test(tests, few_elements_are_redone, 0, test_rounds(COUNT_OF(LAYERS)));
 }
