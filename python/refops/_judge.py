@@ -116,6 +116,11 @@ def _verify(loaded: Loaded, results: Sequence[Host], bits: bool) -> tuple[Verdic
     return Verdict(*counts, report), bool(verdict.warning)
 
 
+def doubts_ties(verdict: Verdict) -> bool:
+    """Whether the search among tied maxima gave up. No kind of data settles that."""
+    return "not checked completely" in verdict.report
+
+
 def judge_result(loaded: Loaded, got: Array | tuple[Array, Array]) -> tuple[Verdict, bool]:
     """The verdict on a right result, and whether it warns. A wrong one is an AssertionError."""
     return _verify(loaded, [to_host("the result", part) for part in _parts(got)], bits=False)
@@ -149,7 +154,8 @@ def assert_close(
             report += f"\n  note: no array was passed for {others}" if others else ""
         raise AssertionError(report) from None
     _refuse_shared_memory(got, loaded, keywords)  # only now, so that what is unjudged stays a skip
-    if warns and has_own_data:
+    was_given_arrays = any(keywords.get(name) is not None for name in loaded.bound)
+    if warns and (was_given_arrays or doubts_ties(verdict)):
         warnings.warn(verdict.report, SuspectResultWarning, stacklevel=2)
     return verdict
 

@@ -9,10 +9,11 @@ from typing import Any
 from ._arrays import Device, is_torch
 from ._case import Case
 from ._errors import SuspectResultWarning, Unsupported
-from ._judge import Verdict, judge_result, load
+from ._judge import Verdict, doubts_ties, judge_result, load
 from ._keywords import spell
 from ._loaded import Loaded
 from ._memory import laid_like
+from ._native import ROLES, STAGE_ROLES
 
 OWN = "own"
 
@@ -20,12 +21,15 @@ OWN = "own"
 def _line_of_shapes(loaded: Loaded, data: str | None) -> str:
     """The resolved case with a shape for each input, and without the keys of bound arrays."""
     keys = {key: value for key, value in loaded.keys.items() if key not in loaded.bound}
-    keys |= {name: spell(host.bits.shape) for name, host in loaded.inputs.items()}
+    keys |= {name: spell(host.bits.shape) for name, host in loaded.inputs.items() if name in ROLES}
     if "index" in loaded.inputs:  # the key names the encoding, and no shape
         keys["index"] = loaded.keys["index"]
     if data:
         keys["data"] = spell(data)
-    return " ".join([loaded.op, *(f"{key}={value}" for key, value in keys.items())])
+    return " then ".join(
+        " ".join([name, *(f"{key}={value}" for key, value in its_keys.items())])
+        for name, its_keys in [(loaded.op, keys), *loaded.stages]
+    )
 
 
 class _Trial:
@@ -39,11 +43,19 @@ class _Trial:
         self.models = {
             name: keywords[name]
             for name in self.own.inputs
-            if name in self.own.bound and keywords.get(name) is not None
+            if name in self.own.bound and not isinstance(keywords.get(name), int | float | None)
         }
-        # Reruns keep the per-channel arrays, and a saved index with the src that it came from.
-        replaced = self.own.inputs.keys() - (
-            {"index", "src"} if "index" in self.own.bound else set()
+        # Reruns keep the per-channel arrays, a saved index with the src that it came from, and a
+        # stage's b of under two axes, whose shape a line cannot state.
+        flat = {
+            name
+            for name in STAGE_ROLES
+            if name in self.own.bound and self.own.bound[name].bits.ndim < 2
+        }
+        replaced = (
+            self.own.inputs.keys()
+            - flat
+            - ({"index", "src"} if "index" in self.own.bound else set())
         )
         self.kept = {name: host for name, host in self.own.bound.items() if name not in replaced}
         devices = [model.device for model in self.models.values() if is_torch(model)]
@@ -118,6 +130,6 @@ def assert_kernel(
         except Unsupported as reason:
             warnings.warn(f"data={data} was not judged: {reason}", SuspectResultWarning, 2)
     # These two settle what wide intervals or odd errors leave in doubt, but not a doubt about ties.
-    if warns and (trial.own.op == "pool_backward" or not {"exact", "wide"} <= verdicts.keys()):
+    if warns and (doubts_ties(own) or not {"exact", "wide"} <= verdicts.keys()):
         warnings.warn(own.report, SuspectResultWarning, stacklevel=2)
     return verdicts

@@ -119,3 +119,44 @@ def test_ties_in_disjoint_windows():
     got[0, 0, 2, 2] = gradient[0, 0, 1, 1]
     with pytest.raises(AssertionError, match="in 2 of 9 groups"):
         refops.assert_close("pool_backward", got, **keys)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("scale", [normal(30, 1), normal(6), 0.3])
+def test_reruns_keep_a_chains_stages(scale):
+    def kernel(case):
+        product = np.maximum(case.a, 0) * case.stages[1].b
+        return np.maximum(product + np.float32(0.25), 0)
+
+    keys = {"a": normal(30, 6), "b2": scale}
+    line = "elemwise fn=relu then relu then mul then add b=0.25 then relu"
+    assert list(refops.assert_kernel(line, kernel, **keys)) == ["own", "exact", "wide", "special"]
+    with pytest.raises(AssertionError, match=r"(?s)data=special.*reruns=\['special'\]"):
+        refops.assert_kernel(line, lambda case: np.nan_to_num(kernel(case)), **keys)
+
+
+def test_a_case_with_your_own_arrays_warns_too():
+    keys = {"src": np.float32([[[2**30, 1, -(2**30)]]]), "filter": np.ones((1, 1, 3), "f4")}
+    with pytest.warns(refops.SuspectResultWarning, match="says little"):
+        refops.assert_close(refops.Case("conv src=1x1x3 filter=1x1x3"), np.float32([[[0]]]), **keys)
+
+
+def test_undecided_ties_warn_on_generated_data_too():
+    """Each window takes a maximum by lot, which a bounded search cannot retrace."""
+    case = refops.Case(
+        "pool_backward src=1x1x60x60 window=9 stride=1 ties=any dtype=bf16 data=ties"
+    )
+    got = np.zeros((60, 60))
+    for (row, column), gradient in np.ndenumerate(case.dst_grad[0, 0]):
+        window = case.src[0, 0, row : row + 9, column : column + 9]
+        down, across = RANDOM.choice(np.argwhere(window == window.max()))
+        got[row + down, column + across] += float(gradient)
+    with pytest.warns(refops.SuspectResultWarning, match="not checked completely"):
+        refops.assert_close(case, got[None, None].astype(case.src.dtype))
+
+
+def test_a_large_gradient_is_told_of_split_ties():
+    src, gradient = np.ones((1, 1, 260, 260), "f4"), normal(1, 1, 130, 130)
+    got = gradient.repeat(2, 2).repeat(2, 3) / 4
+    with pytest.raises(AssertionError, match=r"accepted under: ties=split\n"):
+        refops.assert_close("pool_backward window=2 ties=any", got, src=src, dst_grad=gradient)
