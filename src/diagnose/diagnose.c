@@ -28,7 +28,7 @@ struct finding {
     enum fit fit;
     int64_t bits, agreeing;
     const char *id;
-    bool is_prompted;
+    bool is_prompted, is_constant;
     int direction;
     char text[sizeof((struct hypothesis *)0)->text], key[sizeof((struct hypothesis *)0)->key];
 };
@@ -116,8 +116,9 @@ static struct finding try_hypothesis(struct inquiry *inquiry, const struct hypot
         enclosed += is_enclosed;
     }
     /* One value throughout fits too much. */
-    if (survey->elements > 1 && !hypothesis->is_prompted &&
-        !(finding.fit == FIT_WHOLE ? varies : region_varies))
+    finding.is_constant =
+        survey->elements > 1 && !(finding.fit == FIT_WHOLE ? varies : region_varies);
+    if (finding.is_constant && !hypothesis->is_prompted)
         finding.bits = 0;
     finding.agreeing = finding.fit == FIT_WHOLE ? count : enclosed;
     finding.is_prompted = hypothesis->is_prompted;
@@ -168,12 +169,14 @@ static void conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis)
         return;
     if (!is_whole && !inquiry->is_confined)
         return;
-    if (inquiry->rival.id) {
+    if (inquiry->rival.id || (best->is_constant && inquiry->evidence->is_only_result)) {
         if (is_whole)
             snprintf(diagnosis->rivals, sizeof diagnosis->rivals,
                      "more than one cause gives this result, and another case may tell them apart. "
                      "Either %s. Or %s",
-                     best->text, inquiry->rival.text);
+                     best->text,
+                     inquiry->rival.id ? inquiry->rival.text
+                                       : "the kernel gives this one value on any data");
         return;
     }
     const bool is_sample = inquiry->affordable < inquiry->survey.elements;

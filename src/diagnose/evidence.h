@@ -10,6 +10,7 @@ struct evidence {
     const struct view *lo, *hi;    /* the interval if it is at hand, else NULL */
     /* What the output held before the run, as a view like `got`; NULL if that is not known. */
     const struct view *before;
+    bool is_only_result; /* the kernel cannot be run on other data */
 };
 
 bool evidence_has_interval(const struct evidence *evidence);

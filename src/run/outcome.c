@@ -57,6 +57,15 @@ void outcome_copy(struct outcome *copy, const struct outcome *original)
     copy_text(copy->variant, original->variant, sizeof copy->variant);
 }
 
+static void withdraw_cause(struct outcome *outcome)
+{
+    char *line = strstr(outcome->details, "\n  cause: ");
+    const char *rest = line ? strchr(line + 1, '\n') : NULL;
+    if (rest)
+        memmove(line, rest, strlen(rest) + 1);
+    outcome->cause[0] = '\0';
+}
+
 bool outcome_keep_worse(struct outcome *kept, const struct outcome *outcome)
 {
     const bool is_variant = RUNS[outcome->run].variant != VARIANT_NONE;
@@ -70,6 +79,8 @@ bool outcome_keep_worse(struct outcome *kept, const struct outcome *outcome)
     kept->excuses.set &= outcome->excuses.set;
     if (!outcome_is_mild(outcome)) {
         kept->is_extreme = false;
+        if (strcmp(kept->cause, "flushing") == 0) /* any fault that gives zeros looks like it */
+            withdraw_cause(kept);
         if (!*kept->cause)
             copy_text(kept->cause, outcome->cause, sizeof kept->cause);
     }

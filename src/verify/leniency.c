@@ -142,6 +142,27 @@ static bool is_plausible(const struct problem *problem, const struct leniency *l
     return leniency->key != KEY_ACC || has_type;
 }
 
+/* A gradient that fails only by its ties has no worst element to refute a key cheaply, so each key
+ * would cost a whole verdict. For a large one, only `ties` is worth that. */
+static bool is_affordable(const struct problem *problem, const struct verdict *verdict,
+                          enum key key)
+{
+    enum { MOST_PIXELS = 1 << 16 };
+    return !verdict->choices.unexplained || key == KEY_TIES ||
+           view_count(problem_output(problem)) <= MOST_PIXELS;
+}
+
+/* Whether the first pixel of the tied windows that failed is wrong even by itself. */
+static bool rejects_tied_pixel(const struct problem *lenient, const struct actual *got,
+                               const struct verdict *verdict)
+{
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    memcpy(at, verdict->choices.at, sizeof verdict->choices.at);
+    return verdict->choices.unexplained &&
+           !range_accepts(problem_element(lenient, ROLE_SRC_GRAD, at, NULL).stored,
+                          view_get(&got->outputs[OUTPUT_MAIN], at));
+}
+
 struct trial {
     double width;
     bool passes;
@@ -153,10 +174,12 @@ static struct trial try_leniency(const struct problem *problem, const struct act
 {
     struct lenient lenient;
     if (!is_plausible(problem, &list->all[index]) ||
+        !is_affordable(problem, verdict, list->all[index].key) ||
         !lenient_make(&lenient, problem, leniency_bit(index)))
         return (struct trial){NAN, false};
     struct trial trial = {width_at_worst(&lenient.problem, verdict), false};
-    trial.passes = !isnan(trial.width) && passes(&lenient.problem, got) &&
+    trial.passes = !isnan(trial.width) && !rejects_tied_pixel(&lenient.problem, got, verdict) &&
+                   passes(&lenient.problem, got) &&
                    !(list->all[index].widens &&
                      (isinf(trial.width) || strength_weakness(&lenient.problem) != WEAK_NOT));
     lenient_free(&lenient);

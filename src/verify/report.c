@@ -179,6 +179,7 @@ void report_print_diagnosis(FILE *out, const struct problem *problem,
         .got = &got->outputs[output],
         .lo = &expected->outputs[output].lo,
         .hi = &expected->outputs[output].hi,
+        .is_only_result = true,
     };
     struct diagnosis diagnosis;
     char text[2 * sizeof diagnosis];

@@ -87,6 +87,8 @@ static int run(void *user, const refops_call *call, refops_error *error)
         *first += 1;
     if (has(user, "zeroes") && axis->input > 4)
         *first = 0;
+    if (has(user, "blank"))
+        memset(first, 0, (size_t)(dst->shape[0] * dst->shape[1] * dst->shape[2]) * sizeof *first);
     if (!has(user, "error") || axis->input > 3)
         return 0;
     snprintf(error->message, sizeof error->message, "a row of %d is too short", (int)axis->input);
@@ -112,6 +114,7 @@ static const refops_algorithm ALGORITHMS[] = {
     PLAIN("tf32"),
     PLAIN("drop"),
     PLAIN("zeroes"),
+    PLAIN("blank"),
     ALGORITHM("flush-nan", .allow = "nan=propagate round=even"),
     ALGORITHM("flush-nan-declared", .allow = "round=even ftz=1 nan=ignore"),
     ALGORITHM("tf32-declared", .allow = "operands=tf32"),

@@ -57,6 +57,15 @@ lacks 'allow\|cleared'
 expect 1 '0 passed, 1 failed' check nan-overread pool src=1x2x41 window=3 stride=1 data=special nan=propagate
 lacks 'allow\|cleared'
 
+# Zeros from subnormal inputs are flushing only if ordinary data gives something else.
+expect 1 'cause: subnormal inputs are flushed' check flush "${SUBNORMAL[@]}"
+expect 1 '0 passed, 3 failed' check blank "${SUBNORMAL[@]}"
+lacks 'cause:\|ftz'
+head -c 40 /dev/zero >zeros.bin
+expect 1 'unclear: .*ftz=1. Or the kernel gives this one value' \
+    "$REFOPS" verify conv src=1x2x7 filter=2x2x3 data=subnormal got.dst=zeros.bin
+lacks 'cause:'
+
 # Expected failures.
 known() {
     local entry=$1 counts=$2

@@ -70,7 +70,12 @@ static bool diagnose_kernel(enum mutation mutation, const struct problem *proble
         const struct view got = view_dense_like(&output->value, block);
         const struct view before =
             view_dense_like(&got, block + (view_dense_bytes(&got) / SLACK + 2) * SLACK);
-        diagnose(&(struct evidence){problem, &got, &output->lo, &output->hi, &before}, diagnosis);
+        diagnose(&(struct evidence){.problem = problem,
+                                    .got = &got,
+                                    .lo = &output->lo,
+                                    .hi = &output->hi,
+                                    .before = &before},
+                 diagnosis);
         failed = diagnosis->wrong > 0;
     }
     for (enum role role = 0; role < ROLE_COUNT; role++)

@@ -398,7 +398,8 @@ START_TEST(arbitrary_values_get_no_cause)
         any_random_case(11, index, &line);
         set_scene(&scene, line.text);
         const struct expected_output *output = &scene.expected.outputs[OUTPUT_MAIN];
-        struct evidence evidence = {&scene.data.problem, scene.got, &output->lo, &output->hi, NULL};
+        struct evidence evidence = {
+            .problem = &scene.data.problem, .got = scene.got, .lo = &output->lo, .hi = &output->hi};
         struct diagnosis diagnosis;
         diagnose(&evidence, &diagnosis);
         ck_assert_msg(!*diagnosis.location.where, "%s is right, but: %s", line.text,
