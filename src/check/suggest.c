@@ -1,6 +1,7 @@
 #include "check/suggest.h"
 
 #include "case/values.h"
+#include "data/recipe.h"
 #include "support/text.h"
 
 #include <stdlib.h>
@@ -117,6 +118,19 @@ static bool is_contradicted(struct adviser *adviser, int candidate)
     return false;
 }
 
+/* A tiny result that is lost on exact data is no sign of flushing, if subnormal data passes. */
+static bool keeps_subnormals(const struct adviser *adviser, int candidate)
+{
+    const struct failures *failures = &adviser->tally->failures;
+    for (const struct failure *failure = adviser->begin; failure < adviser->end; failure++)
+        if (failure->excuses.set & leniency_bit(candidate) && failure->tried.data != DATA_EXACT)
+            return false;
+    for (size_t i = 0; i < failures->pass_count; i++)
+        if (failures->passes[i].data == DATA_SUBNORMAL)
+            return true;
+    return false;
+}
+
 static void accept(struct adviser *adviser, int candidate)
 {
     adviser->tally->suggested |= leniency_bit(candidate);
@@ -130,7 +144,8 @@ static void choose_sharp(struct adviser *adviser)
 {
     for (int next; (next = best_candidate(adviser, false)) >= 0;) {
         adviser->refused |= leniency_bit(next);
-        if (is_contradicted(adviser, next))
+        if (adviser->list.all[next].key == KEY_FTZ ? keeps_subnormals(adviser, next)
+                                                   : is_contradicted(adviser, next))
             continue;
         accept(adviser, next);
         for (struct failure *failure = adviser->begin; failure < adviser->end; failure++)

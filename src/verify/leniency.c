@@ -127,13 +127,17 @@ static double width_at_worst(const struct problem *lenient, const struct verdict
 }
 
 /* What widens a sum is no excuse where a function may be what is wrong. And a 16-bit `acc` admits
- * almost any long sum, but a kernel has one only for tensors of that type. */
+ * almost any long sum, but a kernel has one only for tensors of that type. No kernel transforms a
+ * filter of one tap. */
 static bool is_plausible(const struct problem *problem, const struct leniency *leniency)
 {
     const char *name = value_name(leniency->key, leniency->value);
     const struct op *op = problem->op;
     if (leniency->widens && (op->convolves ? fn_is_inexact(problem->conv.params.act) : !op->pools))
         return false;
+    const struct conv *conv = &problem->conv;
+    if (leniency->key == KEY_TRANSFORM)
+        return op->convolves && conv->d.taps * conv->h.taps * conv->w.taps > 1;
     bool has_type = false;
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         const struct view *view = problem_view(problem, role);

@@ -87,6 +87,8 @@ static int run(void *user, const refops_call *call, refops_error *error)
         *first += 1;
     if (has(user, "zeroes") && axis->input > 4)
         *first = 0;
+    if (has(user, "nudge"))
+        *first = nextafterf(*first, INFINITY);
     if (has(user, "blank"))
         memset(first, 0, (size_t)(dst->shape[0] * dst->shape[1] * dst->shape[2]) * sizeof *first);
     if (!has(user, "error") || axis->input > 3)
@@ -115,6 +117,7 @@ static const refops_algorithm ALGORITHMS[] = {
     PLAIN("drop"),
     PLAIN("zeroes"),
     PLAIN("blank"),
+    PLAIN("nudge"),
     ALGORITHM("flush-nan", .allow = "nan=propagate round=even"),
     ALGORITHM("flush-nan-declared", .allow = "round=even ftz=1 nan=ignore"),
     ALGORITHM("tf32-declared", .allow = "operands=tf32"),

@@ -56,6 +56,9 @@ expect 1 'failed' check drop conv src=1x64x9 filter=2x64x3 'data={exact,normal,p
 lacks 'allow\|cleared'
 expect 1 '0 passed, 1 failed' check nan-overread pool src=1x2x41 window=3 stride=1 data=special nan=propagate
 lacks 'allow\|cleared'
+expect 1 '\.allow = "transform=' check nudge conv src=1x2x9 filter=2x2x3 --runs guarded
+expect 1 '0 passed, 1 failed' check nudge conv src=1x2x9 filter=2x2x1 --runs guarded
+lacks 'transform'
 
 # Zeros from subnormal inputs are flushing only if ordinary data gives something else.
 expect 1 'cause: subnormal inputs are flushed' check flush "${SUBNORMAL[@]}"

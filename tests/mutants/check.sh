@@ -40,6 +40,12 @@ for pair in 'tf32 operands=tf32' 'flushes ftz=1' 'tie-rule ties=last' hswish-con
     expect 0 '^FAIL' grep ^FAIL advice.txt
     expect 0 "^$key\$" sed -n 's/^ *\.allow = "\(.*\)"/\1/p' advice.txt
 done
+# Its lost gradient is subnormal, but it keeps other subnormals.
+lost=(pool_backward src=1x1x257x259 mode=avg window=257x259 dtype=f16 seed=3)
+expect 1 'ftz=1 would clear' "$MUTANT" f16-divisor --no-save --shrink 0 "${lost[@]}"
+expect 1 '1 passed, 1 failed' "$MUTANT" f16-divisor --no-save --shrink 0 "${lost[@]}" \
+    pool_backward src=1x1x4x4 mode=avg window=2 dtype=f16 data=subnormal
+expect 1 '' grep -q ftz=1 <<<"$output"
 wait "$honest"
 for name in honest honest-functions honest-chains; do
     expect 0 '^0$' cat "$name.status"
