@@ -204,7 +204,7 @@ void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis)
         return;
     locate_errors(evidence, &inquiry.survey, &diagnosis->location);
     inquiry.is_confined = diagnosis->location.is_confined;
-    if (inquiry.survey.unwritten == inquiry.survey.wrong)
+    if (inquiry.survey.unwritten == inquiry.survey.wrong || inquiry.affordable == 0)
         return;
     for (size_t i = evidence->problem->chain.count ? 0 : 1; i < COUNT_OF(LISTS); i++)
         for (const struct suspect *suspect = LISTS[i]; suspect->id; suspect++)

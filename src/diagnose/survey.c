@@ -1,7 +1,6 @@
 #include "diagnose/survey.h"
 
 #include "core/integer.h"
-#include "op/chained.h"
 
 #include <math.h>
 
@@ -22,19 +21,7 @@ int64_t spread_position(int64_t elements, int64_t count, int64_t i)
 
 int64_t affordable_elements(const struct problem *problem)
 {
-    enum { TERMS_PER_ELEMENT = 8 };
-    const struct pool *pool = &problem->pool;
-    /* What the plain loops go through for one element alone, padding and skipped taps included. */
-    int64_t terms = problem->op->convolves ? conv_element_products(&problem->conv) : 1;
-    if (problem->op->pools)
-        terms = saturating_mul(terms, pool_window_taps(pool));
-    if (problem->op->reduces || problem->op->id == REFOPS_ADAPTIVE_POOL_BACKWARD)
-        terms = problem_terms(problem) / view_count(problem_output(problem));
-    if (problem->op->id == REFOPS_POOL_BACKWARD &&
-        view_present(&pool->src)) /* each window's maximum */
-        terms = saturating_add(
-            terms, saturating_mul(terms, problem_terms(problem) / view_count(&pool->src)));
-    return PASS_TERMS / saturating_add(terms, TERMS_PER_ELEMENT) / chained_reach(&problem->chain);
+    return PASS_TERMS / problem_element_terms(problem);
 }
 
 bool is_one_step_off(const struct dtype *type, struct range range, double value)

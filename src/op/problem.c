@@ -269,6 +269,27 @@ struct result problem_element(const struct problem *problem, enum role role, con
                                 : problem->op->element(problem, at, trace);
 }
 
+int64_t problem_element_terms(const struct problem *problem)
+{
+    enum { TERMS_PER_ELEMENT = 8 };
+    const struct pool *pool = &problem->pool;
+    int64_t terms = problem->op->convolves ? conv_element_products(&problem->conv) : 1;
+    if (problem->op->pools)
+        terms = saturating_mul(terms, pool_window_taps(pool));
+    if (problem->op->reduces || problem->op->id == REFOPS_ADAPTIVE_POOL_BACKWARD)
+        terms = problem_terms(problem) / view_count(problem_output(problem));
+    if (problem->op->id == REFOPS_POOL_BACKWARD &&
+        view_present(&pool->src)) /* each window's maximum */
+        terms = saturating_add(
+            terms, saturating_mul(terms, problem_terms(problem) / view_count(&pool->src)));
+    return saturating_mul(saturating_add(terms, TERMS_PER_ELEMENT), chained_reach(&problem->chain));
+}
+
+int64_t problem_affordable(const struct problem *problem, int64_t terms)
+{
+    return chain_pools(&problem->chain) ? terms / problem_element_terms(problem) : INT64_MAX;
+}
+
 struct shape_text problem_coordinates(const struct problem *problem, const int64_t *at)
 {
     const struct view *output = problem_output(problem);

@@ -52,6 +52,13 @@ int64_t problem_workspace_bytes(const struct problem *problem);
 struct result problem_element(const struct problem *problem, enum role role, const int64_t *at,
                               struct trace *trace);
 
+/* About how many terms that goes through, padding and skipped taps included. */
+int64_t problem_element_terms(const struct problem *problem);
+
+/* Behind one element of a chain with windows may lie most of the case. This is how many of them
+ * problem_element gives within `terms`; INT64_MAX for any other problem. */
+int64_t problem_affordable(const struct problem *problem, int64_t terms);
+
 /* The error for an element whose result has a fault. */
 refops_status problem_fault(const struct problem *problem, const int64_t *at, enum fault fault,
                             refops_error *error);

@@ -101,7 +101,9 @@ static bool same_range(struct range a, struct range b)
 refops_status compare_confirm(const struct problem *problem, const struct output_verdict *verdict,
                               bool bits, refops_error *error)
 {
-    for (int i = 0; i < verdict->worst_count; i++) {
+    enum { MOST_TERMS = 1 << 27 }; /* a few seconds */
+    const int64_t count = min64(verdict->worst_count, problem_affordable(problem, MOST_TERMS));
+    for (int i = 0; i < count; i++) {
         const struct wrong_element *element = &verdict->worst[i];
         const struct result plain =
             problem_element(problem, verdict->view->role, element->at, NULL);

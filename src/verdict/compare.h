@@ -21,7 +21,8 @@ void compare_output(const struct problem *problem, int output,
                     const struct expected_output *expected, const struct view *got,
                     struct verdict *verdict);
 
-/* Fails unless the plain loops give the value and interval of each wrong element that was kept. */
+/* Fails unless the plain loops give the value and interval of each wrong element that was kept.
+ * Of a chain with windows, they try only as many as take a few seconds. */
 refops_status compare_confirm(const struct problem *problem, const struct output_verdict *verdict,
                               bool bits, refops_error *error);
 

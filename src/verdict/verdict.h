@@ -8,7 +8,7 @@
  * verdict, whichever it is. `bits` demands the reference itself: the sign of a zero counts, and all
  * NaNs are alike.
  *
- * The plain loops confirm each wrong element that the verdict keeps. If they disagree with
+ * The plain loops confirm the wrong elements that are kept (compare.h). If they disagree with
  * `expected`, there is no verdict, and the status is REFOPS_INTERNAL_ERROR. */
 refops_status verdict_reach(const struct problem *problem, const struct expected *expected,
                             const struct actual *got, bool bits, struct verdict *verdict,

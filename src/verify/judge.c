@@ -13,8 +13,10 @@ static bool passes(const struct problem *problem, const struct actual *got, int6
                    const struct output_verdict *failed)
 {
     /* Nearly every result that fails again does so here, at no cost. */
-    for (const struct wrong_element *element = failed->worst;
-         element < failed->worst + failed->worst_count; element++)
+    enum { MOST_TERMS = 1 << 24 };
+    const int64_t count = min64(failed->worst_count, problem_affordable(problem, MOST_TERMS));
+    for (const struct wrong_element *element = failed->worst; element < failed->worst + count;
+         element++)
         if (!range_accepts(problem_element(problem, failed->view->role, element->at, NULL).stored,
                            element->got))
             return false;

@@ -9,6 +9,9 @@
 #include <math.h>
 #include <string.h>
 
+/* Of one element, which the plain loops compute again under every leniency. */
+enum { MOST_TRIAL_TERMS = 1 << 21 };
+
 static const char *value_name(enum key key, int value)
 {
     if (KEYS[key].kind == VALUE_FLAG)
@@ -194,6 +197,8 @@ struct excuses find_excuses(const struct problem *problem, const struct actual *
                             const struct verdict *verdict, bool only_sharp)
 {
     if (verdict_totals(verdict).dirty.count) /* no key changes what padding must hold */
+        return (struct excuses){0};
+    if (!problem_affordable(problem, MOST_TRIAL_TERMS))
         return (struct excuses){0};
     const struct leniencies list = leniencies_list();
     struct trial trials[MAX_LENIENCIES];

@@ -7,6 +7,7 @@
 #include "support/cases.h"
 #include "support/same_bytes.h"
 #include "support/test.h"
+#include "verdict/compare.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -195,6 +196,24 @@ START_TEST(overlapping_windows_are_computed_once)
 }
 END_TEST
 
+/* One element has 162 terms in the first. In the second it has 3e8, too many for the plain loops.
+ */
+static const char *const REDUCED[] = {
+    "conv src=1x2x5x5 filter=2x2x3x3 then reduce fn=max axes=2,3",
+    "conv src=1x16x128x128 filter=16x16x9x9 pad=4 then reduce fn=max"};
+
+START_TEST(a_failure_is_confirmed_where_that_is_affordable)
+{
+    struct case_data data;
+    load_case(&data, REDUCED[_i]);
+    const struct output_verdict unfounded = {
+        .view = problem_output(&data.problem), .worst_count = 1, .worst = {{.value = 1e9}}};
+    ck_assert_int_eq(compare_confirm(&data.problem, &unfounded, false, NULL),
+                     _i ? REFOPS_OK : REFOPS_INTERNAL_ERROR);
+    case_release(&data);
+}
+END_TEST
+
 /* x * b1 + b2 cancels, so one rounding or two differ by many ulps of the result. */
 START_TEST(the_interval_holds_each_way_to_round)
 {
@@ -365,6 +384,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, convpool_equals_its_chain);
     tcase_add_test(tests, b_is_laid_out_like_the_result);
     tcase_add_test(tests, overlapping_windows_are_computed_once);
+    tcase_add_loop_test(tests, a_failure_is_confirmed_where_that_is_affordable, 0,
+                        COUNT_OF(REDUCED));
     tcase_add_test(tests, the_interval_holds_each_way_to_round);
     tcase_add_loop_test(tests, scales_shifts_and_silu_give_the_same_bytes, 0, 4);
     tcase_add_loop_test(tests, the_fast_path_gives_the_same_bytes, 0, COUNT_OF(FIRSTS));
