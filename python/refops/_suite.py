@@ -42,9 +42,20 @@ class Suite:
             os.fsdecode(library.refops_suite_line(self._handle, index))
             for index in range(library.refops_suite_count(self._handle))
         ]
+        if self.refused and accepts is None:
+            self._report_later_features()
         if not self.lines:
             fitting = f" that fits accepts={accepts!r}" if accepts else ""
             raise ValueError(f"the suite has no case{fitting}")
+
+    def _report_later_features(self) -> None:
+        message = (
+            f"{self.refused} of your cases are left out: a kernel gets a chain or another later "
+            'feature only if `accepts` names it, as in accepts="conv then silu" (docs/suites.md)'
+        )
+        if not self.lines:
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=4)
 
     def shrink(self, index: int, fails: Callable[[str], bool], seconds: float) -> None:
         """Calls `fails` with ever smaller cases. The last one that failed is the smallest.
@@ -94,7 +105,7 @@ def cases(
     are for "random". Raises ValueError if no case is left.
     """
     fitted = Suite(suite, accepts, allow, seed, count)
-    if fitted.refused:
+    if fitted.refused and accepts is not None:
         warnings.warn(
             f"accepts={accepts!r} leaves out {fitted.refused} of your cases", stacklevel=2
         )

@@ -44,6 +44,16 @@ def test_random():
     assert first == refops.cases("random")[:5] != second
 
 
+def test_an_own_chain_is_not_dropped_silently():
+    chain = "elemwise a=2 fn=relu then relu"
+    with pytest.raises(ValueError, match="only if `accepts` names it"):
+        refops.cases([chain])
+    with pytest.warns(UserWarning, match="1 of your cases are left out") as caught:
+        summary = refops.check(lambda case: np.maximum(case.a, 0), [chain, "elemwise a=2 fn=relu"])
+    assert (summary.passed, summary.skipped, caught[0].filename) == (1, 1, __file__)
+    assert len(refops.cases([chain], accepts="elemwise then relu")) == 1
+
+
 def test_own_cases(tmp_path):
     np.save(tmp_path / "x.npy", np.float32([-1, 2]))
     path = tmp_path / "my.suite"
