@@ -160,9 +160,11 @@ static refops_status parse_scope(struct line *line, refops_error *error)
             continue;
         if (!read_integer(word + strlen(FORMAT_IS), &format) || format < 1 ||
             format > LISTED_FORMATS)
-            return bad_input(error,
-                             "%.60s: this refops (" REFOPS_VERSION ") knows formats up to %d", word,
-                             LISTED_FORMATS);
+            return bad_input(
+                error,
+                "%.60s: this refops (" REFOPS_VERSION
+                ") knows formats up to %d in a pattern; ask for anything later by its name",
+                word, LISTED_FORMATS);
         line->format = (int)format;
     }
     return REFOPS_OK;

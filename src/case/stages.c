@@ -3,9 +3,32 @@
 #include "case/values.h"
 #include "case/words.h"
 #include "core/error.h"
+#include "core/integer.h"
 
 #include <math.h>
 #include <string.h>
+
+/* Other tools' words. The nearest of ours in spelling is often another function. */
+static const char *likely_stage(const char *word, const char *const *words)
+{
+    static const char *const FOREIGN[][2] = {
+        {"swish", "silu"},
+        {"hardswish", "hswish"},
+        {"relu6", "clamp clamp_min=0 clamp_max=6"},
+        {"hardtanh", "clamp clamp_min=-1 clamp_max=1"},
+        {"clip", "clamp"},
+        {"maxpool", "pool mode=max"},
+        {"max_pool", "pool mode=max"},
+        {"avgpool", "pool mode=avg"},
+        {"avg_pool", "pool mode=avg"},
+        {"sum", "reduce fn=sum, or add"},
+        {"mean", "reduce fn=mean"},
+    };
+    for (size_t i = 0; i < COUNT_OF(FOREIGN); i++)
+        if (word_equals(word, FOREIGN[i][0]))
+            return FOREIGN[i][1];
+    return word_nearest(word, words);
+}
 
 refops_status stage_start(struct case_spec *stage, const char *word, refops_error *error)
 {
@@ -29,7 +52,7 @@ refops_status stage_start(struct case_spec *stage, const char *word, refops_erro
         value_set_number(stage, KEY_FN, found);
         return REFOPS_OK;
     }
-    const char *nearest = word_nearest(word, words);
+    const char *nearest = likely_stage(word, words);
     if (nearest)
         return bad_input(error, "then: '%.80s' is no stage; did you mean %s?", word, nearest);
     char list[512];

@@ -35,6 +35,9 @@ static const struct {
     {"same_upper", "same", "same"},
     {"relu6", "relu", "clamp_min=0 clamp_max=6, in elemwise with fn=clamp"},
     {"swish", "silu", "silu"},
+    {"hardswish", "hswish", "hswish"},
+    {"prelu", "leaky_relu", "leaky_relu with alpha, or the stage `then prelu`"},
+    {"sum", "add", "add, or the operator reduce"},
     {"average", "avg", "avg, which counts padding, or avg_exclude_pad"},
 };
 
