@@ -3,6 +3,7 @@
 #ifndef REFOPS_ACCEPTS_ACCEPTS_H
 #define REFOPS_ACCEPTS_ACCEPTS_H
 
+#include "case/spec.h"
 #include "op/problem.h"
 
 /* Never changed once it is made, so threads may share it. */
@@ -26,6 +27,10 @@ bool accepts_match(const struct accepts *accepts, const struct problem *problem,
 
 /* The two `allow` texts merged: "operands=tf32 nan=ignore", or "". */
 const char *accepts_allow(const struct accepts *accepts);
+
+/* Sets the keys of `allow` that the case leaves at their defaults. A fitted line omits those that
+ * mean nothing to it, such as `ties` for an average, and a case made from it may need them. */
+void accepts_add_allow(const struct accepts *accepts, struct case_spec *spec);
 
 /* The features that go untested because no pattern names them, for the summary of a run:
  * "bias, act, clamp", or "". */

@@ -101,6 +101,9 @@ const struct condition *pattern_condition(const struct pattern *pattern, unsigne
 /* Whether it names padded_blocks, and takes 1. */
 bool pattern_takes_padded_blocks(const struct pattern *pattern);
 
+/* Whether a key of `allow` may be written on the case's line. */
+bool takes_allowance(const struct case_spec *spec, enum key key);
+
 /* Whether the value is of the pattern's format, or else is named by it or by `allow`. */
 bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern, enum key key,
                    double value);

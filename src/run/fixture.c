@@ -140,8 +140,10 @@ static bool rewrite_inputs(struct fixture *fixture, enum variant variant)
 static bool plan_accepted(struct fixture *fixture, const struct case_spec *spec,
                           const struct accepts *accepts, const refops_options *limits)
 {
+    struct case_spec allowed = *spec;
+    accepts_add_allow(accepts, &allowed);
     fixture_release(fixture);
-    return fixture_plan(fixture, spec, limits, NULL) == REFOPS_OK &&
+    return fixture_plan(fixture, &allowed, limits, NULL) == REFOPS_OK &&
            accepts_match(accepts, &fixture->data.problem, NULL);
 }
 

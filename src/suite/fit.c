@@ -225,12 +225,10 @@ static refops_status add_with_allow(const struct suite_case *original, const cha
     char *line = malloc(size);
     if (!line)
         return no_memory(error, "a suite");
-    const bool is_scaled = case_has(&spec, "dst_scale") || case_has(&spec, "multiplier");
     size_t length = (size_t)snprintf(line, size, "%s", original->line);
     for (int i = 0; i < accepts->allow_keys.count; i++) {
         const enum key key = accepts->allow_keys.keys[i];
-        if (key_applies(key, spec.op) && (key != KEY_REQUANT || is_scaled) &&
-            !value_given(&spec, key))
+        if (takes_allowance(&spec, key) && !value_given(&spec, key))
             length += (size_t)snprintf(line + length, size - length, " %s=%s", KEYS[key].name,
                                        value_text(&accepts->allowed, key).text);
     }

@@ -46,6 +46,8 @@ expect 1 'ftz=1 would clear' "$MUTANT" f16-divisor --no-save --shrink 0 "${lost[
 expect 1 '1 passed, 1 failed' "$MUTANT" f16-divisor --no-save --shrink 0 "${lost[@]}" \
     pool_backward src=1x1x4x4 mode=avg window=2 dtype=f16 data=subnormal
 expect 1 '' grep -q ftz=1 <<<"$output"
+# An average's line has no `ties`, but the maximum that the new-key run makes of it gets the declared one.
+MUTANT_ALLOW=ties=last expect 0 ' 0 failed' "$MUTANT" tie-rule --suite smoke --no-save
 wait "$honest"
 for name in honest honest-functions honest-chains; do
     expect 0 '^0$' cat "$name.status"
