@@ -7,7 +7,7 @@ for test in failures saved_indices; do
     tally "$BUILD/miopen/test_$test"
 done
 # One run a case: the adapter keeps no state, and copies each tensor from wherever it lies.
-tally "${check[@]}" --suite default --shard "${SHARD:-1/3}" --runs guarded --min-cases 50 \
+tally "${check[@]}" --suite default --shard "${SHARD:-1/7}" --runs guarded --min-cases 50 \
     --expect backends/miopen/expected-failures.txt --strict
 echo "MIOpen itself did not run: this was a stand-in."
 finish

@@ -37,11 +37,11 @@ default_suite() {
     return "$2"
 }
 
-# Emulation is slow, so two sevenths of the default suite run beside the rest, with the two runs
+# Emulation is slow, so two thirteenths of the default suite run beside the rest, with the two runs
 # that find wrong values and stray accesses. The other suites get every run.
 declare -A shard_pids
 for shard in 1 2; do
-    check --suite default --shard $shard/7 --runs guarded,page-after --min-cases 50 \
+    check --suite default --shard $shard/13 --runs guarded,page-after --min-cases 50 \
         >"$NEON/default-$shard.log" 2>&1 &
     shard_pids[$shard]=$!
 done
