@@ -40,13 +40,18 @@ typedef enum refops_dtype {
     REFOPS_I8,
     REFOPS_U8,
     REFOPS_I32,
-    /* The rest hold indices, or arrive in files; no operator computes in them. */
+    /* These hold indices, or arrive in files; no operator computes in them. */
     REFOPS_I64,
     REFOPS_U16,
     REFOPS_U32,
     REFOPS_U64,
     REFOPS_I16,
-    REFOPS_F64
+    REFOPS_F64,
+    /* 8-bit floats, in which operators compute too. */
+    REFOPS_F8E4M3, /* OCP's, also called e4m3fn */
+    REFOPS_F8E5M2,
+    REFOPS_F8E4M3FNUZ,
+    REFOPS_F8E5M2FNUZ
 } refops_dtype;
 
 /* A view of the caller's memory, which may have any alignment. Inputs are only read. */
@@ -100,7 +105,9 @@ typedef enum refops_fn {
     REFOPS_CLAMP, /* the identity, and then the parameters' clamp */
     /* More functions of a and b. */
     REFOPS_PRELU,
-    REFOPS_DIV
+    REFOPS_DIV,
+    /* An activation. */
+    REFOPS_ROUND
 } refops_fn;
 
 typedef enum refops_reduction {
@@ -189,7 +196,7 @@ typedef struct refops_clamp {
     double min, max;
 } refops_clamp;
 
-/* For integer tensors. Each array is NULL or holds one value per output channel. */
+/* For integers and 8-bit floats. Each array is NULL or holds one value per output channel. */
 typedef struct refops_quant {
     float src_scale, filter_scale; /* 0 means 1 */
     float dst_scale;               /* 0: the sum is not scaled */
@@ -260,7 +267,9 @@ typedef struct refops_options {
     /* More that is known of the kernel. */
     refops_bound bound;
     int depth; /* the most additions that any term passes through; 0: any number */
-    int64_t reserved[15];
+    int acc_bits; /* the significant bits that its sums keep; 0: those of acc */
+    int saturate; /* 1: storing an 8-bit float stops at the largest finite value */
+    int64_t reserved[14];
 } refops_options;
 
 /* One spatial axis: output o, tap k reads input o * stride - pad_begin + k * dilation.

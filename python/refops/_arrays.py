@@ -24,7 +24,13 @@ Device: TypeAlias = Any
 
 # The types that NumPy lacks: the integer that holds their bits, and their name in both ml_dtypes
 # and torch.
-AS_BITS = {"bf16": ("u2", "bfloat16")}
+AS_BITS = {
+    "bf16": ("u2", "bfloat16"),
+    "f8e4m3": ("u1", "float8_e4m3fn"),
+    "f8e5m2": ("u1", "float8_e5m2"),
+    "f8e4m3fnuz": ("u1", "float8_e4m3fnuz"),
+    "f8e5m2fnuz": ("u1", "float8_e5m2fnuz"),
+}
 
 STORAGE: dict[str, np.dtype[Any]] = {
     name: np.dtype(AS_BITS[name][0] if name in AS_BITS else f"{name[0]}{int(name[1:]) // 8}")
@@ -98,7 +104,7 @@ def to_host(name: str, value: Array) -> Host:
     storage = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
     if storage not in _NAMES:
         held = f"dtype {array.dtype}" if hasattr(value, "dtype") else type(value).__name__
-        raise TypeError(f"{name}: refops takes arrays of f32, f16, bf16 or integers, not {held}")
+        raise TypeError(f"{name}: refops takes arrays of f32, f16, bf16, fp8 or integers, not {held}")
     if array.ndim > _native.MAX_RANK:
         raise ValueError(f"{name}: it has {array.ndim} axes; the most is {_native.MAX_RANK}")
     return Host(np.asarray(array, storage, order="C"), dtype or _NAMES[storage])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, Host, is_torch
+from ._arrays import AS_BITS, Array, Host, is_torch
 
 
 def _addresses(value: Array) -> tuple[str, NDArray[Any]] | None:
@@ -69,6 +69,8 @@ def _numpy_like(host: Host, model: NDArray[Any]) -> NDArray[Any]:
         values = values.view(model.dtype if model.dtype.isnative else model.dtype.newbyteorder())
     elif host.dtype == "bf16":
         values = (values.astype(np.uint32) << 16).view(np.float32)
+    elif host.dtype in AS_BITS:
+        values = host.export(None)
     if _may_repeat(model.shape, model.strides, model.itemsize):
         return values.astype(model.dtype)
     reaches = [step * (size - 1) for step, size in zip(model.strides, model.shape, strict=True)]

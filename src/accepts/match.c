@@ -53,11 +53,17 @@ static bool comes_with_function(enum key key, refops_op op)
            (op == REFOPS_ELEMWISE && (key == KEY_CLAMP_MIN || key == KEY_CLAMP_MAX));
 }
 
+bool pattern_knows_mixes(const struct pattern *pattern)
+{
+    const struct condition *mixed = pattern_condition(pattern, TRAIT_MIXED);
+    return pattern->format >= UNLISTED_FORMAT || (mixed && !mixed->implied);
+}
+
 static bool knows_case(const struct accepts *accepts, const struct pattern *pattern,
                        const struct case_spec *spec, refops_error *reason)
 {
-    if (format_of_types(spec) > pattern->format) {
-        error_format(reason, REFOPS_UNSUPPORTED, "takes no mix of integers and floats");
+    if (format_of_types(spec) > pattern->format && !pattern_knows_mixes(pattern)) {
+        error_format(reason, REFOPS_UNSUPPORTED, "takes no mix of integers and floats (`accepts` does not name mixed)");
         return false;
     }
     for (enum key key = 0; key < KEY_COUNT; key++) {

@@ -102,6 +102,9 @@ const struct condition *pattern_condition(const struct pattern *pattern, unsigne
 bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern, enum key key,
                    double value);
 
+/* The same for a case with both integers and floats, which `mixed` names. */
+bool pattern_knows_mixes(const struct pattern *pattern);
+
 /* A sketch has no stages, so this asks only about the first operator. */
 bool accepts_sketch(const struct accepts *accepts, const struct sketch *sketch);
 

@@ -21,6 +21,7 @@ static const struct trait DERIVED[TRAIT_LIMIT] = {
     [TRAIT_SIZE] = COUNT("size", VALUE_AXES, OP_SLIDES),
     [TRAIT_OUT_SIZE] = COUNT("out_size", VALUE_AXES, OP_SLIDES),
     [TRAIT_CLAMP] = {"clamp", VALUE_FLAG, OP_SLIDES | OP_FORWARD, "0", 0, 1},
+    [TRAIT_MIXED] = {"mixed", VALUE_FLAG, OP_CONVOLVES | OP_FORWARD, "0", 0, 1},
 };
 
 struct trait trait_of(unsigned id)
@@ -56,7 +57,7 @@ struct key_list traits_in_order(void)
     /* clang-format off */
     static const unsigned ORDER[] = {
         TRAIT_RANK, KEY_LAYOUT, KEY_DST_LAYOUT, KEY_FILTER_LAYOUT,
-        KEY_DTYPE, KEY_FILTER_DTYPE, KEY_DST_DTYPE, TRAIT_SCALED,
+        KEY_DTYPE, TRAIT_MIXED, KEY_FILTER_DTYPE, KEY_DST_DTYPE, TRAIT_SCALED,
         KEY_FN, KEY_REDUCTION, KEY_AXES, TRAIT_BROADCAST, KEY_MODE, KEY_POOL_MODE,
         TRAIT_KERNEL, KEY_WINDOW, KEY_STRIDE, KEY_DILATION, KEY_PAD, KEY_PAD_END, KEY_CEIL,
         KEY_POOL_WINDOW, KEY_POOL_STRIDE, KEY_POOL_DILATION, KEY_POOL_PAD, KEY_POOL_PAD_END,
@@ -107,11 +108,12 @@ static int64_t *size_of(unsigned id, const struct sketch *sketch, int slot)
 bool trait_applies(unsigned id, const struct sketch *sketch)
 {
     switch (id) {
-    case TRAIT_SCALED:
-    case KEY_SRC_ZERO:
-    case KEY_FILTER_ZERO: return sketch_is_integer(sketch);
+    case TRAIT_SCALED: return sketch_is_integer(sketch) || sketch_is_in_reals(sketch);
+    case KEY_SRC_ZERO: return sketch_is_integer(sketch);
+    case KEY_FILTER_ZERO: return dtype_of(sketch_filter_dtype(sketch))->is_integer;
     case KEY_DST_ZERO:
-    case KEY_REQUANT: return sketch_is_scaled(sketch);
+        return sketch_is_scaled(sketch) && dtype_of(sketch_dst_dtype(sketch))->is_integer;
+    case KEY_REQUANT: return sketch_is_scaled(sketch) && !sketch_is_in_reals(sketch);
     case KEY_PER_CHANNEL: return sketch_is_scaled(sketch) || sketch->per_channel;
     case TRAIT_BROADCAST: return fn_is_binary(sketch->elemwise.fn);
     case KEY_BIAS_DTYPE: return sketch->bias;
@@ -135,6 +137,7 @@ double trait_get(unsigned id, const struct sketch *sketch, int slot)
     case KEY_DST_DTYPE: return sketch_dst_dtype(sketch);
     case KEY_INDEX_DTYPE: return sketch->index_dtype ? (double)sketch->index_dtype : REFOPS_I64;
     case TRAIT_SCALED: return sketch_is_scaled(sketch);
+    case TRAIT_MIXED: return sketch_is_mixed(sketch);
     case TRAIT_BROADCAST: return !shape_equal(&sketch->a, &sketch->b);
     case TRAIT_DEPTHWISE: return sketch->group_channels == 1 && sketch->group_out_channels == 1;
     case TRAIT_CHANNELS: return (double)saturating_mul(sketch->groups, sketch->group_channels);
@@ -178,9 +181,15 @@ static void follow_dtypes(struct sketch *sketch, const struct sketch *before, st
                   sketch_filter_dtype(sketch));
         move_zero(sketch, KEY_DST_ZERO, sketch_dst_dtype(before), dst);
     }
+    if (sketch_is_in_reals(sketch))
+        draw_reals(sketch, rng);
+    else if (sketch_is_in_reals(before) && sketch_is_scaled(sketch))
+        draw_scales(sketch, rng);
     const refops_requant requant = sketch->conv.quant.requant;
-    const bool has_real_values = sketch_is_scaled(sketch) && (requant == REFOPS_REQUANT_FLOAT ||
-                                                              requant == REFOPS_REQUANT_FIXED);
+    const bool has_real_values =
+        sketch_is_in_reals(sketch) ||
+        (sketch_is_scaled(sketch) &&
+         (requant == REFOPS_REQUANT_FLOAT || requant == REFOPS_REQUANT_FIXED));
     if (sketch_is_integer(sketch) && !has_real_values && fn_is_inexact(sketch->conv.act))
         sketch->conv.act = REFOPS_RELU;
     if (sketch_is_integer(sketch) && fn_is_inexact(sketch->elemwise.fn))
@@ -198,16 +207,47 @@ static void set_scaled(struct sketch *sketch, bool scaled, struct rng *rng)
         draw_scales(sketch, rng);
 }
 
+static void set_real_scales(struct sketch *sketch, bool scaled, struct rng *rng)
+{
+    refops_quant *quant = &sketch->conv.quant;
+    sketch->dst_dtype = sketch_dst_dtype(sketch);
+    quant->src_scale = quant->filter_scale = quant->dst_scale = 0;
+    sketch->per_channel = quant->dst_zero = 0;
+    if (scaled)
+        draw_scales(sketch, rng);
+}
+
+/* Integers get a float output or bias, and floats get integer weights. */
+static void set_mixed(struct sketch *sketch, bool mixed, struct rng *rng)
+{
+    int64_t *const dtypes[] = {&sketch->filter_dtype, &sketch->bias_dtype, &sketch->dst_dtype};
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++)
+        if (dtype_of((refops_dtype)*dtypes[i])->is_integer != sketch_is_integer(sketch))
+            *dtypes[i] = 0;
+    if (mixed && !sketch_is_integer(sketch))
+        sketch->filter_dtype = REFOPS_I8;
+    else if (mixed && sketch->bias && rng_percent(rng, 50))
+        sketch->bias_dtype = REFOPS_F32;
+    else if (mixed)
+        sketch->dst_dtype = REFOPS_F32;
+}
+
 static void set_dtype(unsigned id, struct sketch *sketch, int64_t value, struct rng *rng)
 {
     const struct sketch before = *sketch;
-    if (id == TRAIT_SCALED) {
+    if (id == TRAIT_SCALED && sketch_is_in_reals(sketch)) {
+        set_real_scales(sketch, value, rng);
+        return;
+    }
+    if (id == TRAIT_MIXED) {
+        set_mixed(sketch, value, rng);
+    } else if (id == TRAIT_SCALED) {
         sketch->dst_dtype = 0;
         set_scaled(sketch, value, rng);
     } else {
         sketch_set(sketch, id, (double)value);
     }
-    if (id == KEY_DST_DTYPE && value && sketch_is_quantised(sketch))
+    if (id == KEY_DST_DTYPE && value && sketch_is_quantised(sketch) && !sketch_is_in_reals(sketch))
         set_scaled(sketch, value != REFOPS_I32, rng);
     follow_dtypes(sketch, &before, rng);
 }
@@ -266,7 +306,14 @@ void trait_set(unsigned id, struct sketch *sketch, int slot, double real, struct
     case KEY_DTYPE:
     case KEY_FILTER_DTYPE:
     case KEY_DST_DTYPE:
+    case TRAIT_MIXED:
     case TRAIT_SCALED: set_dtype(id, sketch, value, rng); return;
+    case KEY_BIAS_DTYPE:
+        if (value && dtype_of((refops_dtype)value)->is_integer != sketch_is_integer(sketch)) {
+            set_dtype(id, sketch, value, rng);
+            return;
+        }
+        break;
     case TRAIT_BROADCAST: set_broadcast(sketch, value); return;
     case TRAIT_DEPTHWISE: set_depthwise(sketch, value, rng); return;
     case KEY_GROUPS: set_groups(sketch, value); return;

@@ -19,6 +19,7 @@ enum {
     TRAIT_SIZE,
     TRAIT_OUT_SIZE,
     TRAIT_CLAMP,
+    TRAIT_MIXED,
     TRAIT_LIMIT
 };
 

@@ -113,6 +113,16 @@ int format_of_types(const struct case_spec *spec)
         has_integers |= is_integer;
         has_floats |= !is_integer;
     }
+    for (const struct stage_spec *stage = spec->stages; stage < spec->stages + spec->stage_count;
+         stage++) {
+        for (int k = 0; k < stage->count; k++) {
+            if (stage->keys[k] != KEY_B_DTYPE)
+                continue;
+            const bool is_integer = dtype_of((refops_dtype)stage->settings[k].number[0])->is_integer;
+            has_integers |= is_integer;
+            has_floats |= !is_integer;
+        }
+    }
     int format = 1;
     while (format <= LISTED_FORMATS && has_integers && has_floats &&
            !FORMATS[format - 1].mixes_types)

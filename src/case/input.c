@@ -3,6 +3,7 @@
 #include "core/access.h"
 #include "core/error.h"
 #include "io/convert.h"
+#include "support/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -104,6 +105,18 @@ static refops_status convert_bound(struct case_input *input, const char *name, r
     return REFOPS_OK;
 }
 
+/* Beside integer operands, floats are taken for an i32 addend that NumPy saved as floats. */
+static refops_status with_advice(refops_status status, const struct case_input *input,
+                                 const char *name, refops_error *error)
+{
+    const enum role role = role_named(name);
+    if (status == REFOPS_BAD_INPUT && error && (role == ROLE_BIAS || role == ROLE_RESIDUAL) &&
+        input->tensor.dtype == REFOPS_I32 && input->stored && !input->stored->is_integer)
+        text_append(error->message, sizeof error->message,
+                    ". If it holds real values, say %s_dtype=f32", name);
+    return status;
+}
+
 refops_status input_read(struct case_input *input, const char *name, const char *path,
                          refops_error *error)
 {
@@ -122,5 +135,5 @@ refops_status input_read(struct case_input *input, const char *name, const char 
         with_name(status, name, error);
     }
     input->tensor.data = input->buffer.data;
-    return status;
+    return with_advice(status, input, name, error);
 }

@@ -154,7 +154,7 @@ const struct key_row KEYS[] = {
         .class = CLASS_CONVENTION, .fields = {CONV(quant.requant)},
         .words = {.list = REQUANT_NAMES}},
     [KEY_ROUND] = {ROW("round", VALUE_WORD, ALL, "even",
-        "how a result narrows to an integer or a 16-bit float"),
+        "how a result narrows to an integer or a short float"),
         .class = CLASS_CONVENTION, .fields = {OPTION(round)}, .words = {.list = ROUND_NAMES}},
     [KEY_MATH] = {ROW("math", VALUE_WORD, ALL, "exact", "round once, or after every term"),
         .class = CLASS_CONVENTION, .fields = {OPTION(math)}, .words = {.list = MATH_NAMES}},
@@ -192,6 +192,10 @@ const struct key_row KEYS[] = {
     {ROW("max_init", VALUE_WORD, OP_POOLS, "infinity",
         "a maximum starts at -infinity, or at the lowest finite value"),
         .class = CLASS_CONVENTION, .fields = {POOL(max_init)}, .words = {.list = MAX_INIT_NAMES}},
+    {ROW("acc_bits", VALUE_INTEGER, ALL, "0", "its sums may keep only this many bits; 0 is all"),
+        .class = CLASS_ALLOWANCE, .fields = {OPTION(acc_bits)}, .least = 0, .most = 24},
+    {ROW("saturate", VALUE_FLAG, ALL, "0", "an 8-bit float is stored as the largest, not as NaN or inf"),
+        .class = CLASS_CONVENTION, .fields = {OPTION(saturate)}},
     /* New rows go here. */
 };
 

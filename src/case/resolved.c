@@ -40,7 +40,8 @@ static void describe_quant(struct case_spec *spec, const struct conv *conv)
     const refops_quant *quant = &conv->params.quant;
     if (conv->direction != CONV_FORWARD || !conv->src.type->is_integer)
         for (size_t i = 0; i < COUNT_OF(OF_INTEGERS); i++)
-            value_clear(spec, OF_INTEGERS[i]);
+            if (!conv->in_reals || value_real(spec, OF_INTEGERS[i]) == 0)
+                value_clear(spec, OF_INTEGERS[i]);
     if (quant->dst_scale == 0 && quant->src_scale == 1)
         value_clear(spec, KEY_SRC_SCALE);
     if (quant->dst_scale == 0 && quant->filter_scale == 1)
@@ -200,7 +201,9 @@ static void drop_implied(struct case_spec *spec)
         const bool may_be_i32 = (OPS[spec->op].convolves || OPS[spec->op].reduces) &&
                                 KEYS[key].kind == VALUE_DTYPE &&
                                 is_narrow_integer((refops_dtype)value_number(spec, key));
-        if (value_given(spec, followers[i][1]) && !may_be_i32)
+        const bool may_be_f32 =
+            key == KEY_BIAS_DTYPE && dtype_is_fp8(dtype_of((refops_dtype)value_number(spec, key)));
+        if (value_given(spec, followers[i][1]) && !may_be_i32 && !may_be_f32)
             drop_if(spec, key, value_text(spec, followers[i][1]).text);
     }
     struct layout image;
@@ -221,7 +224,8 @@ void case_of_problem(struct case_spec *spec, const struct problem *problem)
         struct case_spec stage;
         case_get_stage(spec, i, &stage);
         const bool is_constant = stage.sources[KEY_B].kind == SOURCE_NUMBER;
-        drop_if(&stage, KEY_B_DTYPE, is_constant ? "f32" : value_text(spec, KEY_DST_DTYPE).text);
+        if (is_constant || !problem_stores(problem))
+            drop_if(&stage, KEY_B_DTYPE, is_constant ? "f32" : value_text(spec, KEY_DST_DTYPE).text);
         drop_implied(&stage);
         case_set_stage(spec, i, &stage);
     }

@@ -4,10 +4,11 @@
 #include "case/values.h"
 #include "core/error.h"
 #include "io/convert.h"
+#include "io/npy.h"
 
 struct typing {
     struct case_data *data;
-    bool bf16_declared;
+    bool bf16_declared, fp8_declared;
     refops_error *error;
 };
 
@@ -72,11 +73,18 @@ static refops_status settle_input(struct typing *typing, enum role role,
     if (!stored)
         return input_set_type(input, name, either(own, either(implied, usual)), typing->error);
     const struct dtype *type = type_of_stored(typing, stored, own, implied);
-    if (type)
-        return input_set_type(input, name, type, typing->error);
-
     const char *place = input->origin == ORIGIN_FILE ? input->file.path : "the array";
     const char *key = KEYS[dtype_key_of(role)].name;
+    /* To take the bits of an 8-bit float for whole numbers would be a silent misreading. */
+    const bool may_be_bits = typing->fp8_declared && !own && stored->is_integer &&
+                             stored->bytes == 1 && type && type->bytes > 1;
+    if (may_be_bits || (stored == &NPY_BYTES && !(type && dtype_is_fp8(type))))
+        return bad_input(typing->error,
+                         "%s: %s holds bytes. If these are the bits of 8-bit floats, say which, as "
+                         "in %s=f8e4m3; else name their type",
+                         name, place, key);
+    if (type)
+        return input_set_type(input, name, type, typing->error);
     if (may_hold_bf16(stored))
         return bad_input(typing->error,
                          "%s: %s holds %s, which no operator computes in. If these are the bits "
@@ -101,6 +109,9 @@ static refops_status settle_output(struct typing *typing, enum role role,
         const bool holds_bf16 =
             role != ROLE_INDEX && typing->bf16_declared && may_hold_bf16(output->stored);
         type = holds_bf16 ? dtype_of(REFOPS_BF16) : output->stored;
+        const struct dtype *named = either(wished, declared(typing, ROLE_SRC));
+        if (role != ROLE_INDEX && named && dtype_is_fp8(named) && convert_is_copy(type, named))
+            type = named;
         if (wished && wished != type)
             return bad_input(typing->error, "%s: the array holds %s, but the case says %s=%s",
                              role_name(role), type->name, KEYS[dtype_key_of(role)].name,
@@ -116,6 +127,36 @@ static const struct dtype *wished_output(const struct typing *typing, const stru
     const struct dtype *type = declared(typing, op->output);
     return op->convolves && op->output != ROLE_DST && type && is_narrow_integer(type->id) ? NULL
                                                                                           : type;
+}
+
+/* A bias, a residual or a stage's b. Beside integer operands a file of integers stays so, since
+ * those count in other units than floats do. */
+static refops_status settle_addend(struct typing *typing, enum role role, const struct dtype *usual,
+                                   const struct dtype *operand, bool is_declared)
+{
+    const struct dtype *stored = typing->data->inputs[role].stored;
+    if (operand->is_integer && stored && stored->is_integer && !usual->is_integer)
+        usual = dtype_of(REFOPS_I32);
+    return settle_input(typing, role, is_declared || operand->is_integer ? usual : NULL, usual);
+}
+
+static refops_status settle_addends(struct typing *typing, const struct op *op,
+                                    const struct dtype *operand, bool is_declared)
+{
+    const struct dtype *f32 = dtype_of(REFOPS_F32);
+    const struct dtype *sum =
+        typing->data->inputs[op->output].tensor.dtype ? settled(typing, op->output) : operand;
+    if (sum->is_integer)
+        sum = operand->is_integer ? dtype_of(REFOPS_I32) : f32;
+    const struct dtype *wide = dtype_is_fp8(sum) ? f32 : sum;
+    refops_status status = settle_addend(typing, ROLE_BIAS, wide, operand, is_declared);
+    if (wide->is_integer && typing->data->inputs[ROLE_BIAS].origin &&
+        !settled(typing, ROLE_BIAS)->is_integer)
+        wide = f32;
+    for (int i = 0; i < typing->data->spec.stage_count && status == REFOPS_OK; i++)
+        status = settle_addend(typing, role_of_stage(i), wide, operand, is_declared);
+    return status == REFOPS_OK ? settle_addend(typing, ROLE_RESIDUAL, sum, operand, is_declared)
+                               : status;
 }
 
 static refops_status settle_operator(struct typing *typing, const struct op *op)
@@ -138,17 +179,7 @@ static refops_status settle_operator(struct typing *typing, const struct op *op)
         status = settle_input(typing, second, is_declared ? operand : NULL, operand);
     if (status == REFOPS_OK)
         status = settle_output(typing, op->output, wished_output(typing, op));
-
-    const struct dtype *sum =
-        inputs[op->output].tensor.dtype ? settled(typing, op->output) : operand;
-    if (operand->is_integer)
-        sum = dtype_of(REFOPS_I32);
-    const struct dtype *implied = is_declared || operand->is_integer ? sum : NULL;
-    if (status == REFOPS_OK)
-        status = settle_input(typing, ROLE_BIAS, implied, sum);
-    for (int i = 0; i < typing->data->spec.stage_count && status == REFOPS_OK; i++)
-        status = settle_input(typing, role_of_stage(i), implied, sum);
-    return status == REFOPS_OK ? settle_input(typing, ROLE_RESIDUAL, implied, sum) : status;
+    return status == REFOPS_OK ? settle_addends(typing, op, operand, is_declared) : status;
 }
 
 /* A saved index from a file keeps the file's type, unless index_dtype converts it. */
@@ -168,6 +199,8 @@ refops_status plan_types(struct case_data *data, refops_error *error)
     struct typing typing = {.data = data, .error = error};
     typing.bf16_declared = value_number(spec, KEY_DTYPE) == REFOPS_BF16 ||
                            value_number(spec, KEY_DST_DTYPE) == REFOPS_BF16;
+    typing.fp8_declared = dtype_is_fp8(dtype_of((refops_dtype)value_number(spec, KEY_DTYPE))) ||
+                          dtype_is_fp8(dtype_of((refops_dtype)value_number(spec, KEY_DST_DTYPE)));
     for (enum role role = 0; role < ROLE_COUNT; role++)
         typing.bf16_declared |= data->inputs[role].stored == dtype_of(REFOPS_BF16);
     const refops_status status = settle_index(&typing);

@@ -18,6 +18,9 @@ static const struct {
     {"fp16", "f16"},      {"half", "f16"},   {"int8", "i8"},    {"s8", "i8"},
     {"bfloat16", "bf16"}, {"uint8", "u8"},   {"int32", "i32"},  {"s32", "i32"},
     {"int64", "i64"},     {"uint16", "u16"}, {"uint32", "u32"}, {"uint64", "u64"},
+    {"float8_e4m3fn", "f8e4m3"}, {"float8_e5m2", "f8e5m2"},
+    {"float8_e4m3fnuz", "f8e4m3fnuz"}, {"float8_e5m2fnuz", "f8e5m2fnuz"},
+    {"f8_e4m3", "f8e4m3"}, {"f8_e5m2", "f8e5m2"}, {"e4m3", "f8e4m3"}, {"e5m2", "f8e5m2"},
 };
 
 const char *our_type_name(const char *text)

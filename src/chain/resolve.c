@@ -62,18 +62,25 @@ static refops_status check_broadcast(const struct view *b, const struct view *in
     return REFOPS_OK;
 }
 
-static refops_status resolve_function(struct stage *stage, refops_call *call, enum role role,
+static refops_status resolve_function(struct stage *stage, const refops_call *call, enum role role,
                                       const struct view *input, const struct numerics *numerics,
                                       refops_error *error)
 {
     struct view b = {0};
     if (call->b && (view_of_array(&b, role, call->b, error) || check_broadcast(&b, input, error)))
         return REFOPS_BAD_INPUT;
-    const refops_status status = elemwise_resolve(&stage->elemwise, call, numerics, error);
+    /* Floats take 8-bit integers for the numbers that they are. */
+    refops_tensor as_floats = call->b ? *call->b : (refops_tensor){0};
+    as_floats.dtype = REFOPS_F32;
+    refops_call own = *call;
+    if (call->b && !input->type->is_integer && b.type->is_integer && b.type->bytes == 1)
+        own.b = &as_floats;
+    const refops_status status = elemwise_resolve(&stage->elemwise, &own, numerics, error);
     if (status == REFOPS_OK && call->elemwise) /* not rounded to the dtype, which is optional */
         stage->elemwise.params.clamp = call->elemwise->clamp;
     if (status == REFOPS_OK && call->b) {
         stage->elemwise.b.role = role;
+        stage->elemwise.b.type = b.type;
         stage->spread_b = view_broadcast(&b, input);
     }
     return status;

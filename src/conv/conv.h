@@ -4,7 +4,7 @@
 
 #include "core/window.h"
 #include "numeric/activation.h"
-#include "numeric/sum.h"
+#include "numeric/scales.h"
 
 /* Norms that the error of a Winograd or FFT kernel is measured in (transform.c). */
 struct transform_norms {
@@ -22,6 +22,10 @@ struct conv {
     refops_axis d, h, w;
     int64_t batch, groups, ic_per_group, oc_per_group;
     refops_conv_params params; /* defaults and padding resolved */
+    /* It has 8-bit floats, or integers beside floats. Its scales then give real values, which go
+     * on as floats do, and are not requantised. */
+    bool in_reals;
+    bool scales_sum, scales_output; /* only in reals; the clamp follows the output's scale */
     struct numerics numerics;
     struct transform_norms norms;
 };
@@ -52,10 +56,38 @@ static inline const struct view *conv_output(const struct conv *conv)
     return outputs[conv->direction];
 }
 
+/* The two tensors that are multiplied. */
+static inline const struct view *conv_factor(const struct conv *conv, int which)
+{
+    if (which == 0)
+        return conv->direction == CONV_BACKWARD_DATA ? &conv->dst_grad : &conv->src;
+    return conv->direction == CONV_BACKWARD_FILTER ? &conv->dst_grad : &conv->filter;
+}
+
+static inline bool conv_sums_integers(const struct conv *conv)
+{
+    return conv_factor(conv, 0)->type->is_integer;
+}
+
+/* The clamp that follows the activation. */
+static inline const refops_clamp *conv_clamp(const struct conv *conv)
+{
+    static const refops_clamp NONE;
+    return conv->scales_output ? &NONE : &conv->params.clamp;
+}
+
 static inline struct act conv_act(const struct conv *conv)
 {
     return act_of(conv->params.act, conv->params.alpha, &conv->numerics, conv_output(conv)->type);
 }
+
+/* reals.c. The first says whether the tensors call for conv_resolve_reals. */
+bool conv_is_in_reals(const struct conv *conv, const refops_call *call);
+refops_status conv_resolve_reals(struct conv *conv, refops_error *error);
+
+/* The scale of a tensor, or of the one whose gradient it is; 1 if there is none. */
+double conv_scale_of(const struct conv *conv, const struct view *view, int64_t channel);
+struct sum_scale conv_sum_scale(const struct conv *conv, int64_t channel);
 
 /* result.c */
 
@@ -69,6 +101,9 @@ struct conv_loops conv_loops(const struct conv *conv);
 
 /* The facts of one output element's whole sum, bias and residual included. */
 struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct trace *trace);
+
+/* The same, for a sum that has been given its terms. */
+struct sum_facts conv_sum_facts(const struct conv *conv, const int64_t *at, const struct sum *sum);
 
 /* Rounds or requantises a sum, then applies the activation and the clamp. */
 struct result conv_finish(const struct conv *conv, const int64_t *at, const struct sum_facts *facts,

@@ -139,6 +139,26 @@ static const char *quant_key_set(const refops_quant *quant)
     return NULL;
 }
 
+static refops_status resolve_zeros(struct conv *conv, refops_error *error)
+{
+    const refops_quant *quant = &conv->params.quant;
+    if (conv->direction != CONV_FORWARD)
+        return quant->src_zero || quant->filter_zero || quant->filter_zeros || quant->dst_zero
+                   ? bad_input(error, "a backward convolution takes no zero points")
+                   : REFOPS_OK;
+    if (view_check_zero(&conv->src, "src_zero", quant->src_zero, error) ||
+        view_check_zero(&conv->filter, "filter_zero", quant->filter_zero, error) ||
+        view_check_zero(&conv->dst, "dst_zero", quant->dst_zero, error))
+        return REFOPS_BAD_INPUT;
+    for (int64_t oc = 0; quant->filter_zeros && oc < conv->groups * conv->oc_per_group; oc++)
+        if (view_check_zero(&conv->filter, "filter_zero", quant->filter_zeros[oc], error))
+            return REFOPS_BAD_INPUT;
+    conv->src.zero = quant->src_zero;
+    conv->filter.zero = quant->filter_zero;
+    conv->filter.zeros = quant->filter_zeros;
+    return REFOPS_OK;
+}
+
 static refops_status resolve_quant(struct conv *conv, const struct view *input, refops_error *error)
 {
     refops_quant *quant = &conv->params.quant;
@@ -152,26 +172,31 @@ static refops_status resolve_quant(struct conv *conv, const struct view *input, 
                              key);
         if (key)
             return bad_input(error,
-                             "%s: scales and zero points are for integers, but %s is %s; leave "
-                             "them out, or give i8 or u8 data",
+                             "%s: scales and zero points are for integers and 8-bit floats, but %s "
+                             "is %s; leave them out, or name such a dtype or filter_dtype",
                              key, role_name(input->role), input->type->name);
         *quant = (refops_quant){.src_scale = 1, .filter_scale = 1};
         if (!input->type->is_integer)
             return REFOPS_OK;
         return quant_resolve(quant, conv->params.act, channels, error);
     }
-
-    if (view_check_zero(&conv->src, "src_zero", quant->src_zero, error) ||
-        view_check_zero(&conv->filter, "filter_zero", quant->filter_zero, error) ||
-        view_check_zero(&conv->dst, "dst_zero", quant->dst_zero, error))
+    if (resolve_zeros(conv, error))
         return REFOPS_BAD_INPUT;
-    for (int64_t oc = 0; quant->filter_zeros && oc < channels; oc++)
-        if (view_check_zero(&conv->filter, "filter_zero", quant->filter_zeros[oc], error))
-            return REFOPS_BAD_INPUT;
-    conv->src.zero = quant->src_zero;
-    conv->filter.zero = quant->filter_zero;
-    conv->filter.zeros = quant->filter_zeros;
     return quant_resolve(quant, conv->params.act, channels, error);
+}
+
+static refops_status resolve_types(struct conv *conv, const struct trio *trio,
+                                   const refops_call *call, refops_error *error)
+{
+    if (conv_is_in_reals(conv, call))
+        return conv_resolve_reals(conv, error) ? REFOPS_BAD_INPUT : resolve_zeros(conv, error);
+    const struct view *input = conv_factor(conv, 0);
+    const struct view *const all[] = {input,     trio->src,   trio->filter,
+                                      trio->dst, &conv->bias, &conv->residual};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (view_check_dtype(all[i], input, error))
+            return REFOPS_BAD_INPUT;
+    return resolve_quant(conv, input, error);
 }
 
 /* A gradient whose dtype is left open takes that of its fellow input, or i32 for integers. */
@@ -259,9 +284,10 @@ static refops_status resolve_addends(struct conv *conv, const refops_call *call,
     if (call->bias)
         status =
             view_of_vector(&conv->bias, ROLE_BIAS, call->bias, output->dims.size[AXIS_C], error);
+    const refops_dtype of_sum = conv_sums_integers(conv) ? REFOPS_I32 : REFOPS_F32;
     if (status == REFOPS_OK && call->residual)
         status = view_of_deduced(&conv->residual, ROLE_RESIDUAL, call->residual, &output->dims,
-                                 output->type->is_integer ? REFOPS_I32 : output->type->id,
+                                 output->type->is_integer ? of_sum : output->type->id,
                                  &output->layout, error);
     return status;
 }
@@ -308,16 +334,8 @@ refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
         status = resolve_dst(conv, &trio, call, error);
     if (status == REFOPS_OK)
         status = resolve_addends(conv, call, error);
-    if (status != REFOPS_OK)
-        return status;
-
-    const struct view *input = conv->direction == CONV_BACKWARD_DATA ? trio.dst : trio.src;
-    const struct view *const all[] = {input,    trio.src,    trio.filter,
-                                      trio.dst, &conv->bias, &conv->residual};
-    for (size_t i = 0; i < COUNT_OF(all); i++)
-        if (view_check_dtype(all[i], input, error))
-            return REFOPS_BAD_INPUT;
-    status = resolve_quant(conv, input, error);
+    if (status == REFOPS_OK)
+        status = resolve_types(conv, &trio, call, error);
     return status == REFOPS_OK ? clamp_resolve(&conv->params.clamp, conv_output(conv)->type, error)
                                : status;
 }

@@ -20,6 +20,14 @@ struct conv_loops conv_loops(const struct conv *conv)
     return (struct conv_loops){taps, conv->ic_per_group};
 }
 
+struct sum_facts conv_sum_facts(const struct conv *conv, const int64_t *at, const struct sum *sum)
+{
+    if (!conv->scales_sum)
+        return sum_facts(sum);
+    const struct sum_scale scale = conv_sum_scale(conv, at[AXIS_C]);
+    return sum_scaled_facts(sum, &scale);
+}
+
 struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct trace *trace)
 {
     struct sum sum;
@@ -31,7 +39,7 @@ struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct t
     else
         conv_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
 
-    struct sum_facts facts = sum_facts(&sum);
+    struct sum_facts facts = conv_sum_facts(conv, at, &sum);
     facts.transform_error = conv_transform_error(conv, at, fabs(facts.bias) + fabs(facts.residual));
     trace_sum(trace, &facts);
     return facts;
@@ -43,6 +51,9 @@ struct result conv_finish(const struct conv *conv, const int64_t *at, const stru
     const struct numerics *numerics = &conv->numerics;
     const refops_conv_params *params = &conv->params;
     const struct dtype *type = conv_output(conv)->type;
+    if (conv->scales_sum && conv_sums_integers(conv) &&
+        (facts->unscaled < INT32_MIN || facts->unscaled > INT32_MAX))
+        return (struct result){.fault = FAULT_SUM_OVERFLOW};
 
     struct result result;
     if (type->is_integer) {
@@ -55,7 +66,7 @@ struct result conv_finish(const struct conv *conv, const int64_t *at, const stru
             result = trace_stage(trace, FUNCTIONS[params->act].name,
                                  result_activate(numerics, type, conv_act(conv), result));
     }
-    return trace_clamp(trace, numerics, result, &params->clamp);
+    return trace_clamp(trace, numerics, result, conv_clamp(conv));
 }
 
 struct result conv_result(const struct conv *conv, const int64_t *at, struct trace *trace)

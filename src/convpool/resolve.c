@@ -18,6 +18,9 @@ refops_status convpool_resolve(struct conv *conv, struct pool *pool, const refop
     if (status != REFOPS_OK)
         return status;
     pool->src = conv->dst;
+    if (conv->scales_output && (pool->params.clamp.has_min || pool->params.clamp.has_max))
+        return bad_input(error, "clamp: with floats, convpool has none after dst_scale; write "
+                                "`conv ... then pool ... then clamp`, with real bounds");
     if (pool->params.zero != 0 && pool->params.zero != conv->params.quant.dst_zero)
         return bad_input(error, "zero: the pooling stage keeps the convolution's dst_zero");
     pool->params.zero = conv->params.quant.dst_zero;

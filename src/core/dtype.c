@@ -9,6 +9,10 @@ const struct format FORMAT_TF32 = {"tf32", 11, -126, 0x1p-10, 0x1p-136, 0x1p-126
 const struct format FORMAT_TF32X3 = {"tf32x3", 22, -103, 0x1p-21, 0x1p-124, 0x1p-103, 0x1.ffcp127};
 const struct format FORMAT_F16 = {"f16", 11, -14, 0x1p-10, 0x1p-24, 0x1p-14, 65504};
 const struct format FORMAT_BF16 = {"bf16", 8, -126, 0x1p-7, 0x1p-133, 0x1p-126, 0x1.fep127};
+const struct format FORMAT_E4M3 = {"f8e4m3", 4, -6, 0x1p-3, 0x1p-9, 0x1p-6, 448};
+const struct format FORMAT_E5M2 = {"f8e5m2", 3, -14, 0x1p-2, 0x1p-16, 0x1p-14, 57344};
+const struct format FORMAT_E4M3FNUZ = {"f8e4m3fnuz", 4, -7, 0x1p-3, 0x1p-10, 0x1p-7, 240};
+const struct format FORMAT_E5M2FNUZ = {"f8e5m2fnuz", 3, -15, 0x1p-2, 0x1p-17, 0x1p-15, 57344};
 
 /* clang-format off */
 static const struct dtype DTYPES[DTYPE_LAST] = {
@@ -38,6 +42,14 @@ static const struct dtype DTYPES[DTYPE_LAST] = {
         INT16_MIN, INT16_MAX, 0, 0, "i2", NULL},
     {"f64", REFOPS_F64, STORED_DOUBLE, 8, false, false, false, NULL,
         -DBL_MAX, DBL_MAX, 0, 0, "f8", NULL},
+    {"f8e4m3", REFOPS_F8E4M3, STORED_SHORT_FLOAT, 1, false, true, false, &FORMAT_E4M3,
+        -448, 448, 0, 0x7f, NULL, "ml_dtypes.float8_e4m3fn"},
+    {"f8e5m2", REFOPS_F8E5M2, STORED_SHORT_FLOAT, 1, false, true, false, &FORMAT_E5M2,
+        -57344, 57344, 0x7c, 0x7e, NULL, "ml_dtypes.float8_e5m2"},
+    {"f8e4m3fnuz", REFOPS_F8E4M3FNUZ, STORED_SHORT_FLOAT, 1, false, true, false, &FORMAT_E4M3FNUZ,
+        -240, 240, 0, 0x80, NULL, "ml_dtypes.float8_e4m3fnuz"},
+    {"f8e5m2fnuz", REFOPS_F8E5M2FNUZ, STORED_SHORT_FLOAT, 1, false, true, false, &FORMAT_E5M2FNUZ,
+        -57344, 57344, 0, 0x80, NULL, "ml_dtypes.float8_e5m2fnuz"},
 };
 /* clang-format on */
 
@@ -99,18 +111,21 @@ static double bias_gap(const struct format *format)
 static double short_float_value(const struct dtype *type, uint64_t bits)
 {
     const uint32_t magnitude = (uint32_t)(bits & ~sign_bit(type));
-    if (magnitude > type->infinity_bits)
-        return NAN;
     const union element moved = {.u32 = magnitude << (24 - type->format->precision)};
-    const double size =
-        magnitude == type->infinity_bits ? INFINITY : moved.f32 * bias_gap(type->format);
+    double size = moved.f32 * bias_gap(type->format);
+    if (type->infinity_bits && magnitude == type->infinity_bits)
+        size = INFINITY;
+    else if (!(size <= type->highest) || bits == type->nan_bits)
+        return NAN;
     return bits & sign_bit(type) ? -size : size;
 }
 
 static uint64_t short_float_bits(const struct dtype *type, double value)
 {
-    if (isnan(value))
+    if (isnan(value) || (isinf(value) && !type->infinity_bits))
         return type->nan_bits;
+    if (value == 0 && dtype_is_fnuz(type))
+        return 0;
     const union element moved = {.f32 = (float)(fabs(value) / bias_gap(type->format))};
     const uint32_t magnitude =
         isinf(value) ? type->infinity_bits : moved.u32 >> (24 - type->format->precision);

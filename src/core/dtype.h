@@ -6,7 +6,8 @@
 
 #include <stdbool.h>
 
-/* A binary floating-point format with subnormals, infinities and NaN. */
+/* A binary floating-point format with subnormals. Rounding past `largest` gives an infinity, even
+ * where a dtype cannot store one. */
 struct format {
     const char *name;
     int precision;    /* p: significant bits, the hidden one included */
@@ -16,6 +17,7 @@ struct format {
 };
 
 extern const struct format FORMAT_F32, FORMAT_TF32, FORMAT_F16, FORMAT_BF16;
+extern const struct format FORMAT_E4M3, FORMAT_E5M2, FORMAT_E4M3FNUZ, FORMAT_E5M2FNUZ;
 
 /* The sum of two tf32 numbers. Below 2^-103 the lower of them may be subnormal. */
 extern const struct format FORMAT_TF32X3;
@@ -38,17 +40,27 @@ struct dtype {
     bool is_index;               /* index_dtype may name it */
     const struct format *format; /* of a floating-point operand */
     double lowest, highest;      /* finite; 64-bit integers stop at 2^53, where doubles do */
-    /* With a format: the bits of +inf and of the NaN that is written. Any bits above those of +inf,
-     * the sign apart, are a NaN. */
+    /* With a format: the bits of +inf, or 0 if it has none, and of the NaN that is written. Any
+     * other bits beyond `highest` are a NaN too. The fnuz types' NaN stands in the place of -0. */
     uint32_t infinity_bits, nan_bits;
     const char *npy_code;    /* NULL if NumPy has no such type, and files hold its bits */
     const char *python_name; /* of an operand */
 };
 
-enum { DTYPE_LAST = REFOPS_F64 };
+enum { DTYPE_LAST = REFOPS_F8E5M2FNUZ };
 
 /* NULL if there is no such type. REFOPS_DTYPE_DEFAULT gives f32. */
 const struct dtype *dtype_of(refops_dtype id);
+
+static inline bool dtype_is_fp8(const struct dtype *type)
+{
+    return type->format && type->bytes == 1;
+}
+
+static inline bool dtype_is_fnuz(const struct dtype *type)
+{
+    return type->nan_bits == 0x80;
+}
 
 /* For struct names: the name of a type that operators compute in, or else NULL. */
 const char *operand_dtype_name(int id);

@@ -62,7 +62,7 @@ static struct sums sums_of(const struct problem *problem, const struct recipe *r
                         .addends = 1,
                         .window = 1,
                         .channels = conv->groups * conv->oc_per_group,
-                        .acc_bits = problem->numerics.acc->precision};
+                        .acc_bits = 1 - ilogb(adder_of(&problem->numerics, false).eps)};
     if (view_present(&conv->bias) && view_present(&conv->residual))
         sums.addends = 2;
     if (problem->op->pools)
@@ -110,6 +110,63 @@ static struct sums sums_of(const struct problem *problem, const struct recipe *r
     return sums;
 }
 
+/* The values that an integer operand may take, round its zero point. */
+struct limits {
+    double lowest, zero, highest;
+    bool can_shrink;
+};
+
+static double reach(const struct limits *limits)
+{
+    return fmax(limits->highest - limits->zero, limits->zero - limits->lowest);
+}
+
+static struct limits limits_of(const struct sums *sums, const struct view *view)
+{
+    struct limits limits = {view->type->lowest, view->zero, view->type->highest, !view->zeros};
+    if (op_is_pool(sums->problem->op))
+        limits.zero = sums->problem->pool.params.zero;
+    if (view->role == ROLE_FILTER && sums->recipe->filter_bits == 7) {
+        limits.lowest = fmax(limits.lowest, -64);
+        limits.highest = fmin(limits.highest, limits.lowest + 127);
+    }
+    return limits;
+}
+
+/* How far an operand can be from its zero point, which may differ by channel. */
+static double worst_reach(const struct limits *limits, const struct view *view)
+{
+    return view && view->zeros ? view->type->highest - view->type->lowest : reach(limits);
+}
+
+static bool shrink(struct limits *limits)
+{
+    const double half = floor(reach(limits) / 2);
+    const double lowest = fmax(limits->lowest, limits->zero - half);
+    const double highest = fmin(limits->highest, limits->zero + half);
+    limits->can_shrink = limits->can_shrink && half >= 1 && lowest < highest;
+    if (limits->can_shrink)
+        *limits = (struct limits){lowest, limits->zero, highest, true};
+    return limits->can_shrink;
+}
+
+static bool has_integer_weights(const struct sums *sums)
+{
+    return sums->problem->op->convolves && sums->second->type->is_integer &&
+           !sums->first->type->is_integer;
+}
+
+/* Of integer weights beside floats: their whole range, halved as far as `terms` of them need to add
+ * up exactly. */
+static struct limits weight_limits(const struct sums *sums, int64_t terms)
+{
+    struct limits limits = limits_of(sums, sums->second);
+    while ((double)terms * worst_reach(&limits, sums->second) >= ldexp(1, sums->acc_bits) &&
+           shrink(&limits))
+        ;
+    return limits;
+}
+
 /* `exact`: the operands are +-(1..a) * a_unit and +-(1..b) * b_unit. */
 struct steps {
     int64_t sparsity, a, b;
@@ -126,7 +183,8 @@ static double six_mean_squares(int64_t a)
 static bool steps_fit(const struct sums *sums, int64_t terms, int64_t a, int64_t b)
 {
     const struct format *output = problem_output(sums->problem)->type->format;
-    const int output_bits = (output ? output : &FORMAT_F32)->precision;
+    /* An 8-bit float counts as bf16, or nearly every operand would be +-1. */
+    const int output_bits = (int)max64((output ? output : &FORMAT_F32)->precision, FORMAT_BF16.precision);
     return a <= 128 && (double)terms * (double)(a * b) < ldexp(1, sums->acc_bits) &&
            16 * (double)terms * six_mean_squares(a) * six_mean_squares(b) <=
                ldexp(36, 2 * output_bits);
@@ -141,6 +199,14 @@ static struct steps exact_steps(const struct sums *sums)
     const int64_t most_products = ((int64_t)1 << sums->acc_bits) - 1 - sums->addends;
     struct steps steps = {convolves ? ceil_div(sums->products, most_products) : 1, 1, 1, 1, 1};
     const int64_t n = ceil_div(sums->products, steps.sparsity);
+    if (has_integer_weights(sums)) {
+        const struct limits weights = weight_limits(sums, n + sums->addends);
+        steps.b = (int64_t)worst_reach(&weights, sums->second);
+        const int64_t most = (((int64_t)1 << sums->acc_bits) - 1) / (n + sums->addends) / steps.b;
+        steps.a = sums->recipe->kind == DATA_TIES ? 1 : max64(min64(most, 128), 1);
+        steps.a_unit = ldexp(1, -ilogb((double)steps.a));
+        return steps;
+    }
     const bool is_transformed = convolves && sums->problem->numerics.transform;
     while (!is_transformed && sums->recipe->kind != DATA_TIES) {
         const bool raises_b = convolves && steps.b < steps.a;
@@ -152,7 +218,42 @@ static struct steps exact_steps(const struct sums *sums)
     steps.a_unit = ldexp(1, -ilogb((double)steps.a));
     if (convolves) /* floor(log2(b sqrt(n))) */
         steps.b_unit = ldexp(1, -(ilogb((double)(steps.b * steps.b * n)) / 2));
+    if (convolves && dtype_is_fp8(sums->second->type))
+        steps.b_unit = fmax(steps.b_unit, sums->second->type->format->least_normal);
     return steps;
+}
+
+/* A type with too few bits keeps every second step. */
+static void fit_to_precision(struct distribution *distribution)
+{
+    const int bits = distribution->type->format->precision - (distribution->form == FORM_WIDE);
+    while (distribution->count > (int64_t)1 << bits) {
+        distribution->count /= 2;
+        distribution->unit *= 2;
+    }
+}
+
+/* A type with too little range gets other steps. */
+static void fit_to_range(struct distribution *distribution)
+{
+    const int64_t most = distribution->form == FORM_WIDE ? 2 * distribution->count - 1 : distribution->count;
+    distribution->unit = fmax(distribution->unit, distribution->type->format->least_subnormal);
+    while (ldexp((double)most * distribution->unit, distribution->octaves) >
+           distribution->type->highest)
+        distribution->unit /= 2;
+}
+
+static double power_below(double x)
+{
+    return ldexp(1, ilogb(x));
+}
+
+/* How many times larger a float addend must be, to stand beside scaled products. */
+static double addend_scale(const struct sums *sums)
+{
+    const struct conv *conv = &sums->problem->conv;
+    const double weight = has_integer_weights(sums) ? (double)exact_steps(sums).b : 1;
+    return power_below(conv_sum_scale(conv, 0).factor) * power_below(weight);
 }
 
 static void make_exact(struct distribution *distribution, const struct sums *sums, enum part part)
@@ -165,11 +266,7 @@ static void make_exact(struct distribution *distribution, const struct sums *sum
     distribution->unit = fmax(distribution->unit, distribution->type->format->least_subnormal);
     if (part == PART_SECOND)
         distribution->sparsity = steps.sparsity;
-    /* A type with too few bits keeps every second step. */
-    while (distribution->count > (int64_t)1 << distribution->type->format->precision) {
-        distribution->count /= 2;
-        distribution->unit *= 2;
-    }
+    fit_to_precision(distribution);
 }
 
 static int64_t precision_of(const struct view *view)
@@ -186,7 +283,9 @@ static void make_wide(struct distribution *distribution, const struct sums *sums
         bits = min64(bits, problem->numerics.operands->precision);
     if (problem->numerics.operands == &FORMAT_TF32X3) /* its high parts may add up to more */
         bits = min64(bits, FORMAT_TF32X3.precision - sums->addends);
-    if (problem->op->convolves) {
+    if (has_integer_weights(sums)) { /* which are below 2^8 */
+        bits = min64(bits, sums->acc_bits - 9 - sums->addends);
+    } else if (problem->op->convolves) {
         bits = min64(bits, sums->acc_bits - 1 - sums->addends);
         distribution->three_taps = part == PART_SECOND;
         if (2 * bits + 2 <= sums->acc_bits) {
@@ -284,50 +383,9 @@ static void make_float(struct distribution *distribution, const struct sums *sum
     case DATA_SPECIAL:
     case DATA_KIND_COUNT: break;
     }
-    /* A type with too little range gets smaller steps. */
-    while (ldexp((double)distribution->count * distribution->unit, distribution->octaves) >
-           distribution->type->highest)
-        distribution->unit /= 2;
-}
-
-/* The values that an integer operand may take, round its zero point. */
-struct limits {
-    double lowest, zero, highest;
-    bool can_shrink;
-};
-
-static double reach(const struct limits *limits)
-{
-    return fmax(limits->highest - limits->zero, limits->zero - limits->lowest);
-}
-
-static struct limits limits_of(const struct sums *sums, const struct view *view)
-{
-    struct limits limits = {view->type->lowest, view->zero, view->type->highest, !view->zeros};
-    if (op_is_pool(sums->problem->op))
-        limits.zero = sums->problem->pool.params.zero;
-    if (view->role == ROLE_FILTER && sums->recipe->filter_bits == 7) {
-        limits.lowest = fmax(limits.lowest, -64);
-        limits.highest = fmin(limits.highest, limits.lowest + 127);
-    }
-    return limits;
-}
-
-/* How far an operand can be from its zero point, which may differ by channel. */
-static double worst_reach(const struct limits *limits, const struct view *view)
-{
-    return view && view->zeros ? view->type->highest - view->type->lowest : reach(limits);
-}
-
-static bool shrink(struct limits *limits)
-{
-    const double half = floor(reach(limits) / 2);
-    const double lowest = fmax(limits->lowest, limits->zero - half);
-    const double highest = fmin(limits->highest, limits->zero + half);
-    limits->can_shrink = limits->can_shrink && half >= 1 && lowest < highest;
-    if (limits->can_shrink)
-        *limits = (struct limits){lowest, limits->zero, highest, true};
-    return limits->can_shrink;
+    if (part == PART_ADDEND && sums->problem->conv.scales_sum)
+        distribution->unit *= addend_scale(sums);
+    fit_to_range(distribution);
 }
 
 /* Whole ranges, halved only as far as needed for the worst sum and its addends to fit i32. */
@@ -337,6 +395,13 @@ static struct limits integer_limits(const struct sums *sums, const struct view *
     const struct problem *problem = sums->problem;
     if (problem->op->id == REFOPS_ELEMWISE || only_compares(problem))
         return limits_of(sums, view);
+
+    if (has_integer_weights(sums)) {
+        const int64_t terms = sums->recipe->kind == DATA_WIDE
+                                  ? 3
+                                  : ceil_div(sums->products, exact_steps(sums).sparsity);
+        return weight_limits(sums, terms + sums->addends);
+    }
 
     struct limits first = limits_of(sums, sums->second ? sums->first : view);
     struct limits second =
@@ -353,8 +418,25 @@ static struct limits integer_limits(const struct sums *sums, const struct view *
         return part == PART_FIRST ? first : second;
     /* The standard deviation of a sum of uniform operands. */
     const double size = fmax(floor(sqrt(products) * reach(&first) * reach(&second) / 3), 1);
+    if (!view->type->is_integer)
+        return (struct limits){-size, 0, size, false};
     return (struct limits){fmax(-size, view->type->lowest), 0, fmin(size, view->type->highest),
                            false};
+}
+
+/* A float beside a sum of integers reaches about as far as an integer would, once scaled. */
+static void make_real_addend(struct distribution *distribution, const struct sums *sums,
+                             const struct view *view)
+{
+    const enum data_kind kind = sums->recipe->kind;
+    const double size = integer_limits(sums, view, PART_ADDEND).highest *
+                        conv_sum_scale(&sums->problem->conv, 0).factor;
+    distribution->form = kind == DATA_WIDE ? FORM_WIDE : FORM_STEPS;
+    distribution->count = kind == DATA_WIDE ? (int64_t)1 << 23 : 128;
+    distribution->unit = power_below(size) / (double)distribution->count;
+    distribution->sign = kind == DATA_POSITIVE ? 1 : kind == DATA_NEGATIVE ? -1 : 0;
+    fit_to_precision(distribution);
+    fit_to_range(distribution);
 }
 
 /* Keeps the part of the range from `lowest` to `highest`, if that is more than one value. */
@@ -377,6 +459,10 @@ static void make_integer(struct distribution *distribution, const struct sums *s
     distribution->lowest = limits.lowest;
     distribution->highest = limits.highest;
     const bool is_weight = op->convolves && part == PART_SECOND;
+    if (has_integer_weights(sums)) {
+        distribution->three_taps = sums->recipe->kind == DATA_WIDE;
+        distribution->sparsity = distribution->three_taps ? 1 : exact_steps(sums).sparsity;
+    }
     switch (sums->recipe->kind) {
     case DATA_NORMAL: distribution->form = FORM_NORMAL; break;
     case DATA_UNIFORM: break;
@@ -443,6 +529,11 @@ static struct distribution of_stage(const struct stage *stage, enum data_kind ki
     const bool divides = fn == REFOPS_DIV;
     struct distribution distribution = {
         .form = FORM_STEPS, .type = type, .count = fn == REFOPS_MUL ? 48 : 32, .unit = 0x1p-5};
+    if (type->is_integer) /* in a chain of floats */
+        return (struct distribution){.form = FORM_INTEGERS,
+                                     .type = type,
+                                     .lowest = divides ? 1 : fmax(type->lowest, -3),
+                                     .highest = 3};
     if (kind == DATA_WIDE || divides) {
         distribution.form = FORM_WIDE;
         distribution.count = kind == DATA_WIDE ? (int64_t)1 << (type->format->precision - 1) : 32;
@@ -452,6 +543,7 @@ static struct distribution of_stage(const struct stage *stage, enum data_kind ki
         distribution.form = kind == DATA_NORMAL ? FORM_NORMAL : FORM_UNIFORM;
     if (kind == DATA_POSITIVE || kind == DATA_NEGATIVE) /* which keeps the sign of the result */
         distribution.sign = kind == DATA_NEGATIVE && fn == REFOPS_ADD ? -1 : 1;
+    fit_to_precision(&distribution);
     return distribution;
 }
 
@@ -473,6 +565,8 @@ struct distribution distribution_make(const struct problem *problem, const struc
     struct distribution distribution = {.type = view->type};
     if (view->type->is_integer)
         make_integer(&distribution, &sums, view, part);
+    else if (part == PART_ADDEND && sums.first->type->is_integer)
+        make_real_addend(&distribution, &sums, view);
     else
         make_float(&distribution, &sums, part);
     add_replacements(&distribution, &sums, view, part);

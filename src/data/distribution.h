@@ -40,7 +40,7 @@ struct distribution {
     bool is_second;
     int64_t products; /* K */
     int64_t sparsity; /* m: tap k of channel o is 0 unless m divides k + o */
-    bool three_taps;  /* all others are 0 */
+    bool three_taps;  /* all others are 0, or the zero point */
     enum ones ones;
     int ones_parity;
 

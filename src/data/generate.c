@@ -98,17 +98,23 @@ static bool is_chosen_tap(const struct distribution *distribution, uint64_t stre
 static void thin_out(const struct distribution *distribution, uint64_t stream,
                      const struct shape *dims, struct batch *batch)
 {
+    const struct view *filter = &distribution->conv->filter;
     for (int i = 0; i < batch->count; i++) {
         const struct place place = distribution_place(distribution, dims, batch->first + i);
         const int64_t index =
             distribution->ones == ONES_BY_SHARED_AXIS ? place.shared : place.channel;
         if (distribution->ones != ONES_NONE && index % 2 == distribution->ones_parity)
             batch->values[i] = copysign(1, batch->values[i]);
-        if (distribution->three_taps && !is_chosen_tap(distribution, stream, place))
-            batch->values[i] = 0;
-        if (distribution->sparsity > 1 && (place.tap + place.channel) % distribution->sparsity != 0)
-            batch->values[i] = 0;
+        if ((distribution->three_taps && !is_chosen_tap(distribution, stream, place)) ||
+            (distribution->sparsity > 1 && (place.tap + place.channel) % distribution->sparsity != 0))
+            batch->values[i] = filter->zeros ? filter->zeros[place.channel] : filter->zero;
     }
+}
+
+/* A type without infinities has its largest number in their place. */
+static double held_by(const struct dtype *type, double x)
+{
+    return isinf(x) && !type->infinity_bits ? copysign(type->highest, x) : x;
 }
 
 static double draw_special(const struct distribution *distribution, uint64_t bits)
@@ -117,16 +123,16 @@ static double draw_special(const struct distribution *distribution, uint64_t bit
                                       INFINITY, -INFINITY, -INFINITY, -0.0};
     if (distribution->type->is_integer)
         return bits & 1 ? distribution->lowest : distribution->highest;
-    return SPECIALS[bits % COUNT_OF(SPECIALS)];
+    return held_by(distribution->type, SPECIALS[bits % COUNT_OF(SPECIALS)]);
 }
 
 static void replace(const struct distribution *distribution, const struct streams *streams,
                     int64_t elements, struct batch *batch)
 {
-    const bool is_integer = distribution->type->is_integer;
-    const double loser = distribution->highest_loses
-                             ? (is_integer ? distribution->highest : INFINITY)
-                             : (is_integer ? distribution->lowest : -INFINITY);
+    const bool highest = distribution->highest_loses;
+    const double loser = distribution->type->is_integer
+                             ? (highest ? distribution->highest : distribution->lowest)
+                             : held_by(distribution->type, highest ? INFINITY : -INFINITY);
     for (int i = 0;
          (distribution->lowest_chance || distribution->special_chance) && i < batch->count; i++) {
         const uint64_t bits = draw_bits(streams->replacements, batch->first + i);
@@ -161,7 +167,7 @@ static void draw_batch(const struct distribution *distribution, const struct str
     }
     if (distribution->octaves)
         spread(distribution, streams->octaves, batch);
-    if (distribution->ones != ONES_NONE || distribution->sparsity > 1)
+    if (distribution->ones != ONES_NONE || distribution->three_taps || distribution->sparsity > 1)
         thin_out(distribution, streams->taps, dims, batch);
     replace(distribution, streams, shape_count(dims), batch);
 }

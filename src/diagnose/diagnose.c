@@ -7,6 +7,7 @@
 #include "diagnose/predict.h"
 #include "diagnose/suspect_geometry.h"
 #include "diagnose/suspect_precision.h"
+#include "diagnose/suspect_scales.h"
 #include "diagnose/suspect_stages.h"
 #include "diagnose/suspect_values.h"
 #include "support/text.h"
@@ -190,7 +191,7 @@ static void conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis)
 {
     static const struct suspect *const LISTS[] = {STAGE_SUSPECTS, PRECISION_SUSPECTS,
-                                                  VALUE_SUSPECTS, GEOMETRY_SUSPECTS};
+                                                  SCALE_SUSPECTS, VALUE_SUSPECTS, GEOMETRY_SUSPECTS};
     struct inquiry inquiry = {.evidence = evidence,
                               .affordable = affordable_elements(evidence->problem)};
     inquiry.elements_left = MOST_PASSES * inquiry.affordable;

@@ -63,7 +63,7 @@ bool hypothesis_sums_floats(const struct hypothesis *hypothesis)
 {
     const struct problem *problem = &hypothesis->problem;
     return problem->op->convolves && !problem->op->pools &&
-           !problem_output(problem)->type->is_integer;
+           !conv_sums_integers(&problem->conv);
 }
 
 bool hypothesis_is_sound(const struct hypothesis *hypothesis)

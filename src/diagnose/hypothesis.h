@@ -11,6 +11,8 @@ enum twist {
     TWIST_CUT_OPERANDS,   /* to `format`, by `rounding` */
     TWIST_NARROW_SUM,     /* every partial sum is rounded to `format` */
     TWIST_SPLIT_SUM,      /* parts of `number` terms are summed well, then rounded to `format` */
+    TWIST_ALIGNED_SUM,    /* blocks of `number` products are cut to FP8_UNIT_BITS */
+    TWIST_SCALED_BIAS,    /* a float bias is scaled with the products */
     TWIST_FIRST_TERMS,    /* only the first `number` terms are summed */
     TWIST_FIRST_TAPS,     /* only the first `number` taps of each axis */
     TWIST_RAW_PADDING,    /* padding holds 0, and not the zero point */
@@ -27,6 +29,9 @@ enum twist {
     TWIST_EARLY_SATURATION,
     TWIST_SHIFT_TIES_UP /* in the second rounding of fixed_double */
 };
+
+/* What the fp8 matrix units of NVIDIA's Ada and Hopper keep of a sum. */
+enum { FP8_UNIT_BITS = 14 };
 
 /* A change to a finished element of any operator. */
 enum finish {
@@ -55,7 +60,7 @@ struct hypothesis {
     enum rounding rounding;
     bool loops_swapped; /* the two of conv_loops, for twists that depend on the terms' order */
     bool rounds_terms;  /* TWIST_NARROW_SUM: the products too. TWIST_CUT_OPERANDS: the addends */
-    bool wide_total;    /* TWIST_SPLIT_SUM: the parts are added in f32 */
+    bool wide_total;    /* TWIST_SPLIT_SUM, TWIST_ALIGNED_SUM: the parts are added in f32 */
     bool is_prompted;   /* rare inputs point to it: one value throughout bears it out, and no weak
                            rival counts */
     bool is_plainest;   /* if it fits the errors' region, it rivals one that fits everywhere */

@@ -95,6 +95,8 @@ struct range hypothesis_predict(const struct hypothesis *hypothesis, const int64
                                : problem_element(problem, hypothesis->got.role, at, NULL);
     for (int i = 0; hypothesis->twist != TWIST_NONE && i < problem->chain.count; i++)
         result = stage_function(&problem->chain.stages[i], at, result, NULL);
+    if (hypothesis->twist != TWIST_NONE)
+        result = problem_stored(problem, result);
     const struct range range = result.stored;
     const struct dtype *type = hypothesis->got.type;
     const double got = view_get(&hypothesis->got, at);

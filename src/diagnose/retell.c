@@ -12,6 +12,7 @@ struct retelling {
     const struct hypothesis *hypothesis;
     struct sum sum;
     double *products; /* for a narrow or split sum, in the kernel's order */
+    double *powers;   /* for an aligned one: the power of two that each is aligned by */
     struct conv_loops loops;
     int64_t count;
     double pair;
@@ -74,6 +75,13 @@ static void add_saturating_pair(struct retelling *retelling, struct operand x, s
         sum_add(&retelling->sum, number(saturate(pair, INT16_MIN, INT16_MAX) - pair));
 }
 
+/* A matrix unit does not normalise its factors, nor their product. */
+static double power_of(struct operand x)
+{
+    const double least_normal = x.view->type->format->least_normal;
+    return x.value == 0 || !isfinite(x.value) ? 0 : fmax(ldexp(1, ilogb(x.value)), least_normal);
+}
+
 static void retell_product(struct retelling *retelling, struct operand x, struct operand w)
 {
     const struct hypothesis *hypothesis = retelling->hypothesis;
@@ -89,8 +97,11 @@ static void retell_product(struct retelling *retelling, struct operand x, struct
         x.value = round_to_format(x.value, format, hypothesis->rounding);
         w.value = round_to_format(w.value, format, hypothesis->rounding);
         break;
+    case TWIST_ALIGNED_SUM:
     case TWIST_NARROW_SUM:
     case TWIST_SPLIT_SUM:
+        if (retelling->powers)
+            retelling->powers[term] = power_of(x) * power_of(w);
         retelling->products[term] = x.padding || w.padding ? 0 : x.value * w.value;
         return;
     case TWIST_FIRST_TERMS:
@@ -131,6 +142,8 @@ static void retell(struct trace *trace, const struct event *event)
     struct operand addend = event->x;
     if (hypothesis->twist == TWIST_CUT_OPERANDS && hypothesis->rounds_terms)
         addend.value = round_to_format(addend.value, hypothesis->format, hypothesis->rounding);
+    if (hypothesis->twist == TWIST_SCALED_BIAS && event->kind == EVENT_BIAS)
+        addend.value = (float)(addend.value * conv_sum_scale(&hypothesis->problem.conv, addend.at[0]).factor);
     if (event->kind == EVENT_BIAS)
         retelling->bias = addend;
     else
@@ -194,6 +207,33 @@ static double split_sum(const struct hypothesis *hypothesis, const double *produ
     return total;
 }
 
+static double cut_below(double x, double power)
+{
+    const double step = ldexp(power, 1 - FP8_UNIT_BITS);
+    return step == 0 ? x : trunc(x / step) * step;
+}
+
+/* Each block of products, and the sum so far, are cut below the largest of them and added. */
+static double aligned_sum(const struct retelling *retelling, int64_t count)
+{
+    const struct hypothesis *hypothesis = retelling->hypothesis;
+    double total = 0;
+    for (int64_t first = 0; first < count && isfinite(total); first += hypothesis->number) {
+        const int64_t end = min64(first + hypothesis->number, count);
+        double part = hypothesis->wide_total ? 0 : total;
+        double power = part == 0 ? 0 : ldexp(1, ilogb(part));
+        for (int64_t i = first; i < end; i++)
+            power = fmax(power, retelling->powers[i]);
+        part = cut_below(part, power);
+        for (int64_t i = first; i < end; i++)
+            part += cut_below(retelling->products[i], power);
+        if (part != 0 && isfinite(part))
+            part = cut_below(part, ldexp(1, ilogb(part)));
+        total = hypothesis->wide_total ? (float)(total + part) : part;
+    }
+    return total;
+}
+
 /* `total` is that of any products that were held back. */
 static struct result finish(const struct retelling *retelling, const int64_t *at, double total)
 {
@@ -202,11 +242,14 @@ static struct result finish(const struct retelling *retelling, const int64_t *at
     struct sum sum = retelling->sum;
     if (retelling->products)
         sum_add(&sum, number(total));
-    if (hypothesis->twist == TWIST_BIAS_TWICE)
-        sum_add(&sum, number(retelling->bias.value));
-    if (retelling->bias.view)
-        sum_add_bias(&sum, retelling->bias);
-    struct sum_facts facts = sum_facts(&sum);
+    struct operand bias = retelling->bias;
+    if (hypothesis->twist == TWIST_BIAS_TWICE && conv->scales_sum)
+        bias.value *= 2;
+    else if (hypothesis->twist == TWIST_BIAS_TWICE)
+        sum_add(&sum, number(bias.value));
+    if (bias.view)
+        sum_add_bias(&sum, bias);
+    struct sum_facts facts = conv_sum_facts(conv, at, &sum);
     if (hypothesis->twist == TWIST_EARLY_SATURATION)
         saturate_early(conv, at[AXIS_C], &facts);
     if (hypothesis->twist == TWIST_SHIFT_TIES_UP)
@@ -221,10 +264,12 @@ struct result retold_result(const struct hypothesis *hypothesis, const int64_t *
     struct retelling retelling = {
         .trace = {retell}, .hypothesis = hypothesis, .loops = conv_loops(conv)};
     double *products = NULL;
-    if (hypothesis->twist == TWIST_NARROW_SUM || hypothesis->twist == TWIST_SPLIT_SUM) {
-        retelling.products = products = calloc((size_t)count, sizeof(double));
+    const bool aligns = hypothesis->twist == TWIST_ALIGNED_SUM;
+    if (aligns || hypothesis->twist == TWIST_NARROW_SUM || hypothesis->twist == TWIST_SPLIT_SUM) {
+        retelling.products = products = calloc((size_t)count, (1U + aligns) * sizeof(double));
         if (!products)
-            return (struct result){.stored = range_empty()};
+            return (struct result){.stored = range_empty(), .carried = range_empty()};
+        retelling.powers = aligns ? products + count : NULL;
     }
     sum_start(&retelling.sum, &conv->numerics, NULL);
     conv_facts(conv, at, &retelling.trace);
@@ -232,7 +277,9 @@ struct result retold_result(const struct hypothesis *hypothesis, const int64_t *
         return finish(&retelling, at, 0);
 
     struct result result;
-    if (hypothesis->twist == TWIST_NARROW_SUM) {
+    if (aligns) {
+        result = finish(&retelling, at, aligned_sum(&retelling, count));
+    } else if (hypothesis->twist == TWIST_NARROW_SUM) {
         result = finish(&retelling, at, narrow_sum(hypothesis, products, count));
     } else {
         result = finish(&retelling, at, split_sum(hypothesis, products, count, -1));

@@ -133,7 +133,7 @@ static bool autocast_bf16(struct hypothesis *hypothesis, int variant)
 /* A kernel that stores one 16-bit type does not sum in the other. */
 static bool may_sum_in(const struct hypothesis *hypothesis, const struct format *format)
 {
-    const struct format *stored = hypothesis->got.type->format;
+    const struct format *stored = problem_first_output(&hypothesis->problem)->type->format;
     return stored == format || stored == &FORMAT_F32;
 }
 
@@ -192,7 +192,7 @@ static int64_t part_length(struct conv_loops loops, bool swapped, int split)
 static bool sum_split(struct hypothesis *hypothesis, int variant)
 {
     const struct conv *conv = &hypothesis->problem.conv;
-    const struct format *format = hypothesis->got.type->format;
+    const struct format *format = problem_first_output(&hypothesis->problem)->type->format;
     if (!hypothesis_sums_floats(hypothesis) || format == &FORMAT_F32)
         return false;
     hypothesis->twist = TWIST_SPLIT_SUM;

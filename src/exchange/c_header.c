@@ -80,6 +80,29 @@ static const char COMPARATOR[] =
     "}\n"
     "#endif\n";
 
+/* The fnuz types keep NaN in the place of -0. It gets the rank just beyond the largest number. */
+static const char FNUZ_COMPARATOR[] =
+    "#ifndef REFOPS_FNUZ_COMPARATOR_1\n"
+    "#define REFOPS_FNUZ_COMPARATOR_1\n"
+    "static inline int64_t refops_fnuz_rank_1(const refops_type_1 *type, const void *array, size_t i)\n"
+    "{\n"
+    "    return ((const unsigned char *)array)[i] == 0x80 ? 0x80 : refops_rank_1(type, array, i);\n"
+    "}\n"
+    "\n"
+    "static inline size_t refops_count_wrong_fnuz_1(const refops_type_1 *type, const void *got,\n"
+    "                                               const void *lo, const void *hi, size_t count,\n"
+    "                                               size_t *first_wrong)\n"
+    "{\n"
+    "    size_t wrong = 0, i;\n"
+    "    for (i = 0; i < count; i++)\n"
+    "        if (!refops_accepts_1(type, refops_fnuz_rank_1(type, got, i),\n"
+    "                              refops_fnuz_rank_1(type, lo, i), refops_fnuz_rank_1(type, hi, i)) &&\n"
+    "            wrong++ == 0 && first_wrong)\n"
+    "            *first_wrong = i;\n"
+    "    return wrong;\n"
+    "}\n"
+    "#endif\n";
+
 struct header {
     FILE *file;
     const char *name;
@@ -296,8 +319,14 @@ static int64_t count_unjudged(const struct expected_output *output)
     int64_t unjudged = 0;
     for (int64_t offset = 0; offset < view_dense_bytes(&output->value); offset += type->bytes)
         unjudged += range_is_unjudged(
-            range_decode(dtype_load(type, lo + offset), dtype_load(type, hi + offset)));
+            stored_range_decode(type, dtype_load(type, lo + offset), dtype_load(type, hi + offset)));
     return unjudged;
+}
+
+/* Of +inf; or, where a float has none, of the largest number. The comparator finds NaN beyond. */
+static uint32_t top_bits(const struct dtype *type)
+{
+    return type->is_integer || type->infinity_bits ? type->infinity_bits : type->nan_bits - 1;
 }
 
 static void print_output(const struct header *header, const struct expected_output *output)
@@ -318,7 +347,14 @@ static void print_output(const struct header *header, const struct expected_outp
             " * and first_wrong is not NULL, that gets its position. */\n"
             "static inline size_t %s_check_%s(const void *got, size_t *first_wrong)\n{\n"
             "    static const refops_type_1 type = {%d, %d, 0x%" PRIx32 "};\n",
-            type->name, name, tensor, type->bytes, type->lowest < 0, type->infinity_bits);
+            type->name, name, tensor, type->bytes, type->lowest < 0, top_bits(type));
+    if (dtype_is_fnuz(type)) {
+        fprintf(header->file,
+                "    return refops_count_wrong_fnuz_1(&type, got, %s_%s_lo, %s_%s_hi, %" PRId64
+                ", first_wrong);\n}\n",
+                name, tensor, name, tensor, view_count(&output->value));
+        return;
+    }
     fprintf(header->file,
             "    return refops_count_wrong_1(&type, got, %s_%s_lo, %s_%s_hi, %" PRId64
             ",\n                                %s%s, first_wrong);\n}\n",
@@ -333,6 +369,8 @@ static void print_header(FILE *file, const struct exported_case *exported, const
           "#pragma once\n\n#include <stddef.h>\n#include <stdint.h>\n\n",
           file);
     fputs(COMPARATOR, file);
+    if (dtype_is_fnuz(problem_output(header.problem)->type))
+        fputs(FNUZ_COMPARATOR, file);
     fputc('\n', file);
     print_string(define(&header, "case"), case_line);
     print_word(&header, "op", header.problem->op->name);
@@ -360,9 +398,6 @@ static void print_header(FILE *file, const struct exported_case *exported, const
 refops_status c_header_write(const char *path, const void *contents, refops_error *error)
 {
     const struct exported_case *exported = contents;
-    const struct dtype *type = problem_output(&exported->data->problem)->type;
-    if (!type->is_integer && !type->infinity_bits) /* the comparator finds NaN beyond infinity */
-        return bad_input(error, "--format c: the header cannot compare %s", type->name);
     char *case_line = case_text(&exported->data->spec, CASE_SHORT);
     if (!case_line)
         return no_memory(error, "the case's text");

@@ -12,7 +12,7 @@ static struct result result_after(const struct problem *problem, int count, cons
 {
     struct problem shorter = *problem;
     shorter.chain.count = count;
-    return problem_element(&shorter, ROLE_DST, at, NULL);
+    return problem_unstored(&shorter, at, NULL);
 }
 
 /* The middle tap of the window, or the nearest pixel if that is padding. */

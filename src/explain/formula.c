@@ -106,10 +106,14 @@ static void tell_forward_sum(const struct story *story, const char *name, const 
     struct text sum =
         text_of("sum of src[%" PRId64 ",%s,%s] * filter[%" PRId64 ",ic,%s]", story->at[AXIS_N],
                 channel.text, indices(&sliding, 'i').text, oc, indices(&sliding, 'k').text);
+    /* An integer addend is scaled with the products. */
+    const char *scaled = conv->scales_sum ? "m * " : "";
+    sum = text_of("%s%s", scaled, sum.text);
     if (view_present(&conv->bias))
-        text_add(&sum, ", plus bias[%" PRId64 "]", oc);
+        text_add(&sum, ", plus %sbias[%" PRId64 "]", conv->bias.type->is_integer ? scaled : "", oc);
     if (view_present(&conv->residual))
-        text_add(&sum, ", plus %s", element_name("residual", &conv->residual, story->at).text);
+        text_add(&sum, ", plus %s%s", conv->residual.type->is_integer ? scaled : "",
+                 element_name("residual", &conv->residual, story->at).text);
     if (conv->params.act != REFOPS_IDENTITY)
         sum = text_of("%s(%s)", FUNCTIONS[conv->params.act].name, sum.text);
     write_line(story->writer, "%s = %s", name, sum.text);

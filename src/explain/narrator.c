@@ -89,7 +89,7 @@ static struct result run(struct narrator *narrator)
     const struct story *story = narrator->table.story;
     narrator->in_convolution = false;
     narrator->convolutions = 0;
-    return problem_element(story->problem, story->problem->op->output, story->at, &narrator->trace);
+    return problem_unstored(story->problem, story->at, &narrator->trace);
 }
 
 static struct result tell_level(const struct story *story, bool nested)
@@ -100,7 +100,7 @@ static struct result tell_level(const struct story *story, bool nested)
         .tells_nested = nested,
         .is_counting = true,
         .table = {.story = story, .is_convolution = nested || (op->convolves && !op->pools)},
-        .stages = {.story = story, .type = problem_output(story->problem)->type},
+        .stages = {.story = story, .type = problem_first_output(story->problem)->type},
     };
     run(&narrator);
     narrator.is_counting = false;
@@ -137,7 +137,7 @@ static struct result tell_operator(const struct story *story)
 {
     const struct problem *problem = story->problem;
     return tell_formula(story) ? tell_loop(story)
-                               : problem_element(problem, problem->op->output, story->at, NULL);
+                               : problem_unstored(problem, story->at, NULL);
 }
 
 static struct result tell_with_stages(const struct story *story)
@@ -146,6 +146,7 @@ static struct result tell_with_stages(const struct story *story)
     find_chain_path(story, path);
     struct problem alone = *story->problem;
     alone.chain.count = 0;
+    alone.stored = (struct view){0};
     struct story first = *story;
     first.problem = &alone;
     first.at = path[0];
@@ -159,7 +160,7 @@ refops_status story_tell(const struct story *story, refops_error *error)
 {
     const struct problem *problem = story->problem;
     const struct result result =
-        problem->chain.count ? tell_with_stages(story) : tell_operator(story);
+        tell_store(story, problem->chain.count ? tell_with_stages(story) : tell_operator(story));
     if (result.fault == FAULT_NONE)
         tell_outcome(story, result);
     writer_flush(story->writer);

@@ -14,6 +14,10 @@ void tell_window(const struct story *story);
 /* Why a floating-point sum's interval is as wide as it is. docs/numerics.md has the argument. */
 void tell_width(const struct story *story, const struct dtype *type, const struct sum_facts *facts);
 
+/* scales.c: how scales make a sum a real value, and how the last f32 result is stored. */
+void tell_scaled_sum(const struct story *story, const struct sum_facts *facts);
+struct result tell_store(const struct story *story, struct result last);
+
 /* The element of each stage that a chain's story goes through; [0] is the first operator's. */
 typedef int64_t chain_path[REFOPS_MAX_STAGES + 1][REFOPS_MAX_RANK];
 void find_chain_path(const struct story *story, chain_path path);

@@ -68,6 +68,8 @@ static void tell_sum(const struct stages *stages, bool is_average, struct result
     section(stages, "Rounding");
     if (is_average)
         tell_divisor(stages);
+    if (facts->scale != 0)
+        tell_scaled_sum(stages->story, facts);
     if (sequential && (is_average || !type->is_integer))
         write_line(
             writer,

@@ -4,7 +4,8 @@
 
 static bool sums_integers(const struct problem *problem)
 {
-    return problem_output(problem)->type->is_integer;
+    return problem_first_output(problem)->type->is_integer ||
+           (problem->op->convolves && !problem->op->pools && conv_sums_integers(&problem->conv));
 }
 
 static bool has_zero_point(const struct view *view)
@@ -12,19 +13,11 @@ static bool has_zero_point(const struct view *view)
     return view && (view->zero || view->zeros);
 }
 
-/* The tensors that a convolution multiplies. */
-static const struct view *factor(const struct conv *conv, int which)
-{
-    if (which == 0)
-        return conv->direction == CONV_BACKWARD_DATA ? &conv->dst_grad : &conv->src;
-    return conv->direction == CONV_BACKWARD_FILTER ? &conv->dst_grad : &conv->filter;
-}
-
 static struct text convolution_head(const struct conv *conv)
 {
     struct text head = {"#"};
     for (int which = 0; which < 2; which++) {
-        const struct view *view = factor(conv, which);
+        const struct view *view = conv_factor(conv, which);
         const char *noun = view->role == ROLE_SRC ? "pixel" : "gradient";
         text_add(&head, "\t%s\toffset%s\tvalue", view->role == ROLE_FILTER ? "weight" : noun,
                  has_zero_point(view) ? "\tstored" : "");
@@ -101,7 +94,7 @@ static struct text product_text(const struct operand *x, const struct operand *w
 {
     if (x->padding || w->padding)
         return text_of("-");
-    if (w->view->type->is_integer) /* a double would round the product of two large i32 */
+    if (x->view->type->is_integer) /* a double would round the product of two large i32 */
         return text_of("%.0Lf", (long double)x->value * w->value + 0);
     return double_text(x->value * w->value);
 }
@@ -109,12 +102,12 @@ static struct text product_text(const struct operand *x, const struct operand *w
 static void add_product(struct text *row, const struct problem *problem, const struct event *event)
 {
     const struct conv *conv = &problem->conv;
-    add_operand(row, problem, &event->x, has_zero_point(factor(conv, 0)));
+    add_operand(row, problem, &event->x, has_zero_point(conv_factor(conv, 0)));
     if (event->kind == EVENT_PRODUCT) {
-        add_operand(row, problem, &event->w, has_zero_point(factor(conv, 1)));
+        add_operand(row, problem, &event->w, has_zero_point(conv_factor(conv, 1)));
         text_add(row, "\t%s", product_text(&event->x, &event->w).text);
     } else { /* a bias or a residual */
-        text_add(row, "\t\t\t%s\t%s", has_zero_point(factor(conv, 1)) ? "\t" : "",
+        text_add(row, "\t\t\t%s\t%s", has_zero_point(conv_factor(conv, 1)) ? "\t" : "",
                  typed_text(event->x.view->type, event->x.value).text);
     }
 }
@@ -198,7 +191,9 @@ void terms_add(struct term_table *table, const struct event *event)
     else
         add_pixel(&row, table, event);
 
-    if (event->kind != EVENT_CANDIDATE)
+    if (problem->conv.scales_sum && (event->kind == EVENT_BIAS || event->kind == EVENT_RESIDUAL))
+        text_add(&row, "%s\t-", sums_integers(problem) ? "" : "\t-"); /* the scales come between */
+    else if (event->kind != EVENT_CANDIDATE)
         add_sums(&row, problem, event->sum);
     else if (event->taken)
         text_add(&row, "\t%s",

@@ -2,7 +2,6 @@
 
 #include "core/names.h"
 #include "numeric/interval.h"
-#include "numeric/margins.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,16 +12,24 @@ static struct text power_text(double power_of_two)
                                                      : text_of("2^%d", ilogb(power_of_two));
 }
 
+static struct text adder_text(const struct numerics *numerics, const struct error_bound *bound)
+{
+    return bound->adder.eps == numerics->acc->eps ? text_of("%s", numerics->acc->name)
+                                                  : text_of("acc_bits=%d", numerics->acc_bits);
+}
+
 /* The first condition of a collapse that the sum fails. */
 static struct text why_inexact(const struct numerics *numerics, const struct sum_facts *facts,
                                const struct error_bound *bound)
 {
+    if (facts->operand_error != 0 && facts->scale != 0)
+        return text_of("the scaled terms may be off by D = %.4g in all", facts->operand_error);
     if (facts->operand_error != 0)
         return text_of("`operands` or `ftz` lets a kernel misread its inputs, by D = %.4g in all",
                        facts->operand_error);
     if (facts->inexact_divisor)
         return text_of("a divisor is no power of two, which counts as 3 more terms");
-    if (facts->alignment >= 2 / ALIGNMENT_EPS * facts->unit)
+    if (facts->alignment >= 2 / bound->adder.alignment_eps * facts->unit)
         return text_of("a subnormal factor lets a matrix unit align the terms to A = %.4g",
                        facts->alignment);
     if (facts->unit < bound->tiny)
@@ -32,7 +39,7 @@ static struct text why_inexact(const struct numerics *numerics, const struct sum
     return text_of(
         "they need up to %d bits, from M down to the terms' lowest bit %s, and %s has %d",
         ilogb(bound->magnitude) - ilogb(facts->unit) + 1, power_text(facts->unit).text,
-        numerics->acc->name, numerics->acc->precision);
+        adder_text(numerics, bound).text, 1 - ilogb(bound->adder.eps));
 }
 
 static void tell_error(struct writer *writer, const struct numerics *numerics,
@@ -48,7 +55,7 @@ static void tell_error(struct writer *writer, const struct numerics *numerics,
         write_line(writer,
                    "Every term is a multiple of q = %s, and M < 2^%d q. So no partial sum rounds "
                    "in %s, in any order, and E = 0.",
-                   power_text(facts->unit).text, numerics->acc->precision, numerics->acc->name);
+                   power_text(facts->unit).text, 1 - ilogb(bound->adder.eps), adder_text(numerics, bound).text);
     } else {
         write_line(writer, "Partial sums may round: %s.", why_inexact(numerics, facts, bound).text);
         if (numerics->operands == &FORMAT_TF32X3)
@@ -58,10 +65,10 @@ static void tell_error(struct writer *writer, const struct numerics *numerics,
             write_line(writer,
                        "A matrix unit may cut each term at 2^%d A, where A = %.4g: H = n 2^%d (A - "
                        "M) = %.4g.",
-                       ilogb(ALIGNMENT_EPS), facts->alignment, ilogb(ALIGNMENT_EPS), bound->cut);
+                       ilogb(bound->adder.alignment_eps), facts->alignment, ilogb(bound->adder.alignment_eps), bound->cut);
         write_line(writer, "In any order%s they stay within E of S, where eps = %s and tiny = %s:",
                    numerics->depth ? text_of(" of depth k = %" PRId64, numerics->depth).text : "",
-                   power_text(numerics->acc->eps).text, power_text(bound->tiny).text);
+                   power_text(bound->adder.eps).text, power_text(bound->tiny).text);
         write_line(writer, "E = %s%s%s + 2 n tiny = %.4g%s",
                    facts->operand_error != 0 ? "D + " : "", bound->cut != 0 ? "H + " : "",
                    numerics->depth

@@ -78,6 +78,8 @@ static void run(void *memory, int64_t task)
         struct result result = window_element(plan, at);
         if (plan->work->carry)
             result.stored = result.carried;
+        if (plan->work->stores)
+            result = problem_stored(plan->work->problem, result);
         targets_store(&plan->work->targets, at, result);
     }
     counters_add(&worker->record.counters,
@@ -118,13 +120,15 @@ static enum fast_status run_window(const struct work *work, const struct stage *
     return status == FAST_DECLINED ? plain_windows(work, stage, earlier) : status;
 }
 
+/* The plain loops say at which output a fault shows. */
 static enum fast_status convolve(const struct work *work)
 {
     struct stages stages;
     list_stages(&stages, work->problem);
     struct work first = *work;
-    first.carry = stages_need_carried(stages.all, stages.count, false);
-    return fast_conv(&first);
+    first.carry = stages_need_carried(stages.all, stages.count, work->carry);
+    const enum fast_status status = fast_conv(&first);
+    return work->record->fault == FAULT_NONE ? status : FAST_DECLINED;
 }
 
 /* The stages from `first` that one pass takes: a window, or all the functions up to the next. */
@@ -162,7 +166,8 @@ static enum fast_status run_stages(const struct work *work, const struct targets
             later = &image->targets;
         }
         pass.targets = *later;
-        pass.carry = stages_need_carried(stages.all + end, stages.count - end, false);
+        pass.carry = stages_need_carried(stages.all + end, stages.count - end, work->carry);
+        pass.stores = work->stores && end == stages.count;
         pass.progress_share = work->progress_share * (end - first) / stages.count;
         pass.progress_from = work->progress_from + work->progress_share * first / stages.count;
         if (status == FAST_DONE)

@@ -18,10 +18,13 @@ static refops_status compute(const struct route *route, const struct problem *pr
         return plain_compute(problem, targets, error);
     }
 
+    const bool stores = problem_stores(problem) && targets->role != ROLE_INDEX;
     const struct work work = {.route = route,
                               .problem = problem,
                               .targets = *targets,
                               .slab = {0, dims->size[AXIS_N], 0, dims->size[AXIS_C]},
+                              .carry = stores,
+                              .stores = stores,
                               .progress_share = 1,
                               .record = record};
     fast_operator *const accelerated = fast_operator_for(problem);

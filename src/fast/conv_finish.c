@@ -87,18 +87,36 @@ static double addend_error(const struct conv_plan *plan, const struct view *adde
     return operand_error(&plan->conv->numerics, &(struct operand){.value = x, .view = addend});
 }
 
+/* Partial sums of integers are doubles while they are this small. */
+static bool integers_are_exact(const struct conv_worker *worker, const struct row *row)
+{
+    return worker->bounds[row->number].size < 0x1p51;
+}
+
+/* An exact sum of 0 stays that under any scale, though the bounds round it have either sign. */
+static void keep_zeros(const struct conv_worker *worker, const struct row *row)
+{
+    const struct term_bounds bounds = worker->bounds[row->number];
+    if (row->bias != 0 || row->residuals || !(bounds.size < bounds.unit * 0x1p51))
+        return;
+    for (int column = 0; column < row->results.count; column++)
+        if (row->totals[column] == 0 && worker->scaled.totals[column] == 0)
+            row->results.value[column] = 0;
+}
+
 /* False if nothing is in doubt. */
 static bool finish_float_row(struct conv_worker *worker, const struct row *row)
 {
     const struct conv_plan *plan = worker->plan;
     const struct conv *conv = plan->conv;
-    if (has_unseen_wild_weights(plan, row)) {
+    if (has_unseen_wild_weights(plan, row) ||
+        (conv_sums_integers(conv) && !integers_are_exact(worker, row))) {
         results_doubt(&row->results);
         return true;
     }
     if (worker->transform_errors)
         find_transform_errors(worker, row);
-    const struct sums sums = {.rows = known_rows(worker, row->number),
+    struct sums sums = {.rows = known_rows(worker, row->number),
                               .bounds = worker->bounds[row->number],
                               .depth = plan->depth,
                               .most_terms = plan->terms + 2,
@@ -110,18 +128,19 @@ static bool finish_float_row(struct conv_worker *worker, const struct row *row)
                                                       : (struct reading){0},
                               .alignment = worker->tile.alignment,
                               .transform_errors = worker->transform_errors};
+    if (conv->scales_sum) {
+        const struct sum_scale scale = conv_sum_scale(conv, row->coordinate);
+        plan->kernels->scale_products(&sums, &scale, &conv->numerics, plan->intervals,
+                                      &worker->scaled, row->results.count);
+    }
     const refops_fn act = conv->params.act;
     const struct narrowing how = {&conv->numerics, plan->output->type, plan->work->carry};
     const struct narrowing early = {how.numerics, how.type, how.carry || fn_is_inexact(act)};
     const bool doubts = plan->kernels->finish_sums(&sums, &early, &row->results);
+    if (doubts && conv->scales_sum)
+        keep_zeros(worker, row);
     stage_activate(plan->kernels, conv_act(conv), &how, &row->results);
     return doubts || fn_is_inexact(act);
-}
-
-/* Partial sums of integers are doubles while they are this small. */
-static bool integers_are_exact(const struct conv_worker *worker, const struct row *row)
-{
-    return worker->bounds[row->number].size < 0x1p51;
 }
 
 static void finish_integer_row(struct conv_worker *worker, const struct row *row)
@@ -155,7 +174,7 @@ static int finish_row(struct conv_worker *worker, const struct row *row)
         finish_integer_row(worker, row);
     else
         doubts = finish_float_row(worker, row);
-    stage_clamp(plan->kernels, &plan->conv->params.clamp, &row->results);
+    stage_clamp(plan->kernels, conv_clamp(plan->conv), &row->results);
     return doubts ? next_doubt(worker, row, 0) : row->results.count;
 }
 
@@ -173,7 +192,7 @@ static bool settle_not_finite(const struct conv_worker *worker, const struct row
 {
     const struct conv_plan *plan = worker->plan;
     const double total = whole_total(row, column);
-    if (isfinite(total) || plan->by_filter || has_unseen_wild_weights(plan, row) ||
+    if (isfinite(total) || plan->by_filter || plan->conv->scales_sum || has_unseen_wild_weights(plan, row) ||
         (worker->wild_rows[row->number] && conv_meets_padding(plan, at)))
         return false;
     if (memo->known && !row->residuals && !worker->transform_errors)
@@ -217,6 +236,14 @@ static struct result settle_integer(struct conv_worker *worker, const struct row
         worker->sink.record.counters.plain++;
         return conv_result(conv, at, NULL);
     }
+    if (conv->scales_sum) {
+        struct sum sum;
+        sum_start(&sum, &conv->numerics, NULL);
+        sum_add(&sum, (struct operand){.value = row->totals[column]});
+        conv_add_addends(conv, &sum, at);
+        const struct sum_facts scaled = conv_sum_facts(conv, at, &sum);
+        return conv_finish(conv, at, &scaled, NULL);
+    }
     const struct sum_facts facts = {.total = whole_total(row, column),
                                     .total_without_bias =
                                         row->totals[column] + residual_at(row, column),
@@ -233,7 +260,7 @@ static void settle_row(struct conv_worker *worker, const struct row *row)
             continue;
         struct memo *memo = memo_for(&memos, whole_total(row, column));
         const struct result result =
-            worker->plan->output->type->is_integer ? settle_integer(worker, row, column, at)
+            conv_sums_integers(worker->plan->conv) ? settle_integer(worker, row, column, at)
             : settle_not_finite(worker, row, column, at, memo) ? memo->result
                                                                : conv_resum(worker, at);
         sink_put(&worker->sink, &row->results, column, at, result);
@@ -268,7 +295,7 @@ static unsigned next_facts(const struct conv_worker *worker)
     const struct conv_tile *tile = &worker->tile;
     const bool has_terms =
         worker->plan->by_filter || tiling_count_chunks(&tile->tiling, &tile->sweeps) > 0;
-    if (worker->plan->output->type->is_integer || !has_terms)
+    if (conv_sums_integers(worker->plan->conv) || !has_terms)
         return 0;
     return !(tile->facts & FACT_SIZES) ? FACT_SIZES : FACT_UNITS & ~tile->facts;
 }

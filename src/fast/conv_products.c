@@ -232,7 +232,7 @@ static void add_totals(struct conv_worker *worker, const struct block *block,
 static unsigned guess_needs(struct conv_worker *worker, const struct block *block)
 {
     const struct conv_plan *plan = worker->plan;
-    if (plan->output->type->is_integer)
+    if (conv_sums_integers(plan->conv))
         return 0;
     enum { SAMPLE = 64 };
     const int skip = (int)max64(plan->plane_pitch / 2 - SAMPLE, 0) / ROW_SLACK * ROW_SLACK;
@@ -244,7 +244,10 @@ static unsigned guess_needs(struct conv_worker *worker, const struct block *bloc
     bounds.size *= plan->terms / block->left_live;
 
     const bool may_be_exact = bounds.size < bounds.unit * 0x1p48;
-    const bool may_collapse = bounds.size < bounds.unit * 4 / plan->conv->numerics.acc->eps;
+    const bool may_collapse =
+        bounds.size < bounds.unit * 4 / adder_of(&plan->conv->numerics, false).eps &&
+        (!plan->conv->scales_sum ||
+         conv_sum_scale(plan->conv, conv_row_coordinate(worker, 0)).loss == 0);
     return (may_be_exact ? FACT_UNIT_BOUNDS : 0U) |
            (plan->intervals && !may_collapse ? FACT_SIZES : 0U);
 }

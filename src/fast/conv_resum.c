@@ -174,6 +174,14 @@ static bool sum_products(struct conv_worker *worker, const int64_t *at, struct s
            worker->tile.alignment <= fmax(exact_positive(&sum->exact), exact_negative(&sum->exact));
 }
 
+void conv_add_addends(const struct conv *conv, struct sum *sum, const int64_t *at)
+{
+    if (view_present(&conv->bias))
+        sum_add_bias(sum, read_channel(&conv->bias, at[AXIS_C]));
+    if (view_present(&conv->residual))
+        sum_add_residual(sum, read_at(&conv->residual, at[0], at[1], at[2], at[3], at[4]));
+}
+
 struct result conv_resum(struct conv_worker *worker, const int64_t *at)
 {
     const struct conv_plan *plan = worker->plan;
@@ -187,11 +195,8 @@ struct result conv_resum(struct conv_worker *worker, const int64_t *at)
         counters->plain++;
         return conv_result(conv, at, NULL);
     }
-    if (view_present(&conv->bias))
-        sum_add_bias(&sum, read_channel(&conv->bias, at[AXIS_C]));
-    if (view_present(&conv->residual))
-        sum_add_residual(&sum, read_at(&conv->residual, at[0], at[1], at[2], at[3], at[4]));
-    struct sum_facts facts = sum_facts(&sum);
+    conv_add_addends(conv, &sum, at);
+    struct sum_facts facts = conv_sum_facts(conv, at, &sum);
     facts.transform_error = conv_transform_error(conv, at, fabs(facts.bias) + fabs(facts.residual));
     return conv_finish(conv, at, &facts, NULL);
 }

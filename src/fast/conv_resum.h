@@ -11,4 +11,7 @@ struct result conv_resum(struct conv_worker *worker, const int64_t *at);
 bool conv_meets_padding(const struct conv_plan *plan, const int64_t *at);
 bool conv_count_wild_weights(struct conv_plan *plan); /* false if out of memory */
 
+/* The bias and the residual, as the plain loops add them. */
+void conv_add_addends(const struct conv *conv, struct sum *sum, const int64_t *at);
+
 #endif

@@ -79,6 +79,7 @@ struct conv_worker {
 
     /* Of the tile. */
     struct sum_rows sums;
+    struct sum_rows scaled; /* one row, if the sums are scaled */
     double *shared_counts;
     struct term_bounds *bounds;
     bool *wild_rows; /* their part of the left matrix is not all finite */

@@ -157,7 +157,7 @@ static struct result settle(const struct pool_worker *worker, const int64_t *at)
 static enum fast_status convolve(const struct work *work)
 {
     struct work first = *work;
-    first.carry = pool_averages(&work->problem->pool);
+    first.carry = work->carry || pool_averages(&work->problem->pool);
     const enum fast_status status = fast_conv(&first);
     return work->record->fault == FAULT_NONE ? status : FAST_DECLINED;
 }

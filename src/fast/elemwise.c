@@ -122,7 +122,7 @@ static void compute_row(struct elemwise_worker *worker, const struct result_row 
     const struct kernels *kernels = worker->sink.kernels;
     const struct elemwise *elemwise = worker->plan->elemwise;
     const refops_fn fn = elemwise->params.fn;
-    const struct narrowing how = {&elemwise->numerics, elemwise->dst.type, false};
+    const struct narrowing how = {&elemwise->numerics, elemwise->dst.type, worker->sink.carry};
     read_input(worker, 0, row);
     if (!fn_is_binary(fn)) {
         stage_activate(kernels, elemwise_act(elemwise), &how, row);
@@ -135,7 +135,7 @@ static void compute_row(struct elemwise_worker *worker, const struct result_row 
     worker->second.count = row->count;
     read_input(worker, 1, &worker->second);
     kernels->combine(act == REFOPS_IDENTITY ? fn : FUNCTIONS[fn].first, &how, row, &worker->second);
-    kernels->narrow(&(struct narrowing){how.numerics, how.type, fn_is_inexact(act)}, row);
+    kernels->narrow(&(struct narrowing){how.numerics, how.type, how.carry || fn_is_inexact(act)}, row);
     stage_activate(kernels, elemwise_act(elemwise), &how, row);
 }
 

@@ -31,13 +31,15 @@ _Static_assert(sizeof(struct problem) == sizeof(struct {
                    struct pool pool;
                    struct elemwise elemwise;
                    struct chain chain;
+                   struct view stored;
                    void *workspace;
                    size_t workspace_bytes;
                }),
                "struct problem has a new member: decline the problems that use it, then list it");
 
 /* clang-format off */
-#define FLOATS      (BIT(REFOPS_F32) | BIT(REFOPS_F16) | BIT(REFOPS_BF16))
+#define FLOATS      (BIT(REFOPS_F32) | BIT(REFOPS_F16) | BIT(REFOPS_BF16) | BIT(REFOPS_F8E4M3) | \
+                     BIT(REFOPS_F8E5M2) | BIT(REFOPS_F8E4M3FNUZ) | BIT(REFOPS_F8E5M2FNUZ))
 #define INTEGERS    (BIT(REFOPS_I8) | BIT(REFOPS_U8) | BIT(REFOPS_I32))
 #define INDICES     (BIT(REFOPS_U8) | BIT(REFOPS_U16) | BIT(REFOPS_I32) | BIT(REFOPS_U32) | \
                      BIT(REFOPS_I64) | BIT(REFOPS_U64))
@@ -46,6 +48,8 @@ _Static_assert(sizeof(struct problem) == sizeof(struct {
                      BIT(REFOPS_GELU_TANH) | BIT(REFOPS_MISH) | BIT(REFOPS_SOFTPLUS) | \
                      BIT(REFOPS_ELU) | BIT(REFOPS_LEAKY_RELU) | BIT(REFOPS_HARDSIGMOID) | \
                      BIT(REFOPS_CLAMP))
+/* Its steps are too steep for the margins of a scaled integer sum, so it is no `act` here. */
+#define ROUND       BIT(REFOPS_ROUND)
 #define BINARY      (BIT(REFOPS_ADD) | BIT(REFOPS_SUB) | BIT(REFOPS_MUL) | BIT(REFOPS_MAX) | \
                      BIT(REFOPS_MIN) | BIT(REFOPS_ADD_RELU) | BIT(REFOPS_ADD_SIGMOID))
 
@@ -61,7 +65,7 @@ static bool knows_options(const refops_options *options)
                                     BIT(REFOPS_OPERANDS_BF16) | BIT(REFOPS_OPERANDS_F16)) &&
            among(options->transform, BIT(REFOPS_TRANSFORM_NONE) | BIT(REFOPS_TRANSFORM_WINOGRAD2) |
                                      BIT(REFOPS_TRANSFORM_WINOGRAD4) | BIT(REFOPS_TRANSFORM_ANY)) &&
-           ENDS_WITH(options, depth);
+           ENDS_WITH(options, saturate);
 }
 
 static bool knows_padding(const refops_axis *axis)
@@ -119,7 +123,7 @@ static bool knows_convpool(const struct problem *problem)
 static bool knows_elemwise(const struct problem *problem)
 {
     const refops_elemwise_params *params = &problem->elemwise.params;
-    return problem->options.math == REFOPS_MATH_EXACT && among(params->fn, ACTIVATIONS | BINARY) &&
+    return problem->options.math == REFOPS_MATH_EXACT && among(params->fn, ACTIVATIONS | ROUND | BINARY) &&
            ENDS_WITH(params, clamp);
 }
 
@@ -150,10 +154,10 @@ static const struct {
 };
 /* clang-format on */
 
-/* Indices apart, they must be all floats or all integers. */
+/* Indices apart, they must be all floats or all integers, unless a convolution is in reals. */
 static bool knows_tensors(const struct problem *problem, uint64_t roles)
 {
-    const uint64_t operands = problem_output(problem)->type->is_integer ? INTEGERS : FLOATS;
+    const uint64_t operands = problem->conv.in_reals ? INTEGERS | FLOATS : problem_output(problem)->type->is_integer ? INTEGERS : FLOATS;
     for (enum role role = 0; role < ROLE_STAGE_B; role++) {
         const struct view *view = problem_view(problem, role);
         if (view &&
@@ -183,8 +187,8 @@ static bool knows_stage(const struct problem *problem, const struct stage *stage
     if (stage->op != REFOPS_ELEMWISE)
         return true;
     const refops_elemwise_params *params = &stage->elemwise.params;
-    return among(params->fn, ACTIVATIONS | BINARY | BIT(REFOPS_PRELU) | BIT(REFOPS_DIV)) &&
-           ENDS_WITH(params, clamp) && (!stage_b(stage) || among(stage_b(stage)->type->id, FLOATS));
+    return among(params->fn, ACTIVATIONS | ROUND | BINARY | BIT(REFOPS_PRELU) | BIT(REFOPS_DIV)) &&
+           ENDS_WITH(params, clamp) && (!stage_b(stage) || among(stage_b(stage)->type->id, FLOATS | BIT(REFOPS_I8) | BIT(REFOPS_U8)));
 }
 
 fast_operator *fast_operator_for(const struct problem *problem)

@@ -9,7 +9,8 @@
 #include "fast/product.h"
 #include "fast/runs.h"
 #include "numeric/activation.h"
-#include "numeric/numerics.h"
+#include "numeric/scales.h"
+#include "numeric/store.h"
 
 /* What `operands` and `ftz` let a kernel do to the values of one tensor (operand_range). */
 struct reading {
@@ -101,6 +102,7 @@ struct sums {
     double alignment; /* at least the A of each sum */
     const double *transform_errors;
     const double *divisors; /* of averages; below 2^19, or NaN */
+    bool is_scaled;         /* by scale_products */
 };
 
 /* A row of one stage's results. NaN means "in doubt", whether or not the result is NaN, and
@@ -165,6 +167,11 @@ struct kernels {
 
     /* The stages. Each gives the bytes of the function named, or leaves the result in doubt. */
 
+    /* sum_scaled_facts, for `count` sums. It makes `sums` those of the scaled terms, whose rows
+     * are in `room`. A total that it leaves NaN is in doubt. */
+    void (*scale_products)(struct sums *sums, const struct sum_scale *scale,
+                           const struct numerics *numerics, bool intervals,
+                           const struct sum_rows *room, int count);
     /* sum_result; for an integer dtype, the total narrowed. False if it surely left no doubt. */
     bool (*finish_sums)(const struct sums *sums, const struct narrowing *how,
                         const struct result_row *results);
@@ -189,6 +196,10 @@ struct kernels {
     void (*activate)(struct act act, const struct narrowing *how, const struct result_row *results);
     /* min(max(x, least), most) + offset. An offset of -0 keeps the sign of a zero. */
     void (*clamp)(double least, double most, double offset, const struct result_row *results);
+
+    /* store_result. Unlike the stages it takes settled results with carried ends, as range_encode
+     * gives them, and leaves none in doubt. */
+    void (*store)(const struct store *store, const struct result_row *results);
 
     /* The first column from `column` on whose result is in doubt, or the count. */
     int (*find_doubt)(const struct result_row *results, int column);

@@ -12,6 +12,8 @@ void sink_init(struct sink *sink, const struct work *work, int rows, int pitch,
                           .views = {targets->value, targets->lo, targets->hi},
                           .pitch = pitch,
                           .carry = work->carry};
+    if (work->stores)
+        sink->store = problem_store(work->problem);
     for (int i = 0; i < (targets->lo ? TARGET_COUNT : 1); i++) {
         sink->runs[i] = allocator_runs(allocator, pitch);
         sink->cells[i] = allocator_cells(allocator, (int64_t)rows * pitch);
@@ -40,8 +42,15 @@ void sink_put(struct sink *sink, const struct result_row *row, int column, const
 void sink_flush(struct sink *sink, int axis, int64_t first, int count)
 {
     const struct runs *counted = &sink->runs[sink->views[0] ? 0 : 1];
-    for (int r = 0; r < counted->count; r++)
-        sink->record.counters.elements += (int64_t)count * counted->run[r].count;
+    int columns = 0;
+    for (const struct run *run = counted->run; run < counted->run + counted->count; run++) {
+        sink->record.counters.elements += (int64_t)count * run->count;
+        columns = run->cell + run->count > columns ? run->cell + run->count : columns;
+    }
+    for (int row = 0; sink->store.type && row < count; row++) {
+        const struct result_row results = sink_row(sink, row, columns);
+        sink->kernels->store(&sink->store, &results);
+    }
     for (int i = 0; i < TARGET_COUNT; i++)
         if (sink->views[i])
             sink->kernels->store_rows(

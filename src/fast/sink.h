@@ -14,6 +14,7 @@ struct sink {
     double *cells[TARGET_COUNT];
     int pitch;
     bool carry;
+    struct store store; /* without a type if there is none */
 };
 
 void sink_init(struct sink *sink, const struct work *work, int rows, int pitch,

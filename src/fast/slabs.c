@@ -86,6 +86,7 @@ static enum fast_status run_slab(const struct work *work, const struct slab_pass
         ((double)slab.first_image * channels + (double)slab.first_channel) / planes;
     struct work first = second;
     first.targets = *intermediate;
+    first.stores = false;
     second.progress_from += second.progress_share;
     const enum fast_status status = passes->produce(&first);
     return status == FAST_DONE ? passes->consume(&second, intermediate) : status;

@@ -205,8 +205,56 @@ static int sum_exponent(const struct sketch *sketch)
     return ilogb(mean_square) / 2;
 }
 
+/* The same for any convolution, whose generated floats are about 1 and make sums of about 1. */
+static int spread_exponent(const struct sketch *sketch)
+{
+    if (sketch_is_integer(sketch))
+        return sum_exponent(sketch);
+    if (!dtype_of(sketch_filter_dtype(sketch))->is_integer)
+        return 0;
+    double terms = (double)sketch->group_channels;
+    for (int slot = 0; slot < SLOT_COUNT; slot++)
+        terms *= (double)min64(sketch->kernel.axis[slot].taps, sketch->size[slot]);
+    return ilogb(terms * operand_variance(sketch_filter_dtype(sketch))) / 2;
+}
+
+/* Real values spread by about 1. Most scales are powers of two, which keep exact data exact. */
+static void draw_real_scales(struct sketch *sketch, struct rng *rng)
+{
+    static const float FRACTIONS[] = {1, 1, 1, 1, 1.1F, 1.5F, 1.7F};
+    refops_quant *quant = &sketch->conv.quant;
+    const struct dtype *src = dtype_of((refops_dtype)sketch->dtype);
+    const struct dtype *dst = dtype_of(sketch_dst_dtype(sketch));
+    const int shift = src->bytes == 1 ? (int)rng_between(rng, -6, 2) : 0;
+    quant->src_scale = src->bytes == 1 ? ldexpf(RNG_PICK(rng, FRACTIONS), shift) : 0;
+    quant->filter_scale = 0;
+    if (dtype_of(sketch_filter_dtype(sketch))->bytes == 1 || src->bytes == 1)
+        quant->filter_scale = ldexpf(RNG_PICK(rng, FRACTIONS),
+                                     (int)rng_between(rng, 0, 1) - shift - spread_exponent(sketch));
+    quant->dst_scale = 0;
+    if (dst->bytes == 1) /* at times so small that the ends of the type are passed */
+        quant->dst_scale = ldexpf(RNG_PICK(rng, FRACTIONS), (int)rng_between(rng, 1, 4) - ilogb(dst->highest));
+}
+
+void draw_reals(struct sketch *sketch, struct rng *rng)
+{
+    refops_quant *quant = &sketch->conv.quant;
+    const refops_dtype filter = sketch_filter_dtype(sketch);
+    if (!op_is(sketch->op, OP_FORWARD) || (!sketch_is_mixed(sketch) && rng_percent(rng, 40)))
+        return;
+    if (!sketch_is_integer(sketch))
+        quant->filter_zero = draw_zero_point(filter, filter == REFOPS_U8 ? 90 : 20, rng);
+    quant->dst_zero = draw_zero_point(sketch_dst_dtype(sketch), 65, rng);
+    draw_real_scales(sketch, rng);
+    sketch->per_channel = quant->filter_scale != 0 && rng_percent(rng, 40);
+}
+
 void draw_scales(struct sketch *sketch, struct rng *rng)
 {
+    if (sketch_is_in_reals(sketch)) {
+        draw_real_scales(sketch, rng);
+        return;
+    }
     static const float SCALES[] = {1, 1, 0.5F, 0.25F, 0.1F, 0.02F, 0.0078125F, 0.037F};
     static const float FRACTIONS[] = {1, 1, 1, 1.1F, 1.25F, 1.3F, 1.5F, 1.7F, 1.9F};
     refops_quant *quant = &sketch->conv.quant;
@@ -227,6 +275,11 @@ void follow_sums(struct sketch *sketch, const struct sketch *before)
 {
     if (!sketch_is_scaled(sketch) || !sketch_is_scaled(before))
         return;
+    if (sketch_is_in_reals(sketch)) {
+        float *scale = &sketch->conv.quant.filter_scale;
+        *scale = ldexpf(*scale, spread_exponent(before) - spread_exponent(sketch));
+        return;
+    }
     const int growth = sum_exponent(sketch) - sum_exponent(before);
     if (fn_is_inexact(sketch->conv.act))
         sketch->conv.quant.src_scale = ldexpf(sketch->conv.quant.src_scale, -growth);

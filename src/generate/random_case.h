@@ -47,4 +47,7 @@ void draw_outer_axis(struct sketch *sketch, int slot, struct rng *rng);
  * axis stays. */
 void trim_to_cost(struct sketch *sketch, int64_t budget, struct rng *rng);
 
+/* Often gives scales and zero points to a convolution that has come to be in reals. */
+void draw_reals(struct sketch *sketch, struct rng *rng);
+
 #endif

@@ -60,7 +60,13 @@ static void tidy_quantisation(struct sketch *sketch)
     refops_quant *quant = &sketch->conv.quant;
     if (!sketch_is_integer(sketch) || !op_is(sketch->op, OP_FORWARD))
         sketch_set(sketch, KEY_SRC_ZERO, 0);
-    if (!sketch_is_quantised(sketch)) {
+    if (sketch_is_in_reals(sketch)) {
+        if (!dtype_of(sketch_filter_dtype(sketch))->is_integer)
+            sketch->filter_bits = quant->filter_zero = 0;
+        if (!dtype_of(sketch_dst_dtype(sketch))->is_integer)
+            quant->dst_zero = 0;
+        quant->requant = REFOPS_REQUANT_FLOAT;
+    } else if (!sketch_is_quantised(sketch)) {
         sketch->filter_bits = quant->filter_zero = 0;
         quant->dst_scale = 0;
     }
@@ -140,6 +146,8 @@ void sketch_tidy(struct sketch *sketch)
         sketch->index_dtype = 0;
     if (!sketch->bias)
         sketch->bias_dtype = 0;
+    if (!sketch_has_fp8(sketch))
+        sketch->options.saturate = 0;
     tidy_function(sketch);
     tidy_quantisation(sketch);
     drop_default_dtype(sketch, &sketch->filter_dtype, sketch_filter_dtype);

@@ -91,9 +91,39 @@ bool sketch_is_quantised(const struct sketch *sketch)
     return sketch_is_integer(sketch) && op_is(sketch->op, OP_CONVOLVES | OP_FORWARD);
 }
 
+bool sketch_is_mixed(const struct sketch *sketch)
+{
+    const int64_t others[] = {sketch->filter_dtype, sketch->bias ? sketch->bias_dtype : 0,
+                              sketch->dst_dtype};
+    bool differs = false;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        differs |= others[i] &&
+                   dtype_of((refops_dtype)others[i])->is_integer != sketch_is_integer(sketch);
+    return differs && sketch_convolves(sketch);
+}
+
+bool sketch_has_fp8(const struct sketch *sketch)
+{
+    const int64_t all[] = {sketch->dtype, sketch->filter_dtype, sketch->bias_dtype,
+                           sketch->dst_dtype};
+    bool has = false;
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        has |= dtype_is_fp8(dtype_of((refops_dtype)all[i]));
+    return has;
+}
+
+bool sketch_is_in_reals(const struct sketch *sketch)
+{
+    return sketch_is_mixed(sketch) || (sketch_convolves(sketch) && sketch_has_fp8(sketch));
+}
+
 bool sketch_is_scaled(const struct sketch *sketch)
 {
-    return sketch->conv.quant.dst_scale != 0;
+    const refops_quant *quant = &sketch->conv.quant;
+    const bool scales_operands = (quant->src_scale != 0 && quant->src_scale != 1) ||
+                                 (quant->filter_scale != 0 && quant->filter_scale != 1);
+    return quant->dst_scale != 0 ||
+           ((scales_operands || sketch->per_channel || quant->dst_zero) && sketch_is_in_reals(sketch));
 }
 
 bool sketch_picks_maxima(const struct sketch *sketch)
@@ -110,7 +140,10 @@ refops_dtype sketch_bias_dtype(const struct sketch *sketch)
 {
     if (sketch->bias_dtype)
         return (refops_dtype)sketch->bias_dtype;
-    return sketch_is_integer(sketch) ? REFOPS_I32 : sketch_dst_dtype(sketch);
+    const struct dtype *dst = dtype_of(sketch_dst_dtype(sketch));
+    if (dst->is_integer)
+        return sketch_is_integer(sketch) ? REFOPS_I32 : REFOPS_F32;
+    return dtype_is_fp8(dst) ? REFOPS_F32 : dst->id;
 }
 
 refops_dtype sketch_dst_dtype(const struct sketch *sketch)
@@ -118,7 +151,7 @@ refops_dtype sketch_dst_dtype(const struct sketch *sketch)
     if (sketch->dst_dtype)
         return (refops_dtype)sketch->dst_dtype;
     const bool is_raw_sum =
-        (sketch_is_quantised(sketch) && !sketch_is_scaled(sketch)) ||
+        (sketch_is_quantised(sketch) && sketch->conv.quant.dst_scale == 0) ||
         (sketch_is_integer(sketch) && sketch->elemwise.reduction == REFOPS_REDUCE_SUM);
     return is_raw_sum ? REFOPS_I32 : (refops_dtype)sketch->dtype;
 }

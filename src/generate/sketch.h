@@ -55,7 +55,10 @@ bool sketch_convolves(const struct sketch *sketch);
 bool sketch_pools(const struct sketch *sketch);
 bool sketch_slides(const struct sketch *sketch); /* it does either */
 bool sketch_is_integer(const struct sketch *sketch);
-bool sketch_is_quantised(const struct sketch *sketch); /* a forward convolution of integers */
+bool sketch_is_quantised(const struct sketch *sketch); /* a forward convolution of integer src */
+bool sketch_is_mixed(const struct sketch *sketch);     /* a convolution of integers and floats */
+bool sketch_has_fp8(const struct sketch *sketch);
+bool sketch_is_in_reals(const struct sketch *sketch); /* a convolution that is or has either */
 bool sketch_is_scaled(const struct sketch *sketch);
 bool sketch_picks_maxima(const struct sketch *sketch); /* `ties` and `index` mean something */
 

@@ -112,13 +112,25 @@ static refops_status parse_shape(struct cursor *text, struct tensor_file *file, 
     return REFOPS_OK;
 }
 
+const struct dtype NPY_BYTES = {.name = "1-byte void",
+                                .id = REFOPS_U8,
+                                .storage = STORED_UNSIGNED,
+                                .bytes = 1,
+                                .is_integer = true,
+                                .highest = UINT8_MAX};
+
 /* NULL if there is none. Of types that share a code, the first is NumPy's own. */
 static const struct dtype *dtype_of_code(const char *code)
 {
     for (refops_dtype id = REFOPS_F32; dtype_of(id); id++)
         if (dtype_of(id)->npy_code && strcmp(code, dtype_of(id)->npy_code) == 0)
             return dtype_of(id);
-    return strcmp(code, "V2") == 0 ? dtype_of(REFOPS_BF16) : NULL; /* as ml_dtypes saves it */
+    /* As ml_dtypes saves its types. */
+    if (strcmp(code, "f1") == 0)
+        return dtype_of(REFOPS_F8E5M2);
+    if (strcmp(code, "V1") == 0)
+        return &NPY_BYTES;
+    return strcmp(code, "V2") == 0 ? dtype_of(REFOPS_BF16) : NULL;
 }
 
 static refops_status parse_descr(struct cursor *text, struct tensor_file *file, refops_error *error)

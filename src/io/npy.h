@@ -25,4 +25,7 @@ refops_status npy_parse_header(const char *bytes, size_t size, struct tensor_fil
 size_t npy_format_header(char header[NPY_MAX_HEADER], const struct dtype *type,
                          const struct shape *shape);
 
+/* The type of a file of NumPy's 1-byte void, which holds bits and does not say of what. */
+extern const struct dtype NPY_BYTES;
+
 #endif

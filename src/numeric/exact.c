@@ -1,6 +1,7 @@
 #include "numeric/exact.h"
 
 #include "core/integer.h"
+#include "numeric/pair.h"
 
 #include <math.h>
 #include <string.h>
@@ -53,6 +54,25 @@ void exact_add(struct exact *exact, double term)
         return;
     add_size(term > 0 ? exact->positive : exact->negative, term);
     count_addition(exact);
+}
+
+void exact_add_product(struct exact *exact, double a, double b)
+{
+    const struct pair product = pair_product(a, b);
+    exact_add(exact, product.high);
+    exact_add(exact, product.low);
+}
+
+void exact_add_multiple(struct exact *exact, const struct exact *other, double factor)
+{
+    struct exact carried = *other;
+    carry(carried.positive);
+    carry(carried.negative);
+    for (int i = 0; i < EXACT_DIGITS; i++) {
+        const double weight = ldexp(factor, 32 * i + EXACT_UNIT_EXPONENT);
+        exact_add_product(exact, (double)carried.positive[i], weight);
+        exact_add_product(exact, (double)carried.negative[i], -weight);
+    }
 }
 
 /* Long division of carried digits, in place. Returns the remainder. */

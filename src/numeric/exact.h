@@ -20,6 +20,10 @@ void exact_add(struct exact *exact, double term);
 /* Adds term / divisor. `rest` keeps the part of a unit that the division leaves over. */
 void exact_add_quotient(struct exact *exact, struct fraction *rest, double term, uint32_t divisor);
 
+/* Adds a * b, or `other` times the factor. Each term of that must be one that exact_add takes. */
+void exact_add_product(struct exact *exact, double a, double b);
+void exact_add_multiple(struct exact *exact, const struct exact *other, double factor);
+
 /* (exact + rest) / divisor, rounded to odd (round.h). An exact zero is +0. */
 double exact_value(const struct exact *exact, const struct fraction *rest, uint32_t divisor);
 

@@ -82,6 +82,11 @@ static float hswish_steps(float x)
     return (x * fminf(fmaxf(x + 3.0F, 0.0F), 6.0F)) * (1.0F / 6.0F);
 }
 
+static struct pair nearest_integer(struct pair x)
+{
+    return pair_of(round_to_integer(add_to_odd(x.high, x.low), TIES_TO_EVEN));
+}
+
 static double subtract(double a, double b)
 {
     return add_to_odd(a, -b);
@@ -149,6 +154,9 @@ const struct function FUNCTIONS[FUNCTION_COUNT] = {
         identity, -INFINITY, INFINITY, .kernel_error = KERNEL_EXACT}},
     [REFOPS_PRELU] = {"prelu", 2, .arithmetic = prelu},
     [REFOPS_DIV] = {"div", 2, .arithmetic = divide},
+    [REFOPS_ROUND] = {"round", 1, .activation = {
+        nearest_integer, -INFINITY, INFINITY, .kernel_error = KERNEL_EXACT,
+        .steps_are_portable = true}},
 };
 /* clang-format on */
 

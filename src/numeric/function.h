@@ -47,7 +47,7 @@ struct function {
     refops_fn first, then;   /* then(first(a, b)) */
 };
 
-enum { FUNCTION_COUNT = REFOPS_DIV + 1 };
+enum { FUNCTION_COUNT = REFOPS_ROUND + 1 };
 extern const struct function FUNCTIONS[FUNCTION_COUNT];
 
 /* For struct names: NULL for a number that is no function, or no activation. */

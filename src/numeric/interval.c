@@ -7,9 +7,9 @@
 /* With a depth of k, a term is rounded k + 1 times at most, its product included, and so the sum
  * loses no more than (k + 1) * eps * (1 + k * eps) of the terms' sizes. */
 static double rounding_error(const struct numerics *numerics, const struct sum_facts *facts,
-                             double m, double n)
+                             double eps, double m, double n)
 {
-    const double eps = numerics->acc->eps, any_order = (n + 1) * eps * m * (1 + n * eps);
+    const double any_order = (n + 1) * eps * m * (1 + n * eps);
     if (!numerics->depth)
         return any_order;
     const double k = (double)(numerics->depth + (facts->largest_divisor ? DIVISION_STEPS : 0));
@@ -33,19 +33,21 @@ struct error_bound sum_error_bound(const struct numerics *numerics, const struct
     struct error_bound bound = {
         .magnitude = fmax(facts->positive, facts->negative) + d,
         .terms = facts->terms + (facts->largest_divisor && facts->terms ? DIVISION_STEPS : 0),
+        .adder = adder_of(numerics, facts->scale != 0),
         .tiny = numerics->ftz ? acc->least_normal : acc->least_subnormal,
     };
     const double m = bound.magnitude, n = (double)bound.terms;
-    bound.cut = n * ALIGNMENT_EPS * fmax(facts->alignment - m, 0);
+    const double eps = bound.adder.eps, alignment_eps = bound.adder.alignment_eps;
+    bound.cut = n * alignment_eps * fmax(facts->alignment - m, 0);
 
     /* Every partial sum is a multiple of q below 2^p * q, and so a number of the format.
      * At equality an adder that aligns its terms would drop a bit, and likewise at A. */
     bound.collapses = d == 0 && !facts->inexact_divisor && facts->unit >= bound.tiny &&
-                      fmax(m, facts->undivided) <= acc->largest && m < 2 / acc->eps * facts->unit &&
-                      facts->alignment < 2 / ALIGNMENT_EPS * facts->unit;
+                      fmax(m, facts->undivided) <= acc->largest && m < 2 / eps * facts->unit &&
+                      facts->alignment < 2 / alignment_eps * facts->unit;
     if (!bound.collapses)
         bound.error = BOUND_SLACK *
-                      (d + bound.cut + rounding_error(numerics, facts, m, n) + 2 * n * bound.tiny);
+                      (d + bound.cut + rounding_error(numerics, facts, eps, m, n) + 2 * n * bound.tiny);
 
     /* A kernel that may use a transform may also sum directly. */
     if (facts->transform_error > bound.error) {

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/names.h"
 #include "core/reserved.h"
+#include "numeric/margins.h"
 
 #include <math.h>
 
@@ -27,6 +28,9 @@ refops_status numerics_resolve(struct numerics *numerics, const refops_options *
         return REFOPS_BAD_INPUT;
     if (options->depth < 0)
         return bad_input(error, "depth: %d; it must be at least 1, or 0 for any", options->depth);
+    if (options->acc_bits && (options->acc_bits < 4 || options->acc_bits > FORMAT_F32.precision))
+        return bad_input(error, "acc_bits: %d; it must be from 4 to 24, or 0 for those of acc",
+                         options->acc_bits);
 
     const bool any_tie = options->round == REFOPS_ROUND_NEAREST;
     *numerics = (struct numerics){
@@ -34,6 +38,7 @@ refops_status numerics_resolve(struct numerics *numerics, const refops_options *
         .round = any_tie ? TIES_TO_EVEN : (enum rounding)options->round,
         .nan = options->nan,
         .acc = ACC[options->acc],
+        .saturates = options->saturate != 0,
         .proven_only = options->bound == REFOPS_BOUND_PROVEN,
     };
     if (!numerics->sequential) { /* which spells out every step, and leaves no such freedom */
@@ -42,6 +47,7 @@ refops_status numerics_resolve(struct numerics *numerics, const refops_options *
         numerics->ftz = options->ftz != 0;
         numerics->transform = options->transform;
         numerics->depth = options->depth;
+        numerics->acc_bits = options->acc_bits < numerics->acc->precision ? options->acc_bits : 0;
     }
     return REFOPS_OK;
 }
@@ -65,6 +71,14 @@ enum rounding end_rounding(const struct numerics *numerics, bool upper)
     if (!numerics->any_tie)
         return numerics->round;
     return upper ? TIES_UP : TIES_DOWN;
+}
+
+struct adder adder_of(const struct numerics *numerics, bool is_scaled)
+{
+    if (!numerics->acc_bits || is_scaled)
+        return (struct adder){numerics->acc->eps, ALIGNMENT_EPS};
+    const double eps = ldexp(1, 1 - numerics->acc_bits);
+    return (struct adder){eps, eps};
 }
 
 double narrow_to_acc(const struct numerics *numerics, double x)

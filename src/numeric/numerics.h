@@ -12,6 +12,8 @@ struct numerics {
     bool any_tie; /* round=nearest: the reference's ties go to even, and a kernel's either way */
     refops_nan nan;
     const struct format *acc;
+    int acc_bits;   /* of a sum, if that is fewer than acc has; else 0 */
+    bool saturates; /* the store of an 8-bit float */
     const struct format *operands; /* NULL: full */
     bool ftz;
     refops_transform transform;
@@ -41,11 +43,18 @@ struct result {
 refops_status numerics_resolve(struct numerics *numerics, const refops_options *options,
                                refops_error *error);
 
-/* R(): rounds to the dtype. `round` applies to integers, which saturate, and to 16-bit floats. */
+/* R(): rounds to the dtype. `round` applies to integers, which saturate, and to short floats. */
 double narrow(const struct numerics *numerics, const struct dtype *type, double x);
 
 /* How the low end of an interval rounds, or the high end. */
 enum rounding end_rounding(const struct numerics *numerics, bool upper);
+
+/* What one addition may lose, and what a matrix unit may cut from a term that it aligns, as parts
+ * of the largest number involved. `acc_bits` does not reach a sum that has been scaled. */
+struct adder {
+    double eps, alignment_eps;
+};
+struct adder adder_of(const struct numerics *numerics, bool is_scaled);
 
 /* N(): one step of math=sequential, which rounds to f32 and then to `acc`. */
 double narrow_to_acc(const struct numerics *numerics, double x);

@@ -111,7 +111,7 @@ static void allow_for_split(struct sum *sum, const struct operand *x, const stru
 static void note_alignment(struct sum *sum, const struct operand *x, const struct operand *w)
 {
     const struct numerics *numerics = sum->numerics;
-    if (fabs(x->value) >= FORMAT_F16.least_normal && fabs(w->value) >= FORMAT_F16.least_normal)
+    if (fabs(x->value) >= FORMAT_E4M3.least_normal && fabs(w->value) >= FORMAT_E4M3.least_normal)
         return; /* normal in every format */
     const double x_normal = x->view ? matrix_least_normal(numerics, x->view->type) : 0;
     const double w_normal = w->view ? matrix_least_normal(numerics, w->view->type) : 0;
@@ -205,19 +205,11 @@ void sum_leave_out(const struct sum *sum, struct operand x)
         record(sum, (struct event){.kind = EVENT_LEFT_OUT, .x = x});
 }
 
-/* Returns its dx. sum_facts adds it to the total, since the sum without it is wanted too. */
-static double count_addend(struct sum *sum, struct operand x)
-{
-    const double dx = operand_error(sum->numerics, &x);
-    sum->facts.operand_error += dx;
-    count_term(&sum->facts, x.value, 1);
-    return dx;
-}
-
+/* sum_facts counts the addends in, since the sum without them is wanted too. */
 void sum_add_bias(struct sum *sum, struct operand bias)
 {
     sum->facts.bias = bias.value;
-    sum->facts.bias_error = count_addend(sum, bias);
+    sum->facts.bias_error = operand_error(sum->numerics, &bias);
     if (sum->trace)
         record(sum, (struct event){.kind = EVENT_BIAS, .x = bias});
 }
@@ -225,7 +217,7 @@ void sum_add_bias(struct sum *sum, struct operand bias)
 void sum_add_residual(struct sum *sum, struct operand residual)
 {
     sum->facts.residual = residual.value;
-    sum->facts.residual_error = count_addend(sum, residual);
+    sum->facts.residual_error = operand_error(sum->numerics, &residual);
     if (sum->trace)
         record(sum, (struct event){.kind = EVENT_RESIDUAL, .x = residual});
 }
@@ -242,6 +234,10 @@ static double total_with(const struct sum *sum, struct exact *exact, double tota
 struct sum_facts sum_facts(const struct sum *sum)
 {
     struct sum_facts facts = sum->facts;
+    count_term(&facts, facts.bias, 1);
+    count_term(&facts, facts.residual, 1);
+    facts.operand_error = facts.operand_error + facts.bias_error + facts.residual_error;
+
     struct exact exact = sum->exact;
     const double bare = facts.total_without_addends = exact_value(&exact, &sum->rest, 1);
     facts.total_without_bias = total_with(sum, &exact, bare, facts.residual);

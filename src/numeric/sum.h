@@ -30,7 +30,10 @@ struct sum_facts {
     /* Averages. */
     int64_t largest_divisor; /* 0 in any other sum */
     bool inexact_divisor;    /* one of them is no power of two */
-    double undivided;        /* M before the division, which is where overflow happens */
+    double undivided;        /* M before the division or scaling, which is where overflow happens */
+
+    /* A sum that was scaled (scales.h): m, or 0 in any other; and what it was before. */
+    double scale, unscaled;
 
     /* How far a legal choice among equal maxima may move S. Infinite if beyond judging. */
     double may_lose, may_gain;

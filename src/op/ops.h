@@ -54,7 +54,9 @@ struct problem {
     struct conv conv;
     struct pool pool;
     struct elemwise elemwise;
-    struct chain chain; /* if it has stages, the output above has no data */
+    struct chain chain;
+    /* The output, if the operator works in f32 and a last step stores that (op/stored.h). */
+    struct view stored; /* if it has stages, the output above has no data */
     void *workspace;
     size_t workspace_bytes;
 };

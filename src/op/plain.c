@@ -11,7 +11,7 @@ void targets_store(const struct targets *targets, const int64_t *at, struct resu
         view_set(targets->value, at, result.value);
     if (targets->lo) {
         double lo = 0, hi = 0;
-        range_encode(result.stored, &lo, &hi);
+        stored_range_encode(targets->lo->type, result.stored, &lo, &hi);
         view_set(targets->lo, at, lo);
         view_set(targets->hi, at, hi);
     }
@@ -27,7 +27,7 @@ static refops_status each_element(const struct problem *problem, const struct ta
         if (plane && at[AXIS_D] == 0 && at[AXIS_H] == 0 && at[AXIS_W] == 0)
             convpool_fill_plane(&problem->conv, at[AXIS_N], at[AXIS_C], plane);
         const struct result result =
-            plane ? convpool_element(&problem->conv, &problem->pool, plane, at, NULL)
+            plane ? problem_stored(problem, convpool_element(&problem->conv, &problem->pool, plane, at, NULL))
                   : problem_element(problem, targets->role, at, NULL);
         if (result.fault != FAULT_NONE)
             return problem_fault(problem, at, result.fault, error);
@@ -46,7 +46,7 @@ enum fault plain_tile(const struct problem *problem, const struct targets *targe
         box_locate(&tile, i, at);
         if (result->fault != FAULT_NONE)
             return result->fault;
-        targets_store(targets, at, *result++);
+        targets_store(targets, at, problem_stored(problem, *result++));
     } while (shape_next(&tile.count, i));
     return FAULT_NONE;
 }

@@ -30,6 +30,8 @@ const struct view *problem_view(const struct problem *problem, enum role role)
     const int stage = role_stage(role);
     if (stage >= 0)
         return stage < chain->count ? stage_b(&chain->stages[stage]) : NULL;
+    if (role == problem->op->output && problem_stores(problem))
+        return &problem->stored;
     return role == ROLE_DST && chain->count ? &chain->dst : own_view(problem, role);
 }
 
@@ -68,6 +70,15 @@ static refops_status resolve_options(struct problem *problem, const refops_optio
     return numerics_resolve(&problem->numerics, options, error);
 }
 
+static refops_status resolve_operator(struct problem *problem, const refops_call *call,
+                                      refops_error *error)
+{
+    const refops_status status = problem->op->resolve(problem, call, error);
+    if (status == REFOPS_OK)
+        problem_split_store(problem, (struct view *)problem_first_output(problem));
+    return status;
+}
+
 /* The first operator's output has the dtype and layout of dst, and is never stored. */
 static refops_status resolve_chain(struct problem *problem, const refops_call *call,
                                    refops_error *error)
@@ -80,7 +91,7 @@ static refops_status resolve_chain(struct problem *problem, const refops_call *c
                                   .layout = call->dst ? call->dst->layout : NULL};
     refops_call first = *call;
     first.dst = &wishes;
-    const refops_status status = op->resolve(problem, &first, error);
+    refops_status status = resolve_operator(problem, &first, error);
     if (status != REFOPS_OK)
         return status;
 
@@ -95,7 +106,13 @@ static refops_status resolve_chain(struct problem *problem, const refops_call *c
         return bad_input(error, "clamp: in a chain it is a stage of its own, `then clamp`");
     const int32_t zero =
         op->pools ? problem->pool.params.zero : problem->conv.params.quant.dst_zero;
-    return chain_resolve(&problem->chain, call, output, zero, &problem->numerics, error);
+    status = chain_resolve(&problem->chain, call, output, problem_stores(problem) ? 0 : zero,
+                           &problem->numerics, error);
+    if (status == REFOPS_OK && problem_stores(problem)) {
+        problem->chain.dst.type = problem->stored.type;
+        problem_split_store(problem, &problem->chain.dst);
+    }
+    return status;
 }
 
 refops_status problem_resolve(struct problem *problem, const refops_call *call, refops_error *error)
@@ -116,7 +133,7 @@ refops_status problem_resolve(struct problem *problem, const refops_call *call, 
     const refops_status status = resolve_options(problem, call->options, error);
     if (status != REFOPS_OK)
         return status;
-    return call->then ? resolve_chain(problem, call, error) : op->resolve(problem, call, error);
+    return call->then ? resolve_chain(problem, call, error) : resolve_operator(problem, call, error);
 }
 
 int64_t problem_terms(const struct problem *problem)
@@ -203,13 +220,18 @@ refops_geometry problem_geometry(const struct problem *problem)
     return geometry;
 }
 
+struct result problem_unstored(const struct problem *problem, const int64_t *at, struct trace *trace)
+{
+    return problem->chain.count ? chained_element(problem, at, trace)
+                                : problem->op->element(problem, at, trace);
+}
+
 struct result problem_element(const struct problem *problem, enum role role, const int64_t *at,
                               struct trace *trace)
 {
     if (role == ROLE_INDEX)
         return pool_index_result(&problem->pool, at, trace);
-    return problem->chain.count ? chained_element(problem, at, trace)
-                                : problem->op->element(problem, at, trace);
+    return problem_stored(problem, problem_unstored(problem, at, trace));
 }
 
 struct shape_text problem_coordinates(const struct problem *problem, const int64_t *at)

@@ -2,7 +2,7 @@
 #ifndef REFOPS_OP_PROBLEM_H
 #define REFOPS_OP_PROBLEM_H
 
-#include "op/ops.h"
+#include "op/stored.h"
 
 #define DEFAULT_MAX_BYTES ((int64_t)8 << 30)
 #define DEFAULT_MAX_TERMS ((int64_t)1000000000000)
@@ -32,7 +32,8 @@ void problem_set_data(struct problem *problem, enum role role, void *data);
 bool problem_writes(const struct problem *problem, enum role role);
 const struct view *problem_output(const struct problem *problem);
 
-/* The same; but in a chain, what the first stage reads. */
+/* The same; but what the first stage of a chain reads, or else what is stored at last. Its dtype is
+ * the one that the stages round to. */
 const struct view *problem_first_output(const struct problem *problem);
 
 refops_geometry pool_geometry(const struct pool *pool); /* all ones for NULL */
@@ -43,6 +44,9 @@ int64_t problem_workspace_bytes(const struct problem *problem);
 /* One element of the output `role`, by the plain loops. `trace` may be NULL. */
 struct result problem_element(const struct problem *problem, enum role role, const int64_t *at,
                               struct trace *trace);
+
+/* An element of the main output, before problem_stored. */
+struct result problem_unstored(const struct problem *problem, const int64_t *at, struct trace *trace);
 
 /* The error for an element whose result has a fault. */
 refops_status problem_fault(const struct problem *problem, const int64_t *at, enum fault fault,

@@ -15,6 +15,7 @@ struct pool {
     int64_t batch, channels;
     refops_pool_params params; /* defaults and padding resolved */
     struct numerics numerics;
+    const struct dtype *stored_type; /* NULL, or what the output's f32 is stored as at last */
 };
 
 /* resolve.c. Reads no tensor data. In a convpool, `convolved` stands for the source. */

@@ -11,7 +11,7 @@
 
 enum {
     GUARD_BYTES = 512, /* also the alignment of a well-aligned buffer */
-    ALL_BITS = 0xff,   /* NaN in every float type, and the highest u8 */
+    ALL_BITS = 0xff,   /* NaN in every float type but the fnuz pair, and the highest u8 */
     HIGH_INTEGER = 0x7f,
     OUTPUT_GUARD = 0xa5,
     FINITE_JUNK = 0x42, /* an ordinary number in every type */
@@ -153,7 +153,7 @@ void fill_with_junk(const struct view *view, bool nan_junk)
     unsigned char *bytes = view->data;
     const int64_t size = view_dense_bytes(view);
     if (nan_junk) {
-        memset(bytes, ALL_BITS, (size_t)size);
+        memset(bytes, dtype_is_fnuz(view->type) ? (int)view->type->nan_bits : ALL_BITS, (size_t)size);
         return;
     }
     /* 64 to 124 is far from most results, and does not swamp one added to it. */

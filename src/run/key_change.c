@@ -48,6 +48,8 @@ static bool change_number(struct case_spec *spec, const struct problem *problem,
     const double value = value_real(spec, key);
     if (key_is_real(key)) {
         value_set(spec, key, is_given ? 2 * value : 2);
+        if (problem->conv.in_reals)
+            return is_given && key != KEY_ALPHA;
         return value_given(spec, KEY_DST_SCALE) && (is_given || key != KEY_DST_SCALE);
     }
     value_set(spec, key, fabs(value) > 3 ? trunc(value * 0.75) : value + 1);

@@ -262,6 +262,8 @@ static void draw_options(struct draft *draft, const struct accepts *accepts, enu
         do
             draw_quantisation(sketch, rng);
         while (draft->aim->has_shift && !sketch_is_scaled(sketch));
+    if (sketch_is_in_reals(sketch))
+        draw_reals(sketch, rng);
     if (options == OPTIONS_NONE) {
         sketch->per_channel = 0;
         return;
@@ -337,6 +339,8 @@ static void set_scales(struct draft *draft)
     struct sketch *sketch = &draft->sketch;
     refops_quant *quant = &sketch->conv.quant;
     draw_scales(sketch, draft->rng);
+    if (sketch_is_in_reals(sketch))
+        return;
     const double terms = (double)(sketch->group_channels * count_taps(&sketch->kernel));
     int exponent;
     frexpf(quant->src_scale * quant->filter_scale / quant->dst_scale, &exponent);

@@ -160,6 +160,25 @@ bool fit_knows_operator(const struct accepts *accepts, const char *line)
     return takes_operator(accepts, line);
 }
 
+/* A written case with 8-bit floats, or with integers beside floats, is for algorithms that ask for
+ * that. For others it would only be rewritten into one more of the kind that they have. */
+static bool knows_types(const struct accepts *accepts, const struct sketch *sketch)
+{
+    const int64_t dtypes[] = {sketch->dtype, sketch->filter_dtype, sketch->dst_dtype};
+    if (!sketch_has_fp8(sketch) && !sketch_is_mixed(sketch))
+        return true;
+    for (const struct pattern *pattern = accepts->patterns;
+         pattern < accepts->patterns + accepts->count; pattern++) {
+        bool knows = pattern->op == sketch->op &&
+                     (!sketch_is_mixed(sketch) || pattern_knows_mixes(pattern));
+        for (size_t i = 0; i < COUNT_OF(dtypes); i++)
+            knows &= pattern_knows(accepts, pattern, KEY_DTYPE, (double)dtypes[i]);
+        if (knows)
+            return true;
+    }
+    return false;
+}
+
 static refops_status fit_builtin(const struct suite_case *original, const struct accepts *accepts,
                                  struct suite *fitted, struct fit_counts *counts,
                                  refops_error *error)
@@ -178,6 +197,10 @@ static refops_status fit_builtin(const struct suite_case *original, const struct
     if (status != REFOPS_OK) {
         error_prefix(error, "%s", original->line);
         return status;
+    }
+    if (!knows_types(accepts, &sketch)) {
+        counts->unknown++;
+        return REFOPS_OK;
     }
     if (original->freedom == KEEP_NOTHING &&
         fit_with_additions(accepts, sketch, original->line, &line))

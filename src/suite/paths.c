@@ -128,13 +128,15 @@ struct path_text path_text(const struct path *path)
     return out;
 }
 
-/* Kernels for gradients of integers, and for convolutions of i32, are rare. So `*` leaves those to
+/* Kernels for 8-bit floats, gradients of integers and convolutions of i32 are rare. So `*` leaves those to
  * the written cases, and they are paths only for a pattern that names its dtypes. */
 static bool is_path_dtype(const struct pattern *pattern, refops_dtype dtype)
 {
     if (!operand_dtype_name((int)dtype))
         return false;
     const struct condition *condition = pattern_condition(pattern, KEY_DTYPE);
+    if (dtype_is_fp8(dtype_of(dtype)))
+        return condition && condition_names(condition, dtype);
     if ((condition && condition->count > 0) || !dtype_of(dtype)->is_integer)
         return true;
     return op_is(pattern->op, OP_FORWARD) &&

@@ -35,7 +35,9 @@ bool choice_accepts(const struct pool *pool, const struct sum_facts *facts, doub
     const struct dtype *type = pool->src_grad.type;
     if (type->is_integer)
         return narrow(&pool->numerics, type, facts->total) == got;
-    return range_accepts(sum_result(&pool->numerics, type, facts).stored, got);
+    const struct result result = sum_result(&pool->numerics, type, facts);
+    const struct store store = {.numerics = &pool->numerics, .type = pool->stored_type, .scale = 1};
+    return range_accepts((store.type ? store_result(&store, result) : result).stored, got);
 }
 
 /* The verdict on a pixel with no open edge. Everything else here only saves time. */
@@ -49,7 +51,7 @@ static bool is_explained(const struct choice_graph *graph, const struct choice_p
  * result, a flush to zero, and our own rounding errors in double. */
 double choice_slack(const struct pool *pool, const struct sum_facts *facts, double got)
 {
-    const struct dtype *type = pool->src_grad.type;
+    const struct dtype *type = pool->stored_type ? pool->stored_type : pool->src_grad.type;
     if (!(got > type->lowest && got < type->highest))
         return INFINITY;
     if (type->is_integer)

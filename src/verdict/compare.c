@@ -81,7 +81,7 @@ struct wrong_element compare_fetch(const struct expected_output *expected, const
     struct wrong_element element = {
         .got = view_get(got, at),
         .value = view_get(&expected->value, at),
-        .accepted = range_decode(view_get(&expected->lo, at), view_get(&expected->hi, at)),
+        .accepted = stored_range_decode(expected->lo.type, view_get(&expected->lo, at), view_get(&expected->hi, at)),
     };
     memcpy(element.at, at, (size_t)got->dims.rank * sizeof *at);
     return element;
@@ -151,6 +151,12 @@ static void load_ranks(const struct view *view, int64_t first, int count, int32_
         memcpy(halves, data, (size_t)count * sizeof *halves);
         for (int i = 0; i < BLOCK; i++)
             ranks[i] = halves[i] < 0 ? -(halves[i] & INT16_MAX) : halves[i];
+    } else if (dtype_is_fp8(type)) {
+        for (int i = 0; i < count; i++) {
+            const uint32_t byte = (unsigned char)data[i], size = byte & 0x7f;
+            const int32_t rank = byte & 0x80 ? -(int32_t)size : (int32_t)size;
+            ranks[i] = byte == type->nan_bits || size == type->nan_bits ? INT32_MAX : rank;
+        }
     } else if (type->is_integer && type->bytes == 1) {
         const int sign_bit = type->storage == STORED_SIGNED ? 0x80 : 0;
         for (int i = 0; i < count; i++)
@@ -180,7 +186,7 @@ static void compare_dense(const struct problem *problem, int output,
                           struct verdict *verdict)
 {
     int32_t lo[BLOCK] = {0}, hi[BLOCK] = {0}, result[BLOCK] = {0};
-    const int32_t infinity = got->type->format ? (int32_t)got->type->infinity_bits : INT32_MAX - 1;
+    const int32_t infinity = got->type->infinity_bits ? (int32_t)got->type->infinity_bits : INT32_MAX - 1;
     const int any_width = output != OUTPUT_INDEX;
     const int64_t total = view_count(got);
     for (int64_t first = 0; first < total; first += BLOCK) {

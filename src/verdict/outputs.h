@@ -90,6 +90,7 @@ struct verdict {
     bool leans_to_zero;   /* as if a 16-bit store truncated */
     bool lacks_precision; /* the inputs cannot show whether the kernel keeps all their bits */
     const struct format *passing_acc; /* NULL, or a narrower `acc` under which it would pass */
+    int passing_acc_bits;             /* likewise, or 0 */
 };
 
 /* Whether it failed although the proven intervals accept it. */

@@ -13,7 +13,8 @@ bool own_data_applies(const struct problem *problem)
 {
     const struct numerics *numerics = &problem->numerics;
     return probe_applies(problem) && !numerics->proven_only && numerics->acc == &FORMAT_F32 &&
-           numerics->transform == REFOPS_TRANSFORM_NONE;
+           numerics->transform == REFOPS_TRANSFORM_NONE && !numerics->acc_bits &&
+           !problem->conv.scales_sum && !problem_stores(problem);
 }
 
 bool own_data_bounds_elements(const struct problem *problem)

@@ -12,7 +12,7 @@
 
 bool probe_applies(const struct problem *problem)
 {
-    return problem->op->convolves && !problem_output(problem)->type->is_integer &&
+    return problem->op->convolves && !conv_sums_integers(&problem->conv) &&
            !problem->numerics.sequential;
 }
 
@@ -228,7 +228,7 @@ double unrounded_finish(const struct unrounded *output, const struct problem *pr
         how.pool ? pool_divisor(how.pool, at[AXIS_D], at[AXIS_H], at[AXIS_W]) : how.divisor;
     double y = how.extreme || !divisor ? output->value : output->value / (double)divisor;
     const refops_clamp *clamp =
-        problem->op->pools ? &problem->pool.params.clamp : &problem->conv.params.clamp;
+        problem->op->pools ? &problem->pool.params.clamp : conv_clamp(&problem->conv);
     y = result_clamp(&problem->numerics, result_single(y), clamp).value;
 
     const struct chain *chain = &problem->chain;

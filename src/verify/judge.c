@@ -2,6 +2,7 @@
 
 #include "core/integer.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/suspect_scales.h"
 #include "op/resolved_call.h"
 #include "verify/strength.h"
 
@@ -35,7 +36,7 @@ static bool passes(const struct problem *problem, const struct actual *got, int6
     return status == REFOPS_OK && verdict.status == REFOPS_OK;
 }
 
-static bool passes_with_acc(const struct problem *problem, refops_acc acc, const struct actual *got,
+static bool passes_with_acc(const struct problem *problem, refops_acc acc, int acc_bits, const struct actual *got,
                             int64_t sample, const struct output_verdict *failed)
 {
     struct resolved_call call;
@@ -44,6 +45,7 @@ static bool passes_with_acc(const struct problem *problem, refops_acc acc, const
     if (resolved_call_make(&call, problem, NULL) != REFOPS_OK)
         return false;
     call.options.acc = acc;
+    call.options.acc_bits = acc_bits;
     call.call.workspace = NULL;
     if (problem_resolve(&lenient, &call.call, NULL) == REFOPS_OK) {
         passed =
@@ -108,7 +110,7 @@ static bool diagnosis_denies_acc(const struct problem *problem, const struct exp
                                 .hi = output ? &output->hi : NULL},
              &diagnosis);
     if (diagnosis.cause_id)
-        return strncmp(diagnosis.key, "acc=", strlen("acc=")) != 0;
+        return strncmp(diagnosis.key, "acc", strlen("acc")) != 0;
     return *diagnosis.rivals || diagnosis.location.is_confined || errors_exceed_results(failed);
 }
 
@@ -143,9 +145,15 @@ static void add_remarks(const struct problem *problem, const struct expected *ex
     if (verdict_fails_inside(verdict))
         return;
 
+    if (primary->wrong && multiplies_fp8(problem) && !problem->numerics.acc_bits &&
+        passes_with_acc(problem, problem->options.acc, FP8_UNIT_BITS, got, sample, primary) &&
+        !diagnosis_denies_acc(problem, expected, got, primary)) {
+        verdict->passing_acc_bits = FP8_UNIT_BITS;
+        return;
+    }
     const struct format *acc = primary->wrong ? likely_acc(problem, primary) : NULL;
     if (acc && acc->precision < problem->numerics.acc->precision && !verdict->own_data.cut.yes &&
-        passes_with_acc(problem, acc == &FORMAT_F16 ? REFOPS_ACC_F16 : REFOPS_ACC_BF16, got, sample,
+        passes_with_acc(problem, acc == &FORMAT_F16 ? REFOPS_ACC_F16 : REFOPS_ACC_BF16, 0, got, sample,
                         primary) &&
         !diagnosis_denies_acc(problem, expected, got, primary))
         verdict->passing_acc = acc;

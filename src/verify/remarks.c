@@ -69,6 +69,11 @@ void remarks_print(FILE *out, const struct problem *problem, const struct verdic
                 "  hint: acc=%s would accept this result. That test is much weaker: use it only "
                 "if the kernel does accumulate in %s\n",
                 verdict->passing_acc->name, verdict->passing_acc->name);
+    if (verdict->passing_acc_bits)
+        fprintf(out,
+                "  hint: acc_bits=%d would accept this result, as Hopper's fp8 matrix units need. "
+                "That test is sharp only on data=exact and data=wide\n",
+                verdict->passing_acc_bits);
     if (verdict->weakness != WEAK_NOT)
         fprintf(out,
                 "  warning: this pass says little, since most intervals are wide enough to %s; "

@@ -30,7 +30,7 @@ static struct sensitivity try_convolution(struct probe *probe, const int64_t *at
         unrounded_add(&more, probe, probe->facts.total + average_term(&probe->facts));
     }
     return (struct sensitivity){problem->op->pools || problem->chain.count
-                                    ? problem_element(problem, problem->op->output, at, NULL)
+                                    ? problem_unstored(problem, at, NULL)
                                     : conv_finish(&problem->conv, at, &probe->facts, NULL),
                                 unrounded_finish(&less, problem, at),
                                 unrounded_finish(&more, problem, at)};
@@ -50,14 +50,14 @@ static void keep_facts(struct trace *trace, const struct event *event)
 static struct sensitivity try_average(const struct problem *problem, const int64_t *at)
 {
     struct sum_listener listener = {.trace = {keep_facts}};
-    const struct result result = problem_element(problem, problem->op->output, at, &listener.trace);
+    const struct result result = problem_unstored(problem, at, &listener.trace);
     const double term = average_term(&listener.facts);
     return (struct sensitivity){result, listener.facts.total - term, listener.facts.total + term};
 }
 
 static bool hides_term(const struct problem *problem, const struct sensitivity *tried)
 {
-    const struct dtype *type = problem_output(problem)->type;
+    const struct dtype *type = problem_first_output(problem)->type;
     return range_accepts(tried->result.stored, narrow(&problem->numerics, type, tried->less)) &&
            range_accepts(tried->result.stored, narrow(&problem->numerics, type, tried->more));
 }
@@ -119,7 +119,8 @@ static bool has_few_bits(const struct view *view, const struct format *operands)
 bool strength_lacks_precision(const struct problem *problem)
 {
     const struct numerics *numerics = &problem->numerics;
-    if (numerics->sequential || numerics->acc != &FORMAT_F32 ||
+    if (numerics->sequential || numerics->acc != &FORMAT_F32 || numerics->acc_bits ||
+        (problem->op->convolves && conv_sums_integers(&problem->conv)) ||
         numerics->transform != REFOPS_TRANSFORM_NONE) /* where data=wide has few bits too */
         return false;
     for (const struct op_tensor *tensor = problem->op->tensors; tensor->view; tensor++) {

@@ -11,10 +11,14 @@ static double mpfr_narrowed(const mpq_t x, const struct format *format, mpfr_rnd
     mpfr_init2(y, format->precision);
     int inexact = mpfr_set_q(y, x, mode);
     mpfr_set_emin(format->min_exponent - format->precision + 2);
-    mpfr_set_emax(2 - format->min_exponent);
+    mpfr_set_emax(ilogb(format->largest) + 1);
     inexact = mpfr_check_range(y, inexact, mode);
     mpfr_subnormalize(y, inexact, mode);
-    const double value = mpfr_get_d(y, MPFR_RNDN);
+    double value = mpfr_get_d(y, MPFR_RNDN);
+    if (isfinite(value) && fabs(value) > format->largest) { /* f8e4m3 lacks its last step */
+        const bool inward = mode == MPFR_RNDZ || mode == (value > 0 ? MPFR_RNDD : MPFR_RNDU);
+        value = copysign(inward ? format->largest : INFINITY, value);
+    }
     mpfr_set_emin(emin);
     mpfr_set_emax(emax);
     mpfr_clear(y);
@@ -35,7 +39,7 @@ double rational_round(const mpq_t x, const struct format *format, enum rounding 
 {
     const double down = mpfr_narrowed(x, format, MPFR_RNDD),
                  up = mpfr_narrowed(x, format, MPFR_RNDU);
-    const double beyond = ldexp(1, 2 - format->min_exponent);
+    const double beyond = format->largest + ldexp(format->eps, ilogb(format->largest));
     const bool tie = down != up && equals(x, (fmax(down, -beyond) + fmin(up, beyond)) / 2);
     if (rule == DOWNWARD || rule == UPWARD)
         return rule == UPWARD ? up : down;
@@ -161,6 +165,10 @@ double rational_activation(struct act activation, double x, const struct format 
         mpfr_add_ui(y, y, 3, MPFR_RNDN);
         mpfr_div_ui(y, y, 6, MPFR_RNDN);
         break;
+    case REFOPS_ROUND:
+        mpfr_set_d(y, x, MPFR_RNDN);
+        mpfr_rint(y, y, MPFR_RNDN);
+        break;
     case REFOPS_PRELU:
     case REFOPS_DIV:
     case REFOPS_ADD:
@@ -228,7 +236,7 @@ double hostile_value(uint64_t *seed, const struct dtype *type, int kind)
                                       (int64_t)fmin(type->highest, kind == 2 ? 2 : 999));
     const struct format *format = type->format;
     const int p = format->precision, least = format->min_exponent - p + 1,
-              most = 1 - format->min_exponent;
+              most = ilogb(format->largest);
     const double sign = random_bits(seed) & 1 ? -1 : 1;
     static const double SPECIAL[] = {0, 0, 0, INFINITY, NAN};
     if (kind == 5 && random_between(seed, 0, 9) == 0)

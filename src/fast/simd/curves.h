@@ -181,6 +181,10 @@ static struct ends activation_bounds(struct act act, doubles x)
     case REFOPS_ELU: return elu_bounds(x, act.alpha);
     case REFOPS_LEAKY_RELU: return leaky_relu_bounds(x, act.alpha);
     case REFOPS_HARDSIGMOID: return hardsigmoid_bounds(x);
+    case REFOPS_ROUND: {
+        const doubles y = choose(magnitude(x) < splat(0x1p40), to_integer(x, TIES_TO_EVEN), x);
+        return (struct ends){y, y};
+    }
     default: return (struct ends){splat(NAN), splat(NAN)}; /* in doubt */
     }
 }

@@ -36,8 +36,34 @@ struct sum_setting {
     double margin; /* M and E are known within this part of themselves */
     double bias_unit, tiny;
     double steps; /* k of the `depth` key; 0 without it */
-    struct format acc;
+    struct format acc; /* with the adder's eps */
+    double alignment_eps;
 };
+
+INLINE bool has_errors(const struct sums *sums)
+{
+    return sums->rows.errors || sums->bias_error != 0 || !reading_is_exact(&sums->residual_reading);
+}
+
+INLINE struct sum_setting setting_of(const struct sums *sums, const struct numerics *numerics)
+{
+    struct sum_setting setting = {.rho = (sums->depth + 16) * 0x1p-53 * 1.01,
+                                  .bias_unit = lowest_bits(splat(sums->bias))[0],
+                                  .tiny = numerics->ftz ? numerics->acc->least_normal
+                                                        : numerics->acc->least_subnormal,
+                                  .acc = *numerics->acc};
+    const struct adder adder = adder_of(numerics, sums->is_scaled);
+    setting.acc.eps = adder.eps;
+    setting.alignment_eps = adder.alignment_eps;
+    /* A <= 2M, so M is off by at most 2 rho of itself, which leaves rho for E's own dozen
+     * roundings. D is two sums here, and one of 3 roundings a term in the plain loop. */
+    setting.margin = 3 * setting.rho;
+    if (has_errors(sums))
+        setting.margin += 2 * setting.rho + (sums->most_terms + 8) * 0x1p-52;
+    if (numerics->depth)
+        setting.steps = (double)(numerics->depth + (sums->divisors ? DIVISION_STEPS : 0));
+    return setting;
+}
 
 /* Constants that make a quicker copy of the code. */
 struct variant {
@@ -103,6 +129,40 @@ INLINE masks cannot_collapse(const struct sum_vector *v, const struct sum_settin
     return (nearest_multiple(total, quantum) != total) |
            (nearest_multiple(v->size, quantum) != v->size) |
            (least_m > splat(setting->acc.largest));
+}
+
+/* Where a sum whose M is at most `most_m` surely collapses, if it has no D and no odd divisor. */
+INLINE masks must_collapse(const struct sums *sums, const struct sum_vector *v,
+                           const struct sum_setting *setting, doubles most_m)
+{
+    return (v->unit >= splat(setting->tiny)) & (most_m < v->unit * (2 / setting->acc.eps)) &
+           (splat(sums->alignment) < v->unit * (2 / setting->alignment_eps)) &
+           (most_m * v->divisor <= splat(setting->acc.largest));
+}
+
+/* cannot_collapse, and what a row of units adds to that. */
+INLINE masks never_collapses(const struct sums *sums, const struct sum_vector *v,
+                             const struct sum_setting *setting, doubles least_m, bool simple)
+{
+    const masks never = cannot_collapse(v, setting, least_m);
+    if (simple || !sums->rows.units)
+        return never;
+    return never | (v->unit < splat(setting->tiny)) | (least_m >= v->unit * (2 / setting->acc.eps));
+}
+
+/* E of a sum that does not collapse, and whose A is at most M. */
+INLINE doubles sum_error(const struct sum_vector *v, const struct sum_setting *setting, doubles m,
+                         bool simple)
+{
+    const double eps = setting->acc.eps;
+    const doubles n = v->count;
+    doubles error = multiply_add((n + 1) * eps * m, multiply_add(n, splat(eps), splat(1)),
+                                 n * (2 * setting->tiny));
+    if (!simple && setting->steps != 0) {
+        const double k = setting->steps, part = (k + 1) * eps * (1 + k * eps);
+        error = lesser(part * (v->size + v->error) + n * (2 * setting->tiny), error);
+    }
+    return (simple ? error : error + v->error) * BOUND_SLACK;
 }
 
 /* What a residual adds to one end of finite_result(), for a 16-bit sum. */
@@ -207,6 +267,10 @@ INLINE struct ends ends_between(const struct rounder *rounder, const struct sum_
     if (is_simple(rounder))
         return (struct ends){value_between(rounder, v->total - most, v->total - least),
                              value_between(rounder, v->total + least, v->total + most)};
+    if (rounder->is_f32 && !rounder->flushes) /* carried */
+        return (struct ends){
+            agreed(to_f32_toward(v->total - most, false), to_f32_toward(v->total - least, false)),
+            agreed(to_f32_toward(v->total + least, true), to_f32_toward(v->total + most, true))};
     if (is_plain_half(rounder) && v->only_exact_bias) {
         const struct format *format = &rounder->format;
         const doubles width = most - least;
@@ -245,27 +309,17 @@ INLINE struct ends finish_ends(const struct sums *sums, const struct sum_setting
         if (sums->transform_errors)
             transform_error = load(sums->transform_errors + column);
     }
-    const doubles most_m = m * up, limit = v->unit * (2 / acc->eps);
-    const masks collapses = possible & (transform_error == splat(0)) &
-                            (v->unit >= splat(setting->tiny)) & (most_m < limit) &
-                            (splat(sums->alignment) < v->unit * (2 / ALIGNMENT_EPS)) &
-                            (most_m * v->divisor <= splat(acc->largest));
+    const doubles most_m = m * up;
+    const masks collapses =
+        possible & (transform_error == splat(0)) & must_collapse(sums, v, setting, most_m);
     if (!variant.sized || (!simple && !any(~collapses))) {
         const struct ends ends = collapsed_ends(rounder, v, sums->bias);
         return (struct ends){nan_if(~collapses, ends.lo), nan_if(~collapses, ends.hi)};
     }
 
     const doubles least_m = m * down, n = v->count;
-    masks never = ~possible | cannot_collapse(v, setting, least_m);
-    if (!simple && sums->rows.units)
-        never |= (v->unit < splat(setting->tiny)) | (least_m >= limit);
-    doubles error = multiply_add((n + 1) * acc->eps * m, multiply_add(n, splat(acc->eps), splat(1)),
-                                 n * (2 * setting->tiny));
-    if (!simple && setting->steps != 0) {
-        const double k = setting->steps, part = (k + 1) * acc->eps * (1 + k * acc->eps);
-        error = lesser(part * (v->size + v->error) + n * (2 * setting->tiny), error);
-    }
-    error = (simple ? error : error + v->error) * BOUND_SLACK;
+    const masks never = ~possible | never_collapses(sums, v, setting, least_m, simple);
+    const doubles error = sum_error(v, setting, m, simple);
     doubles least = only_if(never, error), most = only_if(~collapses, error);
     if (!simple) {
         least = greater(transform_error, least);

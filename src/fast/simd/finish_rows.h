@@ -137,7 +137,7 @@ INLINE bool bounds_are_enough(struct common_row row)
     if (!row.intervals)
         return size < unit * 0x1p51;
     return unit >= setting->tiny && most_m < unit * (2 / setting->acc.eps) &&
-           most_m <= setting->acc.largest && row.sums->alignment < unit * (2 / ALIGNMENT_EPS);
+           most_m <= setting->acc.largest && row.sums->alignment < unit * (2 / setting->alignment_eps);
 }
 
 /* The code for any row, from column `first` on. */
@@ -197,25 +197,13 @@ static bool finish_sums(const struct sums *sums, const struct narrowing *how,
                         const struct result_row *results)
 {
     const struct numerics *numerics = how->numerics;
-    const bool has_errors =
-        sums->rows.errors || sums->bias_error != 0 || !reading_is_exact(&sums->residual_reading);
-    struct sum_setting setting = {.rho = (sums->depth + 16) * 0x1p-53 * 1.01,
-                                  .bias_unit = lowest_bits(splat(sums->bias))[0],
-                                  .tiny = numerics->ftz ? numerics->acc->least_normal
-                                                        : numerics->acc->least_subnormal,
-                                  .acc = *numerics->acc};
-    /* A <= 2M, so M is off by at most 2 rho of itself, which leaves rho for E's own dozen
-     * roundings. D is two sums here, and one of 3 roundings a term in the plain loop. */
-    setting.margin = 3 * setting.rho;
-    if (has_errors)
-        setting.margin += 2 * setting.rho + (sums->most_terms + 8) * 0x1p-52;
-    if (numerics->depth)
-        setting.steps = (double)(numerics->depth + (sums->divisors ? DIVISION_STEPS : 0));
-
+    const struct sum_setting setting = setting_of(sums, numerics);
     const struct rounder rounder = rounder_of(how);
-    const bool common = !has_errors && !numerics->depth && !sums->rows.units && !sums->residuals &&
+    const bool common = !has_errors(sums) && !numerics->depth && !sums->rows.units && !sums->residuals &&
                         !sums->transform_errors && !sums->divisors && !rounder.is_integer;
-    if (common && is_simple(&rounder))
+    /* The carried ends of an f32 sum that collapses are the stored ones. */
+    const bool carries_nothing = rounder.is_f32 && !rounder.flushes && (!results->lo || !sums->rows.sizes);
+    if (common && (is_simple(&rounder) || carries_nothing))
         return finish_common(sums, &setting, &rounder, *results, false);
     if (common && is_plain_half(&rounder) && (!results->lo || sums->bias == 0))
         return finish_common(sums, &setting, &rounder, *results, true);

@@ -12,6 +12,7 @@ typedef uint16_t halves __attribute__((vector_size(2 * LANES)));
 
 /* See short_float_value in core/dtype.c. */
 enum { F16_SHIFT = 13, F16_SIZE_BITS = 0x7fff, F16_LARGEST = 0x7bff, F32_EXPONENT = 0x7f800000 };
+enum { F32_NAN = 0x7fc00000 };
 static const double F16_SCALE = 0x1p112;
 
 /* Rows whose addresses are worked out together. */
@@ -20,7 +21,7 @@ enum { ROW_BLOCK = 32 };
 enum { CELLS_AHEAD = 1000 };
 
 /* The dtypes that move in vectors. */
-enum packing { PACK_F32, PACK_F16, PACK_BF16, PACK_I32, PACK_I8, PACK_U8 };
+enum packing { PACK_F32, PACK_F16, PACK_BF16, PACK_FP8, PACK_I32, PACK_I8, PACK_U8 };
 
 INLINE int bytes_of(enum packing type)
 {
@@ -29,14 +30,48 @@ INLINE int bytes_of(enum packing type)
     case PACK_I32: return 4;
     case PACK_F16:
     case PACK_BF16: return 2;
+    case PACK_FP8:
     case PACK_I8:
     case PACK_U8: return 1;
     }
     __builtin_unreachable();
 }
 
+/* What tells the 8-bit floats apart. */
+struct fp8 {
+    double scale; /* as F16_SCALE */
+    int shift;
+    int32_t largest, nan; /* their bits */
+    int32_t least_nan;    /* the bits of the least f32 that is stored as NaN */
+};
+
+INLINE struct fp8 fp8_of(const struct dtype *type)
+{
+    const uint32_t beyond = type->infinity_bits ? type->infinity_bits : type->nan_bits;
+    return (struct fp8){type->format->least_normal * 0x1p126, 24 - type->format->precision,
+                        (int32_t)beyond - 1, (int32_t)type->nan_bits,
+                        F32_EXPONENT + (type->infinity_bits != 0)};
+}
+
+INLINE doubles decode_fp8(patterns stored, const struct fp8 *fp8)
+{
+    const patterns size = stored & 0x7f;
+    const patterns special = ((patterns)((ints)size > fp8->largest) & F32_EXPONENT) |
+                             ((patterns)((ints)stored == fp8->nan) & F32_NAN);
+    return from_floats((floats)((stored ^ size) << 24 | size << fp8->shift | special)) * fp8->scale;
+}
+
+/* Where the bits of -0 are NaN's, it is stored as +0. */
+INLINE patterns encode_fp8(doubles x, const struct fp8 *fp8)
+{
+    const patterns moved = (patterns)to_floats(x * (1 / fp8->scale));
+    const ints bits = (ints)((moved >> 31) << 7 | (moved >> fp8->shift & 0x7f));
+    const ints is_nan = (ints)(moved & INT32_MAX) >= fp8->least_nan;
+    return (patterns)((is_nan & fp8->nan) | (~is_nan & (bits != fp8->nan) & bits));
+}
+
 /* Integers lose their zero point. */
-INLINE doubles decode(patterns stored, enum packing type, double zero)
+INLINE doubles decode(patterns stored, enum packing type, double zero, const struct fp8 *fp8)
 {
     switch (type) {
     case PACK_F32: return from_floats((floats)stored);
@@ -47,6 +82,7 @@ INLINE doubles decode(patterns stored, enum packing type, double zero)
         return from_floats((floats)((stored ^ size) << 16 | size << F16_SHIFT | special)) *
                F16_SCALE;
     }
+    case PACK_FP8: return decode_fp8(stored, fp8);
     case PACK_I8: return from_ints((ints)(stored << 24) >> 24) - zero;
     case PACK_U8:
     case PACK_I32: return from_ints((ints)stored) - zero;
@@ -55,7 +91,7 @@ INLINE doubles decode(patterns stored, enum packing type, double zero)
 }
 
 /* x holds values of the type. Of the NaNs, only NAN is stored as dtype_store would. */
-INLINE patterns encode(doubles x, enum packing type)
+INLINE patterns encode(doubles x, enum packing type, const struct fp8 *fp8)
 {
     switch (type) {
     case PACK_F32: return (patterns)to_floats(x);
@@ -64,6 +100,7 @@ INLINE patterns encode(doubles x, enum packing type)
         const patterns moved = (patterns)to_floats(x * (1 / F16_SCALE));
         return (moved >> 31) << 15 | (moved >> F16_SHIFT & F16_SIZE_BITS);
     }
+    case PACK_FP8: return encode_fp8(x, fp8);
     case PACK_I8:
     case PACK_U8:
     case PACK_I32: return (patterns)to_ints(x);
@@ -133,6 +170,7 @@ struct row_block {
     double *cells;
     char *start[ROW_BLOCK];
     double zero[ROW_BLOCK];
+    struct fp8 fp8; /* if it is of one */
 };
 
 /* Where a run starts, in one row. */
@@ -140,13 +178,14 @@ struct place {
     char *element;
     double *cell;
     double zero;
+    struct fp8 fp8;
 };
 
 INLINE struct place place_of(const struct row_block *block, int row, const struct run *run,
                              enum packing type)
 {
     return (struct place){block->start[row] + run->offset * bytes_of(type),
-                          block->cells + row * block->pitch + run->cell, block->zero[row]};
+                          block->cells + row * block->pitch + run->cell, block->zero[row], block->fp8};
 }
 
 /* LANES cells from cell i of the run on, or just that one. */
@@ -159,15 +198,15 @@ INLINE void move_cells(struct place place, int64_t i, int64_t step, bool whole_v
     if (loading) {
         const patterns stored = whole_vector ? read_lanes(element, step * bytes, bytes)
                                              : (patterns){read_element(element, bytes)};
-        const doubles x = decode(stored, type, place.zero);
+        const doubles x = decode(stored, type, place.zero, &place.fp8);
         if (whole_vector)
             store(cell, x);
         else
             *cell = x[0];
     } else if (whole_vector) {
-        write_lanes(element, step * bytes, encode(load(cell), type), bytes);
+        write_lanes(element, step * bytes, encode(load(cell), type, &place.fp8), bytes);
     } else {
-        write_element(element, encode(splat(*cell), type)[0], bytes);
+        write_element(element, encode(splat(*cell), type, &place.fp8)[0], bytes);
     }
 }
 
@@ -204,7 +243,7 @@ INLINE void move_rows(const struct row_block *block, const struct runs *runs, en
         const struct place origin = place_of(block, row, &(struct run){0}, type);
         for (const struct run *run = first; run < end; run++) {
             const struct place place = {origin.element + run->offset * bytes_of(type),
-                                        origin.cell + run->cell, origin.zero};
+                                        origin.cell + run->cell, origin.zero, origin.fp8};
             const int64_t count = run->count, step = run->step;
             if (count < LANES)
                 for (int64_t i = 0; i < count; i++)
@@ -250,7 +289,7 @@ INLINE void store_across(const struct row_block *block, const struct runs *runs,
                 UNROLL
                 for (int lane = 0; lane < LANES; lane++)
                     x[lane] = place.cell[(row + lane) * pitch + i];
-                write_lanes(element + row * bytes, bytes, encode(x, type), (int)bytes);
+                write_lanes(element + row * bytes, bytes, encode(x, type, &place.fp8), (int)bytes);
             }
         }
     }
@@ -296,6 +335,10 @@ INLINE void move_block(const struct row_block *block, const struct runs *runs, b
     case REFOPS_F32: move_typed(block, runs, by_columns, PACK_F32, loading); break;
     case REFOPS_F16: move_typed(block, runs, by_columns, PACK_F16, loading); break;
     case REFOPS_BF16: move_typed(block, runs, by_columns, PACK_BF16, loading); break;
+    case REFOPS_F8E4M3:
+    case REFOPS_F8E5M2:
+    case REFOPS_F8E4M3FNUZ:
+    case REFOPS_F8E5M2FNUZ: move_typed(block, runs, by_columns, PACK_FP8, loading); break;
     case REFOPS_I32: move_typed(block, runs, by_columns, PACK_I32, loading); break;
     case REFOPS_I8:
     case REFOPS_U8: /* they are stored alike */
@@ -315,6 +358,7 @@ static void find_rows(struct row_block *block, const struct rows *rows, int firs
     block->count = rows->count - first < ROW_BLOCK ? rows->count - first : ROW_BLOCK;
     block->side_by_side = view->stride[rows->axis] == 1;
     block->pitch = rows->pitch;
+    block->fp8 = dtype_is_fp8(view->type) ? fp8_of(view->type) : (struct fp8){0};
     block->ahead = view->stride[rows->axis] * view->type->bytes * (2 + CELLS_AHEAD / rows->pitch);
     block->cells = (double *)cells + first * block->pitch;
     for (int row = 0; row < block->count; row++) {

@@ -10,7 +10,9 @@
 #include "fast/simd/measure.h"
 #include "fast/simd/multiply.h"
 #include "fast/simd/pack.h"
+#include "fast/simd/scales.h"
 #include "fast/simd/stages.h"
+#include "fast/simd/store.h"
 #include "fast/simd/taps.h"
 
 static const struct kernels KERNELS = {
@@ -28,6 +30,7 @@ static const struct kernels KERNELS = {
     .split_products = split_products,
     .sum_taps = sum_taps,
     .max_taps = max_taps,
+    .scale_products = scale_products,
     .finish_sums = finish_sums,
     .scale_sums = scale_sums,
     .read = read_results,
@@ -38,6 +41,7 @@ static const struct kernels KERNELS = {
     .narrow = narrow_results,
     .activate = activate_results,
     .clamp = clamp_results,
+    .store = store_results,
     .find_doubt = find_doubt,
 };
 
