@@ -64,7 +64,7 @@ $(PY)/frameworks/ready: python/constraints.txt
 	@rm -rf $(@D)
 	@micromamba create --quiet --yes --no-pyc --prefix $(abspath $(@D)) --override-channels \
 	    --channel conda-forge python=3.11 'pytorch=2.10.0=cpu_generic*' pip
-	@$(@D)/bin/python $(PIP_INSTALL) --no-compile pytest numpy onnx onnxruntime
+	@$(@D)/bin/python $(PIP_INSTALL) --no-compile pytest numpy onnx onnxruntime ai-edge-litert
 	@touch $@
 
 # The tests run on what users get: a wheel, built from the source distribution.
@@ -93,7 +93,7 @@ check-python: $(PY)/venv/has-refops ## test the Python package
 check-pip: $(PY)/dist/ready ## pip install from a checkout, an sdist, a wheel and a git URL
 	@MAKEFLAGS= PYTHON='$(PYTHON)' bash tests/packaging/pip.sh $(abspath $(PY)/dist)
 
-check-frameworks: $(PY)/frameworks/has-refops ## judge PyTorch and ONNX Runtime (needs micromamba)
+check-frameworks: $(PY)/frameworks/has-refops ## judge PyTorch, ONNX Runtime and LiteRT (needs micromamba)
 	@$(PY)/frameworks/bin/python $(PYTEST) python/tests/frameworks
 
 check-resnet18: $(PY)/frameworks/has-refops ## judge a pretrained ResNet-18 (downloads its weights)

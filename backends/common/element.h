@@ -149,6 +149,12 @@ static inline int64_t load_integer(const refops_tensor *tensor, int64_t offset)
     switch (tensor->dtype) {
     case REFOPS_I8: return ((const int8_t *)tensor->data)[offset];
     case REFOPS_U8: return ((const uint8_t *)tensor->data)[offset];
+    case REFOPS_I4:
+    case REFOPS_U4: {
+        const int nibble = ((const uint8_t *)tensor->data)[offset >> 1] >> 4 * (offset & 1) & 15;
+        return tensor->dtype == REFOPS_I4 && nibble > 7 ? nibble - 16 : nibble;
+    }
+    case REFOPS_I16: return ((const int16_t *)tensor->data)[offset];
     case REFOPS_U16: return ((const uint16_t *)tensor->data)[offset];
     case REFOPS_I32: return ((const int32_t *)tensor->data)[offset];
     case REFOPS_U32: return ((const uint32_t *)tensor->data)[offset];

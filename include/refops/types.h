@@ -40,13 +40,15 @@ typedef enum refops_dtype {
     REFOPS_I8,
     REFOPS_U8,
     REFOPS_I32,
-    /* The rest hold indices, or arrive in files; no operator computes in them. */
-    REFOPS_I64,
-    REFOPS_U16,
+    REFOPS_I64, /* for indices, and for the bias and sum of a convolution of i16 */
+    REFOPS_U16, /* these three are for indices */
     REFOPS_U32,
     REFOPS_U64,
     REFOPS_I16,
-    REFOPS_F64
+    REFOPS_F64, /* only arrives in files */
+    /* For filters. Two elements share a byte: that at an even offset is in its low four bits. */
+    REFOPS_I4,
+    REFOPS_U4
 } refops_dtype;
 
 /* A view of the caller's memory, which may have any alignment. Inputs are only read. */

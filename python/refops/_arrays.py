@@ -9,6 +9,7 @@ import importlib.util
 import math
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -26,11 +27,16 @@ Device: TypeAlias = Any
 # and torch.
 AS_BITS = {"bf16": ("u2", "bfloat16")}
 
+# The library holds these two to a byte, and an array one. By their names in ml_dtypes.
+PACKED = {"int4": "i4", "uint4": "u4"}
+
 STORAGE: dict[str, np.dtype[Any]] = {
-    name: np.dtype(AS_BITS[name][0] if name in AS_BITS else f"{name[0]}{int(name[1:]) // 8}")
+    name: np.dtype(AS_BITS[name][0] if name in AS_BITS else f"{name[0]}{int(name[1:]) // 8 or 1}")
     for name in _native.DTYPES[1:]
 }
-_NAMES = {storage: name for name, storage in STORAGE.items() if name not in AS_BITS}
+_NAMES = {
+    storage: name for name, storage in STORAGE.items() if name not in (*AS_BITS, *PACKED.values())
+}
 # np.load gives a saved bfloat16 array back as plain 2-byte void.
 _FOREIGN_NAMES = {foreign: name for name, (_, foreign) in AS_BITS.items()} | {"void16": "bf16"}
 
@@ -42,10 +48,17 @@ class Host:
     bits: NDArray[Any]
     dtype: str
 
+    @cached_property
+    def _memory(self) -> NDArray[Any]:
+        if self.dtype not in PACKED.values():
+            return self.bits
+        nibbles = np.pad(self.bits.ravel().view(np.uint8) & 15, (0, self.bits.size % 2))
+        return nibbles[::2] | nibbles[1::2] << 4
+
     def tensor(self) -> _native.Tensor:
-        """Valid while `bits` lives."""
+        """Valid while this object lives."""
         dtype = _native.DTYPES.index(self.dtype)
-        tensor = _native.Tensor(data=self.bits.ctypes.data, dtype=dtype, rank=self.bits.ndim)
+        tensor = _native.Tensor(data=self._memory.ctypes.data, dtype=dtype, rank=self.bits.ndim)
         tensor.shape[: self.bits.ndim] = self.bits.shape
         return tensor
 
@@ -95,6 +108,8 @@ def to_host(name: str, value: Array) -> Host:
         dtype = None if array.dtype.fields else _FOREIGN_NAMES.get(array.dtype.name)
     if dtype:
         array = array.view(STORAGE[dtype])
+    elif dtype := PACKED.get(array.dtype.name):
+        array = array.astype(STORAGE[dtype])
     storage = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
     if storage not in _NAMES:
         held = f"dtype {array.dtype}" if hasattr(value, "dtype") else type(value).__name__
@@ -105,9 +120,14 @@ def to_host(name: str, value: Array) -> Host:
 
 
 def view_of(tensor: _native.Tensor) -> Host:
-    """The memory of a dense tensor, not a copy."""
+    """The memory of a dense tensor. Only a packed one is copied."""
     dtype = _native.DTYPES[tensor.dtype]
     shape = tuple(tensor.shape[: tensor.rank])
+    if dtype in PACKED.values():
+        count = math.prod(shape)
+        pairs = np.frombuffer(ctypes.string_at(tensor.data, (count + 1) // 2), STORAGE[dtype])
+        nibbles = np.stack([pairs << 4 >> 4, pairs >> 4], axis=1)
+        return Host(nibbles.ravel()[:count].reshape(shape), dtype)
     memory = (ctypes.c_char * (math.prod(shape) * STORAGE[dtype].itemsize)).from_address(
         tensor.data
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, Host, is_torch
+from ._arrays import PACKED, Array, Host, is_torch
 
 
 def _addresses(value: Array) -> tuple[str, NDArray[Any]] | None:
@@ -65,7 +65,9 @@ def _torch_like(host: Host, model: Array) -> Array:
 
 def _numpy_like(host: Host, model: NDArray[Any]) -> NDArray[Any]:
     values = host.bits
-    if values.itemsize == model.itemsize:
+    if host.dtype in PACKED.values():
+        values = values.astype(model.dtype)
+    elif values.itemsize == model.itemsize:
         values = values.view(model.dtype if model.dtype.isnative else model.dtype.newbyteorder())
     elif host.dtype == "bf16":
         values = (values.astype(np.uint32) << 16).view(np.float32)

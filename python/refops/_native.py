@@ -13,7 +13,10 @@ UNSUPPORTED = 77
 CASE_RESOLVED = 1
 VERIFY_BITS = 1
 
-DTYPES = ("", "f32", "f16", "bf16", "i8", "u8", "i32", "i64", "u16", "u32", "u64", "i16", "f64")
+DTYPES = (
+    *("", "f32", "f16", "bf16", "i8", "u8", "i32", "i64", "u16", "u32", "u64", "i16", "f64"),
+    *("i4", "u4"),
+)
 ROLES = (
     *("src", "filter", "bias", "residual", "dst", "index"),
     *("dst_grad", "src_grad", "filter_grad", "a", "b"),

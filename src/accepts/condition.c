@@ -76,13 +76,13 @@ static bool layout_holds(unsigned id, const struct choice *choice, const struct 
     return strcmp(layout.name, chosen_layout(choice, sketch).name) == 0;
 }
 
-/* Unless a pattern says more, an integer convolution is scaled only into another type than i32,
- * and its output has the dtype that a case without scales has. */
+/* Unless a pattern says more, an integer convolution is scaled only into another type than i32
+ * or i64, and its output has the dtype that a case without scales has. */
 static double default_value(unsigned id, const struct sketch *sketch)
 {
     struct sketch plain = *sketch;
     if (id == TRAIT_SCALED)
-        return sketch_dst_dtype(sketch) != REFOPS_I32;
+        return sketch_dst_dtype(sketch) != REFOPS_I32 && sketch_dst_dtype(sketch) != REFOPS_I64;
     sketch_set(&plain, id, 0);
     return trait_get(id, &plain, 0);
 }

@@ -42,6 +42,10 @@ bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern,
              (is_operand_dtype(key) && is_operand_dtype(condition->trait))) &&
             condition_names(condition, value))
             return true;
+        /* Who names i16 knows what it is summed in. */
+        if (is_operand_dtype(key) && value == REFOPS_I64 && condition->trait == KEY_DTYPE &&
+            condition_names(condition, REFOPS_I16))
+            return true;
     }
     return false;
 }

@@ -2,6 +2,8 @@
 
 #include "case/values.h"
 
+#include <math.h>
+
 #define COUNT(name_, kind_, needs_)                                                                \
     {                                                                                              \
         (name_), (kind_), (needs_), NULL, 1, MAX_ELEMENTS                                          \
@@ -160,7 +162,8 @@ static void set_rank(struct sketch *sketch, int rank, struct rng *rng)
 static void move_zero(struct sketch *sketch, enum key key, refops_dtype from, refops_dtype to)
 {
     const double zero = sketch_get(sketch, key) + middle_of(to) - middle_of(from);
-    sketch_set(sketch, key, is_narrow_integer(to) ? zero : 0);
+    const double nearest = fmin(fmax(zero, dtype_of(to)->lowest), dtype_of(to)->highest);
+    sketch_set(sketch, key, is_narrow_integer(to) ? nearest : 0);
 }
 
 /* Makes everything that depends on the dtypes follow them. */
@@ -208,7 +211,7 @@ static void set_dtype(unsigned id, struct sketch *sketch, int64_t value, struct 
         sketch_set(sketch, id, (double)value);
     }
     if (id == KEY_DST_DTYPE && value && sketch_is_quantised(sketch))
-        set_scaled(sketch, value != REFOPS_I32, rng);
+        set_scaled(sketch, value != REFOPS_I32 && value != REFOPS_I64, rng);
     follow_dtypes(sketch, &before, rng);
 }
 

@@ -87,18 +87,25 @@ static refops_status convert_bound(struct case_input *input, const char *name, r
     const refops_status status = view_of_array(&from, ROLE_SRC, &input->caller, error);
     if (status != REFOPS_OK)
         return status;
-    char *target = input->buffer.data = malloc((size_t)(view_count(&from) * type->bytes));
+    char *target = input->buffer.data =
+        calloc((size_t)dtype_array_bytes(type, view_count(&from)), 1);
     if (!target)
         return no_memory(error, name);
 
     int64_t at[REFOPS_MAX_RANK] = {0};
     for (int64_t position = 0; position < view_count(&from); position++) {
-        const void *element = view_address(&from, at);
-        if (convert_exactly(from.type, element, type, target + position * type->bytes, 1) != 1)
+        char unpacked, to_pack; /* an element of a packed type is converted in a byte of its own */
+        if (dtype_is_packed(from.type))
+            dtype_store(from.type, &unpacked, view_get(&from, at));
+        const void *element = dtype_is_packed(from.type) ? &unpacked : view_address(&from, at);
+        char *converted = dtype_is_packed(type) ? &to_pack : target + position * type->bytes;
+        if (convert_exactly(from.type, element, type, converted, 1) != 1)
             return bad_input(error,
                              "%s: element %" PRId64 " is %s, which is not exactly a value of %s; "
                              "cast the array to the type that the kernel was given",
                              name, position, element_text(from.type, element).text, type->name);
+        if (dtype_is_packed(type))
+            dtype_store_at(type, target, position, dtype_load(type, converted));
         shape_next(&from.dims, at);
     }
     return REFOPS_OK;

@@ -131,14 +131,15 @@ const struct key_row KEYS[] = {
         .class = CLASS_CONVENTION, .fields = {OPTION(nan)}, .words = {.list = NAN_NAMES}},
 
     [KEY_DTYPE] = {ROW("dtype", VALUE_DTYPE, ALL, NULL, "of the input; its file's, else f32")},
-    [KEY_FILTER_DTYPE] = {ROW("filter_dtype", VALUE_DTYPE, CONVS, NULL, "as dtype by default")},
+    [KEY_FILTER_DTYPE] = {ROW("filter_dtype", VALUE_DTYPE, CONVS, NULL,
+        "as dtype by default, or i8 with i16")},
     [KEY_BIAS_DTYPE] = {ROW("bias_dtype", VALUE_DTYPE, OP_HAS(ROLE_BIAS), NULL,
-        "by default the output's, or i32 with integers")},
+        "by default the output's, or i32 with integers, or i64 with i16")},
     [KEY_RESIDUAL_DTYPE] = {ROW("residual_dtype", VALUE_DTYPE, OP_HAS(ROLE_RESIDUAL), NULL,
-        "by default the output's, or i32 with integers")},
+        "by default the output's, or i32 with integers, or i64 with i16")},
     [KEY_B_DTYPE] = {ROW("b_dtype", VALUE_DTYPE, OP_HAS(ROLE_B), NULL, "as dtype by default")},
     [KEY_DST_DTYPE] = {ROW("dst_dtype", VALUE_DTYPE, ALL, NULL,
-        "of dst or dst_grad; as dtype, or i32 for an unscaled integer sum")},
+        "of dst or dst_grad; as dtype, or i32 or i64 for an unscaled integer sum")},
     [KEY_SRC_SCALE] = {ROW("src_scale", VALUE_SCALE, IMAGES, NULL,
         "the real value of one step of src"),
         .class = CLASS_DETAIL, .fields = {CONV(quant.src_scale)}},
@@ -315,11 +316,29 @@ static const char *index_dtype_name(int id)
     return type && type->is_index ? type->name : NULL;
 }
 
+static const char *filter_dtype_name(int id)
+{
+    const struct dtype *type = id ? dtype_of((refops_dtype)id) : NULL;
+    return type && dtype_is_packed(type) ? type->name : operand_dtype_name(id);
+}
+
+static const char *sum_dtype_name(int id)
+{
+    return id == REFOPS_I64 ? dtype_of(REFOPS_I64)->name : operand_dtype_name(id);
+}
+
 struct names key_names(enum key key)
 {
     if (KEYS[key].kind != VALUE_DTYPE)
         return KEYS[key].words;
-    return (struct names){.of_row = key == KEY_INDEX_DTYPE ? index_dtype_name : operand_dtype_name};
+    switch (key) {
+    case KEY_INDEX_DTYPE: return (struct names){.of_row = index_dtype_name};
+    case KEY_FILTER_DTYPE: return (struct names){.of_row = filter_dtype_name};
+    case KEY_BIAS_DTYPE:
+    case KEY_RESIDUAL_DTYPE:
+    case KEY_DST_DTYPE: return (struct names){.of_row = sum_dtype_name};
+    default: return (struct names){.of_row = operand_dtype_name};
+    }
 }
 
 double key_default(enum key key)

@@ -44,7 +44,8 @@ static refops_status load_input(struct case_data *data, enum role role, refops_e
 {
     struct case_input *input = &data->inputs[role];
     if (input->origin == ORIGIN_GENERATED) {
-        const refops_status status = allocate(data, role, false, error);
+        const bool packs = dtype_is_packed(problem_view(&data->problem, role)->type);
+        const refops_status status = allocate(data, role, packs, error); /* for a spare nibble */
         if (status == REFOPS_OK && role == ROLE_INDEX)
             return generate_index(&data->problem.pool, error);
         struct view target = *problem_view(&data->problem, role);

@@ -199,7 +199,8 @@ static void drop_implied(struct case_spec *spec)
         const enum key key = followers[i][0];
         const bool may_be_i32 = (OPS[spec->op].convolves || OPS[spec->op].reduces) &&
                                 KEYS[key].kind == VALUE_DTYPE &&
-                                is_narrow_integer((refops_dtype)value_number(spec, key));
+                                (is_narrow_integer((refops_dtype)value_number(spec, key)) ||
+                                 value_number(spec, KEY_DTYPE) == REFOPS_I16);
         if (value_given(spec, followers[i][1]) && !may_be_i32)
             drop_if(spec, key, value_text(spec, followers[i][1]).text);
     }

@@ -8,6 +8,7 @@
 struct typing {
     struct case_data *data;
     bool bf16_declared;
+    bool is_float; /* the first operand has been settled, as floats */
     refops_error *error;
 };
 
@@ -36,7 +37,7 @@ static const struct dtype *settled(const struct typing *typing, enum role role)
 
 static bool may_hold_bf16(const struct dtype *stored)
 {
-    return !stored->is_operand && convert_is_copy(stored, dtype_of(REFOPS_BF16));
+    return stored->is_integer && convert_is_copy(stored, dtype_of(REFOPS_BF16));
 }
 
 /* `own` is from the tensor's own key and `implied` from the rest of the case; either may be NULL.
@@ -49,10 +50,12 @@ static const struct dtype *type_of_stored(const struct typing *typing, const str
         if (own ? own->id == REFOPS_BF16 : typing->bf16_declared)
             return dtype_of(REFOPS_BF16);
         /* To take bf16's bits for whole numbers would be a silent misreading. */
-        return wished && wished->is_integer ? wished : NULL;
+        if (wished ? !wished->is_integer : typing->is_float || !stored->is_operand)
+            return NULL;
+        return either(wished, stored);
     }
-    const bool stands =
-        stored->is_operand && (!implied || implied->is_integer == stored->is_integer);
+    const bool stands = (stored->is_operand || dtype_is_packed(stored)) &&
+                        (!implied || implied->is_integer == stored->is_integer);
     return !own && stands ? stored : wished;
 }
 
@@ -78,10 +81,11 @@ static refops_status settle_input(struct typing *typing, enum role role,
     const char *place = input->origin == ORIGIN_FILE ? input->file.path : "the array";
     const char *key = KEYS[dtype_key_of(role)].name;
     if (may_hold_bf16(stored))
-        return bad_input(typing->error,
-                         "%s: %s holds %s, which no operator computes in. If these are the bits "
-                         "of bf16 values, say %s=bf16",
-                         name, place, stored->name, key);
+        return bad_input(
+            typing->error, "%s: %s holds %s, %s. If these are the bits of bf16 values, say %s=bf16",
+            name, place, stored->name,
+            stored->is_operand ? "and the case is of floats" : "which no operator computes in",
+            key);
     return bad_input(typing->error,
                      "%s: %s holds %s (NumPy's %s%d), which no operator computes in. Save it in "
                      "the type that the kernel was given or, if every value fits that exactly, "
@@ -130,22 +134,31 @@ static refops_status settle_operator(struct typing *typing, const struct op *op)
         twin = declared(typing, first == ROLE_SRC ? ROLE_DST_GRAD : ROLE_SRC);
     /* A shape beside a file takes the file's type. */
     const struct dtype *beside = has_second ? inputs[second].stored : NULL;
-    refops_status status = settle_input(
-        typing, first, twin, beside && beside->is_operand ? beside : dtype_of(REFOPS_F32));
+    if (beside && dtype_is_packed(beside))
+        beside = dtype_of(REFOPS_I8);
+    if (!beside || !beside->is_operand || (typing->bf16_declared && may_hold_bf16(beside)))
+        beside = dtype_of(REFOPS_F32);
+    refops_status status = settle_input(typing, first, twin, beside);
     const struct dtype *operand = settled(typing, first);
+    const struct dtype *weights = dtype_of(usual_filter_dtype(op->id, operand->id));
+    typing->is_float = !operand->is_integer;
     const bool is_declared = declared(typing, first) || twin;
     if (status == REFOPS_OK && has_second)
-        status = settle_input(typing, second, is_declared ? operand : NULL, operand);
+        status =
+            settle_input(typing, second,
+                         is_declared && inputs[second].stored != operand ? weights : NULL, weights);
     if (status == REFOPS_OK)
         status = settle_output(typing, op->output, wished_output(typing, op));
 
     const struct dtype *sum =
         inputs[op->output].tensor.dtype ? settled(typing, op->output) : operand;
     if (operand->is_integer)
-        sum = dtype_of(REFOPS_I32);
+        sum = op->output == ROLE_DST ? dtype_of_sums(operand) : dtype_of(REFOPS_I32);
     const struct dtype *implied = is_declared || operand->is_integer ? sum : NULL;
     if (status == REFOPS_OK)
         status = settle_input(typing, ROLE_BIAS, implied, sum);
+    if (sum->id == REFOPS_I64 && inputs[ROLE_BIAS].origin && settled(typing, ROLE_BIAS) != sum)
+        implied = sum = dtype_of(REFOPS_I32); /* a narrower bias narrows the sum */
     for (int i = 0; i < typing->data->spec.stage_count && status == REFOPS_OK; i++)
         status = settle_input(typing, role_of_stage(i), implied, sum);
     return status == REFOPS_OK ? settle_input(typing, ROLE_RESIDUAL, implied, sum) : status;

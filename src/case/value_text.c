@@ -14,10 +14,11 @@
 static const struct {
     const char *other, *ours;
 } TYPE_SPELLINGS[] = {
-    {"float32", "f32"},   {"fp32", "f32"},   {"float", "f32"},  {"float16", "f16"},
-    {"fp16", "f16"},      {"half", "f16"},   {"int8", "i8"},    {"s8", "i8"},
-    {"bfloat16", "bf16"}, {"uint8", "u8"},   {"int32", "i32"},  {"s32", "i32"},
-    {"int64", "i64"},     {"uint16", "u16"}, {"uint32", "u32"}, {"uint64", "u64"},
+    {"float32", "f32"}, {"fp32", "f32"},  {"float", "f32"}, {"float16", "f16"},   {"fp16", "f16"},
+    {"half", "f16"},    {"int8", "i8"},   {"s8", "i8"},     {"bfloat16", "bf16"}, {"uint8", "u8"},
+    {"int32", "i32"},   {"s32", "i32"},   {"int64", "i64"}, {"uint16", "u16"},    {"uint32", "u32"},
+    {"uint64", "u64"},  {"int16", "i16"}, {"s16", "i16"},   {"s64", "i64"},       {"int4", "i4"},
+    {"s4", "i4"},       {"uint4", "u4"},
 };
 
 const char *our_type_name(const char *text)

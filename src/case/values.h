@@ -60,6 +60,12 @@ static inline bool is_narrow_integer(refops_dtype id)
     return dtype_of(id)->is_integer && dtype_of(id)->highest < INT32_MAX;
 }
 
+/* What a convolution's filter is unless it says otherwise: i16 goes with i8 weights. */
+static inline refops_dtype usual_filter_dtype(refops_op op, refops_dtype input)
+{
+    return input == REFOPS_I16 && op_is(op, OP_CONVOLVES | OP_FORWARD) ? REFOPS_I8 : input;
+}
+
 /* "f32" for "float32" and the like; any other text as it is. */
 const char *our_type_name(const char *text);
 

@@ -131,7 +131,8 @@ static refops_status make_view(const struct show *show, const struct tensor_file
 {
     const bool is_model =
         view_present(&show->model) && shape_equal(&file->shape, &show->model.stored);
-    const bool holds_model = is_model && convert_is_copy(file->type, show->model.type);
+    const bool holds_model = is_model && (convert_is_copy(file->type, show->model.type) ||
+                                          dtype_is_packed(show->model.type));
     refops_tensor tensor = {.dtype = holds_model ? show->model.type->id : file->type->id,
                             .rank = file->shape.rank,
                             .layout = show->layout};

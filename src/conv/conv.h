@@ -21,6 +21,7 @@ struct conv {
     int spatial_rank;
     refops_axis d, h, w;
     int64_t batch, groups, ic_per_group, oc_per_group;
+    const struct dtype *sums;  /* what a sum of integers must fit: i32 or i64 */
     refops_conv_params params; /* defaults and padding resolved */
     struct numerics numerics;
     struct transform_norms norms;

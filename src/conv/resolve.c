@@ -153,12 +153,12 @@ static refops_status resolve_quant(struct conv *conv, const struct view *input, 
         if (key)
             return bad_input(error,
                              "%s: scales and zero points are for integers, but %s is %s; leave "
-                             "them out, or give i8 or u8 data",
+                             "them out, or give i8, u8 or i16 data",
                              key, role_name(input->role), input->type->name);
         *quant = (refops_quant){.src_scale = 1, .filter_scale = 1};
         if (!input->type->is_integer)
             return REFOPS_OK;
-        return quant_resolve(quant, conv->params.act, channels, error);
+        return quant_resolve(quant, conv->params.act, conv->sums, channels, error);
     }
 
     if (view_check_zero(&conv->src, "src_zero", quant->src_zero, error) ||
@@ -171,7 +171,7 @@ static refops_status resolve_quant(struct conv *conv, const struct view *input, 
     conv->src.zero = quant->src_zero;
     conv->filter.zero = quant->filter_zero;
     conv->filter.zeros = quant->filter_zeros;
-    return quant_resolve(quant, conv->params.act, channels, error);
+    return quant_resolve(quant, conv->params.act, conv->sums, channels, error);
 }
 
 /* A gradient whose dtype is left open takes that of its fellow input, or i32 for integers. */
@@ -243,7 +243,7 @@ static refops_status resolve_dst(struct conv *conv, const struct trio *trio,
     }
     const refops_status status =
         view_of_deduced(trio->dst, trio->dst_role, tensor, &dims,
-                        gives_sums ? REFOPS_I32 : input->type->id, &layout, error);
+                        gives_sums ? conv->sums->id : input->type->id, &layout, error);
     if (status == REFOPS_OK && conv->direction == CONV_BACKWARD_DATA)
         default_gradient_dtype(trio->src, call->src_grad, trio->dst);
     if (status == REFOPS_OK && conv->direction == CONV_BACKWARD_FILTER)
@@ -261,9 +261,31 @@ static refops_status resolve_addends(struct conv *conv, const refops_call *call,
             view_of_vector(&conv->bias, ROLE_BIAS, call->bias, output->dims.size[AXIS_C], error);
     if (status == REFOPS_OK && call->residual)
         status = view_of_deduced(&conv->residual, ROLE_RESIDUAL, call->residual, &output->dims,
-                                 output->type->is_integer ? REFOPS_I32 : output->type->id,
+                                 output->type->is_integer ? conv->sums->id : output->type->id,
                                  &output->layout, error);
     return status;
+}
+
+/* As in TFLite and CMSIS-NN, i16 is summed in i64 unless its bias is narrower. */
+static const struct dtype *type_of_sums(const struct conv *conv, const refops_call *call)
+{
+    if (conv->direction != CONV_FORWARD || (call->bias && call->bias->dtype != REFOPS_I64))
+        return dtype_of(REFOPS_I32);
+    return dtype_of_sums(conv->src.type);
+}
+
+static refops_status check_dtype(const struct conv *conv, const struct view *view,
+                                 const struct view *input, refops_error *error)
+{
+    if (!view_present(view) || view->type->id != REFOPS_I64 || view == input)
+        return view_check_dtype(view, input, error);
+    const bool is_bare_sum = view == &conv->dst && !quant_is_scaled(&conv->params.quant);
+    if (view->type == conv->sums && (is_bare_sum || view == &conv->bias || view == &conv->residual))
+        return REFOPS_OK;
+    return bad_input(error,
+                     "%s: its dtype is i64, which is for the bias, residual and unscaled output of "
+                     "a convolution that sums i16 in i64",
+                     role_name(view->role));
 }
 
 refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
@@ -298,6 +320,7 @@ refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
         return status;
     conv->spatial_rank = trio.src->layout.spatial_rank;
     conv->batch = trio.src->dims.size[AXIS_N];
+    conv->sums = type_of_sums(conv, call);
 
     status = resolve_groups(conv, &trio, error);
     if (status == REFOPS_OK)
@@ -315,7 +338,7 @@ refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
     const struct view *const all[] = {input,    trio.src,    trio.filter,
                                       trio.dst, &conv->bias, &conv->residual};
     for (size_t i = 0; i < COUNT_OF(all); i++)
-        if (view_check_dtype(all[i], input, error))
+        if (check_dtype(conv, all[i], input, error))
             return REFOPS_BAD_INPUT;
     status = resolve_quant(conv, input, error);
     return status == REFOPS_OK ? clamp_resolve(&conv->params.clamp, conv_output(conv)->type, error)

@@ -46,8 +46,8 @@ struct result conv_finish(const struct conv *conv, const int64_t *at, const stru
 
     struct result result;
     if (type->is_integer) {
-        result =
-            requantise(numerics, &params->quant, conv_act(conv), type, at[AXIS_C], facts, trace);
+        result = requantise(numerics, &params->quant, conv_act(conv), conv->sums, type, at[AXIS_C],
+                            facts, trace);
         trace_stage(trace, "requantise", result);
     } else {
         result = trace_stage(trace, "sum", sum_result(numerics, type, facts));

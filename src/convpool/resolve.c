@@ -11,6 +11,10 @@ refops_status convpool_resolve(struct conv *conv, struct pool *pool, const refop
     if (conv->params.clamp.has_min || conv->params.clamp.has_max)
         return bad_input(error, "clamp: convpool clamps last, so set it in the pooling parameters");
 
+    if (conv->dst.type->id == REFOPS_I64)
+        return bad_input(error, "dst_scale is missing: sums in i64 cannot be pooled; scale them, "
+                                "or give dst_dtype=i32");
+
     /* The output is laid out as the source is, unless it says otherwise. */
     struct view convolved = conv->dst;
     convolved.layout = conv->src.layout;

@@ -12,24 +12,19 @@ int64_t view_offset(const struct view *view, const int64_t *at)
     return offset;
 }
 
-static void *address_of(const struct view *view, int64_t offset)
-{
-    return (char *)view->data + offset * view->type->bytes;
-}
-
 void *view_address(const struct view *view, const int64_t *at)
 {
-    return address_of(view, view_offset(view, at));
+    return (char *)view->data + view_offset(view, at) * view->type->bytes;
 }
 
 double view_get(const struct view *view, const int64_t *at)
 {
-    return dtype_load(view->type, view_address(view, at));
+    return dtype_load_at(view->type, view->data, view_offset(view, at));
 }
 
 void view_set(const struct view *view, const int64_t *at, double value)
 {
-    dtype_store(view->type, view_address(view, at), value);
+    dtype_store_at(view->type, view->data, view_offset(view, at), value);
 }
 
 struct operand read_at(const struct view *view, int64_t n, int64_t c, int64_t d, int64_t h,
@@ -38,7 +33,7 @@ struct operand read_at(const struct view *view, int64_t n, int64_t c, int64_t d,
     const int64_t at[REFOPS_MAX_RANK] = {n, c, d, h, w};
     const int64_t offset = view_offset(view, at);
     const double zero = view->zeros ? view->zeros[n] : view->zero;
-    const double value = dtype_load(view->type, address_of(view, offset)) - zero;
+    const double value = dtype_load_at(view->type, view->data, offset) - zero;
     return (struct operand){.value = value, .view = view, .at = {n, c, d, h, w}, .offset = offset};
 }
 
@@ -61,7 +56,7 @@ struct operand read_channel(const struct view *view, int64_t c)
 struct operand read_array(const struct view *view, const int64_t *at)
 {
     struct operand x = {.view = view, .offset = view_offset(view, at)};
-    x.value = dtype_load(view->type, address_of(view, x.offset));
+    x.value = dtype_load_at(view->type, view->data, x.offset);
     for (int axis = 0; axis < view->dims.rank; axis++)
         x.at[0] = x.at[0] * view->dims.size[axis] + at[axis];
     return x;
@@ -71,6 +66,6 @@ struct operand read_broadcast(const struct view *view, int rank, const int64_t *
 {
     /* The last axes line up, and an axis of size 1 has stride 0. */
     const int64_t offset = view_offset(view, at + (rank - view->dims.rank));
-    const double value = dtype_load(view->type, address_of(view, offset));
+    const double value = dtype_load_at(view->type, view->data, offset);
     return (struct operand){.value = value, .view = view, .offset = offset};
 }

@@ -15,7 +15,7 @@ struct operand {
 
 /* `at` has view->dims.rank coordinates. */
 int64_t view_offset(const struct view *view, const int64_t *at);
-void *view_address(const struct view *view, const int64_t *at);
+void *view_address(const struct view *view, const int64_t *at); /* not of a packed type */
 double view_get(const struct view *view, const int64_t *at);
 void view_set(const struct view *view, const int64_t *at, double value);
 

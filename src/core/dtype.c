@@ -1,5 +1,7 @@
 #include "core/dtype.h"
 
+#include "core/integer.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -27,17 +29,21 @@ static const struct dtype DTYPES[DTYPE_LAST] = {
     {"i32", REFOPS_I32, STORED_SIGNED, 4, true, true, true, NULL,
         INT32_MIN, INT32_MAX, 0, 0, "i4", "numpy.int32"},
     {"i64", REFOPS_I64, STORED_SIGNED, 8, true, false, true, NULL,
-        -0x1p53, 0x1p53, 0, 0, "i8", NULL},
+        -0x1p53, 0x1p53, 0, 0, "i8", "numpy.int64"},
     {"u16", REFOPS_U16, STORED_UNSIGNED, 2, true, false, true, NULL,
         0, UINT16_MAX, 0, 0, "u2", NULL},
     {"u32", REFOPS_U32, STORED_UNSIGNED, 4, true, false, true, NULL,
         0, UINT32_MAX, 0, 0, "u4", NULL},
     {"u64", REFOPS_U64, STORED_UNSIGNED, 8, true, false, true, NULL,
         0, 0x1p53, 0, 0, "u8", NULL},
-    {"i16", REFOPS_I16, STORED_SIGNED, 2, true, false, false, NULL,
-        INT16_MIN, INT16_MAX, 0, 0, "i2", NULL},
+    {"i16", REFOPS_I16, STORED_SIGNED, 2, true, true, false, NULL,
+        INT16_MIN, INT16_MAX, 0, 0, "i2", "numpy.int16"},
     {"f64", REFOPS_F64, STORED_DOUBLE, 8, false, false, false, NULL,
         -DBL_MAX, DBL_MAX, 0, 0, "f8", NULL},
+    {"i4", REFOPS_I4, STORED_SIGNED, 1, true, false, false, NULL,
+        -8, 7, 0, 0, "i1", "numpy.int8"},
+    {"u4", REFOPS_U4, STORED_UNSIGNED, 1, true, false, false, NULL,
+        0, 15, 0, 0, "u1", "numpy.uint8"},
 };
 /* clang-format on */
 
@@ -52,6 +58,16 @@ const char *operand_dtype_name(int id)
 {
     const struct dtype *type = id > 0 ? dtype_of((refops_dtype)id) : NULL;
     return type && type->is_operand ? type->name : NULL;
+}
+
+const struct dtype *dtype_of_sums(const struct dtype *input)
+{
+    return dtype_of(input->id == REFOPS_I16 ? REFOPS_I64 : REFOPS_I32);
+}
+
+int64_t dtype_array_bytes(const struct dtype *type, int64_t count)
+{
+    return dtype_is_packed(type) ? ceil_div(count, 2) : saturating_mul(count, type->bytes);
 }
 
 union element {
@@ -143,4 +159,24 @@ void dtype_store(const struct dtype *type, void *element, double value)
     case STORED_SHORT_FLOAT: bits = short_float_bits(type, value); break;
     }
     dtype_store_bits(type, element, bits);
+}
+
+double dtype_load_at(const struct dtype *type, const void *array, int64_t offset)
+{
+    if (!dtype_is_packed(type))
+        return dtype_load(type, (const char *)array + offset * type->bytes);
+    const int byte = ((const uint8_t *)array)[floor_div(offset, 2)];
+    const int nibble = offset % 2 ? byte >> 4 : byte & 15;
+    return nibble > type->highest ? nibble - 16 : nibble;
+}
+
+void dtype_store_at(const struct dtype *type, void *array, int64_t offset, double value)
+{
+    if (!dtype_is_packed(type)) {
+        dtype_store(type, (char *)array + offset * type->bytes, value);
+        return;
+    }
+    uint8_t *byte = (uint8_t *)array + floor_div(offset, 2);
+    const int nibble = (int)value & 15;
+    *byte = (uint8_t)(offset % 2 ? (*byte & 0x0f) | nibble << 4 : (*byte & 0xf0) | nibble);
 }

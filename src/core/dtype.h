@@ -45,7 +45,7 @@ struct dtype {
     const char *python_name; /* of an operand */
 };
 
-enum { DTYPE_LAST = REFOPS_F64 };
+enum { DTYPE_LAST = REFOPS_U4 };
 
 /* NULL if there is no such type. REFOPS_DTYPE_DEFAULT gives f32. */
 const struct dtype *dtype_of(refops_dtype id);
@@ -53,11 +53,28 @@ const struct dtype *dtype_of(refops_dtype id);
 /* For struct names: the name of a type that operators compute in, or else NULL. */
 const char *operand_dtype_name(int id);
 
+/* What a forward convolution of that integer type sums in: i64 for i16, and else i32. */
+const struct dtype *dtype_of_sums(const struct dtype *input);
+
+/* In memory, two elements of a packed type share a byte, low nibble first. One that stands alone,
+ * as in a .npy file or for dtype_load, has a whole byte. */
+static inline bool dtype_is_packed(const struct dtype *type)
+{
+    return type->is_integer && type->highest - type->lowest < 16;
+}
+
+/* Of so many elements in memory. It saturates. */
+int64_t dtype_array_bytes(const struct dtype *type, int64_t count);
+
 /* Every value of an operand type is exactly a double, so values travel as doubles. */
 double dtype_load(const struct dtype *type, const void *element);
 
 /* `value` must be one of the type's own: this does not round. Every NaN is stored alike. */
 void dtype_store(const struct dtype *type, void *element, double value);
+
+/* The same for the element at `offset`, of either sign, in an array. */
+double dtype_load_at(const struct dtype *type, const void *array, int64_t offset);
+void dtype_store_at(const struct dtype *type, void *array, int64_t offset, double value);
 
 /* An element as an unsigned integer of its size. */
 uint64_t dtype_load_bits(const struct dtype *type, const void *element);

@@ -271,7 +271,10 @@ refops_status view_check_dtype(const struct view *view, const struct view *model
 {
     if (!view_present(view))
         return REFOPS_OK;
-    if (!view->type->is_operand) {
+    if (dtype_is_packed(view->type) && view->role != ROLE_FILTER)
+        return bad_input(error, "%s: its dtype is %s, which is only for a filter that is read",
+                         role_name(view->role), view->type->name);
+    if (!view->type->is_operand && !dtype_is_packed(view->type)) {
         char operands[160];
         words_join(operands, sizeof operands,
                    names_list((struct names){.of_row = operand_dtype_name}).words);
@@ -303,6 +306,19 @@ struct view view_dense_like(const struct view *model, void *data)
     view.data = data;
     set_dense_strides(&view);
     map_logical_axes(&view, model->dims.rank);
+    return view;
+}
+
+struct view view_addressable(const struct view *dense)
+{
+    if (!dtype_is_packed(dense->type))
+        return *dense;
+    struct view view = {.role = dense->role,
+                        .type = dtype_of(REFOPS_U8),
+                        .data = dense->data,
+                        .stored = {1, {view_dense_bytes(dense)}}};
+    set_dense_strides(&view);
+    map_logical_axes(&view, 1);
     return view;
 }
 
@@ -355,7 +371,7 @@ int64_t view_count(const struct view *view)
 
 int64_t view_dense_bytes(const struct view *view)
 {
-    return view_present(view) ? view_count(view) * view->type->bytes : 0;
+    return view_present(view) ? dtype_array_bytes(view->type, view_count(view)) : 0;
 }
 
 bool view_is_dense(const struct view *view)

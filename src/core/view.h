@@ -78,6 +78,9 @@ refops_status view_check_zero(const struct view *view, const char *key, int32_t 
 /* The same dtype, layout and shape, densely stored at `data`. */
 struct view view_dense_like(const struct view *model, void *data);
 
+/* The view itself or, for a packed type, a vector of its bytes. */
+struct view view_addressable(const struct view *dense);
+
 /* An array as it lines up with `model`'s stored shape, from the last axis: with that layout, and
  * with axes of size 1 put in front. Each size must be the model's or 1. */
 struct view view_aligned(const struct view *array, const struct view *model);

@@ -1,6 +1,7 @@
 #include "data/distribution.h"
 
 #include "core/integer.h"
+#include "numeric/requantise.h"
 
 #include <math.h>
 
@@ -330,7 +331,8 @@ static bool shrink(struct limits *limits)
     return limits->can_shrink;
 }
 
-/* Whole ranges, halved only as far as needed for the worst sum and its addends to fit i32. */
+/* Whole ranges, halved only as far as needed for the worst sum and its addends to fit their type.
+ */
 static struct limits integer_limits(const struct sums *sums, const struct view *view,
                                     enum part part)
 {
@@ -342,8 +344,15 @@ static struct limits integer_limits(const struct sums *sums, const struct view *
     struct limits second =
         sums->second ? limits_of(sums, sums->second) : (struct limits){1, 0, 1, false};
     const double products = (double)sums->products;
-    const double worst_terms = products + (double)sums->addends * sqrt(products) / 3;
-    while (worst_terms * reach(&first) * worst_reach(&second, sums->second) >= INT32_MAX) {
+    const struct dtype *type = problem->op->convolves ? problem->conv.sums : dtype_of(REFOPS_I32);
+    /* An addend reaches the standard deviation of a sum of uniform operands. In i64, where all
+     * terms have one sign, it reaches their mean, so that it can pass 32 bits. */
+    const bool is_one_sided =
+        sums->recipe->kind == DATA_POSITIVE || sums->recipe->kind == DATA_NEGATIVE;
+    const double spread = type->id == REFOPS_I64 && is_one_sided ? 0.75 * products : sqrt(products);
+    const double worst_terms = products + (double)sums->addends * spread / 3;
+    while (worst_terms * reach(&first) * worst_reach(&second, sums->second) >=
+           sum_limit(type) - 1) {
         const bool second_is_wider = reach(&second) >= reach(&first);
         if (!shrink(second_is_wider ? &second : &first) &&
             !shrink(second_is_wider ? &first : &second))
@@ -351,8 +360,7 @@ static struct limits integer_limits(const struct sums *sums, const struct view *
     }
     if (part != PART_ADDEND)
         return part == PART_FIRST ? first : second;
-    /* The standard deviation of a sum of uniform operands. */
-    const double size = fmax(floor(sqrt(products) * reach(&first) * reach(&second) / 3), 1);
+    const double size = fmax(floor(spread * reach(&first) * reach(&second) / 3), 1);
     return (struct limits){fmax(-size, view->type->lowest), 0, fmin(size, view->type->highest),
                            false};
 }

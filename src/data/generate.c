@@ -39,7 +39,9 @@ static void draw_integers(const struct distribution *distribution, uint64_t stre
                           struct batch *batch)
 {
     const int64_t width = (int64_t)distribution->highest - (int64_t)distribution->lowest;
-    const int64_t step = distribution->form == FORM_EXTREMES ? max64(width, 1) : 1;
+    /* A ladder has at most 2^32 rungs. An odd step reaches all low bits. */
+    const int64_t step =
+        distribution->form == FORM_EXTREMES ? max64(width, 1) : ((width >> 32) + 1) | 1;
     const struct ladder ladder = {.count = width / step + 1,
                                   .base = distribution->lowest,
                                   .steps = {(double)step, (double)step}};
@@ -239,8 +241,8 @@ void generate_tensor(const struct problem *problem, const struct recipe *recipe,
                           &target->dims,
                           join_last_axes(target)};
     const int64_t count = view_count(target);
-    const int workers =
-        parallel_workers(problem->options.threads, (double)count * SECONDS_PER_ELEMENT);
+    const int threads = dtype_is_packed(target->type) ? 1 : problem->options.threads;
+    const int workers = parallel_workers(threads, (double)count * SECONDS_PER_ELEMENT);
     parallel_run(
         &(struct job){ceil_div(count, TASK_ELEMENTS), workers, generate_task, &order, NULL});
 }

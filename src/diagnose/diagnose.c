@@ -6,6 +6,7 @@
 #include "core/integer.h"
 #include "diagnose/predict.h"
 #include "diagnose/suspect_geometry.h"
+#include "diagnose/suspect_integers.h"
 #include "diagnose/suspect_precision.h"
 #include "diagnose/suspect_stages.h"
 #include "diagnose/suspect_values.h"
@@ -189,8 +190,8 @@ static void conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 
 void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis)
 {
-    static const struct suspect *const LISTS[] = {STAGE_SUSPECTS, PRECISION_SUSPECTS,
-                                                  VALUE_SUSPECTS, GEOMETRY_SUSPECTS};
+    static const struct suspect *const LISTS[] = {
+        STAGE_SUSPECTS, PRECISION_SUSPECTS, VALUE_SUSPECTS, INTEGER_SUSPECTS, GEOMETRY_SUSPECTS};
     struct inquiry inquiry = {.evidence = evidence,
                               .affordable = affordable_elements(evidence->problem)};
     inquiry.elements_left = MOST_PASSES * inquiry.affordable;

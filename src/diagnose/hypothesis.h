@@ -23,6 +23,7 @@ enum twist {
     TWIST_TAP_DROPPED,    /* tap `number`, in row-major order */
     TWIST_AXIS_FLIPPED,   /* the filter, on axis `number` alone */
     TWIST_BIAS_TWICE,
+    TWIST_WRAPPED_SUM, /* in 32 bits; with `number`, only the bias */
     TWIST_SATURATED_PAIRS,
     TWIST_EARLY_SATURATION,
     TWIST_SHIFT_TIES_UP /* in the second rounding of fixed_double */

@@ -194,6 +194,11 @@ static double split_sum(const struct hypothesis *hypothesis, const double *produ
     return total;
 }
 
+static double lost_in_32_bits(double x)
+{
+    return floor((x + 0x1p31) / 0x1p32) * 0x1p32;
+}
+
 /* `total` is that of any products that were held back. */
 static struct result finish(const struct retelling *retelling, const int64_t *at, double total)
 {
@@ -207,6 +212,8 @@ static struct result finish(const struct retelling *retelling, const int64_t *at
     if (retelling->bias.view)
         sum_add_bias(&sum, retelling->bias);
     struct sum_facts facts = sum_facts(&sum);
+    if (hypothesis->twist == TWIST_WRAPPED_SUM)
+        facts.total -= lost_in_32_bits(hypothesis->number ? facts.bias : facts.total);
     if (hypothesis->twist == TWIST_EARLY_SATURATION)
         saturate_early(conv, at[AXIS_C], &facts);
     if (hypothesis->twist == TWIST_SHIFT_TIES_UP)

@@ -260,9 +260,9 @@ static bool requantises_by(struct hypothesis *hypothesis, refops_requant requant
 {
     refops_conv_params *params = &conv_of(hypothesis)->params;
     params->quant.requant = requant;
-    return sums_integers(hypothesis) &&
-           quant_resolve(&params->quant, params->act, hypothesis->got.dims.size[AXIS_C], NULL) ==
-               REFOPS_OK;
+    return sums_integers(hypothesis) && conv_of(hypothesis)->sums->id == REFOPS_I32 &&
+           quant_resolve(&params->quant, params->act, conv_of(hypothesis)->sums,
+                         hypothesis->got.dims.size[AXIS_C], NULL) == REFOPS_OK;
 }
 
 static bool rounded_twice(struct hypothesis *hypothesis, int variant)

@@ -350,7 +350,8 @@ static void print_header(FILE *file, const struct exported_case *exported, const
     for (const struct case_file *input = exported->inputs;
          input < exported->inputs + exported->input_count; input++) {
         describe_tensor(&header, input->name, &input->view);
-        print_array(&header, input->name, "", &input->view);
+        const struct view words = view_addressable(&input->view);
+        print_array(&header, input->name, "", &words);
     }
     for (int i = 0; i < MAX_OUTPUTS; i++)
         if (view_present(&exported->expected->outputs[i].value))

@@ -117,6 +117,8 @@ void grid_print(FILE *out, const struct grid *grid, const int64_t *plane)
 static struct text stored_text(const void *context, const int64_t *at)
 {
     const struct view *view = context;
+    if (dtype_is_packed(view->type))
+        return text_of("%s", number_text(view->type, view_get(view, at)).text);
     return text_of("%s", element_text(view->type, view_address(view, at)).text);
 }
 

@@ -137,10 +137,14 @@ static void tell_requantised(const struct stages *stages, struct result result)
     if (has_slack)
         write_line(writer,
                    "The sum is exact, but scaling may move v by d = 2^%d ((|sum| + |bias|) m + "
-                   "|dst_zero|)%s.%s",
+                   "|dst_zero|)%s.%s%s",
                    ilogb(SCALING_ERROR),
                    params->quant.requant == REFOPS_REQUANT_FIXED
                        ? ", and rounding twice by 2^floor(log2 m) more"
+                       : "",
+                   params->quant.requant == REFOPS_REQUANT_FIXED &&
+                           problem->conv.sums->id == REFOPS_I64
+                       ? " A 16-bit multiplier adds 2^-15 |v|."
                        : "",
                    fn_is_inexact(params->act) ? " The activation has its own allowance." : "");
     else if (range_is_single(result.stored))

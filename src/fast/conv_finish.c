@@ -121,7 +121,7 @@ static bool finish_float_row(struct conv_worker *worker, const struct row *row)
 /* Partial sums of integers are doubles while they are this small. */
 static bool integers_are_exact(const struct conv_worker *worker, const struct row *row)
 {
-    return worker->bounds[row->number].size < 0x1p51;
+    return worker->bounds[row->number].size < 0x1p51 && fabs(row->bias) < 0x1p50;
 }
 
 static void finish_integer_row(struct conv_worker *worker, const struct row *row)

@@ -21,19 +21,28 @@ static double scale_in_two_steps(int64_t x, struct fixed_scale scale)
     return (double)(scale.shift < 0 ? shift_nearest(high - (high < 0), -scale.shift) : high);
 }
 
-static void scale_fixed_point(const refops_quant *quant, int64_t channel, const double *totals,
-                              double bias, const struct result_row *results)
+static double scale_in_one_step(int64_t x, int64_t multiplier, int bits, double limit)
+{
+    const double y = (double)shift_nearest(x * multiplier, bits);
+    return fabs(y) < limit ? y : NAN;
+}
+
+static void scale_fixed_point(const refops_quant *quant, const struct dtype *sums, int64_t channel,
+                              const double *totals, double bias, const struct result_row *results)
 {
     const struct fixed_scale scale = quant_fixed_scale(quant, channel);
-    const bool once = quant->requant == REFOPS_REQUANT_FIXED_SINGLE;
+    const bool is_wide = sums->id == REFOPS_I64;
+    const bool once = is_wide || quant->requant == REFOPS_REQUANT_FIXED_SINGLE;
+    const int64_t multiplier = is_wide ? short_multiplier(scale) : scale.multiplier;
+    const int bits = (is_wide ? 15 : 31) - scale.shift;
+    const double most_x = sum_limit(sums), most_y = is_wide ? 0x1p31 : INFINITY;
     for (int column = 0; column < results->count; column++) {
-        const int64_t x = (int64_t)(totals[column] + bias);
-        if (x < INT32_MIN || x > INT32_MAX)
+        const double x = totals[column] + bias;
+        if (fabs(x) >= most_x)
             results->value[column] = NAN;
         else
-            results->value[column] =
-                once ? (double)shift_nearest(x * scale.multiplier, 31 - scale.shift)
-                     : scale_in_two_steps(x, scale);
+            results->value[column] = once ? scale_in_one_step((int64_t)x, multiplier, bits, most_y)
+                                          : scale_in_two_steps((int64_t)x, scale);
     }
     cells_fill(results->value + results->count, ROW_SLACK - 1, 0);
     const size_t bytes = (size_t)(results->count + ROW_SLACK - 1) * sizeof(double);
@@ -51,15 +60,15 @@ void conv_requantise(const struct conv_plan *plan, int64_t channel, const double
     const refops_quant *quant = &conv->params.quant;
     const struct act act = conv_act(conv);
     if (quant_is_fixed_point(quant)) {
-        scale_fixed_point(quant, channel, totals, bias, results);
+        scale_fixed_point(quant, conv->sums, channel, totals, bias, results);
     } else if (!quant_is_scaled(quant)) {
-        plan->kernels->scale_sums(totals, &(struct scaling){&UNSCALED, act, 1, bias},
+        plan->kernels->scale_sums(totals, &(struct scaling){&UNSCALED, act, 1, bias, conv->sums},
                                   &conv->numerics, results);
     } else if (conv->numerics.sequential) {
         results_doubt(results);
     } else {
         const double scale = quant_input_scale(quant, channel);
-        plan->kernels->scale_sums(totals, &(struct scaling){quant, act, scale, bias},
+        plan->kernels->scale_sums(totals, &(struct scaling){quant, act, scale, bias, conv->sums},
                                   &conv->numerics, results);
     }
     const struct dtype *type = plan->output->type;

@@ -38,7 +38,8 @@ _Static_assert(sizeof(struct problem) == sizeof(struct {
 
 /* clang-format off */
 #define FLOATS      (BIT(REFOPS_F32) | BIT(REFOPS_F16) | BIT(REFOPS_BF16))
-#define INTEGERS    (BIT(REFOPS_I8) | BIT(REFOPS_U8) | BIT(REFOPS_I32))
+#define INTEGERS    (BIT(REFOPS_I8) | BIT(REFOPS_U8) | BIT(REFOPS_I32) | BIT(REFOPS_I16) | \
+                     BIT(REFOPS_I64) | BIT(REFOPS_I4) | BIT(REFOPS_U4))
 #define INDICES     (BIT(REFOPS_U8) | BIT(REFOPS_U16) | BIT(REFOPS_I32) | BIT(REFOPS_U32) | \
                      BIT(REFOPS_I64) | BIT(REFOPS_U64))
 #define ACTIVATIONS (BIT(REFOPS_IDENTITY) | BIT(REFOPS_RELU) | BIT(REFOPS_SIGMOID) | \

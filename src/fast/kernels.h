@@ -124,6 +124,7 @@ struct scaling {
     struct act act;
     double scale; /* src_scale * filter_scale */
     double bias;
+    const struct dtype *sums;
 };
 
 struct kernels {

@@ -214,12 +214,13 @@ void draw_scales(struct sketch *sketch, struct rng *rng)
     quant->filter_scale = RNG_PICK(rng, SCALES);
     const float product = quant->src_scale * quant->filter_scale;
     const float fraction = RNG_PICK(rng, FRACTIONS);
-    /* The sums spread over 17 to 64 steps of the output. */
-    quant->dst_scale = ldexpf(product * fraction, sum_exponent(sketch) - 5);
+    /* The sums spread over 17 to 64 steps of an 8-bit output, and as much more of a wider one. */
+    const int finer = (sketch->dst_dtype ? sketch->dst_dtype : sketch->dtype) == REFOPS_I16 ? 8 : 0;
+    quant->dst_scale = ldexpf(product * fraction, sum_exponent(sketch) - 5 - finer);
     /* Before such an activation it is the real values that must spread, by 1 to 4. */
     if (fn_is_inexact(sketch->conv.act)) {
         quant->src_scale = ldexpf(fraction / quant->filter_scale, -sum_exponent(sketch));
-        quant->dst_scale = ldexpf(fraction, sketch->conv.act == REFOPS_HSWISH ? -5 : -7);
+        quant->dst_scale = ldexpf(fraction, (sketch->conv.act == REFOPS_HSWISH ? -5 : -7) - finer);
     }
 }
 
@@ -228,6 +229,8 @@ void follow_sums(struct sketch *sketch, const struct sketch *before)
     if (!sketch_is_scaled(sketch) || !sketch_is_scaled(before))
         return;
     const int growth = sum_exponent(sketch) - sum_exponent(before);
+    sketch->conv.quant.dst_scale *=
+        (float)spread_of(sketch_dst_dtype(before)) / (float)spread_of(sketch_dst_dtype(sketch));
     if (fn_is_inexact(sketch->conv.act))
         sketch->conv.quant.src_scale = ldexpf(sketch->conv.quant.src_scale, -growth);
     else
@@ -263,6 +266,8 @@ void draw_clamp(struct sketch *sketch, struct rng *rng)
     switch (sketch_dst_dtype(sketch)) {
     case REFOPS_I8: clamp = (refops_clamp){1, 1, -70, 100}; break;
     case REFOPS_U8: clamp = (refops_clamp){1, 1, 60, 230}; break;
+    case REFOPS_I16: clamp = (refops_clamp){1, 1, -9000, 12000}; break;
+    case REFOPS_I64:
     case REFOPS_I32: clamp = (refops_clamp){1, 1, -20000, 30000}; break;
     default:
         if (rng_percent(rng, 30))

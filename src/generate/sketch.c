@@ -103,14 +103,25 @@ bool sketch_picks_maxima(const struct sketch *sketch)
 
 refops_dtype sketch_filter_dtype(const struct sketch *sketch)
 {
-    return (refops_dtype)(sketch->filter_dtype ? sketch->filter_dtype : sketch->dtype);
+    if (sketch->filter_dtype)
+        return (refops_dtype)sketch->filter_dtype;
+    return usual_filter_dtype(sketch->op, (refops_dtype)sketch->dtype);
+}
+
+refops_dtype sketch_sum_dtype(const struct sketch *sketch)
+{
+    const bool has_narrow_bias =
+        sketch->bias && sketch->bias_dtype && sketch->bias_dtype != REFOPS_I64;
+    if (!sketch_is_quantised(sketch) || has_narrow_bias)
+        return REFOPS_I32;
+    return dtype_of_sums(dtype_of((refops_dtype)sketch->dtype))->id;
 }
 
 refops_dtype sketch_bias_dtype(const struct sketch *sketch)
 {
     if (sketch->bias_dtype)
         return (refops_dtype)sketch->bias_dtype;
-    return sketch_is_integer(sketch) ? REFOPS_I32 : sketch_dst_dtype(sketch);
+    return sketch_is_integer(sketch) ? sketch_sum_dtype(sketch) : sketch_dst_dtype(sketch);
 }
 
 refops_dtype sketch_dst_dtype(const struct sketch *sketch)
@@ -120,7 +131,7 @@ refops_dtype sketch_dst_dtype(const struct sketch *sketch)
     const bool is_raw_sum =
         (sketch_is_quantised(sketch) && !sketch_is_scaled(sketch)) ||
         (sketch_is_integer(sketch) && sketch->elemwise.reduction == REFOPS_REDUCE_SUM);
-    return is_raw_sum ? REFOPS_I32 : (refops_dtype)sketch->dtype;
+    return is_raw_sum ? sketch_sum_dtype(sketch) : (refops_dtype)sketch->dtype;
 }
 
 struct layout sketch_layout(const struct sketch *sketch)

@@ -61,6 +61,7 @@ bool sketch_picks_maxima(const struct sketch *sketch); /* `ties` and `index` mea
 
 /* With defaults filled in. */
 refops_dtype sketch_filter_dtype(const struct sketch *sketch);
+refops_dtype sketch_sum_dtype(const struct sketch *sketch); /* of integers */
 refops_dtype sketch_bias_dtype(const struct sketch *sketch);
 refops_dtype sketch_dst_dtype(const struct sketch *sketch);
 struct layout sketch_layout(const struct sketch *sketch);

@@ -31,9 +31,10 @@ refops_status hex_file_write(const char *path, const struct view *view, refops_e
     FILE *file = fopen(path, "w");
     if (!file)
         return file_error(path, error);
-    const int64_t count = view_count(view);
+    const struct view words = view_addressable(view);
+    const int64_t count = view_count(&words);
     for (int64_t i = 0; i < count && !ferror(file); i++)
-        fprintf(file, "%0*" PRIx64 "\n", 2 * view->type->bytes, element_bits(view, i));
+        fprintf(file, "%0*" PRIx64 "\n", 2 * words.type->bytes, element_bits(&words, i));
     return file_close_written(file, path, error);
 }
 
@@ -181,8 +182,9 @@ refops_status hex_file_read(const char *path, const struct view *view, refops_er
     refops_status status = file_open(path, &descriptor, &size, error);
     if (status != REFOPS_OK)
         return status;
+    const struct view words = view_addressable(view);
     struct reader reader = {
-        .file = fdopen(descriptor, "r"), .view = view, .line = 1, .count = view_count(view)};
+        .file = fdopen(descriptor, "r"), .view = &words, .line = 1, .count = view_count(&words)};
     reader.given = calloc((size_t)(reader.count / 8 + 1), 1);
     if (reader.file && reader.given)
         status = read_words(&reader, path, error);

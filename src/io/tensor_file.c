@@ -20,7 +20,7 @@ enum { CHUNK = 4096, WIDEST_ELEMENT = 8 };
 
 static int64_t data_bytes(const struct tensor_file *file)
 {
-    return saturating_mul(shape_count(&file->shape), file->type->bytes);
+    return dtype_array_bytes(file->type, shape_count(&file->shape));
 }
 
 static refops_status check_npy_size(const struct tensor_file *file, int64_t size,
@@ -86,9 +86,10 @@ refops_status tensor_file_inspect_raw(struct tensor_file *file, const char *path
         return bad_input(error, "%s: this is a .npy file, not raw bytes. Give it that extension",
                          path);
     return bad_input(error,
-                     "%s: %s of %s needs %" PRId64 " bytes, and the file has %" PRId64
+                     "%s: %s of %s needs %" PRId64 " bytes%s, and the file has %" PRId64
                      ". Check the shape and the dtype",
-                     path, shape_text(shape).text, type->name, data_bytes(file), size);
+                     path, shape_text(shape).text, type->name, data_bytes(file),
+                     dtype_is_packed(type) ? ", with two elements in each" : "", size);
 }
 
 static void swap_bytes(char *elements, int64_t count, int bytes)
@@ -142,6 +143,12 @@ static refops_status misfit(const struct tensor_file *file, const struct dtype *
     for (int axis = 0; axis < file->shape.rank; axis++)
         text_append(place, sizeof place, "%s%" PRId64, axis ? "," : "",
                     at[file->fortran_order ? file->shape.rank - 1 - axis : axis]);
+    if (dtype_is_packed(type))
+        return bad_input(error,
+                         "%s: its element [%s], %s, is not a value of %s, which runs from %.0f to "
+                         "%.0f. A .npy holds one to a byte; give packed bytes as FILE.bin:SHAPE",
+                         file->path, place, element_text(file->type, element).text, type->name,
+                         type->lowest, type->highest);
     return bad_input(error,
                      "%s: the file is %s, and its element [%s], %s, is not exactly a value of %s. "
                      "Save the very values that the kernel read or wrote, for example with "
@@ -163,11 +170,15 @@ static refops_status read_converted(const struct tensor_file *file, int descript
         if (file->big_endian != HOST_IS_BIG_ENDIAN)
             swap_bytes(stored, count, file->type->bytes);
 
-        char *target = file->fortran_order ? converted : data + first * type->bytes;
+        const bool packs = dtype_is_packed(type);
+        char *target = file->fortran_order || packs ? converted : data + first * type->bytes;
         const int64_t done = convert_exactly(file->type, stored, type, target, count);
         if (done < count)
             return misfit(file, type, stored + done * width, first + done, error);
-        for (int64_t i = 0; file->fortran_order && i < count; i++, walk_on(&walk))
+        for (int64_t i = 0; packs && i < count; i++, walk_on(&walk))
+            dtype_store_at(type, data, file->fortran_order ? walk.offset : first + i,
+                           dtype_load(type, converted + i));
+        for (int64_t i = 0; !packs && file->fortran_order && i < count; i++, walk_on(&walk))
             memcpy(data + walk.offset * type->bytes, converted + i * type->bytes,
                    (size_t)type->bytes);
     }
@@ -194,7 +205,8 @@ static refops_status map_file(const struct tensor_file *file, int descriptor, st
 static refops_status read_file(const struct tensor_file *file, int descriptor,
                                const struct dtype *type, struct buffer *buffer, refops_error *error)
 {
-    buffer->data = tensor_memory((size_t)max64(shape_count(&file->shape) * type->bytes, 1));
+    const size_t bytes = (size_t)max64(dtype_array_bytes(type, shape_count(&file->shape)), 1);
+    buffer->data = dtype_is_packed(type) ? calloc(bytes, 1) : tensor_memory(bytes);
     if (!buffer->data)
         return no_memory(error, file->path);
     if (!tensor_file_can_map(file, type))
@@ -244,9 +256,15 @@ void advise_scattered_reads(const struct view *view)
                   POSIX_MADV_RANDOM);
 }
 
+/* Whether its memory is its elements as a file has them, each with bytes of its own. */
+static bool is_as_written(const struct view *view)
+{
+    return view_is_dense(view) && !HOST_IS_BIG_ENDIAN && !dtype_is_packed(view->type);
+}
+
 static bool write_elements(int descriptor, const struct view *view)
 {
-    if (view_is_dense(view) && !HOST_IS_BIG_ENDIAN)
+    if (is_as_written(view))
         return file_write(descriptor, view->data, view_dense_bytes(view));
 
     char chunk[CHUNK * WIDEST_ELEMENT];
@@ -256,8 +274,12 @@ static bool write_elements(int descriptor, const struct view *view)
     for (int64_t left = view_count(view); left > 0; left -= CHUNK) {
         const int64_t count = min64(left, CHUNK);
         for (int64_t i = 0; i < count; i++, walk_on(&walk))
-            memcpy(chunk + i * width, (const char *)view->data + walk.offset * width,
-                   (size_t)width);
+            if (dtype_is_packed(view->type))
+                dtype_store(view->type, chunk + i,
+                            dtype_load_at(view->type, view->data, walk.offset));
+            else
+                memcpy(chunk + i * width, (const char *)view->data + walk.offset * width,
+                       (size_t)width);
         if (HOST_IS_BIG_ENDIAN)
             swap_bytes(chunk, count, view->type->bytes);
         if (!file_write(descriptor, chunk, count * width))
@@ -289,7 +311,7 @@ refops_status tensor_file_write_npy(const char *path, const struct view *view, r
 
 bool tensor_file_foresee_npy(const struct view *view, struct fingerprint *fingerprint)
 {
-    if (!view_is_dense(view) || HOST_IS_BIG_ENDIAN)
+    if (!is_as_written(view))
         return false;
     char header[NPY_MAX_HEADER];
     const size_t header_bytes = npy_format_header(header, view->type, &view->stored);
@@ -300,5 +322,6 @@ bool tensor_file_foresee_npy(const struct view *view, struct fingerprint *finger
 
 refops_status tensor_file_write_raw(const char *path, const struct view *view, refops_error *error)
 {
-    return write_file(path, "", 0, view, error);
+    const struct view units = view_addressable(view);
+    return write_file(path, "", 0, &units, error);
 }

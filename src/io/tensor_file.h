@@ -35,7 +35,8 @@ void buffer_free(struct buffer *buffer);
 void advise_scattered_reads(const struct view *view);
 
 /* Create or truncate `path`, and write the view's stored shape and elements; it may be strided.
- * The bytes do not depend on the machine. A .npy file holds such a float's bits, unsigned. */
+ * The bytes do not depend on the machine. A .npy file holds such a float's bits, unsigned.
+ * A packed type has one element to a byte there; for a raw file it stays packed, and is dense. */
 refops_status tensor_file_write_npy(const char *path, const struct view *view, refops_error *error);
 refops_status tensor_file_write_raw(const char *path, const struct view *view, refops_error *error);
 

@@ -20,4 +20,7 @@ static const double ACTIVATION_EPS = 4;
  * eight roundings in f32. */
 static const double SCALING_ERROR = 0x1p-21;
 
+/* Cutting a multiplier of at least 2^30 to its leading 16 bits moves it by at most this share. */
+static const double SHORT_MULTIPLIER_ERROR = 0x1p-15;
+
 #endif

@@ -25,6 +25,7 @@ enum fault {
     FAULT_NONE,
     FAULT_SUM_OVERFLOW,   /* an integer sum does not fit i32 */
     FAULT_SHIFT_OVERFLOW, /* nor does it after fixed_double's left shift */
+    FAULT_WIDE_OVERFLOW,  /* an i64 sum passes 48 bits, or its scaled value i32 */
     FAULT_BAD_INDEX,      /* a saved index names no pixel of its window */
     FAULT_NO_MEMORY       /* for the results that one element of a chain is made of */
 };

@@ -45,6 +45,11 @@ struct fixed_scale quant_fixed_scale(const refops_quant *quant, int64_t channel)
                        : (struct fixed_scale){(int32_t)multiplier, shift};
 }
 
+int64_t short_multiplier(struct fixed_scale scale)
+{
+    return min64(((int64_t)scale.multiplier + (1 << 15)) >> 16, INT16_MAX);
+}
+
 static refops_status check_scale(const char *key, float scale, refops_error *error)
 {
     if (scale >= 0 && scale <= LARGEST_SCALE)
@@ -52,7 +57,8 @@ static refops_status check_scale(const char *key, float scale, refops_error *err
     return bad_input(error, "%s: %g; a scale must be positive and at most 2^40", key, scale);
 }
 
-static refops_status check_channel(const refops_quant *quant, int64_t channel, refops_error *error)
+static refops_status check_channel(const refops_quant *quant, const struct dtype *sums,
+                                   int64_t channel, refops_error *error)
 {
     if (quant->filter_scales && check_scale("filter_scale", quant->filter_scales[channel], error))
         return REFOPS_BAD_INPUT;
@@ -62,14 +68,15 @@ static refops_status check_channel(const refops_quant *quant, int64_t channel, r
     if (scale.multiplier < 0)
         return bad_input(error, "multiplier: %" PRId32 " in channel %" PRId64 " is negative",
                          scale.multiplier, channel);
-    if (scale.shift < -31 || scale.shift > 30)
-        return bad_input(error, "shift: %" PRId32 " in channel %" PRId64 "; it must be -31 to 30",
-                         scale.shift, channel);
+    const int most = sums->id == REFOPS_I64 ? 14 : 30;
+    if (scale.shift < -31 || scale.shift > most)
+        return bad_input(error, "shift: %" PRId32 " in channel %" PRId64 "; it must be -31 to %d",
+                         scale.shift, channel, most);
     return REFOPS_OK;
 }
 
-refops_status quant_resolve(refops_quant *quant, refops_fn act, int64_t channels,
-                            refops_error *error)
+refops_status quant_resolve(refops_quant *quant, refops_fn act, const struct dtype *sums,
+                            int64_t channels, refops_error *error)
 {
     if (!reserved_is_zero(quant->reserved, sizeof quant->reserved))
         return reserved_error("quant", error);
@@ -95,7 +102,7 @@ refops_status quant_resolve(refops_quant *quant, refops_fn act, int64_t channels
     quant->filter_scale = quant->filter_scale != 0 ? quant->filter_scale : 1;
     const int64_t distinct = quant->filter_scales || quant->multipliers ? channels : 1;
     for (int64_t channel = 0; channel < distinct; channel++)
-        if (check_channel(quant, channel, error))
+        if (check_channel(quant, sums, channel, error))
             return REFOPS_BAD_INPUT;
     return REFOPS_OK;
 }
@@ -127,6 +134,21 @@ static struct result scale_fixed_point(const refops_quant *quant, int64_t channe
     const int64_t y = high < 0 ? -size : size;
     trace_step(trace, "h = x * 2^max(s, 0) * M / 2^31, ties up", (double)high);
     trace_step(trace, "y = h / 2^max(-s, 0), ties away", (double)y);
+    return result_single((double)y);
+}
+
+/* Their arithmetic for an i64 sum, which rounds once whichever the other does. */
+static struct result scale_wide_sum(const refops_quant *quant, int64_t channel, int64_t x,
+                                    struct trace *trace)
+{
+    const struct fixed_scale scale = quant_fixed_scale(quant, channel);
+    const int64_t y = shift_ties_up(x * short_multiplier(scale), 15 - scale.shift);
+    trace_step(trace, "M = multiplier", scale.multiplier);
+    trace_step(trace, "s = shift", scale.shift);
+    trace_step(trace, "R = min(M / 2^16, 32767), ties up", (double)short_multiplier(scale));
+    trace_step(trace, "y = x * R / 2^(15 - s), ties up", (double)y);
+    if (y < INT32_MIN || y > INT32_MAX)
+        return (struct result){.fault = FAULT_WIDE_OVERFLOW};
     return result_single((double)y);
 }
 
@@ -170,8 +192,8 @@ static struct result scale_sequential(const struct numerics *numerics, const ref
 }
 
 static struct result scale_real(const struct numerics *numerics, const refops_quant *quant,
-                                struct act act, int64_t channel, const struct sum_facts *facts,
-                                struct trace *trace)
+                                struct act act, bool is_wide, int64_t channel,
+                                const struct sum_facts *facts, struct trace *trace)
 {
     const double scale = quant_input_scale(quant, channel);
     const double m = scale / quant->dst_scale, v = facts->total * m;
@@ -195,6 +217,8 @@ static struct result scale_real(const struct numerics *numerics, const refops_qu
     /* With m = f * 2^e, gemmlowp rounds x * f to an integer first, which moves v by 2^(e - 1). */
     if (quant->requant == REFOPS_REQUANT_FIXED && m != 0)
         d += ldexp(1, ilogb(m));
+    if (quant->requant == REFOPS_REQUANT_FIXED && is_wide)
+        d += SHORT_MULTIPLIER_ERROR * fabs(v);
     trace_step(trace, "d = how far a kernel's v may be off", d);
     const struct range real = activate_scaled(numerics, quant, act, range_between(v - d, v + d));
     y.stored = range_join(y.stored, round_range(numerics, real));
@@ -209,21 +233,26 @@ static double to_stored(const refops_quant *quant, struct act act, const struct 
 }
 
 struct result requantise(const struct numerics *numerics, const refops_quant *quant, struct act act,
-                         const struct dtype *type, int64_t channel, const struct sum_facts *facts,
-                         struct trace *trace)
+                         const struct dtype *sums, const struct dtype *type, int64_t channel,
+                         const struct sum_facts *facts, struct trace *trace)
 {
     const double x = facts->total;
     trace_step(trace, "x = the integer sum", x);
-    if (x < INT32_MIN || x > INT32_MAX)
-        return (struct result){.fault = FAULT_SUM_OVERFLOW};
+    const bool is_wide = sums->id == REFOPS_I64;
+    /* From 2^53 on, an i64 addend may not have been read exactly. */
+    if (x < -sum_limit(sums) || x >= sum_limit(sums) ||
+        fmax(fabs(facts->bias), fabs(facts->residual)) >= 0x1p53)
+        return (struct result){.fault = is_wide ? FAULT_WIDE_OVERFLOW : FAULT_SUM_OVERFLOW};
 
     struct result y = result_single(x);
-    if (quant_is_fixed_point(quant))
+    if (quant_is_fixed_point(quant) && is_wide)
+        y = scale_wide_sum(quant, channel, (int64_t)x, trace);
+    else if (quant_is_fixed_point(quant))
         y = scale_fixed_point(quant, channel, (int64_t)x, trace);
     else if (quant_is_scaled(quant) && numerics->sequential)
         y = scale_sequential(numerics, quant, act, channel, x, trace);
     else if (quant_is_scaled(quant))
-        y = scale_real(numerics, quant, act, channel, facts, trace);
+        y = scale_real(numerics, quant, act, is_wide, channel, facts, trace);
 
     y.value = to_stored(quant, act, type, y.value);
     y.stored = y.carried = range_between(to_stored(quant, act, type, y.stored.lo),

@@ -232,6 +232,8 @@ refops_status problem_fault(const struct problem *problem, const int64_t *at, en
         [FAULT_SUM_OVERFLOW] = "its sum overflows i32; use smaller values or fewer terms",
         [FAULT_SHIFT_OVERFLOW] = "its sum overflows i32 when fixed_double shifts it left; use a "
                                  "smaller shift or scale, or requant=fixed_single",
+        [FAULT_WIDE_OVERFLOW] = "its i64 sum passes the limit of 48 bits, or overflows i32 once a "
+                                "multiplier has scaled it; use smaller values or a smaller scale",
         [FAULT_BAD_INDEX] = "a window over it has an index that names none of its pixels; check "
                             "the encoding, image or window",
     };

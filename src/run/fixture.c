@@ -90,11 +90,10 @@ void fixture_release(struct fixture *fixture)
 /* The values of a file cannot be drawn again, so each gives way to its negative or a neighbour. */
 static void change_elements(const struct view *input)
 {
-    char *element = input->data;
-    for (int64_t i = view_count(input); i > 0; i--, element += input->type->bytes) {
-        const double value = dtype_load(input->type, element);
-        dtype_store(input->type, element,
-                    input->type->is_integer ? (double)((int64_t)value ^ 1) : -value);
+    for (int64_t i = view_count(input) - 1; i >= 0; i--) {
+        const double value = dtype_load_at(input->type, input->data, i);
+        dtype_store_at(input->type, input->data, i,
+                       input->type->is_integer ? (double)((int64_t)value ^ 1) : -value);
     }
 }
 

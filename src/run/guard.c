@@ -20,9 +20,9 @@ enum {
 
 int guard_repeating_axis(const struct view *input)
 {
-    /* Strides that are all 0 mean dense, so a vector cannot repeat. */
+    /* Strides that are all 0 mean dense, so a vector cannot repeat. A packed type stays dense. */
     const struct shape *shape = &input->stored;
-    if (shape->rank < 2)
+    if (shape->rank < 2 || dtype_is_packed(input->type))
         return -1;
     /* Any axis that is longer than 1; which one varies with the shape. */
     int64_t first = input->role;

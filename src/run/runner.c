@@ -128,14 +128,19 @@ static refops_status place_tensors(struct runner *runner, const struct algorithm
             .alignment = described->alignment > element ? described->alignment : element,
             .slack = described->read_slack};
         struct guarded *guarded = &runner->watch->buffers[role];
+        const bool packs = dtype_is_packed(contents->type);
+        const struct view units = view_addressable(contents);
+        struct run own = *run;
+        own.striding = packs ? STRIDES_DENSE : run->striding;
         const refops_status status =
-            guard_tensor(guarded, &runner->arena, run, contents, is_input, promise, error);
+            guard_tensor(guarded, &runner->arena, &own, &units, is_input, promise, error);
         if (status != REFOPS_OK)
             return status;
         refops_tensor *tensor = &placed->tensors[role];
         *tensor = fixture->resolved.tensors[role];
         tensor->data = guarded_data(guarded);
-        memcpy(tensor->strides, guarded->strides, sizeof tensor->strides);
+        if (!packs)
+            memcpy(tensor->strides, guarded->strides, sizeof tensor->strides);
         call_set_tensor(&placed->call, role, tensor);
     }
     return REFOPS_OK;

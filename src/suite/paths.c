@@ -128,8 +128,8 @@ struct path_text path_text(const struct path *path)
     return out;
 }
 
-/* Kernels for gradients of integers, and for convolutions of i32, are rare. So `*` leaves those to
- * the written cases, and they are paths only for a pattern that names its dtypes. */
+/* Kernels for gradients of integers, for i16 and for convolutions of i32 are rare. So `*` leaves
+ * those to the written cases, and they are paths only for a pattern that names its dtypes. */
 static bool is_path_dtype(const struct pattern *pattern, refops_dtype dtype)
 {
     if (!operand_dtype_name((int)dtype))
@@ -137,7 +137,7 @@ static bool is_path_dtype(const struct pattern *pattern, refops_dtype dtype)
     const struct condition *condition = pattern_condition(pattern, KEY_DTYPE);
     if ((condition && condition->count > 0) || !dtype_of(dtype)->is_integer)
         return true;
-    return op_is(pattern->op, OP_FORWARD) &&
+    return op_is(pattern->op, OP_FORWARD) && format_of_value(pattern->op, KEY_DTYPE, dtype) == 1 &&
            (is_narrow_integer(dtype) || !OPS[pattern->op].convolves);
 }
 

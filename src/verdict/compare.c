@@ -155,6 +155,11 @@ static void load_ranks(const struct view *view, int64_t first, int count, int32_
         const int sign_bit = type->storage == STORED_SIGNED ? 0x80 : 0;
         for (int i = 0; i < count; i++)
             ranks[i] = ((unsigned char)data[i] ^ sign_bit) - sign_bit;
+    } else if (type->storage == STORED_SIGNED && type->bytes == 2) {
+        int16_t halves[BLOCK] = {0};
+        memcpy(halves, data, (size_t)count * sizeof *halves);
+        for (int i = 0; i < BLOCK; i++)
+            ranks[i] = halves[i];
     } else if (type->storage == STORED_SIGNED && type->bytes == 4) {
         memcpy(ranks, data, (size_t)count * sizeof *ranks);
     } else {

@@ -1,6 +1,7 @@
 #include "verify/overlap.h"
 
 #include "core/error.h"
+#include "core/integer.h"
 
 #include <stdlib.h>
 
@@ -9,16 +10,23 @@ struct span {
     uintptr_t first, end;
 };
 
+/* The address of the element at `offset`. */
+static uintptr_t address_of(const struct view *view, int64_t offset)
+{
+    const bool packs = dtype_is_packed(view->type);
+    return (uintptr_t)view->data +
+           (uintptr_t)(packs ? floor_div(offset, 2) : offset * view->type->bytes);
+}
+
 static struct span span_of(const struct view *view)
 {
-    const uintptr_t data = (uintptr_t)view->data;
-    struct span span = {data, data + (uintptr_t)view->type->bytes};
+    int64_t first = 0, last = 0;
     for (int axis = 0; axis < view->stored.rank; axis++) {
-        const int64_t reach =
-            (view->stored.size[axis] - 1) * view->stored_stride[axis] * view->type->bytes;
-        *(reach < 0 ? &span.first : &span.end) += (uintptr_t)reach;
+        const int64_t reach = (view->stored.size[axis] - 1) * view->stored_stride[axis];
+        *(reach < 0 ? &first : &last) += reach;
     }
-    return span;
+    return (struct span){address_of(view, first),
+                         address_of(view, last) + (uintptr_t)view->type->bytes};
 }
 
 /* One bit for each byte of the span. */
@@ -29,16 +37,17 @@ struct marks {
 
 /* Visits the bytes of the elements along `axis` and the later ones. It marks them if `sets`, and
  * otherwise says whether any is marked. */
-static bool visit(const struct marks *marks, const struct view *view, int axis, uintptr_t address,
+static bool visit(const struct marks *marks, const struct view *view, int axis, int64_t offset,
                   bool sets)
 {
     bool found = false;
     if (axis < view->stored.rank) {
-        const int64_t step = view->stored_stride[axis] * view->type->bytes;
+        const int64_t step = view->stored_stride[axis];
         for (int64_t i = 0; i < (step ? view->stored.size[axis] : 1) && !found; i++)
-            found = visit(marks, view, axis + 1, address + (uintptr_t)(i * step), sets);
+            found = visit(marks, view, axis + 1, offset + i * step, sets);
         return found;
     }
+    const uintptr_t address = address_of(view, offset);
     for (uintptr_t byte = address; byte < address + (uintptr_t)view->type->bytes; byte++) {
         if (byte < marks->span.first || byte >= marks->span.end)
             continue;
@@ -62,8 +71,8 @@ static refops_status check_pair(const struct view *output, const struct view *in
     marks.bits = calloc((marks.span.end - marks.span.first) / 8 + 1, 1);
     if (!marks.bits)
         return no_memory(error, "comparing the tensors' addresses");
-    visit(&marks, input, 0, (uintptr_t)input->data, true);
-    const bool shares = visit(&marks, output, 0, (uintptr_t)output->data, false);
+    visit(&marks, input, 0, 0, true);
+    const bool shares = visit(&marks, output, 0, 0, false);
     free(marks.bits);
     if (!shares)
         return REFOPS_OK;

@@ -3,6 +3,7 @@
 #define REFOPS_FAST_SIMD_ACTIVATE_H
 
 #include "fast/simd/curves.h"
+#include "numeric/requantise.h"
 
 /* Bounds on each end of a range. */
 struct range_bounds {
@@ -133,11 +134,16 @@ static void scale_sums(const double *totals, const struct scaling *scaling,
     const enum rounding rule = numerics->round;
     const bool smooth = fn_is_inexact(scaling->act.fn);
     const double unit = quant->dst_scale, m = scaling->scale / unit;
-    /* A sum has 32 bits, so its product with an exact m of 21 is exact. Otherwise v has been
-     * rounded twice. */
-    const bool exact = m < lowest_bits(splat(m))[0] * 0x1p21 && m * unit == scaling->scale;
+    /* A sum of 32 bits times an exact m of 21 is exact, as is one of 48 times 5. Otherwise v has
+     * been rounded twice. */
+    const double limit = sum_limit(scaling->sums);
+    const bool exact =
+        m < lowest_bits(splat(m))[0] * (0x1p52 / limit) && m * unit == scaling->scale;
 
     const double step = quant->requant == REFOPS_REQUANT_FIXED ? highest_bits(splat(m))[0] : 0;
+    const double share = quant->requant == REFOPS_REQUANT_FIXED && scaling->sums->id == REFOPS_I64
+                             ? SHORT_MULTIPLIER_ERROR
+                             : 0;
 
     for (int column = 0; column < results->count; column += LANES) {
         const doubles products = load(totals + column), x = products + scaling->bias, v = x * m;
@@ -147,7 +153,7 @@ static void scale_sums(const double *totals, const struct scaling *scaling,
                 ? integer_between(scaled_activation(scaling->act, x * scaling->scale, unit), rule)
             : exact ? to_integer(v, rule)
                     : integer_between((struct ends){v - doubt, v + doubt}, rule);
-        const doubles value = nan_if(~(magnitude(x) <= splat(INT32_MAX)), rounded);
+        const doubles value = nan_if(~(magnitude(x) < splat(limit)), rounded);
         store(results->value + column, value);
         if (!results->lo)
             continue;
@@ -157,7 +163,7 @@ static void scale_sums(const double *totals, const struct scaling *scaling,
         if (quant->requant != REFOPS_REQUANT_EXACT) {
             const doubles d = SCALING_ERROR * ((magnitude(products) + fabs(scaling->bias)) * m +
                                                fabs((double)quant->dst_zero)) +
-                              step;
+                              step + share * magnitude(v);
             if (smooth) {
                 const struct range_bounds y = range_bounds_of(
                     scaling->act, numerics->acc, (struct ends){(v - d) * unit, (v + d) * unit});

@@ -2,6 +2,7 @@
 #ifndef REFOPS_FAST_SIMD_PACK_H
 #define REFOPS_FAST_SIMD_PACK_H
 
+#include "fast/nibbles.h"
 #include "fast/simd/vector.h"
 
 #include <stdlib.h>
@@ -20,13 +21,14 @@ enum { ROW_BLOCK = 32 };
 enum { CELLS_AHEAD = 1000 };
 
 /* The dtypes that move in vectors. */
-enum packing { PACK_F32, PACK_F16, PACK_BF16, PACK_I32, PACK_I8, PACK_U8 };
+enum packing { PACK_F32, PACK_F16, PACK_BF16, PACK_I32, PACK_I16, PACK_I8, PACK_U8 };
 
 INLINE int bytes_of(enum packing type)
 {
     switch (type) {
     case PACK_F32:
     case PACK_I32: return 4;
+    case PACK_I16:
     case PACK_F16:
     case PACK_BF16: return 2;
     case PACK_I8:
@@ -47,6 +49,7 @@ INLINE doubles decode(patterns stored, enum packing type, double zero)
         return from_floats((floats)((stored ^ size) << 16 | size << F16_SHIFT | special)) *
                F16_SCALE;
     }
+    case PACK_I16: return from_ints((ints)(stored << 16) >> 16) - zero;
     case PACK_I8: return from_ints((ints)(stored << 24) >> 24) - zero;
     case PACK_U8:
     case PACK_I32: return from_ints((ints)stored) - zero;
@@ -64,6 +67,7 @@ INLINE patterns encode(doubles x, enum packing type)
         const patterns moved = (patterns)to_floats(x * (1 / F16_SCALE));
         return (moved >> 31) << 15 | (moved >> F16_SHIFT & F16_SIZE_BITS);
     }
+    case PACK_I16:
     case PACK_I8:
     case PACK_U8:
     case PACK_I32: return (patterns)to_ints(x);
@@ -297,6 +301,7 @@ INLINE void move_block(const struct row_block *block, const struct runs *runs, b
     case REFOPS_F16: move_typed(block, runs, by_columns, PACK_F16, loading); break;
     case REFOPS_BF16: move_typed(block, runs, by_columns, PACK_BF16, loading); break;
     case REFOPS_I32: move_typed(block, runs, by_columns, PACK_I32, loading); break;
+    case REFOPS_I16: move_typed(block, runs, by_columns, PACK_I16, loading); break;
     case REFOPS_I8:
     case REFOPS_U8: /* they are stored alike */
         if (loading && type->id == REFOPS_I8)
@@ -346,6 +351,12 @@ static void load_rows(const struct rows *rows, double *cells, double absent)
         covered += runs->run[r].count;
     covered -= covered % LANES;
 
+    if (dtype_is_packed(rows->view->type)) {
+        for (int64_t row = 0; row < rows->count; row++)
+            fill_cells(cells + row * rows->pitch + covered, rows->pitch - covered, absent);
+        nibbles_load(rows, cells);
+        return;
+    }
     const bool by_columns = rows_interleave(rows);
     for (int first = 0; first < rows->count; first += ROW_BLOCK) {
         struct row_block block;
@@ -358,6 +369,10 @@ static void load_rows(const struct rows *rows, double *cells, double absent)
 
 static void store_rows(const struct rows *rows, const double *cells)
 {
+    if (dtype_is_packed(rows->view->type)) {
+        nibbles_store(rows, cells);
+        return;
+    }
     const bool by_columns = rows_interleave(rows);
     for (int first = 0; first < rows->count; first += ROW_BLOCK) {
         struct row_block block;

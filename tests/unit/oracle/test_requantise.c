@@ -10,10 +10,10 @@ static struct result requantised(refops_quant quant, refops_fn act, enum roundin
 {
     const struct numerics numerics = {.round = rule, .acc = &FORMAT_F32};
     const struct sum_facts facts = {.total = x, .total_without_bias = x};
-    if (quant_resolve(&quant, act, 1, NULL))
+    if (quant_resolve(&quant, act, dtype_of(REFOPS_I32), 1, NULL))
         ck_abort_msg("the quantisation is refused");
     return requantise(&numerics, &quant, act_of(act, 0, &numerics, dtype_of(REFOPS_I32)),
-                      dtype_of(REFOPS_I32), 0, &facts, NULL);
+                      dtype_of(REFOPS_I32), dtype_of(REFOPS_I32), 0, &facts, NULL);
 }
 
 /* Short scales make ties; long ones make near misses. */
