@@ -40,14 +40,16 @@ typedef enum refops_dtype {
     REFOPS_I8,
     REFOPS_U8,
     REFOPS_I32,
-    /* These hold indices, or arrive in files; no operator computes in them. */
-    REFOPS_I64,
-    REFOPS_U16,
+    REFOPS_I64, /* for indices, and for the bias and sum of a convolution of i16 */
+    REFOPS_U16, /* these three are for indices */
     REFOPS_U32,
     REFOPS_U64,
     REFOPS_I16,
-    REFOPS_F64,
-    /* 8-bit floats, in which operators compute too. */
+    REFOPS_F64, /* only arrives in files */
+    /* For filters. Two elements share a byte: that at an even offset is in its low four bits. */
+    REFOPS_I4,
+    REFOPS_U4,
+    /* 8-bit floats. */
     REFOPS_F8E4M3, /* OCP's, also called e4m3fn */
     REFOPS_F8E5M2,
     REFOPS_F8E4M3FNUZ,

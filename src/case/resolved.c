@@ -200,7 +200,8 @@ static void drop_implied(struct case_spec *spec)
         const enum key key = followers[i][0];
         const bool may_be_i32 = (OPS[spec->op].convolves || OPS[spec->op].reduces) &&
                                 KEYS[key].kind == VALUE_DTYPE &&
-                                is_narrow_integer((refops_dtype)value_number(spec, key));
+                                (is_narrow_integer((refops_dtype)value_number(spec, key)) ||
+                                 value_number(spec, KEY_DTYPE) == REFOPS_I16);
         const bool may_be_f32 =
             key == KEY_BIAS_DTYPE && dtype_is_fp8(dtype_of((refops_dtype)value_number(spec, key)));
         if (value_given(spec, followers[i][1]) && !may_be_i32 && !may_be_f32)

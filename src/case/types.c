@@ -9,6 +9,7 @@
 struct typing {
     struct case_data *data;
     bool bf16_declared, fp8_declared;
+    bool is_float; /* the first operand has been settled, as floats */
     refops_error *error;
 };
 
@@ -37,7 +38,7 @@ static const struct dtype *settled(const struct typing *typing, enum role role)
 
 static bool may_hold_bf16(const struct dtype *stored)
 {
-    return !stored->is_operand && convert_is_copy(stored, dtype_of(REFOPS_BF16));
+    return stored->is_integer && convert_is_copy(stored, dtype_of(REFOPS_BF16));
 }
 
 /* `own` is from the tensor's own key and `implied` from the rest of the case; either may be NULL.
@@ -50,10 +51,12 @@ static const struct dtype *type_of_stored(const struct typing *typing, const str
         if (own ? own->id == REFOPS_BF16 : typing->bf16_declared)
             return dtype_of(REFOPS_BF16);
         /* To take bf16's bits for whole numbers would be a silent misreading. */
-        return wished && wished->is_integer ? wished : NULL;
+        if (wished ? !wished->is_integer : typing->is_float || !stored->is_operand)
+            return NULL;
+        return either(wished, stored);
     }
-    const bool stands =
-        stored->is_operand && (!implied || implied->is_integer == stored->is_integer);
+    const bool stands = (stored->is_operand || dtype_is_packed(stored)) &&
+                        (!implied || implied->is_integer == stored->is_integer);
     return !own && stands ? stored : wished;
 }
 
@@ -86,10 +89,11 @@ static refops_status settle_input(struct typing *typing, enum role role,
     if (type)
         return input_set_type(input, name, type, typing->error);
     if (may_hold_bf16(stored))
-        return bad_input(typing->error,
-                         "%s: %s holds %s, which no operator computes in. If these are the bits "
-                         "of bf16 values, say %s=bf16",
-                         name, place, stored->name, key);
+        return bad_input(
+            typing->error, "%s: %s holds %s, %s. If these are the bits of bf16 values, say %s=bf16",
+            name, place, stored->name,
+            stored->is_operand ? "and the case is of floats" : "which no operator computes in",
+            key);
     return bad_input(typing->error,
                      "%s: %s holds %s (NumPy's %s%d), which no operator computes in. Save it in "
                      "the type that the kernel was given or, if every value fits that exactly, "
@@ -135,7 +139,8 @@ static refops_status settle_addend(struct typing *typing, enum role role, const 
                                    const struct dtype *operand, bool is_declared)
 {
     const struct dtype *stored = typing->data->inputs[role].stored;
-    if (operand->is_integer && stored && stored->is_integer && !usual->is_integer)
+    if (operand->is_integer && stored && stored->is_integer && !usual->is_integer &&
+        !may_hold_bf16(stored))
         usual = dtype_of(REFOPS_I32);
     return settle_input(typing, role, is_declared || operand->is_integer ? usual : NULL, usual);
 }
@@ -146,12 +151,16 @@ static refops_status settle_addends(struct typing *typing, const struct op *op,
     const struct dtype *f32 = dtype_of(REFOPS_F32);
     const struct dtype *sum =
         typing->data->inputs[op->output].tensor.dtype ? settled(typing, op->output) : operand;
-    if (sum->is_integer)
-        sum = operand->is_integer ? dtype_of(REFOPS_I32) : f32;
+    if (sum->is_integer && operand->is_integer)
+        sum = op->output == ROLE_DST ? dtype_of_sums(operand) : dtype_of(REFOPS_I32);
+    else if (sum->is_integer)
+        sum = f32;
     const struct dtype *wide = dtype_is_fp8(sum) ? f32 : sum;
     refops_status status = settle_addend(typing, ROLE_BIAS, wide, operand, is_declared);
-    if (wide->is_integer && typing->data->inputs[ROLE_BIAS].origin &&
-        !settled(typing, ROLE_BIAS)->is_integer)
+    const struct dtype *bias = typing->data->inputs[ROLE_BIAS].origin ? settled(typing, ROLE_BIAS) : wide;
+    if (sum->id == REFOPS_I64 && bias != sum)
+        wide = sum = dtype_of(REFOPS_I32); /* a narrower bias narrows the sum */
+    if (wide->is_integer && !bias->is_integer)
         wide = f32;
     for (int i = 0; i < typing->data->spec.stage_count && status == REFOPS_OK; i++)
         status = settle_addend(typing, role_of_stage(i), wide, operand, is_declared);
@@ -171,12 +180,19 @@ static refops_status settle_operator(struct typing *typing, const struct op *op)
         twin = declared(typing, first == ROLE_SRC ? ROLE_DST_GRAD : ROLE_SRC);
     /* A shape beside a file takes the file's type. */
     const struct dtype *beside = has_second ? inputs[second].stored : NULL;
-    refops_status status = settle_input(
-        typing, first, twin, beside && beside->is_operand ? beside : dtype_of(REFOPS_F32));
+    if (beside && dtype_is_packed(beside))
+        beside = dtype_of(REFOPS_I8);
+    if (!beside || !beside->is_operand || (typing->bf16_declared && may_hold_bf16(beside)))
+        beside = dtype_of(REFOPS_F32);
+    refops_status status = settle_input(typing, first, twin, beside);
     const struct dtype *operand = settled(typing, first);
+    const struct dtype *weights = dtype_of(usual_filter_dtype(op->id, operand->id));
+    typing->is_float = !operand->is_integer;
     const bool is_declared = declared(typing, first) || twin;
     if (status == REFOPS_OK && has_second)
-        status = settle_input(typing, second, is_declared ? operand : NULL, operand);
+        status =
+            settle_input(typing, second,
+                         is_declared && inputs[second].stored != operand ? weights : NULL, weights);
     if (status == REFOPS_OK)
         status = settle_output(typing, op->output, wished_output(typing, op));
     return status == REFOPS_OK ? settle_addends(typing, op, operand, is_declared) : status;

@@ -178,25 +178,11 @@ static refops_status resolve_quant(struct conv *conv, const struct view *input, 
         *quant = (refops_quant){.src_scale = 1, .filter_scale = 1};
         if (!input->type->is_integer)
             return REFOPS_OK;
-        return quant_resolve(quant, conv->params.act, channels, error);
+        return quant_resolve(quant, conv->params.act, conv->sums, channels, error);
     }
     if (resolve_zeros(conv, error))
         return REFOPS_BAD_INPUT;
-    return quant_resolve(quant, conv->params.act, channels, error);
-}
-
-static refops_status resolve_types(struct conv *conv, const struct trio *trio,
-                                   const refops_call *call, refops_error *error)
-{
-    if (conv_is_in_reals(conv, call))
-        return conv_resolve_reals(conv, error) ? REFOPS_BAD_INPUT : resolve_zeros(conv, error);
-    const struct view *input = conv_factor(conv, 0);
-    const struct view *const all[] = {input,     trio->src,   trio->filter,
-                                      trio->dst, &conv->bias, &conv->residual};
-    for (size_t i = 0; i < COUNT_OF(all); i++)
-        if (view_check_dtype(all[i], input, error))
-            return REFOPS_BAD_INPUT;
-    return resolve_quant(conv, input, error);
+    return quant_resolve(quant, conv->params.act, conv->sums, channels, error);
 }
 
 /* A gradient whose dtype is left open takes that of its fellow input, or i32 for integers. */
@@ -268,7 +254,7 @@ static refops_status resolve_dst(struct conv *conv, const struct trio *trio,
     }
     const refops_status status =
         view_of_deduced(trio->dst, trio->dst_role, tensor, &dims,
-                        gives_sums ? REFOPS_I32 : input->type->id, &layout, error);
+                        gives_sums ? conv->sums->id : input->type->id, &layout, error);
     if (status == REFOPS_OK && conv->direction == CONV_BACKWARD_DATA)
         default_gradient_dtype(trio->src, call->src_grad, trio->dst);
     if (status == REFOPS_OK && conv->direction == CONV_BACKWARD_FILTER)
@@ -284,12 +270,48 @@ static refops_status resolve_addends(struct conv *conv, const refops_call *call,
     if (call->bias)
         status =
             view_of_vector(&conv->bias, ROLE_BIAS, call->bias, output->dims.size[AXIS_C], error);
-    const refops_dtype of_sum = conv_sums_integers(conv) ? REFOPS_I32 : REFOPS_F32;
+    const refops_dtype of_sum = conv_sums_integers(conv) ? conv->sums->id : REFOPS_F32;
     if (status == REFOPS_OK && call->residual)
         status = view_of_deduced(&conv->residual, ROLE_RESIDUAL, call->residual, &output->dims,
                                  output->type->is_integer ? of_sum : output->type->id,
                                  &output->layout, error);
     return status;
+}
+
+/* As in TFLite and CMSIS-NN, i16 is summed in i64 unless its bias is narrower. */
+static const struct dtype *type_of_sums(const struct conv *conv, const refops_call *call)
+{
+    if (conv->direction != CONV_FORWARD || (call->bias && call->bias->dtype != REFOPS_I64))
+        return dtype_of(REFOPS_I32);
+    return dtype_of_sums(conv->src.type);
+}
+
+static refops_status check_dtype(const struct conv *conv, const struct view *view,
+                                 const struct view *input, refops_error *error)
+{
+    if (!view_present(view) || view->type->id != REFOPS_I64 || view == input)
+        return view_check_dtype(view, input, error);
+    const bool is_bare_sum = view == &conv->dst && !quant_is_scaled(&conv->params.quant);
+    if (view->type == conv->sums && (is_bare_sum || view == &conv->bias || view == &conv->residual))
+        return REFOPS_OK;
+    return bad_input(error,
+                     "%s: its dtype is i64, which is for the bias, residual and unscaled output of "
+                     "a convolution that sums i16 in i64",
+                     role_name(view->role));
+}
+
+static refops_status resolve_types(struct conv *conv, const struct trio *trio,
+                                   const refops_call *call, refops_error *error)
+{
+    if (conv_is_in_reals(conv, call))
+        return conv_resolve_reals(conv, error) ? REFOPS_BAD_INPUT : resolve_zeros(conv, error);
+    const struct view *input = conv_factor(conv, 0);
+    const struct view *const all[] = {input,     trio->src,   trio->filter,
+                                      trio->dst, &conv->bias, &conv->residual};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (check_dtype(conv, all[i], input, error))
+            return REFOPS_BAD_INPUT;
+    return resolve_quant(conv, input, error);
 }
 
 refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
@@ -324,6 +346,7 @@ refops_status conv_resolve(struct conv *conv, enum conv_direction direction,
         return status;
     conv->spatial_rank = trio.src->layout.spatial_rank;
     conv->batch = trio.src->dims.size[AXIS_N];
+    conv->sums = type_of_sums(conv, call);
 
     status = resolve_groups(conv, &trio, error);
     if (status == REFOPS_OK)

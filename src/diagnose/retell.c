@@ -207,6 +207,11 @@ static double split_sum(const struct hypothesis *hypothesis, const double *produ
     return total;
 }
 
+static double lost_in_32_bits(double x)
+{
+    return floor((x + 0x1p31) / 0x1p32) * 0x1p32;
+}
+
 static double cut_below(double x, double power)
 {
     const double step = ldexp(power, 1 - FP8_UNIT_BITS);
@@ -250,6 +255,8 @@ static struct result finish(const struct retelling *retelling, const int64_t *at
     if (bias.view)
         sum_add_bias(&sum, bias);
     struct sum_facts facts = conv_sum_facts(conv, at, &sum);
+    if (hypothesis->twist == TWIST_WRAPPED_SUM)
+        facts.total -= lost_in_32_bits(hypothesis->number ? facts.bias : facts.total);
     if (hypothesis->twist == TWIST_EARLY_SATURATION)
         saturate_early(conv, at[AXIS_C], &facts);
     if (hypothesis->twist == TWIST_SHIFT_TIES_UP)

@@ -90,7 +90,7 @@ static double addend_error(const struct conv_plan *plan, const struct view *adde
 /* Partial sums of integers are doubles while they are this small. */
 static bool integers_are_exact(const struct conv_worker *worker, const struct row *row)
 {
-    return worker->bounds[row->number].size < 0x1p51;
+    return worker->bounds[row->number].size < 0x1p51 && fabs(row->bias) < 0x1p50;
 }
 
 /* An exact sum of 0 stays that under any scale, though the bounds round it have either sign. */

@@ -133,7 +133,18 @@ bool sketch_picks_maxima(const struct sketch *sketch)
 
 refops_dtype sketch_filter_dtype(const struct sketch *sketch)
 {
-    return (refops_dtype)(sketch->filter_dtype ? sketch->filter_dtype : sketch->dtype);
+    if (sketch->filter_dtype)
+        return (refops_dtype)sketch->filter_dtype;
+    return usual_filter_dtype(sketch->op, (refops_dtype)sketch->dtype);
+}
+
+refops_dtype sketch_sum_dtype(const struct sketch *sketch)
+{
+    const bool has_narrow_bias =
+        sketch->bias && sketch->bias_dtype && sketch->bias_dtype != REFOPS_I64;
+    if (!sketch_is_quantised(sketch) || has_narrow_bias)
+        return REFOPS_I32;
+    return dtype_of_sums(dtype_of((refops_dtype)sketch->dtype))->id;
 }
 
 refops_dtype sketch_bias_dtype(const struct sketch *sketch)
@@ -142,7 +153,7 @@ refops_dtype sketch_bias_dtype(const struct sketch *sketch)
         return (refops_dtype)sketch->bias_dtype;
     const struct dtype *dst = dtype_of(sketch_dst_dtype(sketch));
     if (dst->is_integer)
-        return sketch_is_integer(sketch) ? REFOPS_I32 : REFOPS_F32;
+        return sketch_is_integer(sketch) ? sketch_sum_dtype(sketch) : REFOPS_F32;
     return dtype_is_fp8(dst) ? REFOPS_F32 : dst->id;
 }
 
@@ -153,7 +164,7 @@ refops_dtype sketch_dst_dtype(const struct sketch *sketch)
     const bool is_raw_sum =
         (sketch_is_quantised(sketch) && sketch->conv.quant.dst_scale == 0) ||
         (sketch_is_integer(sketch) && sketch->elemwise.reduction == REFOPS_REDUCE_SUM);
-    return is_raw_sum ? REFOPS_I32 : (refops_dtype)sketch->dtype;
+    return is_raw_sum ? sketch_sum_dtype(sketch) : (refops_dtype)sketch->dtype;
 }
 
 struct layout sketch_layout(const struct sketch *sketch)

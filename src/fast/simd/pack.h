@@ -2,6 +2,7 @@
 #ifndef REFOPS_FAST_SIMD_PACK_H
 #define REFOPS_FAST_SIMD_PACK_H
 
+#include "fast/nibbles.h"
 #include "fast/simd/vector.h"
 
 #include <stdlib.h>
@@ -21,13 +22,14 @@ enum { ROW_BLOCK = 32 };
 enum { CELLS_AHEAD = 1000 };
 
 /* The dtypes that move in vectors. */
-enum packing { PACK_F32, PACK_F16, PACK_BF16, PACK_FP8, PACK_I32, PACK_I8, PACK_U8 };
+enum packing { PACK_F32, PACK_F16, PACK_BF16, PACK_FP8, PACK_I32, PACK_I16, PACK_I8, PACK_U8 };
 
 INLINE int bytes_of(enum packing type)
 {
     switch (type) {
     case PACK_F32:
     case PACK_I32: return 4;
+    case PACK_I16:
     case PACK_F16:
     case PACK_BF16: return 2;
     case PACK_FP8:
@@ -83,6 +85,7 @@ INLINE doubles decode(patterns stored, enum packing type, double zero, const str
                F16_SCALE;
     }
     case PACK_FP8: return decode_fp8(stored, fp8);
+    case PACK_I16: return from_ints((ints)(stored << 16) >> 16) - zero;
     case PACK_I8: return from_ints((ints)(stored << 24) >> 24) - zero;
     case PACK_U8:
     case PACK_I32: return from_ints((ints)stored) - zero;
@@ -101,6 +104,7 @@ INLINE patterns encode(doubles x, enum packing type, const struct fp8 *fp8)
         return (moved >> 31) << 15 | (moved >> F16_SHIFT & F16_SIZE_BITS);
     }
     case PACK_FP8: return encode_fp8(x, fp8);
+    case PACK_I16:
     case PACK_I8:
     case PACK_U8:
     case PACK_I32: return (patterns)to_ints(x);
@@ -340,6 +344,7 @@ INLINE void move_block(const struct row_block *block, const struct runs *runs, b
     case REFOPS_F8E4M3FNUZ:
     case REFOPS_F8E5M2FNUZ: move_typed(block, runs, by_columns, PACK_FP8, loading); break;
     case REFOPS_I32: move_typed(block, runs, by_columns, PACK_I32, loading); break;
+    case REFOPS_I16: move_typed(block, runs, by_columns, PACK_I16, loading); break;
     case REFOPS_I8:
     case REFOPS_U8: /* they are stored alike */
         if (loading && type->id == REFOPS_I8)
@@ -390,6 +395,12 @@ static void load_rows(const struct rows *rows, double *cells, double absent)
         covered += runs->run[r].count;
     covered -= covered % LANES;
 
+    if (dtype_is_packed(rows->view->type)) {
+        for (int64_t row = 0; row < rows->count; row++)
+            fill_cells(cells + row * rows->pitch + covered, rows->pitch - covered, absent);
+        nibbles_load(rows, cells);
+        return;
+    }
     const bool by_columns = rows_interleave(rows);
     for (int first = 0; first < rows->count; first += ROW_BLOCK) {
         struct row_block block;
@@ -402,6 +413,10 @@ static void load_rows(const struct rows *rows, double *cells, double absent)
 
 static void store_rows(const struct rows *rows, const double *cells)
 {
+    if (dtype_is_packed(rows->view->type)) {
+        nibbles_store(rows, cells);
+        return;
+    }
     const bool by_columns = rows_interleave(rows);
     for (int first = 0; first < rows->count; first += ROW_BLOCK) {
         struct row_block block;
