@@ -1,6 +1,7 @@
 #include "verdict/choice_search.h"
 
 #include "numeric/interval.h"
+#include "numeric/store.h"
 
 #include <math.h>
 
