@@ -13,30 +13,53 @@ static void set_zero_point(struct job *job, int argument, int32_t zero)
                   "setting a zero point");
 }
 
-/* scale[c] = src_scale * filter_scale[c] / divisor, in f32 as oneDNN's users compute it. */
-static void set_scales(struct job *job, int64_t channels, float divisor)
+static bool is_float(const refops_tensor *tensor)
+{
+    return tensor && (tensor->dtype == REFOPS_F32 || tensor->dtype == REFOPS_BF16);
+}
+
+/* scale[c] = src_scale * filter_scale[c] / divisor or its reciprocal, in f32 as oneDNN's users
+ * compute it. `mask` has a bit for each axis that counts the channels. */
+static void set_scales(struct job *job, float divisor, bool inverts, int mask)
 {
     const refops_quant *quant = &job->call->conv->quant;
-    const int64_t count = quant->filter_scales ? channels : 1;
+    const int64_t count = quant->filter_scales ? job->call->geometry->dst_channels : 1;
     float *scales = malloc((size_t)count * sizeof *scales);
     if (!scales) {
         job_check(job, dnnl_out_of_memory, "allocating scales");
         return;
     }
-    for (int64_t c = 0; c < count; c++)
+    for (int64_t c = 0; c < count; c++) {
         scales[c] = quant->src_scale *
                     (quant->filter_scales ? quant->filter_scales[c] : quant->filter_scale) /
                     divisor;
-    const int per_channel_mask = 1 << 1;
+        scales[c] = inverts ? 1 / scales[c] : scales[c];
+    }
     job_check(job,
               dnnl_primitive_attr_set_output_scales(job_attributes(job), count,
-                                                    count > 1 ? per_channel_mask : 0, scales),
+                                                    count > 1 ? mask : 0, scales),
               "setting scales");
     free(scales);
 }
 
+/* A dense f32 copy, times the scales or divided by them. */
+static struct operand scaled_copy(struct job *job, const struct operand *from, bool divides,
+                                  int mask)
+{
+    dnnl_memory_desc_t desc = {0};
+    if (job_ok(job))
+        job_check(job,
+                  dnnl_memory_desc_init_by_strides(&desc, from->desc.ndims, from->desc.dims,
+                                                   dnnl_f32, NULL),
+                  "describing a scaled copy");
+    const struct operand copy = job_allocate(job, &desc);
+    set_scales(job, 1, divides, mask);
+    job_reorder_scaled(job, from, &copy);
+    return copy;
+}
+
 /* oneDNN computes round(post_ops(scale * (sum + bias)) + dst_zero). */
-static void set_output_stage(struct job *job, int64_t channels)
+static void set_output_stage(struct job *job)
 {
     const refops_conv_params *conv = job->call->conv;
     const refops_quant *quant = &conv->quant;
@@ -50,10 +73,15 @@ static void set_output_stage(struct job *job, int64_t channels)
     set_zero_point(job, DNNL_ARG_DST, quant->dst_zero);
     epilogue.clamp.min -= quant->dst_zero;
     epilogue.clamp.max -= quant->dst_zero;
-    if (quant->dst_scale != 0) {
+    const refops_call *call = job->call;
+    const bool gives_reals = is_float(call->dst) || is_float(call->bias);
+    if (call->src && !is_float(call->src) && (quant->dst_scale != 0 || gives_reals)) {
+        const float dst_scale = quant->dst_scale != 0 ? quant->dst_scale : 1;
         const bool commutes = conv->act == REFOPS_IDENTITY || conv->act == REFOPS_RELU;
-        set_scales(job, channels, commutes ? quant->dst_scale : 1);
-        epilogue.act_scale = commutes ? 1 : 1 / quant->dst_scale;
+        set_scales(job, commutes ? dst_scale : 1, false, 1 << 1);
+        epilogue.act_scale = commutes ? 1 : 1 / dst_scale;
+    } else if (quant->dst_scale != 0) {
+        job_refuse(job, "oneDNN does not scale the output of floats");
     }
     set_epilogue(job, &epilogue);
 }
@@ -76,11 +104,13 @@ static void run_forward(struct job *job, forward_init_fn *init, dnnl_alg_kind_t 
                         const struct operand *src, const struct operand *filter,
                         const struct operand *dst)
 {
-    const struct operand bias = describe_bias(job, job->call->bias);
+    struct operand bias = describe_bias(job, job->call->bias);
+    if (job->call->src && !is_float(job->call->src) && is_float(job->call->bias))
+        bias = scaled_copy(job, &bias, true, 1); /* oneDNN adds it before it scales */
     const struct window window = conv_window(job);
     const dnnl_memory_desc_t src_desc = requested(job, src), filter_desc = requested(job, filter),
                              bias_desc = requested(job, &bias), dst_desc = requested(job, dst);
-    set_output_stage(job, dst->desc.dims[1]);
+    set_output_stage(job);
     dnnl_convolution_desc_t operation;
     if (!job_ok(job))
         return;
@@ -99,7 +129,9 @@ static void run_forward(struct job *job, forward_init_fn *init, dnnl_alg_kind_t 
 void conv_forward_into(struct job *job, const struct operand *dst)
 {
     const struct operand src = describe_image(job, job->call->src);
-    const struct operand filter = describe_filter(job, job->call->filter);
+    struct operand filter = describe_filter(job, job->call->filter);
+    if (is_float(job->call->src) && !is_float(job->call->filter)) /* a reorder dequantises them */
+        filter = scaled_copy(job, &filter, false, filter.desc.ndims > src.desc.ndims ? 3 : 1);
     run_forward(job, dnnl_dilated_convolution_forward_desc_init, dnnl_convolution_direct, &src,
                 &filter, dst);
 }

@@ -120,19 +120,32 @@ static void launch(struct job *job, dnnl_primitive_desc_t plan, const dnnl_exec_
     dnnl_primitive_destroy(primitive);
 }
 
-void job_reorder(struct job *job, const struct operand *from, const struct operand *to)
+static void reorder(struct job *job, const struct operand *from, const struct operand *to,
+ dnnl_primitive_attr_t attributes)
 {
     dnnl_primitive_desc_t plan = NULL;
     if (!job_ok(job) ||
         !job_check(job,
                    dnnl_reorder_primitive_desc_create(&plan, &from->desc, job->engine, &to->desc,
-                                                      job->engine, NULL),
+                                                      job->engine, attributes),
                    "planning a reorder"))
         return;
     const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, wrap(job, &from->desc, from->data)},
                                          {DNNL_ARG_TO, wrap(job, &to->desc, to->data)}};
     launch(job, plan, arguments, 2);
     dnnl_primitive_desc_destroy(plan);
+}
+
+void job_reorder(struct job *job, const struct operand *from, const struct operand *to)
+{
+    reorder(job, from, to, NULL);
+}
+
+void job_reorder_scaled(struct job *job, const struct operand *from, const struct operand *to)
+{
+    reorder(job, from, to, job->attributes);
+    dnnl_primitive_attr_destroy(job->attributes);
+    job->attributes = NULL;
 }
 
 void job_execute(struct job *job, dnnl_primitive_desc_t plan, const struct argument *arguments,

@@ -60,6 +60,9 @@ dnnl_primitive_desc_t job_plan(struct job *job, const void *operation, dnnl_prim
 struct operand job_allocate(struct job *job, const dnnl_memory_desc_t *desc);
 void job_reorder(struct job *job, const struct operand *from, const struct operand *to);
 
+/* The same, times the output scales of the job's attributes, which it uses up. */
+void job_reorder_scaled(struct job *job, const struct operand *from, const struct operand *to);
+
 /* Reorders each argument whose layout is not the one that the plan chose. */
 void job_execute(struct job *job, dnnl_primitive_desc_t plan, const struct argument *arguments,
                  size_t count);

@@ -80,6 +80,9 @@ static int open_engine(void *user, refops_error *error)
 #define QUANTISED                                                                                  \
     ANY_LAYOUT " filter_layout=* filter_dtype=i8 dst_dtype={u8,i8,i32} scaled=* "                  \
                "src_zero=* dst_zero=* per_channel=* requant={float,fixed}"
+#define REALS                                                                                      \
+    ANY_LAYOUT " filter_layout=* filter_dtype=i8 mixed=1 scaled=* per_channel=*" FUSED
+#define FROM_8_BITS " bias_dtype={f32,i32} dst_dtype={f32,u8,i8} src_zero=* dst_zero=* residual=*"
 #define POOL "pool dtype={f32,bf16,i8,u8,i32} clamp=*" ANY_LAYOUT
 #define POOL_BACKWARD "pool_backward dtype={f32,bf16}" ANY_LAYOUT
 #define ELEMWISE "elemwise dtype={f32,bf16,i8,u8}"
@@ -94,6 +97,10 @@ static const refops_algorithm ALGORITHMS[] = {
     ALGORITHM("conv_i8_packed", conv_forward, PACKED, UNSATURATED, "conv dtype=i8" QUANTISED FUSED),
     ALGORITHM("conv_8bit_reference", conv_forward, REFERENCE, NULL,
               "conv dtype={u8,i8}" QUANTISED FUSED),
+    ALGORITHM("conv_u8_real", conv_forward, PACKED, UNSATURATED, "conv dtype=u8" REALS FROM_8_BITS),
+    ALGORITHM("conv_8bit_real_reference", conv_forward, REFERENCE, NULL,
+              "conv dtype={u8,i8}" REALS FROM_8_BITS),
+    ALGORITHM("conv_i8_weights", conv_forward, PACKED, NULL, "conv residual=*" REALS),
     ALGORITHM("backward_data_packed", conv_backward_data, PACKED, NULL,
               "conv_backward_data" FLOAT_CONV),
     ALGORITHM("backward_data_direct", conv_backward_data, DIRECT, NULL,

@@ -3,21 +3,27 @@
 
 #include "case/words.h"
 #include "exchange/post_ops.h"
+#include "exchange/quant_attrs.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 const char *const KNOB_NAMES[KNOB_COUNT + 1] = {
     "dir",  "dt",   "bia-dt", "alg",           "mb",          "tag",
-    "stag", "wtag", "dtag",   "attr-post-ops", "attr-fpmath", NULL};
+    "stag", "wtag", "dtag",   "attr-post-ops", "attr-fpmath", "attr-scales", "attr-zero-points", NULL};
 
 struct mapping {
     const struct benchdnn_problem *problem;
     struct draft draft;
-    bool is_forward, has_bias, is_integer;
+    bool is_forward, has_bias;
+    bool is_integer, has_floats; /* src is; the bias or dst does */
+    bool is_quantised;           /* any of src, the weights and dst has 8 bits or fewer */
+    struct quant_attrs attrs;
     refops_op op;
-    const char *dst_dtype, *bias_dtype;
+    const struct dtype *dst;
+    const char *bias_dtype;
     int refused; /* the first knob whose value has no case, or -1 */
     const char *advice;
 };
@@ -67,9 +73,9 @@ static void map_direction(struct mapping *mapping)
 /* Reads "f16", "u8:s8:s32" or "u8s8s32" as our types. Returns their number, or 0. */
 static int read_dtypes(const char *text, const struct dtype *dtypes[3])
 {
-    static const char *const THEIRS[] = {"f32", "f16", "bf16", "s8", "u8", "s32", NULL};
+    static const char *const THEIRS[] = {"f32", "f16", "bf16", "s8", "u8", "s32", "f8_e4m3", "f8_e5m2", "s4", "u4", NULL};
     static const refops_dtype OURS[] = {REFOPS_F32, REFOPS_F16, REFOPS_BF16,
-                                        REFOPS_I8,  REFOPS_U8,  REFOPS_I32};
+                                        REFOPS_I8,  REFOPS_U8,  REFOPS_I32, REFOPS_F8E4M3, REFOPS_F8E5M2, REFOPS_I4, REFOPS_U4};
     int count = 0;
     for (; *text && count < 3; text += *text == ':') {
         int i = 0;
@@ -81,6 +87,17 @@ static int read_dtypes(const char *text, const struct dtype *dtypes[3])
         text += strlen(THEIRS[i]);
     }
     return *text ? 0 : count;
+}
+
+static void map_quantisation(struct mapping *mapping)
+{
+    const struct benchdnn_problem *problem = mapping->problem;
+    const bool takes_them = mapping->op == REFOPS_CONV && problem->driver == DRIVER_CONV;
+    const char *scales = problem->knobs[KNOB_SCALES], *zeros = problem->knobs[KNOB_ZERO_POINTS];
+    if (*scales && !(takes_them && quant_attrs_take_scales(&mapping->attrs, &mapping->draft, scales)))
+        refuse(mapping, KNOB_SCALES, "");
+    if (*zeros && !(takes_them && quant_attrs_take_zeros(&mapping->attrs, &mapping->draft, zeros)))
+        refuse(mapping, KNOB_ZERO_POINTS, "");
 }
 
 static void map_dtypes(struct mapping *mapping)
@@ -95,9 +112,12 @@ static void map_dtypes(struct mapping *mapping)
     }
     const struct dtype *src = dtypes[0], *weights = dtypes[count / 2], *dst = dtypes[count - 1];
     mapping->is_integer = src->is_integer;
-    mapping->dst_dtype = dst->name;
-    if (weights->is_integer != src->is_integer || dst->is_integer != src->is_integer)
-        refuse(mapping, KNOB_DT, "; a case is all floats or all integers");
+    mapping->dst = dst;
+    mapping->has_floats = !dst->is_integer;
+    mapping->is_quantised = src->bytes == 1 || weights->bytes == 1 || dst->bytes == 1;
+    if ((weights->is_integer != src->is_integer || dst->is_integer != src->is_integer) &&
+        (mapping->op != REFOPS_CONV || exchanged))
+        refuse(mapping, KNOB_DT, "; only a forward convolution mixes integers and floats");
     const struct dtype *gradient = mapping->op == REFOPS_CONV_BACKWARD_FILTER ? weights
                                    : exchanged                                ? dst
                                                                               : src;
@@ -107,7 +127,9 @@ static void map_dtypes(struct mapping *mapping)
     draft_set(&mapping->draft, "dst_dtype", (exchanged ? src : dst)->name);
     if (!pools)
         draft_set(&mapping->draft, "filter_dtype", weights->name);
-    if (mapping->op == REFOPS_CONV && mapping->is_integer && dst->id != REFOPS_I32)
+    const bool is_bare_sum = dst->id == REFOPS_I32 && !mapping->attrs.scales_sum;
+    if (mapping->op == REFOPS_CONV && mapping->is_integer && dst->is_integer && !is_bare_sum &&
+        !case_has(&mapping->draft.spec, "dst_scale"))
         draft_set(&mapping->draft, "dst_scale", "1"); /* the sum, saturated */
 
     if (!mapping->has_bias)
@@ -119,9 +141,9 @@ static void map_dtypes(struct mapping *mapping)
     mapping->bias_dtype = bias[0]->name;
     if (!mapping->is_forward) /* its gradient is a case of its own */
         return;
-    if (mapping->is_integer && !bias[0]->is_integer)
-        refuse(mapping, KNOB_DT,
-               " with a float bias, which FWD_B has; try --dir=FWD_I, and --bia-dt=s32 for a bias");
+    mapping->has_floats |= !bias[0]->is_integer;
+    if (bias[0]->is_integer && mapping->attrs.scales_sum)
+        refuse(mapping, KNOB_BIA_DT, "; oneDNN adds it after the scales, and a case before them");
     draft_set(&mapping->draft, "bias", "auto");
     draft_set(&mapping->draft, "bias_dtype", bias[0]->name);
 }
@@ -209,15 +231,24 @@ static bool take_post_op(const char **chain, const char *name)
     return true;
 }
 
+static bool is_whole(const char *text)
+{
+    double value = 0;
+    return read_real(text, &value) && value == floor(value);
+}
+
 /* A case has a residual, an activation and a clamp, in that order. What else follows makes stages.
  */
 static void map_post_ops(struct mapping *mapping)
 {
     const char *chain = mapping->problem->knobs[KNOB_POST_OPS];
     const bool is_conv = mapping->is_forward && mapping->op == REFOPS_CONV;
-    if (is_conv && (take_post_op(&chain, "sum") || take_post_op(&chain, "sum:1"))) {
+    /* An integer residual would be scaled with the sum, and floats take none. */
+    const bool gives_integers = mapping->dst->is_integer;
+    const bool takes_residual = !gives_integers || (mapping->is_integer && !mapping->attrs.scales_sum);
+    if (is_conv && takes_residual && (take_post_op(&chain, "sum") || take_post_op(&chain, "sum:1"))) {
         draft_set(&mapping->draft, "residual", "auto");
-        draft_set(&mapping->draft, "residual_dtype", mapping->dst_dtype);
+        draft_set(&mapping->draft, "residual_dtype", mapping->dst->name);
     }
     if (is_conv && (take_post_op(&chain, "relu") || take_post_op(&chain, "relu:0")))
         draft_set(&mapping->draft, "act", "relu");
@@ -225,19 +256,26 @@ static void map_post_ops(struct mapping *mapping)
         draft_set(&mapping->draft, "act", "tanh");
     else if (is_conv && take_post_op(&chain, "logistic"))
         draft_set(&mapping->draft, "act", "sigmoid");
+    else if (is_conv && mapping->is_quantised && mapping->dst->id != REFOPS_I32)
+        post_ops_take_activation(&mapping->draft.spec, &chain);
 
     char low[32], high[32];
     int length = 0;
     const char *clip = chain + (word_starts(chain, "eltwise_") ? strlen("eltwise_") : 0);
     if ((is_conv || mapping->op == REFOPS_POOL) &&
-        sscanf(clip, "clip:%31[-0-9.e]:%31[-0-9.e]%n", low, high, &length) == 2 && !clip[length]) {
+        sscanf(clip, "clip:%31[-0-9.e]:%31[-0-9.e]%n", low, high, &length) == 2 && !clip[length] &&
+        !mapping->attrs.scales_dst && !mapping->attrs.moves_dst &&
+        (!gives_integers || (is_whole(low) && is_whole(high)))) {
         draft_set(&mapping->draft, "clamp_min", low);
         draft_set(&mapping->draft, "clamp_max", high);
         chain = clip + length;
     }
-    if (*chain &&
-        !((is_conv || mapping->op == REFOPS_POOL) && post_ops_append(&mapping->draft.spec, chain)))
-        refuse(mapping, KNOB_POST_OPS, "");
+    struct case_spec *spec = &mapping->draft.spec;
+    const bool takes_stages = is_conv || (mapping->op == REFOPS_POOL && !mapping->is_integer);
+    if (*chain && !(takes_stages && post_ops_append(spec, chain, mapping->dst->name) &&
+                    (!mapping->is_integer || mapping->has_floats || post_ops_ensure_float(spec))))
+        refuse(mapping, KNOB_POST_OPS,
+               spec->stage_count == REFOPS_MAX_STAGES ? "; a chain has at most 8 stages" : "");
 }
 
 /* --mb replaces the descriptor's batch, unless it is 0. False if it is no such number. */
@@ -253,13 +291,14 @@ static bool read_batch(const char *text, refops_geometry *geometry)
 refops_status benchdnn_problem_add(struct import *import, const struct benchdnn_problem *problem,
                                    refops_error *error)
 {
-    struct mapping mapping = {.problem = problem, .dst_dtype = "f32", .refused = -1};
+    struct mapping mapping = {.problem = problem, .dst = dtype_of(REFOPS_F32), .refused = -1};
     refops_geometry geometry = problem->geometry;
     const bool batch_is_valid = read_batch(problem->knobs[KNOB_MB], &geometry);
     if (problem->driver == DRIVER_DECONV)
         exchange_ends(&geometry);
     map_direction(&mapping);
     draft_start(&mapping.draft, mapping.op, &geometry);
+    map_quantisation(&mapping);
     map_dtypes(&mapping);
     map_layouts(&mapping);
     draft_set_sizes(&mapping.draft, &geometry);

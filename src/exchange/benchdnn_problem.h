@@ -20,6 +20,8 @@ enum knob {
     KNOB_DTAG,
     KNOB_POST_OPS,
     KNOB_FPMATH,
+    KNOB_SCALES,
+    KNOB_ZERO_POINTS,
     KNOB_COUNT
 };
 

@@ -153,4 +153,13 @@ const struct mutant MUTANTS[MUTATION_COUNT] = {
                      "The output's scale is kept while the weights stay the same", "", ""},
     [SHIFT_LEFT] = {"shift-left", REFOPS_CONV,
                     "In the depthwise path, a scale of 1 or more is halved", "", ""},
+    [FP8_SATURATES] = {"fp8-saturates", REFOPS_CONV, "An fp8 store saturates unasked", "other-overflow", "saturate=1"},
+    [FNUZ_AS_OCP] = {"fnuz-as-ocp", REFOPS_CONV, "fnuz inputs are read with OCP's exponent bias", "other-fp8", ""},
+    [FP8_FLUSHED] = {"fp8-flushed", REFOPS_CONV, "Subnormal fp8 inputs are read as 0", "flushing", ""},
+    [FP8_TRUNCATES] = {"fp8-truncates", REFOPS_CONV, "An fp8 store truncates", "truncated", ""},
+    [SUM_IN_14_BITS] = {"sum-in-14-bits", REFOPS_CONV, "fp8 products are summed in 14 bits", "acc-bits", "acc_bits=14"},
+    [SCALE_INVERTED] = {"scale-inverted", REFOPS_CONV, "A real value is multiplied by dst_scale", "scale-misused", ""},
+    [BIAS_SCALED] = {"bias-scaled", REFOPS_CONV, "A float bias is added before the scales", "bias-scaled", ""},
+    [WEIGHTS_UNCENTRED] = {"weights-uncentred", REFOPS_CONV, "Beside floats, the weights' zero point is ignored", "zero-point-ignored", ""},
+    [ONE_WEIGHT_SCALE] = {"one-weight-scale", REFOPS_CONV, "Beside floats, the first channel's scale serves all", "one-scale", ""},
 };

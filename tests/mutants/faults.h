@@ -80,6 +80,16 @@ enum mutation {
     STALE_CLAMP,
     STALE_SCALE,
     SHIFT_LEFT,
+    /* With 8-bit floats, and with integers beside floats: reals.c. */
+    FP8_SATURATES,
+    FNUZ_AS_OCP,
+    FP8_FLUSHED,
+    FP8_TRUNCATES,
+    SUM_IN_14_BITS,
+    SCALE_INVERTED,
+    BIAS_SCALED,
+    WEIGHTS_UNCENTRED,
+    ONE_WEIGHT_SCALE,
     MUTATION_COUNT
 };
 

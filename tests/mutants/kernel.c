@@ -9,8 +9,10 @@ static int run(void *user, const refops_call *call, refops_error *error)
     (void)error;
     if (call->src_grad && !call->filter && !is_float(call->dst_grad->dtype))
         return REFOPS_UNSUPPORTED; /* no built-in case has one */
+    if (is_in_reals(call) && call->op != REFOPS_CONV)
+        return REFOPS_UNSUPPORTED;
     switch (call->op) {
-    case REFOPS_CONV: run_conv(&job); break;
+    case REFOPS_CONV: (is_in_reals(call) ? run_conv_in_reals : run_conv)(&job); break;
     case REFOPS_ADAPTIVE_POOL:
     case REFOPS_POOL: run_pool(&job); break;
     case REFOPS_ADAPTIVE_POOL_BACKWARD:
@@ -46,13 +48,13 @@ refops_algorithm kernel_algorithm(struct kernel *kernel)
                                                "reduce *",
                                                "adaptive_pool *",
                                                "adaptive_pool_backward *"};
-    static const char ALL[] = "* *; {reduce,adaptive_pool,adaptive_pool_backward} *";
+    static const char ALL[] = "* *; {reduce,adaptive_pool,adaptive_pool_backward} *;" REALS_ACCEPTS;
     const struct mutant *mutant = &MUTANTS[kernel->mutation];
     /* An open pattern has no case rewritten. It only spares a mutant the other operators. */
     return (refops_algorithm){.size = sizeof(refops_algorithm),
                               .name = mutant->name,
                               .attributes = REFOPS_REPRODUCIBLE | REFOPS_STRIDED,
-                              .accepts = kernel->mutation ? ONE_OPERATOR[mutant->op] : ALL,
+                              .accepts = kernel->mutation >= FP8_SATURATES && kernel->mutation <= ONE_WEIGHT_SCALE ? REALS_ACCEPTS : kernel->mutation ? ONE_OPERATOR[mutant->op] : ALL,
                               .workspace_size = workspace_size,
                               .run = run,
                               .user = kernel};

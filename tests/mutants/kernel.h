@@ -91,6 +91,15 @@ struct array convolve(struct job *job, bool raw);
 void run_conv(struct job *job);
 void run_conv_backward(struct job *job);
 
+/* reals.c: calls with 8-bit floats, or with integers beside floats, and the patterns of those. */
+bool is_in_reals(const refops_call *call);
+void run_conv_in_reals(struct job *job);
+#define REALS_ACCEPTS                                                                              \
+    "conv dtype={f8e4m3,f8e5m2,f8e4m3fnuz,f8e5m2fnuz} filter_dtype=* dst_dtype=* bias=* "          \
+    "bias_dtype=* residual=* act=* clamp=* scaled=* per_channel=* saturate=* round=*;"             \
+    "conv dtype={f32,f16,i8,u8} mixed=1 filter_dtype=* dst_dtype=* bias=* bias_dtype=* "           \
+    "residual=* act=* clamp=* scaled=* per_channel=* src_zero=* filter_zero=* dst_zero=*"
+
 /* pool.c */
 void run_pool(struct job *job);
 void run_pool_backward(struct job *job);

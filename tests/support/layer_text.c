@@ -96,7 +96,9 @@ static void read_parameters(struct resolved_call *out, const char *text, const s
     *conv = (refops_conv_params){.flip = (int)number(text, "flip"),
                                  .groups = (int64_t)number(text, "groups"),
                                  .act = word(text, "act", (struct names){.of_row = act_name}),
-                                 .quant = {.dst_scale = (float)number(text, "dst_scale"),
+                                 .quant = {.src_scale = (float)number(text, "src_scale"),
+ .filter_scale = (float)number(text, "filter_scale"),
+ .dst_scale = (float)number(text, "dst_scale"),
                                            .src_zero = (int32_t)number(text, "src_zero"),
                                            .filter_zero = (int32_t)number(text, "filter_zero"),
                                            .dst_zero = (int32_t)number(text, "dst_zero"),
@@ -137,7 +139,9 @@ static void read_parameters(struct resolved_call *out, const char *text, const s
                                     .operands = listed(text, "operands", OPERANDS_NAMES),
                                     .ftz = (int)number(text, "ftz"),
                                     .transform = listed(text, "transform", TRANSFORM_NAMES),
-                                    .depth = (int)number(text, "depth")};
+                                    .acc_bits = (int)number(text, "acc_bits"),
+ .saturate = (int)number(text, "saturate"),
+ .depth = (int)number(text, "depth")};
 }
 
 void layer_read(struct resolved_call *out, const char *text)

@@ -17,14 +17,16 @@ START_TEST(a_short_float_holds_just_the_numbers_of_its_format)
     ck_assert(format->least_subnormal == format->least_normal * format->eps);
     ck_assert(type->highest == format->largest && type->lowest == -format->largest);
     double value = 0;
-    for (uint32_t bits = 0; bits <= type->infinity_bits; bits++) {
+    const uint32_t last = type->infinity_bits ? type->infinity_bits : type->nan_bits - 1;
+    for (uint32_t bits = 0; bits <= last; bits++) {
         uint16_t element = 0;
         dtype_store(type, &element, value);
         if (dtype_load_bits(type, &element) != bits || dtype_load(type, &element) != value)
             ck_abort_msg("%s: %a is not stored as %#x", type->name, value, bits);
         value = round_to_format(nextafter(value, INFINITY), format, UPWARD);
     }
-    ck_assert(type->nan_bits > type->infinity_bits && type->nan_bits < 1U << (8 * type->bytes - 1));
+    ck_assert(isinf(value));
+    ck_assert(type->nan_bits > last && type->nan_bits <= 1U << (8 * type->bytes - 1));
 }
 END_TEST
 
