@@ -32,7 +32,7 @@ refops_status hex_file_write(const char *path, const struct view *view, refops_e
     if (!file)
         return file_error(path, error);
     const struct view words = view_addressable(view);
-    const int64_t count = view_count(&words);
+    const int64_t count = view_stored_count(&words);
     for (int64_t i = 0; i < count && !ferror(file); i++)
         fprintf(file, "%0*" PRIx64 "\n", 2 * words.type->bytes, element_bits(&words, i));
     return file_close_written(file, path, error);
@@ -183,8 +183,10 @@ refops_status hex_file_read(const char *path, const struct view *view, refops_er
     if (status != REFOPS_OK)
         return status;
     const struct view words = view_addressable(view);
-    struct reader reader = {
-        .file = fdopen(descriptor, "r"), .view = &words, .line = 1, .count = view_count(&words)};
+    struct reader reader = {.file = fdopen(descriptor, "r"),
+                            .view = &words,
+                            .line = 1,
+                            .count = view_stored_count(&words)};
     reader.given = calloc((size_t)(reader.count / 8 + 1), 1);
     if (reader.file && reader.given)
         status = read_words(&reader, path, error);

@@ -90,11 +90,12 @@ void fixture_release(struct fixture *fixture)
 /* The values of a file cannot be drawn again, so each gives way to its negative or a neighbour. */
 static void change_elements(const struct view *input)
 {
-    for (int64_t i = view_count(input) - 1; i >= 0; i--) {
+    for (int64_t i = view_stored_count(input) - 1; i >= 0; i--) {
         const double value = dtype_load_at(input->type, input->data, i);
         dtype_store_at(input->type, input->data, i,
                        input->type->is_integer ? (double)((int64_t)value ^ 1) : -value);
     }
+    block_padding_fill(input, 0);
 }
 
 static void repeat_first_slice(const struct view *input)
