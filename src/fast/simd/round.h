@@ -35,10 +35,10 @@ INLINE doubles nearest_multiple(doubles size, doubles spacing)
     return (size + anchor) - anchor;
 }
 
-/* Sizes stop at 2^40, which saturates every integer dtype. */
+/* Sizes stop at 2^48, which is past every sum and saturates every other integer. */
 INLINE doubles to_integer(doubles x, enum rounding rule)
 {
-    const doubles size = lesser(splat(0x1p40), magnitude(x));
+    const doubles size = lesser(splat(0x1p48), magnitude(x));
     const doubles nearest = nearest_multiple(size, splat(1));
     return with_sign(rule == TIES_TO_EVEN ? nearest : apply_rule(x, size, nearest, splat(1), rule),
                      x);
