@@ -13,7 +13,7 @@ static void set_zero_point(struct job *job, int argument, int32_t zero)
                   "setting a zero point");
 }
 
-static bool is_float(const refops_tensor *tensor)
+static bool holds_floats(const refops_tensor *tensor)
 {
     return tensor && (tensor->dtype == REFOPS_F32 || tensor->dtype == REFOPS_BF16);
 }
@@ -74,8 +74,8 @@ static void set_output_stage(struct job *job)
     epilogue.clamp.min -= quant->dst_zero;
     epilogue.clamp.max -= quant->dst_zero;
     const refops_call *call = job->call;
-    const bool gives_reals = is_float(call->dst) || is_float(call->bias);
-    if (call->src && !is_float(call->src) && (quant->dst_scale != 0 || gives_reals)) {
+    const bool gives_reals = holds_floats(call->dst) || holds_floats(call->bias);
+    if (call->src && !holds_floats(call->src) && (quant->dst_scale != 0 || gives_reals)) {
         const float dst_scale = quant->dst_scale != 0 ? quant->dst_scale : 1;
         const bool commutes = conv->act == REFOPS_IDENTITY || conv->act == REFOPS_RELU;
         set_scales(job, commutes ? dst_scale : 1, false, 1 << 1);
@@ -105,7 +105,7 @@ static void run_forward(struct job *job, forward_init_fn *init, dnnl_alg_kind_t 
                         const struct operand *dst)
 {
     struct operand bias = describe_bias(job, job->call->bias);
-    if (job->call->src && !is_float(job->call->src) && is_float(job->call->bias))
+    if (job->call->src && !holds_floats(job->call->src) && holds_floats(job->call->bias))
         bias = scaled_copy(job, &bias, true, 1); /* oneDNN adds it before it scales */
     const struct window window = conv_window(job);
     const dnnl_memory_desc_t src_desc = requested(job, src), filter_desc = requested(job, filter),
@@ -130,7 +130,8 @@ void conv_forward_into(struct job *job, const struct operand *dst)
 {
     const struct operand src = describe_image(job, job->call->src);
     struct operand filter = describe_filter(job, job->call->filter);
-    if (is_float(job->call->src) && !is_float(job->call->filter)) /* a reorder dequantises them */
+    if (holds_floats(job->call->src) &&
+        !holds_floats(job->call->filter)) /* a reorder dequantises them */
         filter = scaled_copy(job, &filter, false, filter.desc.ndims > src.desc.ndims ? 3 : 1);
     run_forward(job, dnnl_dilated_convolution_forward_desc_init, dnnl_convolution_direct, &src,
                 &filter, dst);

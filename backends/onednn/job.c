@@ -121,7 +121,7 @@ static void launch(struct job *job, dnnl_primitive_desc_t plan, const dnnl_exec_
 }
 
 static void reorder(struct job *job, const struct operand *from, const struct operand *to,
- dnnl_primitive_attr_t attributes)
+                    dnnl_primitive_attr_t attributes)
 {
     dnnl_primitive_desc_t plan = NULL;
     if (!job_ok(job) ||

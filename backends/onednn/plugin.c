@@ -80,8 +80,7 @@ static int open_engine(void *user, refops_error *error)
 #define QUANTISED                                                                                  \
     ANY_LAYOUT " filter_layout=* filter_dtype=i8 dst_dtype={u8,i8,i32} scaled=* "                  \
                "src_zero=* dst_zero=* per_channel=* requant={float,fixed}"
-#define REALS                                                                                      \
-    ANY_LAYOUT " filter_layout=* filter_dtype=i8 mixed=1 scaled=* per_channel=*" FUSED
+#define REALS ANY_LAYOUT " filter_layout=* filter_dtype=i8 mixed=1 scaled=* per_channel=*" FUSED
 #define FROM_8_BITS " bias_dtype={f32,i32} dst_dtype={f32,u8,i8} src_zero=* dst_zero=* residual=*"
 #define POOL "pool dtype={f32,bf16,i8,u8,i32} clamp=*" ANY_LAYOUT
 #define POOL_BACKWARD "pool_backward dtype={f32,bf16}" ANY_LAYOUT

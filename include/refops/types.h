@@ -271,7 +271,7 @@ typedef struct refops_options {
     int64_t max_terms; /* of products or taps to sum; 0: 10^12 */
     /* More that is known of the kernel. */
     refops_bound bound;
-    int depth; /* the most additions that any term passes through; 0: any number */
+    int depth;    /* the most additions that any term passes through; 0: any number */
     int acc_bits; /* the significant bits that its sums keep; 0: those of acc */
     int saturate; /* 1: storing an 8-bit float stops at the largest finite value */
     int64_t reserved[14];

@@ -82,7 +82,9 @@ static double default_value(unsigned id, const struct sketch *sketch)
 {
     struct sketch plain = *sketch;
     if (id == TRAIT_SCALED)
-        return sketch_is_in_reals(sketch) ? sketch_is_mixed(sketch) : sketch_dst_dtype(sketch) != REFOPS_I32 && sketch_dst_dtype(sketch) != REFOPS_I64;
+        return sketch_is_in_reals(sketch) ? sketch_is_mixed(sketch)
+                                          : sketch_dst_dtype(sketch) != REFOPS_I32 &&
+                                                sketch_dst_dtype(sketch) != REFOPS_I64;
     sketch_set(&plain, id, 0);
     return trait_get(id, &plain, 0);
 }

@@ -76,7 +76,8 @@ static bool knows_case(const struct accepts *accepts, const struct pattern *patt
                        const struct case_spec *spec, refops_error *reason)
 {
     if (format_of_types(spec) > pattern->format && !pattern_knows_mixes(pattern)) {
-        error_format(reason, REFOPS_UNSUPPORTED, "takes no mix of integers and floats (`accepts` does not name mixed)");
+        error_format(reason, REFOPS_UNSUPPORTED,
+                     "takes no mix of integers and floats (`accepts` does not name mixed)");
         return false;
     }
     for (enum key key = 0; key < KEY_COUNT; key++) {

@@ -191,10 +191,9 @@ static void follow_dtypes(struct sketch *sketch, const struct sketch *before, st
     else if (sketch_is_in_reals(before) && sketch_is_scaled(sketch))
         draw_scales(sketch, rng);
     const refops_requant requant = sketch->conv.quant.requant;
-    const bool has_real_values =
-        sketch_is_in_reals(sketch) ||
-        (sketch_is_scaled(sketch) &&
-         (requant == REFOPS_REQUANT_FLOAT || requant == REFOPS_REQUANT_FIXED));
+    const bool has_real_values = sketch_is_in_reals(sketch) ||
+                                 (sketch_is_scaled(sketch) && (requant == REFOPS_REQUANT_FLOAT ||
+                                                               requant == REFOPS_REQUANT_FIXED));
     if (sketch_is_integer(sketch) && !has_real_values && fn_is_inexact(sketch->conv.act))
         sketch->conv.act = REFOPS_RELU;
     if (sketch_is_integer(sketch) && fn_is_inexact(sketch->elemwise.fn))

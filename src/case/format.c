@@ -118,7 +118,8 @@ int format_of_types(const struct case_spec *spec)
         for (int k = 0; k < stage->count; k++) {
             if (stage->keys[k] != KEY_B_DTYPE)
                 continue;
-            const bool is_integer = dtype_of((refops_dtype)stage->settings[k].number[0])->is_integer;
+            const bool is_integer =
+                dtype_of((refops_dtype)stage->settings[k].number[0])->is_integer;
             has_integers |= is_integer;
             has_floats |= !is_integer;
         }

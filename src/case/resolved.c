@@ -229,7 +229,8 @@ void case_of_problem(struct case_spec *spec, const struct problem *problem)
         case_get_stage(spec, i, &stage);
         const bool is_constant = stage.sources[KEY_B].kind == SOURCE_NUMBER;
         if (is_constant || !problem_stores(problem))
-            drop_if(&stage, KEY_B_DTYPE, is_constant ? "f32" : value_text(spec, KEY_DST_DTYPE).text);
+            drop_if(&stage, KEY_B_DTYPE,
+                    is_constant ? "f32" : value_text(spec, KEY_DST_DTYPE).text);
         drop_implied(&stage);
         case_set_stage(spec, i, &stage);
     }

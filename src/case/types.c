@@ -157,7 +157,8 @@ static refops_status settle_addends(struct typing *typing, const struct op *op,
         sum = f32;
     const struct dtype *wide = dtype_is_fp8(sum) ? f32 : sum;
     refops_status status = settle_addend(typing, ROLE_BIAS, wide, operand, is_declared);
-    const struct dtype *bias = typing->data->inputs[ROLE_BIAS].origin ? settled(typing, ROLE_BIAS) : wide;
+    const struct dtype *bias =
+        typing->data->inputs[ROLE_BIAS].origin ? settled(typing, ROLE_BIAS) : wide;
     if (sum->id == REFOPS_I64 && bias != sum)
         wide = sum = dtype_of(REFOPS_I32); /* a narrower bias narrows the sum */
     if (wide->is_integer && !bias->is_integer)

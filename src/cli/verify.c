@@ -112,13 +112,15 @@ static void print_refit_note(const struct submission *submission)
 {
     const struct case_data *data = &submission->data;
     const refops_options *options = &data->problem.options;
-    const bool allows = options->acc || options->acc_bits || options->operands || options->transform;
+    const bool allows =
+        options->acc || options->acc_bits || options->operands || options->transform;
     const bool fitted = data->recipe.kind != DATA_NORMAL && data->recipe.kind != DATA_UNIFORM &&
                         data->recipe.kind != DATA_RAMP;
     bool generates = false;
     for (enum role role = 0; role < ROLE_COUNT; role++)
         generates |= case_generates(data, role);
-    if (generates && fitted && !submission->folder && (allows || submission->verdict.passing_acc || submission->verdict.passing_acc_bits))
+    if (generates && fitted && !submission->folder &&
+        (allows || submission->verdict.passing_acc || submission->verdict.passing_acc_bits))
         puts("  note: generated inputs depend on acc, operands and transform. To judge an earlier "
              "run under other ones, verify its golden folder and put them after that");
 }

@@ -48,16 +48,19 @@ static refops_status check_types(const struct conv *conv, refops_error *error)
         if (view_check_dtype(all[i], all[i], error))
             return REFOPS_BAD_INPUT;
     if (is_integer(x) && !is_integer(w))
-        return bad_input(error, "filter: its dtype is %s, but src is %s; integers need integer weights",
+        return bad_input(error,
+                         "filter: its dtype is %s, but src is %s; integers need integer weights",
                          w->type->name, x->type->name);
     for (int i = 0; i < 2; i++)
         if (is_integer(all[i]) && all[i]->type->bytes > 1)
-            return bad_input(error, "%s: its dtype is %s; beside floats, an integer operand has at most 8 bits",
-                             role_name(all[i]->role), all[i]->type->name);
+            return bad_input(
+                error, "%s: its dtype is %s; beside floats, an integer operand has at most 8 bits",
+                role_name(all[i]->role), all[i]->type->name);
     for (size_t i = 3; i < COUNT_OF(all); i++)
         if (is_integer(all[i]) && !is_integer(x))
-            return bad_input(error, "%s: its dtype is %s, but src is %s; a sum of floats takes float addends",
-                             role_name(all[i]->role), all[i]->type->name, x->type->name);
+            return bad_input(
+                error, "%s: its dtype is %s, but src is %s; a sum of floats takes float addends",
+                role_name(all[i]->role), all[i]->type->name, x->type->name);
     return REFOPS_OK;
 }
 
@@ -84,7 +87,9 @@ static refops_status resolve_scales(struct conv *conv, refops_error *error)
     if (!reserved_is_zero(quant->reserved, sizeof quant->reserved))
         return reserved_error("quant", error);
     if (quant->multipliers || quant->shifts)
-        return bad_input(error, "multiplier and shift are for cases of integers alone; with floats, give scales");
+        return bad_input(
+            error,
+            "multiplier and shift are for cases of integers alone; with floats, give scales");
     if (quant->filter_scales && conv->direction != CONV_FORWARD)
         return bad_input(error, "filter_scale: a backward convolution takes one for all channels");
     quant->requant = REFOPS_REQUANT_FLOAT;
@@ -114,7 +119,8 @@ refops_status conv_resolve_reals(struct conv *conv, refops_error *error)
     const bool scales_operands = conv->params.quant.filter_scales ||
                                  conv_scale_of(conv, x, 0) != 1 || conv_scale_of(conv, w, 0) != 1;
     if (scales_operands && x->type->bytes > 1 && w->type->bytes > 1)
-        return bad_input(error, "an operand's scale needs an 8-bit operand, but %s is %s and %s is %s",
+        return bad_input(error,
+                         "an operand's scale needs an 8-bit operand, but %s is %s and %s is %s",
                          role_name(x->role), x->type->name, role_name(w->role), w->type->name);
 
     conv->in_reals = true;
@@ -124,7 +130,8 @@ refops_status conv_resolve_reals(struct conv *conv, refops_error *error)
     if (conv->numerics.sequential && (conv->scales_sum || conv->scales_output))
         return bad_input(error, "math: sequential has no steps for floats with scales or integers");
     if (conv->numerics.transform && conv->scales_sum && !is_integer(x))
-        return bad_input(error, "transform: it has no bound for floats with scales or integer weights");
+        return bad_input(error,
+                         "transform: it has no bound for floats with scales or integer weights");
     return REFOPS_OK;
 }
 
@@ -150,7 +157,8 @@ struct sum_scale conv_sum_scale(const struct conv *conv, int64_t channel)
 {
     const struct numerics *numerics = &conv->numerics;
     const struct view *x = conv_factor(conv, 0), *w = conv_factor(conv, 1);
-    const double x_scale = conv_scale_of(conv, x, channel), w_scale = conv_scale_of(conv, w, channel);
+    const double x_scale = conv_scale_of(conv, x, channel),
+                 w_scale = conv_scale_of(conv, w, channel);
     const bool are_round = is_round(x_scale) && is_round(w_scale);
     const bool is_exact = are_round && is_round(conv_scale_of(conv, conv_output(conv), channel));
     const double tiny =

@@ -185,7 +185,8 @@ static bool steps_fit(const struct sums *sums, int64_t terms, int64_t a, int64_t
 {
     const struct format *output = problem_output(sums->problem)->type->format;
     /* An 8-bit float counts as bf16, or nearly every operand would be +-1. */
-    const int output_bits = (int)max64((output ? output : &FORMAT_F32)->precision, FORMAT_BF16.precision);
+    const int output_bits =
+        (int)max64((output ? output : &FORMAT_F32)->precision, FORMAT_BF16.precision);
     return a <= 128 && (double)terms * (double)(a * b) < ldexp(1, sums->acc_bits) &&
            16 * (double)terms * six_mean_squares(a) * six_mean_squares(b) <=
                ldexp(36, 2 * output_bits);
@@ -237,7 +238,8 @@ static void fit_to_precision(struct distribution *distribution)
 /* A type with too little range gets other steps. */
 static void fit_to_range(struct distribution *distribution)
 {
-    const int64_t most = distribution->form == FORM_WIDE ? 2 * distribution->count - 1 : distribution->count;
+    const int64_t most =
+        distribution->form == FORM_WIDE ? 2 * distribution->count - 1 : distribution->count;
     distribution->unit = fmax(distribution->unit, distribution->type->format->least_subnormal);
     while (ldexp((double)most * distribution->unit, distribution->octaves) >
            distribution->type->highest)

@@ -108,7 +108,8 @@ static void thin_out(const struct distribution *distribution, uint64_t stream,
         if (distribution->ones != ONES_NONE && index % 2 == distribution->ones_parity)
             batch->values[i] = copysign(1, batch->values[i]);
         if ((distribution->three_taps && !is_chosen_tap(distribution, stream, place)) ||
-            (distribution->sparsity > 1 && (place.tap + place.channel) % distribution->sparsity != 0))
+            (distribution->sparsity > 1 &&
+             (place.tap + place.channel) % distribution->sparsity != 0))
             batch->values[i] = filter->zeros ? filter->zeros[place.channel] : filter->zero;
     }
 }

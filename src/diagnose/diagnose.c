@@ -191,8 +191,9 @@ static void conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis)
 
 void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis)
 {
-    static const struct suspect *const LISTS[] = {
-        STAGE_SUSPECTS, PRECISION_SUSPECTS, SCALE_SUSPECTS, VALUE_SUSPECTS, INTEGER_SUSPECTS, GEOMETRY_SUSPECTS};
+    static const struct suspect *const LISTS[] = {STAGE_SUSPECTS,   PRECISION_SUSPECTS,
+                                                  SCALE_SUSPECTS,   VALUE_SUSPECTS,
+                                                  INTEGER_SUSPECTS, GEOMETRY_SUSPECTS};
     struct inquiry inquiry = {.evidence = evidence,
                               .affordable = affordable_elements(evidence->problem)};
     inquiry.elements_left = MOST_PASSES * inquiry.affordable;

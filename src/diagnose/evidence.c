@@ -11,7 +11,8 @@ bool evidence_has_interval(const struct evidence *evidence)
 struct range evidence_range(const struct evidence *evidence, const int64_t *at)
 {
     if (evidence_has_interval(evidence))
-        return stored_range_decode(evidence->lo->type, view_get(evidence->lo, at), view_get(evidence->hi, at));
+        return stored_range_decode(evidence->lo->type, view_get(evidence->lo, at),
+                                   view_get(evidence->hi, at));
     return problem_element(evidence->problem, evidence->got->role, at, NULL).stored;
 }
 

@@ -62,8 +62,7 @@ bool hypothesis_changes_nothing(const struct hypothesis *hypothesis)
 bool hypothesis_sums_floats(const struct hypothesis *hypothesis)
 {
     const struct problem *problem = &hypothesis->problem;
-    return problem->op->convolves && !problem->op->pools &&
-           !conv_sums_integers(&problem->conv);
+    return problem->op->convolves && !problem->op->pools && !conv_sums_integers(&problem->conv);
 }
 
 bool hypothesis_is_sound(const struct hypothesis *hypothesis)

@@ -143,7 +143,8 @@ static void retell(struct trace *trace, const struct event *event)
     if (hypothesis->twist == TWIST_CUT_OPERANDS && hypothesis->rounds_terms)
         addend.value = round_to_format(addend.value, hypothesis->format, hypothesis->rounding);
     if (hypothesis->twist == TWIST_SCALED_BIAS && event->kind == EVENT_BIAS)
-        addend.value = (float)(addend.value * conv_sum_scale(&hypothesis->problem.conv, addend.at[0]).factor);
+        addend.value =
+            (float)(addend.value * conv_sum_scale(&hypothesis->problem.conv, addend.at[0]).factor);
     if (event->kind == EVENT_BIAS)
         retelling->bias = addend;
     else

@@ -75,7 +75,8 @@ static bool scale_misused(struct hypothesis *hypothesis, int variant)
     *scale = inverts ? 1 / *scale : 1;
     if (variant == 1)
         quant->filter_scales = NULL;
-    return hypothesis_say(hypothesis, inverts ? "%s is applied the wrong way round" : "%s is ignored",
+    return hypothesis_say(hypothesis,
+                          inverts ? "%s is applied the wrong way round" : "%s is ignored",
                           NAMES[variant % 3]);
 }
 
@@ -86,13 +87,11 @@ static bool bias_scaled(struct hypothesis *hypothesis, int variant)
     hypothesis->twist = TWIST_SCALED_BIAS;
     return conv->scales_sum && !hypothesis->problem.op->pools && view_present(&conv->bias) &&
            !conv->bias.type->is_integer &&
-           hypothesis_say(hypothesis, "the bias is added before the operands' scales, and not after");
+           hypothesis_say(hypothesis,
+                          "the bias is added before the operands' scales, and not after");
 }
 
 const struct suspect SCALE_SUSPECTS[] = {
-    {"other-overflow", 1, other_overflow, NULL},
-    {"other-fp8", 3 * FP8_TYPES, other_fp8, NULL},
-    {"acc-bits", 8, aligned_sum, NULL},
-    {"scale-misused", 6, scale_misused, NULL},
-    {"bias-scaled", 1, bias_scaled, NULL},
-    {0}};
+    {"other-overflow", 1, other_overflow, NULL}, {"other-fp8", 3 * FP8_TYPES, other_fp8, NULL},
+    {"acc-bits", 8, aligned_sum, NULL},          {"scale-misused", 6, scale_misused, NULL},
+    {"bias-scaled", 1, bias_scaled, NULL},       {0}};

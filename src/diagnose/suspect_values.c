@@ -73,7 +73,8 @@ static bool other_function(struct hypothesis *hypothesis, int variant)
     const bool is_elemwise = op_of(hypothesis) == REFOPS_ELEMWISE;
     refops_fn *asked = is_elemwise ? &problem->elemwise.params.fn : &problem->conv.params.act;
     if (fn_is_binary(fn) != fn_is_binary(*asked) || fn == REFOPS_CLAMP ||
-        ((fn_is_inexact(fn) || fn == REFOPS_DIV) && problem_first_output(problem)->type->is_integer) ||
+        ((fn_is_inexact(fn) || fn == REFOPS_DIV) &&
+         problem_first_output(problem)->type->is_integer) ||
         !(is_elemwise || key_applies(KEY_ACT, op_of(hypothesis))))
         return false;
     *asked = fn;
@@ -242,7 +243,8 @@ static bool store_saturates(struct hypothesis *hypothesis, int variant)
     const struct dtype *type = hypothesis->got.type;
     (void)variant;
     hypothesis->finish = FINISH_NO_OVERFLOW;
-    return type->infinity_bits && !dtype_is_fp8(type) && type->format->min_exponent > FORMAT_F32.min_exponent &&
+    return type->infinity_bits && !dtype_is_fp8(type) &&
+           type->format->min_exponent > FORMAT_F32.min_exponent &&
            hypothesis_say(hypothesis, "the store stops at %g where it should give infinity",
                           type->highest);
 }
@@ -260,7 +262,8 @@ static bool requantises_by(struct hypothesis *hypothesis, refops_requant requant
 {
     refops_conv_params *params = &conv_of(hypothesis)->params;
     params->quant.requant = requant;
-    return sums_integers(hypothesis) && !conv_of(hypothesis)->in_reals && conv_of(hypothesis)->sums->id == REFOPS_I32 &&
+    return sums_integers(hypothesis) && !conv_of(hypothesis)->in_reals &&
+           conv_of(hypothesis)->sums->id == REFOPS_I32 &&
            quant_resolve(&params->quant, params->act, conv_of(hypothesis)->sums,
                          hypothesis->got.dims.size[AXIS_C], NULL) == REFOPS_OK;
 }
@@ -305,7 +308,8 @@ static bool zero_point_missing(struct hypothesis *hypothesis, int variant)
     *zeros[variant] = 0;
     if (variant == 1)
         conv->filter.zeros = NULL;
-    return op_of(hypothesis) == REFOPS_CONV && hypothesis_say(hypothesis, "%s is ignored", NAMES[variant]);
+    return op_of(hypothesis) == REFOPS_CONV &&
+           hypothesis_say(hypothesis, "%s is ignored", NAMES[variant]);
 }
 
 static bool difference_wraps(struct hypothesis *hypothesis, int variant)

@@ -10,9 +10,20 @@
 #include <stdio.h>
 #include <string.h>
 
-const char *const KNOB_NAMES[KNOB_COUNT + 1] = {
-    "dir",  "dt",   "bia-dt", "alg",           "mb",          "tag",
-    "stag", "wtag", "dtag",   "attr-post-ops", "attr-fpmath", "attr-scales", "attr-zero-points", NULL};
+const char *const KNOB_NAMES[KNOB_COUNT + 1] = {"dir",
+                                                "dt",
+                                                "bia-dt",
+                                                "alg",
+                                                "mb",
+                                                "tag",
+                                                "stag",
+                                                "wtag",
+                                                "dtag",
+                                                "attr-post-ops",
+                                                "attr-fpmath",
+                                                "attr-scales",
+                                                "attr-zero-points",
+                                                NULL};
 
 struct mapping {
     const struct benchdnn_problem *problem;
@@ -73,9 +84,11 @@ static void map_direction(struct mapping *mapping)
 /* Reads "f16", "u8:s8:s32" or "u8s8s32" as our types. Returns their number, or 0. */
 static int read_dtypes(const char *text, const struct dtype *dtypes[3])
 {
-    static const char *const THEIRS[] = {"f32", "f16", "bf16", "s8", "u8", "s32", "f8_e4m3", "f8_e5m2", "s4", "u4", NULL};
-    static const refops_dtype OURS[] = {REFOPS_F32, REFOPS_F16, REFOPS_BF16,
-                                        REFOPS_I8,  REFOPS_U8,  REFOPS_I32, REFOPS_F8E4M3, REFOPS_F8E5M2, REFOPS_I4, REFOPS_U4};
+    static const char *const THEIRS[] = {"f32",     "f16",     "bf16", "s8", "u8", "s32",
+                                         "f8_e4m3", "f8_e5m2", "s4",   "u4", NULL};
+    static const refops_dtype OURS[] = {REFOPS_F32, REFOPS_F16, REFOPS_BF16,   REFOPS_I8,
+                                        REFOPS_U8,  REFOPS_I32, REFOPS_F8E4M3, REFOPS_F8E5M2,
+                                        REFOPS_I4,  REFOPS_U4};
     int count = 0;
     for (; *text && count < 3; text += *text == ':') {
         int i = 0;
@@ -94,7 +107,8 @@ static void map_quantisation(struct mapping *mapping)
     const struct benchdnn_problem *problem = mapping->problem;
     const bool takes_them = mapping->op == REFOPS_CONV && problem->driver == DRIVER_CONV;
     const char *scales = problem->knobs[KNOB_SCALES], *zeros = problem->knobs[KNOB_ZERO_POINTS];
-    if (*scales && !(takes_them && quant_attrs_take_scales(&mapping->attrs, &mapping->draft, scales)))
+    if (*scales &&
+        !(takes_them && quant_attrs_take_scales(&mapping->attrs, &mapping->draft, scales)))
         refuse(mapping, KNOB_SCALES, "");
     if (*zeros && !(takes_them && quant_attrs_take_zeros(&mapping->attrs, &mapping->draft, zeros)))
         refuse(mapping, KNOB_ZERO_POINTS, "");
@@ -245,8 +259,10 @@ static void map_post_ops(struct mapping *mapping)
     const bool is_conv = mapping->is_forward && mapping->op == REFOPS_CONV;
     /* An integer residual would be scaled with the sum, and floats take none. */
     const bool gives_integers = mapping->dst->is_integer;
-    const bool takes_residual = !gives_integers || (mapping->is_integer && !mapping->attrs.scales_sum);
-    if (is_conv && takes_residual && (take_post_op(&chain, "sum") || take_post_op(&chain, "sum:1"))) {
+    const bool takes_residual =
+        !gives_integers || (mapping->is_integer && !mapping->attrs.scales_sum);
+    if (is_conv && takes_residual &&
+        (take_post_op(&chain, "sum") || take_post_op(&chain, "sum:1"))) {
         draft_set(&mapping->draft, "residual", "auto");
         draft_set(&mapping->draft, "residual_dtype", mapping->dst->name);
     }

@@ -84,7 +84,8 @@ static const char COMPARATOR[] =
 static const char FNUZ_COMPARATOR[] =
     "#ifndef REFOPS_FNUZ_COMPARATOR_1\n"
     "#define REFOPS_FNUZ_COMPARATOR_1\n"
-    "static inline int64_t refops_fnuz_rank_1(const refops_type_1 *type, const void *array, size_t i)\n"
+    "static inline int64_t refops_fnuz_rank_1(const refops_type_1 *type, const void *array, size_t "
+    "i)\n"
     "{\n"
     "    return ((const unsigned char *)array)[i] == 0x80 ? 0x80 : refops_rank_1(type, array, i);\n"
     "}\n"
@@ -96,7 +97,8 @@ static const char FNUZ_COMPARATOR[] =
     "    size_t wrong = 0, i;\n"
     "    for (i = 0; i < count; i++)\n"
     "        if (!refops_accepts_1(type, refops_fnuz_rank_1(type, got, i),\n"
-    "                              refops_fnuz_rank_1(type, lo, i), refops_fnuz_rank_1(type, hi, i)) &&\n"
+    "                              refops_fnuz_rank_1(type, lo, i), refops_fnuz_rank_1(type, hi, "
+    "i)) &&\n"
     "            wrong++ == 0 && first_wrong)\n"
     "            *first_wrong = i;\n"
     "    return wrong;\n"
@@ -320,8 +322,8 @@ static int64_t count_unjudged(const struct expected_output *output)
     const char *lo = output->lo.data, *hi = output->hi.data;
     int64_t unjudged = 0;
     for (int64_t offset = 0; offset < view_dense_bytes(&output->value); offset += type->bytes)
-        unjudged += range_is_unjudged(
-            stored_range_decode(type, dtype_load(type, lo + offset), dtype_load(type, hi + offset)));
+        unjudged += range_is_unjudged(stored_range_decode(type, dtype_load(type, lo + offset),
+                                                          dtype_load(type, hi + offset)));
     return unjudged;
 }
 

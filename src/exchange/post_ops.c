@@ -56,7 +56,7 @@ static const struct {
                    {"logistic", 0, REFOPS_SIGMOID},    {"gelu_erf", 0, REFOPS_GELU},
                    {"gelu_tanh", 0, REFOPS_GELU_TANH}, {"mish", 0, REFOPS_MISH},
                    {"swish", 1, REFOPS_SILU},          {"soft_relu", 1, REFOPS_SOFTPLUS},
- {"round", 0, REFOPS_ROUND}};
+                   {"round", 0, REFOPS_ROUND}};
 
 /* `key` is NULL if the stage has none. */
 static bool append(struct case_spec *spec, const char *word, const char *key, const char *value)
@@ -140,10 +140,11 @@ static bool append_eltwise(struct case_spec *spec, const struct eltwise *op)
            append_clamp(spec, op->alpha_text, op->beta_text);
 }
 
-/* The logical axes along which b varies. A number has a bit for each of n, c and the spatial ones. */
+/* The logical axes along which b varies. A number has a bit for each of n, c and the spatial ones.
+ */
 static bool read_policy(const char *policy, const struct view *result, unsigned *axes)
 {
-    static const char *const NAMES[] = {"",          "common",    "per_oc",     "per_dim_1",
+    static const char *const NAMES[] = {"",          "common",     "per_oc",     "per_dim_1",
                                         "per_dim_0", "per_dim_01", "per_tensor", NULL};
     static const int64_t MASKS[] = {0, 0, 2, 2, 1, 3, 31};
     const int found = word_find(policy, NAMES);

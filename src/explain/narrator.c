@@ -136,8 +136,7 @@ static struct result tell_loop(const struct story *story)
 static struct result tell_operator(const struct story *story)
 {
     const struct problem *problem = story->problem;
-    return tell_formula(story) ? tell_loop(story)
-                               : problem_unstored(problem, story->at, NULL);
+    return tell_formula(story) ? tell_loop(story) : problem_unstored(problem, story->at, NULL);
 }
 
 static struct result tell_with_stages(const struct story *story)

@@ -22,17 +22,19 @@ void tell_scaled_sum(const struct story *story, const struct sum_facts *facts)
                scale.holds_bias || scale.holds_residual ? " and the integer addends" : "",
                double_text(facts->unscaled).text, role_name(x->role), role_name(w->role),
                scale_text(conv, x, channel).text, scale_text(conv, w, channel).text,
-               facts->bias != 0 || facts->residual != 0 ? ", and the float addends come after" : "");
+               facts->bias != 0 || facts->residual != 0 ? ", and the float addends come after"
+                                                        : "");
     if (scale.of_integers)
         write_line(story->writer, "Integers add exactly, so from here on they are one term.");
     else if (scale.is_lossier_unscaled)
         write_line(story->writer, "D includes m times the E of the unscaled sum.");
     if (scale.loss != 0)
-        write_line(story->writer,
-                   "A scale is no power of two, so D includes %.4g of each term%s.",
-                   scale.loss, scale.operand_loss != 0
+        write_line(story->writer, "A scale is no power of two, so D includes %.4g of each term%s.",
+                   scale.loss,
+                   scale.operand_loss != 0
                        ? text_of(", and %.4g of each product for an operand that is scaled first",
-                                 scale.operand_loss).text
+                                 scale.operand_loss)
+                             .text
                        : "");
 }
 

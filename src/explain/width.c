@@ -55,7 +55,8 @@ static void tell_error(struct writer *writer, const struct numerics *numerics,
         write_line(writer,
                    "Every term is a multiple of q = %s, and M < 2^%d q. So no partial sum rounds "
                    "in %s, in any order, and E = 0.",
-                   power_text(facts->unit).text, 1 - ilogb(bound->adder.eps), adder_text(numerics, bound).text);
+                   power_text(facts->unit).text, 1 - ilogb(bound->adder.eps),
+                   adder_text(numerics, bound).text);
     } else {
         write_line(writer, "Partial sums may round: %s.", why_inexact(numerics, facts, bound).text);
         if (numerics->operands == &FORMAT_TF32X3)
@@ -65,7 +66,8 @@ static void tell_error(struct writer *writer, const struct numerics *numerics,
             write_line(writer,
                        "A matrix unit may cut each term at 2^%d A, where A = %.4g: H = n 2^%d (A - "
                        "M) = %.4g.",
-                       ilogb(bound->adder.alignment_eps), facts->alignment, ilogb(bound->adder.alignment_eps), bound->cut);
+                       ilogb(bound->adder.alignment_eps), facts->alignment,
+                       ilogb(bound->adder.alignment_eps), bound->cut);
         write_line(writer, "In any order%s they stay within E of S, where eps = %s and tiny = %s:",
                    numerics->depth ? text_of(" of depth k = %" PRId64, numerics->depth).text : "",
                    power_text(bound->adder.eps).text, power_text(bound->tiny).text);

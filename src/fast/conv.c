@@ -194,8 +194,9 @@ static void init(void *memory, const void *given, struct allocator *allocator)
         worker->residuals = allocator_cells(allocator, (int64_t)plan->sink_rows * plan->out_pitch);
         worker->residual_runs = allocator_runs(allocator, plan->out_pitch);
     }
-    double **const scaled[] = {&worker->scaled.totals, &worker->scaled.sizes, &worker->scaled.counts,
-                               &worker->scaled.units, &worker->scaled.errors};
+    double **const scaled[] = {&worker->scaled.totals, &worker->scaled.sizes,
+                               &worker->scaled.counts, &worker->scaled.units,
+                               &worker->scaled.errors};
     for (size_t i = 0; plan->conv->scales_sum && i < COUNT_OF(scaled); i++)
         *scaled[i] = allocator_cells(allocator, plan->out_pitch);
     worker->resum_cells = allocator_cells(allocator, RESUM_CELLS);

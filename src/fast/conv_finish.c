@@ -117,17 +117,17 @@ static bool finish_float_row(struct conv_worker *worker, const struct row *row)
     if (worker->transform_errors)
         find_transform_errors(worker, row);
     struct sums sums = {.rows = known_rows(worker, row->number),
-                              .bounds = worker->bounds[row->number],
-                              .depth = plan->depth,
-                              .most_terms = plan->terms + 2,
-                              .bias = row->bias,
-                              .bias_error = addend_error(plan, &conv->bias, row->bias),
-                              .residuals = row->residuals,
-                              .residual_reading = plan->intervals && row->residuals
-                                                      ? reading_of(&conv->numerics, &conv->residual)
-                                                      : (struct reading){0},
-                              .alignment = worker->tile.alignment,
-                              .transform_errors = worker->transform_errors};
+                        .bounds = worker->bounds[row->number],
+                        .depth = plan->depth,
+                        .most_terms = plan->terms + 2,
+                        .bias = row->bias,
+                        .bias_error = addend_error(plan, &conv->bias, row->bias),
+                        .residuals = row->residuals,
+                        .residual_reading = plan->intervals && row->residuals
+                                                ? reading_of(&conv->numerics, &conv->residual)
+                                                : (struct reading){0},
+                        .alignment = worker->tile.alignment,
+                        .transform_errors = worker->transform_errors};
     if (conv->scales_sum) {
         const struct sum_scale scale = conv_sum_scale(conv, row->coordinate);
         plan->kernels->scale_products(&sums, &scale, &conv->numerics, plan->intervals,
@@ -192,7 +192,8 @@ static bool settle_not_finite(const struct conv_worker *worker, const struct row
 {
     const struct conv_plan *plan = worker->plan;
     const double total = whole_total(row, column);
-    if (isfinite(total) || plan->by_filter || plan->conv->scales_sum || has_unseen_wild_weights(plan, row) ||
+    if (isfinite(total) || plan->by_filter || plan->conv->scales_sum ||
+        has_unseen_wild_weights(plan, row) ||
         (worker->wild_rows[row->number] && conv_meets_padding(plan, at)))
         return false;
     if (memo->known && !row->residuals && !worker->transform_errors)

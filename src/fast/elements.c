@@ -44,7 +44,8 @@ static void run(void *memory, int64_t task)
     for (int64_t i = 0; i < count; i++, shape_next(plan->dims, at)) {
         const struct result result =
             plan->plane_bytes
-                ? problem_stored(problem, convpool_element(&problem->conv, &problem->pool, worker->plane, at, NULL))
+                ? problem_stored(problem, convpool_element(&problem->conv, &problem->pool,
+                                                           worker->plane, at, NULL))
                 : problem_element(problem, targets->role, at, NULL);
         record_fault(&worker->record, result.fault, at);
         if (result.fault != FAULT_NONE)

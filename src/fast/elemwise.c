@@ -135,7 +135,8 @@ static void compute_row(struct elemwise_worker *worker, const struct result_row 
     worker->second.count = row->count;
     read_input(worker, 1, &worker->second);
     kernels->combine(act == REFOPS_IDENTITY ? fn : FUNCTIONS[fn].first, &how, row, &worker->second);
-    kernels->narrow(&(struct narrowing){how.numerics, how.type, how.carry || fn_is_inexact(act)}, row);
+    kernels->narrow(&(struct narrowing){how.numerics, how.type, how.carry || fn_is_inexact(act)},
+                    row);
     stage_activate(kernels, elemwise_act(elemwise), &how, row);
 }
 

@@ -158,7 +158,9 @@ static const struct {
 /* Indices apart, they must be all floats or all integers, unless a convolution is in reals. */
 static bool knows_tensors(const struct problem *problem, uint64_t roles)
 {
-    const uint64_t operands = problem->conv.in_reals ? INTEGERS | FLOATS : problem_output(problem)->type->is_integer ? INTEGERS : FLOATS;
+    const uint64_t operands = problem->conv.in_reals                      ? INTEGERS | FLOATS
+                              : problem_output(problem)->type->is_integer ? INTEGERS
+                                                                          : FLOATS;
     for (enum role role = 0; role < ROLE_STAGE_B; role++) {
         const struct view *view = problem_view(problem, role);
         if (view &&
@@ -189,7 +191,9 @@ static bool knows_stage(const struct problem *problem, const struct stage *stage
         return true;
     const refops_elemwise_params *params = &stage->elemwise.params;
     return among(params->fn, ACTIVATIONS | ROUND | BINARY | BIT(REFOPS_PRELU) | BIT(REFOPS_DIV)) &&
-           ENDS_WITH(params, clamp) && (!stage_b(stage) || among(stage_b(stage)->type->id, FLOATS | BIT(REFOPS_I8) | BIT(REFOPS_U8)));
+           ENDS_WITH(params, clamp) &&
+           (!stage_b(stage) ||
+            among(stage_b(stage)->type->id, FLOATS | BIT(REFOPS_I8) | BIT(REFOPS_U8)));
 }
 
 fast_operator *fast_operator_for(const struct problem *problem)

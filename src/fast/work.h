@@ -30,7 +30,7 @@ struct work {
     const struct problem *problem;
     struct targets targets;
     struct slab slab;
-    bool carry; /* lo and hi are to hold result.carried */
+    bool carry;  /* lo and hi are to hold result.carried */
     bool stores; /* problem_stored comes last, and takes those */
     double progress_from, progress_share;
     struct work_record *record;

@@ -233,7 +233,8 @@ static void draw_real_scales(struct sketch *sketch, struct rng *rng)
                                      (int)rng_between(rng, 0, 1) - shift - spread_exponent(sketch));
     quant->dst_scale = 0;
     if (dst->bytes == 1) /* at times so small that the ends of the type are passed */
-        quant->dst_scale = ldexpf(RNG_PICK(rng, FRACTIONS), (int)rng_between(rng, 1, 4) - ilogb(dst->highest));
+        quant->dst_scale =
+            ldexpf(RNG_PICK(rng, FRACTIONS), (int)rng_between(rng, 1, 4) - ilogb(dst->highest));
 }
 
 void draw_reals(struct sketch *sketch, struct rng *rng)

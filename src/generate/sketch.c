@@ -97,8 +97,8 @@ bool sketch_is_mixed(const struct sketch *sketch)
                               sketch->dst_dtype};
     bool differs = false;
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        differs |= others[i] &&
-                   dtype_of((refops_dtype)others[i])->is_integer != sketch_is_integer(sketch);
+        differs |=
+            others[i] && dtype_of((refops_dtype)others[i])->is_integer != sketch_is_integer(sketch);
     return differs && sketch_convolves(sketch);
 }
 
@@ -122,8 +122,8 @@ bool sketch_is_scaled(const struct sketch *sketch)
     const refops_quant *quant = &sketch->conv.quant;
     const bool scales_operands = (quant->src_scale != 0 && quant->src_scale != 1) ||
                                  (quant->filter_scale != 0 && quant->filter_scale != 1);
-    return quant->dst_scale != 0 ||
-           ((scales_operands || sketch->per_channel || quant->dst_zero) && sketch_is_in_reals(sketch));
+    return quant->dst_scale != 0 || ((scales_operands || sketch->per_channel || quant->dst_zero) &&
+                                     sketch_is_in_reals(sketch));
 }
 
 bool sketch_picks_maxima(const struct sketch *sketch)

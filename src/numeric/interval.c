@@ -46,8 +46,8 @@ struct error_bound sum_error_bound(const struct numerics *numerics, const struct
                       fmax(m, facts->undivided) <= acc->largest && m < 2 / eps * facts->unit &&
                       facts->alignment < 2 / alignment_eps * facts->unit;
     if (!bound.collapses)
-        bound.error = BOUND_SLACK *
-                      (d + bound.cut + rounding_error(numerics, facts, eps, m, n) + 2 * n * bound.tiny);
+        bound.error = BOUND_SLACK * (d + bound.cut + rounding_error(numerics, facts, eps, m, n) +
+                                     2 * n * bound.tiny);
 
     /* A kernel that may use a transform may also sum directly. */
     if (facts->transform_error > bound.error) {

@@ -13,7 +13,7 @@ struct error_bound {
     double magnitude; /* M: no exact partial sum is larger */
     int64_t terms;    /* n, and 3 more for an average */
     struct adder adder;
-    double tiny;      /* what one step may lose to underflow */
+    double tiny;    /* what one step may lose to underflow */
     double cut;     /* H: what a matrix unit loses where subnormal factors align a block above M */
     bool collapses; /* every partial sum is exact in `acc` */
     double error;   /* E: a correct kernel's sum is within this of S */

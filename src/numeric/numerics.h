@@ -12,8 +12,8 @@ struct numerics {
     bool any_tie; /* round=nearest: the reference's ties go to even, and a kernel's either way */
     refops_nan nan;
     const struct format *acc;
-    int acc_bits;   /* of a sum, if that is fewer than acc has; else 0 */
-    bool saturates; /* the store of an 8-bit float */
+    int acc_bits;                  /* of a sum, if that is fewer than acc has; else 0 */
+    bool saturates;                /* the store of an 8-bit float */
     const struct format *operands; /* NULL: full */
     bool ftz;
     refops_transform transform;

@@ -82,8 +82,8 @@ static struct result to_float(const struct store *store, double v, struct range 
     if (isinf(value) && !type->infinity_bits)
         value = NAN;
     return (struct result){.value = dtype_is_fnuz(type) ? value + 0.0 : value,
-                           .stored = unjudged_if_whole(type, saturates
-                                                                 ? saturating(type, range, real)
+                           .stored =
+                               unjudged_if_whole(type, saturates ? saturating(type, range, real)
                                                                  : overflowing(type, range))};
 }
 

@@ -40,7 +40,8 @@ static refops_status each_element(const struct problem *problem, const struct ta
         if (plane && at[AXIS_D] == 0 && at[AXIS_H] == 0 && at[AXIS_W] == 0)
             convpool_fill_plane(&problem->conv, at[AXIS_N], at[AXIS_C], plane);
         const struct result result =
-            plane ? problem_stored(problem, convpool_element(&problem->conv, &problem->pool, plane, at, NULL))
+            plane ? problem_stored(
+                        problem, convpool_element(&problem->conv, &problem->pool, plane, at, NULL))
                   : problem_element(problem, targets->role, at, NULL);
         if (result.fault != FAULT_NONE)
             return problem_fault(problem, at, result.fault, error);

@@ -166,7 +166,8 @@ refops_status problem_resolve(struct problem *problem, const refops_call *call, 
     const refops_status status = resolve_options(problem, call->options, error);
     if (status != REFOPS_OK)
         return status;
-    return call->then ? resolve_chain(problem, call, error) : resolve_operator(problem, call, error);
+    return call->then ? resolve_chain(problem, call, error)
+                      : resolve_operator(problem, call, error);
 }
 
 int64_t problem_terms(const struct problem *problem)
@@ -261,7 +262,8 @@ refops_geometry problem_geometry(const struct problem *problem)
     return geometry;
 }
 
-struct result problem_unstored(const struct problem *problem, const int64_t *at, struct trace *trace)
+struct result problem_unstored(const struct problem *problem, const int64_t *at,
+                               struct trace *trace)
 {
     return problem->chain.count ? chained_element(problem, at, trace)
                                 : problem->op->element(problem, at, trace);

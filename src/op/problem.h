@@ -53,7 +53,8 @@ struct result problem_element(const struct problem *problem, enum role role, con
                               struct trace *trace);
 
 /* An element of the main output, before problem_stored. */
-struct result problem_unstored(const struct problem *problem, const int64_t *at, struct trace *trace);
+struct result problem_unstored(const struct problem *problem, const int64_t *at,
+                               struct trace *trace);
 
 /* The error for an element whose result has a fault. */
 refops_status problem_fault(const struct problem *problem, const int64_t *at, enum fault fault,

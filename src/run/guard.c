@@ -153,7 +153,8 @@ void fill_with_junk(const struct view *view, bool nan_junk)
     unsigned char *bytes = view->data;
     const int64_t size = view_dense_bytes(view);
     if (nan_junk) {
-        memset(bytes, dtype_is_fnuz(view->type) ? (int)view->type->nan_bits : ALL_BITS, (size_t)size);
+        memset(bytes, dtype_is_fnuz(view->type) ? (int)view->type->nan_bits : ALL_BITS,
+               (size_t)size);
         return;
     }
     /* 64 to 124 is far from most results, and does not swamp one added to it. */

@@ -170,8 +170,8 @@ static bool knows_types(const struct accepts *accepts, const struct sketch *sket
         return true;
     for (const struct pattern *pattern = accepts->patterns;
          pattern < accepts->patterns + accepts->count; pattern++) {
-        bool knows = pattern->op == sketch->op &&
-                     (!sketch_is_mixed(sketch) || pattern_knows_mixes(pattern));
+        bool knows =
+            pattern->op == sketch->op && (!sketch_is_mixed(sketch) || pattern_knows_mixes(pattern));
         for (size_t i = 0; i < COUNT_OF(dtypes); i++)
             knows &= pattern_knows(accepts, pattern, KEY_DTYPE, (double)dtypes[i]);
         if (knows)

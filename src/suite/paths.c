@@ -128,8 +128,9 @@ struct path_text path_text(const struct path *path)
     return out;
 }
 
-/* Kernels for 8-bit floats, i16, gradients of integers and convolutions of i32 are rare. So `*` leaves
- * those to the written cases, and they are paths only for a pattern that names its dtypes. */
+/* Kernels for 8-bit floats, i16, gradients of integers and convolutions of i32 are rare. So `*`
+ * leaves those to the written cases, and they are paths only for a pattern that names its dtypes.
+ */
 static bool is_path_dtype(const struct pattern *pattern, refops_dtype dtype)
 {
     if (!operand_dtype_name((int)dtype))

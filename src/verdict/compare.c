@@ -81,7 +81,8 @@ struct wrong_element compare_fetch(const struct expected_output *expected, const
     struct wrong_element element = {
         .got = view_get(got, at),
         .value = view_get(&expected->value, at),
-        .accepted = stored_range_decode(expected->lo.type, view_get(&expected->lo, at), view_get(&expected->hi, at)),
+        .accepted = stored_range_decode(expected->lo.type, view_get(&expected->lo, at),
+                                        view_get(&expected->hi, at)),
     };
     memcpy(element.at, at, (size_t)got->dims.rank * sizeof *at);
     return element;
@@ -195,7 +196,8 @@ static void compare_dense(const struct problem *problem, int output,
                           struct verdict *verdict)
 {
     int32_t lo[BLOCK] = {0}, hi[BLOCK] = {0}, result[BLOCK] = {0};
-    const int32_t infinity = got->type->infinity_bits ? (int32_t)got->type->infinity_bits : INT32_MAX - 1;
+    const int32_t infinity =
+        got->type->infinity_bits ? (int32_t)got->type->infinity_bits : INT32_MAX - 1;
     const int any_width = output != OUTPUT_INDEX;
     const int64_t total = view_stored_count(got);
     for (int64_t first = 0; first < total; first += BLOCK) {

@@ -36,8 +36,9 @@ static bool passes(const struct problem *problem, const struct actual *got, int6
     return status == REFOPS_OK && verdict.status == REFOPS_OK;
 }
 
-static bool passes_with_acc(const struct problem *problem, refops_acc acc, int acc_bits, const struct actual *got,
-                            int64_t sample, const struct output_verdict *failed)
+static bool passes_with_acc(const struct problem *problem, refops_acc acc, int acc_bits,
+                            const struct actual *got, int64_t sample,
+                            const struct output_verdict *failed)
 {
     struct resolved_call call;
     struct problem lenient;
@@ -153,8 +154,8 @@ static void add_remarks(const struct problem *problem, const struct expected *ex
     }
     const struct format *acc = primary->wrong ? likely_acc(problem, primary) : NULL;
     if (acc && acc->precision < problem->numerics.acc->precision && !verdict->own_data.cut.yes &&
-        passes_with_acc(problem, acc == &FORMAT_F16 ? REFOPS_ACC_F16 : REFOPS_ACC_BF16, 0, got, sample,
-                        primary) &&
+        passes_with_acc(problem, acc == &FORMAT_F16 ? REFOPS_ACC_F16 : REFOPS_ACC_BF16, 0, got,
+                        sample, primary) &&
         !diagnosis_denies_acc(problem, expected, got, primary))
         verdict->passing_acc = acc;
 }

@@ -54,7 +54,11 @@ refops_algorithm kernel_algorithm(struct kernel *kernel)
     return (refops_algorithm){.size = sizeof(refops_algorithm),
                               .name = mutant->name,
                               .attributes = REFOPS_REPRODUCIBLE | REFOPS_STRIDED,
-                              .accepts = kernel->mutation >= FP8_SATURATES && kernel->mutation <= ONE_WEIGHT_SCALE ? REALS_ACCEPTS : kernel->mutation ? ONE_OPERATOR[mutant->op] : ALL,
+                              .accepts = kernel->mutation >= FP8_SATURATES &&
+                                                 kernel->mutation <= ONE_WEIGHT_SCALE
+                                             ? REALS_ACCEPTS
+                                         : kernel->mutation ? ONE_OPERATOR[mutant->op]
+                                                            : ALL,
                               .workspace_size = workspace_size,
                               .run = run,
                               .user = kernel};

@@ -1,5 +1,5 @@
-/* A convolution of 8-bit floats, or of integers beside floats. It sums in f32, in int64 or as an fp8
- * matrix unit does, scales in f32, and converts by searching the type's 127 sizes. */
+/* A convolution of 8-bit floats, or of integers beside floats. It sums in f32, in int64 or as an
+ * fp8 matrix unit does, scales in f32, and converts by searching the type's 127 sizes. */
 #include "kernel.h"
 
 #include <math.h>
@@ -30,8 +30,8 @@ static bool holds_integers(const refops_tensor *tensor)
 
 bool is_in_reals(const refops_call *call)
 {
-    const refops_tensor *const all[] = {call->src,      call->filter,   call->bias,
-                                        call->residual, call->dst,      call->dst_grad,
+    const refops_tensor *const all[] = {call->src,      call->filter,      call->bias,
+                                        call->residual, call->dst,         call->dst_grad,
                                         call->src_grad, call->filter_grad, call->a};
     int floats = 0, integers = 0;
     for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
@@ -143,7 +143,8 @@ static int exponent_field(const refops_tensor *tensor, double x)
 static void add_product(const refops_call *call, struct adder *adder, double x, double w)
 {
     if (!adder->bits) {
-        adder->total = holds_integers(call->src) ? adder->total + x * w : (float)(adder->total + x * w);
+        adder->total =
+            holds_integers(call->src) ? adder->total + x * w : (float)(adder->total + x * w);
         return;
     }
     if (x * w != 0 && isfinite(x * w))
@@ -187,10 +188,10 @@ static double finish(const struct job *job, int64_t oc, double sum, double resid
 {
     const refops_call *call = job->call;
     const refops_quant *quant = &call->conv->quant;
-    const float scale = quant->src_scale *
-                        (quant->filter_scales
-                             ? quant->filter_scales[job->mutation == ONE_WEIGHT_SCALE ? 0 : oc]
-                             : quant->filter_scale);
+    const float scale =
+        quant->src_scale * (quant->filter_scales
+                                ? quant->filter_scales[job->mutation == ONE_WEIGHT_SCALE ? 0 : oc]
+                                : quant->filter_scale);
     const double bias = load_bias(job, oc);
     const bool is_early = holds_integers(call->bias) || job->mutation == BIAS_SCALED;
     sum += (is_early ? bias : 0) + (holds_integers(call->residual) ? residual : 0);

@@ -97,8 +97,8 @@ static void read_parameters(struct resolved_call *out, const char *text, const s
                                  .groups = (int64_t)number(text, "groups"),
                                  .act = word(text, "act", (struct names){.of_row = act_name}),
                                  .quant = {.src_scale = (float)number(text, "src_scale"),
- .filter_scale = (float)number(text, "filter_scale"),
- .dst_scale = (float)number(text, "dst_scale"),
+                                           .filter_scale = (float)number(text, "filter_scale"),
+                                           .dst_scale = (float)number(text, "dst_scale"),
                                            .src_zero = (int32_t)number(text, "src_zero"),
                                            .filter_zero = (int32_t)number(text, "filter_zero"),
                                            .dst_zero = (int32_t)number(text, "dst_zero"),
@@ -140,8 +140,8 @@ static void read_parameters(struct resolved_call *out, const char *text, const s
                                     .ftz = (int)number(text, "ftz"),
                                     .transform = listed(text, "transform", TRANSFORM_NAMES),
                                     .acc_bits = (int)number(text, "acc_bits"),
- .saturate = (int)number(text, "saturate"),
- .depth = (int)number(text, "depth")};
+                                    .saturate = (int)number(text, "saturate"),
+                                    .depth = (int)number(text, "depth")};
 }
 
 void layer_read(struct resolved_call *out, const char *text)

@@ -16,7 +16,8 @@
 static void draw_line(uint64_t *seed, char *line, size_t size)
 {
     static const char *const OPERATORS[] = {
-        "conv src=2x5x4x7 filter=3x5x3x3 pad=1", "conv src=1x40x21 filter=4x40x2 bias=auto",
+        "conv src=2x5x4x7 filter=3x5x3x3 pad=1",
+        "conv src=1x40x21 filter=4x40x2 bias=auto",
         "conv src=1x6x5x3 filter=3x2x2x1 groups=3 layout=nhwc bias=auto residual=auto",
         "conv src=1x3x19 filter=2x3x3 bias=auto bias_dtype=f32 per_channel=1",
         "conv src=1x3x19 filter=2x3x3 bias=auto bias_dtype=f32 clamp_min=-2 clamp_max=20",
@@ -24,23 +25,51 @@ static void draw_line(uint64_t *seed, char *line, size_t size)
         "convpool src=1x2x6x8 filter=2x2x3x3 pool_window=2 pool_mode=avg",
         "conv_backward_data src=1x3x6x7 filter=12x3x3x3 stride=2",
         "conv_backward_filter src=2x3x6x7 filter=2x3x3x3"};
-    static const char *const TYPES[] = {
-        "dtype=f8e4m3", "dtype=f8e5m2 filter_dtype=f8e4m3", "dtype=f8e4m3fnuz", "dtype=f8e5m2fnuz",
-        "dtype=u8 filter_dtype=i8 src_zero=131", "dtype=i8 filter_dtype=i4",
-        "dtype=f32 filter_dtype=i8", "dtype=f16 filter_dtype=u4 filter_zero=8",
-        "dtype=bf16 filter_dtype=f8e4m3"};
-    static const char *const OUTPUTS[] = {
-        "", "", "dst_dtype=f32", "dst_dtype=f32", "dst_dtype=f16", "dst_dtype=bf16 dst_scale=0.3",
-        "dst_dtype=f8e4m3 dst_scale=0.0078125", "dst_dtype=f8e5m2 dst_scale=0.37 saturate=1",
-        "dst_dtype=f8e4m3fnuz saturate=1", "dst_dtype=u8 dst_scale=0.04 dst_zero=101",
-        "dst_dtype=i32 dst_scale=1e-7"};
-    static const char *const SCALES[] = {"", "filter_scale=0.0078125", "src_scale=0.5 filter_scale=4",
-                                         "filter_scale=0.013", "src_scale=0.1 filter_scale=0.07"};
-    static const char *const DATA[] = {"exact", "exact", "normal", "normal", "wide", "special", "large", "subnormal"};
-    static const char *const OPTIONS[] = {"", "", "", "acc_bits=14", "acc_bits=14", "acc_bits=8 depth=9", "acc=f16",
-                                        "ftz=1", "operands=bf16", "round=zero", "round=up nan=ignore"};
-    static const char *const ENDS[] = {"", "", "", "", "act=relu", "act=silu", "then mul b=0.7 then round",
-                                       "then add b=1x1 b_dtype=i8 then mul b=2", "then pool window=2",
+    static const char *const TYPES[] = {"dtype=f8e4m3",
+                                        "dtype=f8e5m2 filter_dtype=f8e4m3",
+                                        "dtype=f8e4m3fnuz",
+                                        "dtype=f8e5m2fnuz",
+                                        "dtype=u8 filter_dtype=i8 src_zero=131",
+                                        "dtype=i8 filter_dtype=i4",
+                                        "dtype=f32 filter_dtype=i8",
+                                        "dtype=f16 filter_dtype=u4 filter_zero=8",
+                                        "dtype=bf16 filter_dtype=f8e4m3"};
+    static const char *const OUTPUTS[] = {"",
+                                          "",
+                                          "dst_dtype=f32",
+                                          "dst_dtype=f32",
+                                          "dst_dtype=f16",
+                                          "dst_dtype=bf16 dst_scale=0.3",
+                                          "dst_dtype=f8e4m3 dst_scale=0.0078125",
+                                          "dst_dtype=f8e5m2 dst_scale=0.37 saturate=1",
+                                          "dst_dtype=f8e4m3fnuz saturate=1",
+                                          "dst_dtype=u8 dst_scale=0.04 dst_zero=101",
+                                          "dst_dtype=i32 dst_scale=1e-7"};
+    static const char *const SCALES[] = {"", "filter_scale=0.0078125",
+                                         "src_scale=0.5 filter_scale=4", "filter_scale=0.013",
+                                         "src_scale=0.1 filter_scale=0.07"};
+    static const char *const DATA[] = {"exact", "exact",   "normal", "normal",
+                                       "wide",  "special", "large",  "subnormal"};
+    static const char *const OPTIONS[] = {"",
+                                          "",
+                                          "",
+                                          "acc_bits=14",
+                                          "acc_bits=14",
+                                          "acc_bits=8 depth=9",
+                                          "acc=f16",
+                                          "ftz=1",
+                                          "operands=bf16",
+                                          "round=zero",
+                                          "round=up nan=ignore"};
+    static const char *const ENDS[] = {"",
+                                       "",
+                                       "",
+                                       "",
+                                       "act=relu",
+                                       "act=silu",
+                                       "then mul b=0.7 then round",
+                                       "then add b=1x1 b_dtype=i8 then mul b=2",
+                                       "then pool window=2",
                                        "then relu then reduce fn=mean axes=2"};
     const char *parts[7];
     parts[0] = PICK(seed, OPERATORS);
@@ -50,8 +79,8 @@ static void draw_line(uint64_t *seed, char *line, size_t size)
     parts[4] = PICK(seed, OPTIONS);
     parts[5] = PICK(seed, DATA);
     parts[6] = PICK(seed, ENDS);
-    snprintf(line, size, "%s %s %s %s %s data=%s seed=%d %s", parts[0], parts[1], parts[2], parts[3],
-             parts[4], parts[5], (int)random_between(seed, 1, 99), parts[6]);
+    snprintf(line, size, "%s %s %s %s %s data=%s seed=%d %s", parts[0], parts[1], parts[2],
+             parts[3], parts[4], parts[5], (int)random_between(seed, 1, 99), parts[6]);
 }
 
 START_TEST(the_fast_path_gives_the_same_bytes)
@@ -64,7 +93,8 @@ START_TEST(the_fast_path_gives_the_same_bytes)
         struct case_data data = {0};
         draw_line(&seed, line, sizeof line);
         if (case_parse(&spec, line, NULL, NULL) == REFOPS_OK &&
-            case_plan(&data, &spec, NULL, NULL) == REFOPS_OK && case_load(&data, NULL) == REFOPS_OK) {
+            case_plan(&data, &spec, NULL, NULL) == REFOPS_OK &&
+            case_load(&data, NULL) == REFOPS_OK) {
             const bool spoils = random_bits(&seed) % 4 == 0;
             for (enum role role = 0; spoils && role < ROLE_DST; role++)
                 if (problem_view(&data.problem, role))
@@ -101,8 +131,9 @@ START_TEST(generated_sums_have_one_right_value)
         load_case(&data, line);
         int64_t at[REFOPS_MAX_RANK] = {0};
         do
-            ck_assert_msg(range_is_single(problem_element(&data.problem, ROLE_DST, at, NULL).stored),
-                          "%s", line);
+            ck_assert_msg(
+                range_is_single(problem_element(&data.problem, ROLE_DST, at, NULL).stored), "%s",
+                line);
         while (shape_next(&problem_output(&data.problem)->dims, at));
         case_release(&data);
     }
@@ -136,9 +167,10 @@ START_TEST(a_backend_gets_only_what_it_names)
     struct accepts *accepts = NULL;
     snprintf(line, sizeof line, "conv src=1x2x3x3 filter=2x2x1x1 %s", PATTERNS[_i].keys);
     load_case(&data, line);
-    ck_assert_int_eq(
-        accepts_parse(&accepts, &(struct accepts_texts){.backend_accepts = PATTERNS[_i].pattern}, NULL),
-        REFOPS_OK);
+    ck_assert_int_eq(accepts_parse(&accepts,
+                                   &(struct accepts_texts){.backend_accepts = PATTERNS[_i].pattern},
+                                   NULL),
+                     REFOPS_OK);
     ck_assert_int_eq(accepts_match(accepts, &data.problem, NULL), PATTERNS[_i].takes);
     accepts_free(accepts);
     case_release(&data);

@@ -35,7 +35,7 @@ struct sum_setting {
     double rho;
     double margin; /* M and E are known within this part of themselves */
     double bias_unit, tiny;
-    double steps; /* k of the `depth` key; 0 without it */
+    double steps;      /* k of the `depth` key; 0 without it */
     struct format acc; /* with the adder's eps */
     double alignment_eps;
 };

@@ -137,7 +137,8 @@ INLINE bool bounds_are_enough(struct common_row row)
     if (!row.intervals)
         return size < unit * 0x1p51;
     return unit >= setting->tiny && most_m < unit * (2 / setting->acc.eps) &&
-           most_m <= setting->acc.largest && row.sums->alignment < unit * (2 / setting->alignment_eps);
+           most_m <= setting->acc.largest &&
+           row.sums->alignment < unit * (2 / setting->alignment_eps);
 }
 
 /* The code for any row, from column `first` on. */
@@ -199,10 +200,12 @@ static bool finish_sums(const struct sums *sums, const struct narrowing *how,
     const struct numerics *numerics = how->numerics;
     const struct sum_setting setting = setting_of(sums, numerics);
     const struct rounder rounder = rounder_of(how);
-    const bool common = !has_errors(sums) && !numerics->depth && !sums->rows.units && !sums->residuals &&
-                        !sums->transform_errors && !sums->divisors && !rounder.is_integer;
+    const bool common = !has_errors(sums) && !numerics->depth && !sums->rows.units &&
+                        !sums->residuals && !sums->transform_errors && !sums->divisors &&
+                        !rounder.is_integer;
     /* The carried ends of an f32 sum that collapses are the stored ones. */
-    const bool carries_nothing = rounder.is_f32 && !rounder.flushes && (!results->lo || !sums->rows.sizes);
+    const bool carries_nothing =
+        rounder.is_f32 && !rounder.flushes && (!results->lo || !sums->rows.sizes);
     if (common && (is_simple(&rounder) || carries_nothing))
         return finish_common(sums, &setting, &rounder, *results, false);
     if (common && is_plain_half(&rounder) && (!results->lo || sums->bias == 0))

@@ -189,7 +189,8 @@ INLINE struct place place_of(const struct row_block *block, int row, const struc
                              enum packing type)
 {
     return (struct place){block->start[row] + run->offset * bytes_of(type),
-                          block->cells + row * block->pitch + run->cell, block->zero[row], block->fp8};
+                          block->cells + row * block->pitch + run->cell, block->zero[row],
+                          block->fp8};
 }
 
 /* LANES cells from cell i of the run on, or just that one. */

@@ -38,7 +38,9 @@ INLINE struct storer storer_of(const struct store *how)
         .most = how->clamp.has_max ? how->clamp.max - how->zero : INFINITY,
         .zero_sign = type->is_integer || dtype_is_fnuz(type) ? how->zero + 0.0 : -0.0,
         /* A quotient of f32 numbers that is below 2^26 does not round onto a half. */
-        .largest = !type->is_integer ? type->highest : type->bytes > 2 ? 0x1p26 : FORMAT_F32.largest};
+        .largest = !type->is_integer ? type->highest
+                   : type->bytes > 2 ? 0x1p26
+                                     : FORMAT_F32.largest};
     storer.rounder.lowest -= how->zero;
     storer.rounder.highest -= how->zero;
     if (dtype_is_fp8(type) && how->numerics->saturates) {

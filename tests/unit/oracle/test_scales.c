@@ -29,8 +29,8 @@ START_TEST(every_store_rounds_as_mpfr_does)
 {
     const int rule = _i / 8, saturates = _i / 4 % 2;
     struct layer layer;
-    layer_open(&layer, "elemwise a=1600 fn=identity dst_dtype=%s round=%s saturate=%d",
-               FP8[_i % 4], ROUND_NAMES[rule], saturates);
+    layer_open(&layer, "elemwise a=1600 fn=identity dst_dtype=%s round=%s saturate=%d", FP8[_i % 4],
+               ROUND_NAMES[rule], saturates);
     const struct dtype *type = problem_output(&layer.problem)->type;
     int count = 0;
     for (double x = type->format->least_subnormal / 2; x < 1.2 * type->highest;) {
@@ -79,9 +79,11 @@ static const struct {
     {"dtype=u8 filter_dtype=i8 src_zero=128 src_scale=0.125 dst_dtype=f32", "130 100", "3 -1", "6",
      "5"},
     /* 10.25 / 0.5 = 20.5 rounds to 20. */
-    {"dtype=u8 filter_dtype=i8 src_zero=128 src_scale=0.125 bias_dtype=f32 dst_scale=0.5 dst_zero=7",
+    {"dtype=u8 filter_dtype=i8 src_zero=128 src_scale=0.125 bias_dtype=f32 dst_scale=0.5 "
+     "dst_zero=7",
      "130 100", "3 -1", "6", "27"},
-    {"dtype=u8 filter_dtype=i8 src_zero=128 src_scale=0.125 bias_dtype=f32 dst_scale=0.5 dst_zero=7 "
+    {"dtype=u8 filter_dtype=i8 src_zero=128 src_scale=0.125 bias_dtype=f32 dst_scale=0.5 "
+     "dst_zero=7 "
      "clamp_max=25",
      "130 100", "3 -1", "6", "25"},
     /* 0.25 * (1.5 * (200 - 128) + -2 * (0 - 128)) - 1 */
@@ -125,13 +127,16 @@ struct dot {
 
 static void open_dot(struct dot *dot, uint64_t *seed, int kind, const char *allowance)
 {
-    static const char *const OPERANDS[] = {
-        "dtype=f8e4m3 bias_dtype=f32", "dtype=f8e5m2fnuz bias_dtype=f32",
-        "dtype=f8e5m2 filter_dtype=f8e4m3 bias_dtype=bf16",
-        "dtype=u8 filter_dtype=i8 src_zero=131 bias_dtype=f32", "dtype=i8 filter_zero=-3 bias_dtype=f16",
-        "dtype=f32 filter_dtype=i8", "dtype=f16 filter_dtype=u8 filter_zero=128",
-        "dtype=bf16 filter_dtype=f8e4m3fnuz"};
-    static const char *const OUTPUTS[] = {"f32", "f32", "f16", "bf16", "f8e4m3", "f8e5m2fnuz", "i8"};
+    static const char *const OPERANDS[] = {"dtype=f8e4m3 bias_dtype=f32",
+                                           "dtype=f8e5m2fnuz bias_dtype=f32",
+                                           "dtype=f8e5m2 filter_dtype=f8e4m3 bias_dtype=bf16",
+                                           "dtype=u8 filter_dtype=i8 src_zero=131 bias_dtype=f32",
+                                           "dtype=i8 filter_zero=-3 bias_dtype=f16",
+                                           "dtype=f32 filter_dtype=i8",
+                                           "dtype=f16 filter_dtype=u8 filter_zero=128",
+                                           "dtype=bf16 filter_dtype=f8e4m3fnuz"};
+    static const char *const OUTPUTS[] = {"f32",    "f32",        "f16", "bf16",
+                                          "f8e4m3", "f8e5m2fnuz", "i8"};
     static const float SCALES[] = {1, 0.25F, 4, 0.1F, 0.0123F, 1.7F};
     const char *operands = *allowance ? OPERANDS[random_between(seed, 0, 2)] : PICK(seed, OPERANDS);
     const char *output = *allowance ? "f32" : PICK(seed, OUTPUTS);
@@ -229,8 +234,9 @@ static float matrix_sum(const struct dot *dot)
         int top = sum == 0 ? -100 : ilogb(sum);
         for (int k = first; k < end; k++)
             if (dot->x[k] * dot->w[k] != 0)
-                top = (int)max64(top, max64(ilogb(dot->x[k]), dot->src->format->min_exponent) +
-                                          max64(ilogb(dot->w[k]), dot->filter->format->min_exponent));
+                top =
+                    (int)max64(top, max64(ilogb(dot->x[k]), dot->src->format->min_exponent) +
+                                        max64(ilogb(dot->w[k]), dot->filter->format->min_exponent));
         double steps = trunc(ldexp(sum, 13 - top));
         for (int k = first; k < end; k++)
             steps += trunc(ldexp(dot->x[k] * dot->w[k], 13 - top));
