@@ -108,9 +108,13 @@ check-threads: ## the threaded code under ThreadSanitizer, and a build without t
 # ---- Faulty kernels that the default suite must catch (docs/mutants.md).
 
 MUTANT_KERNEL := $(patsubst %.c,$(BUILD)/obj/%.o, \
-                     $(filter-out %/mutant.c %/allclose.c,$(wildcard tests/mutants/*.c)))
+                     $(filter-out %/mutant.c %/allclose.c %/quantised.c,$(wildcard tests/mutants/*.c)))
 
 $(BUILD)/tests/mutant: $(BUILD)/obj/tests/mutants/mutant.o $(MUTANT_KERNEL) $(BUILD)/librefops.a
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBS) -o $@
+
+$(BUILD)/tests/quantised_mutant: $(BUILD)/obj/tests/mutants/quantised.o $(BUILD)/librefops.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -o $@
 
@@ -121,8 +125,9 @@ $(BUILD)/tests/allclose: $(BUILD)/obj/tests/mutants/allclose.o $(MUTANT_KERNEL) 
 	$(LINK) $^ $(LIBS) -o $@
 
 .PHONY: check-mutants mutants-table
-check-mutants: $(BUILD)/tests/mutant ## the default suite catches every faulty kernel, and passes the honest one
-	@tests/mutants/check.sh $(abspath $<)
+check-mutants: $(BUILD)/tests/mutant $(BUILD)/tests/quantised_mutant ## the default suite catches every faulty kernel, and passes the honest one
+	@bash -c '. tests/support/count.sh; tally tests/mutants/check.sh "$$0"; \
+	    tally tests/mutants/quantised.sh "$$1"; finish' $(abspath $^)
 
 mutants-table: $(BUILD)/tests/mutant $(BUILD)/tests/allclose ## the table of docs/mutants.md
 	@tests/mutants/table.sh $(abspath $^)

@@ -247,6 +247,18 @@ typedef struct refops_elemwise_params {
     int64_t reserved[2];
 } refops_elemwise_params;
 
+/* For an elemwise of i8, u8 or i16: a real value is scale * (stored - zero). If every scale and
+ * zero point is 0, the function applies to the stored values. In a resolved call, a_scale is then 0
+ * too, and otherwise all are filled in. */
+typedef struct refops_elemwise_quant {
+    float a_scale;   /* 0 means 1, or in a stage that of the result so far, as does a_zero */
+    float b_scale;   /* 0 means a_scale */
+    float dst_scale; /* 0: dst has the scale and the zero point of a */
+    int32_t a_zero, b_zero, dst_zero;
+    refops_requant requant;
+    int64_t reserved[8];
+} refops_elemwise_quant;
+
 typedef struct refops_options {
     /* What the reference is. */
     refops_math math;
@@ -300,8 +312,8 @@ typedef struct refops_geometry {
  * Outputs must not overlap inputs, but for an elemwise done in place.
  *
  * `then` makes a chain (docs/chains.md) of up to REFOPS_MAX_STAGES stages. A stage is a call that
- * sets only op, that operator's parameters, `b` and `then`: its first input is the result so far.
- * The first call's dst takes the last stage's result. */
+ * sets only op, that operator's parameters, `quant`, `b` and `then`: its first input is the result
+ * so far. The first call's dst takes the last stage's result. */
 typedef struct refops_call {
     refops_op op;
     const refops_conv_params *conv;
@@ -315,7 +327,8 @@ typedef struct refops_call {
     size_t workspace_bytes;
     const refops_geometry *geometry; /* set by refops in the calls that it hands out */
     const struct refops_call *then;
-    int64_t reserved[15];
+    const refops_elemwise_quant *quant; /* of an elemwise; a convolution's is in `conv` */
+    int64_t reserved[14];
 } refops_call;
 
 #endif

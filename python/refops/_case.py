@@ -137,6 +137,8 @@ class Case:
     alpha = _Attribute(_real)
     clamp_min, clamp_max = _Attribute(_real), _Attribute(_real)
     src_scale, dst_scale = _Attribute(_real), _Attribute(_real)
+    a_scale, b_scale = _Attribute(_real), _Attribute(_real)
+    a_zero, b_zero = _Attribute(_zero), _Attribute(_zero)
     src_zero, dst_zero = _Attribute(_zero), _Attribute(_zero)
 
     # NumPy arrays: one value per output channel or, for the first two, perhaps a 0-D one for all.

@@ -75,7 +75,7 @@ static bool knows_case(const struct accepts *accepts, const struct pattern *patt
     }
     for (enum key key = 0; key < KEY_COUNT; key++) {
         if (!value_given(spec, key) || KEYS[key].class == CLASS_RECIPE ||
-            comes_with_function(key, spec->op))
+            comes_with_function(key, spec->op) || key_comes_with_a_scale(key, spec->op))
             continue;
         bool knows = pattern_knows(accepts, pattern, key, value_real(spec, key));
         for (int axis = 1; axis < spec->settings[key].count; axis++)

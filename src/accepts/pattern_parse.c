@@ -408,7 +408,10 @@ static bool goes_unnamed(const struct accepts *accepts, unsigned id)
     for (size_t i = 0; i < accepts->count; i++) {
         const struct pattern *pattern = &accepts->patterns[i];
         const struct condition *condition = pattern_condition(pattern, id);
+        const struct condition *scale = pattern_condition(pattern, KEY_A_SCALE);
+        const bool is_zero = id == KEY_A_ZERO || id == KEY_B_ZERO || id == KEY_DST_ZERO;
         if (!op_is(pattern->op, trait_of(id).needs) ||
+            (is_zero && pattern->op == REFOPS_ELEMWISE && (!scale || scale->implied)) ||
             (is_for_integers && !may_be_integer(pattern)))
             continue;
         if (!condition || !condition->implied || strcmp(condition->text, "default") == 0)
@@ -444,7 +447,9 @@ static bool asks_for(const struct accepts *accepts, const struct addition *addit
 {
     for (size_t i = 0; i < accepts->count; i++) {
         const struct pattern *pattern = &accepts->patterns[i];
-        if (pattern->op != addition->op)
+        /* These are drawn together with a_scale. */
+        if (pattern->op != addition->op ||
+            (addition->key != KEY_COUNT && key_comes_with_a_scale(addition->key, addition->op)))
             continue;
         if (addition->key == KEY_COUNT ||
             pattern_knows(accepts, pattern, addition->key, addition->value))

@@ -47,7 +47,7 @@ struct trait trait_of(unsigned id)
     case KEY_DTYPE: trait.preset = "f32"; break;
     /* The other operators take these keys, to no effect. */
     case KEY_DST_ZERO:
-    case KEY_REQUANT: trait.needs |= OP_CONVOLVES; break;
+    case KEY_REQUANT: trait.needs |= OP_RESCALES; break;
     case KEY_TIES: trait.needs |= OP_HAS(ROLE_INDEX); break;
     default: break;
     }
@@ -113,8 +113,11 @@ bool trait_applies(unsigned id, const struct sketch *sketch)
     case TRAIT_SCALED:
     case KEY_SRC_ZERO:
     case KEY_FILTER_ZERO: return sketch_is_integer(sketch);
+    case KEY_A_SCALE: return is_narrow_integer((refops_dtype)sketch->dtype);
+    case KEY_A_ZERO: return sketch->quant.a_scale != 0;
+    case KEY_B_ZERO: return sketch->quant.a_scale != 0 && fn_is_binary(sketch->elemwise.fn);
     case KEY_DST_ZERO:
-    case KEY_REQUANT: return sketch_is_scaled(sketch);
+    case KEY_REQUANT: return sketch_is_scaled(sketch) || sketch->quant.a_scale != 0;
     case KEY_PER_CHANNEL: return sketch_is_scaled(sketch) || sketch->per_channel;
     case TRAIT_BROADCAST: return fn_is_binary(sketch->elemwise.fn);
     case KEY_BIAS_DTYPE: return sketch->bias;
@@ -188,6 +191,9 @@ static void follow_dtypes(struct sketch *sketch, const struct sketch *before, st
                                                               requant == REFOPS_REQUANT_FIXED);
     if (sketch_is_integer(sketch) && !has_real_values && fn_is_inexact(sketch->conv.act))
         sketch->conv.act = REFOPS_RELU;
+    if (sketch->quant.a_scale != 0 && sketch->dtype != before->dtype)
+        sketch->quant =
+            draw_elemwise_quant(sketch->elemwise.fn, (refops_dtype)sketch->dtype, 0, rng);
     if (sketch_is_integer(sketch) && fn_is_inexact(sketch->elemwise.fn))
         sketch->elemwise.fn = fn_is_binary(sketch->elemwise.fn) ? REFOPS_ADD_RELU : REFOPS_RELU;
     if (trait_get(TRAIT_CLAMP, sketch, 0) != 0 &&
@@ -308,6 +314,14 @@ void trait_set(unsigned id, struct sketch *sketch, int slot, double real, struct
         if (!fn_is_binary(sketch->elemwise.fn))
             sketch->b = sketch->a;
         draw_function_parameters(sketch, (refops_fn)value, rng);
+        if (sketch->quant.a_scale != 0)
+            sketch->quant = draw_elemwise_quant((refops_fn)value, (refops_dtype)sketch->dtype,
+                                                sketch->quant.a_scale, rng);
+        break;
+    case KEY_A_SCALE:
+        if (real != 0)
+            sketch->quant = draw_elemwise_quant(sketch->elemwise.fn, (refops_dtype)sketch->dtype,
+                                                (float)real, rng);
         break;
     case KEY_ACT: draw_function_parameters(sketch, (refops_fn)value, rng); break;
     default: break;

@@ -6,6 +6,7 @@ refops_call params_of_problem(const struct problem *problem)
                          .conv = &problem->conv.params,
                          .pool = &problem->pool.params,
                          .elemwise = &problem->elemwise.params,
+                         .quant = &problem->elemwise.quant,
                          .options = &problem->options};
 }
 
@@ -14,6 +15,7 @@ static const struct key_field *find_field(enum key key, refops_op op)
     const bool has[] = {[PART_CONV] = OPS[op].convolves,
                         [PART_POOL] = OPS[op].pools,
                         [PART_ELEMWISE] = OPS[op].takes_fn || OPS[op].reduces,
+                        [PART_QUANT] = OPS[op].takes_fn,
                         [PART_OPTIONS] = true};
     const struct key_field *fields = KEYS[key].fields;
     if (has[fields[0].part])
@@ -26,6 +28,7 @@ static void *address(const refops_call *call, const struct key_field *field)
     const void *parts[] = {[PART_CONV] = call->conv,
                            [PART_POOL] = call->pool,
                            [PART_ELEMWISE] = call->elemwise,
+                           [PART_QUANT] = call->quant,
                            [PART_OPTIONS] = call->options};
     return (char *)parts[field->part] + field->offset;
 }

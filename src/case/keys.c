@@ -28,6 +28,7 @@ static const char *const PAD_NAMES[] = {"same", "same_lower", NULL};
 #define CONV(member) FIELD(PART_CONV, refops_conv_params, member)
 #define POOL(member) FIELD(PART_POOL, refops_pool_params, member)
 #define ELEMWISE(member) FIELD(PART_ELEMWISE, refops_elemwise_params, member)
+#define QUANT(member) FIELD(PART_QUANT, refops_elemwise_quant, member)
 #define OPTION(member) FIELD(PART_OPTIONS, refops_options, member)
 #define FROM(least_) .least = (least_), .most = MAX_WINDOW_NUMBER
 #define ANY_I32 .least = INT32_MIN, .most = INT32_MAX
@@ -143,16 +144,16 @@ const struct key_row KEYS[] = {
     [KEY_SRC_SCALE] = {ROW("src_scale", VALUE_SCALE, IMAGES, NULL,
         "the real value of one step of src"),
         .class = CLASS_DETAIL, .fields = {CONV(quant.src_scale)}},
-    [KEY_DST_SCALE] = {ROW("dst_scale", VALUE_SCALE, IMAGES, NULL,
-        "the same of dst; without it the sum is not scaled"),
-        .class = CLASS_DETAIL, .fields = {CONV(quant.dst_scale)}},
+    [KEY_DST_SCALE] = {ROW("dst_scale", VALUE_SCALE, OP_QUANTISED, NULL,
+        "the same of dst; without it a sum is not scaled"),
+        .class = CLASS_DETAIL, .fields = {CONV(quant.dst_scale), QUANT(dst_scale)}},
     [KEY_SRC_ZERO] = {ROW("src_zero", VALUE_INTEGER, IMAGES, "0",
         "the zero point, which padding stands for"),
         .class = CLASS_FEATURE, .fields = {CONV(quant.src_zero), POOL(zero)}, ANY_I32},
-    [KEY_DST_ZERO] = {ROW("dst_zero", VALUE_INTEGER, IMAGES, "0", "the output's zero point"),
-        .class = CLASS_FEATURE, .fields = {CONV(quant.dst_zero)}, ANY_I32},
-    [KEY_REQUANT] = {ROW("requant", VALUE_WORD, IMAGES, "float", "how an integer sum is scaled"),
-        .class = CLASS_CONVENTION, .fields = {CONV(quant.requant)},
+    [KEY_DST_ZERO] = {ROW("dst_zero", VALUE_INTEGER, OP_QUANTISED, "0", "the output's zero point"),
+        .class = CLASS_FEATURE, .fields = {CONV(quant.dst_zero), QUANT(dst_zero)}, ANY_I32},
+    [KEY_REQUANT] = {ROW("requant", VALUE_WORD, OP_QUANTISED, "float", "how integers are scaled"),
+        .class = CLASS_CONVENTION, .fields = {CONV(quant.requant), QUANT(requant)},
         .words = {.list = REQUANT_NAMES}},
     [KEY_ROUND] = {ROW("round", VALUE_WORD, ALL, "even",
         "how a result narrows to an integer or a 16-bit float"),
@@ -184,6 +185,15 @@ const struct key_row KEYS[] = {
     [KEY_ALPHA] = {ROW("alpha", VALUE_SCALE, OP_ACTIVATES, NULL,
         "of leaky_relu (0.01 by default) and elu (1)"),
         .class = CLASS_DETAIL, .fields = {CONV(alpha), ELEMWISE(alpha)}},
+    [KEY_A_SCALE] = {ROW("a_scale", VALUE_SCALE, OP_TAKES_FN, NULL,
+        "the real value of one step of a"), .class = CLASS_FEATURE, .fields = {QUANT(a_scale)}},
+    [KEY_A_ZERO] = {ROW("a_zero", VALUE_INTEGER, OP_TAKES_FN, "0", "the zero point of a"),
+        .class = CLASS_FEATURE, .fields = {QUANT(a_zero)}, ANY_I32},
+    [KEY_B_SCALE] = {ROW("b_scale", VALUE_SCALE, OP_TAKES_FN, NULL,
+        "the real value of one step of b; as a_scale by default"),
+        .class = CLASS_DETAIL, .fields = {QUANT(b_scale)}},
+    [KEY_B_ZERO] = {ROW("b_zero", VALUE_INTEGER, OP_TAKES_FN, "0", "the zero point of b"),
+        .class = CLASS_FEATURE, .fields = {QUANT(b_zero)}, ANY_I32},
     [KEY_CHANNELS] = {ROW("channels", VALUE_INTEGER, IMAGES, NULL,
         "of src, where its last block or the filter's is padded"), .class = CLASS_DETAIL, FROM(1)},
     [KEY_OUT_CHANNELS] = {ROW("out_channels", VALUE_INTEGER, CONVS, NULL,
@@ -239,6 +249,8 @@ bool op_is(refops_op op, unsigned properties)
         has |= OP_ACTIVATES;
     if (row->takes_fn)
         has |= OP_TAKES_FN;
+    if (row->takes_fn || row->convolves || row->pools)
+        has |= OP_QUANTISED | (row->takes_fn || row->convolves ? OP_RESCALES : 0);
     if (row->convolves)
         has |= OP_SLIDES | OP_CONVOLVES;
     if (row->pools)

@@ -80,6 +80,10 @@ enum key {
     KEY_TRANSFORM,
     KEY_FORMAT,
     KEY_ALPHA,
+    KEY_A_SCALE,
+    KEY_A_ZERO,
+    KEY_B_SCALE,
+    KEY_B_ZERO,
     KEY_CHANNELS,
     KEY_OUT_CHANNELS,
 
@@ -132,7 +136,9 @@ enum {
     OP_STRIDES = 256, /* it slides, and does not adapt */
     OP_ACTIVATES = 512,
     OP_CLAMPS = 1024,
-    OP_FIRST_ROLE = 2048
+    OP_RESCALES = 2048,  /* it convolves, or is elemwise */
+    OP_QUANTISED = 4096, /* that, or it pools */
+    OP_FIRST_ROLE = 8192
 };
 #define OP_HAS(role) (OP_FIRST_ROLE << (role))
 
@@ -140,7 +146,7 @@ bool op_is(refops_op op, unsigned properties);
 
 /* A member of a public parameter struct. fields.h reads and writes it. */
 struct key_field {
-    enum { PART_NONE, PART_CONV, PART_POOL, PART_ELEMWISE, PART_OPTIONS } part;
+    enum { PART_NONE, PART_CONV, PART_POOL, PART_ELEMWISE, PART_QUANT, PART_OPTIONS } part;
     enum { FIELD_INT, FIELD_INT64, FIELD_FLOAT, FIELD_DOUBLE } type;
     size_t offset;
 };
@@ -169,6 +175,14 @@ enum key key_named_for(const char *name, refops_op op);
 refops_status key_find(const char *name, refops_op op, enum key *key, refops_error *error);
 
 bool key_applies(enum key key, refops_op op);
+
+/* A resolved elemwise has these only together with a_scale, which then stands for them all. */
+static inline bool key_comes_with_a_scale(enum key key, refops_op op)
+{
+    const struct key_field *fields = KEYS[key].fields;
+    return op == REFOPS_ELEMWISE && key != KEY_A_SCALE &&
+           (fields[0].part == PART_QUANT || fields[1].part == PART_QUANT);
+}
 
 static inline bool key_is_real(enum key key)
 {

@@ -123,6 +123,7 @@ struct call_parts {
     refops_conv_params conv;
     refops_pool_params pool;
     refops_elemwise_params elemwise;
+    refops_elemwise_quant quant;
     refops_options options;
 };
 
@@ -135,18 +136,32 @@ static refops_status take_params(const struct case_data *data, const struct case
                                           .conv = &parts->conv,
                                           .pool = &parts->pool,
                                           .elemwise = &parts->elemwise,
+                                          .quant = &parts->quant,
                                           .options = &parts->options}};
     const enum key fn = op->reduces ? KEY_REDUCTION : KEY_FN;
     if (key_applies(fn, op->id) && !value_given(spec, fn))
         return bad_input(error, "fn is missing; it takes %s", key_values(fn).text);
     if (check_lists(spec, spatial_rank, error))
         return REFOPS_BAD_INPUT;
+    if (op->takes_fn && value_given(spec, KEY_DST_ZERO) && !value_given(spec, KEY_DST_SCALE))
+        return bad_input(error, "dst_scale is missing; dst_zero needs it");
     take_fields(spec, spatial_rank, &parts->call);
     parts->elemwise.clamp = clamp_of(spec);
     if ((op->convolves && finish_conv(data, spatial_rank, &parts->conv, error)) ||
         (op->pools && finish_pool(spec, spatial_rank, &parts->pool, error)))
         return REFOPS_BAD_INPUT;
     return REFOPS_OK;
+}
+
+/* A pooling's parameters have no scale, so the first function after it gets that from the case. */
+static void pass_on_scale(const struct case_spec *spec, struct call_parts *parts)
+{
+    const enum key key = value_given(spec, KEY_SRC_SCALE) ? KEY_SRC_SCALE : KEY_DST_SCALE;
+    int i = 1;
+    while (i <= spec->stage_count && parts[i].call.op != REFOPS_ELEMWISE)
+        i++;
+    if (op_is(spec->op, OP_ONLY_POOLS) && i <= spec->stage_count && parts[i].quant.a_scale == 0)
+        parts[i].quant.a_scale = (float)value_real(spec, key);
 }
 
 refops_status plan_problem(struct case_data *data, const refops_options *run, int spatial_rank,
@@ -172,6 +187,8 @@ refops_status plan_problem(struct case_data *data, const refops_options *run, in
         parts[i - 1].call.then = &parts[i].call;
     }
 
+    if (dtype_of(data->inputs[ROLE_SRC].tensor.dtype)->is_integer)
+        pass_on_scale(&data->spec, parts);
     refops_call call = parts[0].call;
     const bool writes_index = op->output == ROLE_DST && call.pool->index != REFOPS_INDEX_NONE;
     for (enum role role = 0; role < ROLE_COUNT; role++)

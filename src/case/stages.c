@@ -53,15 +53,15 @@ bool key_is_chain_wide(enum key key)
 bool stage_takes(refops_op op, enum key key)
 {
     switch (key) {
+    case KEY_DST_SCALE:
+    case KEY_DST_ZERO:
+    case KEY_REQUANT:
     case KEY_CLAMP_MIN:
     case KEY_CLAMP_MAX: return op == REFOPS_ELEMWISE && key_applies(key, op);
     case KEY_FN: /* the word has said it */
     case KEY_INDEX:
     case KEY_SRC_SCALE:
-    case KEY_DST_SCALE:
-    case KEY_SRC_ZERO:
-    case KEY_DST_ZERO:
-    case KEY_REQUANT: return false;
+    case KEY_SRC_ZERO: return false;
     default: return !key_is_chain_wide(key) && key_applies(key, op);
     }
 }

@@ -122,6 +122,18 @@ static const struct dtype *wished_output(const struct typing *typing, const stru
                                                                                           : type;
 }
 
+/* That of a chain's results, which a stage's b has too. */
+static const struct dtype *type_of_results(const struct typing *typing, const struct op *op,
+                                           const struct dtype *operand, const struct dtype *sum)
+{
+    const struct case_data *data = typing->data;
+    if (data->inputs[op->output].tensor.dtype)
+        return settled(typing, op->output);
+    const bool is_scaled =
+        value_given(&data->spec, KEY_DST_SCALE) || value_given(&data->spec, KEY_MULTIPLIER);
+    return (op->convolves && !is_scaled) || op->reduces ? sum : operand;
+}
+
 static refops_status settle_operator(struct typing *typing, const struct op *op)
 {
     const enum role first = op->tensors[0].role, second = op->tensors[1].role;
@@ -159,8 +171,9 @@ static refops_status settle_operator(struct typing *typing, const struct op *op)
         status = settle_input(typing, ROLE_BIAS, implied, sum);
     if (sum->id == REFOPS_I64 && inputs[ROLE_BIAS].origin && settled(typing, ROLE_BIAS) != sum)
         implied = sum = dtype_of(REFOPS_I32); /* a narrower bias narrows the sum */
+    const struct dtype *result = type_of_results(typing, op, operand, sum);
     for (int i = 0; i < typing->data->spec.stage_count && status == REFOPS_OK; i++)
-        status = settle_input(typing, role_of_stage(i), implied, sum);
+        status = settle_input(typing, role_of_stage(i), implied ? result : NULL, result);
     return status == REFOPS_OK ? settle_input(typing, ROLE_RESIDUAL, implied, sum) : status;
 }
 

@@ -29,10 +29,16 @@ struct chain {
 
 bool op_is_stage(refops_op op);
 
-/* `first` is the first operator's output, in the dtype and layout of call->dst, and `zero` is its
- * zero point. */
+/* What an integer result stands for: scale * (stored - zero). The scale is 0 if it is not known. */
+struct meaning {
+    float scale;
+    int32_t zero;
+};
+
+/* `first` is the first operator's output, in the dtype and layout of call->dst. */
 refops_status chain_resolve(struct chain *chain, const refops_call *call, const struct view *first,
-                            int32_t zero, const struct numerics *numerics, refops_error *error);
+                            struct meaning meaning, const struct numerics *numerics,
+                            refops_error *error);
 
 /* Lines each b up with its stage again, in case its strides have been changed. */
 void chain_prepare(struct chain *chain);

@@ -3,6 +3,7 @@
 #include "chain/chain.h"
 
 #include "core/reserved.h"
+#include "elemwise/quantised.h"
 
 bool op_is_stage(refops_op op)
 {
@@ -19,7 +20,8 @@ const struct view *stage_b(const struct stage *stage)
 refops_call stage_params(const struct stage *stage)
 {
     if (stage->op == REFOPS_ELEMWISE || stage->op == REFOPS_REDUCE)
-        return (refops_call){.op = stage->op, .elemwise = &stage->elemwise.params};
+        return (refops_call){
+            .op = stage->op, .elemwise = &stage->elemwise.params, .quant = &stage->elemwise.quant};
     return (refops_call){.op = stage->op, .pool = &stage->pool.params};
 }
 
@@ -42,6 +44,8 @@ static refops_status check_call(const refops_call *call, refops_error *error)
     for (enum role role = 0; role < ROLE_STAGE_B; role++)
         if (call_tensor(call, role) && (role != ROLE_B || call->op != REFOPS_ELEMWISE))
             return bad_input(error, "%s: this stage has no such tensor", role_name(role));
+    if (call->op != REFOPS_ELEMWISE && elemwise_quant_is_set(call->quant))
+        return bad_input(error, "quant: it is for a function; other stages keep their input's");
     if (call->options)
         return bad_input(error, "options: those of the first call hold for the whole chain");
     return REFOPS_OK;
@@ -62,17 +66,41 @@ static refops_status check_broadcast(const struct view *b, const struct view *in
     return REFOPS_OK;
 }
 
-static refops_status resolve_function(struct stage *stage, refops_call *call, enum role role,
-                                      const struct view *input, const struct numerics *numerics,
-                                      refops_error *error)
+/* `a` is the result so far, so its scale and zero point are that one's. */
+static refops_status inherit(refops_elemwise_quant *quant, struct meaning meaning,
+                             refops_error *error)
 {
-    struct view b = {0};
-    if (call->b && (view_of_array(&b, role, call->b, error) || check_broadcast(&b, input, error)))
+    if (quant->a_scale != 0 && meaning.scale != 0 && quant->a_scale != meaning.scale)
+        return bad_input(error, "a_scale: the result so far has the scale %.9g", meaning.scale);
+    if (quant->a_zero && quant->a_zero != meaning.zero)
+        return bad_input(error, "a_zero: the result so far has the zero point %d",
+                         (int)meaning.zero);
+    if (meaning.scale != 0)
+        quant->a_scale = meaning.scale;
+    quant->a_zero = meaning.zero;
+    if (quant->a_scale == 0 && elemwise_quant_is_set(quant))
+        return bad_input(
+            error, "a_scale is missing, and no earlier key gives the scale of the result so far");
+    return REFOPS_OK;
+}
+
+static refops_status resolve_function(struct stage *stage, refops_call call, enum role role,
+                                      const struct view *input, struct meaning *meaning,
+                                      const struct numerics *numerics, refops_error *error)
+{
+    refops_elemwise_quant quant = call.quant ? *call.quant : (refops_elemwise_quant){0};
+    call.quant = &quant;
+    if (input->type->is_integer && inherit(&quant, *meaning, error))
         return REFOPS_BAD_INPUT;
-    const refops_status status = elemwise_resolve(&stage->elemwise, call, numerics, error);
-    if (status == REFOPS_OK && call->elemwise) /* not rounded to the dtype, which is optional */
-        stage->elemwise.params.clamp = call->elemwise->clamp;
-    if (status == REFOPS_OK && call->b) {
+    struct view b = {0};
+    if (call.b && (view_of_array(&b, role, call.b, error) || check_broadcast(&b, input, error)))
+        return REFOPS_BAD_INPUT;
+    const refops_status status = elemwise_resolve(&stage->elemwise, &call, numerics, error);
+    *meaning = (struct meaning){stage->elemwise.quant.dst_scale, stage->elemwise.quant.dst_zero};
+    if (status == REFOPS_OK && call.elemwise &&
+        !input->type->is_integer) /* not rounded to the dtype, which is optional */
+        stage->elemwise.params.clamp = call.elemwise->clamp;
+    if (status == REFOPS_OK && call.b) {
         stage->elemwise.b.role = role;
         stage->spread_b = view_broadcast(&b, input);
     }
@@ -118,7 +146,7 @@ static refops_status resolve_reduce(struct stage *stage, const refops_call *call
 
 /* `result` is the result so far, and becomes the stage's. */
 static refops_status resolve_stage(struct stage *stage, refops_call call, enum role role,
-                                   struct view *result, int32_t zero,
+                                   struct view *result, struct meaning *meaning,
                                    const struct numerics *numerics, refops_error *error)
 {
     refops_status status = check_call(&call, error);
@@ -129,13 +157,13 @@ static refops_status resolve_stage(struct stage *stage, refops_call call, enum r
     *stage = (struct stage){.op = call.op, .input = input.dims, .output = input.dims};
     const bool pools = stage_params(stage).pool != NULL;
     *(pools ? &call.src : &call.a) = &tensor;
-    if (!pools && input.type->is_integer)
-        return bad_input(error, "only pooling can follow integers; use act, clamp_min and "
-                                "clamp_max, or give dtype=f32");
+    if (call.op == REFOPS_REDUCE && input.type->is_integer)
+        return bad_input(
+            error, "reduce cannot follow integers; use pool or adaptive_pool, or give dtype=f32");
     if (call.op == REFOPS_ELEMWISE)
-        return resolve_function(stage, &call, role, &input, numerics, error);
+        return resolve_function(stage, call, role, &input, meaning, numerics, error);
 
-    status = pools ? resolve_pool(stage, call, &input, zero, numerics, error)
+    status = pools ? resolve_pool(stage, call, &input, meaning->zero, numerics, error)
                    : resolve_reduce(stage, &call, &input, numerics, error);
     if (status != REFOPS_OK)
         return status;
@@ -150,7 +178,8 @@ static refops_status resolve_stage(struct stage *stage, refops_call call, enum r
 }
 
 refops_status chain_resolve(struct chain *chain, const refops_call *call, const struct view *first,
-                            int32_t zero, const struct numerics *numerics, refops_error *error)
+                            struct meaning meaning, const struct numerics *numerics,
+                            refops_error *error)
 {
     struct view result = *first;
     for (const refops_call *next = call->then; next; next = next->then) {
@@ -159,7 +188,7 @@ refops_status chain_resolve(struct chain *chain, const refops_call *call, const 
                              REFOPS_MAX_STAGES);
         const refops_status status =
             resolve_stage(&chain->stages[chain->count], *next, role_of_stage(chain->count), &result,
-                          zero, numerics, error);
+                          &meaning, numerics, error);
         chain->count++;
         if (status != REFOPS_OK) {
             error_prefix(error, "stage %d", chain->count);

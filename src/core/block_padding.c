@@ -33,6 +33,7 @@ struct walk {
     const struct view *view;
     struct shape channels, pixels; /* the stored shape, with the other's axes at size 1 */
     int64_t channel[REFOPS_MAX_RANK], pixel[REFOPS_MAX_RANK];
+    int64_t offset;
     bool in_padding;
 };
 
@@ -46,20 +47,20 @@ static struct walk walk_start(const struct view *view)
     return walk;
 }
 
-/* The address of the next element; NULL after the last. The first channel is never padding. */
-static char *walk_next(struct walk *walk)
+/* Steps to the next element; false after the last. The first channel is never padding. */
+static bool walk_next(struct walk *walk)
 {
     const struct view *view = walk->view;
     walk->in_padding = walk->in_padding && shape_next(&walk->pixels, walk->pixel);
     while (!walk->in_padding) {
         if (!shape_next(&walk->channels, walk->channel))
-            return NULL;
+            return false;
         walk->in_padding = is_padding(view, walk->channel);
     }
-    int64_t offset = 0;
+    walk->offset = 0;
     for (int axis = 0; axis < view->stored.rank; axis++)
-        offset += (walk->channel[axis] + walk->pixel[axis]) * view->stored_stride[axis];
-    return (char *)view->data + offset * view->type->bytes;
+        walk->offset += (walk->channel[axis] + walk->pixel[axis]) * view->stored_stride[axis];
+    return true;
 }
 
 void block_padding_fill(const struct view *view, double value)
@@ -67,8 +68,8 @@ void block_padding_fill(const struct view *view, double value)
     if (!view_is_padded(view))
         return;
     struct walk walk = walk_start(view);
-    for (char *element = walk_next(&walk); element; element = walk_next(&walk))
-        dtype_store(view->type, element, value);
+    while (walk_next(&walk))
+        dtype_store_at(view->type, view->data, walk.offset, value);
 }
 
 struct dirty_padding block_padding_inspect(const struct view *view, bool allows_nan)
@@ -77,8 +78,8 @@ struct dirty_padding block_padding_inspect(const struct view *view, bool allows_
     if (!view_is_padded(view))
         return dirty;
     struct walk walk = walk_start(view);
-    for (const char *element = walk_next(&walk); element; element = walk_next(&walk)) {
-        const double value = dtype_load(view->type, element);
+    while (walk_next(&walk)) {
+        const double value = dtype_load_at(view->type, view->data, walk.offset);
         if (value == 0 || (allows_nan && isnan(value)) || dirty.count++ > 0)
             continue;
         dirty.value = value;

@@ -307,6 +307,9 @@ static struct limits limits_of(const struct sums *sums, const struct view *view)
     struct limits limits = {view->type->lowest, view->zero, view->type->highest, !view->zeros};
     if (op_is_pool(sums->problem->op))
         limits.zero = sums->problem->pool.params.zero;
+    if (view->role == ROLE_A || view->role == ROLE_B)
+        limits.zero = view->role == ROLE_A ? sums->problem->elemwise.quant.a_zero
+                                           : sums->problem->elemwise.quant.b_zero;
     if (view->role == ROLE_FILTER && sums->recipe->filter_bits == 7) {
         limits.lowest = fmax(limits.lowest, -64);
         limits.highest = fmin(limits.highest, limits.lowest + 127);
@@ -410,7 +413,9 @@ static void make_integer(struct distribution *distribution, const struct sums *s
     case DATA_LOWEST:
     case DATA_EXTREME:
     case DATA_KIND_COUNT:
-        if (op->id == REFOPS_ELEMWISE) /* or nearly every product would saturate */
+        if (op->id == REFOPS_ELEMWISE &&
+            !elemwise_is_quantised(
+                &sums->problem->elemwise)) /* or nearly every product would saturate */
             distribution->octaves = ilogb(view->type->highest - view->type->lowest);
         break;
     }
@@ -449,6 +454,14 @@ static struct distribution of_stage(const struct stage *stage, enum data_kind ki
     const struct dtype *type = stage_b(stage)->type;
     const refops_fn fn = stage->elemwise.params.fn;
     const bool divides = fn == REFOPS_DIV;
+    if (type->is_integer) {
+        const bool is_raw = !elemwise_is_quantised(&stage->elemwise);
+        return (struct distribution){.form = FORM_INTEGERS,
+                                     .type = type,
+                                     .lowest = fmax(type->lowest, INT16_MIN),
+                                     .highest = fmin(type->highest, INT16_MAX),
+                                     .octaves = is_raw ? 7 : 0};
+    }
     struct distribution distribution = {
         .form = FORM_STEPS, .type = type, .count = fn == REFOPS_MUL ? 48 : 32, .unit = 0x1p-5};
     if (kind == DATA_WIDE || divides) {

@@ -1,5 +1,6 @@
 #include "diagnose/hypothesis.h"
 
+#include "elemwise/quantised.h"
 #include "support/text.h"
 
 #include <stdarg.h>
@@ -66,6 +67,13 @@ bool hypothesis_sums_floats(const struct hypothesis *hypothesis)
            !problem_output(problem)->type->is_integer;
 }
 
+static bool can_compute(const struct elemwise *elemwise)
+{
+    const bool divides_integers =
+        elemwise->params.fn == REFOPS_DIV && elemwise->dst.type->is_integer;
+    return !divides_integers && quantised_check(elemwise, NULL) == REFOPS_OK;
+}
+
 bool hypothesis_is_sound(const struct hypothesis *hypothesis)
 {
     /* A twist retells one sum, and most finishes come straight after the first operator. */
@@ -73,6 +81,11 @@ bool hypothesis_is_sound(const struct hypothesis *hypothesis)
     if ((hypothesis->twist != TWIST_NONE && chain_pools(chain)) ||
         (hypothesis->finish != FINISH_NONE && hypothesis->finish != FINISH_ADDED_TO_OLD &&
          chain->count))
+        return false;
+    for (int i = 0; i < chain->count; i++)
+        if (chain->stages[i].op == REFOPS_ELEMWISE && !can_compute(&chain->stages[i].elemwise))
+            return false;
+    if (!can_compute(&hypothesis->problem.elemwise))
         return false;
     const struct pool *pool = &hypothesis->problem.pool;
     const refops_axis *const axes[] = {&pool->d, &pool->h, &pool->w};

@@ -1,5 +1,6 @@
 #include "diagnose/suspect_integers.h"
 
+#include "core/names.h"
 #include "numeric/requantise.h"
 
 #include <stdlib.h>
@@ -95,10 +96,60 @@ static bool nibble_sign_misread(struct hypothesis *hypothesis, int variant)
                                                 : "u4 weights are read as signed");
 }
 
-const struct suspect INTEGER_SUSPECTS[] = {{"sum-wraps", 2, sum_wraps, NULL},
-                                           {"bias-as-i32", 1, bias_read_as_i32, NULL},
-                                           {"short-multiplier", 1, short_multiplier_used, NULL},
-                                           {"whole-multiplier", 2, whole_multiplier_used, NULL},
-                                           {"nibbles-swapped", 1, nibbles_swapped, NULL},
-                                           {"nibble-sign", 1, nibble_sign_misread, NULL},
-                                           {0}};
+/* That of the last function, be it the operator or a stage; NULL if it has none. */
+static refops_elemwise_quant *function_quant(struct hypothesis *hypothesis)
+{
+    struct chain *chain = &hypothesis->problem.chain;
+    struct elemwise *found = &hypothesis->problem.elemwise;
+    for (int i = 0; i < chain->count; i++)
+        if (chain->stages[i].op == REFOPS_ELEMWISE)
+            found = &chain->stages[i].elemwise;
+    return elemwise_is_quantised(found) ? &found->quant : NULL;
+}
+
+static bool function_zero_ignored(struct hypothesis *hypothesis, int variant)
+{
+    static const char *const NAMES[] = {"a_zero", "b_zero", "dst_zero"};
+    refops_elemwise_quant *quant = function_quant(hypothesis);
+    if (!quant)
+        return false;
+    int32_t *const zeros[] = {&quant->a_zero, &quant->b_zero, &quant->dst_zero};
+    *zeros[variant] = 0;
+    return hypothesis_say(hypothesis, "%s is ignored", NAMES[variant]);
+}
+
+static bool scales_mixed(struct hypothesis *hypothesis, int swapped)
+{
+    refops_elemwise_quant *quant = function_quant(hypothesis);
+    if (!quant || quant->b_scale == 0)
+        return false;
+    const float of_b = quant->b_scale;
+    quant->b_scale = quant->a_scale;
+    quant->a_scale = swapped ? of_b : quant->a_scale;
+    return hypothesis_say(hypothesis,
+                          swapped ? "a_scale and b_scale are swapped" : "a_scale serves b too");
+}
+
+static bool function_requantised_otherwise(struct hypothesis *hypothesis, int twice)
+{
+    refops_elemwise_quant *quant = function_quant(hypothesis);
+    if (!quant)
+        return false;
+    quant->requant = twice ? REFOPS_REQUANT_FIXED_DOUBLE : REFOPS_REQUANT_FIXED_SINGLE;
+    return hypothesis_say(
+        hypothesis,
+        "the function is scaled in fixed point, and rounds %s: this is the result for requant=%s",
+        twice ? "twice" : "once", REQUANT_NAMES[quant->requant]);
+}
+
+const struct suspect INTEGER_SUSPECTS[] = {
+    {"sum-wraps", 2, sum_wraps, NULL},
+    {"bias-as-i32", 1, bias_read_as_i32, NULL},
+    {"short-multiplier", 1, short_multiplier_used, NULL},
+    {"whole-multiplier", 2, whole_multiplier_used, NULL},
+    {"nibbles-swapped", 1, nibbles_swapped, NULL},
+    {"nibble-sign", 1, nibble_sign_misread, NULL},
+    {"zero-point-ignored", 3, function_zero_ignored, NULL},
+    {"scales-mixed", 2, scales_mixed, NULL},
+    {"other-requant", 2, function_requantised_otherwise, NULL},
+    {0}};

@@ -1,4 +1,4 @@
-/* Faults of kernels for 64-bit sums and 4-bit weights. */
+/* Faults of kernels for 64-bit sums, 4-bit weights and quantised functions. */
 #ifndef REFOPS_DIAGNOSE_SUSPECT_INTEGERS_H
 #define REFOPS_DIAGNOSE_SUSPECT_INTEGERS_H
 

@@ -73,7 +73,8 @@ static bool other_function(struct hypothesis *hypothesis, int variant)
     const bool is_elemwise = op_of(hypothesis) == REFOPS_ELEMWISE;
     refops_fn *asked = is_elemwise ? &problem->elemwise.params.fn : &problem->conv.params.act;
     if (fn_is_binary(fn) != fn_is_binary(*asked) || fn == REFOPS_CLAMP ||
-        ((fn_is_inexact(fn) || fn == REFOPS_DIV) && problem_output(problem)->type->is_integer) ||
+        (fn_is_inexact(fn) && problem_output(problem)->type->is_integer &&
+         !elemwise_is_quantised(&problem->elemwise)) ||
         !(is_elemwise || key_applies(KEY_ACT, op_of(hypothesis))))
         return false;
     *asked = fn;

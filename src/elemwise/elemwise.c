@@ -1,5 +1,6 @@
 #include "elemwise/elemwise.h"
 
+#include "elemwise/quantised.h"
 #include "numeric/activation.h"
 #include "numeric/arithmetic.h"
 #include "numeric/maximum.h"
@@ -75,6 +76,8 @@ static struct result apply(const struct elemwise *elemwise, struct result a, str
                            struct trace *trace)
 {
     const refops_fn fn = elemwise->params.fn;
+    if (elemwise_is_quantised(elemwise))
+        return quantised_result(elemwise, a.value, b.value, trace);
     if (!fn_is_binary(fn))
         return activate(elemwise, a, trace);
     const struct argument first = {a.value, a.carried};
@@ -139,11 +142,29 @@ static struct result clamp_after(const struct elemwise *elemwise, struct result 
                                     result_clamp(numerics, a, &highest).carried));
 }
 
+/* A kernel stores integers between stages, so the next may start from any that were accepted. */
+static struct result integer_after(const struct elemwise *elemwise, struct result a,
+                                   struct argument b, struct trace *trace)
+{
+    struct result result = apply(elemwise, result_single(a.value), b, trace);
+    for (int64_t x = (int64_t)a.carried.lo; x <= (int64_t)a.carried.hi; x++) {
+        if ((double)x == a.value)
+            continue;
+        const struct result other = apply(elemwise, result_single((double)x), b, NULL);
+        result.stored = range_join(result.stored, other.stored);
+        result.fault = result.fault ? result.fault : other.fault;
+    }
+    result.carried = result.stored;
+    return result;
+}
+
 /* `a.carried` reaches out to the f32 numbers round the unrounded result, so it also holds the
  * product that an FMA hands to its addition. */
 struct result elemwise_after(const struct elemwise *elemwise, struct result a, struct operand b,
                              struct trace *trace)
 {
+    if (elemwise->dst.type->is_integer)
+        return a.fault ? a : integer_after(elemwise, a, argument_of(&elemwise->numerics, b), trace);
     if (elemwise->numerics.sequential) /* which stores every stage */
         a.carried = a.stored;
     if (elemwise->params.fn == REFOPS_CLAMP)

@@ -8,8 +8,15 @@
 struct elemwise {
     struct view a, b, dst;
     refops_elemwise_params params;
+    refops_elemwise_quant
+        quant; /* defaults resolved; all 0 if the stored values are the real ones */
     struct numerics numerics;
 };
+
+static inline bool elemwise_is_quantised(const struct elemwise *elemwise)
+{
+    return elemwise->quant.a_scale != 0;
+}
 
 /* The activation that its function ends in. */
 static inline struct act elemwise_act(const struct elemwise *elemwise)
@@ -25,7 +32,7 @@ refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *cal
 struct result elemwise_element(const struct elemwise *elemwise, const int64_t *at,
                                struct trace *trace);
 
-/* As a stage of a chain, in floating point: `a` is the result so far. */
+/* As a stage of a chain: `a` is the result so far. */
 struct result elemwise_after(const struct elemwise *elemwise, struct result a, struct operand b,
                              struct trace *trace);
 

@@ -3,6 +3,7 @@
 
 #include "core/names.h"
 #include "core/reserved.h"
+#include "elemwise/quantised.h"
 
 /* An axis that a shape lacks, counted from the last, has size 1. */
 static int64_t size_from_end(const struct shape *shape, int from_end)
@@ -71,6 +72,8 @@ refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *cal
     if (fn == REFOPS_DIV && elemwise->a.type->is_integer)
         return bad_input(error, "fn: div is for floating-point data, but a is %s",
                          elemwise->a.type->name);
+    if (quantised_resolve(elemwise, call->quant, error))
+        return REFOPS_BAD_INPUT;
     return clamp_resolve(clamp, elemwise->dst.type, error);
 }
 

@@ -228,8 +228,13 @@ static void tell_reduce(const struct story *story)
 static void tell_elemwise(const struct story *story)
 {
     const refops_fn fn = story->problem->elemwise.params.fn;
-    write_line(story->writer, "%s = %s(%s)", output_name(story).text, FUNCTIONS[fn].name,
-               fn_is_binary(fn) ? "a, b" : "a");
+    if (elemwise_is_quantised(&story->problem->elemwise))
+        write_line(story->writer, "%s = round(%s(a_scale * (a - a_zero)%s) / dst_scale) + dst_zero",
+                   output_name(story).text, FUNCTIONS[fn].name,
+                   fn_is_binary(fn) ? ", b_scale * (b - b_zero)" : "");
+    else
+        write_line(story->writer, "%s = %s(%s)", output_name(story).text, FUNCTIONS[fn].name,
+                   fn_is_binary(fn) ? "a, b" : "a");
     if (fn_is_binary(fn))
         write_line(story->writer, "An axis that a or b lacks, or has once, is repeated.");
 }

@@ -91,11 +91,41 @@ static void tell_sum(const struct stages *stages, bool is_average, struct result
         tell_width(stages->story, type, facts);
 }
 
+static void tell_elemwise_scales(const struct story *story)
+{
+    const struct elemwise *elemwise = &story->problem->elemwise;
+    const refops_elemwise_quant *quant = &elemwise->quant;
+    const struct dtype *f32 = dtype_of(REFOPS_F32);
+    struct text text =
+        text_of("requant=%s, a_scale = %s, a_zero = %" PRId32, REQUANT_NAMES[quant->requant],
+                typed_text(f32, quant->a_scale).text, quant->a_zero);
+    if (view_present(&elemwise->b))
+        text_add(&text, ", b_scale = %s, b_zero = %" PRId32, typed_text(f32, quant->b_scale).text,
+                 quant->b_zero);
+    write_line(story->writer, "%s, dst_scale = %s, dst_zero = %" PRId32, text.text,
+               typed_text(f32, quant->dst_scale).text, quant->dst_zero);
+}
+
+static void tell_quantised(const struct stages *stages, struct result result)
+{
+    const refops_requant requant = stages->story->problem->elemwise.quant.requant;
+    write_line(stages->story->writer,
+               "Rounded, with dst_zero added, and kept within its bounds, the result is %s.",
+               typed_text(stages->type, result.value).text);
+    section(stages, "Interval");
+    write_line(stages->story->writer,
+               requant == REFOPS_REQUANT_FLOAT || requant == REFOPS_REQUANT_FIXED
+                   ? "A kernel's scaling may stray a little, which matters only near a tie."
+                   : "Each step has one right answer.");
+}
+
 static void tell_scales(const struct stages *stages)
 {
     const struct story *story = stages->story;
     const refops_quant *quant = &story->problem->conv.params.quant;
     const struct dtype *f32 = dtype_of(REFOPS_F32);
+    if (elemwise_is_quantised(&story->problem->elemwise))
+        tell_elemwise_scales(story);
     if (!quant_is_scaled(quant))
         return;
     struct text scales = {""};
@@ -303,6 +333,8 @@ void tell_stage(struct stages *stages, const struct event *event)
         tell_function(stages, &FUNCTIONS[fn], result);
     else if (strcmp(name, "requantise") == 0)
         tell_requantised(stages, result);
+    else if (strcmp(name, "quantise") == 0)
+        tell_quantised(stages, result);
     else if (strcmp(name, "max") == 0)
         tell_maximum(stages, result);
     else if (strcmp(name, "clamp") == 0)

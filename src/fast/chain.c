@@ -118,13 +118,15 @@ static enum fast_status run_window(const struct work *work, const struct stage *
     return status == FAST_DECLINED ? plain_windows(work, stage, earlier) : status;
 }
 
+/* The plain loops say at which output a fault shows. */
 static enum fast_status convolve(const struct work *work)
 {
     struct stages stages;
     list_stages(&stages, work->problem);
     struct work first = *work;
     first.carry = stages_need_carried(stages.all, stages.count, false);
-    return fast_conv(&first);
+    const enum fast_status status = fast_conv(&first);
+    return work->record->fault == FAULT_NONE ? status : FAST_DECLINED;
 }
 
 /* The stages from `first` that one pass takes: a window, or all the functions up to the next. */
@@ -169,6 +171,8 @@ static enum fast_status run_stages(const struct work *work, const struct targets
             status = stage->op == REFOPS_ELEMWISE
                          ? fast_functions(&pass, stage, end - first, earlier)
                          : run_window(&pass, stage, earlier);
+        if (work->record->fault != FAULT_NONE)
+            status = FAST_DECLINED;
         earlier = later;
     }
     free(images[0].memory);
@@ -182,14 +186,15 @@ enum fast_status fast_chain(const struct work *work)
     const int64_t *size = conv_output(conv)->dims.size, *last = work->problem->chain.dst.dims.size;
     /* Only the forward loop takes part of its output, and a reduction needs all that it gathers. */
     const bool is_whole = conv->direction != CONV_FORWARD || last[AXIS_N] != size[AXIS_N];
-    const struct slab_passes passes = {.dims = &conv_output(conv)->dims,
-                                       .type = dtype_of(REFOPS_F32),
-                                       .intervals = work->targets.lo != NULL,
-                                       .group_size = conv->oc_per_group,
-                                       .least_planes = is_whole ? size[AXIS_N] * size[AXIS_C]
-                                                       : last[AXIS_C] != size[AXIS_C] ? size[AXIS_C]
-                                                                                      : 0,
-                                       .produce = convolve,
-                                       .consume = run_stages};
+    const struct slab_passes passes = {
+        .dims = &conv_output(conv)->dims,
+        .type = dtype_of(conv_output(conv)->type->is_integer ? REFOPS_I32 : REFOPS_F32),
+        .intervals = work->targets.lo != NULL,
+        .group_size = conv->oc_per_group,
+        .least_planes = is_whole                       ? size[AXIS_N] * size[AXIS_C]
+                        : last[AXIS_C] != size[AXIS_C] ? size[AXIS_C]
+                                                       : 0,
+        .produce = convolve,
+        .consume = run_stages};
     return slabs_run(work, &passes);
 }

@@ -2,6 +2,7 @@
 #include "fast/operators.h"
 
 #include "core/integer.h"
+#include "fast/quantised.h"
 #include "fast/sink.h"
 #include "fast/tiling.h"
 
@@ -139,6 +140,15 @@ static void compute_row(struct elemwise_worker *worker, const struct result_row 
     stage_activate(kernels, elemwise_act(elemwise), &how, row);
 }
 
+static void compute_quantised_row(struct elemwise_worker *worker, const struct result_row *row)
+{
+    load_input(worker, 0, row->value);
+    worker->second.count = row->count;
+    if (worker->plan->views[1])
+        load_input(worker, 1, worker->second.value);
+    quantised_row(worker->sink.kernels, worker->plan->elemwise, row, &worker->second);
+}
+
 static void settle_row(struct elemwise_worker *worker, const struct result_row *row, int64_t first)
 {
     struct sink *sink = &worker->sink;
@@ -169,7 +179,10 @@ static void run(void *memory, int64_t task)
     for (int64_t first = task * task_cells; first < end; first += plan->row_cells) {
         const struct result_row row = sink_row(sink, 0, (int)min64(plan->row_cells, end - first));
         find_runs(worker, first, row.count);
-        compute_row(worker, &row);
+        if (elemwise_is_quantised(plan->elemwise))
+            compute_quantised_row(worker, &row);
+        else
+            compute_row(worker, &row);
         settle_row(worker, &row, first); /* before it is stored, since the output may be an input */
         sink_flush(sink, 0, 0, 1);
     }

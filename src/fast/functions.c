@@ -1,5 +1,6 @@
 /* The elementwise stages of a chain, a few channels of one tile of pixels at a time. */
 #include "fast/operators.h"
+#include "fast/quantised.h"
 #include "fast/sink.h"
 #include "fast/slabs.h"
 #include "fast/tiling.h"
@@ -109,6 +110,24 @@ static void clamp_row(const struct kernels *kernels, const struct elemwise *elem
     }
 }
 
+/* integer_after, where the result so far is one value and the stage has scales. */
+static void apply_to_integers(struct functions_worker *worker, int index, int rows,
+                              const struct result_row *row)
+{
+    const struct elemwise *elemwise = &worker->plan->stages[index].elemwise;
+    if (!elemwise_is_quantised(elemwise)) {
+        results_doubt(row);
+        return;
+    }
+    for (int cell = 0; row->lo && cell < row->count; cell++)
+        if (row->lo[cell] != row->hi[cell])
+            row->value[cell] = NAN;
+    worker->b.count = row->count;
+    if (view_present(&elemwise->b))
+        load(worker, &worker->plan->bs[index], &worker->b_runs[index], rows, worker->b.value);
+    quantised_row(worker->sink.kernels, elemwise, row, &worker->b);
+}
+
 /* elemwise_after */
 static void apply_stage(struct functions_worker *worker, int index, int rows,
                         const struct result_row *row)
@@ -160,7 +179,10 @@ static void run_rows(struct functions_worker *worker, int rows)
     for (int i = 0; i < TARGET_COUNT && plan->inputs[i]; i++)
         load(worker, plan->inputs[i], &worker->input_runs, rows, sink->cells[i]);
     for (int i = 0; i < plan->count; i++)
-        apply_stage(worker, i, rows, &row);
+        if (plan->stages[i].elemwise.dst.type->is_integer)
+            apply_to_integers(worker, i, rows, &row);
+        else
+            apply_stage(worker, i, rows, &row);
     /* Before the rows are stored, since that may be in place. */
     for (int cell = sink->kernels->find_doubt(&row, 0); cell < row.count;
          cell = sink->kernels->find_doubt(&row, cell + 1))

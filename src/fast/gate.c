@@ -121,7 +121,7 @@ static bool knows_elemwise(const struct problem *problem)
 {
     const refops_elemwise_params *params = &problem->elemwise.params;
     return problem->options.math == REFOPS_MATH_EXACT && among(params->fn, ACTIVATIONS | BINARY) &&
-           ENDS_WITH(params, clamp);
+           ENDS_WITH(params, clamp) && ENDS_WITH(&problem->elemwise.quant, requant);
 }
 
 static const struct {
@@ -185,7 +185,9 @@ static bool knows_stage(const struct problem *problem, const struct stage *stage
         return true;
     const refops_elemwise_params *params = &stage->elemwise.params;
     return among(params->fn, ACTIVATIONS | BINARY | BIT(REFOPS_PRELU) | BIT(REFOPS_DIV)) &&
-           ENDS_WITH(params, clamp) && (!stage_b(stage) || among(stage_b(stage)->type->id, FLOATS));
+           ENDS_WITH(params, clamp) && ENDS_WITH(&stage->elemwise.quant, requant) &&
+           (!stage_b(stage) || among(stage_b(stage)->type->id,
+                                     stage->elemwise.dst.type->is_integer ? INTEGERS : FLOATS));
 }
 
 fast_operator *fast_operator_for(const struct problem *problem)
@@ -195,7 +197,7 @@ fast_operator *fast_operator_for(const struct problem *problem)
         return first;
     bool knows = (first == fast_conv || first == fast_convpool) &&
                  problem->options.math == REFOPS_MATH_EXACT &&
-                 among(problem->chain.dst.type->id, FLOATS);
+                 among(problem->chain.dst.type->id, FLOATS | INTEGERS);
     for (int i = 0; i < problem->chain.count; i++)
         knows &= knows_stage(problem, &problem->chain.stages[i]);
     return knows ? fast_chain : NULL;

@@ -5,6 +5,7 @@
 #ifndef REFOPS_FAST_KERNELS_H
 #define REFOPS_FAST_KERNELS_H
 
+#include "elemwise/quantised.h"
 #include "fast/draws.h"
 #include "fast/product.h"
 #include "fast/runs.h"
@@ -127,6 +128,23 @@ struct scaling {
     const struct dtype *sums;
 };
 
+/* x * (high * 2^16 + low) / 2^(16 + bits) with ties up, and that / 2^last_bits with ties away,
+ * where x = (cell + bias) * factor. The result is in doubt unless |x| and its own size are below
+ * these. */
+struct fixed_scaling {
+    double bias, factor, high, low;
+    int bits, last_bits;
+    double x_limit, y_limit;
+};
+
+/* The real addition of a quantised elemwise (quantised.h). */
+struct real_addition {
+    struct addition_steps steps;
+    double a_zero, b_zero;
+    bool is_exact; /* v is never rounded */
+    bool has_slack;
+};
+
 struct kernels {
     const char *name;
     const struct draw_kernels *draws;
@@ -172,6 +190,17 @@ struct kernels {
     /* scale_real, for sums that are exact. It neither saturates nor adds the zero point. */
     void (*scale_sums)(const double *totals, const struct scaling *scaling,
                        const struct numerics *numerics, const struct result_row *results);
+    /* scale_fixed_point or scale_wide_sum, which likewise stop at y. */
+    void (*scale_fixed)(const double *totals, const struct fixed_scaling *scaling,
+                        const struct result_row *results);
+    /* These take a from the results' values. The first gives (a - a_zero) (b - b_zero) there; the
+     * others give add_in_fixed_point's and add_reals's y. `scalings` are of a, b and their sum. */
+    void (*multiply_centred)(const double *b, double a_zero, double b_zero,
+                             const struct result_row *results);
+    void (*add_fixed)(const double *b, double sign, const struct fixed_scaling *scalings,
+                      const struct result_row *results);
+    void (*add_real)(const double *b, const struct real_addition *addition, enum rounding rule,
+                     const struct result_row *results);
     /* operand_range, of the values. */
     void (*read)(const struct reading *reading, const struct result_row *results);
     /* A function of two arguments that has no `then`, before result_narrow. The result replaces

@@ -260,6 +260,33 @@ void draw_quantisation(struct sketch *sketch, struct rng *rng)
             (refops_requant)rng_between(rng, REFOPS_REQUANT_FIXED, REFOPS_REQUANT_FIXED_DOUBLE);
 }
 
+refops_elemwise_quant draw_elemwise_quant(refops_fn fn, refops_dtype dtype, float a_scale,
+                                          struct rng *rng)
+{
+    static const float RATIOS[] = {1, 1, 0.5F, 2, 0.3F, 1.37F, 0.011F, 5.9F};
+    static const float FRACTIONS[] = {1, 1, 2, 0.5F, 0.77F, 1.1F, 1.3F, 1.9F};
+    /* Unless that is given, the real values reach 2 to 8, where activations bend. */
+    const float half = (float)spread_of(dtype) / 2;
+    refops_elemwise_quant quant = {.a_scale = a_scale != 0 ? a_scale
+                                                           : 4 / half * RNG_PICK(rng, FRACTIONS)};
+    quant.b_scale = quant.a_scale * RNG_PICK(rng, RATIOS);
+    quant.dst_scale = fn_is_binary(fn) ? fmaxf(quant.a_scale, quant.b_scale) : quant.a_scale;
+    if (fn == REFOPS_MUL)
+        quant.dst_scale = quant.a_scale * quant.b_scale * half / 2;
+    else if (fn_is_inexact(fn) && rng_percent(rng, 50))
+        quant.dst_scale = 1 / half;
+    quant.dst_scale *= RNG_PICK(rng, FRACTIONS);
+    /* A product of two i16 fits i32 only if they are near their zero points. */
+    const int percent = dtype == REFOPS_I16 && (fn == REFOPS_MUL || fn == REFOPS_PRELU) ? 0 : 70;
+    quant.a_zero = draw_zero_point(dtype, percent, rng);
+    quant.b_zero = draw_zero_point(dtype, percent, rng);
+    quant.dst_zero = draw_zero_point(dtype, 70, rng);
+    if (rng_percent(rng, 25) && !fn_is_inexact(fn))
+        quant.requant =
+            (refops_requant)rng_between(rng, REFOPS_REQUANT_FIXED, REFOPS_REQUANT_FIXED_DOUBLE);
+    return quant;
+}
+
 void draw_clamp(struct sketch *sketch, struct rng *rng)
 {
     refops_clamp clamp = {1, 1, -0.75, 1.25};

@@ -38,6 +38,9 @@ void draw_scales(struct sketch *sketch, struct rng *rng);
 void follow_sums(struct sketch *sketch, const struct sketch *before);
 
 /* Bounds that cut off some results of the output's dtype, but not most. */
+/* Scales under which few results saturate. `a_scale` is drawn too, if it is 0. */
+refops_elemwise_quant draw_elemwise_quant(refops_fn fn, refops_dtype dtype, float a_scale,
+                                          struct rng *rng);
 void draw_clamp(struct sketch *sketch, struct rng *rng);
 
 /* A new outer axis, whose window is like the next one's. */

@@ -1,5 +1,6 @@
 #include "generate/repair.h"
 
+#include "case/values.h"
 #include "core/integer.h"
 
 #include <string.h>
@@ -75,6 +76,19 @@ static void tidy_quantisation(struct sketch *sketch)
         quant->filter_scale = 0;
 }
 
+/* Here a_scale says whether an elemwise has scales at all. */
+static void tidy_elemwise_quant(struct sketch *sketch)
+{
+    refops_elemwise_quant *quant = &sketch->quant;
+    if (sketch->op != REFOPS_ELEMWISE || quant->a_scale == 0 ||
+        !is_narrow_integer((refops_dtype)sketch->dtype))
+        *quant = (refops_elemwise_quant){0};
+    if (!fn_is_binary(sketch->elemwise.fn)) {
+        quant->b_scale = 0;
+        quant->b_zero = 0;
+    }
+}
+
 /* A sketch that was an ordinary pooling keeps its output's size. */
 static void tidy_adaptive(struct sketch *sketch)
 {
@@ -142,6 +156,7 @@ void sketch_tidy(struct sketch *sketch)
         sketch->bias_dtype = 0;
     tidy_function(sketch);
     tidy_quantisation(sketch);
+    tidy_elemwise_quant(sketch);
     drop_default_dtype(sketch, &sketch->filter_dtype, sketch_filter_dtype);
     drop_default_dtype(sketch, &sketch->bias_dtype, sketch_bias_dtype);
     drop_default_dtype(sketch, &sketch->dst_dtype, sketch_dst_dtype);

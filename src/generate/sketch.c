@@ -46,6 +46,7 @@ static refops_call params_of(const struct sketch *sketch)
                          .conv = &sketch->conv,
                          .pool = &sketch->pool,
                          .elemwise = &sketch->elemwise,
+                         .quant = &sketch->quant,
                          .options = &sketch->options};
 }
 

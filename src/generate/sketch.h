@@ -36,6 +36,7 @@ struct sketch {
     refops_conv_params conv;
     refops_pool_params pool;
     refops_elemwise_params elemwise;
+    refops_elemwise_quant quant;
     refops_options options;
 };
 

@@ -50,7 +50,7 @@ int64_t short_multiplier(struct fixed_scale scale)
     return min64(((int64_t)scale.multiplier + (1 << 15)) >> 16, INT16_MAX);
 }
 
-static refops_status check_scale(const char *key, float scale, refops_error *error)
+refops_status check_scale(const char *key, float scale, refops_error *error)
 {
     if (scale >= 0 && scale <= LARGEST_SCALE)
         return REFOPS_OK;
@@ -191,26 +191,27 @@ static struct result scale_sequential(const struct numerics *numerics, const ref
     return y;
 }
 
+/* act(real) / dst_scale, rounded. A kernel's value of that quotient, before the activation, may be
+ * anywhere in `near`. */
+static struct result round_real(const struct numerics *numerics, const refops_quant *quant,
+                                struct act act, struct pair real, struct range near)
+{
+    struct result y = result_single(round_scaled(real, act, quant->dst_scale, numerics->round));
+    if (numerics->any_tie)
+        y.stored = range_between(round_scaled(real, act, quant->dst_scale, TIES_DOWN),
+                                 round_scaled(real, act, quant->dst_scale, TIES_UP));
+    if (quant->requant != REFOPS_REQUANT_EXACT)
+        y.stored = range_join(y.stored,
+                              round_range(numerics, activate_scaled(numerics, quant, act, near)));
+    return y;
+}
+
 static struct result scale_real(const struct numerics *numerics, const refops_quant *quant,
                                 struct act act, bool is_wide, int64_t channel,
                                 const struct sum_facts *facts, struct trace *trace)
 {
     const double scale = quant_input_scale(quant, channel);
     const double m = scale / quant->dst_scale, v = facts->total * m;
-    struct result y = result_single(
-        round_scaled_sum(facts->total, scale, act, quant->dst_scale, numerics->round));
-    trace_step(trace, "m = src_scale * filter_scale / dst_scale", m);
-    trace_step(trace, "v = x * m", v);
-    trace_step(trace,
-               fn_is_inexact(act.fn) ? "y = round(act(v * dst_scale) / dst_scale)" : "y = round(v)",
-               y.value);
-    if (numerics->any_tie)
-        y.stored =
-            range_between(round_scaled_sum(facts->total, scale, act, quant->dst_scale, TIES_DOWN),
-                          round_scaled_sum(facts->total, scale, act, quant->dst_scale, TIES_UP));
-    if (quant->requant == REFOPS_REQUANT_EXACT)
-        return y;
-
     /* A few f32 roundings, of numbers no larger than these. */
     double d = SCALING_ERROR * ((fabs(facts->total_without_bias) + fabs(facts->bias)) * m +
                                 fabs((double)quant->dst_zero));
@@ -219,9 +220,16 @@ static struct result scale_real(const struct numerics *numerics, const refops_qu
         d += ldexp(1, ilogb(m));
     if (quant->requant == REFOPS_REQUANT_FIXED && is_wide)
         d += SHORT_MULTIPLIER_ERROR * fabs(v);
-    trace_step(trace, "d = how far a kernel's v may be off", d);
-    const struct range real = activate_scaled(numerics, quant, act, range_between(v - d, v + d));
-    y.stored = range_join(y.stored, round_range(numerics, real));
+
+    const struct result y = round_real(numerics, quant, act, pair_product(facts->total, scale),
+                                       range_between(v - d, v + d));
+    trace_step(trace, "m = src_scale * filter_scale / dst_scale", m);
+    trace_step(trace, "v = x * m", v);
+    trace_step(trace,
+               fn_is_inexact(act.fn) ? "y = round(act(v * dst_scale) / dst_scale)" : "y = round(v)",
+               y.value);
+    if (quant->requant != REFOPS_REQUANT_EXACT)
+        trace_step(trace, "d = how far a kernel's v may be off", d);
     return y;
 }
 
@@ -230,6 +238,21 @@ static double to_stored(const refops_quant *quant, struct act act, const struct 
 {
     const double activated = act.fn == REFOPS_RELU ? fmax(y, 0) : y;
     return fmin(fmax(activated + quant->dst_zero, type->lowest), type->highest) + 0.0;
+}
+
+static struct result stored_result(const refops_quant *quant, struct act act,
+                                   const struct dtype *type, struct result y)
+{
+    y.value = to_stored(quant, act, type, y.value);
+    y.stored = y.carried = range_between(to_stored(quant, act, type, y.stored.lo),
+                                         to_stored(quant, act, type, y.stored.hi));
+    return y;
+}
+
+struct result quantise(const struct numerics *numerics, const refops_quant *quant, struct act act,
+                       const struct dtype *type, struct pair real, struct range near)
+{
+    return stored_result(quant, act, type, round_real(numerics, quant, act, real, near));
 }
 
 struct result requantise(const struct numerics *numerics, const refops_quant *quant, struct act act,
@@ -254,9 +277,7 @@ struct result requantise(const struct numerics *numerics, const refops_quant *qu
     else if (quant_is_scaled(quant))
         y = scale_real(numerics, quant, act, is_wide, channel, facts, trace);
 
-    y.value = to_stored(quant, act, type, y.value);
-    y.stored = y.carried = range_between(to_stored(quant, act, type, y.stored.lo),
-                                         to_stored(quant, act, type, y.stored.hi));
+    y = stored_result(quant, act, type, y);
     if (quant_is_scaled(quant))
         trace_step(trace,
                    act.fn == REFOPS_RELU ? "saturate(max(y, 0) + dst_zero)"

@@ -16,6 +16,9 @@ static inline double sum_limit(const struct dtype *sums)
     return sums->id == REFOPS_I64 ? 0x1p47 : 0x1p31;
 }
 
+/* 0 passes, since it stands for a default. */
+refops_status check_scale(const char *key, float scale, refops_error *error);
+
 bool quant_is_fixed_point(const refops_quant *quant);
 
 /* False if the output is the sum itself. */
@@ -39,5 +42,10 @@ int64_t short_multiplier(struct fixed_scale scale);
 struct result requantise(const struct numerics *numerics, const refops_quant *quant, struct act act,
                          const struct dtype *sums, const struct dtype *type, int64_t channel,
                          const struct sum_facts *facts, struct trace *trace);
+
+/* The same for a real that is no scaled sum. A kernel's real / dst_scale may lie anywhere in
+ * `near`, unless requant=exact. */
+struct result quantise(const struct numerics *numerics, const refops_quant *quant, struct act act,
+                       const struct dtype *type, struct pair real, struct range near);
 
 #endif

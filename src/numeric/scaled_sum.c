@@ -39,10 +39,8 @@ static double expansion_sign(const struct expansion *expansion)
     return expansion->length ? copysign(1, expansion->parts[expansion->length - 1]) : 0;
 }
 
-double round_scaled_sum(double sum, double scale, struct act act, double dst_scale,
-                        enum rounding rule)
+double round_scaled(struct pair v, struct act act, double dst_scale, enum rounding rule)
 {
-    const struct pair v = pair_product(sum, scale);
     const double v_odd = add_to_odd(v.high, v.low);
 
     struct expansion numerator = {0};

@@ -4,9 +4,8 @@
 
 #include "numeric/activation.h"
 
-/* The integer that act(sum * scale) / dst_scale rounds to; approximate beyond 2^40, where every
+/* The integer that act(v) / dst_scale rounds to; approximate beyond 2^40, where every
  * dtype saturates. `dst_scale` is an f32 number. relu is left to the caller. */
-double round_scaled_sum(double sum, double scale, struct act act, double dst_scale,
-                        enum rounding rule);
+double round_scaled(struct pair v, struct act act, double dst_scale, enum rounding rule);
 
 #endif

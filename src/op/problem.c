@@ -3,6 +3,7 @@
 #include "core/block_padding.h"
 #include "core/integer.h"
 #include "core/reserved.h"
+#include "elemwise/quantised.h"
 #include "op/chained.h"
 
 #include <inttypes.h>
@@ -126,9 +127,12 @@ static refops_status resolve_chain(struct problem *problem, const refops_call *c
     /* Its bounds have been rounded to the dtype, which a kernel that goes on need not do. */
     if ((clamp->has_min || clamp->has_max) && !output->type->is_integer)
         return bad_input(error, "clamp: in a chain it is a stage of its own, `then clamp`");
-    const int32_t zero =
-        op->pools ? problem->pool.params.zero : problem->conv.params.quant.dst_zero;
-    return chain_resolve(&problem->chain, call, output, zero, &problem->numerics, error);
+    const refops_quant *quant = &problem->conv.params.quant;
+    struct meaning meaning = {problem->elemwise.quant.dst_scale, problem->elemwise.quant.dst_zero};
+    if (op->convolves || op->pools)
+        meaning = (struct meaning){quant->dst_scale,
+                                   op->pools ? problem->pool.params.zero : quant->dst_zero};
+    return chain_resolve(&problem->chain, call, output, meaning, &problem->numerics, error);
 }
 
 refops_status problem_resolve(struct problem *problem, const refops_call *call, refops_error *error)
@@ -140,6 +144,8 @@ refops_status problem_resolve(struct problem *problem, const refops_call *call, 
     if (!reserved_is_zero(call->reserved, sizeof call->reserved))
         return reserved_error("call", error);
     const struct op *op = &OPS[call->op];
+    if (op->id != REFOPS_ELEMWISE && elemwise_quant_is_set(call->quant))
+        return bad_input(error, "quant: it is for elemwise, and not for %s", op->name);
     for (enum role role = 0; role < ROLE_STAGE_B; role++)
         if (call_tensor(call, role) && !find_tensor(op, role))
             return bad_input(error, "%s: %s has no such tensor", role_name(role), op->name);

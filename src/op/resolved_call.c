@@ -35,10 +35,13 @@ static void resolve_stages(struct resolved_call *resolved, const struct chain *c
             stage->pool = *params.pool;
         if (params.elemwise)
             stage->elemwise = *params.elemwise;
+        if (params.quant)
+            stage->quant = *params.quant;
         stage->geometry = pool_geometry(params.pool ? &chain->stages[i].pool : NULL);
         stage->call = (refops_call){.op = params.op,
                                     .pool = &stage->pool,
                                     .elemwise = &stage->elemwise,
+                                    .quant = &stage->quant,
                                     .geometry = &stage->geometry};
         before->then = &stage->call;
         before = &stage->call;
@@ -53,6 +56,7 @@ refops_status resolved_call_make(struct resolved_call *resolved, const struct pr
                  .conv = &resolved->conv,
                  .pool = &resolved->pool,
                  .elemwise = &resolved->elemwise,
+                 .quant = &resolved->quant,
                  .options = &resolved->options,
                  .geometry = &resolved->geometry,
                  .workspace = problem->workspace,
@@ -60,6 +64,7 @@ refops_status resolved_call_make(struct resolved_call *resolved, const struct pr
         .conv = problem->conv.params,
         .pool = problem->pool.params,
         .elemwise = problem->elemwise.params,
+        .quant = problem->elemwise.quant,
         .options = problem->options,
         .geometry = problem_geometry(problem),
     };

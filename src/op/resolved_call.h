@@ -8,6 +8,7 @@ struct resolved_stage {
     refops_call call;
     refops_pool_params pool;
     refops_elemwise_params elemwise;
+    refops_elemwise_quant quant;
     refops_geometry geometry;
 };
 
@@ -17,6 +18,7 @@ struct resolved_call {
     refops_conv_params conv;
     refops_pool_params pool;
     refops_elemwise_params elemwise;
+    refops_elemwise_quant quant;
     refops_options options;
     refops_geometry geometry;
     struct resolved_stage stages[REFOPS_MAX_STAGES];

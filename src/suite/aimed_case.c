@@ -1,5 +1,6 @@
 #include "suite/aimed_case.h"
 
+#include "case/values.h"
 #include "suite/impose.h"
 
 #include <math.h>
@@ -254,7 +255,23 @@ static void draw_elemwise(struct draft *draft, const struct path *path)
     draw_operands(sketch, full, draft->rng);
 }
 
-static void draw_options(struct draft *draft, const struct accepts *accepts, enum options options)
+static bool names_scales(const struct pattern *pattern)
+{
+    const struct condition *condition = pattern_condition(pattern, KEY_A_SCALE);
+    return condition && !condition->implied;
+}
+
+/* With scales, integers have smooth functions too. */
+static void draw_quantised_function(struct sketch *sketch, const struct path *path, struct rng *rng)
+{
+    const refops_fn smooth = (refops_fn)rng_between(rng, REFOPS_SIGMOID, REFOPS_HSWISH);
+    if (path->kind == 1 && rng_percent(rng, 50))
+        sketch->elemwise.fn = smooth;
+    sketch->quant = draw_elemwise_quant(sketch->elemwise.fn, (refops_dtype)sketch->dtype, 0, rng);
+}
+
+static void draw_options(struct draft *draft, const struct accepts *accepts,
+                         const struct path *path, enum options options)
 {
     struct sketch *sketch = &draft->sketch;
     struct rng *rng = draft->rng;
@@ -262,6 +279,9 @@ static void draw_options(struct draft *draft, const struct accepts *accepts, enu
         do
             draw_quantisation(sketch, rng);
         while (draft->aim->has_shift && !sketch_is_scaled(sketch));
+    if (sketch->op == REFOPS_ELEMWISE && is_narrow_integer((refops_dtype)sketch->dtype) &&
+        names_scales(path->pattern) && rng_percent(rng, 85))
+        draw_quantised_function(sketch, path, rng);
     if (options == OPTIONS_NONE) {
         sketch->per_channel = 0;
         return;
@@ -380,7 +400,7 @@ bool aimed_case(const struct accepts *accepts, const struct path *path, const st
                           aim->form && attempt < ATTEMPTS - 2 ? aim->form : draw_form(rng));
         else
             draw_elemwise(&draft, path);
-        draw_options(&draft, accepts, aim->options);
+        draw_options(&draft, accepts, path, aim->options);
         draw_data(&draft);
         meet_pattern(&draft, accepts, path->pattern);
         if (sketch_is_scaled(sketch))

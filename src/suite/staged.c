@@ -5,6 +5,7 @@
 #include "case/stages.h"
 #include "case/values.h"
 #include "core/error.h"
+#include "generate/random_case.h"
 #include "suite/cover.h"
 #include "support/hash.h"
 
@@ -49,17 +50,53 @@ static void draw_function(struct case_spec *stage, refops_fn fn, const struct vi
     static const unsigned AXES[] = {1 << AXIS_C, 1 << AXIS_C, ~0U, ~(1U << AXIS_C),
                                     1 << AXIS_N | 1 << AXIS_C};
     value_set_number(stage, KEY_FN, fn);
-    if (fn_is_binary(fn) && rng_percent(rng, 25))
+    if (fn_is_binary(fn) && rng_percent(rng, 25) && !result->type->is_integer)
         stage->sources[KEY_B] = (struct source){
             .kind = SOURCE_NUMBER, .number = draw_from(CONSTANTS, COUNT_OF(CONSTANTS), rng)};
     else if (fn_is_binary(fn))
         stage->sources[KEY_B] = staged_b(result, AXES[rng_between(rng, 0, COUNT_OF(AXES) - 1)]);
     if (FUNCTIONS[fn].activation.alpha != 0 && rng_percent(rng, 70))
         value_set(stage, KEY_ALPHA, draw_from(ALPHAS, COUNT_OF(ALPHAS), rng));
-    if (fn == REFOPS_CLAMP) {
+    if (fn == REFOPS_CLAMP && result->type->is_integer) {
+        value_set(stage, KEY_CLAMP_MIN,
+                  (double)(middle_of(result->type->id) - rng_between(rng, 0, 90)));
+        value_set(stage, KEY_CLAMP_MAX,
+                  (double)(middle_of(result->type->id) + rng_between(rng, 1, 90)));
+    } else if (fn == REFOPS_CLAMP) {
         value_set(stage, KEY_CLAMP_MIN, (double)rng_between(rng, -10, 0) / 10);
         value_set(stage, KEY_CLAMP_MAX, (double)rng_between(rng, 1, 10) / 10);
     }
+}
+
+/* That of the last dst_scale so far; 0 if there is none. */
+static float scale_so_far(const struct case_spec *spec)
+{
+    float scale = (float)value_real(spec, KEY_DST_SCALE);
+    for (int i = 0; i < spec->stage_count; i++) {
+        struct case_spec stage;
+        case_get_stage(spec, i, &stage);
+        if (value_given(&stage, KEY_DST_SCALE))
+            scale = (float)value_real(&stage, KEY_DST_SCALE);
+    }
+    return scale;
+}
+
+/* The stage requantises as the first operator does, and has zero points only if that has. */
+static void draw_scales_of(struct case_spec *stage, const struct case_spec *spec,
+                           refops_dtype dtype, struct rng *rng)
+{
+    const refops_fn fn = (refops_fn)value_number(stage, KEY_FN);
+    const refops_elemwise_quant quant = draw_elemwise_quant(fn, dtype, scale_so_far(spec), rng);
+    const bool has_zeros = value_number(spec, KEY_DST_ZERO) != 0;
+    value_set(stage, KEY_DST_SCALE, quant.dst_scale);
+    if (has_zeros)
+        value_set(stage, KEY_DST_ZERO, quant.dst_zero);
+    if (fn_is_binary(fn))
+        value_set(stage, KEY_B_SCALE, quant.b_scale);
+    if (fn_is_binary(fn) && has_zeros)
+        value_set(stage, KEY_B_ZERO, quant.b_zero);
+    if (value_given(spec, KEY_REQUANT) && !fn_is_inexact(fn))
+        value_set_number(stage, KEY_REQUANT, value_number(spec, KEY_REQUANT));
 }
 
 /* Padding keeps the window within the image, however small that is. */
@@ -113,6 +150,9 @@ static bool append_stage(struct case_spec *spec, stage_set set, struct rng *rng)
         draw_adaptive_pool(&stage, rng);
     else
         draw_pool(&stage, &result, rng);
+    if (stage.op == REFOPS_ELEMWISE && is_narrow_integer(result.type->id) &&
+        scale_so_far(spec) != 0)
+        draw_scales_of(&stage, spec, result.type->id, rng);
     case_set_stage(spec, spec->stage_count, &stage);
     return true;
 }

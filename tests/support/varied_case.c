@@ -229,7 +229,10 @@ static void put_convolution(struct draft *draft, int batch, int *sizes)
     put_dst_layout(draft, groups * outputs);
     put(draft, " groups=%d", groups);
     sometimes(draft, 4, "flip", "1");
-    sometimes_dtype(draft, 8, "filter_dtype");
+    if (draft->integers && one_in(draft, 5))
+        choose(draft, "filter_dtype", "i4 u4");
+    else
+        sometimes_dtype(draft, 8, "filter_dtype");
     if (key_applies(KEY_BIAS, draft->op) && one_in(draft, 2)) {
         put(draft, " bias=auto");
         sometimes_dtype(draft, 4, "bias_dtype");
@@ -259,6 +262,17 @@ static void put_elemwise(struct draft *draft)
     if (binary) {
         put(draft, " b=");
         put_sizes(draft, "", b);
+    }
+    if (!draft->integers || OPS[draft->op].reduces || one_in(draft, 3))
+        return;
+    choose(draft, "a_scale", "1 0.5 0.02 0.0078125");
+    choose(draft, "dst_scale", "1e-7 0.03 0.04 0.25 1 7.7");
+    sometimes(draft, 2, "a_zero", "1 100");
+    sometimes(draft, 2, "dst_zero", "5 127");
+    any_word(draft, "requant");
+    if (binary) {
+        sometimes(draft, 2, "b_scale", "1 0.013 0.00390625");
+        sometimes(draft, 2, "b_zero", "2 127");
     }
 }
 

@@ -133,3 +133,41 @@ def test_pooling(name, mode, dtype):
         got = run([src], (name, [src], Tensor(dtype, src.scale, src.zero), options))
         line = f"pool layout=nhwc mode={mode} pad={pad} round=away"
         assert_same(line, got, window=window, stride=stride, **keys_of(src=src))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u8", "i16"])
+@pytest.mark.parametrize("fn", ["add", "sub", "mul"])
+def test_function(fn, dtype):
+    rng = np.random.default_rng(4)
+    for turn in range(4 * ROUNDS):
+        a = quantised(rng, dtype, scale_near(rng, 0.02), (3, 40, 60))
+        b_shape = (3, 40, 60) if turn % 2 else (40, 1)
+        b = quantised(rng, dtype, scale_near(rng, rng.choice([0.02, 0.001, 0.1])), b_shape)
+        step = a.scale * b.scale * np.ptp(RANGES[dtype]) / 4 if fn == "mul" else a.scale + b.scale
+        dst = quantised(rng, dtype, scale_near(rng, step))
+        got = run([a, b], (fn.upper(), [a, b], dst, {}))
+        keys = keys_of(a=a, b=b, dst=dst)
+        assert_same(f"elemwise fn={fn} requant=fixed_double", got, **keys)
+        refops.assert_close(f"elemwise fn={fn} requant=fixed", got, **keys)
+
+
+@pytest.mark.parametrize(("dtype", "bias_dtype"), [("i8", "i32"), ("i16", "i64")])
+def test_a_residual_block_as_a_chain(dtype, bias_dtype):
+    rng = np.random.default_rng(5)
+    for _ in range(ROUNDS):
+        src, weights, bias, convolved = draw_layer(rng, dtype, "i8", bias_dtype, depthwise=False)
+        shape = (*src.values.shape[:3], len(weights.scale))
+        b = quantised(rng, dtype, scale_near(rng, convolved.scale), shape)
+        dst = quantised(rng, dtype, scale_near(rng, convolved.scale + b.scale))
+        options = {"padding": PADDINGS["same"], "strideH": 1, "strideW": 1}
+        got = run(
+            [src, b],
+            ("CONV_2D", [src, weights, bias], convolved, options),
+            ("ADD", [convolved, b], dst, {"fusedActivationFunction": 1}),
+        )
+        line = (
+            "conv layout=nhwc pad=same requant=fixed_double then add_relu requant=fixed_double "
+            f"b_scale={b.scale} b_zero={b.zero} dst_scale={dst.scale} dst_zero={dst.zero}"
+        )
+        keys = layer_keys(src, weights, bias, convolved)
+        assert_same(line, got, filter=weights.values, b1=b.values, **keys)

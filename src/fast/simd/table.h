@@ -10,6 +10,7 @@
 #include "fast/simd/measure.h"
 #include "fast/simd/multiply.h"
 #include "fast/simd/pack.h"
+#include "fast/simd/quantised.h"
 #include "fast/simd/stages.h"
 #include "fast/simd/taps.h"
 
@@ -30,6 +31,10 @@ static const struct kernels KERNELS = {
     .max_taps = max_taps,
     .finish_sums = finish_sums,
     .scale_sums = scale_sums,
+    .scale_fixed = scale_fixed,
+    .multiply_centred = multiply_centred,
+    .add_fixed = add_fixed,
+    .add_real = add_real,
     .read = read_results,
     .combine = combine_results,
     .admit = admit_results,
