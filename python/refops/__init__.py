@@ -13,6 +13,7 @@ from ._judge import Reference, Verdict, assert_close, reference
 from ._kernel import assert_kernel
 from ._onnx import import_onnx
 from ._suite import cases
+from ._tflite import import_tflite
 
 __version__: str = _native.library.refops_version().decode()
 
@@ -31,5 +32,6 @@ __all__ = [
     "cases",
     "check",
     "import_onnx",
+    "import_tflite",
     "reference",
 ]

@@ -1,3 +1,4 @@
+#include "case/words.h"
 #include "cli/cli.h"
 
 #include "exchange/import.h"
@@ -73,6 +74,9 @@ static refops_status import_stream(struct import *import, struct benchdnn_state 
 static refops_status import_file(struct import *import, struct benchdnn_state benchdnn,
                                  const char *path, refops_error *error)
 {
+    if (word_ends(path, ".tflite"))
+        return bad_input(
+            error, "%s: a TFLite model is read in Python, by refops.import_tflite(path)", path);
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
     if (!file)
         return file_error(path, error);

@@ -41,7 +41,7 @@ def assert_same(line, got, **keys):
     value, lo, hi = refops.reference(line, **keys)
     assert value.dtype == got.dtype
     for ours in (value, lo, hi):
-        np.testing.assert_array_equal(ours, got, line)
+        np.testing.assert_array_equal(ours, got, str(line))
     limits = np.iinfo(got.dtype)
     assert np.mean((got > limits.min) & (got < limits.max)) > 0.3
 
