@@ -40,9 +40,11 @@ enum key {
     KEY_DILATION,
     KEY_PAD,
     KEY_PAD_END,
+    KEY_OUT_PAD,
     KEY_CEIL,
     KEY_GROUPS,
     KEY_FLIP,
+    KEY_PAD_MODE,
     KEY_ACT,
     KEY_POOL_MODE,
     KEY_POOL_WINDOW,
@@ -136,9 +138,10 @@ enum {
     OP_STRIDES = 256, /* it slides, and does not adapt */
     OP_ACTIVATES = 512,
     OP_CLAMPS = 1024,
-    OP_RESCALES = 2048,  /* it convolves, or is elemwise */
-    OP_QUANTISED = 4096, /* that, or it pools */
-    OP_FIRST_ROLE = 8192
+    OP_TRANSPOSES = 2048,
+    OP_RESCALES = 4096,  /* it convolves, or is elemwise */
+    OP_QUANTISED = 8192, /* that, or it pools */
+    OP_FIRST_ROLE = 16384
 };
 #define OP_HAS(role) (OP_FIRST_ROLE << (role))
 

@@ -35,7 +35,7 @@ static bool requantises_by(struct hypothesis *hypothesis, refops_requant requant
     struct conv *conv = &hypothesis->problem.conv;
     conv->params.quant.requant = requant;
     return quant_resolve(&conv->params.quant, conv->params.act, conv->sums,
-                         conv->groups * conv->oc_per_group, NULL) == REFOPS_OK;
+                         conv->dst.dims.size[AXIS_C], NULL) == REFOPS_OK;
 }
 
 static bool short_multiplier_used(struct hypothesis *hypothesis, int variant)
