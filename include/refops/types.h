@@ -77,7 +77,8 @@ typedef enum refops_op {
     REFOPS_ELEMWISE,
     REFOPS_REDUCE,
     REFOPS_ADAPTIVE_POOL,
-    REFOPS_ADAPTIVE_POOL_BACKWARD
+    REFOPS_ADAPTIVE_POOL_BACKWARD,
+    REFOPS_CONV_TRANSPOSE
 } refops_op;
 
 typedef enum refops_fn {
@@ -124,6 +125,14 @@ typedef enum refops_padding {
     REFOPS_PAD_SAME,         /* the output is ceil(input / stride); an odd cell goes last */
     REFOPS_PAD_SAME_LOWER    /* likewise; an odd cell goes first */
 } refops_padding;
+
+/* What a convolution's padding holds, shown for 2 cells on each side of a b c d. */
+typedef enum refops_pad_mode {
+    REFOPS_PAD_ZEROS = 0,
+    REFOPS_PAD_REFLECT,   /* c b | a b c d | c b */
+    REFOPS_PAD_REPLICATE, /* a a | a b c d | d d */
+    REFOPS_PAD_CIRCULAR   /* c d | a b c d | a b */
+} refops_pad_mode;
 
 typedef enum refops_pool_mode {
     REFOPS_POOL_MAX = 0,
@@ -223,7 +232,9 @@ typedef struct refops_conv_params {
     double alpha; /* of leaky_relu and elu, rounded to f32; 0 means 0.01 and 1 */
     /* Of src and dst, in all groups, where a last block is padded; 0: all that are stored. */
     int64_t channels, out_channels;
-    int64_t reserved[13];
+    refops_pad_mode pad_mode;
+    int64_t out_pad[3]; /* of conv_transpose: more cells at the end of dst */
+    int64_t reserved[9];
 } refops_conv_params;
 
 typedef struct refops_pool_params {
@@ -254,6 +265,18 @@ typedef struct refops_elemwise_params {
     int64_t reserved[2];
 } refops_elemwise_params;
 
+/* For an elemwise of i8, u8 or i16: a real value is scale * (stored - zero). If every scale and
+ * zero point is 0, the function applies to the stored values. In a resolved call, a_scale is then 0
+ * too, and otherwise all are filled in. */
+typedef struct refops_elemwise_quant {
+    float a_scale;   /* 0 means 1, or in a stage that of the result so far, as does a_zero */
+    float b_scale;   /* 0 means a_scale */
+    float dst_scale; /* 0: dst has the scale and the zero point of a */
+    int32_t a_zero, b_zero, dst_zero;
+    refops_requant requant;
+    int64_t reserved[8];
+} refops_elemwise_quant;
+
 typedef struct refops_options {
     /* What the reference is. */
     refops_math math;
@@ -278,6 +301,7 @@ typedef struct refops_options {
 } refops_options;
 
 /* One spatial axis: output o, tap k reads input o * stride - pad_begin + k * dilation.
+ * In a conv_transpose, input i, tap k adds to output i * stride - pad_begin + k * dilation.
  * In an adaptive_pool whose output does not divide its input, stride is 0 and taps is that of the
  * longest window: o reads from floor(o * input / output) to ceil((o + 1) * input / output) - 1. */
 typedef struct refops_axis {
@@ -304,13 +328,14 @@ typedef struct refops_geometry {
  *   convpool              src filter [bias]                       dst
  *   elemwise              a [b]                                   dst
  *   reduce                a; its parameters are in `elemwise`     dst
+ *   conv_transpose: as conv
  *   adaptive_pool, adaptive_pool_backward: as pool and pool_backward
  *
  * Outputs must not overlap inputs, but for an elemwise done in place.
  *
  * `then` makes a chain (docs/chains.md) of up to REFOPS_MAX_STAGES stages. A stage is a call that
- * sets only op, that operator's parameters, `b` and `then`: its first input is the result so far.
- * The first call's dst takes the last stage's result. */
+ * sets only op, that operator's parameters, `quant`, `b` and `then`: its first input is the result
+ * so far. The first call's dst takes the last stage's result. */
 typedef struct refops_call {
     refops_op op;
     const refops_conv_params *conv;
@@ -324,7 +349,8 @@ typedef struct refops_call {
     size_t workspace_bytes;
     const refops_geometry *geometry; /* set by refops in the calls that it hands out */
     const struct refops_call *then;
-    int64_t reserved[15];
+    const refops_elemwise_quant *quant; /* of an elemwise; a convolution's is in `conv` */
+    int64_t reserved[14];
 } refops_call;
 
 #endif

@@ -48,7 +48,7 @@ struct trait trait_of(unsigned id)
     case KEY_DTYPE: trait.preset = "f32"; break;
     /* The other operators take these keys, to no effect. */
     case KEY_DST_ZERO:
-    case KEY_REQUANT: trait.needs |= OP_CONVOLVES; break;
+    case KEY_REQUANT: trait.needs |= OP_RESCALES; break;
     case KEY_TIES: trait.needs |= OP_HAS(ROLE_INDEX); break;
     default: break;
     }
@@ -63,6 +63,7 @@ struct key_list traits_in_order(void)
         KEY_DTYPE, TRAIT_MIXED, KEY_FILTER_DTYPE, KEY_DST_DTYPE, TRAIT_SCALED,
         KEY_FN, KEY_REDUCTION, KEY_AXES, TRAIT_BROADCAST, KEY_MODE, KEY_POOL_MODE,
         TRAIT_KERNEL, KEY_WINDOW, KEY_STRIDE, KEY_DILATION, KEY_PAD, KEY_PAD_END, KEY_CEIL,
+        KEY_OUT_PAD,
         KEY_POOL_WINDOW, KEY_POOL_STRIDE, KEY_POOL_DILATION, KEY_POOL_PAD, KEY_POOL_PAD_END,
         KEY_POOL_CEIL,
         TRAIT_DEPTHWISE, KEY_GROUPS, TRAIT_GROUP_CHANNELS, TRAIT_GROUP_OUT_CHANNELS, TRAIT_CHANNELS,
@@ -93,6 +94,7 @@ static int64_t *size_of(unsigned id, const struct sketch *sketch, int slot)
     case TRAIT_GROUP_OUT_CHANNELS: return &sizes->group_out_channels;
     case TRAIT_BATCH: return &sizes->batch;
     case TRAIT_SIZE: return &sizes->size[slot];
+    case KEY_OUT_PAD: return &sizes->out_pad[slot];
     case TRAIT_KERNEL:
     case KEY_WINDOW:
     case KEY_POOL_WINDOW: return &axis->taps;
@@ -114,9 +116,15 @@ bool trait_applies(unsigned id, const struct sketch *sketch)
     case TRAIT_SCALED: return sketch_is_integer(sketch) || sketch_is_in_reals(sketch);
     case KEY_SRC_ZERO: return sketch_is_integer(sketch);
     case KEY_FILTER_ZERO: return dtype_of(sketch_filter_dtype(sketch))->is_integer;
+    case KEY_A_SCALE: return is_narrow_integer((refops_dtype)sketch->dtype);
+    case KEY_A_ZERO: return sketch->quant.a_scale != 0;
+    case KEY_B_ZERO: return sketch->quant.a_scale != 0 && fn_is_binary(sketch->elemwise.fn);
     case KEY_DST_ZERO:
-        return sketch_is_scaled(sketch) && dtype_of(sketch_dst_dtype(sketch))->is_integer;
-    case KEY_REQUANT: return sketch_is_scaled(sketch) && !sketch_is_in_reals(sketch);
+        return (sketch_is_scaled(sketch) && dtype_of(sketch_dst_dtype(sketch))->is_integer) ||
+               sketch->quant.a_scale != 0;
+    case KEY_REQUANT:
+        return (sketch_is_scaled(sketch) && !sketch_is_in_reals(sketch)) ||
+               sketch->quant.a_scale != 0;
     case KEY_PER_CHANNEL: return sketch_is_scaled(sketch) || sketch->per_channel;
     case TRAIT_BROADCAST: return fn_is_binary(sketch->elemwise.fn);
     case KEY_BIAS_DTYPE: return sketch->bias;
@@ -196,6 +204,9 @@ static void follow_dtypes(struct sketch *sketch, const struct sketch *before, st
                                                                requant == REFOPS_REQUANT_FIXED));
     if (sketch_is_integer(sketch) && !has_real_values && fn_is_inexact(sketch->conv.act))
         sketch->conv.act = REFOPS_RELU;
+    if (sketch->quant.a_scale != 0 && sketch->dtype != before->dtype)
+        sketch->quant =
+            draw_elemwise_quant(sketch->elemwise.fn, (refops_dtype)sketch->dtype, 0, rng);
     if (sketch_is_integer(sketch) && fn_is_inexact(sketch->elemwise.fn))
         sketch->elemwise.fn = fn_is_binary(sketch->elemwise.fn) ? REFOPS_ADD_RELU : REFOPS_RELU;
     if (trait_get(TRAIT_CLAMP, sketch, 0) != 0 &&
@@ -354,6 +365,14 @@ void trait_set(unsigned id, struct sketch *sketch, int slot, double real, struct
         if (!fn_is_binary(sketch->elemwise.fn))
             sketch->b = sketch->a;
         draw_function_parameters(sketch, (refops_fn)value, rng);
+        if (sketch->quant.a_scale != 0)
+            sketch->quant = draw_elemwise_quant((refops_fn)value, (refops_dtype)sketch->dtype,
+                                                sketch->quant.a_scale, rng);
+        break;
+    case KEY_A_SCALE:
+        if (real != 0)
+            sketch->quant = draw_elemwise_quant(sketch->elemwise.fn, (refops_dtype)sketch->dtype,
+                                                (float)real, rng);
         break;
     case KEY_ACT: draw_function_parameters(sketch, (refops_fn)value, rng); break;
     default: break;

@@ -28,6 +28,7 @@ static const char *const PAD_NAMES[] = {"same", "same_lower", NULL};
 #define CONV(member) FIELD(PART_CONV, refops_conv_params, member)
 #define POOL(member) FIELD(PART_POOL, refops_pool_params, member)
 #define ELEMWISE(member) FIELD(PART_ELEMWISE, refops_elemwise_params, member)
+#define QUANT(member) FIELD(PART_QUANT, refops_elemwise_quant, member)
 #define OPTION(member) FIELD(PART_OPTIONS, refops_options, member)
 #define FROM(least_) .least = (least_), .most = MAX_WINDOW_NUMBER
 #define ANY_I32 .least = INT32_MIN, .most = INT32_MAX
@@ -62,7 +63,7 @@ const struct key_row KEYS[] = {
     [KEY_DST_LAYOUT] = {ROW("dst_layout", VALUE_LAYOUT, IMAGES, NULL,
         "of dst, dst_grad, residual and index; as layout by default")},
     [KEY_FILTER_LAYOUT] = {ROW("filter_layout", VALUE_LAYOUT, CONVS, NULL,
-        "ohwi by default for channels-last data, else oihw")},
+        "ohwi by default for channels-last data, else oihw; transposed, ihwo and iohw")},
 
     [KEY_FN] = {ROW("fn", VALUE_WORD, OP_TAKES_FN, NULL, "the function"),
         .class = CLASS_SHAPE, .fields = {ELEMWISE(fn)}, .words = {.of_row = fn_name}},
@@ -85,8 +86,12 @@ const struct key_row KEYS[] = {
     [KEY_PAD] = {ROW("pad", VALUE_AXES, STRIDES, "0", "on both sides, unless pad_end is given"),
         .class = CLASS_SHAPE, .fields = {CONV(pad_begin[0]), POOL(pad_begin[0])},
         .words = {.list = PAD_NAMES}, FROM(0)},
-    [KEY_PAD_END] = {ROW("pad_end", VALUE_AXES, STRIDES, NULL, "the padding after the image"),
-        .class = CLASS_SHAPE, .fields = {CONV(pad_end[0]), POOL(pad_end[0])}, FROM(0)},
+    [KEY_PAD_END] = {ROW("pad_end", VALUE_AXES, STRIDES, NULL,
+        "the padding after the image; a negative one cuts it"),
+        .class = CLASS_SHAPE, .fields = {CONV(pad_end[0]), POOL(pad_end[0])},
+        FROM(-MAX_WINDOW_NUMBER)},
+    [KEY_OUT_PAD] = {ROW("out_pad", VALUE_AXES, OP_TRANSPOSES, "0", "more cells at the end of dst"),
+        .class = CLASS_SHAPE, .fields = {CONV(out_pad[0])}, FROM(0)},
     [KEY_CEIL] = {ROW("ceil", VALUE_FLAG, POOLS | STRIDES, "0", "round the output size up"),
         .class = CLASS_SHAPE, .fields = {POOL(ceil)}},
     [KEY_GROUPS] = {ROW("groups", VALUE_INTEGER, CONVS, NULL,
@@ -94,6 +99,8 @@ const struct key_row KEYS[] = {
         .class = CLASS_SHAPE, .fields = {CONV(groups)}, FROM(1)},
     [KEY_FLIP] = {ROW("flip", VALUE_FLAG, CONVS, "0", "0 cross-correlation, 1 true convolution"),
         .class = CLASS_FEATURE, .fields = {CONV(flip)}},
+    [KEY_PAD_MODE] = {ROW("pad_mode", VALUE_WORD, CONVS, "zeros", "what the padding holds"),
+        .class = CLASS_FEATURE, .fields = {CONV(pad_mode)}, .words = {.list = PAD_MODE_NAMES}},
     [KEY_ACT] = {ROW("act", VALUE_WORD, CONVS | OP_FORWARD, "identity", "the activation"),
         .class = CLASS_FEATURE, .fields = {CONV(act)}, .words = {.of_row = act_name}},
     [KEY_POOL_MODE] = {ROW("pool_mode", VALUE_WORD, FUSED, "max", "mode, for the pooling stage"),
@@ -112,7 +119,7 @@ const struct key_row KEYS[] = {
         FROM(0)},
     [KEY_POOL_PAD_END] = {ROW("pool_pad_end", VALUE_AXES, FUSED, NULL,
         "pad_end, for the pooling stage"),
-        .class = CLASS_SHAPE, .fields = {POOL(pad_end[0])}, FROM(0)},
+        .class = CLASS_SHAPE, .fields = {POOL(pad_end[0])}, FROM(-MAX_WINDOW_NUMBER)},
     [KEY_POOL_CEIL] = {ROW("pool_ceil", VALUE_FLAG, FUSED, "0", "ceil, for the pooling stage"),
         .class = CLASS_SHAPE, .fields = {POOL(ceil)}},
     [KEY_CLAMP_MIN] = {ROW("clamp_min", VALUE_REAL, OP_CLAMPS, NULL,
@@ -143,16 +150,16 @@ const struct key_row KEYS[] = {
     [KEY_SRC_SCALE] = {ROW("src_scale", VALUE_SCALE, IMAGES, NULL,
         "the real value of one step of src"),
         .class = CLASS_DETAIL, .fields = {CONV(quant.src_scale)}},
-    [KEY_DST_SCALE] = {ROW("dst_scale", VALUE_SCALE, IMAGES, NULL,
-        "the same of dst; without it the sum is not scaled"),
-        .class = CLASS_DETAIL, .fields = {CONV(quant.dst_scale)}},
+    [KEY_DST_SCALE] = {ROW("dst_scale", VALUE_SCALE, OP_QUANTISED, NULL,
+        "the same of dst; without it a sum is not scaled"),
+        .class = CLASS_DETAIL, .fields = {CONV(quant.dst_scale), QUANT(dst_scale)}},
     [KEY_SRC_ZERO] = {ROW("src_zero", VALUE_INTEGER, IMAGES, "0",
         "the zero point, which padding stands for"),
         .class = CLASS_FEATURE, .fields = {CONV(quant.src_zero), POOL(zero)}, ANY_I32},
-    [KEY_DST_ZERO] = {ROW("dst_zero", VALUE_INTEGER, IMAGES, "0", "the output's zero point"),
-        .class = CLASS_FEATURE, .fields = {CONV(quant.dst_zero)}, ANY_I32},
-    [KEY_REQUANT] = {ROW("requant", VALUE_WORD, IMAGES, "float", "how an integer sum is scaled"),
-        .class = CLASS_CONVENTION, .fields = {CONV(quant.requant)},
+    [KEY_DST_ZERO] = {ROW("dst_zero", VALUE_INTEGER, OP_QUANTISED, "0", "the output's zero point"),
+        .class = CLASS_FEATURE, .fields = {CONV(quant.dst_zero), QUANT(dst_zero)}, ANY_I32},
+    [KEY_REQUANT] = {ROW("requant", VALUE_WORD, OP_QUANTISED, "float", "how integers are scaled"),
+        .class = CLASS_CONVENTION, .fields = {CONV(quant.requant), QUANT(requant)},
         .words = {.list = REQUANT_NAMES}},
     [KEY_ROUND] = {ROW("round", VALUE_WORD, ALL, "even",
         "how a result narrows to an integer or a short float"),
@@ -184,6 +191,15 @@ const struct key_row KEYS[] = {
     [KEY_ALPHA] = {ROW("alpha", VALUE_SCALE, OP_ACTIVATES, NULL,
         "of leaky_relu (0.01 by default) and elu (1)"),
         .class = CLASS_DETAIL, .fields = {CONV(alpha), ELEMWISE(alpha)}},
+    [KEY_A_SCALE] = {ROW("a_scale", VALUE_SCALE, OP_TAKES_FN, NULL,
+        "the real value of one step of a"), .class = CLASS_FEATURE, .fields = {QUANT(a_scale)}},
+    [KEY_A_ZERO] = {ROW("a_zero", VALUE_INTEGER, OP_TAKES_FN, "0", "the zero point of a"),
+        .class = CLASS_FEATURE, .fields = {QUANT(a_zero)}, ANY_I32},
+    [KEY_B_SCALE] = {ROW("b_scale", VALUE_SCALE, OP_TAKES_FN, NULL,
+        "the real value of one step of b; as a_scale by default"),
+        .class = CLASS_DETAIL, .fields = {QUANT(b_scale)}},
+    [KEY_B_ZERO] = {ROW("b_zero", VALUE_INTEGER, OP_TAKES_FN, "0", "the zero point of b"),
+        .class = CLASS_FEATURE, .fields = {QUANT(b_zero)}, ANY_I32},
     [KEY_CHANNELS] = {ROW("channels", VALUE_INTEGER, IMAGES, NULL,
         "of src, where its last block or the filter's is padded"), .class = CLASS_DETAIL, FROM(1)},
     [KEY_OUT_CHANNELS] = {ROW("out_channels", VALUE_INTEGER, CONVS, NULL,
@@ -217,7 +233,7 @@ static const struct {
     {"kernel_shape", KEY_WINDOW}, {"ksize", KEY_WINDOW}, {"dy", KEY_DST_GRAD},
     {"grad_output", KEY_DST_GRAD}, {"auto_pad", KEY_PAD}, {"data_format", KEY_LAYOUT},
     {"src_layout", KEY_LAYOUT}, {"src_dtype", KEY_DTYPE}, {"dim", KEY_AXES}, {"axis", KEY_AXES},
-    {"output_size", KEY_OUT},
+    {"output_size", KEY_OUT}, {"output_padding", KEY_OUT_PAD}, {"padding_mode", KEY_PAD_MODE},
 };
 /* clang-format on */
 
@@ -237,12 +253,16 @@ bool op_is(refops_op op, unsigned properties)
         has |= row->adapts ? OP_ADAPTS : OP_STRIDES;
     if (row->reduces)
         has |= OP_REDUCES;
+    if (op_is_transposed(row))
+        has |= OP_TRANSPOSES;
     if (op == REFOPS_ELEMWISE || (has & OP_FORWARD && (row->convolves || row->pools)))
         has |= OP_CLAMPS;
     if (op == REFOPS_ELEMWISE || (has & OP_FORWARD && row->convolves))
         has |= OP_ACTIVATES;
     if (row->takes_fn)
         has |= OP_TAKES_FN;
+    if (row->takes_fn || row->convolves || row->pools)
+        has |= OP_QUANTISED | (row->takes_fn || row->convolves ? OP_RESCALES : 0);
     if (row->convolves)
         has |= OP_SLIDES | OP_CONVOLVES;
     if (row->pools)

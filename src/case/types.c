@@ -133,6 +133,18 @@ static const struct dtype *wished_output(const struct typing *typing, const stru
                                                                                           : type;
 }
 
+/* That of a chain's results, which a stage's b has too. */
+static const struct dtype *type_of_results(const struct typing *typing, const struct op *op,
+                                           const struct dtype *operand, const struct dtype *sum)
+{
+    const struct case_data *data = typing->data;
+    if (data->inputs[op->output].tensor.dtype)
+        return settled(typing, op->output);
+    const bool is_scaled =
+        value_given(&data->spec, KEY_DST_SCALE) || value_given(&data->spec, KEY_MULTIPLIER);
+    return (op->convolves && !is_scaled) || op->reduces ? sum : operand;
+}
+
 /* A bias, a residual or a stage's b. Beside integer operands a file of integers stays so, since
  * those count in other units than floats do. */
 static refops_status settle_addend(struct typing *typing, enum role role, const struct dtype *usual,
@@ -163,6 +175,8 @@ static refops_status settle_addends(struct typing *typing, const struct op *op,
         wide = sum = dtype_of(REFOPS_I32); /* a narrower bias narrows the sum */
     if (wide->is_integer && !bias->is_integer)
         wide = f32;
+    if (wide->is_integer)
+        wide = type_of_results(typing, op, operand, sum);
     for (int i = 0; i < typing->data->spec.stage_count && status == REFOPS_OK; i++)
         status = settle_addend(typing, role_of_stage(i), wide, operand, is_declared);
     return status == REFOPS_OK ? settle_addend(typing, ROLE_RESIDUAL, sum, operand, is_declared)

@@ -32,7 +32,7 @@ bool conv_is_in_reals(const struct conv *conv, const refops_call *call)
         has_integers |= all[i]->type->is_integer;
         has_floats |= !all[i]->type->is_integer;
     }
-    return has_integers ? has_floats && conv->direction == CONV_FORWARD : has_fp8;
+    return has_integers ? has_floats && conv_is_forward(conv) : has_fp8;
 }
 
 static bool is_integer(const struct view *view)
@@ -90,7 +90,7 @@ static refops_status resolve_scales(struct conv *conv, refops_error *error)
         return bad_input(
             error,
             "multiplier and shift are for cases of integers alone; with floats, give scales");
-    if (quant->filter_scales && conv->direction != CONV_FORWARD)
+    if (quant->filter_scales && !conv_is_forward(conv))
         return bad_input(error, "filter_scale: a backward convolution takes one for all channels");
     quant->requant = REFOPS_REQUANT_FLOAT;
     quant->src_scale = quant->src_scale != 0 ? quant->src_scale : 1;
@@ -99,7 +99,7 @@ static refops_status resolve_scales(struct conv *conv, refops_error *error)
         check_scale("filter_scale", quant->filter_scale, error) ||
         (quant->dst_scale != 0 && check_scale("dst_scale", quant->dst_scale, error)))
         return REFOPS_BAD_INPUT;
-    for (int64_t oc = 0; quant->filter_scales && oc < conv->groups * conv->oc_per_group; oc++)
+    for (int64_t oc = 0; quant->filter_scales && oc < conv->dst.dims.size[AXIS_C]; oc++)
         if (check_scale("filter_scale", quant->filter_scales[oc], error))
             return REFOPS_BAD_INPUT;
     return REFOPS_OK;
@@ -129,6 +129,8 @@ refops_status conv_resolve_reals(struct conv *conv, refops_error *error)
     conv->scales_output = output_scale != 1 || conv->params.quant.dst_zero != 0;
     if (conv->numerics.sequential && (conv->scales_sum || conv->scales_output))
         return bad_input(error, "math: sequential has no steps for floats with scales or integers");
+    if (conv->scales_sum && conv_most_passes(conv) > 1)
+        return bad_input(error, "pad_mode: a gradient with scales takes only zeros");
     if (conv->numerics.transform && conv->scales_sum && !is_integer(x))
         return bad_input(error,
                          "transform: it has no bound for floats with scales or integer weights");

@@ -18,7 +18,8 @@ static refops_op op_of(const struct hypothesis *hypothesis)
 
 static bool sums_integers(const struct hypothesis *hypothesis)
 {
-    return op_of(hypothesis) == REFOPS_CONV && !hypothesis_sums_floats(hypothesis);
+    return (op_of(hypothesis) == REFOPS_CONV || op_of(hypothesis) == REFOPS_CONV_TRANSPOSE) &&
+           !hypothesis_sums_floats(hypothesis);
 }
 
 static bool addend_missing(struct hypothesis *hypothesis, struct view *addend)
@@ -74,7 +75,8 @@ static bool other_function(struct hypothesis *hypothesis, int variant)
     refops_fn *asked = is_elemwise ? &problem->elemwise.params.fn : &problem->conv.params.act;
     if (fn_is_binary(fn) != fn_is_binary(*asked) || fn == REFOPS_CLAMP ||
         ((fn_is_inexact(fn) || fn == REFOPS_DIV) &&
-         problem_first_output(problem)->type->is_integer) ||
+         problem_first_output(problem)->type->is_integer &&
+         !elemwise_is_quantised(&problem->elemwise)) ||
         !(is_elemwise || key_applies(KEY_ACT, op_of(hypothesis))))
         return false;
     *asked = fn;

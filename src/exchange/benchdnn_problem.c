@@ -1,6 +1,7 @@
 /* What benchdnn's options mean for a case. */
 #include "exchange/benchdnn_problem.h"
 
+#include "case/format.h"
 #include "case/words.h"
 #include "exchange/post_ops.h"
 #include "exchange/quant_attrs.h"
@@ -32,6 +33,7 @@ struct mapping {
     bool is_integer, has_floats; /* src is; the bias or dst does */
     bool is_quantised;           /* any of src, the weights and dst has 8 bits or fewer */
     struct quant_attrs attrs;
+    bool exchanged; /* a deconvolution, as a pass of the convolution whose gradient it is */
     refops_op op;
     const struct dtype *dst;
     const char *bias_dtype;
@@ -77,8 +79,10 @@ static void map_direction(struct mapping *mapping)
     mapping->op = mapping->is_forward ? REFOPS_CONV
                   : dir == BWD_D      ? REFOPS_CONV_BACKWARD_DATA
                                       : REFOPS_CONV_BACKWARD_FILTER;
-    if (driver == DRIVER_DECONV)
+    if (mapping->exchanged)
         mapping->op = transposed_pass(mapping->op);
+    else if (driver == DRIVER_DECONV)
+        mapping->op = REFOPS_CONV_TRANSPOSE;
 }
 
 /* Reads "f16", "u8:s8:s32" or "u8s8s32" as our types. Returns their number, or 0. */
@@ -105,7 +109,7 @@ static int read_dtypes(const char *text, const struct dtype *dtypes[3])
 static void map_quantisation(struct mapping *mapping)
 {
     const struct benchdnn_problem *problem = mapping->problem;
-    const bool takes_them = mapping->op == REFOPS_CONV && problem->driver == DRIVER_CONV;
+    const bool takes_them = op_is(mapping->op, OP_CONVOLVES | OP_FORWARD) && !mapping->exchanged;
     const char *scales = problem->knobs[KNOB_SCALES], *zeros = problem->knobs[KNOB_ZERO_POINTS];
     if (*scales &&
         !(takes_them && quant_attrs_take_scales(&mapping->attrs, &mapping->draft, scales)))
@@ -117,7 +121,8 @@ static void map_quantisation(struct mapping *mapping)
 static void map_dtypes(struct mapping *mapping)
 {
     const struct benchdnn_problem *problem = mapping->problem;
-    const bool pools = problem->driver == DRIVER_POOL, exchanged = problem->driver == DRIVER_DECONV;
+    const bool pools = problem->driver == DRIVER_POOL, exchanged = mapping->exchanged;
+    const bool is_conv = op_is(mapping->op, OP_CONVOLVES | OP_FORWARD);
     const struct dtype *f32 = dtype_of(REFOPS_F32), *dtypes[3] = {f32, f32, f32};
     const int count = problem->knobs[KNOB_DT][0] ? read_dtypes(problem->knobs[KNOB_DT], dtypes) : 1;
     if (count != 1 && count != (pools ? 2 : 3)) {
@@ -130,19 +135,19 @@ static void map_dtypes(struct mapping *mapping)
     mapping->has_floats = !dst->is_integer;
     mapping->is_quantised = src->bytes == 1 || weights->bytes == 1 || dst->bytes == 1;
     if ((weights->is_integer != src->is_integer || dst->is_integer != src->is_integer) &&
-        (mapping->op != REFOPS_CONV || exchanged))
+        (!is_conv || exchanged))
         refuse(mapping, KNOB_DT, "; only a forward convolution mixes integers and floats");
     const struct dtype *gradient = mapping->op == REFOPS_CONV_BACKWARD_FILTER ? weights
                                    : exchanged                                ? dst
                                                                               : src;
-    if (mapping->is_integer && !pools && mapping->op != REFOPS_CONV && gradient->id != REFOPS_I32)
-        refuse(mapping, KNOB_DT, "; a backward or transposed convolution of integers gives s32");
+    if (mapping->is_integer && !pools && !is_conv && gradient->id != REFOPS_I32)
+        refuse(mapping, KNOB_DT, "; a backward convolution of integers gives s32");
     draft_set(&mapping->draft, "dtype", (exchanged ? dst : src)->name);
     draft_set(&mapping->draft, "dst_dtype", (exchanged ? src : dst)->name);
     if (!pools)
         draft_set(&mapping->draft, "filter_dtype", weights->name);
     const bool is_bare_sum = dst->id == REFOPS_I32 && !mapping->attrs.scales_sum;
-    if (mapping->op == REFOPS_CONV && mapping->is_integer && dst->is_integer && !is_bare_sum &&
+    if (is_conv && mapping->is_integer && dst->is_integer && !is_bare_sum &&
         !case_has(&mapping->draft.spec, "dst_scale"))
         draft_set(&mapping->draft, "dst_scale", "1"); /* the sum, saturated */
 
@@ -198,7 +203,7 @@ static void map_tag(struct mapping *mapping, enum knob knob, const char *leading
 static void map_layouts(struct mapping *mapping)
 {
     char src[LAYOUT_NAME_SIZE] = "", dst[LAYOUT_NAME_SIZE] = "", filter[LAYOUT_NAME_SIZE] = "";
-    const bool exchanged = mapping->problem->driver == DRIVER_DECONV;
+    const bool exchanged = mapping->exchanged;
     if (mapping->problem->driver == DRIVER_POOL) {
         map_tag(mapping, KNOB_TAG, "nc", src);
     } else {
@@ -256,7 +261,7 @@ static bool is_whole(const char *text)
 static void map_post_ops(struct mapping *mapping)
 {
     const char *chain = mapping->problem->knobs[KNOB_POST_OPS];
-    const bool is_conv = mapping->is_forward && mapping->op == REFOPS_CONV;
+    const bool is_conv = mapping->is_forward && op_is(mapping->op, OP_CONVOLVES | OP_FORWARD);
     /* An integer residual would be scaled with the sum, and floats take none. */
     const bool gives_integers = mapping->dst->is_integer;
     const bool takes_residual =
@@ -304,24 +309,35 @@ static bool read_batch(const char *text, refops_geometry *geometry)
     return true;
 }
 
-refops_status benchdnn_problem_add(struct import *import, const struct benchdnn_problem *problem,
-                                   refops_error *error)
+static void map(struct mapping *mapping, const struct benchdnn_problem *problem, bool exchanged)
 {
-    struct mapping mapping = {.problem = problem, .dst = dtype_of(REFOPS_F32), .refused = -1};
+    *mapping = (struct mapping){
+        .problem = problem, .exchanged = exchanged, .dst = dtype_of(REFOPS_F32), .refused = -1};
     refops_geometry geometry = problem->geometry;
     const bool batch_is_valid = read_batch(problem->knobs[KNOB_MB], &geometry);
     if (problem->driver == DRIVER_DECONV)
         exchange_ends(&geometry);
-    map_direction(&mapping);
-    draft_start(&mapping.draft, mapping.op, &geometry);
-    map_quantisation(&mapping);
-    map_dtypes(&mapping);
-    map_layouts(&mapping);
-    draft_set_sizes(&mapping.draft, &geometry);
-    map_algorithm(&mapping);
-    map_post_ops(&mapping);
+    map_direction(mapping);
+    draft_start(&mapping->draft, mapping->op, &geometry);
+    map_quantisation(mapping);
+    map_dtypes(mapping);
+    map_layouts(mapping);
+    draft_set_sizes(&mapping->draft, &geometry);
+    map_algorithm(mapping);
+    map_post_ops(mapping);
     if (!batch_is_valid)
-        refuse(&mapping, KNOB_MB, "");
+        refuse(mapping, KNOB_MB, "");
+}
+
+refops_status benchdnn_problem_add(struct import *import, const struct benchdnn_problem *problem,
+                                   refops_error *error)
+{
+    struct mapping mapping;
+    map(&mapping, problem, problem->driver == DRIVER_DECONV);
+    /* A line of format 1 reaches more backends, so conv_transpose is only for the rest. */
+    if (mapping.exchanged && mapping.is_forward &&
+        (mapping.refused >= 0 || case_format(&mapping.draft.spec) > 1))
+        map(&mapping, problem, false);
     if (mapping.refused >= 0)
         return bad_input(error, "--%s=%s: no case expresses it%s", KNOB_NAMES[mapping.refused],
                          problem->knobs[mapping.refused], mapping.advice);

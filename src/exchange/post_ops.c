@@ -4,6 +4,7 @@
 #include "case/values.h"
 #include "case/words.h"
 #include "core/integer.h"
+#include "numeric/round.h"
 #include "suite/staged.h"
 
 #include <math.h>
@@ -171,10 +172,14 @@ static bool append_sum(struct case_spec *spec, const struct view *result,
 {
     double scale = 1, zero = 0;
     if ((*entry->parts[1] && !read_real(entry->parts[1], &scale)) ||
-        (*entry->parts[2] && !read_real(entry->parts[2], &zero)) || scale != 1 || zero != 0)
+        (*entry->parts[2] && !read_real(entry->parts[2], &zero)) || zero != 0 ||
+        !(scale >= 0x1p-10 && scale <= 0x1p10) || lowest_bit(scale) != scale)
         return false;
-    return append_with_tensor(spec, result, "add", *entry->parts[3] ? entry->parts[3] : dst_dtype,
-                              "per_tensor");
+    /* y + s b is (y / s + b) s, and a power of two rounds nothing. */
+    const char *dtype = *entry->parts[3] ? entry->parts[3] : dst_dtype;
+    return (scale == 1 || append(spec, "div", "b", entry->parts[1])) &&
+           append_with_tensor(spec, result, "add", dtype, "per_tensor") &&
+           (scale == 1 || append(spec, "mul", "b", entry->parts[1]));
 }
 
 static bool append_post_op(struct case_spec *spec, const struct view *result,

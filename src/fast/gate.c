@@ -83,8 +83,11 @@ static bool knows_conv(const struct problem *problem)
                                         BIT(REFOPS_REQUANT_EXACT) |
                                         BIT(REFOPS_REQUANT_FIXED_SINGLE) |
                                         BIT(REFOPS_REQUANT_FIXED_DOUBLE)) &&
-           knows_padding(&conv->d) && knows_padding(&conv->h) && knows_padding(&conv->w) &&
-           ENDS_WITH(&params->quant, shifts) && ENDS_WITH(params, alpha);
+           among(params->pad_mode, BIT(REFOPS_PAD_ZEROS) | BIT(REFOPS_PAD_REFLECT) |
+                                   BIT(REFOPS_PAD_REPLICATE) | BIT(REFOPS_PAD_CIRCULAR)) &&
+           conv_most_passes(conv) == 1 &&
+           !(conv->transposed && conv->groups > 1 && params->quant.filter_zeros) &&
+           ENDS_WITH(&params->quant, shifts) && ENDS_WITH(params, out_pad);
 }
 
 static bool knows_pool(const struct problem *problem)
@@ -125,7 +128,7 @@ static bool knows_elemwise(const struct problem *problem)
 {
     const refops_elemwise_params *params = &problem->elemwise.params;
     return problem->options.math == REFOPS_MATH_EXACT && among(params->fn, ACTIVATIONS | ROUND | BINARY) &&
-           ENDS_WITH(params, clamp);
+           ENDS_WITH(params, clamp) && ENDS_WITH(&problem->elemwise.quant, requant);
 }
 
 static const struct {
@@ -135,6 +138,8 @@ static const struct {
     uint64_t roles;
 } OPERATORS[] = {
     {REFOPS_CONV, fast_conv, knows_conv,
+     BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_RESIDUAL) | BIT(ROLE_DST)},
+    {REFOPS_CONV_TRANSPOSE, fast_conv, knows_conv,
      BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_RESIDUAL) | BIT(ROLE_DST)},
     {REFOPS_CONV_BACKWARD_DATA, fast_conv, knows_conv,
      BIT(ROLE_DST_GRAD) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_SRC_GRAD)},
@@ -191,9 +196,9 @@ static bool knows_stage(const struct problem *problem, const struct stage *stage
         return true;
     const refops_elemwise_params *params = &stage->elemwise.params;
     return among(params->fn, ACTIVATIONS | ROUND | BINARY | BIT(REFOPS_PRELU) | BIT(REFOPS_DIV)) &&
-           ENDS_WITH(params, clamp) &&
-           (!stage_b(stage) ||
-            among(stage_b(stage)->type->id, FLOATS | BIT(REFOPS_I8) | BIT(REFOPS_U8)));
+           ENDS_WITH(params, clamp) && ENDS_WITH(&stage->elemwise.quant, requant) &&
+           (!stage_b(stage) || among(stage_b(stage)->type->id,
+                                     stage->elemwise.dst.type->is_integer ? INTEGERS : FLOATS | BIT(REFOPS_I8) | BIT(REFOPS_U8)));
 }
 
 fast_operator *fast_operator_for(const struct problem *problem)
@@ -203,7 +208,7 @@ fast_operator *fast_operator_for(const struct problem *problem)
         return first;
     bool knows = (first == fast_conv || first == fast_convpool) &&
                  problem->options.math == REFOPS_MATH_EXACT &&
-                 among(problem->chain.dst.type->id, FLOATS);
+                 among(problem->chain.dst.type->id, FLOATS | INTEGERS);
     for (int i = 0; i < problem->chain.count; i++)
         knows &= knows_stage(problem, &problem->chain.stages[i]);
     return knows ? fast_chain : NULL;

@@ -198,8 +198,11 @@ static int sum_exponent(const struct sketch *sketch)
     const double x = operand_mean((refops_dtype)sketch->dtype, sketch->conv.quant.src_zero);
     const double w = operand_mean(sketch_filter_dtype(sketch), sketch->conv.quant.filter_zero);
     double terms = (double)sketch->group_channels;
-    for (int slot = 0; slot < SLOT_COUNT; slot++)
-        terms *= (double)min64(sketch->kernel.axis[slot].taps, sketch->size[slot]);
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+        const refops_axis *axis = &sketch->kernel.axis[slot];
+        const int64_t taps = ceil_div(axis->taps, sketch_is_transposed(sketch) ? axis->stride : 1);
+        terms *= (double)min64(taps, sketch->size[slot]);
+    }
     const double mean_square =
         terms * (x_variance + x * x) * (w_variance + w * w) + terms * (terms - 1) * x * w * x * w;
     return ilogb(mean_square) / 2;
@@ -314,6 +317,33 @@ void draw_quantisation(struct sketch *sketch, struct rng *rng)
             (refops_requant)rng_between(rng, REFOPS_REQUANT_FIXED, REFOPS_REQUANT_FIXED_DOUBLE);
 }
 
+refops_elemwise_quant draw_elemwise_quant(refops_fn fn, refops_dtype dtype, float a_scale,
+                                          struct rng *rng)
+{
+    static const float RATIOS[] = {1, 1, 0.5F, 2, 0.3F, 1.37F, 0.011F, 5.9F};
+    static const float FRACTIONS[] = {1, 1, 2, 0.5F, 0.77F, 1.1F, 1.3F, 1.9F};
+    /* Unless that is given, the real values reach 2 to 8, where activations bend. */
+    const float half = (float)spread_of(dtype) / 2;
+    refops_elemwise_quant quant = {.a_scale = a_scale != 0 ? a_scale
+                                                           : 4 / half * RNG_PICK(rng, FRACTIONS)};
+    quant.b_scale = quant.a_scale * RNG_PICK(rng, RATIOS);
+    quant.dst_scale = fn_is_binary(fn) ? fmaxf(quant.a_scale, quant.b_scale) : quant.a_scale;
+    if (fn == REFOPS_MUL)
+        quant.dst_scale = quant.a_scale * quant.b_scale * half / 2;
+    else if (fn_is_inexact(fn) && rng_percent(rng, 50))
+        quant.dst_scale = 1 / half;
+    quant.dst_scale *= RNG_PICK(rng, FRACTIONS);
+    /* A product of two i16 fits i32 only if they are near their zero points. */
+    const int percent = dtype == REFOPS_I16 && (fn == REFOPS_MUL || fn == REFOPS_PRELU) ? 0 : 70;
+    quant.a_zero = draw_zero_point(dtype, percent, rng);
+    quant.b_zero = draw_zero_point(dtype, percent, rng);
+    quant.dst_zero = draw_zero_point(dtype, 70, rng);
+    if (rng_percent(rng, 25) && !fn_is_inexact(fn))
+        quant.requant =
+            (refops_requant)rng_between(rng, REFOPS_REQUANT_FIXED, REFOPS_REQUANT_FIXED_DOUBLE);
+    return quant;
+}
+
 void draw_clamp(struct sketch *sketch, struct rng *rng)
 {
     refops_clamp clamp = {1, 1, -0.75, 1.25};
@@ -338,11 +368,12 @@ void draw_features(struct sketch *sketch, struct rng *rng)
     static const refops_dtype INDEX_TYPES[] = {REFOPS_I64, REFOPS_I64, REFOPS_I32, REFOPS_I32,
                                                REFOPS_U8,  REFOPS_U16, REFOPS_U32, REFOPS_U64};
     const refops_op op = sketch->op;
-    const bool is_fused = op == REFOPS_CONV || op == REFOPS_CONVPOOL;
+    const bool is_fused = op_is(op, OP_CONVOLVES | OP_FORWARD);
     sketch->bias = (is_fused || op == REFOPS_CONV_BACKWARD_DATA) && rng_percent(rng, 45);
-    sketch->residual = op == REFOPS_CONV && !sketch_is_integer(sketch) && rng_percent(rng, 12);
+    sketch->residual =
+        op_is(op, OP_HAS(ROLE_RESIDUAL)) && !sketch_is_integer(sketch) && rng_percent(rng, 12);
     sketch->conv.flip = sketch_convolves(sketch) && rng_percent(rng, 15);
-    if (is_fused && rng_percent(rng, op == REFOPS_CONV ? 30 : 65))
+    if (is_fused && rng_percent(rng, op == REFOPS_CONVPOOL ? 65 : 30))
         sketch->conv.act = sketch_is_integer(sketch) || rng_percent(rng, 35)
                                ? REFOPS_RELU
                                : (refops_fn)rng_between(rng, REFOPS_SIGMOID, REFOPS_HSWISH);

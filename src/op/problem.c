@@ -3,6 +3,7 @@
 #include "core/block_padding.h"
 #include "core/integer.h"
 #include "core/reserved.h"
+#include "elemwise/quantised.h"
 #include "op/chained.h"
 
 #include <inttypes.h>
@@ -137,10 +138,14 @@ static refops_status resolve_chain(struct problem *problem, const refops_call *c
     /* Its bounds have been rounded to the dtype, which a kernel that goes on need not do. */
     if ((clamp->has_min || clamp->has_max) && !output->type->is_integer)
         return bad_input(error, "clamp: in a chain it is a stage of its own, `then clamp`");
-    const int32_t zero =
-        op->pools ? problem->pool.params.zero : problem->conv.params.quant.dst_zero;
-    status = chain_resolve(&problem->chain, call, output, problem_stores(problem) ? 0 : zero,
-                           &problem->numerics, error);
+    const refops_quant *quant = &problem->conv.params.quant;
+    struct meaning meaning = {problem->elemwise.quant.dst_scale, problem->elemwise.quant.dst_zero};
+    if (op->convolves || op->pools)
+        meaning = (struct meaning){quant->dst_scale,
+                                   op->pools ? problem->pool.params.zero : quant->dst_zero};
+    if (problem_stores(problem)) /* the stages work on real values */
+        meaning = (struct meaning){0};
+    status = chain_resolve(&problem->chain, call, output, meaning, &problem->numerics, error);
     if (status == REFOPS_OK && problem_stores(problem)) {
         problem->chain.dst.type = problem->stored.type;
         problem_split_store(problem, &problem->chain.dst);
@@ -157,6 +162,8 @@ refops_status problem_resolve(struct problem *problem, const refops_call *call, 
     if (!reserved_is_zero(call->reserved, sizeof call->reserved))
         return reserved_error("call", error);
     const struct op *op = &OPS[call->op];
+    if (op->id != REFOPS_ELEMWISE && elemwise_quant_is_set(call->quant))
+        return bad_input(error, "quant: it is for elemwise, and not for %s", op->name);
     for (enum role role = 0; role < ROLE_STAGE_B; role++)
         if (call_tensor(call, role) && !find_tensor(op, role))
             return bad_input(error, "%s: %s has no such tensor", role_name(role), op->name);
@@ -245,6 +252,20 @@ refops_geometry pool_geometry(const struct pool *pool)
     return geometry;
 }
 
+static void exchange(int64_t *a, int64_t *b)
+{
+    const int64_t first = *a;
+    *a = *b;
+    *b = first;
+}
+
+void exchange_ends(refops_geometry *geometry)
+{
+    exchange(&geometry->src_channels, &geometry->dst_channels);
+    for (int i = 0; i < 3; i++)
+        exchange(&geometry->conv[i].input, &geometry->conv[i].output);
+}
+
 refops_geometry problem_geometry(const struct problem *problem)
 {
     refops_geometry geometry = pool_geometry(problem->op->pools ? &problem->pool : NULL);
@@ -258,6 +279,8 @@ refops_geometry problem_geometry(const struct problem *problem)
         geometry.conv[0] = conv->d;
         geometry.conv[1] = conv->h;
         geometry.conv[2] = conv->w;
+        if (conv->transposed)
+            exchange_ends(&geometry);
     }
     return geometry;
 }
