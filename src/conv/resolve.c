@@ -197,7 +197,7 @@ static const char *quant_key_set(const refops_quant *quant)
 static refops_status resolve_zeros(struct conv *conv, refops_error *error)
 {
     const refops_quant *quant = &conv->params.quant;
-    if (conv->direction != CONV_FORWARD)
+    if (!conv_is_forward(conv))
         return quant->src_zero || quant->filter_zero || quant->filter_zeros || quant->dst_zero
                    ? bad_input(error, "a backward convolution takes no zero points")
                    : REFOPS_OK;
@@ -205,7 +205,7 @@ static refops_status resolve_zeros(struct conv *conv, refops_error *error)
         view_check_zero(&conv->filter, "filter_zero", quant->filter_zero, error) ||
         view_check_zero(&conv->dst, "dst_zero", quant->dst_zero, error))
         return REFOPS_BAD_INPUT;
-    for (int64_t oc = 0; quant->filter_zeros && oc < conv->groups * conv->oc_per_group; oc++)
+    for (int64_t oc = 0; quant->filter_zeros && oc < conv->dst.dims.size[AXIS_C]; oc++)
         if (view_check_zero(&conv->filter, "filter_zero", quant->filter_zeros[oc], error))
             return REFOPS_BAD_INPUT;
     conv->src.zero = quant->src_zero;

@@ -81,13 +81,21 @@ gives '--pool --alg=avg_p,avg_np mb1ic8ih6oh3kh3sh2ph0' \
     'pool src=1x8x6x6 mode=avg window=3 stride=2 pad=0 pad_end=1' \
     'pool src=1x8x6x6 mode=avg_exclude_pad window=3 stride=2 pad=0 pad_end=1'
 
-refuses '--conv --attr-scales=dst:common:0.5 ic1ih3oc1kh3' '--attr-scales'
+gives '--dt=u8:s8:f32 --attr-scales=src:common:0.25+wei:per_oc --attr-zero-points=src:common:2 mb1ic1iw5oc2kw3' \
+    'conv src=1x1x5 filter=2x1x3 bias=2'
+gives '--dir=FWD_I --dt=u8:s8:u8 --attr-scales=dst:common:2 --attr-post-ops=sum:0.5+relu mb1ic1iw5oc2kw3' \
+    'conv src=1x1x5 filter=2x1x3'
+gives '--dir=FWD_I --dt=f8_e5m2:f8_e4m3:bf16 mb1ic1iw5oc2kw3' \
+    'conv src=1x1x5 filter=2x1x3 dtype=f8e5m2 filter_dtype=f8e4m3 dst_dtype=bf16'
+refuses '--conv --attr-scales=dst:per_oc ic1ih3oc1kh3' '--attr-scales'
+refuses '--dt=u8:s8:u8 --bia-dt=s32 --attr-scales=wei:per_oc ic1ih3oc1kh3' 'adds it after the scales'
 gives '--dir=FWD_I --attr-post-ops=sum+relu:0.1+mul:bf16:per_oc+linear:2:0.5+clip:0:6+swish:1 mb1ic1iw5oc2kw3' \
     'conv src=1x1x5 filter=2x1x3 residual=1x2x3 then leaky_relu alpha=0.1 then mul b=2x1 b_dtype=bf16 then mul b=2 then add b=0.5 then clamp clamp_min=0 clamp_max=6 then silu'
 refuses '--conv --attr-post-ops=swish:0.5 ic1ih3oc1kh3' '--attr-post-ops=swish:0.5'
-refuses '--conv --attr-post-ops=relu+sum ic1ih3oc1kh3' '--attr-post-ops=relu.sum'
+refuses '--conv --attr-post-ops=relu+sum:0.3 ic1ih3oc1kh3' '--attr-post-ops=relu.sum'
 refuses '--conv --dt=f64 ic1ih3oc1kh3' '--dt=f64'
-refuses '--conv --cfg=u8s8u8 ic1ih3oc1kh3' 'float bias'
+gives '--conv --cfg=u8s8u8 mb1ic1iw3oc1kw3' \
+    'conv'
 gives '--conv --dir=BWD_WB mb3ic2ih5oc4kh3' \
     'conv_backward_filter src=3x2x5x5 dst_grad=3x4x3x3 filter=4x2x3x3' 'reduce a=3x4x3x3 fn=sum axes=0,2,3'
 expect 0 'reduce a=3x3x3x4 fn=sum axes=0,1,2 dtype=bf16 dst_dtype=f32' \

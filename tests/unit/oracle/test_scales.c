@@ -267,6 +267,8 @@ static float kernel(const struct dot *dot, enum way way, float sum)
 
 static bool accepts(struct dot *dot, float y)
 {
+    if (!isfinite(y))
+        return range_accepts(layer_range(&dot->layer, 0), y);
     mpq_t x;
     mpq_init(x);
     mpq_set_d(x, y);
