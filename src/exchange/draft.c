@@ -1,6 +1,7 @@
 #include "exchange/draft.h"
 
 #include "case/data.h"
+#include "case/values.h"
 #include "core/integer.h"
 
 #include <inttypes.h>
@@ -129,8 +130,13 @@ static refops_status check_and_shorten(struct case_spec *spec, refops_error *err
 {
     struct case_data data;
     const refops_status status = case_plan(&data, spec, &UNLIMITED, error);
+    const bool generates_scales = value_given(spec, KEY_PER_CHANNEL);
     if (status == REFOPS_OK)
         case_of_problem(spec, &data.problem);
+    if (generates_scales) { /* the problem takes them for a file's */
+        value_clear(spec, KEY_FILTER_SCALE);
+        value_set_number(spec, KEY_PER_CHANNEL, 1);
+    }
     case_release(&data);
     return status;
 }

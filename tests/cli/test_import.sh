@@ -82,9 +82,9 @@ gives '--pool --alg=avg_p,avg_np mb1ic8ih6oh3kh3sh2ph0' \
     'pool src=1x8x6x6 mode=avg_exclude_pad window=3 stride=2 pad=0 pad_end=1'
 
 gives '--dt=u8:s8:f32 --attr-scales=src:common:0.25+wei:per_oc --attr-zero-points=src:common:2 mb1ic1iw5oc2kw3' \
-    'conv src=1x1x5 filter=2x1x3 bias=2'
+    'conv src=1x1x5 filter=2x1x3 bias=2 dtype=u8 filter_dtype=i8 dst_dtype=f32 src_scale=0.25 src_zero=2 per_channel=1'
 gives '--dir=FWD_I --dt=u8:s8:u8 --attr-scales=dst:common:2 --attr-post-ops=sum:0.5+relu mb1ic1iw5oc2kw3' \
-    'conv src=1x1x5 filter=2x1x3'
+    'conv src=1x1x5 filter=2x1x3 filter_scale=1 dtype=u8 filter_dtype=i8 dst_dtype=u8 src_scale=1 dst_scale=2 then div b=0.5 then add b=2x3 b_dtype=u8 then mul b=0.5 then relu'
 gives '--dir=FWD_I --dt=f8_e5m2:f8_e4m3:bf16 mb1ic1iw5oc2kw3' \
     'conv src=1x1x5 filter=2x1x3 dtype=f8e5m2 filter_dtype=f8e4m3 dst_dtype=bf16'
 refuses '--conv --attr-scales=dst:per_oc ic1ih3oc1kh3' '--attr-scales'
@@ -95,7 +95,7 @@ refuses '--conv --attr-post-ops=swish:0.5 ic1ih3oc1kh3' '--attr-post-ops=swish:0
 refuses '--conv --attr-post-ops=relu+sum:0.3 ic1ih3oc1kh3' '--attr-post-ops=relu.sum'
 refuses '--conv --dt=f64 ic1ih3oc1kh3' '--dt=f64'
 gives '--conv --cfg=u8s8u8 mb1ic1iw3oc1kw3' \
-    'conv'
+    'conv src=1x1x3 filter=1x1x3 bias=1 filter_scale=1 dtype=u8 filter_dtype=i8 bias_dtype=f32 dst_dtype=u8 src_scale=1 dst_scale=1'
 gives '--conv --dir=BWD_WB mb3ic2ih5oc4kh3' \
     'conv_backward_filter src=3x2x5x5 dst_grad=3x4x3x3 filter=4x2x3x3' 'reduce a=3x4x3x3 fn=sum axes=0,2,3'
 expect 0 'reduce a=3x3x3x4 fn=sum axes=0,1,2 dtype=bf16 dst_dtype=f32' \
