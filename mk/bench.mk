@@ -25,3 +25,7 @@ bench-own-data: $(BUILD)/python/frameworks/has-refops ## the own-data rule's fal
 	@$(PY)/frameworks/bin/python $(PIP_INSTALL) huggingface_hub safetensors scikit-image
 	@OMP_NUM_THREADS=1 PYTHONPATH=python/tests/frameworks CC='$(CC)' \
 	    $(PY)/frameworks/bin/python -B bench/own_data.py $(BENCH_FLAGS)
+
+.PHONY: bench-integers
+bench-integers: $(BUILD)/python/venv/has-refops ## i16, 4-bit filters and quantised functions, beside i8
+	@$(PY)/venv/bin/python -B bench/integers.py

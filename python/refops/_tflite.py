@@ -136,6 +136,17 @@ def _convolution(layer: _Layer, filter_layout: str) -> str:
     return _line("conv", keys)
 
 
+def _transposed(layer: _Layer) -> str:
+    """Its output may have any size that the padding would convolve to the input's."""
+    src, weights, dst = layer.input(2), layer.input(1), layer.output
+    keys = _weighted(layer, src, weights, 3) | {"filter_layout": "ohwi"}
+    sizes = zip(src.shape[1:3], keys["stride"], weights.shape[1:3], dst.shape[1:3], strict=True)
+    cuts = [(size - 1) * stride + taps - output for size, stride, taps, output in sizes]
+    keys["pad"] = [max(cut, 0) // 2 for cut in cuts]
+    keys["pad_end"] = [cut - max(cut, 0) // 2 for cut in cuts]
+    return _line("conv_transpose", keys)
+
+
 def _pooling(layer: _Layer, mode: str) -> str:
     src = layer.input(0)
     keys = {"src": src.shape, "dtype": src.dtype, "mode": mode} | layer.window()
@@ -165,6 +176,7 @@ def _function(layer: _Layer, fn: str) -> str | None:
 _MAPPINGS: dict[str, Callable[[_Layer], str | None]] = {
     "CONV_2D": lambda layer: _convolution(layer, "ohwi"),
     "DEPTHWISE_CONV_2D": lambda layer: _convolution(layer, "ihwo"),
+    "TRANSPOSE_CONV": _transposed,
     "MAX_POOL_2D": lambda layer: _pooling(layer, "max"),
     "AVERAGE_POOL_2D": lambda layer: _pooling(layer, "avg_exclude_pad"),
     "ADD": lambda layer: _function(layer, "add"),

@@ -24,6 +24,8 @@ static const char *const LINES[] = {
     "dst_scale=9",
     "conv src=1x2x5x4 filter=1x2x3x4x4 layout=ncw4c filter_layout=oiw4i4o channels=7 "
     "out_channels=3 dtype=i8 filter_dtype=i4 dst_scale=9",
+    "conv_transpose src=1x4x5x6 filter=4x3x3x3 groups=2 stride=2 bias=auto dtype=i16 "
+    "filter_dtype=i4 dst_scale=41 then relu",
     "conv src=1x1x9 filter=5x1x1 dtype=i8 dst_scale=0.7 data=ties",
     SCALED_LAYER "then add b=5x6x9 b_scale=400 b_zero=4 dst_scale=901 then clamp clamp_max=60",
     SCALED_LAYER "then mul b=5x1x1 dst_scale=3.1e7 then pool window=2 then max b=5x1x1",

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from litert_model import Tensor, build, run
-from test_litert import PADDINGS, assert_same, draw_layer, quantised, scale_near
+from test_litert import PADDINGS, assert_same, draw_layer, quantised, scale_near, transposed
 
 import refops
 
@@ -35,6 +35,17 @@ def test_convolution(tmp_path, dtypes, depthwise, activation):
     (case,) = imported(tmp_path, [src], layer)
     assert "per_channel=1" in case.line
     assert 0.4 < np.median(case.filter_scale) / np.median(weights.scale) < 1.6
+
+
+@pytest.mark.parametrize("pad", PADDINGS)
+def test_transposed_convolution(tmp_path, pad):
+    rng = np.random.default_rng(9)
+    for activation in [*ACTIVATIONS, *ACTIVATIONS]:
+        _, (_, weights, src, bias), _, options = layer = transposed(rng, ("i8", "i8", "i32"), pad)
+        options["fusedActivationFunction"] = activation
+        (case,) = imported(tmp_path, [src], layer, folder=tmp_path)
+        arrays = {"src": src.values, "filter": weights.values, "bias": bias.values}
+        assert_same(case, run([src], layer), **arrays)
 
 
 def test_convolution_of_u8(tmp_path):

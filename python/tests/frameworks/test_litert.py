@@ -101,6 +101,31 @@ def test_convolution(dtype, filter_dtype, bias_dtype, depthwise):
         refops.assert_close(f"{line} requant=fixed", got, **keys)
 
 
+def transposed(rng, dtypes, pad):
+    """A TRANSPOSE_CONV layer, whose inputs are its output's shape, the filter, src and the bias."""
+    src, weights, bias, dst = draw_layer(rng, *dtypes, depthwise=False)
+    stride = rng.integers(1, 4, 2)
+    size = stride * src.values.shape[1:3]
+    if pad == "valid":
+        size += np.subtract(weights.values.shape[1:3], stride)
+    dst.shape = (2, *size.tolist(), len(weights.scale))
+    options = {"padding": PADDINGS[pad], "strideH": int(stride[0]), "strideW": int(stride[1])}
+    shape = Tensor("i32", values=np.array(dst.shape, np.int32))
+    return "TRANSPOSE_CONV", [shape, weights, src, bias], dst, options
+
+
+@pytest.mark.parametrize("pad", PADDINGS)
+@pytest.mark.parametrize("dtypes", [("i8", "i8", "i32"), ("i16", "i8", "i64")], ids=str)
+def test_transposed_convolution(dtypes, pad):
+    rng = np.random.default_rng(8)
+    for _ in range(ROUNDS):
+        _, (_, weights, src, bias), dst, options = layer = transposed(rng, dtypes, pad)
+        keys = layer_keys(src, weights, bias, dst) | {"filter": weights.values}
+        keys["stride"] = options["strideH"], options["strideW"]
+        line = f"conv_transpose layout=nhwc filter_layout=ohwi pad={pad} requant=fixed_double"
+        assert_same(line, run([src], layer), **keys)
+
+
 def test_a_sum_and_a_bias_past_32_bits():
     rng = np.random.default_rng(2)
     src = Tensor("i16", np.float32(0.01), 0, rng.integers(20000, 32768, (1, 3, 3, 900), np.int16))
