@@ -1,5 +1,6 @@
 #include "elemwise/elemwise.h"
 
+#include "core/integer.h"
 #include "elemwise/quantised.h"
 #include "numeric/activation.h"
 #include "numeric/arithmetic.h"
@@ -142,15 +143,22 @@ static struct result clamp_after(const struct elemwise *elemwise, struct result 
                                     result_clamp(numerics, a, &highest).carried));
 }
 
-/* A kernel stores integers between stages, so the next may start from any that were accepted. */
+/* A kernel stores integers between stages, so the next may start from any that were accepted. For
+ * one b, a function turns only at 0 or at its minimum, so the results lie between those of a few.
+ */
 static struct result integer_after(const struct elemwise *elemwise, struct result a,
                                    struct argument b, struct trace *trace)
 {
+    const double zero = elemwise->quant.a_zero;
+    const double step = elemwise_is_quantised(elemwise) ? elemwise->quant.a_scale : 1;
+    const double turn =
+        zero + FUNCTIONS[fn_activation(elemwise->params.fn)].activation.minimum.x / step;
+    const double starts[] = {a.carried.lo, a.carried.hi, zero, floor(turn), ceil(turn)};
     struct result result = apply(elemwise, result_single(a.value), b, trace);
-    for (int64_t x = (int64_t)a.carried.lo; x <= (int64_t)a.carried.hi; x++) {
-        if ((double)x == a.value)
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        if (starts[i] == a.value || !range_accepts(a.carried, starts[i]))
             continue;
-        const struct result other = apply(elemwise, result_single((double)x), b, NULL);
+        const struct result other = apply(elemwise, result_single(starts[i]), b, NULL);
         result.stored = range_join(result.stored, other.stored);
         result.fault = result.fault ? result.fault : other.fault;
     }

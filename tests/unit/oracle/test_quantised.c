@@ -189,6 +189,31 @@ START_TEST(a_quantised_activation_by_hand)
 }
 END_TEST
 
+START_TEST(a_stage_accepts_what_follows_from_each_accepted_value)
+{
+    const refops_fn fn = _i;
+    const bool is_binary = fn_is_binary(fn);
+    struct layer layer;
+    layer_open(&layer, "elemwise a=1 %s fn=%s dtype=i8", is_binary ? "b=1" : "",
+               FUNCTIONS[fn == REFOPS_DIV ? REFOPS_MUL : fn].name);
+    struct elemwise stage = layer.problem.elemwise;
+    stage.quant =
+        (refops_elemwise_quant){.a_scale = 0.11F, .b_scale = 0.3F, .dst_scale = 0.01F, .a_zero = 4};
+    const struct operand b = {.value = is_binary ? -3 : 0};
+    for (int middle = -60; middle <= 60; middle += 7) {
+        const struct range earlier = range_between(middle - 16, middle + 16);
+        const struct range got =
+            elemwise_after(&stage, (struct result){middle, earlier, earlier, FAULT_NONE}, b, NULL)
+                .stored;
+        struct range all = range_empty();
+        for (int x = middle - 16; x <= middle + 16; x++)
+            all = range_join(all, elemwise_after(&stage, result_single(x), b, NULL).stored);
+        ck_assert_msg(got.lo == all.lo && got.hi == all.hi, "%s round %d", layer.text, middle);
+    }
+    layer_close(&layer);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, sums_of_i16_and_of_nibbles_are_exact_and_scale_by_their_rules);
@@ -196,4 +221,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_i64_sum_has_48_bits);
     tcase_add_test(tests, a_quantised_function_is_the_real_one_rounded_once);
     tcase_add_test(tests, a_quantised_activation_by_hand);
+    tcase_add_loop_test(tests, a_stage_accepts_what_follows_from_each_accepted_value, 0,
+                        FUNCTION_COUNT);
 }
