@@ -127,6 +127,8 @@ static bool knows_convpool(const struct problem *problem)
 static bool knows_elemwise(const struct problem *problem)
 {
     const refops_elemwise_params *params = &problem->elemwise.params;
+    if (params->fn == REFOPS_LEAKY_RELU && problem_output(problem)->type->is_integer)
+        return false; /* its interval has a rule of its own */
     return problem->options.math == REFOPS_MATH_EXACT && among(params->fn, ACTIVATIONS | ROUND | BINARY) &&
            ENDS_WITH(params, clamp) && ENDS_WITH(&problem->elemwise.quant, requant);
 }
@@ -197,8 +199,10 @@ static bool knows_stage(const struct problem *problem, const struct stage *stage
     const refops_elemwise_params *params = &stage->elemwise.params;
     return among(params->fn, ACTIVATIONS | ROUND | BINARY | BIT(REFOPS_PRELU) | BIT(REFOPS_DIV)) &&
            ENDS_WITH(params, clamp) && ENDS_WITH(&stage->elemwise.quant, requant) &&
-           (!stage_b(stage) || among(stage_b(stage)->type->id,
-                                     stage->elemwise.dst.type->is_integer ? INTEGERS : FLOATS | BIT(REFOPS_I8) | BIT(REFOPS_U8)));
+           (!stage_b(stage) ||
+            among(stage_b(stage)->type->id, stage->elemwise.dst.type->is_integer
+                                                ? INTEGERS
+                                                : FLOATS | BIT(REFOPS_I8) | BIT(REFOPS_U8)));
 }
 
 fast_operator *fast_operator_for(const struct problem *problem)

@@ -185,6 +185,8 @@ double rational_activation(struct act activation, double x, const struct format 
     const double value = rational_round(exact, format, rule);
     mpq_clear(exact);
     mpfr_clear(y);
+    if (act == REFOPS_ROUND) /* a fraction has no -0 */
+        return copysign(value, x);
     return x == 0 && value == 0 && act != REFOPS_RELU ? x : value;
 }
 
