@@ -36,8 +36,8 @@ def seconds(loaded):
     return time.process_time() - start
 
 
-def main():
-    for name, *lines in comparisons():
+def report(rows):
+    for name, *lines in rows:
         cases = [Loaded(line) for line in lines]
         for loaded in cases:
             _native.call("refops_compute", loaded.call)
@@ -47,4 +47,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    report(comparisons())

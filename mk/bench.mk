@@ -29,3 +29,7 @@ bench-own-data: $(BUILD)/python/frameworks/has-refops ## the own-data rule's fal
 .PHONY: bench-integers
 bench-integers: $(BUILD)/python/venv/has-refops ## i16, 4-bit filters and quantised functions, beside i8
 	@$(PY)/venv/bin/python -B bench/integers.py
+
+.PHONY: bench-low-precision
+bench-low-precision: $(BUILD)/python/venv/has-refops ## fp8 beside f16, and integers with floats
+	@$(PY)/venv/bin/python -B bench/low_precision.py

@@ -136,7 +136,8 @@ class _Runner:
             failure.shrunk = smaller
             return True
 
-        suite.shrink(suite.lines.index(failure.case.line), fails_alike, _SHRINK_SECONDS)
+        lines = [Case(line).line for line in suite.lines]  # a case may reorder its keys
+        suite.shrink(lines.index(failure.case.line), fails_alike, _SHRINK_SECONDS)
 
 
 def _triage(

@@ -74,7 +74,7 @@ def test_every_pair_of_patterns(dtype, fn):
 def scaled_conv(case):
     """Dequantise, convolve in f32 and quantise."""
     scale = torch.as_tensor(case.filter_scale).reshape(-1, 1, 1, 1)
-    x = (case.src.float() - case.src_zero) * case.src_scale
+    x = (case.src.float() - case.src_zero) * (case.src_scale or 1)
     w = (case.filter.float() - torch.as_tensor(case.filter_zero).reshape(-1, 1, 1, 1)) * scale
     bias = None if case.bias is None else case.bias.float()
     y = F.conv2d(x, w, bias, case.stride, case.pad, case.dilation, case.groups)

@@ -1,0 +1,31 @@
+"""The processor time of refops_verify on fp8, beside f16's; and on integers with floats."""
+
+from integers import LAYERS, report
+
+POOL = "pool src=1x112x112x64 window=3 stride=2"
+FP8 = ("", "dst_dtype=f16", "src_scale=0.3 filter_scale=0.07 dst_dtype=bf16", "acc_bits=14")
+
+
+def comparisons():
+    layers = {name: f"{layer} layout=nhwc" for name, layer in LAYERS.items()}
+    for name, layer in layers.items():
+        for data in ("exact", "normal"):
+            for keys in FP8:
+                line = f"{layer} data={data}"
+                yield f"{name}, {data}, {keys}", f"{line} dtype=f8e4m3 {keys}", f"{line} dtype=f16"
+    others = {
+        "Maximum": f"{POOL} layout=nhwc",
+        "Average": f"{POOL} layout=nhwc mode=avg",
+        "add": "elemwise a=1000000 b=1000000 fn=add",
+    }
+    for name, line in others.items():
+        yield name, f"{line} dtype=f8e4m3", f"{line} dtype=f16"
+    for name, layer in layers.items():
+        int8 = f"{layer} bias=auto dtype=i8 src_scale=0.3"
+        yield f"{name}, i8 into f32, to i8", f"{int8} dst_dtype=f32", f"{int8} dst_scale=900"
+        f16 = f"{layer} dtype=f16 data=normal"
+        yield f"{name}, i8 weights, to f16", f"{f16} filter_dtype=i8 filter_scale=0.003", f16
+
+
+if __name__ == "__main__":
+    report(comparisons())
