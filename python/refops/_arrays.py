@@ -119,7 +119,9 @@ def to_host(name: str, value: Array) -> Host:
     storage = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
     if storage not in _NAMES:
         held = f"dtype {array.dtype}" if hasattr(value, "dtype") else type(value).__name__
-        raise TypeError(f"{name}: refops takes arrays of f32, f16, bf16, fp8 or integers, not {held}")
+        raise TypeError(
+            f"{name}: refops takes arrays of f32, f16, bf16, fp8 or integers, not {held}"
+        )
     if array.ndim > _native.MAX_RANK:
         raise ValueError(f"{name}: it has {array.ndim} axes; the most is {_native.MAX_RANK}")
     return Host(np.asarray(array, storage, order="C"), dtype or _NAMES[storage])
