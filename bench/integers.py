@@ -7,6 +7,7 @@ from refops._loaded import Loaded
 
 LAYERS = {
     "3x3, 128 channels": "conv src=1x28x28x128 filter=128x3x3x128 pad=1",
+    "3x3, 512 channels": "conv src=1x28x28x512 filter=512x3x3x512 pad=1",
     "1x1, 512 to 128": "conv src=1x28x28x512 filter=128x1x1x512",
     "3x3 on 7x7, 512 channels": "conv src=1x7x7x512 filter=512x3x3x512 pad=1",
     "Depthwise": "conv src=1x56x56x144 filter=144x3x3x1 groups=144 pad=1",
