@@ -52,7 +52,8 @@ class Host:
     def _memory(self) -> NDArray[Any]:
         if self.dtype not in PACKED.values():
             return self.bits
-        nibbles = np.pad(self.bits.ravel().view(np.uint8) & 15, (0, self.bits.size % 2))
+        nibbles: NDArray[np.uint8] = self.bits.ravel().view(np.uint8) & 15
+        nibbles = np.pad(nibbles, (0, nibbles.size % 2))
         return nibbles[::2] | nibbles[1::2] << 4
 
     def tensor(self) -> _native.Tensor:

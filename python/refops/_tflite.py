@@ -117,7 +117,7 @@ def _filter_keys(layer: _Layer, weights: _Tensor) -> Keys:
 def _weighted(layer: _Layer, src: _Tensor, weights: _Tensor, bias_place: int) -> Keys:
     """The keys that every kind of convolution has."""
     dst = layer.output
-    keys = {"src": src.shape, "filter": weights.shape, "dtype": src.dtype} | layer.window()
+    keys: Keys = {"src": src.shape, "filter": weights.shape, "dtype": src.dtype} | layer.window()
     if layer.has_input(bias_place):
         keys |= {"bias": "auto", "bias_dtype": layer.input(bias_place).dtype}
     if (src.dtype == "f32") != (weights.dtype == "f32"):
