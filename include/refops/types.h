@@ -48,7 +48,12 @@ typedef enum refops_dtype {
     REFOPS_F64, /* only arrives in files */
     /* For filters. Two elements share a byte: that at an even offset is in its low four bits. */
     REFOPS_I4,
-    REFOPS_U4
+    REFOPS_U4,
+    /* 8-bit floats. */
+    REFOPS_F8E4M3, /* OCP's, also called e4m3fn */
+    REFOPS_F8E5M2,
+    REFOPS_F8E4M3FNUZ,
+    REFOPS_F8E5M2FNUZ
 } refops_dtype;
 
 /* A view of the caller's memory, which may have any alignment. Inputs are only read. */
@@ -103,7 +108,9 @@ typedef enum refops_fn {
     REFOPS_CLAMP, /* the identity, and then the parameters' clamp */
     /* More functions of a and b. */
     REFOPS_PRELU,
-    REFOPS_DIV
+    REFOPS_DIV,
+    /* An activation. */
+    REFOPS_ROUND
 } refops_fn;
 
 typedef enum refops_reduction {
@@ -200,7 +207,7 @@ typedef struct refops_clamp {
     double min, max;
 } refops_clamp;
 
-/* For integer tensors. Each array is NULL or holds one value per output channel. */
+/* For integers and 8-bit floats. Each array is NULL or holds one value per output channel. */
 typedef struct refops_quant {
     float src_scale, filter_scale; /* 0 means 1 */
     float dst_scale;               /* 0: the sum is not scaled */
@@ -287,8 +294,10 @@ typedef struct refops_options {
     int64_t max_terms; /* of products or taps to sum; 0: 10^12 */
     /* More that is known of the kernel. */
     refops_bound bound;
-    int depth; /* the most additions that any term passes through; 0: any number */
-    int64_t reserved[15];
+    int depth;    /* the most additions that any term passes through; 0: any number */
+    int acc_bits; /* the significant bits that its sums keep; 0: those of acc */
+    int saturate; /* 1: storing an 8-bit float stops at the largest finite value */
+    int64_t reserved[14];
 } refops_options;
 
 /* One spatial axis: output o, tap k reads input o * stride - pad_begin + k * dilation.

@@ -25,7 +25,13 @@ Device: TypeAlias = Any
 
 # The types that NumPy lacks: the integer that holds their bits, and their name in both ml_dtypes
 # and torch.
-AS_BITS = {"bf16": ("u2", "bfloat16")}
+AS_BITS = {
+    "bf16": ("u2", "bfloat16"),
+    "f8e4m3": ("u1", "float8_e4m3fn"),
+    "f8e5m2": ("u1", "float8_e5m2"),
+    "f8e4m3fnuz": ("u1", "float8_e4m3fnuz"),
+    "f8e5m2fnuz": ("u1", "float8_e5m2fnuz"),
+}
 
 # The library holds these two to a byte, and an array one. By their names in ml_dtypes.
 PACKED = {"int4": "i4", "uint4": "u4"}
@@ -52,9 +58,8 @@ class Host:
     def _memory(self) -> NDArray[Any]:
         if self.dtype not in PACKED.values():
             return self.bits
-        nibbles: NDArray[np.uint8] = self.bits.ravel().view(np.uint8) & 15
-        nibbles = np.pad(nibbles, (0, nibbles.size % 2))
-        return nibbles[::2] | nibbles[1::2] << 4
+        nibbles = np.pad(self.bits.ravel().view(np.uint8) & 15, (0, self.bits.size % 2))
+        return np.asarray(nibbles[::2] | nibbles[1::2] << 4)
 
     def tensor(self) -> _native.Tensor:
         """Valid while this object lives."""
@@ -114,7 +119,7 @@ def to_host(name: str, value: Array) -> Host:
     storage = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
     if storage not in _NAMES:
         held = f"dtype {array.dtype}" if hasattr(value, "dtype") else type(value).__name__
-        raise TypeError(f"{name}: refops takes arrays of f32, f16, bf16 or integers, not {held}")
+        raise TypeError(f"{name}: refops takes arrays of f32, f16, bf16, fp8 or integers, not {held}")
     if array.ndim > _native.MAX_RANK:
         raise ValueError(f"{name}: it has {array.ndim} axes; the most is {_native.MAX_RANK}")
     return Host(np.asarray(array, storage, order="C"), dtype or _NAMES[storage])

@@ -139,7 +139,7 @@ def _convolution(layer: _Layer, filter_layout: str) -> str:
 def _transposed(layer: _Layer) -> str:
     """Its output may have any size that the padding would convolve to the input's."""
     src, weights, dst = layer.input(2), layer.input(1), layer.output
-    keys = _weighted(layer, src, weights, 3) | {"filter_layout": "ohwi"}
+    keys: Keys = _weighted(layer, src, weights, 3) | {"filter_layout": "ohwi"}
     sizes = zip(src.shape[1:3], keys["stride"], weights.shape[1:3], dst.shape[1:3], strict=True)
     cuts = [(size - 1) * stride + taps - output for size, stride, taps, output in sizes]
     keys["pad"] = [max(cut, 0) // 2 for cut in cuts]

@@ -95,6 +95,11 @@ static refops_status resolve_function(struct stage *stage, refops_call call, enu
     struct view b = {0};
     if (call.b && (view_of_array(&b, role, call.b, error) || check_broadcast(&b, input, error)))
         return REFOPS_BAD_INPUT;
+    /* Floats take 8-bit integers for the numbers that they are. */
+    refops_tensor as_floats = call.b ? *call.b : (refops_tensor){0};
+    as_floats.dtype = REFOPS_F32;
+    if (call.b && !input->type->is_integer && b.type->is_integer && b.type->bytes == 1)
+        call.b = &as_floats;
     const refops_status status = elemwise_resolve(&stage->elemwise, &call, numerics, error);
     *meaning = (struct meaning){stage->elemwise.quant.dst_scale, stage->elemwise.quant.dst_zero};
     if (status == REFOPS_OK && call.elemwise &&
@@ -102,6 +107,7 @@ static refops_status resolve_function(struct stage *stage, refops_call call, enu
         stage->elemwise.params.clamp = call.elemwise->clamp;
     if (status == REFOPS_OK && call.b) {
         stage->elemwise.b.role = role;
+        stage->elemwise.b.type = b.type;
         stage->spread_b = view_broadcast(&b, input);
     }
     return status;

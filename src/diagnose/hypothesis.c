@@ -63,8 +63,7 @@ bool hypothesis_changes_nothing(const struct hypothesis *hypothesis)
 bool hypothesis_sums_floats(const struct hypothesis *hypothesis)
 {
     const struct problem *problem = &hypothesis->problem;
-    return problem->op->convolves && !problem->op->pools &&
-           !problem_output(problem)->type->is_integer;
+    return problem->op->convolves && !problem->op->pools && !conv_sums_integers(&problem->conv);
 }
 
 static bool can_compute(const struct elemwise *elemwise)

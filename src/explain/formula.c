@@ -111,10 +111,15 @@ static void tell_pad_mode(struct writer *writer, const struct conv *conv)
 static void tell_finished_sum(const struct story *story, const char *name, struct text sum)
 {
     const struct conv *conv = &story->problem->conv;
+    /* An integer addend is scaled with the products. */
+    const char *scaled = conv->scales_sum ? "m * " : "";
+    sum = text_of("%s%s", scaled, sum.text);
     if (view_present(&conv->bias))
-        text_add(&sum, ", plus bias[%" PRId64 "]", story->at[AXIS_C]);
+        text_add(&sum, ", plus %sbias[%" PRId64 "]", conv->bias.type->is_integer ? scaled : "",
+                 story->at[AXIS_C]);
     if (view_present(&conv->residual))
-        text_add(&sum, ", plus %s", element_name("residual", &conv->residual, story->at).text);
+        text_add(&sum, ", plus %s%s", conv->residual.type->is_integer ? scaled : "",
+                 element_name("residual", &conv->residual, story->at).text);
     if (conv->params.act != REFOPS_IDENTITY)
         sum = text_of("%s(%s)", FUNCTIONS[conv->params.act].name, sum.text);
     write_line(story->writer, "%s = %s", name, sum.text);

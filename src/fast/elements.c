@@ -49,7 +49,8 @@ static void run(void *memory, int64_t task)
         done++;
         const struct result result =
             plan->plane_bytes
-                ? convpool_element(&problem->conv, &problem->pool, worker->plane, at, NULL)
+                ? problem_stored(problem, convpool_element(&problem->conv, &problem->pool,
+                                                           worker->plane, at, NULL))
                 : problem_element(problem, targets->role, at, NULL);
         record_fault(&worker->record, result.fault, at);
         if (result.fault != FAULT_NONE)
