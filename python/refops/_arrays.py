@@ -59,7 +59,7 @@ class Host:
         if self.dtype not in PACKED.values():
             return self.bits
         nibbles = np.pad(self.bits.ravel().view(np.uint8) & 15, (0, self.bits.size % 2))
-        return nibbles[::2] | nibbles[1::2] << 4
+        return np.asarray(nibbles[::2] | nibbles[1::2] << 4)
 
     def tensor(self) -> _native.Tensor:
         """Valid while this object lives."""

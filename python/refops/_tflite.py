@@ -117,7 +117,7 @@ def _filter_keys(layer: _Layer, weights: _Tensor) -> Keys:
 def _weighted(layer: _Layer, src: _Tensor, weights: _Tensor, bias_place: int) -> Keys:
     """The keys that every kind of convolution has."""
     dst = layer.output
-    keys = {"src": src.shape, "filter": weights.shape, "dtype": src.dtype} | layer.window()
+    keys: Keys = {"src": src.shape, "filter": weights.shape, "dtype": src.dtype} | layer.window()
     if layer.has_input(bias_place):
         keys |= {"bias": "auto", "bias_dtype": layer.input(bias_place).dtype}
     if (src.dtype == "f32") != (weights.dtype == "f32"):
@@ -139,7 +139,7 @@ def _convolution(layer: _Layer, filter_layout: str) -> str:
 def _transposed(layer: _Layer) -> str:
     """Its output may have any size that the padding would convolve to the input's."""
     src, weights, dst = layer.input(2), layer.input(1), layer.output
-    keys = _weighted(layer, src, weights, 3) | {"filter_layout": "ohwi"}
+    keys: Keys = _weighted(layer, src, weights, 3) | {"filter_layout": "ohwi"}
     sizes = zip(src.shape[1:3], keys["stride"], weights.shape[1:3], dst.shape[1:3], strict=True)
     cuts = [(size - 1) * stride + taps - output for size, stride, taps, output in sizes]
     keys["pad"] = [max(cut, 0) // 2 for cut in cuts]

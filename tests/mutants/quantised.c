@@ -88,7 +88,7 @@ static int64_t scale_wide(int64_t x, struct multiplier m)
 
 static int64_t saturate(refops_dtype dtype, int64_t x)
 {
-    if (dtype == REFOPS_I64)
+    if (element_bytes(dtype) == 8)
         return x;
     const int64_t values = 1LL << 8 * element_bytes(dtype);
     const int64_t lowest = dtype == REFOPS_U8 ? 0 : -values / 2;
