@@ -34,7 +34,7 @@ bool is_in_reals(const refops_call *call)
                                         call->residual, call->dst,         call->dst_grad,
                                         call->src_grad, call->filter_grad, call->a};
     int floats = 0, integers = 0;
-    for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
+    for (size_t i = 0; i < sizeof all / sizeof(const refops_tensor *); i++) {
         if (fp8_of(all[i]))
             return true;
         integers += holds_integers(all[i]);
