@@ -144,7 +144,7 @@ struct result result_activate(const struct numerics *numerics, const struct dtyp
         struct range real = activation_range(numerics, act, x.carried);
         /* Without an allowance, alpha x may still pass through f32, which can make it a tie. */
         if (type->is_integer && FUNCTIONS[act.fn].activation.kernel_error == KERNEL_EXACT &&
-            real.lo < 0)
+            FUNCTIONS[act.fn].activation.alpha != 0 && real.lo < 0)
             real = range_with(real, (float)real.lo);
         return result_narrow(numerics, type, activation_exact(act, x.value), real);
     }

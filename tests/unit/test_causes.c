@@ -22,6 +22,7 @@ static const char *const ALSO_TRUE[MUTATION_COUNT] = {
     [TF32] = "flushing",               /* TF32 has no room for the least subnormals */
     [PADDING_COUNTED] = "other-divisor",
     [NAN_LANES] = "other-nan",
+    [DILATED_EXTENT] = "tap-dropped", /* where the last output is the only one */
     [FIRST_GROUP_BIAS] = "bias-misused",
 };
 
