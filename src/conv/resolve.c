@@ -365,6 +365,8 @@ static refops_status resolve_types(struct conv *conv, const struct trio *trio,
     if (conv_is_in_reals(conv, call))
         return conv_resolve_reals(conv, error) ? REFOPS_BAD_INPUT : resolve_zeros(conv, error);
     const struct view *input = conv_factor(conv, 0);
+    if (conv->params.act == REFOPS_ROUND && input->type->is_integer)
+        return bad_input(error, "act: round is not for a case of integers alone");
     const struct view *const all[] = {input,     trio->src,   trio->filter,
                                       trio->dst, &conv->bias, &conv->residual};
     for (size_t i = 0; i < COUNT_OF(all); i++)

@@ -69,6 +69,8 @@ refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *cal
         view_check_dtype(&elemwise->b, &elemwise->a, error) ||
         view_check_dtype(&elemwise->dst, &elemwise->a, error))
         return REFOPS_BAD_INPUT;
+    if (fn == REFOPS_ROUND && elemwise->a.type->is_integer)
+        return bad_input(error, "fn: round takes no integers");
     if (fn == REFOPS_DIV && elemwise->a.type->is_integer)
         return bad_input(error, "fn: div is for floating-point data, but a is %s",
                          elemwise->a.type->name);

@@ -105,7 +105,7 @@ void post_ops_take_activation(struct case_spec *spec, const char **text)
     struct eltwise op;
     refops_fn fn = REFOPS_IDENTITY;
     if (!attr_entry_take(&rest, &entry) || !read_eltwise(&entry, &op) ||
-        !find_activation(&op, &fn, &alpha) ||
+        !find_activation(&op, &fn, &alpha) || fn == REFOPS_ROUND ||
         (alpha && case_set(spec, "alpha", alpha, NULL) != REFOPS_OK))
         return;
     value_set_number(spec, KEY_ACT, fn);
