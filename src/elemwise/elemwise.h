@@ -2,28 +2,7 @@
 #ifndef REFOPS_ELEMWISE_ELEMWISE_H
 #define REFOPS_ELEMWISE_ELEMWISE_H
 
-#include "numeric/activation.h"
-#include "numeric/trace.h"
-
-struct elemwise {
-    struct view a, b, dst;
-    refops_elemwise_params params;
-    refops_elemwise_quant
-        quant; /* defaults resolved; all 0 if the stored values are the real ones */
-    struct numerics numerics;
-};
-
-static inline bool elemwise_is_quantised(const struct elemwise *elemwise)
-{
-    return elemwise->quant.a_scale != 0;
-}
-
-/* The activation that its function ends in. */
-static inline struct act elemwise_act(const struct elemwise *elemwise)
-{
-    return act_of(fn_activation(elemwise->params.fn), elemwise->params.alpha, &elemwise->numerics,
-                  elemwise->dst.type);
-}
+#include "elemwise/resolved.h"
 
 /* Reads no tensor data. */
 refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *call,

@@ -2,7 +2,7 @@
 #ifndef REFOPS_ELEMWISE_QUANTISED_H
 #define REFOPS_ELEMWISE_QUANTISED_H
 
-#include "elemwise/elemwise.h"
+#include "elemwise/resolved.h"
 #include "numeric/requantise.h"
 
 bool elemwise_quant_is_set(const refops_elemwise_quant *quant);

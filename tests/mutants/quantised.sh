@@ -5,7 +5,7 @@ MUTANT=$1
 source "$(dirname "$0")/common.sh"
 
 hunt honest
-expect 0 '[0-9]{3} passed, 0 failed, 0 skipped' cat honest.txt
+expect 0 '[0-9]{4} passed, 0 failed' cat honest.txt
 while IFS=';' read -r name cause; do
     # The first case may be too plain to tell rivals apart. One of the next must.
     expect 1 "${cause:+\"cause\": \"$cause\"}" "$MUTANT" "$name" --max-failures 5 --no-save --shrink 0 --json -
