@@ -7,6 +7,7 @@
 #include "support/cases.h"
 #include "support/same_bytes.h"
 #include "support/test.h"
+#include "verdict/compare.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -44,6 +45,11 @@ static const char *const REFUSED[][2] = {
     {CONV " then then", "'then' is no stage"},
     {CONV " relu", "written `then relu`"},
     {CONV " then rellu", "did you mean relu?"},
+    {CONV " then swish", "did you mean silu?"},
+    {CONV " then relu6", "did you mean clamp clamp_min=0 clamp_max=6?"},
+    {CONV " then maxpool window=2", "did you mean pool mode=max?"},
+    {CONV " then sum axes=1", "did you mean reduce fn=sum"},
+    {CONV " act=prelu then tanh", "`then prelu`"},
     {CONV " then conv", "'conv' is no stage"},
     {CONV " then relu stride=2", "stage 1: stride: relu does not take"},
     {CONV " then relu then mul", "stage 2: b: fn=mul takes both"},
@@ -191,6 +197,24 @@ START_TEST(overlapping_windows_are_computed_once)
     struct tally tally = {{count_sum}, 0};
     problem_element(&data.problem, ROLE_DST, (int64_t[REFOPS_MAX_RANK]){0}, &tally.trace);
     ck_assert_int_eq(tally.sums, 169);
+    case_release(&data);
+}
+END_TEST
+
+/* One element has 162 terms in the first. In the second it has 3e8, too many for the plain loops.
+ */
+static const char *const REDUCED[] = {
+    "conv src=1x2x5x5 filter=2x2x3x3 then reduce fn=max axes=2,3",
+    "conv src=1x16x128x128 filter=16x16x9x9 pad=4 then reduce fn=max"};
+
+START_TEST(a_failure_is_confirmed_where_that_is_affordable)
+{
+    struct case_data data;
+    load_case(&data, REDUCED[_i]);
+    const struct output_verdict unfounded = {
+        .view = problem_output(&data.problem), .worst_count = 1, .worst = {{.value = 1e9}}};
+    ck_assert_int_eq(compare_confirm(&data.problem, &unfounded, false, NULL),
+                     _i ? REFOPS_OK : REFOPS_INTERNAL_ERROR);
     case_release(&data);
 }
 END_TEST
@@ -365,6 +389,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, convpool_equals_its_chain);
     tcase_add_test(tests, b_is_laid_out_like_the_result);
     tcase_add_test(tests, overlapping_windows_are_computed_once);
+    tcase_add_loop_test(tests, a_failure_is_confirmed_where_that_is_affordable, 0,
+                        COUNT_OF(REDUCED));
     tcase_add_test(tests, the_interval_holds_each_way_to_round);
     tcase_add_loop_test(tests, scales_shifts_and_silu_give_the_same_bytes, 0, 4);
     tcase_add_loop_test(tests, the_fast_path_gives_the_same_bytes, 0, COUNT_OF(FIRSTS));
