@@ -40,13 +40,20 @@ typedef enum refops_dtype {
     REFOPS_I8,
     REFOPS_U8,
     REFOPS_I32,
-    /* The rest hold indices, or arrive in files; no operator computes in them. */
-    REFOPS_I64,
-    REFOPS_U16,
+    REFOPS_I64, /* for indices, and for the bias and sum of a convolution of i16 */
+    REFOPS_U16, /* these three are for indices */
     REFOPS_U32,
     REFOPS_U64,
     REFOPS_I16,
-    REFOPS_F64
+    REFOPS_F64, /* only arrives in files */
+    /* For filters. Two elements share a byte: that at an even offset is in its low four bits. */
+    REFOPS_I4,
+    REFOPS_U4,
+    /* 8-bit floats. */
+    REFOPS_F8E4M3, /* OCP's, also called e4m3fn */
+    REFOPS_F8E5M2,
+    REFOPS_F8E4M3FNUZ,
+    REFOPS_F8E5M2FNUZ
 } refops_dtype;
 
 /* A view of the caller's memory, which may have any alignment. Inputs are only read. */
@@ -101,7 +108,9 @@ typedef enum refops_fn {
     REFOPS_CLAMP, /* the identity, and then the parameters' clamp */
     /* More functions of a and b. */
     REFOPS_PRELU,
-    REFOPS_DIV
+    REFOPS_DIV,
+    /* An activation. */
+    REFOPS_ROUND
 } refops_fn;
 
 typedef enum refops_reduction {
@@ -198,7 +207,7 @@ typedef struct refops_clamp {
     double min, max;
 } refops_clamp;
 
-/* For integer tensors. Each array is NULL or holds one value per output channel. */
+/* For integers and 8-bit floats. Each array is NULL or holds one value per output channel. */
 typedef struct refops_quant {
     float src_scale, filter_scale; /* 0 means 1 */
     float dst_scale;               /* 0: the sum is not scaled */
@@ -256,6 +265,18 @@ typedef struct refops_elemwise_params {
     int64_t reserved[2];
 } refops_elemwise_params;
 
+/* For an elemwise of i8, u8 or i16: a real value is scale * (stored - zero). If every scale and
+ * zero point is 0, the function applies to the stored values. In a resolved call, a_scale is then 0
+ * too, and otherwise all are filled in. */
+typedef struct refops_elemwise_quant {
+    float a_scale;   /* 0 means 1, or in a stage that of the result so far, as does a_zero */
+    float b_scale;   /* 0 means a_scale */
+    float dst_scale; /* 0: dst has the scale and the zero point of a */
+    int32_t a_zero, b_zero, dst_zero;
+    refops_requant requant;
+    int64_t reserved[8];
+} refops_elemwise_quant;
+
 typedef struct refops_options {
     /* What the reference is. */
     refops_math math;
@@ -273,8 +294,10 @@ typedef struct refops_options {
     int64_t max_terms; /* of products or taps to sum; 0: 10^12 */
     /* More that is known of the kernel. */
     refops_bound bound;
-    int depth; /* the most additions that any term passes through; 0: any number */
-    int64_t reserved[15];
+    int depth;    /* the most additions that any term passes through; 0: any number */
+    int acc_bits; /* the significant bits that its sums keep; 0: those of acc */
+    int saturate; /* 1: storing an 8-bit float stops at the largest finite value */
+    int64_t reserved[14];
 } refops_options;
 
 /* One spatial axis: output o, tap k reads input o * stride - pad_begin + k * dilation.
@@ -311,8 +334,8 @@ typedef struct refops_geometry {
  * Outputs must not overlap inputs, but for an elemwise done in place.
  *
  * `then` makes a chain (docs/chains.md) of up to REFOPS_MAX_STAGES stages. A stage is a call that
- * sets only op, that operator's parameters, `b` and `then`: its first input is the result so far.
- * The first call's dst takes the last stage's result. */
+ * sets only op, that operator's parameters, `quant`, `b` and `then`: its first input is the result
+ * so far. The first call's dst takes the last stage's result. */
 typedef struct refops_call {
     refops_op op;
     const refops_conv_params *conv;
@@ -326,7 +349,8 @@ typedef struct refops_call {
     size_t workspace_bytes;
     const refops_geometry *geometry; /* set by refops in the calls that it hands out */
     const struct refops_call *then;
-    int64_t reserved[15];
+    const refops_elemwise_quant *quant; /* of an elemwise; a convolution's is in `conv` */
+    int64_t reserved[14];
 } refops_call;
 
 #endif

@@ -66,6 +66,10 @@ bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern,
              (is_operand_dtype(key) && is_operand_dtype(condition->trait))) &&
             condition_names(condition, value))
             return true;
+        /* Who names i16 knows what it is summed in. */
+        if (is_operand_dtype(key) && value == REFOPS_I64 && condition->trait == KEY_DTYPE &&
+            condition_names(condition, REFOPS_I16))
+            return true;
     }
     return false;
 }
@@ -77,16 +81,23 @@ static bool comes_with_function(enum key key, refops_op op)
            (op == REFOPS_ELEMWISE && (key == KEY_CLAMP_MIN || key == KEY_CLAMP_MAX));
 }
 
+bool pattern_knows_mixes(const struct pattern *pattern)
+{
+    const struct condition *mixed = pattern_condition(pattern, TRAIT_MIXED);
+    return pattern->format >= UNLISTED_FORMAT || (mixed && !mixed->implied);
+}
+
 static bool knows_case(const struct accepts *accepts, const struct pattern *pattern,
                        const struct case_spec *spec, refops_error *reason)
 {
-    if (format_of_types(spec) > pattern->format) {
-        error_format(reason, REFOPS_UNSUPPORTED, "takes no mix of integers and floats");
+    if (format_of_types(spec) > pattern->format && !pattern_knows_mixes(pattern)) {
+        error_format(reason, REFOPS_UNSUPPORTED,
+                     "takes no mix of integers and floats (`accepts` does not name mixed)");
         return false;
     }
     for (enum key key = 0; key < KEY_COUNT; key++) {
         if (!value_given(spec, key) || KEYS[key].class == CLASS_RECIPE ||
-            comes_with_function(key, spec->op))
+            comes_with_function(key, spec->op) || key_comes_with_a_scale(key, spec->op))
             continue;
         bool knows = pattern_knows(accepts, pattern, key, value_real(spec, key));
         for (int axis = 1; axis < spec->settings[key].count; axis++)

@@ -20,6 +20,7 @@ enum {
     TRAIT_OUT_SIZE,
     TRAIT_CLAMP,
     TRAIT_PADDED_BLOCKS,
+    TRAIT_MIXED,
     TRAIT_LIMIT
 };
 

@@ -28,6 +28,7 @@ static const char *const PAD_NAMES[] = {"same", "same_lower", NULL};
 #define CONV(member) FIELD(PART_CONV, refops_conv_params, member)
 #define POOL(member) FIELD(PART_POOL, refops_pool_params, member)
 #define ELEMWISE(member) FIELD(PART_ELEMWISE, refops_elemwise_params, member)
+#define QUANT(member) FIELD(PART_QUANT, refops_elemwise_quant, member)
 #define OPTION(member) FIELD(PART_OPTIONS, refops_options, member)
 #define FROM(least_) .least = (least_), .most = MAX_WINDOW_NUMBER
 #define ANY_I32 .least = INT32_MIN, .most = INT32_MAX
@@ -137,30 +138,31 @@ const struct key_row KEYS[] = {
         .class = CLASS_CONVENTION, .fields = {OPTION(nan)}, .words = {.list = NAN_NAMES}},
 
     [KEY_DTYPE] = {ROW("dtype", VALUE_DTYPE, ALL, NULL, "of the input; its file's, else f32")},
-    [KEY_FILTER_DTYPE] = {ROW("filter_dtype", VALUE_DTYPE, CONVS, NULL, "as dtype by default")},
+    [KEY_FILTER_DTYPE] = {ROW("filter_dtype", VALUE_DTYPE, CONVS, NULL,
+        "as dtype by default, or i8 with i16")},
     [KEY_BIAS_DTYPE] = {ROW("bias_dtype", VALUE_DTYPE, OP_HAS(ROLE_BIAS), NULL,
-        "by default the output's, or i32 with integers")},
+        "by default the output's, or i32 with integers, or i64 with i16")},
     [KEY_RESIDUAL_DTYPE] = {ROW("residual_dtype", VALUE_DTYPE, OP_HAS(ROLE_RESIDUAL), NULL,
-        "by default the output's, or i32 with integers")},
+        "by default the output's, or i32 with integers, or i64 with i16")},
     [KEY_B_DTYPE] = {ROW("b_dtype", VALUE_DTYPE, OP_HAS(ROLE_B), NULL, "as dtype by default")},
     [KEY_DST_DTYPE] = {ROW("dst_dtype", VALUE_DTYPE, ALL, NULL,
-        "of dst or dst_grad; as dtype, or i32 for an unscaled integer sum")},
+        "of dst or dst_grad; as dtype, or i32 or i64 for an unscaled integer sum")},
     [KEY_SRC_SCALE] = {ROW("src_scale", VALUE_SCALE, IMAGES, NULL,
         "the real value of one step of src"),
         .class = CLASS_DETAIL, .fields = {CONV(quant.src_scale)}},
-    [KEY_DST_SCALE] = {ROW("dst_scale", VALUE_SCALE, IMAGES, NULL,
-        "the same of dst; without it the sum is not scaled"),
-        .class = CLASS_DETAIL, .fields = {CONV(quant.dst_scale)}},
+    [KEY_DST_SCALE] = {ROW("dst_scale", VALUE_SCALE, OP_QUANTISED, NULL,
+        "the same of dst; without it a sum is not scaled"),
+        .class = CLASS_DETAIL, .fields = {CONV(quant.dst_scale), QUANT(dst_scale)}},
     [KEY_SRC_ZERO] = {ROW("src_zero", VALUE_INTEGER, IMAGES, "0",
         "the zero point, which padding stands for"),
         .class = CLASS_FEATURE, .fields = {CONV(quant.src_zero), POOL(zero)}, ANY_I32},
-    [KEY_DST_ZERO] = {ROW("dst_zero", VALUE_INTEGER, IMAGES, "0", "the output's zero point"),
-        .class = CLASS_FEATURE, .fields = {CONV(quant.dst_zero)}, ANY_I32},
-    [KEY_REQUANT] = {ROW("requant", VALUE_WORD, IMAGES, "float", "how an integer sum is scaled"),
-        .class = CLASS_CONVENTION, .fields = {CONV(quant.requant)},
+    [KEY_DST_ZERO] = {ROW("dst_zero", VALUE_INTEGER, OP_QUANTISED, "0", "the output's zero point"),
+        .class = CLASS_FEATURE, .fields = {CONV(quant.dst_zero), QUANT(dst_zero)}, ANY_I32},
+    [KEY_REQUANT] = {ROW("requant", VALUE_WORD, OP_QUANTISED, "float", "how integers are scaled"),
+        .class = CLASS_CONVENTION, .fields = {CONV(quant.requant), QUANT(requant)},
         .words = {.list = REQUANT_NAMES}},
     [KEY_ROUND] = {ROW("round", VALUE_WORD, ALL, "even",
-        "how a result narrows to an integer or a 16-bit float"),
+        "how a result narrows to an integer or a short float"),
         .class = CLASS_CONVENTION, .fields = {OPTION(round)}, .words = {.list = ROUND_NAMES}},
     [KEY_MATH] = {ROW("math", VALUE_WORD, ALL, "exact", "round once, or after every term"),
         .class = CLASS_CONVENTION, .fields = {OPTION(math)}, .words = {.list = MATH_NAMES}},
@@ -189,6 +191,15 @@ const struct key_row KEYS[] = {
     [KEY_ALPHA] = {ROW("alpha", VALUE_SCALE, OP_ACTIVATES, NULL,
         "of leaky_relu (0.01 by default) and elu (1)"),
         .class = CLASS_DETAIL, .fields = {CONV(alpha), ELEMWISE(alpha)}},
+    [KEY_A_SCALE] = {ROW("a_scale", VALUE_SCALE, OP_TAKES_FN, NULL,
+        "the real value of one step of a"), .class = CLASS_FEATURE, .fields = {QUANT(a_scale)}},
+    [KEY_A_ZERO] = {ROW("a_zero", VALUE_INTEGER, OP_TAKES_FN, "0", "the zero point of a"),
+        .class = CLASS_FEATURE, .fields = {QUANT(a_zero)}, ANY_I32},
+    [KEY_B_SCALE] = {ROW("b_scale", VALUE_SCALE, OP_TAKES_FN, NULL,
+        "the real value of one step of b; as a_scale by default"),
+        .class = CLASS_DETAIL, .fields = {QUANT(b_scale)}},
+    [KEY_B_ZERO] = {ROW("b_zero", VALUE_INTEGER, OP_TAKES_FN, "0", "the zero point of b"),
+        .class = CLASS_FEATURE, .fields = {QUANT(b_zero)}, ANY_I32},
     [KEY_CHANNELS] = {ROW("channels", VALUE_INTEGER, IMAGES, NULL,
         "of src, where its last block or the filter's is padded"), .class = CLASS_DETAIL, FROM(1)},
     [KEY_OUT_CHANNELS] = {ROW("out_channels", VALUE_INTEGER, CONVS, NULL,
@@ -202,6 +213,10 @@ const struct key_row KEYS[] = {
     {ROW("max_init", VALUE_WORD, OP_POOLS, "infinity",
         "a maximum starts at -infinity, or at the lowest finite value"),
         .class = CLASS_CONVENTION, .fields = {POOL(max_init)}, .words = {.list = MAX_INIT_NAMES}},
+    {ROW("acc_bits", VALUE_INTEGER, ALL, "0", "its sums may keep only this many bits; 0 is all"),
+        .class = CLASS_ALLOWANCE, .fields = {OPTION(acc_bits)}, .least = 0, .most = 24},
+    {ROW("saturate", VALUE_FLAG, ALL, "0", "an 8-bit float is stored as the largest, not as NaN or inf"),
+        .class = CLASS_CONVENTION, .fields = {OPTION(saturate)}},
     /* New rows go here. */
 };
 
@@ -246,6 +261,8 @@ bool op_is(refops_op op, unsigned properties)
         has |= OP_ACTIVATES;
     if (row->takes_fn)
         has |= OP_TAKES_FN;
+    if (row->takes_fn || row->convolves || row->pools)
+        has |= OP_QUANTISED | (row->takes_fn || row->convolves ? OP_RESCALES : 0);
     if (row->convolves)
         has |= OP_SLIDES | OP_CONVOLVES;
     if (row->pools)
@@ -327,11 +344,29 @@ static const char *index_dtype_name(int id)
     return type && type->is_index ? type->name : NULL;
 }
 
+static const char *filter_dtype_name(int id)
+{
+    const struct dtype *type = id ? dtype_of((refops_dtype)id) : NULL;
+    return type && dtype_is_packed(type) ? type->name : operand_dtype_name(id);
+}
+
+static const char *sum_dtype_name(int id)
+{
+    return id == REFOPS_I64 ? dtype_of(REFOPS_I64)->name : operand_dtype_name(id);
+}
+
 struct names key_names(enum key key)
 {
     if (KEYS[key].kind != VALUE_DTYPE)
         return KEYS[key].words;
-    return (struct names){.of_row = key == KEY_INDEX_DTYPE ? index_dtype_name : operand_dtype_name};
+    switch (key) {
+    case KEY_INDEX_DTYPE: return (struct names){.of_row = index_dtype_name};
+    case KEY_FILTER_DTYPE: return (struct names){.of_row = filter_dtype_name};
+    case KEY_BIAS_DTYPE:
+    case KEY_RESIDUAL_DTYPE:
+    case KEY_DST_DTYPE: return (struct names){.of_row = sum_dtype_name};
+    default: return (struct names){.of_row = operand_dtype_name};
+    }
 }
 
 double key_default(enum key key)

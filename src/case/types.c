@@ -4,10 +4,12 @@
 #include "case/values.h"
 #include "core/error.h"
 #include "io/convert.h"
+#include "io/npy.h"
 
 struct typing {
     struct case_data *data;
-    bool bf16_declared;
+    bool bf16_declared, fp8_declared;
+    bool is_float; /* the first operand has been settled, as floats */
     refops_error *error;
 };
 
@@ -36,7 +38,7 @@ static const struct dtype *settled(const struct typing *typing, enum role role)
 
 static bool may_hold_bf16(const struct dtype *stored)
 {
-    return !stored->is_operand && convert_is_copy(stored, dtype_of(REFOPS_BF16));
+    return stored->is_integer && convert_is_copy(stored, dtype_of(REFOPS_BF16));
 }
 
 /* `own` is from the tensor's own key and `implied` from the rest of the case; either may be NULL.
@@ -49,10 +51,12 @@ static const struct dtype *type_of_stored(const struct typing *typing, const str
         if (own ? own->id == REFOPS_BF16 : typing->bf16_declared)
             return dtype_of(REFOPS_BF16);
         /* To take bf16's bits for whole numbers would be a silent misreading. */
-        return wished && wished->is_integer ? wished : NULL;
+        if (wished ? !wished->is_integer : typing->is_float || !stored->is_operand)
+            return NULL;
+        return either(wished, stored);
     }
-    const bool stands =
-        stored->is_operand && (!implied || implied->is_integer == stored->is_integer);
+    const bool stands = (stored->is_operand || dtype_is_packed(stored)) &&
+                        (!implied || implied->is_integer == stored->is_integer);
     return !own && stands ? stored : wished;
 }
 
@@ -72,16 +76,24 @@ static refops_status settle_input(struct typing *typing, enum role role,
     if (!stored)
         return input_set_type(input, name, either(own, either(implied, usual)), typing->error);
     const struct dtype *type = type_of_stored(typing, stored, own, implied);
-    if (type)
-        return input_set_type(input, name, type, typing->error);
-
     const char *place = input->origin == ORIGIN_FILE ? input->file.path : "the array";
     const char *key = KEYS[dtype_key_of(role)].name;
-    if (may_hold_bf16(stored))
+    /* To take the bits of an 8-bit float for whole numbers would be a silent misreading. */
+    const bool may_be_bits = typing->fp8_declared && !own && stored->is_integer &&
+                             stored->bytes == 1 && type && type->bytes > 1;
+    if (may_be_bits || (stored == &NPY_BYTES && !(type && dtype_is_fp8(type))))
         return bad_input(typing->error,
-                         "%s: %s holds %s, which no operator computes in. If these are the bits "
-                         "of bf16 values, say %s=bf16",
-                         name, place, stored->name, key);
+                         "%s: %s holds bytes. If these are the bits of 8-bit floats, say which, as "
+                         "in %s=f8e4m3; else name their type",
+                         name, place, key);
+    if (type)
+        return input_set_type(input, name, type, typing->error);
+    if (may_hold_bf16(stored))
+        return bad_input(
+            typing->error, "%s: %s holds %s, %s. If these are the bits of bf16 values, say %s=bf16",
+            name, place, stored->name,
+            stored->is_operand ? "and the case is of floats" : "which no operator computes in",
+            key);
     return bad_input(typing->error,
                      "%s: %s holds %s (NumPy's %s%d), which no operator computes in. Save it in "
                      "the type that the kernel was given or, if every value fits that exactly, "
@@ -101,6 +113,9 @@ static refops_status settle_output(struct typing *typing, enum role role,
         const bool holds_bf16 =
             role != ROLE_INDEX && typing->bf16_declared && may_hold_bf16(output->stored);
         type = holds_bf16 ? dtype_of(REFOPS_BF16) : output->stored;
+        const struct dtype *named = either(wished, declared(typing, ROLE_SRC));
+        if (role != ROLE_INDEX && named && dtype_is_fp8(named) && convert_is_copy(type, named))
+            type = named;
         if (wished && wished != type)
             return bad_input(typing->error, "%s: the array holds %s, but the case says %s=%s",
                              role_name(role), type->name, KEYS[dtype_key_of(role)].name,
@@ -118,6 +133,56 @@ static const struct dtype *wished_output(const struct typing *typing, const stru
                                                                                           : type;
 }
 
+/* That of a chain's results, which a stage's b has too. */
+static const struct dtype *type_of_results(const struct typing *typing, const struct op *op,
+                                           const struct dtype *operand, const struct dtype *sum)
+{
+    const struct case_data *data = typing->data;
+    if (data->inputs[op->output].tensor.dtype)
+        return settled(typing, op->output);
+    const bool is_scaled =
+        value_given(&data->spec, KEY_DST_SCALE) || value_given(&data->spec, KEY_MULTIPLIER);
+    return (op->convolves && !is_scaled) || op->reduces ? sum : operand;
+}
+
+/* A bias, a residual or a stage's b. Beside integer operands a file of integers stays so, since
+ * those count in other units than floats do. */
+static refops_status settle_addend(struct typing *typing, enum role role, const struct dtype *usual,
+                                   const struct dtype *operand, bool is_declared)
+{
+    const struct dtype *stored = typing->data->inputs[role].stored;
+    if (operand->is_integer && stored && stored->is_integer && !usual->is_integer &&
+        !may_hold_bf16(stored))
+        usual = dtype_of(REFOPS_I32);
+    return settle_input(typing, role, is_declared || operand->is_integer ? usual : NULL, usual);
+}
+
+static refops_status settle_addends(struct typing *typing, const struct op *op,
+                                    const struct dtype *operand, bool is_declared)
+{
+    const struct dtype *f32 = dtype_of(REFOPS_F32);
+    const struct dtype *sum =
+        typing->data->inputs[op->output].tensor.dtype ? settled(typing, op->output) : operand;
+    if (sum->is_integer && operand->is_integer)
+        sum = op->output == ROLE_DST ? dtype_of_sums(operand) : dtype_of(REFOPS_I32);
+    else if (sum->is_integer)
+        sum = f32;
+    const struct dtype *wide = dtype_is_fp8(sum) ? f32 : sum;
+    refops_status status = settle_addend(typing, ROLE_BIAS, wide, operand, is_declared);
+    const struct dtype *bias =
+        typing->data->inputs[ROLE_BIAS].origin ? settled(typing, ROLE_BIAS) : wide;
+    if (sum->id == REFOPS_I64 && bias != sum)
+        wide = sum = dtype_of(REFOPS_I32); /* a narrower bias narrows the sum */
+    if (wide->is_integer && !bias->is_integer)
+        wide = f32;
+    if (wide->is_integer)
+        wide = type_of_results(typing, op, operand, sum);
+    for (int i = 0; i < typing->data->spec.stage_count && status == REFOPS_OK; i++)
+        status = settle_addend(typing, role_of_stage(i), wide, operand, is_declared);
+    return status == REFOPS_OK ? settle_addend(typing, ROLE_RESIDUAL, sum, operand, is_declared)
+                               : status;
+}
+
 static refops_status settle_operator(struct typing *typing, const struct op *op)
 {
     const enum role first = op->tensors[0].role, second = op->tensors[1].role;
@@ -130,25 +195,22 @@ static refops_status settle_operator(struct typing *typing, const struct op *op)
         twin = declared(typing, first == ROLE_SRC ? ROLE_DST_GRAD : ROLE_SRC);
     /* A shape beside a file takes the file's type. */
     const struct dtype *beside = has_second ? inputs[second].stored : NULL;
-    refops_status status = settle_input(
-        typing, first, twin, beside && beside->is_operand ? beside : dtype_of(REFOPS_F32));
+    if (beside && dtype_is_packed(beside))
+        beside = dtype_of(REFOPS_I8);
+    if (!beside || !beside->is_operand || (typing->bf16_declared && may_hold_bf16(beside)))
+        beside = dtype_of(REFOPS_F32);
+    refops_status status = settle_input(typing, first, twin, beside);
     const struct dtype *operand = settled(typing, first);
+    const struct dtype *weights = dtype_of(usual_filter_dtype(op->id, operand->id));
+    typing->is_float = !operand->is_integer;
     const bool is_declared = declared(typing, first) || twin;
     if (status == REFOPS_OK && has_second)
-        status = settle_input(typing, second, is_declared ? operand : NULL, operand);
+        status =
+            settle_input(typing, second,
+                         is_declared && inputs[second].stored != operand ? weights : NULL, weights);
     if (status == REFOPS_OK)
         status = settle_output(typing, op->output, wished_output(typing, op));
-
-    const struct dtype *sum =
-        inputs[op->output].tensor.dtype ? settled(typing, op->output) : operand;
-    if (operand->is_integer)
-        sum = dtype_of(REFOPS_I32);
-    const struct dtype *implied = is_declared || operand->is_integer ? sum : NULL;
-    if (status == REFOPS_OK)
-        status = settle_input(typing, ROLE_BIAS, implied, sum);
-    for (int i = 0; i < typing->data->spec.stage_count && status == REFOPS_OK; i++)
-        status = settle_input(typing, role_of_stage(i), implied, sum);
-    return status == REFOPS_OK ? settle_input(typing, ROLE_RESIDUAL, implied, sum) : status;
+    return status == REFOPS_OK ? settle_addends(typing, op, operand, is_declared) : status;
 }
 
 /* A saved index from a file keeps the file's type, unless index_dtype converts it. */
@@ -168,6 +230,8 @@ refops_status plan_types(struct case_data *data, refops_error *error)
     struct typing typing = {.data = data, .error = error};
     typing.bf16_declared = value_number(spec, KEY_DTYPE) == REFOPS_BF16 ||
                            value_number(spec, KEY_DST_DTYPE) == REFOPS_BF16;
+    typing.fp8_declared = dtype_is_fp8(dtype_of((refops_dtype)value_number(spec, KEY_DTYPE))) ||
+                          dtype_is_fp8(dtype_of((refops_dtype)value_number(spec, KEY_DST_DTYPE)));
     for (enum role role = 0; role < ROLE_COUNT; role++)
         typing.bf16_declared |= data->inputs[role].stored == dtype_of(REFOPS_BF16);
     const refops_status status = settle_index(&typing);

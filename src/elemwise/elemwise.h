@@ -2,21 +2,7 @@
 #ifndef REFOPS_ELEMWISE_ELEMWISE_H
 #define REFOPS_ELEMWISE_ELEMWISE_H
 
-#include "numeric/activation.h"
-#include "numeric/trace.h"
-
-struct elemwise {
-    struct view a, b, dst;
-    refops_elemwise_params params;
-    struct numerics numerics;
-};
-
-/* The activation that its function ends in. */
-static inline struct act elemwise_act(const struct elemwise *elemwise)
-{
-    return act_of(fn_activation(elemwise->params.fn), elemwise->params.alpha, &elemwise->numerics,
-                  elemwise->dst.type);
-}
+#include "elemwise/resolved.h"
 
 /* Reads no tensor data. */
 refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *call,
@@ -25,7 +11,7 @@ refops_status elemwise_resolve(struct elemwise *elemwise, const refops_call *cal
 struct result elemwise_element(const struct elemwise *elemwise, const int64_t *at,
                                struct trace *trace);
 
-/* As a stage of a chain, in floating point: `a` is the result so far. */
+/* As a stage of a chain: `a` is the result so far. */
 struct result elemwise_after(const struct elemwise *elemwise, struct result a, struct operand b,
                              struct trace *trace);
 

@@ -78,6 +78,8 @@ static void run(void *memory, int64_t task)
         struct result result = window_element(plan, at);
         if (plan->work->carry)
             result.stored = result.carried;
+        if (plan->work->stores)
+            result = problem_stored(plan->work->problem, result);
         targets_store(&plan->work->targets, at, result);
     }
     counters_add(&worker->record.counters,
@@ -118,13 +120,15 @@ static enum fast_status run_window(const struct work *work, const struct stage *
     return status == FAST_DECLINED ? plain_windows(work, stage, earlier) : status;
 }
 
+/* The plain loops say at which output a fault shows. */
 static enum fast_status convolve(const struct work *work)
 {
     struct stages stages;
     list_stages(&stages, work->problem);
     struct work first = *work;
-    first.carry = stages_need_carried(stages.all, stages.count, false);
-    return fast_conv(&first);
+    first.carry = stages_need_carried(stages.all, stages.count, work->carry);
+    const enum fast_status status = fast_conv(&first);
+    return work->record->fault == FAULT_NONE ? status : FAST_DECLINED;
 }
 
 /* The stages from `first` that one pass takes: a window, or all the functions up to the next. */
@@ -162,13 +166,16 @@ static enum fast_status run_stages(const struct work *work, const struct targets
             later = &image->targets;
         }
         pass.targets = *later;
-        pass.carry = stages_need_carried(stages.all + end, stages.count - end, false);
+        pass.carry = stages_need_carried(stages.all + end, stages.count - end, work->carry);
+        pass.stores = work->stores && end == stages.count;
         pass.progress_share = work->progress_share * (end - first) / stages.count;
         pass.progress_from = work->progress_from + work->progress_share * first / stages.count;
         if (status == FAST_DONE)
             status = stage->op == REFOPS_ELEMWISE
                          ? fast_functions(&pass, stage, end - first, earlier)
                          : run_window(&pass, stage, earlier);
+        if (work->record->fault != FAULT_NONE)
+            status = FAST_DECLINED;
         earlier = later;
     }
     free(images[0].memory);
@@ -182,14 +189,15 @@ enum fast_status fast_chain(const struct work *work)
     const int64_t *size = conv_output(conv)->dims.size, *last = work->problem->chain.dst.dims.size;
     /* A reduction needs all that it gathers. */
     const bool is_whole = last[AXIS_N] != size[AXIS_N];
-    const struct slab_passes passes = {.dims = &conv_output(conv)->dims,
-                                       .type = dtype_of(REFOPS_F32),
-                                       .intervals = work->targets.lo != NULL,
-                                       .group_size = size[AXIS_C] / conv->groups,
-                                       .least_planes = is_whole ? size[AXIS_N] * size[AXIS_C]
-                                                       : last[AXIS_C] != size[AXIS_C] ? size[AXIS_C]
-                                                                                      : 0,
-                                       .produce = convolve,
-                                       .consume = run_stages};
+    const struct slab_passes passes = {
+        .dims = &conv_output(conv)->dims,
+        .type = dtype_of(conv_output(conv)->type->is_integer ? REFOPS_I32 : REFOPS_F32),
+        .intervals = work->targets.lo != NULL,
+        .group_size = size[AXIS_C] / conv->groups,
+        .least_planes = is_whole                       ? size[AXIS_N] * size[AXIS_C]
+                        : last[AXIS_C] != size[AXIS_C] ? size[AXIS_C]
+                                                       : 0,
+        .produce = convolve,
+        .consume = run_stages};
     return slabs_run(work, &passes);
 }

@@ -31,14 +31,17 @@ _Static_assert(sizeof(struct problem) == sizeof(struct {
                    struct pool pool;
                    struct elemwise elemwise;
                    struct chain chain;
+                   struct view stored;
                    void *workspace;
                    size_t workspace_bytes;
                }),
                "struct problem has a new member: decline the problems that use it, then list it");
 
 /* clang-format off */
-#define FLOATS      (BIT(REFOPS_F32) | BIT(REFOPS_F16) | BIT(REFOPS_BF16))
-#define INTEGERS    (BIT(REFOPS_I8) | BIT(REFOPS_U8) | BIT(REFOPS_I32))
+#define FLOATS      (BIT(REFOPS_F32) | BIT(REFOPS_F16) | BIT(REFOPS_BF16) | BIT(REFOPS_F8E4M3) | \
+                     BIT(REFOPS_F8E5M2) | BIT(REFOPS_F8E4M3FNUZ) | BIT(REFOPS_F8E5M2FNUZ))
+#define INTEGERS    (BIT(REFOPS_I8) | BIT(REFOPS_U8) | BIT(REFOPS_I32) | BIT(REFOPS_I16) | \
+                     BIT(REFOPS_I64) | BIT(REFOPS_I4) | BIT(REFOPS_U4))
 #define INDICES     (BIT(REFOPS_U8) | BIT(REFOPS_U16) | BIT(REFOPS_I32) | BIT(REFOPS_U32) | \
                      BIT(REFOPS_I64) | BIT(REFOPS_U64))
 #define ACTIVATIONS (BIT(REFOPS_IDENTITY) | BIT(REFOPS_RELU) | BIT(REFOPS_SIGMOID) | \
@@ -46,6 +49,8 @@ _Static_assert(sizeof(struct problem) == sizeof(struct {
                      BIT(REFOPS_GELU_TANH) | BIT(REFOPS_MISH) | BIT(REFOPS_SOFTPLUS) | \
                      BIT(REFOPS_ELU) | BIT(REFOPS_LEAKY_RELU) | BIT(REFOPS_HARDSIGMOID) | \
                      BIT(REFOPS_CLAMP))
+/* Its steps are too steep for the margins of a scaled integer sum, so it is no `act` here. */
+#define ROUND       BIT(REFOPS_ROUND)
 #define BINARY      (BIT(REFOPS_ADD) | BIT(REFOPS_SUB) | BIT(REFOPS_MUL) | BIT(REFOPS_MAX) | \
                      BIT(REFOPS_MIN) | BIT(REFOPS_ADD_RELU) | BIT(REFOPS_ADD_SIGMOID))
 
@@ -61,7 +66,7 @@ static bool knows_options(const refops_options *options)
                                     BIT(REFOPS_OPERANDS_BF16) | BIT(REFOPS_OPERANDS_F16)) &&
            among(options->transform, BIT(REFOPS_TRANSFORM_NONE) | BIT(REFOPS_TRANSFORM_WINOGRAD2) |
                                      BIT(REFOPS_TRANSFORM_WINOGRAD4) | BIT(REFOPS_TRANSFORM_ANY)) &&
-           ENDS_WITH(options, depth);
+           ENDS_WITH(options, saturate);
 }
 
 static bool knows_padding(const refops_axis *axis)
@@ -134,8 +139,8 @@ static bool knows_elemwise(const struct problem *problem)
     const refops_elemwise_params *params = &problem->elemwise.params;
     if (params->fn == REFOPS_LEAKY_RELU && problem_output(problem)->type->is_integer)
         return false; /* its interval has a rule of its own */
-    return problem->options.math == REFOPS_MATH_EXACT && among(params->fn, ACTIVATIONS | BINARY) &&
-           ENDS_WITH(params, clamp);
+    return problem->options.math == REFOPS_MATH_EXACT && among(params->fn, ACTIVATIONS | ROUND | BINARY) &&
+           ENDS_WITH(params, clamp) && ENDS_WITH(&problem->elemwise.quant, requant);
 }
 
 static const struct {
@@ -171,10 +176,12 @@ static const struct {
 };
 /* clang-format on */
 
-/* Indices apart, they must be all floats or all integers. */
+/* Indices apart, they must be all floats or all integers, unless a convolution is in reals. */
 static bool knows_tensors(const struct problem *problem, uint64_t roles)
 {
-    const uint64_t operands = problem_output(problem)->type->is_integer ? INTEGERS : FLOATS;
+    const uint64_t operands = problem->conv.in_reals                      ? INTEGERS | FLOATS
+                              : problem_output(problem)->type->is_integer ? INTEGERS
+                                                                          : FLOATS;
     for (enum role role = 0; role < ROLE_STAGE_B; role++) {
         const struct view *view = problem_view(problem, role);
         if (view &&
@@ -204,8 +211,12 @@ static bool knows_stage(const struct problem *problem, const struct stage *stage
     if (stage->op != REFOPS_ELEMWISE)
         return true;
     const refops_elemwise_params *params = &stage->elemwise.params;
-    return among(params->fn, ACTIVATIONS | BINARY | BIT(REFOPS_PRELU) | BIT(REFOPS_DIV)) &&
-           ENDS_WITH(params, clamp) && (!stage_b(stage) || among(stage_b(stage)->type->id, FLOATS));
+    return among(params->fn, ACTIVATIONS | ROUND | BINARY | BIT(REFOPS_PRELU) | BIT(REFOPS_DIV)) &&
+           ENDS_WITH(params, clamp) && ENDS_WITH(&stage->elemwise.quant, requant) &&
+           (!stage_b(stage) ||
+            among(stage_b(stage)->type->id, stage->elemwise.dst.type->is_integer
+                                                ? INTEGERS
+                                                : FLOATS | BIT(REFOPS_I8) | BIT(REFOPS_U8)));
 }
 
 fast_operator *fast_operator_for(const struct problem *problem)
@@ -215,7 +226,7 @@ fast_operator *fast_operator_for(const struct problem *problem)
         return first;
     bool knows = (first == fast_conv || first == fast_convpool) &&
                  problem->options.math == REFOPS_MATH_EXACT &&
-                 among(problem->chain.dst.type->id, FLOATS);
+                 among(problem->chain.dst.type->id, FLOATS | INTEGERS);
     for (int i = 0; i < problem->chain.count; i++)
         knows &= knows_stage(problem, &problem->chain.stages[i]);
     return knows ? fast_chain : NULL;

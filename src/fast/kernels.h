@@ -5,11 +5,13 @@
 #ifndef REFOPS_FAST_KERNELS_H
 #define REFOPS_FAST_KERNELS_H
 
+#include "elemwise/quantised.h"
 #include "fast/draws.h"
 #include "fast/product.h"
 #include "fast/runs.h"
 #include "numeric/activation.h"
-#include "numeric/numerics.h"
+#include "numeric/scales.h"
+#include "numeric/store.h"
 
 /* What `operands` and `ftz` let a kernel do to the values of one tensor (operand_range). */
 struct reading {
@@ -101,6 +103,7 @@ struct sums {
     double alignment; /* at least the A of each sum */
     const double *transform_errors;
     const double *divisors; /* of averages; below 2^19, or NaN */
+    bool is_scaled;         /* by scale_products */
 };
 
 /* A row of one stage's results. NaN means "in doubt", whether or not the result is NaN, and
@@ -124,6 +127,24 @@ struct scaling {
     struct act act;
     double scale; /* src_scale * filter_scale */
     double bias;
+    const struct dtype *sums;
+};
+
+/* x * (high * 2^16 + low) / 2^(16 + bits) with ties up, and that / 2^last_bits with ties away,
+ * where x = (cell + bias) * factor. The result is in doubt unless |x| and its own size are below
+ * these. */
+struct fixed_scaling {
+    double bias, factor, high, low;
+    int bits, last_bits;
+    double x_limit, y_limit;
+};
+
+/* The real addition of a quantised elemwise (quantised.h). */
+struct real_addition {
+    struct addition_steps steps;
+    double a_zero, b_zero;
+    bool is_exact; /* v is never rounded */
+    bool has_slack;
 };
 
 struct kernels {
@@ -165,12 +186,28 @@ struct kernels {
 
     /* The stages. Each gives the bytes of the function named, or leaves the result in doubt. */
 
+    /* sum_scaled_facts, for `count` sums. It makes `sums` those of the scaled terms, whose rows
+     * are in `room`. A total that it leaves NaN is in doubt. */
+    void (*scale_products)(struct sums *sums, const struct sum_scale *scale,
+                           const struct numerics *numerics, bool intervals,
+                           const struct sum_rows *room, int count);
     /* sum_result; for an integer dtype, the total narrowed. False if it surely left no doubt. */
     bool (*finish_sums)(const struct sums *sums, const struct narrowing *how,
                         const struct result_row *results);
     /* scale_real, for sums that are exact. It neither saturates nor adds the zero point. */
     void (*scale_sums)(const double *totals, const struct scaling *scaling,
                        const struct numerics *numerics, const struct result_row *results);
+    /* scale_fixed_point or scale_wide_sum, which likewise stop at y. */
+    void (*scale_fixed)(const double *totals, const struct fixed_scaling *scaling,
+                        const struct result_row *results);
+    /* These take a from the results' values. The first gives (a - a_zero) (b - b_zero) there; the
+     * others give add_in_fixed_point's and add_reals's y. `scalings` are of a, b and their sum. */
+    void (*multiply_centred)(const double *b, double a_zero, double b_zero,
+                             const struct result_row *results);
+    void (*add_fixed)(const double *b, double sign, const struct fixed_scaling *scalings,
+                      const struct result_row *results);
+    void (*add_real)(const double *b, const struct real_addition *addition, enum rounding rule,
+                     const struct result_row *results);
     /* operand_range, of the values. */
     void (*read)(const struct reading *reading, const struct result_row *results);
     /* A function of two arguments that has no `then`, before result_narrow. The result replaces
@@ -192,6 +229,10 @@ struct kernels {
     void (*activate)(struct act act, const struct narrowing *how, const struct result_row *results);
     /* min(max(x, least), most) + offset. An offset of -0 keeps the sign of a zero. */
     void (*clamp)(double least, double most, double offset, const struct result_row *results);
+
+    /* store_result. Unlike the stages it takes settled results with carried ends, as range_encode
+     * gives them, and leaves none in doubt. */
+    void (*store)(const struct store *store, const struct result_row *results);
 
     /* The first column from `column` on whose result is in doubt, or the count. */
     int (*find_doubt)(const struct result_row *results, int column);

@@ -38,6 +38,9 @@ void draw_scales(struct sketch *sketch, struct rng *rng);
 void follow_sums(struct sketch *sketch, const struct sketch *before);
 
 /* Bounds that cut off some results of the output's dtype, but not most. */
+/* Scales under which few results saturate. `a_scale` is drawn too, if it is 0. */
+refops_elemwise_quant draw_elemwise_quant(refops_fn fn, refops_dtype dtype, float a_scale,
+                                          struct rng *rng);
 void draw_clamp(struct sketch *sketch, struct rng *rng);
 
 /* A new outer axis, whose window is like the next one's. */
@@ -46,5 +49,8 @@ void draw_outer_axis(struct sketch *sketch, int slot, struct rng *rng);
 /* Makes the sketch smaller until it costs `budget` or less, if it can. It is repaired. A long
  * axis stays. */
 void trim_to_cost(struct sketch *sketch, int64_t budget, struct rng *rng);
+
+/* Often gives scales and zero points to a convolution that has come to be in reals. */
+void draw_reals(struct sketch *sketch, struct rng *rng);
 
 #endif

@@ -1,5 +1,6 @@
 #include "generate/repair.h"
 
+#include "case/values.h"
 #include "core/integer.h"
 
 #include <string.h>
@@ -61,7 +62,13 @@ static void tidy_quantisation(struct sketch *sketch)
     refops_quant *quant = &sketch->conv.quant;
     if (!sketch_is_integer(sketch) || !op_is(sketch->op, OP_FORWARD))
         sketch_set(sketch, KEY_SRC_ZERO, 0);
-    if (!sketch_is_quantised(sketch)) {
+    if (sketch_is_in_reals(sketch)) {
+        if (!dtype_of(sketch_filter_dtype(sketch))->is_integer)
+            sketch->filter_bits = quant->filter_zero = 0;
+        if (!dtype_of(sketch_dst_dtype(sketch))->is_integer)
+            quant->dst_zero = 0;
+        quant->requant = REFOPS_REQUANT_FLOAT;
+    } else if (!sketch_is_quantised(sketch)) {
         sketch->filter_bits = quant->filter_zero = 0;
         quant->dst_scale = 0;
     }
@@ -74,6 +81,19 @@ static void tidy_quantisation(struct sketch *sketch)
         quant->src_scale = 0;
     if (quant->filter_scale == 1)
         quant->filter_scale = 0;
+}
+
+/* Here a_scale says whether an elemwise has scales at all. */
+static void tidy_elemwise_quant(struct sketch *sketch)
+{
+    refops_elemwise_quant *quant = &sketch->quant;
+    if (sketch->op != REFOPS_ELEMWISE || quant->a_scale == 0 ||
+        !is_narrow_integer((refops_dtype)sketch->dtype))
+        *quant = (refops_elemwise_quant){0};
+    if (!fn_is_binary(sketch->elemwise.fn)) {
+        quant->b_scale = 0;
+        quant->b_zero = 0;
+    }
 }
 
 /* A sketch that was an ordinary pooling keeps its output's size. */
@@ -149,8 +169,11 @@ void sketch_tidy(struct sketch *sketch)
         sketch->index_dtype = 0;
     if (!sketch->bias)
         sketch->bias_dtype = 0;
+    if (!sketch_has_fp8(sketch))
+        sketch->options.saturate = 0;
     tidy_function(sketch);
     tidy_quantisation(sketch);
+    tidy_elemwise_quant(sketch);
     drop_default_dtype(sketch, &sketch->filter_dtype, sketch_filter_dtype);
     drop_default_dtype(sketch, &sketch->bias_dtype, sketch_bias_dtype);
     drop_default_dtype(sketch, &sketch->dst_dtype, sketch_dst_dtype);

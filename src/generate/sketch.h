@@ -37,6 +37,7 @@ struct sketch {
     refops_conv_params conv;
     refops_pool_params pool;
     refops_elemwise_params elemwise;
+    refops_elemwise_quant quant;
     refops_options options;
 };
 
@@ -58,12 +59,16 @@ bool sketch_is_transposed(const struct sketch *sketch);
 bool sketch_pools(const struct sketch *sketch);
 bool sketch_slides(const struct sketch *sketch); /* it does either */
 bool sketch_is_integer(const struct sketch *sketch);
-bool sketch_is_quantised(const struct sketch *sketch); /* a forward convolution of integers */
+bool sketch_is_quantised(const struct sketch *sketch); /* a forward convolution of integer src */
+bool sketch_is_mixed(const struct sketch *sketch);     /* a convolution of integers and floats */
+bool sketch_has_fp8(const struct sketch *sketch);
+bool sketch_is_in_reals(const struct sketch *sketch); /* a convolution that is or has either */
 bool sketch_is_scaled(const struct sketch *sketch);
 bool sketch_picks_maxima(const struct sketch *sketch); /* `ties` and `index` mean something */
 
 /* With defaults filled in. */
 refops_dtype sketch_filter_dtype(const struct sketch *sketch);
+refops_dtype sketch_sum_dtype(const struct sketch *sketch); /* of integers */
 refops_dtype sketch_bias_dtype(const struct sketch *sketch);
 refops_dtype sketch_dst_dtype(const struct sketch *sketch);
 struct layout sketch_layout(const struct sketch *sketch);

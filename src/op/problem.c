@@ -3,6 +3,7 @@
 #include "core/block_padding.h"
 #include "core/integer.h"
 #include "core/reserved.h"
+#include "elemwise/quantised.h"
 #include "op/chained.h"
 
 #include <inttypes.h>
@@ -32,6 +33,8 @@ const struct view *problem_view(const struct problem *problem, enum role role)
     const int stage = role_stage(role);
     if (stage >= 0)
         return stage < chain->count ? stage_b(&chain->stages[stage]) : NULL;
+    if (role == problem->op->output && problem_stores(problem))
+        return &problem->stored;
     return role == ROLE_DST && chain->count ? &chain->dst : own_view(problem, role);
 }
 
@@ -101,6 +104,15 @@ static refops_status resolve_options(struct problem *problem, const refops_optio
     return numerics_resolve(&problem->numerics, options, error);
 }
 
+static refops_status resolve_operator(struct problem *problem, const refops_call *call,
+                                      refops_error *error)
+{
+    const refops_status status = problem->op->resolve(problem, call, error);
+    if (status == REFOPS_OK)
+        problem_split_store(problem, (struct view *)problem_first_output(problem));
+    return status;
+}
+
 /* The first operator's output has the dtype and layout of dst, and is never stored. */
 static refops_status resolve_chain(struct problem *problem, const refops_call *call,
                                    refops_error *error)
@@ -113,7 +125,7 @@ static refops_status resolve_chain(struct problem *problem, const refops_call *c
                                   .layout = call->dst ? call->dst->layout : NULL};
     refops_call first = *call;
     first.dst = &wishes;
-    const refops_status status = op->resolve(problem, &first, error);
+    refops_status status = resolve_operator(problem, &first, error);
     if (status != REFOPS_OK)
         return status;
 
@@ -126,9 +138,19 @@ static refops_status resolve_chain(struct problem *problem, const refops_call *c
     /* Its bounds have been rounded to the dtype, which a kernel that goes on need not do. */
     if ((clamp->has_min || clamp->has_max) && !output->type->is_integer)
         return bad_input(error, "clamp: in a chain it is a stage of its own, `then clamp`");
-    const int32_t zero =
-        op->pools ? problem->pool.params.zero : problem->conv.params.quant.dst_zero;
-    return chain_resolve(&problem->chain, call, output, zero, &problem->numerics, error);
+    const refops_quant *quant = &problem->conv.params.quant;
+    struct meaning meaning = {problem->elemwise.quant.dst_scale, problem->elemwise.quant.dst_zero};
+    if (op->convolves || op->pools)
+        meaning = (struct meaning){quant->dst_scale,
+                                   op->pools ? problem->pool.params.zero : quant->dst_zero};
+    if (problem_stores(problem)) /* the stages work on real values */
+        meaning = (struct meaning){0};
+    status = chain_resolve(&problem->chain, call, output, meaning, &problem->numerics, error);
+    if (status == REFOPS_OK && problem_stores(problem)) {
+        problem->chain.dst.type = problem->stored.type;
+        problem_split_store(problem, &problem->chain.dst);
+    }
+    return status;
 }
 
 refops_status problem_resolve(struct problem *problem, const refops_call *call, refops_error *error)
@@ -140,6 +162,8 @@ refops_status problem_resolve(struct problem *problem, const refops_call *call, 
     if (!reserved_is_zero(call->reserved, sizeof call->reserved))
         return reserved_error("call", error);
     const struct op *op = &OPS[call->op];
+    if (op->id != REFOPS_ELEMWISE && elemwise_quant_is_set(call->quant))
+        return bad_input(error, "quant: it is for elemwise, and not for %s", op->name);
     for (enum role role = 0; role < ROLE_STAGE_B; role++)
         if (call_tensor(call, role) && !find_tensor(op, role))
             return bad_input(error, "%s: %s has no such tensor", role_name(role), op->name);
@@ -149,7 +173,8 @@ refops_status problem_resolve(struct problem *problem, const refops_call *call, 
     const refops_status status = resolve_options(problem, call->options, error);
     if (status != REFOPS_OK)
         return status;
-    return call->then ? resolve_chain(problem, call, error) : op->resolve(problem, call, error);
+    return call->then ? resolve_chain(problem, call, error)
+                      : resolve_operator(problem, call, error);
 }
 
 int64_t problem_terms(const struct problem *problem)
@@ -260,13 +285,19 @@ refops_geometry problem_geometry(const struct problem *problem)
     return geometry;
 }
 
+struct result problem_unstored(const struct problem *problem, const int64_t *at,
+                               struct trace *trace)
+{
+    return problem->chain.count ? chained_element(problem, at, trace)
+                                : problem->op->element(problem, at, trace);
+}
+
 struct result problem_element(const struct problem *problem, enum role role, const int64_t *at,
                               struct trace *trace)
 {
     if (role == ROLE_INDEX)
         return pool_index_result(&problem->pool, at, trace);
-    return problem->chain.count ? chained_element(problem, at, trace)
-                                : problem->op->element(problem, at, trace);
+    return problem_stored(problem, problem_unstored(problem, at, trace));
 }
 
 int64_t problem_element_terms(const struct problem *problem)
@@ -310,6 +341,8 @@ refops_status problem_fault(const struct problem *problem, const int64_t *at, en
         [FAULT_SUM_OVERFLOW] = "its sum overflows i32; use smaller values or fewer terms",
         [FAULT_SHIFT_OVERFLOW] = "its sum overflows i32 when fixed_double shifts it left; use a "
                                  "smaller shift or scale, or requant=fixed_single",
+        [FAULT_WIDE_OVERFLOW] = "its i64 sum passes the limit of 48 bits, or overflows i32 once a "
+                                "multiplier has scaled it; use smaller values or a smaller scale",
         [FAULT_BAD_INDEX] = "a window over it has an index that names none of its pixels; check "
                             "the encoding, image or window",
     };

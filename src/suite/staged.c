@@ -4,6 +4,7 @@
 #include "case/stages.h"
 #include "case/values.h"
 #include "core/error.h"
+#include "generate/random_case.h"
 #include "support/hash.h"
 
 #include <stdlib.h>
@@ -62,15 +63,21 @@ static void draw_function(struct case_spec *stage, refops_fn fn, const struct vi
 {
     static const double CONSTANTS[] = {0.5, 2, -1.25, 0.1F, 0.7F, 3}, ALPHAS[] = {0.1F, 0.25, 1.5};
     value_set_number(stage, KEY_FN, fn);
-    if (fn_is_binary(fn) && rng_percent(rng, 25))
+    if (fn_is_binary(fn) && rng_percent(rng, 25) && !result->type->is_integer)
         stage->sources[KEY_B] = (struct source){
             .kind = SOURCE_NUMBER, .number = draw_from(CONSTANTS, COUNT_OF(CONSTANTS), rng)};
     else if (fn_is_binary(fn))
         stage->sources[KEY_B] = staged_b(result, draw_b_axes(rng));
     if (FUNCTIONS[fn].activation.alpha != 0 && rng_percent(rng, 70))
         value_set(stage, KEY_ALPHA, draw_from(ALPHAS, COUNT_OF(ALPHAS), rng));
-    if (fn == REFOPS_CLAMP)
+    if (fn == REFOPS_CLAMP && result->type->is_integer) {
+        value_set(stage, KEY_CLAMP_MIN,
+                  (double)(middle_of(result->type->id) - rng_between(rng, 0, 90)));
+        value_set(stage, KEY_CLAMP_MAX,
+                  (double)(middle_of(result->type->id) + rng_between(rng, 1, 90)));
+    } else if (fn == REFOPS_CLAMP) {
         draw_bounds(stage, rng);
+    }
 }
 
 /* The sizes that a pooling stage would slide over; none if it cannot. */
@@ -82,6 +89,37 @@ static struct shape image_of(const struct view *result)
     for (int i = 0; i < image.rank; i++)
         image.size[i] = dims->size[dims->rank - rank + i];
     return image;
+}
+
+/* That of the last dst_scale so far; 0 if there is none. */
+static float scale_so_far(const struct case_spec *spec)
+{
+    float scale = (float)value_real(spec, KEY_DST_SCALE);
+    for (int i = 0; i < spec->stage_count; i++) {
+        struct case_spec stage;
+        case_get_stage(spec, i, &stage);
+        if (value_given(&stage, KEY_DST_SCALE))
+            scale = (float)value_real(&stage, KEY_DST_SCALE);
+    }
+    return scale;
+}
+
+/* The stage requantises as the first operator does, and has zero points only if that has. */
+static void draw_scales_of(struct case_spec *stage, const struct case_spec *spec,
+                           refops_dtype dtype, struct rng *rng)
+{
+    const refops_fn fn = (refops_fn)value_number(stage, KEY_FN);
+    const refops_elemwise_quant quant = draw_elemwise_quant(fn, dtype, scale_so_far(spec), rng);
+    const bool has_zeros = value_number(spec, KEY_DST_ZERO) != 0;
+    value_set(stage, KEY_DST_SCALE, quant.dst_scale);
+    if (has_zeros)
+        value_set(stage, KEY_DST_ZERO, quant.dst_zero);
+    if (fn_is_binary(fn))
+        value_set(stage, KEY_B_SCALE, quant.b_scale);
+    if (fn_is_binary(fn) && has_zeros)
+        value_set(stage, KEY_B_ZERO, quant.b_zero);
+    if (value_given(spec, KEY_REQUANT) && !fn_is_inexact(fn))
+        value_set_number(stage, KEY_REQUANT, value_number(spec, KEY_REQUANT));
 }
 
 /* Padding keeps the window within the image, however small that is. */
@@ -189,6 +227,9 @@ static bool append_stage(struct case_spec *spec, stage_set set, struct rng *rng)
         draw_adaptive_pool(&stage, &result, rng);
     else
         draw_pool(&stage, &result, rng);
+    if (stage.op == REFOPS_ELEMWISE && is_narrow_integer(result.type->id) &&
+        scale_so_far(spec) != 0)
+        draw_scales_of(&stage, spec, result.type->id, rng);
     case_set_stage(spec, spec->stage_count, &stage);
     return true;
 }

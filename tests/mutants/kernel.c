@@ -7,9 +7,11 @@ int run_operator(struct kernel *kernel, const refops_call *call)
     struct job job = {call, call->geometry, kernel, kernel->mutation, 0, {0}};
     if (call->src_grad && !call->filter && !is_float(call->dst_grad->dtype))
         return REFOPS_UNSUPPORTED; /* no built-in case has one */
+    if (is_in_reals(call) && (call->op != REFOPS_CONV || has_late_geometry(call)))
+        return REFOPS_UNSUPPORTED;
     switch (has_late_geometry(call) ? REFOPS_CONV_TRANSPOSE : call->op) {
     case REFOPS_CONV_TRANSPOSE: run_late_geometry(&job); break;
-    case REFOPS_CONV: run_conv(&job); break;
+    case REFOPS_CONV: (is_in_reals(call) ? run_conv_in_reals : run_conv)(&job); break;
     case REFOPS_ADAPTIVE_POOL:
     case REFOPS_POOL: run_pool(&job); break;
     case REFOPS_ADAPTIVE_POOL_BACKWARD:
@@ -82,14 +84,18 @@ refops_algorithm kernel_algorithm(struct kernel *kernel)
                                                "adaptive_pool_backward *",
                                                "conv_transpose *"};
     static const char ALL[] =
-        "* *; {reduce,adaptive_pool,adaptive_pool_backward} *; " LATE_GEOMETRY;
+        "* *; {reduce,adaptive_pool,adaptive_pool_backward} *; " LATE_GEOMETRY ";" REALS_ACCEPTS;
     const struct mutant *mutant = &MUTANTS[kernel->mutation];
     const bool is_geometry =
         kernel->mutation >= MIRROR_ON_EDGE && kernel->mutation <= CUTS_THE_FRONT;
+    const bool is_of_reals =
+        kernel->mutation >= FP8_SATURATES && kernel->mutation <= ONE_WEIGHT_SCALE;
     /* An open pattern has no case rewritten. It only spares a mutant the other operators. */
     const char *accepts = kernel->mutation ? ONE_OPERATOR[mutant->op] : ALL;
     if (is_geometry)
         accepts = LATE_GEOMETRY;
+    if (is_of_reals)
+        accepts = REALS_ACCEPTS;
     if (twin_of(kernel->mutation) != HONEST)
         accepts = later_features(kernel->mutation);
     return (refops_algorithm){.size = sizeof(refops_algorithm),

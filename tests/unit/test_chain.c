@@ -60,7 +60,7 @@ static const char *const REFUSED[][2] = {
     {CONV " then pool window=5", "stage 1: window"},
     {CONV " then pool window=2 index=image", "index: pool does not take"},
     {CONV " clamp_max=0.1 then tanh", "`then clamp`"},
-    {CONV " dtype=i8 then relu", "only pooling can follow integers"},
+    {CONV " dtype=i8 then reduce fn=max", "reduce cannot follow integers"},
     {CONV " dst_layout=nchw2c then reduce fn=sum axes=1", "cannot be reduced"},
     {"pool src=1x1x4 window=2 index=image then relu", "a chain gives none"},
     {"pool_backward src=1x1x4 window=2 then relu", "only a forward operator"},

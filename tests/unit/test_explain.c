@@ -156,8 +156,7 @@ static double read_operand(const struct reader *reader, char ***cells, bool has_
     int64_t at[REFOPS_MAX_RANK] = {0};
     ck_assert_int_eq(coordinates_parse(name, view, at, NULL), REFOPS_OK);
     ck_assert_int_eq(view_offset(view, at), strtol(offset, NULL, 10));
-    const double in_memory =
-        dtype_load(view->type, (char *)view->data + view_offset(view, at) * view->type->bytes);
+    const double in_memory = dtype_load_at(view->type, view->data, view_offset(view, at));
     const double printed = read_number(value, view->type);
     ck_assert_msg(same_number(printed, in_memory - (view->zeros ? view->zeros[at[0]] : view->zero)),
                   "%s is not %s", name, value);

@@ -77,6 +77,8 @@ START_TEST(every_margin_shows_through_every_activation)
 {
     const struct name_list acts = names_list(KEYS[KEY_ACT].words);
     for (const char *const *act = acts.words; *act; act++) {
+        if (strcmp(*act, "round") == 0 && strstr(FINE_OUTPUTS[_i], "dtype=i"))
+            continue; /* integers refuse it */
         char line[256];
         snprintf(line, sizeof line, "%s act=%s%s", FINE_OUTPUTS[_i], *act,
                  strcmp(*act, "clamp") == 0 ? " clamp_max=1" : "");

@@ -67,6 +67,8 @@ static bool check_value(struct addition row, bool quantised)
         value_set_axes(&spec, KEY_STRIDE, 1, (int64_t[]){4});
     if (row.key == KEY_ALPHA)
         value_set(&spec, key_applies(KEY_FN, row.op) ? KEY_FN : KEY_ACT, REFOPS_ELU);
+    if (row.key == KEY_B_SCALE || row.key == KEY_B_ZERO)
+        ck_assert(!case_set(&spec, "fn", "add", NULL) && !case_set(&spec, "b", "2", NULL));
     const bool has_plain = case_plan(&plain, &spec, NULL, NULL) == REFOPS_OK;
     if (KEYS[row.key].kind == VALUE_AXES)
         value_set_axes(&spec, row.key, 1, &(int64_t){(int64_t)row.value});

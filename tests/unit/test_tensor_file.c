@@ -58,7 +58,7 @@ static refops_status read_as(refops_dtype dtype, void *data)
     if (status == REFOPS_OK)
         status = tensor_file_load(&file, dtype_of(dtype), false, &buffer, &error);
     if (status == REFOPS_OK)
-        memcpy(data, buffer.data, shape_count(&file.shape) * dtype_of(dtype)->bytes);
+        memcpy(data, buffer.data, dtype_array_bytes(dtype_of(dtype), shape_count(&file.shape)));
     buffer_free(&buffer);
     return status;
 }
@@ -264,7 +264,7 @@ START_TEST(every_dtype_comes_back_from_npy_and_hex)
     const double values[] = {type->lowest, 1, type->highest};
     char written[sizeof values] = {0}, read[sizeof values] = {0};
     for (size_t i = 0; i < COUNT_OF(values); i++)
-        dtype_store(type, written + i * type->bytes, values[i]);
+        dtype_store_at(type, written, (int64_t)i, values[i]);
     const refops_tensor tensor = {.data = written, .dtype = _i, .rank = 1, .shape = {3}};
     struct view view;
     ck_assert_int_eq(view_of_array(&view, ROLE_A, &tensor, &error), REFOPS_OK);
