@@ -11,9 +11,9 @@ check() {
     "$BUILD/refops" check --backend "$BUILD/plugins/$1.so" --save "$BUILD/failures" "${@:2}"
 }
 
-# A third of the suite, to save time. SHARD=1/1 runs all of it.
+# A fifth of the suite, to save time. SHARD=1/1 runs all of it.
 for peer in onednn xnnpack; do
-    tally check $peer --suite default --shard "${SHARD:-1/3}" --min-cases 50 \
+    tally check $peer --suite default --shard "${SHARD:-1/5}" --min-cases 50 \
         --expect "backends/$peer/expected-failures.txt"
 done
 # Left out here: oneDNN's reference loops, which take minutes, and its i8 kernels, which deviate.
