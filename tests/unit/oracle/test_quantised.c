@@ -191,11 +191,11 @@ END_TEST
 
 START_TEST(a_stage_accepts_what_follows_from_each_accepted_value)
 {
-    const refops_fn fn = _i;
+    const refops_fn fn = _i == REFOPS_DIV || _i == REFOPS_ROUND ? REFOPS_MUL : _i; /* floats only */
     const bool is_binary = fn_is_binary(fn);
     struct layer layer;
     layer_open(&layer, "elemwise a=1 %s fn=%s dtype=i8", is_binary ? "b=1" : "",
-               FUNCTIONS[fn == REFOPS_DIV ? REFOPS_MUL : fn].name);
+               FUNCTIONS[fn].name);
     struct elemwise stage = layer.problem.elemwise;
     stage.quant =
         (refops_elemwise_quant){.a_scale = 0.11F, .b_scale = 0.3F, .dst_scale = 0.01F, .a_zero = 4};
