@@ -28,9 +28,15 @@ bool accepts_match(const struct accepts *accepts, const struct problem *problem,
 /* The two `allow` texts merged: "operands=tf32 nan=ignore", or "". */
 const char *accepts_allow(const struct accepts *accepts);
 
-/* Sets the keys of `allow` that the case leaves at their defaults. A fitted line omits those that
- * mean nothing to it, such as `ties` for an average, and a case made from it may need them. */
-void accepts_add_allow(const struct accepts *accepts, struct case_spec *spec);
+/* A fitted line omits the keys of `allow` that mean nothing to it, such as `ties` for an average,
+ * and its replay line gives their defaults. A case that is made from either may need them. */
+enum allow_rule {
+    ALLOW_UNSET,   /* the keys that the case does not give */
+    ALLOW_DEFAULTS /* also those that it gives at their defaults */
+};
+
+/* Sets keys of `allow` in the case and its stages. */
+void accepts_add_allow(const struct accepts *accepts, struct case_spec *spec, enum allow_rule rule);
 
 /* The features that go untested because no pattern names them, for the summary of a run:
  * "bias, act, clamp", or "". */

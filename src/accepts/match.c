@@ -14,21 +14,6 @@ const struct condition *pattern_condition(const struct pattern *pattern, unsigne
     return NULL;
 }
 
-bool takes_allowance(const struct case_spec *spec, enum key key)
-{
-    const bool is_scaled = value_given(spec, KEY_DST_SCALE) || value_given(spec, KEY_MULTIPLIER);
-    return key_applies(key, spec->op) && (key != KEY_REQUANT || is_scaled);
-}
-
-void accepts_add_allow(const struct accepts *accepts, struct case_spec *spec)
-{
-    for (int i = 0; i < accepts->allow_keys.count; i++) {
-        const enum key key = accepts->allow_keys.keys[i];
-        if (takes_allowance(spec, key) && value_real(spec, key) == 0)
-            spec->settings[key] = accepts->allowed.settings[key];
-    }
-}
-
 static bool is_operand_dtype(unsigned id)
 {
     return trait_of(id).kind == VALUE_DTYPE && id != KEY_INDEX_DTYPE;

@@ -140,7 +140,7 @@ static bool plan_accepted(struct fixture *fixture, const struct case_spec *spec,
                           const struct accepts *accepts, const refops_options *limits)
 {
     struct case_spec allowed = *spec;
-    accepts_add_allow(accepts, &allowed);
+    accepts_add_allow(accepts, &allowed, ALLOW_DEFAULTS);
     fixture_release(fixture);
     return fixture_plan(fixture, &allowed, limits, NULL) == REFOPS_OK &&
            accepts_match(accepts, &fixture->data.problem, NULL);

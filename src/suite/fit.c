@@ -236,6 +236,25 @@ static refops_status fit_builtin(const struct suite_case *original, const struct
     return suite_add(fitted, line.text, original->place, original->freedom, error);
 }
 
+/* A key at the end of a chain's line would belong to its last stage, so the line is written anew.
+ */
+static refops_status add_chain_with_allow(const struct suite_case *original,
+                                          const struct accepts *accepts, struct suite *fitted,
+                                          refops_error *error)
+{
+    struct case_spec spec; /* without the suite's folder, so that paths stay as they were written */
+    refops_status status = case_parse(&spec, original->line, NULL, error);
+    if (status != REFOPS_OK)
+        return status;
+    accepts_add_allow(accepts, &spec, ALLOW_UNSET);
+    char *line = case_text(&spec, CASE_SUITE);
+    if (!line)
+        return no_memory(error, "a suite");
+    status = suite_add(fitted, line, original->place, KEEP_ALL, error);
+    free(line);
+    return status;
+}
+
 static refops_status add_with_allow(const struct suite_case *original, const char *folder,
                                     const struct accepts *accepts, struct suite *fitted,
                                     refops_error *error)
@@ -244,6 +263,8 @@ static refops_status add_with_allow(const struct suite_case *original, const cha
     refops_status status = case_parse(&spec, original->line, folder, error);
     if (status != REFOPS_OK)
         return status;
+    if (spec.stage_count && accepts->allow_keys.count)
+        return add_chain_with_allow(original, accepts, fitted, error);
     const size_t size = strlen(original->line) + sizeof accepts->allow + 1;
     char *line = malloc(size);
     if (!line)

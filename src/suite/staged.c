@@ -241,6 +241,7 @@ static bool draw_stages(struct case_spec *spec, const struct accepts *accepts,
     spec->stage_count = 0;
     for (int i = 0; made && i < pattern->stage_count; i++)
         made = append_stage(spec, pattern->stages[i], rng);
+    accepts_add_allow(accepts, spec, ALLOW_UNSET);
     return made && staged_try(spec, accepts, NULL);
 }
 

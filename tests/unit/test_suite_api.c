@@ -29,6 +29,31 @@ START_TEST(built_in_cases_are_fitted)
 }
 END_TEST
 
+START_TEST(allow_reaches_every_stage_that_it_concerns)
+{
+    refops_suite *suite =
+        load((refops_suite_params){.text = "conv src=1x1x4 filter=1x1x1 dtype=i8 dst_scale=9 then "
+                                           "add b=1x4 dst_scale=9 then pool window=2",
+                                   .accepts = "conv rank=1 dtype=i8 scaled=1 then add then pool",
+                                   .allow = "requant=fixed"});
+    const char *line = refops_suite_line(suite, 0);
+    const char *add = strstr(line, "then add"), *pool = strstr(line, "then pool");
+    ck_assert_msg(strstr(line, "requant=fixed") < add && strstr(add, "requant=fixed") &&
+                      !strstr(pool, "requant"),
+                  "%s", line);
+    refops_suite_free(suite);
+
+    suite = load((refops_suite_params){
+        .name = "smoke", .accepts = "conv dtype=f32 then pool", .allow = "max_init=lowest"});
+    ck_assert_uint_gt(refops_suite_count(suite), 3);
+    for (size_t i = 0; i < refops_suite_count(suite); i++) {
+        line = refops_suite_line(suite, i);
+        ck_assert_msg(strstr(line, "max_init=lowest") || strstr(line, "mode=avg"), "%s", line);
+    }
+    refops_suite_free(suite);
+}
+END_TEST
+
 START_TEST(own_cases_are_kept_or_counted)
 {
     refops_suite *suite = load((refops_suite_params){.text = "elemwise a=3 fn={relu,tanh,sigmoid}",
@@ -97,6 +122,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, built_in_cases_are_fitted);
+    tcase_add_test(tests, allow_reaches_every_stage_that_it_concerns);
     tcase_add_test(tests, own_cases_are_kept_or_counted);
     tcase_add_test(tests, bad_params_are_refused);
     tcase_add_test(tests, shrinking_runs_in_the_callers_state_and_can_be_stopped);
