@@ -81,7 +81,10 @@ static refops_status settle_input(struct typing *typing, enum role role,
     /* To take the bits of an 8-bit float for whole numbers would be a silent misreading. */
     const bool may_be_bits = typing->fp8_declared && !own && stored->is_integer &&
                              stored->bytes == 1 && type && type->bytes > 1;
-    if (may_be_bits || (stored == &NPY_BYTES && !(type && dtype_is_fp8(type))))
+    /* So would the reverse: int8 beside fp8 may well be quantised weights. */
+    const bool may_be_numbers = !own && stored->id == REFOPS_I8 && type && dtype_is_fp8(type);
+    const bool is_of_ml_dtypes = type && (dtype_is_fp8(type) || dtype_is_packed(type));
+    if (may_be_bits || may_be_numbers || (stored == &NPY_BYTES && !is_of_ml_dtypes))
         return bad_input(typing->error,
                          "%s: %s holds bytes. If these are the bits of 8-bit floats, say which, as "
                          "in %s=f8e4m3; else name their type",

@@ -90,6 +90,10 @@ static refops_status resolve_function(struct stage *stage, refops_call call, enu
 {
     refops_elemwise_quant quant = call.quant ? *call.quant : (refops_elemwise_quant){0};
     call.quant = &quant;
+    if (!input->type->is_integer && elemwise_quant_is_set(&quant))
+        return bad_input(error,
+                         "the result so far is a real value, so the stage takes no scales or "
+                         "zero points; a dst_scale before the first `then` applies last");
     if (input->type->is_integer && inherit(&quant, *meaning, error))
         return REFOPS_BAD_INPUT;
     struct view b = {0};
@@ -163,6 +167,9 @@ static refops_status resolve_stage(struct stage *stage, refops_call call, enum r
     *stage = (struct stage){.op = call.op, .input = input.dims, .output = input.dims};
     const bool pools = stage_params(stage).pool != NULL;
     *(pools ? &call.src : &call.a) = &tensor;
+    if (input.type->id == REFOPS_I64)
+        return bad_input(error, "sums in i64 cannot be passed to a stage; before the first `then`, "
+                                "give dst_scale or dst_dtype=i32");
     if (call.op == REFOPS_REDUCE && input.type->is_integer)
         return bad_input(
             error, "reduce cannot follow integers; use pool or adaptive_pool, or give dtype=f32");

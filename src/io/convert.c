@@ -1,5 +1,6 @@
 #include "io/convert.h"
 
+#include "io/npy.h"
 #include "numeric/round.h"
 
 #include <inttypes.h>
@@ -33,6 +34,14 @@ static bool store_exactly(const struct dtype *type, void *element, double value)
     return isnan(value) || dtype_load(type, element) == value;
 }
 
+/* ml_dtypes saves a 4-bit integer as a void byte, whose high nibble is 0 whatever the sign. */
+static double load_for(const struct dtype *from, const void *element, const struct dtype *to)
+{
+    const double value = dtype_load(from, element);
+    const bool is_nibble = from == &NPY_BYTES && dtype_is_packed(to) && value < 16;
+    return is_nibble ? dtype_load_at(to, element, 0) : value;
+}
+
 /* NumPy's default type to ours: the one conversion that large files commonly need. */
 static int64_t f64_to_f32(const char *source, char *target, int64_t count)
 {
@@ -61,7 +70,7 @@ int64_t convert_exactly(const struct dtype *from, const void *source, const stru
         return f64_to_f32(source, target, count);
     for (int64_t i = 0; i < count; i++) {
         const char *element = (const char *)source + i * from->bytes;
-        const double value = dtype_load(from, element);
+        const double value = load_for(from, element, to);
         if (!loaded_exactly(from, element, value) ||
             !store_exactly(to, (char *)target + i * to->bytes, value))
             return i;

@@ -23,6 +23,26 @@ expect 2 'element \[0,1,0\], -1, is not a value of u4' "$REFOPS" golden -o no $D
 expect 2 'needs 2 bytes, with two elements in each' "$REFOPS" golden -o no $DOT filter=x.bin:1x3x1 filter_dtype=i4
 expect 2 'dtype' "$REFOPS" golden -o no pool src=1x1x4 window=2 dtype=i4
 
+# The same weights as NumPy saves ml_dtypes.int4: void bytes, without sign extension.
+head -c -3 dot/filter.npy | LC_ALL=C sed 's/|i1/<V1/' >void_header
+printf '\x02\x0f\x08' | cat void_header - >void.npy
+printf '\x02\x38\x08' | cat void_header - >no_nibbles.npy
+expect 0 'PASS' "$REFOPS" verify $DOT filter=void.npy filter_dtype=i4 got.dst=dot/dst.npy
+expect 0 '' "$REFOPS" golden -o unsigned $DOT filter=void.npy filter_dtype=u4
+expect 0 ' 952' "$REFOPS" show unsigned/dst.npy
+expect 2 'holds bytes' "$REFOPS" golden -o no $DOT filter=void.npy
+expect 2 '56, is not a value of i4' "$REFOPS" golden -o no $DOT filter=no_nibbles.npy filter_dtype=i4
+
+# Beside fp8, int8 may be weights or bits. The pixels are 1, 2 and 4.
+printf '\x38\x40\x48' >fp8.bin
+FP8='conv src=fp8.bin:1x3x1 dtype=f8e4m3 dst_dtype=f32 filter=dot/filter.npy'
+expect 2 'filter: .*holds bytes' "$REFOPS" golden -o no $FP8
+expect 0 '' "$REFOPS" golden -o weights $FP8 filter_dtype=i8
+expect 0 ' -32' "$REFOPS" show weights/dst.npy
+expect 0 '' "$REFOPS" golden -o bits $FP8 filter_dtype=f8e4m3
+expect 0 ' nan' "$REFOPS" show bits/dst.npy
+expect 2 'the stage takes no scales' "$REFOPS" golden -o no $FP8 filter_dtype=i8 then relu dst_scale=2
+
 WIDE='conv src=1x5x6x6 filter=4x5x3x3 bias=auto dtype=i16'
 expect 0 'i64' "$REFOPS" golden -o sums $WIDE
 expect 0 'filter_dtype=i8 bias_dtype=i64 dst_dtype=i64' cat sums/case.txt
@@ -34,6 +54,8 @@ expect 1 'cause: the multiplier is cut to 16 bits' "$REFOPS" verify $FILES dst_s
 expect 0 'PASS' "$REFOPS" verify $FILES dst_scale=777 requant=fixed got.dst=cut/dst.npy
 expect 2 'it must be -31 to 14' "$REFOPS" golden -o no $WIDE multiplier=1073741824 shift=15
 expect 2 'dst: its dtype is i64' "$REFOPS" golden -o no $WIDE dst_scale=2 dst_dtype=i64
+expect 2 'i64 cannot be passed to a stage' "$REFOPS" golden -o no $WIDE then relu
+expect 0 'i32' "$REFOPS" golden -o narrowed $WIDE dst_dtype=i32 then relu
 expect 2 'bias: its dtype is i64' "$REFOPS" golden -o no conv src=1x1x3 filter=1x1x1 bias=1 dtype=i8 bias_dtype=i64
 expect 2 'is not exactly a value of i8' "$REFOPS" golden -o no conv src=sums/src.npy filter=4x5x1x1 dtype=i8
 expect 2 'holds i16, and the case is of floats' "$REFOPS" golden -o no conv src=sums/src.npy filter=4x5x1x1 dtype=f32
