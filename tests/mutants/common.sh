@@ -14,12 +14,14 @@ field() {
     sed -nE "/\"status\": \"failed\"/s/.*\"$2\": (\"([^\"]*)|([0-9]+)).*/\2\3/p" "$1.json"
 }
 
+NOT_SHRUNK=1000000 # counts as large in a median
+
 # The input elements of the smallest failing case. One that cannot shrink has a single element.
 shrunk_size() {
     local size
     size=$(field "$1" shrunk_input_elements)
     [[ -n $size ]] || ! grep -q '^FAIL.*elemwise a=1 fn=relu$' "$1.txt" || size=1
-    echo "${size:-1000000}"
+    echo "${size:-$NOT_SHRUNK}"
 }
 
 median() {

@@ -15,8 +15,8 @@ while IFS=';' read -r name strict by_dtype loose summary; do
     hunt "$name"
     caught=$(($(<"$name.status") == 1))
     totals=($((totals[0] + caught)) $((totals[1] + strict)) $((totals[2] + by_dtype)) $((totals[3] + loose)))
-    shrunk_size "$name" >>sizes
-    echo "| \`$name\` | $summary | $(word "$caught") | $(shrunk_size "$name") | $(field "$name" cause)" \
+    size=$(shrunk_size "$name" | tee -a sizes)
+    echo "| \`$name\` | $summary | $(word "$caught") | ${size/#$NOT_SHRUNK/not shrunk} | $(field "$name" cause)" \
         "| $(word "$strict") | $(word "$by_dtype") | $(word "$loose") |"
 done < <(sed 1d allclose.txt)
 echo "| **Caught**, of $(wc -l <sizes) | | ${totals[0]} | median $(median <sizes) |" \
