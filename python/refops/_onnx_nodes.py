@@ -1,114 +1,34 @@
-"""From one ONNX node to a case line. What has no exact counterpart raises ValueError."""
+"""From one ONNX node to a case's keys. What has no exact counterpart raises ValueError."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ._importing import Keys, filter_quantisation
 from ._keywords import spell
+from ._onnx_graph import Node
 
-_DTYPES = {"FLOAT": "f32", "FLOAT16": "f16", "BFLOAT16": "bf16", "INT8": "i8", "UINT8": "u8"}
 _SAME = {"SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
 
 
-@dataclass(frozen=True)
-class Scope:
-    """The tensors that the nodes of one graph can see."""
+class Step(NamedTuple):
+    """The first operator of a case, or a stage."""
 
-    onnx: Any
-    opset: int
-    folder: str
-    types: dict[str, tuple[int, list[int | str] | None]] = field(default_factory=dict)
-    constants: dict[str, Any] = field(default_factory=dict)
+    op: str
+    keys: Keys
 
-    def inside(self, graph: Any) -> "Scope":
-        types, constants = dict(self.types), dict(self.constants)
-        for value in (*graph.input, *graph.output, *graph.value_info):
-            tensor = value.type.tensor_type
-            dims = [d.dim_value if d.dim_value > 0 else d.dim_param for d in tensor.shape.dim]
-            types[value.name] = (tensor.elem_type, dims if tensor.HasField("shape") else None)
-        for tensor in graph.initializer:
-            types[tensor.name] = (tensor.data_type, list(tensor.dims))
-            constants[tensor.name] = tensor
-        for node in graph.node:
-            if node.op_type == "Constant" and node.attribute[0].name == "value":
-                constants[node.output[0]] = node.attribute[0].t
-        return replace(self, types=types, constants=constants)
+    def having(self, keys: Keys) -> "Step":
+        return Step(self.op, self.keys | keys)
 
 
-class Node:
-    def __init__(self, proto: Any, scope: Scope) -> None:
-        self.proto, self.scope = proto, scope
-        is_standard = proto.domain in ("", "ai.onnx")
-        self.kind: str = proto.op_type if is_standard else f"{proto.domain}.{proto.op_type}"
-
-    def __str__(self) -> str:
-        if self.proto.name:
-            return f"{self.kind} {self.proto.name!r}"
-        return f"the {self.kind} that gives {', '.join(map(repr, self.proto.output))}"
-
-    def attribute(self, name: str, default: Any = None) -> Any:
-        for attribute in self.proto.attribute:
-            if attribute.name == name:
-                value = self.scope.onnx.helper.get_attribute_value(attribute)
-                return value.decode() if isinstance(value, bytes) else value
-        return default
-
-    def has_input(self, position: int) -> bool:
-        return position < len(self.proto.input) and bool(self.proto.input[position])
-
-    def _input(self, position: int) -> str:
-        if not self.has_input(position):
-            raise ValueError(f"its input {position} is missing")
-        return str(self.proto.input[position])
-
-    def _shape(self, name: str) -> tuple[int, ...]:
-        dims = self.scope.types.get(name, (0, None))[1]
-        if dims is None:
-            raise ValueError(f"ONNX's shape inference finds no shape for {name!r}")
-        sizes = tuple(dim for dim in dims if isinstance(dim, int))
-        if len(sizes) < len(dims):
-            raise ValueError(f"{name!r} has the dynamic shape {dims}; fix the inputs with shapes=")
-        return sizes
-
-    def shape(self, position: int) -> tuple[int, ...]:
-        return self._shape(self._input(position))
-
-    def output_shape(self) -> tuple[int, ...]:
-        return self._shape(self.proto.output[0])
-
-    def dtype(self, position: int) -> str:
-        name = self._input(position)
-        onnx_name = self.scope.onnx.TensorProto.DataType.Name(self.scope.types.get(name, (0,))[0])
-        if onnx_name not in _DTYPES:
-            raise ValueError(f"{name!r} is {onnx_name}, which refops does not compute in")
-        return _DTYPES[onnx_name]
-
-    def constant(self, position: int) -> NDArray[Any]:
-        name = self._input(position)
-        if name not in self.scope.constants:
-            raise ValueError(f"{name!r} is not a constant")
-        to_array = self.scope.onnx.numpy_helper.to_array
-        return np.ravel(to_array(self.scope.constants[name], self.scope.folder))
-
-    def single(self, position: int) -> Any:
-        values = np.unique(self.constant(position))
-        if values.size != 1:
-            raise ValueError(f"{self._input(position)!r} differs by channel")
-        return values[0]
-
-
-def _line(op: str, **keys: Any) -> str:
-    return " ".join([op, *(f"{k}={spell(v)}" for k, v in keys.items() if v is not None)])
+def _step(op: str, **keys: Any) -> Step:
+    return Step(op, keys)
 
 
 def _axes(values: Sequence[int]) -> Sequence[int]:
     return values[:1] if len(set(values)) == 1 else values
 
 
-def _padding(begin: Sequence[int], end: Sequence[int]) -> dict[str, Any]:
+def _padding(begin: Sequence[int], end: Sequence[int]) -> Keys:
     return {"pad": _axes(begin), "pad_end": None if begin == end else _axes(end)}
 
 
@@ -121,7 +41,7 @@ def _explicit_pads(node: Node, rank: int) -> tuple[list[int], list[int]]:
     return pads[:rank], pads[rank:]
 
 
-def _window_keys(node: Node) -> dict[str, Any]:
+def _window_keys(node: Node) -> Keys:
     """ONNX's stride is 1 by default, in pooling too."""
     padding = _padding(*_explicit_pads(node, len(node.shape(0)) - 2))
     if node.attribute("auto_pad") in _SAME:
@@ -130,7 +50,7 @@ def _window_keys(node: Node) -> dict[str, Any]:
     return {"stride": _axes(stride), "dilation": _axes(dilation), **padding}
 
 
-def _filter_keys(node: Node, position: int, bias_position: int | None) -> dict[str, Any]:
+def _filter_keys(node: Node, position: int, bias_position: int | None) -> Keys:
     shape, groups = node.shape(position), node.attribute("group", 1)
     if len(shape) != len(node.shape(0)):
         raise ValueError(f"the filter {spell(shape)} has another rank than the input")
@@ -149,41 +69,39 @@ def _float_dtype(node: Node) -> str | None:
     return None if node.dtype(0) == "f32" else node.dtype(0)
 
 
-def _conv(node: Node) -> str:
+def _conv(node: Node) -> Step:
     keys = _filter_keys(node, 1, 2) | _window_keys(node)
-    return _line("conv", src=node.shape(0), dtype=_float_dtype(node), **keys)
+    return _step("conv", src=node.shape(0), dtype=_float_dtype(node), **keys)
 
 
-def _conv_integer(node: Node) -> str:
+def _conv_integer(node: Node) -> Step:
     keys = _filter_keys(node, 1, None) | _window_keys(node)
     keys |= {"dtype": node.dtype(0)}
     for key, position in (("src_zero", 2), ("filter_zero", 3)):
         keys[key] = node.single(position) if node.has_input(position) else None
-    return _line("conv", src=node.shape(0), **keys)
+    return _step("conv", src=node.shape(0), **keys)
 
 
-def _qlinear_conv(node: Node) -> str:
+def _qlinear_conv(node: Node) -> Step:
     keys = _filter_keys(node, 3, 8) | _window_keys(node)
     keys |= {"dtype": node.dtype(0), "dst_dtype": node.dtype(7)}
-    keys |= {"src_scale": node.single(1), "src_zero": node.single(2), "filter_zero": node.single(5)}
+    keys |= {"src_scale": node.single(1), "src_zero": node.single(2)}
     keys |= {"dst_scale": node.single(6), "dst_zero": node.single(7)}
-    # A line holds no arrays: like the weights, scales that differ by channel are generated.
-    scales = np.sort(node.constant(4))
-    keys |= {"filter_scale": scales[scales.size // 2], "per_channel": int(scales[0] != scales[-1])}
-    return _line("conv", src=node.shape(0), **keys)
+    keys |= filter_quantisation(node.constant(4), node.constant(5), node.scope.saved_in)
+    return _step("conv", src=node.shape(0), **keys)
 
 
-def _conv_transpose(node: Node) -> str:
+def _conv_transpose(node: Node, as_gradient: bool = True) -> Step:
     """The full result, stride * (in - 1) + reach long, loses `begin` cells and then `end`.
 
-    It becomes a conv_backward_data, which more backends take, if that can state it.
+    With `as_gradient` it is a conv_backward_data, which more backends take, if that can state it.
     """
     image, output, keys = node.shape(0), node.output_shape(), _filter_keys(node, 1, 2)
     rank = len(image) - 2
     stride, dilation = (node.attribute(name, [1] * rank) for name in ("strides", "dilations"))
     extra = node.attribute("output_padding", [0] * rank)
     begin, end = _explicit_pads(node, rank)
-    auto_pad, is_gradient = node.attribute("auto_pad"), True
+    auto_pad, is_gradient = node.attribute("auto_pad"), as_gradient
     for axis in range(rank):
         reach = (keys["filter"][2 + axis] - 1) * dilation[axis] + 1
         cut = stride[axis] * (image[2 + axis] - 1) + reach - output[2 + axis]
@@ -201,21 +119,21 @@ def _conv_transpose(node: Node) -> str:
     keys |= {"stride": _axes(stride), "dilation": _axes(dilation)}
     if is_gradient:
         keys |= _padding(begin, [max(cells, 0) for cells in end])
-        return _line(
+        return _step(
             "conv_backward_data", dst_grad=image, src=output, dtype=_float_dtype(node), **keys
         )
     keys |= _padding(begin, [cells + more for cells, more in zip(end, extra, strict=True)])
     keys["out_pad"] = _axes(extra) if any(extra) else None
-    return _line("conv_transpose", src=image, dtype=_float_dtype(node), **keys)
+    return _step("conv_transpose", src=image, dtype=_float_dtype(node), **keys)
 
 
-def _pool(node: Node) -> str:
+def _pool(node: Node) -> Step:
     if any(node.proto.output[1:]):
         raise ValueError("its Indices count through the whole tensor, and refops's in one plane")
     if not node.attribute("kernel_shape"):
         raise ValueError("kernel_shape is missing")
     average = "avg" if node.attribute("count_include_pad") else "avg_exclude_pad"
-    return _line(
+    return _step(
         "pool",
         src=node.shape(0),
         dtype=_float_dtype(node),
@@ -226,18 +144,18 @@ def _pool(node: Node) -> str:
     )
 
 
-def _global_pool(node: Node) -> str:
+def _global_pool(node: Node) -> Step:
     shape, mode = node.shape(0), "max" if node.kind == "GlobalMaxPool" else "avg"
-    return _line("pool", src=shape, dtype=_float_dtype(node), mode=mode, window=_axes(shape[2:]))
+    return _step("pool", src=shape, dtype=_float_dtype(node), mode=mode, window=_axes(shape[2:]))
 
 
-def _reduce(node: Node) -> str:
+def _reduce(node: Node) -> Step:
     """From opset 18, or 13 for a sum, the axes are an input."""
     shape = node.shape(0)
     axes = node.constant(1).tolist() if node.has_input(1) else node.attribute("axes", [])
     if not axes and node.attribute("noop_with_empty_axes"):
         raise ValueError("it reduces no axis")
-    return _line(
+    return _step(
         "reduce",
         a=shape,
         dtype=_float_dtype(node),
@@ -246,9 +164,15 @@ def _reduce(node: Node) -> str:
     )
 
 
+def forward(node: Node) -> Step:
+    """A Conv or ConvTranspose as an operator that takes scales and stages."""
+    return _conv(node) if node.kind == "Conv" else _conv_transpose(node, as_gradient=False)
+
+
+POOLINGS = ("MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool")
 REDUCTIONS = ("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin")
 
-MAPPINGS: dict[str, Callable[[Node], str]] = {
+MAPPINGS: dict[str, Callable[[Node], Step]] = {
     "Conv": _conv,
     "ConvInteger": _conv_integer,
     "QLinearConv": _qlinear_conv,

@@ -1,6 +1,5 @@
 """The cases of a TFLite model. `ai_edge_litert` is imported only when a model is."""
 
-import hashlib
 import importlib
 import math
 import os
@@ -9,14 +8,13 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ._case import Case
+from ._importing import Keys, filter_quantisation, line_of
 from ._keywords import spell
-
-Keys: TypeAlias = dict[str, Any]
 
 _DTYPES = {"FLOAT32": "f32", "INT4": "i4", "INT8": "i8", "UINT8": "u8", "INT16": "i16"}
 _DTYPES |= {"INT32": "i32", "INT64": "i64"}
@@ -94,26 +92,6 @@ class _Layer:
         return dict(zip(("clamp_min", "clamp_max"), bounds, strict=False))
 
 
-def _line(op: str, keys: Keys) -> str:
-    words = (f"{key}={spell(value)}" for key, value in keys.items() if value is not None)
-    return " ".join([op, *words])
-
-
-def _filter_keys(layer: _Layer, weights: _Tensor) -> Keys:
-    if len(set(weights.zeros)) > 1:
-        raise ValueError("its zero points differ by channel")
-    keys: Keys = {"filter_dtype": weights.dtype, "filter_zero": weights.zeros[0] or None}
-    scales = np.array(weights.scales, np.float32)
-    if len(set(weights.scales)) == 1:
-        return keys | {"filter_scale": weights.scales[0]}
-    if layer.folder is None:
-        return keys | {"filter_scale": np.median(scales), "per_channel": 1}
-    path = layer.folder / f"filter_scale_{hashlib.sha256(scales.tobytes()).hexdigest()[:12]}.npy"
-    layer.folder.mkdir(parents=True, exist_ok=True)
-    np.save(path, scales)
-    return keys | {"filter_scale": path}
-
-
 def _weighted(layer: _Layer, src: _Tensor, weights: _Tensor, bias_place: int) -> Keys:
     """The keys that every kind of convolution has."""
     dst = layer.output
@@ -123,7 +101,10 @@ def _weighted(layer: _Layer, src: _Tensor, weights: _Tensor, bias_place: int) ->
     if (src.dtype == "f32") != (weights.dtype == "f32"):
         raise ValueError("it quantises its input as it runs")
     if src.dtype != "f32":
-        keys |= src.keys("src") | dst.keys("dst") | _filter_keys(layer, weights)
+        if not weights.scales:
+            raise ValueError(f"its filter is {weights.dtype} with no scale")
+        keys |= src.keys("src") | dst.keys("dst") | {"filter_dtype": weights.dtype}
+        keys |= filter_quantisation(weights.scales, weights.zeros, layer.folder)
         keys["requant"] = "fixed_double"
     return keys | layer.clamp()
 
@@ -133,7 +114,7 @@ def _convolution(layer: _Layer, filter_layout: str) -> str:
     keys = _weighted(layer, src, weights, 2) | {"filter_layout": filter_layout}
     keys["dilation"] = layer.option("dilationHFactor"), layer.option("dilationWFactor")
     keys["groups"] = src.shape[3] // weights.shape[filter_layout.index("i")]
-    return _line("conv", keys)
+    return line_of("conv", keys)
 
 
 def _transposed(layer: _Layer) -> str:
@@ -144,7 +125,7 @@ def _transposed(layer: _Layer) -> str:
     cuts = [(size - 1) * stride + taps - output for size, stride, taps, output in sizes]
     keys["pad"] = [max(cut, 0) // 2 for cut in cuts]
     keys["pad_end"] = [cut - max(cut, 0) // 2 for cut in cuts]
-    return _line("conv_transpose", keys)
+    return line_of("conv_transpose", keys)
 
 
 def _pooling(layer: _Layer, mode: str) -> str:
@@ -152,7 +133,7 @@ def _pooling(layer: _Layer, mode: str) -> str:
     keys = {"src": src.shape, "dtype": src.dtype, "mode": mode} | layer.window()
     keys["window"] = layer.option("filterHeight"), layer.option("filterWidth")
     keys["round"] = "away" if src.dtype != "f32" and mode != "max" else None
-    return _line("pool", keys | src.keys("src") | layer.clamp())
+    return line_of("pool", keys | src.keys("src") | layer.clamp())
 
 
 def _function(layer: _Layer, fn: str) -> str | None:
@@ -170,7 +151,7 @@ def _function(layer: _Layer, fn: str) -> str | None:
     if a.dtype == "i16" and only_shifts:
         raise ValueError("TFLite only shifts i16 whose scales are all powers of two")
     clamp = layer.clamp()
-    return _line("elemwise", keys) + (_line(" then clamp", clamp) if clamp else "")
+    return line_of("elemwise", keys) + (line_of(" then clamp", clamp) if clamp else "")
 
 
 _MAPPINGS: dict[str, Callable[[_Layer], str | None]] = {

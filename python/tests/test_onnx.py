@@ -196,3 +196,20 @@ def test_reductions_are_mapped_if_asked_for(imported, kind, axes, keepdims):
     (case,) = imported(model, reductions=True)
     (got,) = ReferenceEvaluator(model).run(None, {"x": case.a})
     refops.assert_close(case, np.reshape(got, case.shape))
+
+
+def test_a_size_that_is_computed_from_a_shape(imported):
+    """As PyTorch exports interpolate(size=...). At this opset ONNX's inference loses the size."""
+    nodes = [
+        node("Shape", "x", "shape"),
+        node("Gather", "shape last", "width"),
+        node("Unsqueeze", "width", "widths", axes=[0]),
+        node("Mul", "widths three", "wide"),
+        node("Concat", "leading wide", "sizes", axis=0),
+        helper.make_node("Resize", ["x", "none", "none", "sizes"], ["large"]),
+        node("MaxPool", "large", kernel_shape=[2]),
+    ]
+    constants = {"last": np.array(2), "three": np.array(3), "leading": np.array([1, 2])}
+    constants["none"] = np.zeros(0, np.float32)
+    (case,) = imported(model_of(nodes, (1, 2, 5), constants, opset=12))
+    assert case.src.shape == (1, 2, 15)
