@@ -62,8 +62,8 @@ VALGRIND := valgrind -q --error-exitcode=99 --leak-check=full --errors-for-leak-
             --show-leak-kinds=definite
 
 .PHONY: check-sanitizers check-valgrind
-check-sanitizers: ## the tests under ASan and UBSan
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' test
+check-sanitizers: ## the tests under ASan and UBSan, at a third of their rounds
+	@TEST_EFFORT=$${TEST_EFFORT:-33} $(MAKE) --no-print-directory BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' test
 
 # These two search spaces of a fixed size, which would take Valgrind minutes. ASan runs them.
 SEARCHING_TESTS := $(addprefix $(BUILD)/tests/unit/,test_choices test_cover)

@@ -318,7 +318,8 @@ int64_t problem_element_terms(const struct problem *problem)
 
 int64_t problem_affordable(const struct problem *problem, int64_t terms)
 {
-    return chain_pools(&problem->chain) ? terms / problem_element_terms(problem) : INT64_MAX;
+    return chain_pools(&problem->chain) ? terms / max64(problem_element_terms(problem), 1)
+                                        : INT64_MAX;
 }
 
 struct shape_text problem_coordinates(const struct problem *problem, const int64_t *at)

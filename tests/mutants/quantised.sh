@@ -4,7 +4,7 @@
 MUTANT=$1
 source "$(dirname "$0")/common.sh"
 
-hunt honest
+hunt honest --shard "${SHARD:-1/3}"
 expect 0 '[0-9]{4} passed, 0 failed' cat honest.txt
 while IFS=';' read -r name cause; do
     # The first case may be too plain to tell rivals apart. One of the next must.

@@ -40,8 +40,8 @@ static const char *const CASES[] = {
     "reduce a=3x5 fn=mean axes=1 dtype=f16 data=normal",
     "reduce a=5x3 fn=max axes=0 data=normal",
     "reduce a=5x3 fn=min axes=0 dtype=i8",
-    "conv_transpose src=1x4x3x4 filter=4x3x3x2 stride=2 pad=1 out_pad=1x0 groups=2 bias=auto "
-    "data=normal",
+    ("conv_transpose src=1x4x3x4 filter=4x3x3x2 stride=2 pad=1 out_pad=1x0 groups=2 bias=auto "
+     "data=normal"),
     "conv src=1x2x4x5 filter=3x2x3x3 pad=2 pad_end=1x-1 pad_mode=reflect data=normal",
     "conv_backward_data src=1x2x4x5 filter=3x2x3x3 pad=2 pad_mode=replicate data=normal",
     "adaptive_pool src=1x2x5x7 out=3x4 index=image data=normal",

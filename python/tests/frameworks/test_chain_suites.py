@@ -97,14 +97,14 @@ STAGE = " then " + any_of(*FUNCTIONS, "clamp", "pool", "adaptive_pool", "reduce"
 # What the kernel accepts, and the share of the suite that it gets, for time.
 CLAIMS = {
     "elemwise": (f"elemwise fn={any_of(*ACTIVATIONS, 'clamp', 'prelu', 'div')}", 1),
-    "conv": (f"conv {PLANES} pad=0.. bias=* act={any_of(*ACTIVATIONS)}", 3),
-    "conv_chains": (f"conv {IMAGES} pad=0.. bias=* {STAGE * 2}", 6),
-    "long_chains": (f"conv {PLANES} pad=0.. bias=* {STAGE * 8}", 12),
-    "convpool_chains": (f"convpool pad=0.. pool_pad=0.. pool_dilation=1 {STAGE}", 6),
-    "pool_chains": (f"pool {PLANES} pad=0.. dilation=1 {STAGE * 2}", 12),
-    "adaptive_pool_chains": (f"adaptive_pool {PLANES} {STAGE}", 6),
-    "elemwise_chains": (f"elemwise fn={{add,mul,silu}} {STAGE * 2}", 6),
-    "reduce_chains": (f"reduce {STAGE}", 3),
+    "conv": (f"conv {PLANES} pad=0.. bias=* act={any_of(*ACTIVATIONS)}", 5),
+    "conv_chains": (f"conv {IMAGES} pad=0.. bias=* {STAGE * 2}", 11),
+    "long_chains": (f"conv {PLANES} pad=0.. bias=* {STAGE * 8}", 19),
+    "convpool_chains": (f"convpool pad=0.. pool_pad=0.. pool_dilation=1 {STAGE}", 11),
+    "pool_chains": (f"pool {PLANES} pad=0.. dilation=1 {STAGE * 2}", 19),
+    "adaptive_pool_chains": (f"adaptive_pool {PLANES} {STAGE}", 11),
+    "elemwise_chains": (f"elemwise fn={{add,mul,silu}} {STAGE * 2}", 11),
+    "reduce_chains": (f"reduce {STAGE}", 5),
 }
 
 

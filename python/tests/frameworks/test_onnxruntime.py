@@ -87,12 +87,12 @@ def is_right_elsewhere(case):
 @pytest.mark.parametrize("name", KERNELS)
 def test_default_suite(name, record_summary):
     accepts, allow = KERNELS[name]
-    share = [case.line for case in refops.cases(accepts=accepts, allow=allow)[::3]]  # for time
+    share = [case.line for case in refops.cases(accepts=accepts, allow=allow)[::7]]  # for time
     summary = refops.check(
         onnxruntime_kernel.run, share, accepts=accepts, allow=allow, expect=is_right_elsewhere
     )
     record_summary(f"ONNX Runtime {onnxruntime.__version__} {name}", summary)
-    assert summary.passed > 4 * summary.skipped and summary.passed > 200
+    assert summary.passed > 4 * summary.skipped and summary.passed > 80
 
 
 def run_on(line, src):

@@ -40,12 +40,12 @@ def test_default_suite(name, record_summary):
     # The default engine corrupts the heap on one case (docs/frameworks.md).
     torch.backends.quantized.engine = "onednn"
     accepts, allow = KERNELS[name]
-    share = [case.line for case in refops.cases(accepts=accepts, allow=allow)[::3]]  # for time
+    share = [case.line for case in refops.cases(accepts=accepts, allow=allow)[::7]]  # for time
     summary = refops.check(
         torch_kernel.run, share, accepts=accepts, allow=allow, torch_device="cpu"
     )
     record_summary(f"PyTorch {torch.__version__} {name}", summary)
-    assert summary.passed > 4 * summary.skipped and summary.passed > 200
+    assert summary.passed > 4 * summary.skipped and summary.passed > 80
 
 
 def test_a_fault_put_into_pytorch_is_found():

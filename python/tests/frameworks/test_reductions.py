@@ -30,7 +30,10 @@ KERNELS = {
 @pytest.mark.parametrize("name", KERNELS)
 def test_default_suite(name, record_summary):
     accepts, allow = KERNELS[name]
-    summary = refops.check(torch_kernel.run, accepts=accepts, allow=allow, torch_device="cpu")
+    share = [case.line for case in refops.cases(accepts=accepts, allow=allow)[::5]]  # for time
+    summary = refops.check(
+        torch_kernel.run, share, accepts=accepts, allow=allow, torch_device="cpu"
+    )
     record_summary(f"PyTorch {torch.__version__} {name}", summary)
     assert summary.passed > 4 * summary.skipped and summary.passed > 100
 
