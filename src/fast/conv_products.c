@@ -208,23 +208,24 @@ static void bound_alignment(struct conv_worker *worker, const struct block *bloc
     worker->tile.alignment = fmax(worker->tile.alignment, most);
 }
 
-/* Twice as many floats fit in a vector, which pays for packing them if each is used often. */
-static void add_totals(struct conv_worker *worker, const struct block *block,
-                       struct operands operands, bool exact_in_floats)
+/* add_products, but in f32 if that is exact and quicker. Twice as many floats fit in a vector,
+ * which pays for packing them if each is used often. That overwrites the mapped operands. */
+static void add_quickly(struct conv_worker *worker, const struct block *block,
+                        struct operands operands, double *sums, struct product product,
+                        bool exact_in_floats)
 {
     const struct conv_plan *plan = worker->plan;
     const int rows = worker->tile.rows;
     const int64_t fewest_uses = work_budget(plan->work, FEWEST_FLOAT_USES);
-    struct product product = {.continues = block->continues};
     if (exact_in_floats && !plan->by_filter && (int64_t)rows * block->taps >= fewest_uses &&
         block->left_cells >= fewest_uses && block->pixels >= fewest_uses) {
         plan->kernels->pack_floats(operands.planes, block->channels * plan->plane_pitch,
                                    worker->mapped_planes);
         plan->kernels->pack_floats(operands.left, rows * plan->left_pitch, worker->mapped_left);
         operands = mapped(worker, operands.first_row);
-        product.arithmetic = SUM_OF_FLOATS;
+        product.arithmetic = product.arithmetic == SUM_OF_DOUBLES ? SUM_OF_FLOATS : LEAST_OF_FLOATS;
     }
-    add_products(worker, block, operands, worker->sums.totals, product);
+    add_products(worker, block, operands, sums, product);
 }
 
 /* Guesses from one plane and one row what else the tile will need, which is cheapest to learn
@@ -313,39 +314,48 @@ static void add_counts(struct conv_worker *worker, const struct block *block,
         tile->counts_by_row = true;
     }
     if (tile->counts_by_row)
-        add_products(worker, block, mapped(worker, operands.first_row), worker->sums.counts,
-                     (struct product){.continues = true});
+        add_quickly(worker, block, mapped(worker, operands.first_row), worker->sums.counts,
+                    (struct product){.continues = true}, true);
     else
         add_products(worker, block, mapped(worker, operands.first_row / tile->rows),
                      worker->shared_counts, (struct product){.continues = true, .rows = 1});
+}
+
+/* Whether the product of two such types' units is always a normal f32 number. */
+static bool has_float_units(const struct dtype *type)
+{
+    return type->highest < 0x1p63 && (type->is_integer || type->format->least_subnormal >= 0x1p-63);
 }
 
 static void add_group(struct conv_worker *worker, const struct block *block,
                       struct operands operands, unsigned facts)
 {
     const struct product sum = {.continues = block->continues};
+    bool exact_in_floats = false; /* the totals, and so the sizes */
     if (worker->plan->in_order) {
         add_products(worker, block, operands, worker->sums.totals, sum);
     } else if (facts & FACT_TOTALS) {
-        const bool exact_in_floats = bound_rows(worker, block, operands, facts & FACT_UNIT_BOUNDS);
+        exact_in_floats = bound_rows(worker, block, operands, facts & FACT_UNIT_BOUNDS);
         bound_alignment(worker, block, operands);
-        add_totals(worker, block, operands, exact_in_floats);
+        add_quickly(worker, block, operands, worker->sums.totals, sum, exact_in_floats);
         if (worker->plan->needs_errors)
             add_errors(worker, block, operands);
     }
     if (facts & FACT_SIZES) {
         map_planes(worker, block, operands, MAP_SIZE);
         map_left(worker, operands, MAP_SIZE);
-        add_products(worker, block, mapped(worker, operands.first_row), worker->sums.sizes, sum);
+        add_quickly(worker, block, mapped(worker, operands.first_row), worker->sums.sizes, sum,
+                    exact_in_floats);
         if (worker->plan->intervals)
             add_counts(worker, block, operands);
     }
     if (facts & FACT_UNITS) {
         map_planes(worker, block, operands, MAP_UNIT);
         map_left(worker, operands, MAP_UNIT);
-        add_products(
-            worker, block, mapped(worker, operands.first_row), worker->sums.units,
-            (struct product){.continues = block->continues, .arithmetic = LEAST_OF_DOUBLES});
+        add_quickly(worker, block, mapped(worker, operands.first_row), worker->sums.units,
+                    (struct product){.continues = block->continues, .arithmetic = LEAST_OF_DOUBLES},
+                    has_float_units(worker->plan->image->type) &&
+                        has_float_units(worker->plan->left->type));
     }
 }
 

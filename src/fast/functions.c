@@ -157,14 +157,14 @@ static void apply_to_rows(struct functions_worker *worker, int index, int first,
     }
 }
 
-/* Whether the stage is for combine_number: a scale or a shift in f32, the same at every pixel. */
+/* Whether the stage is for combine_number: a scale or a shift, the same at every pixel. */
 static bool takes_numbers(const struct stage *stage, const struct view *b)
 {
     const struct elemwise *elemwise = &stage->elemwise;
     const refops_fn fn = elemwise->params.fn;
     bool takes = (fn == REFOPS_ADD || fn == REFOPS_SUB || fn == REFOPS_MUL) &&
-                 elemwise->dst.type->id == REFOPS_F32 && !elemwise_holds_constants(elemwise) &&
-                 !elemwise->numerics.operands && !elemwise->numerics.ftz;
+                 !elemwise_holds_constants(elemwise) && !elemwise->numerics.operands &&
+                 !elemwise->numerics.ftz;
     for (int axis = 0; axis < b->layout.rank; axis++)
         takes &= layout_logical_axis(b->layout.letter[axis]) < AXIS_D || !b->stored_stride[axis];
     return takes;
@@ -177,12 +177,14 @@ static void apply_stage(struct functions_worker *worker, int index, int rows)
         apply_to_rows(worker, index, 0, rows);
         return;
     }
+    const struct elemwise *elemwise = &plan->stages[index].elemwise;
+    const struct narrowing how = {&elemwise->numerics, elemwise->dst.type,
+                                  plan->carries[index + 1]};
     for (int i = 0; i < rows; i++) {
         const int64_t at[LOGICAL_RANK] = {worker->corner[AXIS_N], worker->corner[AXIS_C] + i};
         const struct result_row row = sink_row(&worker->sink, i, plan->pitch);
-        if (!worker->sink.kernels->combine_number(plan->stages[index].elemwise.params.fn,
-                                                  view_get(&plan->bs[index], at),
-                                                  plan->carries[index + 1], &row))
+        if (!worker->sink.kernels->combine_number(elemwise->params.fn,
+                                                  view_get(&plan->bs[index], at), &how, &row))
             apply_to_rows(worker, index, i, 1);
     }
 }

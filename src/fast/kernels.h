@@ -161,7 +161,7 @@ struct kernels {
     /* As math=sequential adds: term order[0] first, and on from `out` if the product continues. */
     void (*multiply_in_order)(const struct product *product, const int *order,
                               const struct numerics *numerics);
-    /* For SUM_OF_FLOATS. `to` is as large and as aligned as `cells`. */
+    /* For a product of floats. `to` is as large and as aligned as `cells`, or is `cells`. */
     void (*pack_floats)(const double *cells, int count, void *to);
 
     /* Without `fine`, only the largest is found. */
@@ -220,9 +220,11 @@ struct kernels {
     void (*hold)(const struct narrowing *how, const struct result_row *results);
     void (*combine_after)(refops_fn fn, const struct narrowing *how, const struct result_row *a,
                           const struct result_row *b);
-    /* The same for add, sub or mul, where everything is f32 and read exactly, and b is one number.
-     * It returns false, and changes nothing, if any size is out of the ordinary. */
-    bool (*combine_number)(refops_fn fn, double b, bool carry, const struct result_row *a);
+    /* The same for add, sub or mul, where everything is read exactly, `acc` is f32, and b is one
+     * number. It returns false, and changes nothing, if a size or `round` is out of the ordinary.
+     */
+    bool (*combine_number)(refops_fn fn, double b, const struct narrowing *how,
+                           const struct result_row *a);
     /* result_narrow */
     void (*narrow)(const struct narrowing *how, const struct result_row *results);
     /* result_activate, for all but identity and relu. It takes carried ends. */

@@ -31,6 +31,11 @@ INLINE doubles greater(doubles a, doubles b)
     return _mm256_max_pd(a, b);
 }
 
+INLINE wide_floats lesser_floats(wide_floats a, wide_floats b)
+{
+    return _mm256_min_ps(a, b);
+}
+
 INLINE doubles choose(masks condition, doubles if_true, doubles if_false)
 {
     return _mm256_blendv_pd(if_false, if_true, (doubles)condition);

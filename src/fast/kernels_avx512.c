@@ -31,6 +31,11 @@ INLINE doubles greater(doubles a, doubles b)
     return _mm512_max_pd(a, b);
 }
 
+INLINE wide_floats lesser_floats(wide_floats a, wide_floats b)
+{
+    return _mm512_min_ps(a, b);
+}
+
 INLINE doubles choose(masks condition, doubles if_true, doubles if_false)
 {
     return _mm512_mask_blend_pd(_mm512_movepi64_mask((__m512i)condition), if_false, if_true);

@@ -4,12 +4,9 @@
 
 #include <stdbool.h>
 
-enum arithmetic {
-    SUM_OF_DOUBLES,
-    SUM_OF_FLOATS, /* the operands are floats, and so is a sum until it goes to `out`; not for
-                      correlate */
-    LEAST_OF_DOUBLES
-};
+/* Floats are the type of the operands, and of a result until it goes to `out`. They are not for
+ * correlate. */
+enum arithmetic { SUM_OF_DOUBLES, SUM_OF_FLOATS, LEAST_OF_DOUBLES, LEAST_OF_FLOATS };
 
 /* multiply:   out[r][c] = the sum over k of left[r][k] * right[cells[k] + c]
  * correlate:  out[r][k] = the sum over c of left[r][c] * right[cells[k] + c]

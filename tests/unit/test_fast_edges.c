@@ -250,8 +250,22 @@ START_TEST(a_subnormal_factor_that_widens_the_interval)
 }
 END_TEST
 
+/* The vectors leave such a total in doubt, though its scaled size is ordinary. */
+START_TEST(a_sum_that_overflows_before_it_is_scaled)
+{
+    const double terms[CHANNELS] = {0x1p127, 0x1p127, 1};
+    struct case_data data;
+    load_sums(&data, "filter_dtype=i8 filter_scale=0.0009765625", terms);
+    const int64_t at[REFOPS_MAX_RANK] = {0};
+    ck_assert(problem_element(&data.problem, ROLE_DST, at, NULL).value == 0x1p118);
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_sum_that_overflows_before_it_is_scaled);
     tcase_add_loop_test(tests, a_subnormal_factor_that_widens_the_interval, 0, 8);
     tcase_add_test(tests, rounding_errors_that_all_point_one_way);
     tcase_add_loop_test(tests, an_end_beside_a_tie, 0, 32);

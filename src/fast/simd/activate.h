@@ -136,8 +136,11 @@ static void activate_results(struct act act, const struct narrowing *how,
                              const struct result_row *results)
 {
     const struct rounder rounder = rounder_of(how);
+    const struct rounder half = nearest_half(&rounder, false);
     if (is_simple(&rounder))
         activate_row(act, &SIMPLE_ROUNDER, *how->numerics->acc, *results);
+    else if (is_plain_half(&rounder))
+        activate_row(act, &half, *how->numerics->acc, *results);
     else
         activate_row(act, &rounder, *how->numerics->acc, *results);
 }

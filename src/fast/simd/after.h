@@ -41,11 +41,6 @@ INLINE struct ends ends_of(doubles a, doubles b)
     return (struct ends){lesser(a, b), greater(a, b)};
 }
 
-INLINE struct ends joined(struct ends a, struct ends b)
-{
-    return (struct ends){lesser(a.lo, b.lo), greater(a.hi, b.hi)};
-}
-
 INLINE struct ends product_ends(struct ends a, struct ends b)
 {
     return joined(ends_of(a.lo * b.lo, a.lo * b.hi), ends_of(a.hi * b.lo, a.hi * b.hi));
@@ -156,7 +151,16 @@ INLINE doubles before(doubles size)
     return (doubles)(bits_of(size) - 1);
 }
 
-INLINE bool combine_number_row(bool multiplies, double b, bool intervals, bool carries,
+/* result_end, for a real from safe sizes. */
+INLINE doubles safe_end(const struct rounder *rounder, doubles real, bool upper)
+{
+    if (!rounder->carries)
+        return stored_end(rounder, real, upper);
+    const doubles outward = to_normal_f32_toward(real, upper);
+    return rounder->is_f32 ? outward : outermost(outward, stored_end(rounder, real, upper), upper);
+}
+
+INLINE bool combine_number_row(bool multiplies, double b, bool intervals, struct rounder rounder,
                                struct result_row a)
 {
     const struct safe_sizes safe = safe_sizes_for(multiplies, b);
@@ -179,25 +183,30 @@ INLINE bool combine_number_row(bool multiplies, double b, bool intervals, bool c
     const double *from_lo = reverses ? a.hi : a.lo, *from_hi = reverses ? a.lo : a.hi;
     for (int column = 0; column < a.count; column += LANES) {
         const doubles x = load(a.value + column);
-        store(a.value + column, to_f32(multiplies ? x * b : x + b));
+        store(a.value + column, narrowed(&rounder, multiplies ? x * b : x + b));
         if (!intervals)
             continue;
         const doubles x_lo = load(from_lo + column), x_hi = load(from_hi + column);
         const doubles lo = multiplies ? x_lo * b : x_lo + b, hi = multiplies ? x_hi * b : x_hi + b;
-        store(a.lo + column, (carries ? to_normal_f32_toward(lo, false) : to_f32(lo)) + 0.0);
-        store(a.hi + column, (carries ? to_normal_f32_toward(hi, true) : to_f32(hi)) + 0.0);
+        store(a.lo + column, safe_end(&rounder, lo, false) + 0.0);
+        store(a.hi + column, safe_end(&rounder, hi, true) + 0.0);
     }
     return true;
 }
 
-static bool combine_number(refops_fn fn, double b, bool carry, const struct result_row *a)
+static bool combine_number(refops_fn fn, double b, const struct narrowing *how,
+                           const struct result_row *a)
 {
-    const bool multiplies = fn == REFOPS_MUL;
+    const struct rounder rounder = rounder_of(how);
+    const bool multiplies = fn == REFOPS_MUL, intervals = a->lo != NULL;
     b = fn == REFOPS_SUB ? -b : b;
-    if (!a->lo || !carry)
-        return combine_number_row(multiplies, b, a->lo != NULL, false, *a);
-    return multiplies ? combine_number_row(true, b, true, true, *a)
-                      : combine_number_row(false, b, true, true, *a);
+    if (!rounder.is_f32)
+        return is_nearest_half(&rounder) &&
+               combine_number_row(multiplies, b, intervals, nearest_half(&rounder, how->carry), *a);
+    if (!intervals || !how->carry)
+        return combine_number_row(multiplies, b, intervals, SIMPLE_ROUNDER, *a);
+    return multiplies ? combine_number_row(true, b, true, SIMPLE_CARRIER, *a)
+                      : combine_number_row(false, b, true, SIMPLE_CARRIER, *a);
 }
 
 #endif

@@ -212,12 +212,6 @@ static struct ends moved_ends(const struct rounder *rounder, const struct sum_ve
                          sum_end(rounder, v, bias, by, true)};
 }
 
-INLINE bool is_plain_half(const struct rounder *rounder)
-{
-    return !rounder->is_f32 && rounder->rule == TIES_TO_EVEN && !rounder->flushes &&
-           !rounder->carries;
-}
-
 /* Joins `ends` with those of a kernel that stores the 16-bit sum in `early` and then adds the bias.
  */
 INLINE struct ends with_late_bias(const struct rounder *rounder, struct ends ends,
@@ -260,6 +254,14 @@ INLINE doubles clear_of_ties(const struct format *format, doubles x, doubles wid
     return with_sign(nearest, x);
 }
 
+/* total - E and total + E, each taken outward to an f32 number. */
+INLINE struct ends f32_ends_between(doubles total, doubles least, doubles most)
+{
+    return (struct ends){
+        agreed(to_f32_toward(total - most, false), to_f32_toward(total - least, false)),
+        agreed(to_f32_toward(total + least, true), to_f32_toward(total + most, true))};
+}
+
 /* The ends for an E that, with the doubt in the total, is between `least` and `most`. */
 INLINE struct ends ends_between(const struct rounder *rounder, const struct sum_vector *v,
                                 double bias, doubles least, doubles most)
@@ -267,11 +269,9 @@ INLINE struct ends ends_between(const struct rounder *rounder, const struct sum_
     if (is_simple(rounder))
         return (struct ends){value_between(rounder, v->total - most, v->total - least),
                              value_between(rounder, v->total + least, v->total + most)};
-    if (rounder->is_f32 && !rounder->flushes) /* carried */
-        return (struct ends){
-            agreed(to_f32_toward(v->total - most, false), to_f32_toward(v->total - least, false)),
-            agreed(to_f32_toward(v->total + least, true), to_f32_toward(v->total + most, true))};
-    if (is_plain_half(rounder) && v->only_exact_bias) {
+    if (is_simple_carrier(rounder))
+        return f32_ends_between(v->total, least, most);
+    if (is_nearest_half(rounder) && v->only_exact_bias && (!rounder->carries || bias == 0)) {
         const struct format *format = &rounder->format;
         const doubles width = most - least;
         masks unclear = {0};
@@ -283,8 +283,8 @@ INLINE struct ends ends_between(const struct rounder *rounder, const struct sum_
                 clear_of_ties(format, v->total_without_bias + most, width, &unclear)};
             ends = with_late_bias(rounder, ends, early, bias);
         }
-        if (!any(unclear))
-            return ends;
+        if (!any(unclear)) /* of two operands, `joined` keeps the second's NaN */
+            return rounder->carries ? joined(ends, f32_ends_between(v->total, least, most)) : ends;
     }
     const struct ends outer = moved_ends(rounder, v, bias, most);
     const struct ends inner = moved_ends(rounder, v, bias, least);

@@ -4,7 +4,8 @@
 
 #include "fast/simd/finish.h"
 
-/* A row of the commonest kind: from only totals, sizes, counts and a bias, to nearest. */
+/* A row of the commonest kind: from only totals, sizes, counts and a bias, to nearest. With sizes
+ * and intervals it may have errors too. */
 struct common_row {
     const struct sums *sums;
     const struct sum_setting *setting;
@@ -63,11 +64,16 @@ INLINE doubles round_patterns_toward(doubles least, doubles most, uint64_t spare
     return (doubles)(((words)least & ~spare) + ((words)outward & (spare + 1)));
 }
 
-INLINE doubles round_end(struct common_row row, doubles least, doubles most, uint64_t spare,
-                         bool upper, words *differences)
+/* total - E and total + E, for every E strictly between `by.lo` and `by.hi`. */
+INLINE struct ends round_ends(doubles total, struct ends by, uint64_t spare, bool outward,
+                              words *differences)
 {
-    return row.carries ? round_patterns_toward(least, most, spare, upper, differences)
-                       : round_patterns(least, most, spare, differences);
+    if (outward)
+        return (struct ends){
+            round_patterns_toward(total - by.hi, total - by.lo, spare, false, differences),
+            round_patterns_toward(total + by.lo, total + by.hi, spare, true, differences)};
+    return (struct ends){round_patterns(total - by.hi, total - by.lo, spare, differences),
+                         round_patterns(total + by.lo, total + by.hi, spare, differences)};
 }
 
 INLINE masks is_normal_in(const struct format *format, doubles x)
@@ -75,7 +81,7 @@ INLINE masks is_normal_in(const struct format *format, doubles x)
     return (magnitude(x) > splat(format->least_normal)) & (magnitude(x) <= splat(format->largest));
 }
 
-/* Up to this size, neither M + E nor a value in f32 overflows. */
+/* While a size plus twice D is at most this, neither M + E nor a value in f32 overflows. */
 INLINE double largest_size_for(struct common_row row)
 {
     const double n = row.sums->most_terms, eps = row.setting->acc.eps;
@@ -89,8 +95,8 @@ INLINE double largest_size_for(struct common_row row)
  * Bounds are more than 2^-49 of the size apart. If they round alike in f32, they are therefore
  * above 2^-26 of it, and so normal from a size of 2^-99 on.
  *
- * E is that of finish_ends, unless the sum collapses. It does not if the total is no f32 number,
- * and that makes no difference if both ends round alike. */
+ * E is that of finish_ends, unless the sum collapses. It does not if it has a D or the total is no
+ * f32 number, and that makes no difference if both ends round alike. */
 INLINE int finish_inexact(struct common_row row, int column)
 {
     const struct sum_rows rows = row.sums->rows;
@@ -113,32 +119,31 @@ INLINE int finish_inexact(struct common_row row, int column)
         words differences = {0};
         const doubles value = round_patterns(total - doubt, total + doubt, spare, &differences);
         store(results.value + column, value);
-        if (!row.sized)                            /* NaN, if the total is not finite */
-            differences |= (words)(total - total); /* NOLINT(misc-redundant-expression) */
+        /* NaN if the total is not finite. One that scale_products left in doubt has a size. */
+        differences |= (words)(total - total); /* NOLINT(misc-redundant-expression) */
+        const doubles d = row.intervals && rows.errors ? load(rows.errors + column) : splat(0);
+        const doubles reach = row.intervals ? multiply_add(d, splat(2), size) : size;
         masks fine =
-            row.sized ? (size >= splat(least_size)) & (size <= splat(largest)) : ~(masks){0};
+            row.sized ? (size >= splat(least_size)) & (reach <= splat(largest)) : ~(masks){0};
         if (row.half)
             fine &= is_normal_in(&half, value);
         if (row.intervals) {
             const doubles n = load(rows.counts + column) + (double)(bias != 0);
-            const doubles twice_m = size + magnitude(total);
-            const doubles error =
-                multiply_add(multiply_add(n, splat(eps / 2), splat(eps / 2)) * twice_m,
-                             multiply_add(n, splat(eps), splat(1)), n * two_tiny);
+            const doubles twice_m = reach + magnitude(total);
+            const doubles error = multiply_add(
+                multiply_add(n, splat(eps / 2), splat(eps / 2)) * twice_m,
+                multiply_add(n, splat(eps), splat(1)), multiply_add(n, splat(two_tiny), d));
             /* A 16-bit end may be rounded to f32 first. */
             const doubles loose = row.half ? doubt + (magnitude(total) + error) * 0x1p-23 : doubt;
-            const doubles least = multiply_add(error, splat(down), -loose);
-            const doubles most = multiply_add(error, splat(up), loose);
-            const doubles lo =
-                round_end(row, total - most, total - least, spare, false, &differences);
-            const doubles hi =
-                round_end(row, total + least, total + most, spare, true, &differences);
-            store(results.lo + column, lo);
-            store(results.hi + column, hi);
-            const masks beyond_f32 = (masks)(((words)total & spare_bits(24)) != 0);
-            fine &= row.half ? (beyond_f32 | (lo == hi)) & is_normal_in(&half, lo) &
-                                   is_normal_in(&half, hi)
-                             : beyond_f32;
+            const struct ends by = {multiply_add(error, splat(down), -loose),
+                                    multiply_add(error, splat(up), loose)};
+            const struct ends ends = round_ends(total, by, spare, row.carries, &differences);
+            store(results.lo + column, ends.lo);
+            store(results.hi + column, ends.hi);
+            const masks has_width = (masks)(((words)total & spare_bits(24)) != 0) | (d > splat(0));
+            fine &= row.half ? (has_width | (ends.lo == ends.hi)) & is_normal_in(&half, ends.lo) &
+                                   is_normal_in(&half, ends.hi)
+                             : has_width;
         }
         if (lane_bits(fine & (masks)((differences & ~spare) == 0)) != (1U << LANES) - 1)
             break;
@@ -189,7 +194,7 @@ INLINE bool finish_in_turns(struct common_row row, const struct rounder *rounder
         stretch = stop < column + 4 * LANES ? 2 * stretch : LANES;
         struct result_row part = row.results;
         part.count = column = stop + stretch < count ? stop + stretch : count;
-        doubts |= row.half || row.carries
+        doubts |= row.half || row.carries || row.sums->rows.errors
                       ? finish_any(row.sums, row.setting, rounder, part, stop)
                       : finish_row(*row.sums, *row.setting, &SIMPLE_ROUNDER, part, stop,
                                    (struct variant){row.intervals, true, row.sized});
@@ -232,12 +237,13 @@ static bool finish_sums(const struct sums *sums, const struct narrowing *how,
     const struct sum_setting setting = setting_of(sums, numerics);
     struct rounder rounder = rounder_of(how);
     rounder.carries &= results->lo != NULL; /* which changes only the ends */
-    const bool common = !has_errors(sums) && !numerics->depth && !sums->rows.units &&
-                        !sums->residuals && !sums->transform_errors && !sums->divisors &&
-                        !rounder.is_integer;
+    const bool sized_ends = results->lo && sums->rows.sizes;
+    const bool common = (sized_ends || !sums->rows.errors) && sums->bias_error == 0 &&
+                        reading_is_exact(&sums->residual_reading) && !numerics->depth &&
+                        !sums->rows.units && !sums->residuals && !sums->transform_errors &&
+                        !sums->divisors && !rounder.is_integer;
     /* The carried ends of an f32 sum that collapses are the stored ones. */
-    const bool carries_nothing =
-        rounder.is_f32 && !rounder.flushes && (!results->lo || !sums->rows.sizes);
+    const bool carries_nothing = rounder.is_f32 && !rounder.flushes && !sized_ends;
     if (common && (is_simple(&rounder) || carries_nothing))
         return finish_common(sums, &setting, &rounder, *results, false);
     if (common && is_simple_carrier(&rounder))

@@ -21,6 +21,11 @@ INLINE doubles greater(doubles a, doubles b)
     return choose(a > b, a, b);
 }
 
+INLINE wide_floats lesser_floats(wide_floats a, wide_floats b)
+{
+    return (wide_floats)choose((masks)(a < b), (doubles)a, (doubles)b);
+}
+
 INLINE bool any(masks condition)
 {
     int64_t all = 0;

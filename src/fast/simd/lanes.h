@@ -37,6 +37,7 @@ INLINE wide_floats multiply_add_floats(wide_floats a, wide_floats b, wide_floats
 /* a < b ? a : b, and a > b ? a : b. So they give b for equal zeros, and if either is NaN. */
 INLINE doubles lesser(doubles a, doubles b);
 INLINE doubles greater(doubles a, doubles b);
+INLINE wide_floats lesser_floats(wide_floats a, wide_floats b);
 
 INLINE doubles choose(masks condition, doubles if_true, doubles if_false);
 INLINE bool any(masks condition);

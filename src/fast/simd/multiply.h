@@ -23,29 +23,40 @@ struct totals {
     wide_floats floats;
 };
 
+INLINE bool is_of_floats(enum arithmetic arithmetic)
+{
+    return arithmetic == SUM_OF_FLOATS || arithmetic == LEAST_OF_FLOATS;
+}
+
+INLINE bool is_least(enum arithmetic arithmetic)
+{
+    return arithmetic == LEAST_OF_DOUBLES || arithmetic == LEAST_OF_FLOATS;
+}
+
 INLINE int64_t operand_bytes(enum arithmetic arithmetic)
 {
-    return arithmetic == SUM_OF_FLOATS ? sizeof(float) : sizeof(double);
+    return is_of_floats(arithmetic) ? sizeof(float) : sizeof(double);
 }
 
 /* The columns in a vector. */
 INLINE int width_of(enum arithmetic arithmetic)
 {
-    return arithmetic == SUM_OF_FLOATS ? 2 * LANES : LANES;
+    return is_of_floats(arithmetic) ? 2 * LANES : LANES;
 }
 
 /* Adds left[k] times the vector at `right`. */
 INLINE void add_term(struct totals *totals, const void *left, int64_t k, const void *right,
                      enum arithmetic arithmetic)
 {
-    if (arithmetic == SUM_OF_FLOATS) {
+    if (is_of_floats(arithmetic)) {
         wide_floats x;
         memcpy(&x, right, sizeof x);
         const wide_floats weight = ((const float *)left)[k] - (wide_floats){0};
-        totals->floats = multiply_add_floats(weight, x, totals->floats);
+        totals->floats = is_least(arithmetic) ? lesser_floats(weight * x, totals->floats)
+                                              : multiply_add_floats(weight, x, totals->floats);
     } else {
         totals->doubles = accumulate(splat(((const double *)left)[k]), load(right), totals->doubles,
-                                     arithmetic == LEAST_OF_DOUBLES);
+                                     is_least(arithmetic));
     }
 }
 
@@ -62,7 +73,7 @@ INLINE void add_terms(struct totals total[][MOST_VECTORS], const char *const *le
 
 INLINE void put_sums(double *out, doubles sums, bool continues, enum arithmetic arithmetic)
 {
-    store(out, continues ? merge(sums, load(out), arithmetic == LEAST_OF_DOUBLES) : sums);
+    store(out, continues ? merge(sums, load(out), is_least(arithmetic)) : sums);
 }
 
 /* `columns` are left in the row, and no vector of doubles is stored wholly past them. */
@@ -71,7 +82,7 @@ INLINE void put_row(double *out, const struct totals *totals, int vectors, int c
 {
     UNROLL
     for (int64_t v = 0; v < vectors; v++) {
-        if (arithmetic != SUM_OF_FLOATS) {
+        if (!is_of_floats(arithmetic)) {
             put_sums(out + v * LANES, totals[v].doubles, continues, arithmetic);
             continue;
         }
@@ -88,6 +99,7 @@ INLINE void multiply_block(const struct product *part, int rows, int vectors,
                            enum arithmetic arithmetic, bool stepped)
 {
     const int64_t bytes = operand_bytes(arithmetic);
+    const float start = is_least(arithmetic) ? INFINITY : 0;
     const char *left[BLOCK_ROWS];
     struct totals total[BLOCK_ROWS][MOST_VECTORS];
     UNROLL
@@ -95,8 +107,7 @@ INLINE void multiply_block(const struct product *part, int rows, int vectors,
         left[r] = (const char *)part->left + r * part->left_pitch * bytes;
         UNROLL
         for (int64_t v = 0; v < vectors; v++)
-            total[r][v] =
-                (struct totals){splat(arithmetic == LEAST_OF_DOUBLES ? INFINITY : 0), {0}};
+            total[r][v] = (struct totals){splat(start), start - (wide_floats){0}};
     }
     const int64_t terms = part->terms;
     /* Looking each term up costs the main block a twentieth of its speed. */
@@ -209,12 +220,24 @@ INLINE void multiply_sums(struct product whole, enum arithmetic arithmetic)
         multiply_few_rows(whole, 1, MOST_VECTORS, arithmetic);
 }
 
+/* A product needs a register of its own here, so the blocks are smaller than those of sums. */
+OUTLINE void least_of_floats(struct product part)
+{
+    enum { ROWS = BLOCK_ROWS / 2 };
+    for (; part.rows >= ROWS; skip_rows(&part, ROWS, LEAST_OF_FLOATS))
+        multiply_few_rows(part, ROWS, 4, LEAST_OF_FLOATS);
+    for (; part.rows > 0; skip_rows(&part, 1, LEAST_OF_FLOATS))
+        multiply_few_rows(part, 1, 4, LEAST_OF_FLOATS);
+}
+
 static void multiply(const struct product *product)
 {
     if (product->arithmetic == SUM_OF_DOUBLES)
         multiply_sums(*product, SUM_OF_DOUBLES);
     else if (product->arithmetic == SUM_OF_FLOATS)
         multiply_sums(*product, SUM_OF_FLOATS);
+    else if (product->arithmetic == LEAST_OF_FLOATS)
+        least_of_floats(*product);
     else
         for (struct product part = *product; part.rows > 0; skip_rows(&part, 1, LEAST_OF_DOUBLES))
             multiply_few_rows(part, 1, MOST_VECTORS, LEAST_OF_DOUBLES);

@@ -8,6 +8,11 @@ struct ends {
     doubles lo, hi;
 };
 
+INLINE struct ends joined(struct ends a, struct ends b)
+{
+    return (struct ends){lesser(a.lo, b.lo), greater(a.hi, b.hi)};
+}
+
 /* `nearest` is the multiple of `spacing` that is nearest to |x|. */
 static doubles apply_rule(doubles x, doubles size, doubles nearest, doubles spacing,
                           enum rounding rule)
@@ -133,6 +138,23 @@ INLINE bool is_simple_carrier(const struct rounder *rounder)
 
 #define SIMPLE_ROUNDER ((struct rounder){.is_f32 = true})
 #define SIMPLE_CARRIER ((struct rounder){.is_f32 = true, .carries = true})
+
+INLINE bool is_nearest_half(const struct rounder *rounder)
+{
+    return !rounder->is_f32 && !rounder->is_integer && rounder->rule == TIES_TO_EVEN &&
+           !rounder->flushes;
+}
+
+INLINE bool is_plain_half(const struct rounder *rounder)
+{
+    return is_nearest_half(rounder) && !rounder->carries;
+}
+
+/* A copy of a rounder that is_nearest_half, in which all but the format is constant. */
+INLINE struct rounder nearest_half(const struct rounder *rounder, bool carries)
+{
+    return (struct rounder){.carries = carries, .rule = TIES_TO_EVEN, .format = rounder->format};
+}
 
 static doubles narrow_unusually(const struct rounder *rounder, doubles x)
 {
