@@ -165,9 +165,13 @@ static struct buffer restride(struct view *view, uint64_t seed)
 {
     const struct buffer buffer = buffer_like(view, seed, false);
     int64_t at[REFOPS_MAX_RANK] = {0};
-    do
-        memcpy(view_address(&buffer.view, at), view_address(view, at), (size_t)view->type->bytes);
-    while (shape_next(&view->dims, at));
+    do {
+        if (dtype_is_packed(view->type))
+            view_set(&buffer.view, at, view_get(view, at));
+        else
+            memcpy(view_address(&buffer.view, at), view_address(view, at),
+                   (size_t)view->type->bytes);
+    } while (shape_next(&view->dims, at));
     *view = buffer.view;
     return buffer;
 }
