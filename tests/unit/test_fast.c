@@ -222,7 +222,9 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, random_cases_agree, 0, OP_COUNT);
-    tcase_add_loop_test(tests, every_key_and_word_agrees, 0, KEY_COUNT);
+    /* Every key from a quarter of the full effort on; under Valgrind, only the first few. */
+    tcase_add_loop_test(tests, every_key_and_word_agrees, 0,
+                        (int)min64(test_rounds(4 * KEY_COUNT), KEY_COUNT));
     tcase_add_loop_test(tests, every_margin_shows_through_every_activation, 0,
                         COUNT_OF(FINE_OUTPUTS));
     tcase_add_loop_test(tests, larger_and_stranger_shapes_agree, 0, COUNT_OF(SHAPES));
