@@ -349,7 +349,7 @@ typedef struct refops_call {
     size_t workspace_bytes;
     const refops_geometry *geometry; /* set by refops in the calls that it hands out */
     const struct refops_call *then;
-    const refops_elemwise_quant *quant; /* of an elemwise; a convolution's is in `conv` */
+    const refops_elemwise_quant *quant; /* of an elemwise with scales, or else NULL */
     int64_t reserved[14];
 } refops_call;
 

@@ -23,6 +23,7 @@ static const struct key_field *find_field(enum key key, refops_op op)
     return has[fields[1].part] ? &fields[1] : NULL;
 }
 
+/* NULL if the call has no such part, as an elemwise without scales has no `quant`. */
 static void *address(const refops_call *call, const struct key_field *field)
 {
     const void *parts[] = {[PART_CONV] = call->conv,
@@ -30,7 +31,7 @@ static void *address(const refops_call *call, const struct key_field *field)
                            [PART_ELEMWISE] = call->elemwise,
                            [PART_QUANT] = call->quant,
                            [PART_OPTIONS] = call->options};
-    return (char *)parts[field->part] + field->offset;
+    return parts[field->part] ? (char *)parts[field->part] + field->offset : NULL;
 }
 
 bool key_has_field(enum key key, refops_op op)
@@ -53,9 +54,9 @@ bool field_is_keyless(enum key key, refops_op op)
 double field_get(const refops_call *call, enum key key)
 {
     const struct key_field *field = find_field(key, call->op);
-    if (!field)
+    const void *at = field ? address(call, field) : NULL;
+    if (!at)
         return 0;
-    const void *at = address(call, field);
     switch (field->type) {
     case FIELD_FLOAT: return *(const float *)at;
     case FIELD_DOUBLE: return *(const double *)at;
@@ -68,9 +69,9 @@ double field_get(const refops_call *call, enum key key)
 void field_set(const refops_call *call, enum key key, double value)
 {
     const struct key_field *field = find_field(key, call->op);
-    if (!field)
+    void *at = field ? address(call, field) : NULL;
+    if (!at)
         return;
-    void *at = address(call, field);
     switch (field->type) {
     case FIELD_FLOAT: *(float *)at = (float)value; break;
     case FIELD_DOUBLE: *(double *)at = value; break;

@@ -1,6 +1,7 @@
 #include "op/resolved_call.h"
 
 #include "core/error.h"
+#include "elemwise/quantised.h"
 #include "numeric/requantise.h"
 
 #include <stdlib.h>
@@ -38,11 +39,12 @@ static void resolve_stages(struct resolved_call *resolved, const struct chain *c
         if (params.quant)
             stage->quant = *params.quant;
         stage->geometry = pool_geometry(params.pool ? &chain->stages[i].pool : NULL);
-        stage->call = (refops_call){.op = params.op,
-                                    .pool = &stage->pool,
-                                    .elemwise = &stage->elemwise,
-                                    .quant = &stage->quant,
-                                    .geometry = &stage->geometry};
+        stage->call =
+            (refops_call){.op = params.op,
+                          .pool = &stage->pool,
+                          .elemwise = &stage->elemwise,
+                          .quant = elemwise_quant_is_set(params.quant) ? &stage->quant : NULL,
+                          .geometry = &stage->geometry};
         before->then = &stage->call;
         before = &stage->call;
     }
@@ -56,7 +58,6 @@ refops_status resolved_call_make(struct resolved_call *resolved, const struct pr
                  .conv = &resolved->conv,
                  .pool = &resolved->pool,
                  .elemwise = &resolved->elemwise,
-                 .quant = &resolved->quant,
                  .options = &resolved->options,
                  .geometry = &resolved->geometry,
                  .workspace = problem->workspace,
@@ -68,6 +69,8 @@ refops_status resolved_call_make(struct resolved_call *resolved, const struct pr
         .options = problem->options,
         .geometry = problem_geometry(problem),
     };
+    if (elemwise_quant_is_set(&resolved->quant)) /* to format 1 the field is reserved, and 0 */
+        resolved->call.quant = &resolved->quant;
     if (problem_is_padded(problem) && problem->op->convolves) {
         resolved->conv.channels = resolved->geometry.src_channels;
         resolved->conv.out_channels = resolved->geometry.dst_channels;

@@ -199,6 +199,12 @@ bool fit_knows_case(const struct accepts *accepts, const char *line)
     return knows_operator(accepts, line) && knows_function(accepts, line);
 }
 
+static bool is_later_case(const char *line)
+{
+    struct case_spec spec;
+    return case_parse(&spec, line, NULL, NULL) == REFOPS_OK && case_format(&spec) > 1;
+}
+
 static refops_status fit_builtin(const struct suite_case *original, const struct accepts *accepts,
                                  struct suite *fitted, struct fit_counts *counts,
                                  refops_error *error)
@@ -229,7 +235,10 @@ static refops_status fit_builtin(const struct suite_case *original, const struct
     struct rng rng = rng_for(text_hash(original->line), 0);
     const bool is_taken = accepts_sketch(accepts, &sketch) && sketch_to_line(&sketch, &line);
     if (!is_taken && !find_rewriting(accepts, &sketch, original->freedom, &rng, &line)) {
-        counts->unsupported++;
+        if (is_later_case(original->line))
+            counts->unknown++;
+        else
+            counts->unsupported++;
         return REFOPS_OK;
     }
     counts->kept += is_taken;

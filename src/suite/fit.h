@@ -8,7 +8,7 @@
 struct fit_counts {
     int64_t kept, rewritten; /* together, the cases of `fitted` */
     int64_t unsupported, duplicates;
-    int64_t unknown;  /* those that fit_knows_case leaves out; they are not reported */
+    int64_t unknown;  /* those with later features that it does not name; they are not reported */
     int64_t designed; /* added by the covering design; they count as rewritten */
 };
 

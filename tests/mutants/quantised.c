@@ -97,7 +97,7 @@ static int64_t saturate(refops_dtype dtype, int64_t x)
 
 static int64_t function_of(const refops_call *call, refops_dtype dtype, int64_t a, int64_t b)
 {
-    refops_elemwise_quant q = *call->quant;
+    refops_elemwise_quant q = call->quant ? *call->quant : (refops_elemwise_quant){0};
     const bool multiplies = call->elemwise->fn == REFOPS_MUL;
     if (q.a_scale == 0)
         q.a_scale = q.b_scale = q.dst_scale = 1;
