@@ -98,10 +98,10 @@ def state(model, inputs):
         raise NotStated(f"refops does not compute in {operands[0].dtype}")
     if operator in IMPORTED:
         arrays = {name: operands[i] for name, i in IMPORTED[operator].items() if i < len(operands)}
-        line = imported(model)
-        if line.startswith("conv_transpose "):
+        case = imported(model)
+        if case.op == "conv_transpose":
             arrays["src"] = arrays.pop("dst_grad")
-        return line, arrays
+        return case, arrays
     fn, arity = FUNCTIONS[operator]
     if len(operands) != arity:
         raise NotStated(f"{fn} takes {arity} inputs")

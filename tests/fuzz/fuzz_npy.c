@@ -61,11 +61,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (tensor_file_inspect_npy(&file, input_path, &error) != REFOPS_OK)
         return 0;
     for (refops_dtype id = REFOPS_F32; id <= (refops_dtype)DTYPE_LAST; id++) {
+        const char *refusal = dtype_is_packed(dtype_of(id)) ? "is not a value of" : "not exactly";
         struct buffer buffer;
         if (tensor_file_load(&file, dtype_of(id), size % 2, &buffer, &error) == REFOPS_OK)
             check_round_trip(&file.shape, dtype_of(id), buffer.data);
         else
-            require(dtype_of(id) != file.type && strstr(error.message, "not exactly"));
+            require(dtype_of(id) != file.type && strstr(error.message, refusal));
         buffer_free(&buffer);
     }
     return 0;

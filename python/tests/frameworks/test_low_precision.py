@@ -117,6 +117,7 @@ def test_torch_tensors_keep_their_type(dtype):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_quantised_convolution_of_pytorch_with_its_float_bias():
+    torch.backends.quantized.engine = "onednn"  # QNNPACK does not keep the bias in floats
     torch.manual_seed(2)
     scales, zeros = torch.rand(5) * 0.02 + 0.04, torch.zeros(5, dtype=torch.long)
     x = torch.quantize_per_tensor(torch.randn(2, 6, 9, 9), 0.07, 61, torch.quint8)

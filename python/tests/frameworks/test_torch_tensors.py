@@ -45,7 +45,7 @@ def test_tensors_stay_on_their_device(device):
 def test_what_is_not_plain_data_is_refused():
     x = torch.ones(4)
     with pytest.raises(TypeError, match=r"a: .*Float8"):
-        refops.reference("elemwise fn=relu", a=x.to(torch.float8_e4m3fn))
+        refops.reference("elemwise fn=relu", a=x.to(torch.float8_e8m0fnu))
     with pytest.raises(TypeError, match="int_repr"):
         refops.reference("elemwise fn=relu", a=torch.quantize_per_tensor(x, 1, 0, torch.qint8))
 
