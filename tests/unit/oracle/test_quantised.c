@@ -183,6 +183,7 @@ START_TEST(a_quantised_activation_by_hand)
     layer_set(&layer, ROLE_A, "3 19 -13 127");
     layer.resolved.quant = (refops_elemwise_quant){
         .a_scale = 0x1p-4F, .a_zero = 3, .dst_scale = 0x1p-8F, .dst_zero = -128};
+    layer.resolved.call.quant = &layer.resolved.quant;
     /* 256 sigmoid(x) at 0, 1, -1 and 7.75 is 128, 187.15, 68.85 and 255.89. */
     layer_expect(&layer, ROLE_DST, "0 59 -59 127");
     layer_close(&layer);
