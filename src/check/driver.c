@@ -201,7 +201,7 @@ static refops_status run_round(struct driver *driver, struct share *shares, size
 
 /* One case at a time, to learn which are left out. */
 static refops_status fit_share(struct share *share, const struct suite *suite, int *takers,
-                               refops_error *error)
+                               bool *is_known, refops_error *error)
 {
     refops_status status = REFOPS_OK;
     for (size_t i = 0; i < suite->count && status == REFOPS_OK; i++) {
@@ -213,6 +213,7 @@ static refops_status fit_share(struct share *share, const struct suite *suite, i
             status =
                 suite_add(&share->cases, fitted.cases->line, (int64_t)i, one.cases->freedom, error);
         takers[i] += fitted.count > 0;
+        is_known[i] |= !counts.unknown;
         share->tally->unfitted += fitted.count == 0 && !counts.unknown;
         suite_free(&fitted);
     }
@@ -221,30 +222,25 @@ static refops_status fit_share(struct share *share, const struct suite *suite, i
     return status == REFOPS_OK ? suite_drop_duplicates(&share->cases, error) : status;
 }
 
-static bool is_known(const struct driver *driver, const char *line)
-{
-    for (size_t i = 0; i < driver->results.tally_count; i++)
-        if (fit_knows_case(driver->results.tallies[i].algorithm->accepts, line))
-            return true;
-    return false;
-}
-
 static refops_status run_shares(struct driver *driver, struct share *shares,
                                 const struct suite *suite, refops_error *error)
 {
+    bool *is_known = calloc(suite->count + 1, sizeof *is_known); /* to any algorithm */
+    if (!is_known)
+        return no_memory(error, "a suite");
     refops_status status = REFOPS_OK;
     size_t rounds = 0, total = 0;
     for (size_t i = 0; i < driver->results.tally_count && status == REFOPS_OK; i++) {
         struct share *share = &shares[i];
         share->tally = &driver->results.tallies[i];
         share->folder = suite->folder ? suite->folder : "";
-        status = fit_share(share, suite, driver->takers, error);
+        status = fit_share(share, suite, driver->takers, is_known, error);
         total += share->cases.count;
         rounds = share->cases.count > rounds ? share->cases.count : rounds;
     }
     for (size_t i = 0; i < suite->count; i++)
-        driver->results.unfitted +=
-            driver->takers[i] == 0 && is_known(driver, suite->cases[i].line);
+        driver->results.unfitted += driver->takers[i] == 0 && is_known[i];
+    free(is_known);
     if (driver->deadline == 0)
         meter_start(&driver->meter, "checking", (int64_t)total);
     for (size_t round = 0; round < rounds && status == REFOPS_OK && !driver_is_over(driver);

@@ -194,11 +194,6 @@ static bool knows_function(const struct accepts *accepts, const char *line)
     return knows;
 }
 
-bool fit_knows_case(const struct accepts *accepts, const char *line)
-{
-    return knows_operator(accepts, line) && knows_function(accepts, line);
-}
-
 static bool is_later_case(const char *line)
 {
     struct case_spec spec;
@@ -211,7 +206,7 @@ static refops_status fit_builtin(const struct suite_case *original, const struct
 {
     struct sketch sketch;
     struct sketch_line line;
-    if (!fit_knows_case(accepts, original->line)) {
+    if (!knows_operator(accepts, original->line) || !knows_function(accepts, original->line)) {
         counts->unknown++;
         return REFOPS_OK;
     }

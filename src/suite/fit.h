@@ -8,7 +8,9 @@
 struct fit_counts {
     int64_t kept, rewritten; /* together, the cases of `fitted` */
     int64_t unsupported, duplicates;
-    int64_t unknown;  /* those with later features that it does not name; they are not reported */
+    /* Left out for a later feature that no pattern names, and not counted as skipped: a backend
+     * that took everything goes on skipping nothing. */
+    int64_t unknown;
     int64_t designed; /* added by the covering design; they count as rewritten */
 };
 
@@ -22,9 +24,5 @@ struct fit_counts {
  * loaded. */
 refops_status fit_suite(const struct suite *suite, const struct accepts *accepts,
                         struct suite *fitted, struct fit_counts *counts, refops_error *error);
-
-/* An operator or function that is later than format 1, and that no pattern takes, is left out and
- * not counted as skipped: a backend that took everything goes on skipping nothing. */
-bool fit_knows_case(const struct accepts *accepts, const char *line);
 
 #endif
