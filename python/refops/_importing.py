@@ -1,6 +1,7 @@
-"""What the importers of models share: lines from keys, and values that differ by channel."""
+"""What the importers of models share: lines from keys, values by channel, and refusals."""
 
 import hashlib
+import warnings
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -41,3 +42,11 @@ def filter_quantisation(scales: ArrayLike, zeros: ArrayLike, folder: Path | None
         else:
             raise ValueError("its filter's zero point differs by channel, which needs folder=")
     return keys
+
+
+def refuse(heading: str, refusals: list[str], strict: bool) -> None:
+    """Raises, or else warns at the line that called the importer."""
+    message = heading + "".join(refusals)
+    if strict:
+        raise ValueError(f"{message}\nstrict=False leaves them out.")
+    warnings.warn(message, stacklevel=3)

@@ -4,12 +4,12 @@ import contextlib
 import importlib
 import os
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ._case import Case
+from ._importing import refuse
 from ._keywords import spell
 from ._onnx_chains import readings
 from ._onnx_graph import Node, Scope, subgraphs
@@ -93,10 +93,7 @@ def import_onnx(
             except ValueError as reason:
                 refusals.append(f"\n  {node}: {reason}")
     if refusals:
-        message = f"{path}: these nodes cannot be mapped to cases:{''.join(refusals)}"
-        if strict:
-            raise ValueError(f"{message}\nstrict=False leaves them out.")
-        warnings.warn(message, stacklevel=2)
+        refuse(f"{path}: these nodes cannot be mapped to cases:", refusals, strict)
     elif not found:
         raise ValueError(f"{path}: the model has no convolution or pooling")
     return list(found)

@@ -4,7 +4,6 @@ import importlib
 import math
 import os
 import struct
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ._case import Case
-from ._importing import Keys, filter_quantisation, line_of
+from ._importing import Keys, filter_quantisation, line_of, refuse
 from ._keywords import spell
 
 _DTYPES = {"FLOAT32": "f32", "INT4": "i4", "INT8": "i8", "UINT8": "u8", "INT16": "i16"}
@@ -223,10 +222,7 @@ def import_tflite(
             except ValueError as reason:
                 refusals.append(f"\n  operator {number}, {kind}: {reason}")
     if refusals:
-        message = f"{path}: these layers cannot be mapped to cases:{''.join(refusals)}"
-        if strict:
-            raise ValueError(f"{message}\nstrict=False leaves them out.")
-        warnings.warn(message, stacklevel=2)
+        refuse(f"{path}: these layers cannot be mapped to cases:", refusals, strict)
     elif not found:
         raise ValueError(f"{path}: the model has no convolution, pooling, addition or product")
     return list(found)
