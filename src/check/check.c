@@ -6,6 +6,8 @@
 #include "check/report_text.h"
 #include "core/error.h"
 #include "core/integer.h"
+#include "run/interrupt.h"
+#include "support/text.h"
 #include "verify/golden.h"
 
 #include <inttypes.h>
@@ -180,6 +182,23 @@ static refops_status warn_of_idle_entry(struct driver *driver, const struct know
                : no_memory(error, "a warning");
 }
 
+static refops_status warn_of_declined_runs(struct results *results, const struct tally *tally,
+                                           refops_error *error)
+{
+    const int64_t cases = tally->declined_later.cases;
+    if (cases == 0)
+        return REFOPS_OK;
+    char runs[160] = "", warning[768];
+    for (int run = 0; run < RUN_COUNT; run++)
+        if (tally->declined_later.runs >> run & 1)
+            text_append(runs, sizeof runs, "%s%s", *runs ? ", " : "", RUNS[run].name);
+    snprintf(warning, sizeof warning,
+             "%.256s took %" PRId64 " case%s and then declined later runs (%s), first with: %s",
+             tally->algorithm->described.name, cases, cases == 1 ? "" : "s", runs,
+             tally->declined_later.reason);
+    return results_warn(results, warning) ? REFOPS_OK : no_memory(error, "a warning");
+}
+
 /* What can be said only of a whole run. */
 static refops_status review(struct driver *driver, refops_error *error)
 {
@@ -191,7 +210,9 @@ static refops_status review(struct driver *driver, refops_error *error)
     if (status == REFOPS_OK)
         status = triage_finish(&driver->triage, driver->lanes[0].worker, error);
     worker_stop(driver->lanes[0].worker, NULL);
-    if (driver->results.stopped)
+    for (size_t i = 0; i < driver->results.tally_count && status == REFOPS_OK; i++)
+        status = warn_of_declined_runs(&driver->results, &driver->results.tallies[i], error);
+    if (driver->results.stopped || is_interrupted())
         return status;
     for (size_t i = 0; i < driver->results.tally_count && status == REFOPS_OK; i++)
         status = note_too_few(driver, &driver->results.tallies[i], error);
@@ -210,6 +231,8 @@ static refops_status run_cases(struct check *check, refops_error *error)
         return status;
     refops_error cause;
     status = worker_start(driver->lanes[0].worker, &cause);
+    if (is_interrupted())
+        return REFOPS_OK;
     if (status == REFOPS_UNSUPPORTED || status == REFOPS_BACKEND_ERROR) {
         driver->results.tally_count = 0;
         return driver_note(driver, status == REFOPS_UNSUPPORTED ? TEST_SKIPPED : TEST_FAILED,
@@ -227,6 +250,14 @@ static refops_status run_cases(struct check *check, refops_error *error)
     for (size_t i = 0; i < driver->results.tally_count; i++)
         explain_never_ran(&driver->results.tallies[i], &driver->results, &check->suites[0]);
     return status == REFOPS_OK ? review(driver, error) : status;
+}
+
+/* A failure, so that no report of a cancelled job reads as a pass. */
+static refops_status note_interruption(struct driver *driver, refops_error *error)
+{
+    driver->results.stopped = "it was interrupted";
+    return driver_note(driver, TEST_FAILED, "the whole run",
+                       "a signal ended it, so cases may be left and failures not shrunk", error);
 }
 
 static void print_coverage(const struct driver *driver)
@@ -258,8 +289,11 @@ static refops_status run_check(struct check *check, const struct check_options *
         status = spare_inputs(check, options, error);
     if (status == REFOPS_OK)
         status = report_targets_open(check->reports, error);
+    interrupt_defer();
     if (status == REFOPS_OK)
         status = run_cases(check, error);
+    if (status == REFOPS_OK && is_interrupted())
+        status = note_interruption(driver, error);
     if (status != REFOPS_OK)
         return status;
     driver->results.seconds = seconds_now() - started;
@@ -285,6 +319,7 @@ refops_status check_backend(const refops_backend *described, const struct check_
         backend_print(stdout, &check->backend);
     else if (status == REFOPS_OK)
         status = run_check(check, options, exit_status, error);
+    interrupt_deliver();
 
     driver_free(&check->driver);
     known_failures_free(&check->driver.known);

@@ -2,6 +2,7 @@
 
 #include "check/report_text.h"
 #include "core/error.h"
+#include "run/interrupt.h"
 #include "suite/cover.h"
 #include "suite/fit.h"
 
@@ -52,7 +53,8 @@ refops_status driver_note(struct driver *driver, enum test_status status, const 
 
 bool driver_is_over(const struct driver *driver)
 {
-    return driver->results.stopped || (driver->deadline > 0 && seconds_now() > driver->deadline);
+    return driver->results.stopped || is_interrupted() ||
+           (driver->deadline > 0 && seconds_now() > driver->deadline);
 }
 
 static refops_status fill_request(struct driver *driver, const struct share *share,
@@ -107,6 +109,12 @@ static refops_status record_outcome(struct driver *driver, const struct lane *la
     struct tally *tally = lane->tally;
     tally->runs += __builtin_popcount(outcome->made) + outcome_failed(outcome);
     tally->runs_made |= outcome->made;
+    if (outcome->kind == OUTCOME_PASSED && outcome->declined) {
+        if (tally->declined_later.cases++ == 0)
+            snprintf(tally->declined_later.reason, sizeof tally->declined_later.reason, "%s",
+                     outcome->refusal);
+        tally->declined_later.runs |= outcome->declined;
+    }
 
     struct record record = {.status = test_status_of(driver, lane),
                             .tally = tally,
@@ -140,8 +148,8 @@ static refops_status free_lane(struct driver *driver, bool records, refops_error
     if (!lane->tally)
         return REFOPS_OK;
     worker_receive(lane->worker, &driver->outcome);
-    const refops_status status =
-        records && !driver->results.stopped ? record_outcome(driver, lane, error) : REFOPS_OK;
+    const bool counts = records && !driver->results.stopped && !is_interrupted();
+    const refops_status status = counts ? record_outcome(driver, lane, error) : REFOPS_OK;
     lane->tally = NULL;
     return status;
 }
@@ -161,6 +169,8 @@ static refops_status run_next(struct driver *driver, struct share *share, refops
     lane->started = seconds_now();
     refops_error cause;
     if (worker_send(lane->worker, &lane->request, &cause) != REFOPS_OK) {
+        if (is_interrupted())
+            return REFOPS_OK;
         driver->results.stopped = "the backend did not open again";
         return driver_note(driver, TEST_FAILED, "open", cause.message, error);
     }
@@ -186,7 +196,7 @@ static refops_status run_round(struct driver *driver, struct share *shares, size
         const char *line = next_line(&shares[first], round);
         for (size_t i = first; line && i < count; i++) {
             const char *its_line = next_line(&shares[i], round);
-            if (status != REFOPS_OK || driver->results.stopped)
+            if (status != REFOPS_OK || driver_is_over(driver))
                 return status;
             if (!its_line || strcmp(its_line, line) != 0)
                 continue;
@@ -231,6 +241,10 @@ static refops_status run_shares(struct driver *driver, struct share *shares,
     refops_status status = REFOPS_OK;
     size_t rounds = 0, total = 0;
     for (size_t i = 0; i < driver->results.tally_count && status == REFOPS_OK; i++) {
+        if (driver_is_over(driver)) {
+            free(is_known);
+            return REFOPS_OK;
+        }
         struct share *share = &shares[i];
         share->tally = &driver->results.tallies[i];
         share->folder = suite->folder ? suite->folder : "";

@@ -37,9 +37,10 @@ struct driver {
 refops_status driver_prepare(struct driver *driver, refops_error *error);
 void driver_free(struct driver *driver);
 
-/* Fits the suite to each algorithm and runs it, until the deadline or results.stopped. */
+/* Fits the suite to each algorithm and runs it, until driver_is_over. */
 refops_status driver_run(struct driver *driver, const struct suite *suite, refops_error *error);
 
+/* The time is up, results.stopped is set, or a signal has come. */
 bool driver_is_over(const struct driver *driver);
 
 /* Records something that concerns no one case. */

@@ -1,6 +1,7 @@
 #include "check/never_ran.h"
 
 #include "accepts/pattern.h"
+#include "run/interrupt.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -67,7 +68,7 @@ void explain_never_ran(struct tally *tally, const struct results *results,
                     tally->reasons[0].text);
     else if (tally->counts[TEST_INVALID])
         text_append(reason, size, "every case that it was offered is invalid");
-    else if (results->stopped)
+    else if (results->stopped || is_interrupted())
         text_append(reason, size, "the run stopped before its turn");
     else if (tally->unfitted)
         explain_unfitted(tally, suite);

@@ -64,6 +64,11 @@ struct tally {
     int64_t runs;
     unsigned runs_made; /* a bit for each kind */
     struct {
+        int64_t cases; /* that passed without some of their later runs */
+        unsigned runs; /* a bit for each kind */
+        char reason[160];
+    } declined_later;
+    struct {
         char text[160];
         int64_t count;
     } reasons[REASONS_KEPT]; /* the first few for declining */

@@ -2,6 +2,7 @@
 
 #include "case/values.h"
 #include "data/recipe.h"
+#include "run/interrupt.h"
 #include "support/text.h"
 
 #include <stdlib.h>
@@ -253,6 +254,11 @@ void suggest_allow(struct tally *tally, struct worker *worker)
             drop_overruled(&adviser, failure);
     choose_sharp(&adviser);
     choose_widening(&adviser);
+    if (is_interrupted()) { /* the keys were not put to their tests */
+        tally->suggested = 0;
+        for (struct failure *failure = adviser.begin; failure < adviser.end; failure++)
+            failure->cleared_by = 0;
+    }
     if (tally->suggested)
         write_allow(tally);
 }

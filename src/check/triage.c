@@ -6,6 +6,7 @@
 #include "check/investigate.h"
 #include "check/suggest.h"
 #include "core/error.h"
+#include "run/interrupt.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -117,8 +118,12 @@ static bool investigate_leader(const struct triage *triage, struct worker *worke
                                     .saved = record_has(record, FIELD_SAVED)};
     if (record_has(record, FIELD_DETAILS))
         snprintf(found->details, sizeof found->details, "%s", record->fields[FIELD_DETAILS]);
-    if (!investigate(found))
+    if (!is_interrupted() && !investigate(found))
         return false;
+    if (is_interrupted()) { /* a retry that was cut off looks like a pass */
+        found->is_shrunk = false;
+        return true;
+    }
     record->shrunk_elements = found->shrunk.input_elements;
     return record_set(record, FIELD_DETAILS, found->details) &&
            record_set(record, FIELD_SHRUNK, found->is_shrunk ? found->shrunk.line : NULL) &&

@@ -13,7 +13,8 @@ void outcome_clear(struct outcome *outcome)
 {
     outcome->kind = OUTCOME_PASSED;
     outcome->run = RUN_GUARDED;
-    outcome->made = 0;
+    outcome->made = outcome->declined = 0;
+    outcome->refusal[0] = '\0';
     outcome->saved = outcome->is_extreme = false;
     outcome->excuses = (struct excuses){0};
     outcome->summary[0] = outcome->cause[0] = outcome->details[0] = outcome->variant[0] = '\0';
@@ -48,6 +49,8 @@ void outcome_copy(struct outcome *copy, const struct outcome *original)
     copy->kind = (unsigned)original->kind < OUTCOME_KIND_COUNT ? original->kind : OUTCOME_CRASH;
     copy->run = (unsigned)original->run < RUN_COUNT ? original->run : RUN_GUARDED;
     copy->made = original->made;
+    copy->declined = original->declined;
+    copy_text(copy->refusal, original->refusal, sizeof copy->refusal);
     copy->saved = original->saved;
     copy->is_extreme = original->is_extreme;
     copy->excuses = original->excuses;

@@ -40,6 +40,10 @@ struct outcome {
     enum outcome_kind kind;
     enum run_kind run; /* the last that was started */
     unsigned made;     /* a bit for each run that the algorithm took and passed */
+    /* A bit for each later run of the same case that the algorithm declined, and the first reason.
+     */
+    unsigned declined;
+    char refusal[160];
     bool saved;
     bool is_extreme; /* the worst elements of a wrong result all involve NaN, infinity or underflow
                       */

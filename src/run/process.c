@@ -2,6 +2,7 @@
 #include "run/process.h"
 
 #include "core/error.h"
+#include "run/interrupt.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,6 +65,7 @@ static void die_with_parent(void)
 static void become_child(void)
 {
     die_with_parent();
+    interrupt_forget();
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* shrinking a crash would dump hundreds */
     dup2(STDERR_FILENO, STDOUT_FILENO);
 }
@@ -130,7 +132,7 @@ enum process_state process_await(struct process *process, const atomic_uint *cal
     enum process_state state = PROCESS_DIED;
     unsigned last_call = 0;
     /* Counting ticks, and not reading the clock, leaves out the time that a job was stopped. */
-    for (int64_t ticks = 0; (double)ticks * TICK_MS < timeout * 1000;) {
+    for (int64_t ticks = 0; (double)ticks * TICK_MS < timeout * 1000 && !is_interrupted();) {
         struct pollfd channel = {.fd = process->channel, .events = POLLIN};
         const int ready = poll(&channel, 1, TICK_MS);
         if (ready > 0 && receive_byte(process->channel))
@@ -154,6 +156,7 @@ enum { NO_VERDICT = -1 };
 static _Noreturn void exit_after(pid_t child, const int *verdict)
 {
     int status = 0;
+    interrupt_forward(child);
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
     if (WIFSIGNALED(status)) {

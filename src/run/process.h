@@ -25,8 +25,8 @@ refops_status process_start(struct process *process, void (*body)(void *user, in
 void process_wake(const struct process *process);
 void process_dismiss(const struct process *process);
 
-/* Waits for the child's answer. If `calls` keeps one odd value for `timeout` seconds, the child is
- * killed. In any state but PROCESS_ANSWERED, it is gone. */
+/* Waits for the child's answer. If `calls` keeps one odd value for `timeout` seconds, or the run is
+ * interrupted, the child is killed. In any state but PROCESS_ANSWERED, it is gone. */
 enum process_state process_await(struct process *process, const atomic_uint *calls, double timeout);
 
 /* Goes on as a child, which stores its exit status at the address returned before it ends. The

@@ -189,6 +189,19 @@ static bool collect(const struct watch *watch, const struct fixture *fixture, re
     return true;
 }
 
+/* A run with another activation, key or broadcast is another case, which it is free not to take. */
+static refops_status note_declined(struct outcome *outcome, const refops_error *reason)
+{
+    const enum variant variant = RUNS[outcome->run].variant;
+    if (outcome->run != RUN_GUARDED && (variant == VARIANT_NONE || variant == VARIANT_NEW_DATA)) {
+        if (!outcome->declined)
+            snprintf(outcome->refusal, sizeof outcome->refusal, "%.*s",
+                     (int)sizeof outcome->refusal - 1, reason->message);
+        outcome->declined |= 1U << outcome->run;
+    }
+    return REFOPS_UNSUPPORTED;
+}
+
 /* Makes the run that the outcome names. A kernel's failure goes into the outcome; the status says
  * why there was no verdict. */
 static refops_status run_once(struct runner *runner, const struct request *request,
@@ -198,16 +211,17 @@ static refops_status run_once(struct runner *runner, const struct request *reque
     const struct run *run = &RUNS[outcome->run];
     struct placed_call placed;
     refops_status status = place_tensors(runner, algorithm, fixture, run, &placed, error);
-    if (status == REFOPS_OK)
-        status = place_workspace(runner, algorithm, run, &placed.call, error);
     if (status != REFOPS_OK)
         return status;
+    status = place_workspace(runner, algorithm, run, &placed.call, error);
+    if (status != REFOPS_OK)
+        return status == REFOPS_UNSUPPORTED ? note_declined(outcome, error) : status;
 
     enter_backend(runner);
     status = algorithm_run(algorithm, &placed.call, error);
     leave_backend(runner);
     if (status == REFOPS_UNSUPPORTED)
-        return status;
+        return note_declined(outcome, error);
     if (status != REFOPS_OK) {
         /* It may rightly refuse a variant that has no reference, such as a sum that overflows. */
         const refops_error theirs = *error;

@@ -2,6 +2,7 @@
 #include "run/worker.h"
 
 #include "core/error.h"
+#include "run/interrupt.h"
 #include "run/process.h"
 
 #include <stdlib.h>
@@ -97,6 +98,8 @@ static double open_timeout(const struct worker *worker)
 refops_status worker_start(struct worker *worker, refops_error *error)
 {
     struct shared *shared = worker->shared;
+    if (is_interrupted())
+        return error_set(error, REFOPS_BACKEND_ERROR, "the run was interrupted");
     if (worker->running)
         return REFOPS_OK;
     memset(shared->watch.buffers, 0, sizeof shared->watch.buffers);
@@ -131,7 +134,7 @@ refops_status worker_stop(struct worker *worker, refops_error *error)
         return REFOPS_OK;
     }
     process_dismiss(&worker->process);
-    if (await_worker(worker, open_timeout(worker)) == PROCESS_FINISHED)
+    if (await_worker(worker, open_timeout(worker)) == PROCESS_FINISHED || is_interrupted())
         return REFOPS_OK;
     return error_set(error, REFOPS_BACKEND_ERROR, "when it was closed, its process %s",
                      worker->process.exit_reason);

@@ -1,5 +1,6 @@
 /* The process in which a backend lives. Device runtimes do not survive a fork and are slow to
- * start, so only the worker opens the backend, and one worker serves until it crashes or hangs. */
+ * start, so only the worker opens the backend, and one worker serves until it crashes or hangs.
+ * Once is_interrupted, workers are killed and none starts, so their outcomes mean nothing. */
 #ifndef REFOPS_RUN_WORKER_H
 #define REFOPS_RUN_WORKER_H
 

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static pid_t opened_in;
@@ -122,7 +123,9 @@ static int misbehave(const void *user, const refops_call *call, refops_error *er
         abort();
     if (is(user, "exits") && is_wide)
         _exit(0);
-    while (is(user, "hang") && is_wide)
+    if (is(user, "hang") && is_wide && getenv("FAULTY_HANGS"))
+        mkdir(getenv("FAULTY_HANGS"), S_IRWXU); /* tells the test that it has come to this */
+    while ((is(user, "hang") && is_wide) || getenv("FAULTY_ALL_HANG"))
         pause();
     if (is(user, "wide-wrong") && is_wide)
         *last(call->dst) += 1;
@@ -136,7 +139,7 @@ static int misbehave(const void *user, const refops_call *call, refops_error *er
                 ((float *)call->dst->data)[i] = -0.0F;
     if (is(user, "chatty"))
         puts("hello from the kernel");
-    if (is(user, "declines"))
+    if (is(user, "declines") || (is(user, "declines-later") && calls > 1))
         return REFOPS_UNSUPPORTED;
     device_is_lost = device_is_lost || (is(user, "error") && is_wide);
     if (!device_is_lost && opened_in == getpid())
@@ -268,6 +271,7 @@ static const refops_algorithm ALGORITHMS[] = {
     DENSE("error"),
     DENSE("chatty"),
     DENSE("declines"),
+    DENSE("declines-later"),
     DENSE("never"),
 };
 
