@@ -57,8 +57,9 @@ static void set_strides(struct guarded *guarded, enum striding striding, int rep
 static refops_status place(struct guarded *guarded, struct arena *arena, enum position position,
                            struct promise promise, refops_error *error)
 {
-    const size_t lead = promise.alignment > GUARD_BYTES ? 2 * promise.alignment : GUARD_BYTES;
-    const size_t size = lead + promise.alignment + guarded->length + promise.slack + GUARD_BYTES;
+    const size_t guard = promise.guard ? promise.guard : GUARD_BYTES;
+    const size_t lead = promise.alignment > guard ? 2 * promise.alignment : guard;
+    const size_t size = lead + promise.alignment + guarded->length + promise.slack + guard;
     const refops_status status = arena_block(arena, guarded->buffer, size, &guarded->block, error);
     if (status != REFOPS_OK)
         return status;
@@ -142,7 +143,7 @@ refops_status guard_workspace(struct guarded *guarded, struct arena *arena, cons
     *guarded = (struct guarded){
         .buffer = BUFFER_WORKSPACE, .guard = OUTPUT_GUARD, .element_bytes = bytes, .length = bytes};
     const refops_status status =
-        place(guarded, arena, run->position, (struct promise){alignment, 0}, error);
+        place(guarded, arena, run->position, (struct promise){.alignment = alignment}, error);
     if (status == REFOPS_OK)
         memset(guarded_data(guarded), run->nan_junk ? ALL_BITS : FINITE_JUNK, bytes);
     return status;

@@ -10,6 +10,7 @@
 struct promise {
     size_t alignment; /* at least that of an element */
     size_t slack;     /* readable bytes after the end */
+    size_t guard;     /* bytes on each side, in whole pages; 0 for the usual few */
 };
 
 /* Plain data. Every byte of the block that is no element holds `guard`. */

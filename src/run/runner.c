@@ -20,6 +20,7 @@ struct runner {
     struct arena arena;
     /* The last case is kept, since the next algorithm often gets the same. */
     struct fixture fixtures[VARIANT_COUNT];
+    const struct fixture *current; /* the one that the backend is called with */
     char line[CASE_LINE_SIZE], folder[CASE_PATH_SIZE];
     struct outcome failure; /* the worst of this case's runs so far */
 };
@@ -67,6 +68,11 @@ refops_status runner_open(struct runner **runner, const struct backend *backend,
         *runner = NULL;
     }
     return status;
+}
+
+const struct case_data *runner_current_case(const struct runner *runner)
+{
+    return &runner->current->data;
 }
 
 void runner_close(struct runner *runner)
@@ -126,7 +132,8 @@ static refops_status place_tensors(struct runner *runner, const struct algorithm
         const size_t element = (size_t)contents->type->bytes;
         const struct promise promise = {
             .alignment = described->alignment > element ? described->alignment : element,
-            .slack = described->read_slack};
+            .slack = described->read_slack,
+            .guard = runner->settings->guard_bytes};
         struct guarded *guarded = &runner->watch->buffers[role];
         const bool packs = dtype_is_packed(contents->type);
         const struct view units = view_addressable(contents);
@@ -167,8 +174,10 @@ static refops_status place_workspace(struct runner *runner, const struct algorit
 }
 
 /* Fetches the outputs, and says whether nothing else was written. */
-static bool collect(const struct watch *watch, const struct fixture *fixture, refops_error *finding)
+static bool collect(const struct runner *runner, const struct fixture *fixture,
+                    refops_error *finding)
 {
+    const struct watch *watch = runner->watch;
     for (int output = 0; output < MAX_OUTPUTS; output++) {
         const struct view *got = &fixture->got.outputs[output];
         if (view_present(got))
@@ -181,7 +190,8 @@ static bool collect(const struct watch *watch, const struct fixture *fixture, re
         const enum role role = (enum role)buffer;
         const bool is_input =
             buffer != BUFFER_WORKSPACE && !problem_writes(&fixture->data.problem, role);
-        if (is_input && !guard_unchanged(guarded, contents_of(fixture, role)->data, finding))
+        if (is_input && !runner->settings->may_spoil_inputs &&
+            !guard_unchanged(guarded, contents_of(fixture, role)->data, finding))
             return false;
         if (!guard_intact(guarded, finding))
             return false;
@@ -217,6 +227,7 @@ static refops_status run_once(struct runner *runner, const struct request *reque
     if (status != REFOPS_OK)
         return status == REFOPS_UNSUPPORTED ? note_declined(outcome, error) : status;
 
+    runner->current = fixture;
     enter_backend(runner);
     status = algorithm_run(algorithm, &placed.call, error);
     leave_backend(runner);
@@ -230,7 +241,7 @@ static refops_status run_once(struct runner *runner, const struct request *reque
             outcome_set(outcome, OUTCOME_ERROR, "it returned an error: %s", theirs.message);
         return status;
     }
-    if (!collect(runner->watch, fixture, error)) {
+    if (!collect(runner, fixture, error)) {
         outcome_set(outcome, OUTCOME_MEMORY, "%s", error->message);
         return REFOPS_OK;
     }
@@ -255,7 +266,7 @@ static unsigned choose_runs(const struct runner *runner, const struct request *r
     if (wanted || request->all_runs)
         size = SIZE_SMALL;
     for (int run = 0; run < RUN_COUNT; run++) {
-        if (RUNS[run].needs & ~attributes)
+        if (RUNS[run].needs & ~attributes || runner->settings->left_out >> run & 1)
             continue;
         if (size <= RUNS[run].up_to)
             runs |= 1U << run;

@@ -3,6 +3,7 @@
 #define REFOPS_RUN_RUNNER_H
 
 #include "backend/backend.h"
+#include "case/data.h"
 #include "run/guard.h"
 #include "run/outcome.h"
 
@@ -13,6 +14,10 @@ struct runner_settings {
     refops_options limits; /* plain, threads, max_bytes and max_terms */
     unsigned runs;         /* a bit each; 0 chooses by the size of the case */
     fenv_t float_state;    /* the host's, in which the backend starts */
+    /* For kernels in Python (api/harness.h). */
+    unsigned left_out;     /* runs that are never made */
+    size_t guard_bytes;    /* as in struct promise */
+    bool may_spoil_inputs; /* their guards must still be intact */
 };
 
 /* What another process needs to know if this one stops answering. */
@@ -30,6 +35,9 @@ refops_status runner_open(struct runner **runner, const struct backend *backend,
 
 /* The outcome is kept up to date, so that it names the run in which a crash happened. */
 void runner_run(struct runner *runner, const struct request *request, struct outcome *outcome);
+
+/* For the backend's `run`: the case of that call, which may be a variant of the one requested. */
+const struct case_data *runner_current_case(const struct runner *runner);
 
 /* Closes the backend. */
 void runner_close(struct runner *runner);
