@@ -36,8 +36,8 @@ bool pattern_knows(const struct accepts *accepts, const struct pattern *pattern,
     if (key == KEY_CHANNELS || key == KEY_OUT_CHANNELS)
         return pattern_takes_padded_blocks(pattern);
     /* Who names an operator knows the keys that give its shape. */
-    if (KEYS[key].class == CLASS_SHAPE && format_of_key(key) > pattern->format &&
-        format_of_key(key) == format_of_op(pattern->op) && key_applies(key, pattern->op))
+    if (KEYS[key].class == CLASS_SHAPE && format == format_of_key(key) &&
+        format == format_of_op(pattern->op) && key_applies(key, pattern->op))
         return true;
     for (int i = 0; i < pattern->count; i++) {
         const struct condition *condition = &pattern->conditions[i];
@@ -69,7 +69,7 @@ static bool comes_with_function(enum key key, refops_op op)
 bool pattern_knows_mixes(const struct pattern *pattern)
 {
     const struct condition *mixed = pattern_condition(pattern, TRAIT_MIXED);
-    return pattern->format >= UNLISTED_FORMAT || (mixed && !mixed->implied);
+    return pattern->format >= format_of_mixes() || (mixed && !mixed->implied);
 }
 
 static bool knows_case(const struct accepts *accepts, const struct pattern *pattern,

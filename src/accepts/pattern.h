@@ -93,6 +93,13 @@ bool condition_names(const struct condition *condition, double value);
 const struct condition *pattern_first_broken(const struct pattern *pattern,
                                              const struct sketch *sketch);
 
+/* summary.c */
+
+struct key_list keys_of_allow(void);
+
+/* Fills in `additions`, `allow_keys`, `allow` and `unnamed`. */
+refops_status accepts_summarise(struct accepts *accepts, refops_error *error);
+
 /* match.c */
 
 /* NULL if the pattern has no condition on the trait. */

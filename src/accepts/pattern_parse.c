@@ -50,13 +50,6 @@ static bool take_line(const char **text, struct piece *line)
     return false;
 }
 
-static struct key_list keys_of_allow(void)
-{
-    struct key_list list = kernel_keys();
-    list.keys[list.count++] = KEY_FILTER_BITS;
-    return list;
-}
-
 /* The position of that name in the list, or its count. */
 static int find_name(const struct key_list *list, const char *name)
 {
@@ -344,9 +337,6 @@ static refops_status add_patterns(struct accepts *accepts, struct piece outer_te
         struct pattern *pattern = &all[accepts->count++];
         *pattern = (struct pattern){.op = op, .format = format, .stage_count = outer.stage_count};
         memcpy(pattern->stages, outer.stages, sizeof pattern->stages);
-        /* Who names an operator knows of the format that brought it. */
-        if (format_of_op(op) > format && format_of_op(op) != UNLISTED_FORMAT)
-            pattern->format = format_of_op(op);
         status = add_line(pattern, outer, error);
         if (status == REFOPS_OK)
             status = add_line(pattern, inner, error);
@@ -389,94 +379,6 @@ static refops_status parse_patterns(struct accepts *accepts, const char *outer, 
     return REFOPS_OK;
 }
 
-static bool may_be_integer(const struct pattern *pattern)
-{
-    struct sketch sketch = sketch_blank(pattern->op, 2);
-    const struct condition *dtype = pattern_condition(pattern, KEY_DTYPE);
-    for (sketch.dtype = 1; sketch.dtype <= DTYPE_LAST; sketch.dtype++)
-        if (operand_dtype_name((int)sketch.dtype) &&
-            is_narrow_integer((refops_dtype)sketch.dtype) &&
-            (!dtype || condition_holds(dtype, &sketch)))
-            return true;
-    return false;
-}
-
-static bool goes_unnamed(const struct accepts *accepts, unsigned id)
-{
-    const bool is_for_integers = id == TRAIT_SCALED || id == KEY_SRC_ZERO ||
-                                 id == KEY_FILTER_ZERO || id == KEY_DST_ZERO ||
-                                 id == KEY_PER_CHANNEL;
-    bool unnamed = false;
-    for (size_t i = 0; i < accepts->count; i++) {
-        const struct pattern *pattern = &accepts->patterns[i];
-        const struct condition *condition = pattern_condition(pattern, id);
-        const struct condition *scale = pattern_condition(pattern, KEY_A_SCALE);
-        const bool is_zero = id == KEY_A_ZERO || id == KEY_B_ZERO || id == KEY_DST_ZERO;
-        if (!op_is(pattern->op, trait_of(id).needs) ||
-            (is_zero && pattern->op == REFOPS_ELEMWISE && (!scale || scale->implied)) ||
-            (is_for_integers && !may_be_integer(pattern)))
-            continue;
-        if (!condition || !condition->implied || strcmp(condition->text, "default") == 0)
-            return false;
-        unnamed = true;
-    }
-    return unnamed;
-}
-
-static void summarise(struct accepts *accepts)
-{
-    static const unsigned ORDER[] = {KEY_DTYPE,      KEY_LAYOUT,   KEY_BIAS,        KEY_RESIDUAL,
-                                     KEY_ACT,        TRAIT_CLAMP,  OTHER_KEYS,      KEY_INDEX,
-                                     TRAIT_SCALED,   KEY_SRC_ZERO, KEY_FILTER_ZERO, KEY_DST_ZERO,
-                                     KEY_PER_CHANNEL};
-    const struct key_list features = keys_in_order(ORDER, COUNT_OF(ORDER), 1 << CLASS_FEATURE);
-    for (int i = 0; i < features.count; i++)
-        if (goes_unnamed(accepts, features.keys[i]))
-            text_append(accepts->unnamed, sizeof accepts->unnamed, "%s%s",
-                        *accepts->unnamed ? ", " : "", trait_of(features.keys[i]).name);
-    const struct key_list keys = keys_of_allow();
-    for (int i = 0; i < keys.count; i++) {
-        const enum key key = keys.keys[i];
-        if (!value_given(&accepts->allowed, key))
-            continue;
-        accepts->allow_keys.keys[accepts->allow_keys.count++] = key;
-        text_append(accepts->allow, sizeof accepts->allow, "%s%s=%s", *accepts->allow ? " " : "",
-                    KEYS[key].name, value_text(&accepts->allowed, key).text);
-    }
-}
-
-static bool asks_for(const struct accepts *accepts, const struct addition *addition)
-{
-    for (size_t i = 0; i < accepts->count; i++) {
-        const struct pattern *pattern = &accepts->patterns[i];
-        /* These are drawn together with a_scale. */
-        if (pattern->op != addition->op ||
-            (addition->key != KEY_COUNT && key_comes_with_a_scale(addition->key, addition->op)))
-            continue;
-        if (addition->key == KEY_COUNT ||
-            pattern_knows(accepts, pattern, addition->key, addition->value))
-            return true;
-        /* Fitting moves a number to one that the condition names. */
-        const struct condition *condition = pattern_condition(pattern, addition->key);
-        if (condition && !condition->implied && format_of_key(addition->key) > 1)
-            return true;
-    }
-    return false;
-}
-
-static refops_status find_additions(struct accepts *accepts, refops_error *error)
-{
-    const size_t count = additions_since(1, NULL, 0);
-    accepts->additions = calloc(count + 1, sizeof *accepts->additions);
-    if (!accepts->additions)
-        return no_memory(error, "a pattern");
-    additions_since(1, accepts->additions, count);
-    for (size_t i = 0; i < count; i++)
-        if (asks_for(accepts, &accepts->additions[i]))
-            accepts->additions[accepts->addition_count++] = accepts->additions[i];
-    return REFOPS_OK;
-}
-
 static refops_status parse_texts(struct accepts *accepts, const struct accepts_texts *texts,
                                  refops_error *error)
 {
@@ -509,10 +411,8 @@ refops_status accepts_parse(struct accepts **accepts, const struct accepts_texts
     (*accepts)->least_format = texts->knows_everything ? UNLISTED_FORMAT : 1;
     refops_status status = parse_texts(*accepts, texts, error);
     if (status == REFOPS_OK)
-        status = find_additions(*accepts, error);
-    if (status == REFOPS_OK) {
-        summarise(*accepts);
-    } else {
+        status = accepts_summarise(*accepts, error);
+    if (status != REFOPS_OK) {
         accepts_free(*accepts);
         *accepts = NULL;
     }

@@ -15,6 +15,7 @@ struct format_row {
         unsigned ops;
         double least, most;
     } keys[MAX_KEYS];
+    unsigned gaps[MAX_KEYS]; /* bits: enumerators in that range which the key does not take */
 };
 
 enum {
@@ -26,7 +27,18 @@ enum {
     CONVS = BIASED | 1 << REFOPS_CONV_BACKWARD_FILTER,
     POOLS = POOL | 1 << REFOPS_POOL_BACKWARD,
     IMAGES = CONVS | POOLS,
-    ALL = IMAGES | ELEMWISE
+    ALL = IMAGES | ELEMWISE,
+
+    REDUCE = 1 << REFOPS_REDUCE,
+    TRANSPOSE = 1 << REFOPS_CONV_TRANSPOSE,
+    ADAPTIVE = 1 << REFOPS_ADAPTIVE_POOL | 1 << REFOPS_ADAPTIVE_POOL_BACKWARD,
+    ACTIVATED = CONV | CONVPOOL | TRANSPOSE,
+    CONVS_2 = CONVS | TRANSPOSE,
+    POOLS_2 = POOLS | CONVPOOL | ADAPTIVE,
+    ALL_2 = ALL | REDUCE | ADAPTIVE | TRANSPOSE,
+
+    NO_FILTER = 1 << REFOPS_U16 | 1 << REFOPS_U32 | 1 << REFOPS_U64 | 1 << REFOPS_F64,
+    NO_OPERAND = NO_FILTER | 1 << REFOPS_I4 | 1 << REFOPS_U4
 };
 
 #define ANY -INFINITY, INFINITY
@@ -68,6 +80,38 @@ static const struct format_row FORMATS[LISTED_FORMATS] = {{.ops = ALL, .keys = {
     [KEY_FTZ] = {ALL, ANY}, [KEY_TRANSFORM] = {ALL, 0, REFOPS_TRANSFORM_ANY},
     [KEY_DATA] = {ALL, 0, DATA_EXTREME}, [KEY_SEED] = {ALL, ANY}, [KEY_FILTER_BITS] = {CONVS, 7, 8},
     [KEY_FORMAT] = {ALL, ANY},
+}}, {.ops = ALL_2, .mixes_types = true, .has_chains = true, .keys = {
+    [KEY_SAVED_INDEX] = {1 << REFOPS_POOL_BACKWARD | 1 << REFOPS_ADAPTIVE_POOL_BACKWARD, ANY},
+    [KEY_FN] = {ELEMWISE, REFOPS_SILU, REFOPS_ROUND},
+    [KEY_ACT] = {ACTIVATED, REFOPS_SILU, REFOPS_ROUND}, [KEY_ALPHA] = {ACTIVATED | ELEMWISE, ANY},
+    [KEY_REDUCTION] = {REDUCE, 0, REFOPS_REDUCE_MIN}, [KEY_AXES] = {REDUCE, ANY},
+    [KEY_CLAMP_MIN] = {ELEMWISE, ANY}, [KEY_CLAMP_MAX] = {ELEMWISE, ANY},
+
+    [KEY_OUT] = {ADAPTIVE, ANY}, [KEY_OUT_PAD] = {TRANSPOSE, ANY},
+    [KEY_PAD_END] = {IMAGES | TRANSPOSE, ANY}, [KEY_POOL_PAD_END] = {CONVPOOL, ANY},
+    [KEY_PAD_MODE] = {CONVS_2, 0, REFOPS_PAD_CIRCULAR}, [KEY_DIVISOR] = {POOLS_2, ANY},
+    [KEY_CHANNELS] = {CONVS_2 | POOLS_2, ANY}, [KEY_OUT_CHANNELS] = {CONVS_2, ANY},
+
+    [KEY_DTYPE] = {ALL_2, REFOPS_I16, REFOPS_F8E5M2FNUZ},
+    [KEY_FILTER_DTYPE] = {CONVS_2, REFOPS_I16, REFOPS_F8E5M2FNUZ},
+    [KEY_B_DTYPE] = {ELEMWISE, REFOPS_I16, REFOPS_F8E5M2FNUZ},
+    [KEY_DST_DTYPE] = {ALL_2, REFOPS_I64, REFOPS_F8E5M2FNUZ},
+    [KEY_BIAS_DTYPE] = {BIASED | TRANSPOSE, REFOPS_I64, REFOPS_F8E5M2FNUZ},
+    [KEY_RESIDUAL_DTYPE] = {CONV | TRANSPOSE, REFOPS_I64, REFOPS_F8E5M2FNUZ},
+    [KEY_A_SCALE] = {ELEMWISE, ANY}, [KEY_B_SCALE] = {ELEMWISE, ANY},
+    [KEY_DST_SCALE] = {ELEMWISE, ANY}, [KEY_A_ZERO] = {ELEMWISE, ANY},
+    [KEY_B_ZERO] = {ELEMWISE, ANY}, [KEY_DST_ZERO] = {ELEMWISE, ANY},
+    [KEY_REQUANT] = {ELEMWISE, 0, REFOPS_REQUANT_FIXED_DOUBLE},
+
+    [KEY_TIES] = {POOLS_2, REFOPS_TIES_SPLIT, REFOPS_TIES_SPLIT},
+    [KEY_MAX_INIT] = {POOLS_2, 0, REFOPS_MAX_INIT_LOWEST},
+    [KEY_ROUND] = {ALL_2, REFOPS_ROUND_NEAREST, REFOPS_ROUND_NEAREST},
+    [KEY_SATURATE] = {ALL_2, ANY}, [KEY_ACC_BITS] = {ALL_2, 0, 24},
+    [KEY_OPERANDS] = {ALL_2, REFOPS_OPERANDS_TF32X3, REFOPS_OPERANDS_TF32X3},
+    [KEY_BOUND] = {ALL_2, 0, REFOPS_BOUND_PROVEN}, [KEY_DEPTH] = {ALL_2, ANY},
+}, .gaps = {
+    [KEY_DTYPE] = NO_OPERAND, [KEY_FILTER_DTYPE] = NO_FILTER, [KEY_B_DTYPE] = NO_OPERAND,
+    [KEY_DST_DTYPE] = NO_OPERAND, [KEY_BIAS_DTYPE] = NO_OPERAND, [KEY_RESIDUAL_DTYPE] = NO_OPERAND,
 }}};
 /* clang-format on */
 
@@ -90,6 +134,8 @@ int format_of_key(enum key key)
 static bool lists(const struct format_row *row, refops_op op, enum key key, double value)
 {
     if (!row->keys[key].ops || value < row->keys[key].least || value > row->keys[key].most)
+        return false;
+    if (row->gaps[key] && row->gaps[key] >> (int)value & 1)
         return false;
     /* The pair is new only if the format had the operator, which has gained the key since. */
     return row->keys[key].ops >> op & 1 || !(row->ops >> op & 1) || !key_applies(key, op);
@@ -124,9 +170,13 @@ int format_of_types(const struct case_spec *spec)
             has_floats |= !is_integer;
         }
     }
+    return has_integers && has_floats ? format_of_mixes() : 1;
+}
+
+int format_of_mixes(void)
+{
     int format = 1;
-    while (format <= LISTED_FORMATS && has_integers && has_floats &&
-           !FORMATS[format - 1].mixes_types)
+    while (format <= LISTED_FORMATS && !FORMATS[format - 1].mixes_types)
         format++;
     return format;
 }

@@ -6,10 +6,11 @@
 #include "case/spec.h"
 
 /* Whatever format.c does not list is in the format after its last. */
-enum { LISTED_FORMATS = 1, UNLISTED_FORMAT = LISTED_FORMATS + 1 };
+enum { LISTED_FORMATS = 2, UNLISTED_FORMAT = LISTED_FORMATS + 1 };
 
 int format_of_op(refops_op op);
 int format_of_chains(void);
+int format_of_mixes(void); /* of integers beside floats */
 int format_of_key(enum key key);
 int format_of_value(refops_op op, enum key key, double value);
 

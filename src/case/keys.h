@@ -88,6 +88,12 @@ enum key {
     KEY_B_ZERO,
     KEY_CHANNELS,
     KEY_OUT_CHANNELS,
+    KEY_BOUND,
+    KEY_DEPTH,
+    KEY_DIVISOR,
+    KEY_MAX_INIT,
+    KEY_ACC_BITS,
+    KEY_SATURATE,
 
     MAX_KEYS = 96
 };

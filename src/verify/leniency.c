@@ -25,7 +25,7 @@ struct leniencies leniencies_list(void)
     struct leniencies list = {0};
     for (int i = 0; i < keys.count; i++) {
         const enum key key = keys.keys[i];
-        if (key == key_named("bound"))
+        if (key == KEY_BOUND)
             continue; /* it only turns a test off, and says nothing of what a kernel does */
         const bool is_allowance = KEYS[key].class == CLASS_ALLOWANCE;
         /* An allowance's 0 allows nothing. One that is a flag concerns only extreme values. */

@@ -10,4 +10,10 @@ for folder in "$ROOT"/golden/format*/*/; do
     expect 0 '' "$REFOPS" verify --bits "$folder" "${results[@]}"
 done
 expect 0 '^[0-9]+ folders reproduced' "$(dirname "$REFOPS")/tests/hostile_host" "$ROOT"/golden/format*/*/
+
+# A stored line generates the same inputs, and the same results.
+for suite in "$ROOT"/golden/format*.txt; do
+    expect 0 '' "$REFOPS" golden -o "$(basename "$suite" .txt)" --suite "$suite"
+    expect 0 '' diff -r -x case.txt -x .refops-files "$(basename "$suite" .txt)" "${suite%.txt}"
+done
 finish

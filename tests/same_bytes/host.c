@@ -35,7 +35,8 @@ static FILE *open_in(const char *folder, const char *name, const char *extension
 
 static size_t bytes_of(const refops_tensor *tensor)
 {
-    return (size_t)element_count(tensor) * element_bytes(tensor->dtype);
+    const bool is_fp8 = tensor->dtype >= REFOPS_F8E4M3 && tensor->dtype <= REFOPS_F8E5M2FNUZ;
+    return (size_t)element_count(tensor) * (is_fp8 ? 1 : element_bytes(tensor->dtype));
 }
 
 /* An .npy file ends with its elements. */
@@ -84,7 +85,7 @@ static bool folder_is_reproduced(const char *folder)
                       refops_case_load(layer, NULL, &call, NULL) == REFOPS_OK &&
                       refops_compute(call, NULL) == REFOPS_OK &&
                       output_is_stored(folder, call, "dst", call->dst) &&
-                      output_is_stored(folder, call, "index", call->index) &&
+                      output_is_stored(folder, call, "index", call->dst ? call->index : NULL) &&
                       output_is_stored(folder, call, "src_grad", call->src_grad) &&
                       output_is_stored(folder, call, "filter_grad", call->filter_grad) &&
                       refops_verify(call, REFOPS_VERIFY_BITS, NULL, NULL) == REFOPS_OK;

@@ -61,7 +61,7 @@ static bool check_value(struct addition row, bool quantised)
     struct case_spec spec, described;
     struct case_data plain, data;
     small_case(&spec, row.op, quantised);
-    if (row.key == key_named("divisor") && key_applies(KEY_MODE, row.op))
+    if (row.key == KEY_DIVISOR && key_applies(KEY_MODE, row.op))
         value_set(&spec, KEY_MODE, REFOPS_POOL_AVG);
     if (row.key == KEY_OUT_PAD)
         value_set_axes(&spec, KEY_STRIDE, 1, (int64_t[]){4});
@@ -91,6 +91,9 @@ static bool check_value(struct addition row, bool quantised)
             format_of_op(row.op) == 1 && format_of_value(row.op, row.key, row.value) == 1;
         ck_assert_msg(pattern_takes(NULL, &data.problem) == is_released, "%s", name);
         ck_assert_msg((case_format(&described) == 1) == is_released, "%s", name);
+        ck_assert_msg(pattern_takes("* * format=2", &data.problem) ==
+                          (case_format(&described) <= 2),
+                      "%s", name);
     }
     case_release(&plain);
     case_release(&data);
@@ -160,7 +163,49 @@ START_TEST(format_1_ends_where_the_first_release_did)
 }
 END_TEST
 
-/* The problems are forged, since no release resolves them yet. */
+START_TEST(format_2_has_its_own_ends)
+{
+    static const struct {
+        refops_op op;
+        enum key key;
+        int inside, outside;
+    } ENDS[] = {
+        {REFOPS_CONV, KEY_ACT, 23, 24},          {REFOPS_ELEMWISE, KEY_FN, 23, 24},
+        {REFOPS_REDUCE, KEY_REDUCTION, 4, 5},    {REFOPS_CONV, KEY_PAD_MODE, 3, 4},
+        {REFOPS_POOL, KEY_TIES, 4, 5},           {REFOPS_POOL, KEY_MAX_INIT, 1, 2},
+        {REFOPS_CONV, KEY_ROUND, 4, 5},          {REFOPS_CONV, KEY_OPERANDS, 4, 5},
+        {REFOPS_CONV, KEY_BOUND, 1, 2},          {REFOPS_CONV, KEY_DTYPE, 18, 19},
+        {REFOPS_CONV, KEY_DTYPE, 11, 12},        {REFOPS_CONV, KEY_DTYPE, 15, 14},
+        {REFOPS_CONV, KEY_FILTER_DTYPE, 14, 12}, {REFOPS_CONV, KEY_DST_DTYPE, 7, 8},
+    };
+    for (size_t i = 0; i < COUNT_OF(ENDS); i++) {
+        ck_assert_int_eq(format_of_value(ENDS[i].op, ENDS[i].key, ENDS[i].inside), 2);
+        ck_assert_int_gt(format_of_value(ENDS[i].op, ENDS[i].key, ENDS[i].outside), 2);
+    }
+    for (int op = 7; op < 12; op++)
+        ck_assert((format_of_op(op) == 2) == (op < 11));
+    int keys = 0;
+    for (enum key key = 0; key < MAX_KEYS; key++)
+        keys += format_of_key(key) == 2;
+    ck_assert_int_eq(keys, 19);
+}
+END_TEST
+
+/* `depth=3` in a case would fail a right kernel that never claimed it. */
+START_TEST(a_format_asks_for_no_allowance)
+{
+    struct accepts *accepts;
+    const struct accepts_texts texts = {.backend_accepts = "* * format=2"};
+    ck_assert(!accepts_parse(&accepts, &texts, NULL));
+    ck_assert_uint_gt(accepts->addition_count, 0);
+    for (size_t i = 0; i < accepts->addition_count; i++) {
+        const enum key key = accepts->additions[i].key;
+        ck_assert(key == KEY_COUNT || KEYS[key].class != CLASS_ALLOWANCE);
+    }
+    accepts_free(accepts);
+}
+END_TEST
+
 START_TEST(no_wildcard_takes_what_came_later)
 {
     static const char *const RELEASED[] = {NULL, "* *", "conv *", "* * format=1",
@@ -177,6 +222,7 @@ START_TEST(no_wildcard_takes_what_came_later)
         ck_assert(!pattern_takes(RELEASED[j], &forged[_i]));
     }
     ck_assert(takes(EVERYTHING, &forged[_i]));
+    ck_assert(pattern_takes("* * format=2", &forged[_i]));
     case_describe(&spec, &forged[_i]);
     char *text = case_text(&spec, CASE_FULL);
     ck_assert_ptr_null(strstr(text, "format=1 "));
@@ -240,6 +286,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_field_of_zero_is_the_default);
     tcase_add_test(tests, a_key_whose_default_is_not_zero_refuses_zero);
     tcase_add_test(tests, format_1_ends_where_the_first_release_did);
+    tcase_add_test(tests, format_2_has_its_own_ends);
+    tcase_add_test(tests, a_format_asks_for_no_allowance);
     tcase_add_loop_test(tests, no_wildcard_takes_what_came_later, 0, 3);
     tcase_add_loop_test(tests, released_patterns_ask_for_no_addition, 0, 4);
     tcase_add_test(tests, a_pattern_cannot_ask_for_a_format_that_is_not_fixed);
