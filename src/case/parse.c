@@ -141,6 +141,9 @@ static refops_status take_stage_pair(struct case_spec *stage, const struct pairs
     enum key key = key_named_for(token->name, stage->op);
     if (key == KEY_COUNT)
         return key_find(token->name, stage->op, &key, error);
+    if (key == KEY_AXES && stage->op != REFOPS_REDUCE)
+        return bad_input(error,
+                         "axes: only `reduce` takes them, as in `then reduce fn=max axes=1`");
     if (!stage_takes(stage->op, key))
         return bad_input(error,
                          "%s: %s does not take this key as a stage; the first operator's keys go "

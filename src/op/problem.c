@@ -113,6 +113,29 @@ static refops_status resolve_operator(struct problem *problem, const refops_call
     return status;
 }
 
+/* Without dst_scale the stages get the bare sums, and a curve of those is not what scales ask for.
+ */
+static refops_status check_scales_apply(const struct problem *problem, refops_error *error)
+{
+    const refops_quant *quant = &problem->conv.params.quant;
+    const bool has_scales = quant->filter_scales || quant_input_scale(quant, 0) != 1;
+    if (!has_scales || quant_is_scaled(quant) || !problem_first_output(problem)->type->is_integer)
+        return REFOPS_OK;
+    for (int i = 0; i < problem->chain.count; i++) {
+        const struct stage *stage = &problem->chain.stages[i];
+        if (stage->op != REFOPS_ELEMWISE)
+            continue;
+        if (stage->elemwise.quant.a_scale != 0)
+            break;
+        if (fn_is_inexact(stage->elemwise.params.fn))
+            return bad_input(error,
+                             "stage %d: %s of an integer sum needs dst_scale, or dst_dtype=f32, "
+                             "before the first `then`",
+                             i + 1, FUNCTIONS[stage->elemwise.params.fn].name);
+    }
+    return REFOPS_OK;
+}
+
 /* The first operator's output has the dtype and layout of dst, and is never stored. */
 static refops_status resolve_chain(struct problem *problem, const refops_call *call,
                                    refops_error *error)
@@ -146,6 +169,8 @@ static refops_status resolve_chain(struct problem *problem, const refops_call *c
     if (problem_stores(problem)) /* the stages work on real values */
         meaning = (struct meaning){0};
     status = chain_resolve(&problem->chain, call, output, meaning, &problem->numerics, error);
+    if (status == REFOPS_OK && op->convolves)
+        status = check_scales_apply(problem, error);
     if (status == REFOPS_OK && problem_stores(problem)) {
         problem->chain.dst.type = problem->stored.type;
         problem_split_store(problem, &problem->chain.dst);

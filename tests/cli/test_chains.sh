@@ -28,6 +28,13 @@ done
 expect 0 '' grep -F $'|mul\tmul1[0,1,1]\tb1[1,0]\tb = 1\t4\t' page.html
 expect 2 'too large to draw' "$REFOPS" explain --html page.html conv src=1x8x32x32 filter=8x8x3x3 then reduce fn=max
 
+expect 2 'then reduce fn=max axes=1' "$REFOPS" golden -o no $FIRST then max axes=1
+
+SUMS='conv src=1x1x2x2 filter=1x1x1x1 dtype=i8 src_scale=0.5'
+expect 2 'stage 2: sigmoid of an integer sum needs dst_scale' "$REFOPS" golden -o no $SUMS then relu then sigmoid
+expect 0 'i32' "$REFOPS" golden -o sums $SUMS then relu
+expect 0 'f32' "$REFOPS" golden -o reals $SUMS dst_dtype=f32 then sigmoid
+
 expect 0 '1 passed' "$REFOPS" check --backend reference $CHAIN
 
 finish
