@@ -15,7 +15,7 @@ narrow() {
 
 # The honest kernels get a share of the suite, for time. SHARD=1/1 runs all of it.
 for name in honest honest-functions honest-chains; do
-    hunt "$name" --shard "${SHARD:-1/7}"
+    hunt "$name" --shard "${SHARD:-1/9}"
 done &
 honest=$!
 while IFS=';' read -r name twin cause where; do

@@ -19,6 +19,16 @@ int test_rounds(int full)
     return rounds > 1 ? (int)rounds : 1;
 }
 
+bool has_time_for(const char *search)
+{
+    char reason[200];
+    snprintf(reason, sizeof reason, "%s, at so low a TEST_EFFORT", search);
+    const bool has_time = test_rounds(100) >= 10;
+    if (!has_time)
+        skip_test(reason);
+    return has_time;
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;

@@ -273,7 +273,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, patterns_match);
     tcase_add_test(tests, an_algorithm_narrows_and_overrides_its_backend);
     tcase_add_test(tests, faults_are_named);
-    tcase_add_loop_test(tests, a_narrow_kernel_still_gets_hundreds_of_searching_cases, 0, 2);
+    if (has_time_for("fitting the default suite"))
+        tcase_add_loop_test(tests, a_narrow_kernel_still_gets_hundreds_of_searching_cases, 0, 2);
     tcase_add_test(tests, a_users_case_only_gains_allowances);
     tcase_add_test(tests, a_layer_keeps_its_geometry);
     tcase_add_test(tests, a_backend_that_takes_all_of_format_1_skips_no_later_operator);

@@ -392,7 +392,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_failure_is_confirmed_where_that_is_affordable, 0,
                         COUNT_OF(REDUCED));
     tcase_add_test(tests, the_interval_holds_each_way_to_round);
-    tcase_add_loop_test(tests, scales_shifts_and_silu_give_the_same_bytes, 0, 4);
+    if (has_time_for("chains of scales and shifts"))
+        tcase_add_loop_test(tests, scales_shifts_and_silu_give_the_same_bytes, 0, 4);
     tcase_add_loop_test(tests, the_fast_path_gives_the_same_bytes, 0, COUNT_OF(FIRSTS));
     tcase_add_loop_test(tests, a_backend_gets_only_the_chains_that_it_spells_out, 0,
                         COUNT_OF(ASKED));

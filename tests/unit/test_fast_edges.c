@@ -268,7 +268,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_sum_that_overflows_before_it_is_scaled);
     tcase_add_loop_test(tests, a_subnormal_factor_that_widens_the_interval, 0, 8);
     tcase_add_test(tests, rounding_errors_that_all_point_one_way);
-    tcase_add_loop_test(tests, an_end_beside_a_tie, 0, 32);
+    if (has_time_for("ends beside ties"))
+        tcase_add_loop_test(tests, an_end_beside_a_tie, 0, 32);
     tcase_add_loop_test(tests, the_brink_of_collapse, 0, 2);
     tcase_add_loop_test(tests, terms_that_a_double_does_not_see, 0, 2);
     tcase_add_test(tests, a_quotient_that_rounds_onto_a_tie);

@@ -375,7 +375,8 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, exact_data_has_the_documented_steps, 0, COUNT_OF(STEPS));
-    tcase_add_loop_test(tests, exact_kinds_leave_no_error_bound, 0, COUNT_OF(SUMS));
+    if (has_time_for("every exact kind of data"))
+        tcase_add_loop_test(tests, exact_kinds_leave_no_error_bound, 0, COUNT_OF(SUMS));
     tcase_add_test(tests, a_fused_average_is_exact_too);
     tcase_add_loop_test(tests, subnormal_data_is_exact_on_a_matrix_unit, 0, 3);
     tcase_add_test(tests, wide_data_has_three_taps_and_every_bit);

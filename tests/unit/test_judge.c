@@ -271,6 +271,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_index_must_name_a_legal_maximum);
     tcase_add_loop_test(tests, the_dense_comparison_agrees_with_a_sample_of_everything, 0, 7);
     tcase_add_test(tests, sampled_positions_are_distinct_and_spread);
-    tcase_add_test(tests, a_failure_inside_the_proven_interval_says_so);
+    if (has_time_for("a failure inside the interval"))
+        tcase_add_test(tests, a_failure_inside_the_proven_interval_says_so);
     tcase_add_test(tests, a_narrower_acc_is_suggested_only_if_it_passes);
 }

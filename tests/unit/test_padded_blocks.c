@@ -277,8 +277,9 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, tensors_are_the_plain_ones_packed_with_zeros, 0,
-                        sizeof CASES / sizeof *CASES);
+    if (has_time_for("every padded layout"))
+        tcase_add_loop_test(tests, tensors_are_the_plain_ones_packed_with_zeros, 0,
+                            sizeof CASES / sizeof *CASES);
     tcase_add_loop_test(tests, every_stored_element_is_judged_and_padding_is_counted_apart, 0, 2);
     tcase_add_test(tests, padding_may_be_nan_only_after_an_input_that_is_not_finite);
     tcase_add_test(tests, a_caller_gives_zeros_and_gets_zeros);

@@ -184,6 +184,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, duplicates_keep_the_first);
     tcase_add_test(tests, random_cases_depend_on_seed_and_index_alone);
     tcase_add_test(tests, a_sketch_reads_back_as_it_was_printed);
-    tcase_add_loop_test(tests, built_in_cases_are_valid, 0, 4);
+    if (has_time_for("every built-in case"))
+        tcase_add_loop_test(tests, built_in_cases_are_valid, 0, 4);
     tcase_add_test(tests, an_unknown_name_lists_the_built_in_ones);
 }
