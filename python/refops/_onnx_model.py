@@ -45,6 +45,24 @@ def _standardise_quantisers(graph: Any) -> None:
             _standardise_quantisers(body)
 
 
+def _standardise_output_shapes(graph: Any) -> None:
+    """Some exporters put the batch and the channels before a ConvTranspose's output_shape.
+
+    ONNX Runtime takes that, but shape inference stops at it.
+    """
+    ranks = {tensor.name: len(tensor.dims) for tensor in graph.initializer}
+    ranks |= {value.name: len(value.type.tensor_type.shape.dim) for value in graph.input}
+    for proto in graph.node:
+        lists = {attribute.name: attribute.ints for attribute in proto.attribute}
+        if proto.op_type == "ConvTranspose" and "output_shape" in lists:
+            per_axis = lists.get("kernel_shape") or lists.get("strides")
+            rank = 2 + len(per_axis) if per_axis else ranks.get(proto.input[1])
+            if len(lists["output_shape"]) == rank:
+                del lists["output_shape"][:2]
+        for body in subgraphs(proto):
+            _standardise_output_shapes(body)
+
+
 def _shape_value(node: Node, folded: set[str]) -> NDArray[Any] | None:
     if node.kind == "Shape":
         return np.array(node.shape(0)[node.attribute("start") : node.attribute("end")], np.int64)
@@ -89,6 +107,7 @@ def load(
         model = importlib.import_module("onnx.inliner").inline_local_functions(model)
     if quantised:
         _standardise_quantisers(model.graph)
+    _standardise_output_shapes(model.graph)
     _fix_inputs(model.graph, shapes)
     opset = max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=1)
     scope = Scope(onnx, opset, os.path.dirname(path), saved_in)

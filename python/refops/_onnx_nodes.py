@@ -107,12 +107,14 @@ def _conv_transpose(node: Node, as_gradient: bool = True) -> Step:
         cut = stride[axis] * (image[2 + axis] - 1) + reach - output[2 + axis]
         if auto_pad in _SAME or node.attribute("output_shape"):
             total = cut + extra[axis]
-            if total % 2 and node.scope.opset < 11:
+            if total > 0 and total % 2 and node.scope.opset < 11:
                 raise ValueError("before opset 11, the side that gets an odd pad is in dispute")
             begin[axis] = total // 2 if auto_pad == "SAME_UPPER" else total - total // 2
+            if total < 0 and -cut < stride[axis] and (total == -1 or auto_pad not in _SAME):
+                begin[axis] = 0  # as in ONNX Runtime and ONNX's evaluator, added cells come last
             is_gradient &= total >= 0
         if begin[axis] < 0:
-            raise ValueError("its output shape needs negative padding before the image")
+            raise ValueError("runtimes differ on where the cells go that its output shape adds")
         end[axis] = cut - begin[axis]
         # Cells past the full result must be those that the forward stride leaves unread.
         is_gradient &= -end[axis] < stride[axis]

@@ -78,6 +78,9 @@ def test_output_shape_puts_the_odd_cell_first(imported):
     ("attributes", "size"),
     [
         ({"strides": [2], "output_shape": [12]}, 12),  # one more than the full result
+        ({"strides": [2], "output_shape": [12], "auto_pad": "SAME_UPPER"}, 12),
+        ({"strides": [2], "output_shape": [1, 3, 12]}, 12),  # with the batch and the channels
+        ({"strides": [3], "output_shape": [17]}, 17),  # both added cells come last
         ({"dilations": [3], "output_padding": [2]}, 13),  # more than the stride leaves unread
     ],
 )

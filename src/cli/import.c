@@ -13,62 +13,16 @@
 static const char HELP[] =
     "Usage: refops import [--partial] TEXT...\n"
     "       refops import [--partial] [BENCHDNN_OPTION...] FILE...\n\n"
-    "Prints the distinct cases that MIOpenDriver conv and pool commands, and benchdnn conv,\n"
-    "deconv and pool problems, stand for. A FILE is a log, a script or a batch file; - is the\n"
-    "standard input. What has no case is named on the standard error.\n\n"
+    "Prints the distinct cases of the convolutions and poolings in MIOpenDriver commands, "
+    "MIOpen's\n"
+    "test commands, benchdnn problems and cuDNN's API log. A FILE is a log, a script or a batch\n"
+    "file; - is the standard input. What has no case is named on the standard error.\n\n"
     "  --partial          succeed if there is a case, even though something was refused\n\n"
     "Examples:\n"
     "  refops import MIOpenDriver convfp16 -n 8 -c 64 -H 56 -W 56 -k 64 -y 3 -x 3 -p 1 -q 1 -F 1\n"
     "  refops import --conv --dir=BWD_D g2mb1ic8ih10oc4kh3dh1ph2\n"
     "  refops import --partial training.log >layers.txt\n\n"
     "Exit status: 0 all was imported; 2 something was refused, or nothing was found.\n";
-
-enum { LONGEST_LINE = 1 << 20 };
-
-/* Joins lines that end in a backslash. Returns false at the end of the file. */
-static bool read_line(FILE *file, char *line, size_t *length, int64_t *lines)
-{
-    *length = 0;
-    int c;
-    while ((c = getc_unlocked(file)) != EOF && *length < LONGEST_LINE) {
-        const bool continues = *length > 0 && line[*length - 1] == '\\';
-        *lines += c == '\n';
-        if (c == '\n' && !continues)
-            break;
-        if (c == '\n')
-            line[*length - 1] = ' ';
-        else if (c != '\r' || !continues)
-            line[(*length)++] = (char)(c ? c : ' ');
-    }
-    line[*length] = '\0';
-    return c != EOF || *length > 0;
-}
-
-static refops_status import_stream(struct import *import, struct benchdnn_state *benchdnn,
-                                   FILE *file, const char *name, refops_error *error)
-{
-    char *line = malloc(LONGEST_LINE + 1);
-    if (!line)
-        return no_memory(error, name);
-    refops_status status = REFOPS_OK;
-    size_t length;
-    for (int64_t lines = 0; status == REFOPS_OK;) {
-        import->place = lines + 1;
-        if (!read_line(file, line, &length, &lines))
-            break;
-        if (length == LONGEST_LINE)
-            status = bad_input(error, "%s:%" PRId64 ": a line may have 1 MiB", name, import->place);
-        else if (import->place == 1 &&
-                 (!strncmp(line, "\xff\xfe", 2) || !strncmp(line, "\xfe\xff", 2)))
-            status = bad_input(error, "%s: this is UTF-16; save it as UTF-8", name);
-        else
-            import_line(import, benchdnn, line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0));
-    }
-    if (ferror(file))
-        status = file_error(name, error);
-    free(line);
-    return status;
-}
 
 /* Each file starts from the options of the command line. */
 static refops_status import_file(struct import *import, struct benchdnn_state benchdnn,
@@ -80,7 +34,7 @@ static refops_status import_file(struct import *import, struct benchdnn_state be
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
     if (!file)
         return file_error(path, error);
-    const refops_status status = import_stream(import, &benchdnn, file, path, error);
+    const refops_status status = import_log(import, &benchdnn, file, path, error);
     if (file != stdin)
         fclose(file);
     return status;
@@ -93,7 +47,7 @@ static refops_status import_words(struct import *import, struct benchdnn_state *
     FILE *stream = text ? fmemopen(text, strlen(text), "r") : NULL;
     refops_status status;
     if (stream) {
-        status = import_stream(import, benchdnn, stream, "the text", error);
+        status = import_log(import, benchdnn, stream, "the text", error);
         fclose(stream);
     } else {
         status = no_memory(error, "the text");
@@ -152,7 +106,8 @@ static refops_status import_all(struct import *import, int count, char **words, 
         (import->out_of_memory || suite_drop_duplicates(&import->cases, NULL) != REFOPS_OK))
         return no_memory(error, "the cases");
     if (status == REFOPS_OK && import->cases.count == 0 && *refused == 0)
-        return bad_input(error, "'%.200s' %sholds no MIOpenDriver command or benchdnn problem",
+        return bad_input(error,
+                         "'%.200s' %sholds no MIOpenDriver command, benchdnn problem or cuDNN call",
                          words[count - 1], text_words == count ? "is no file, and the text " : "");
     return status;
 }
@@ -182,4 +137,4 @@ static int run(int argc, char **argv)
 }
 
 const struct command IMPORT_COMMAND = {
-    "import", "print the cases of MIOpenDriver commands and benchdnn problems", HELP, run};
+    "import", "print the cases in the logs of MIOpen, benchdnn and cuDNN", HELP, run};

@@ -3,6 +3,7 @@
 
 #include "case/words.h"
 #include "core/integer.h"
+#include "exchange/pasted.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,6 +34,29 @@ static bool is_descriptor(const char *word)
     return entry_at(word) != ABSENT && channels && is_digit(channels[2]);
 }
 
+/* The length of the entries that the text starts with. */
+static size_t entries_length(const char *text)
+{
+    const char *c = text;
+    for (int entry; (entry = entry_at(c)) != ABSENT; c += *c == '_') {
+        c += strlen(ENTRIES[entry]);
+        c += strspn(c, "0123456789");
+    }
+    return (size_t)(c - text);
+}
+
+bool is_cut_descriptor(const char *start, const char *rest)
+{
+    char whole[2 * BENCHDNN_VALUE_SIZE];
+    if ((is_descriptor(start) && is_descriptor(rest)) ||
+        (size_t)snprintf(whole, sizeof whole, "%s%s", start, rest) >= sizeof whole)
+        return false;
+    pasted_trim(whole);
+    const size_t length = entries_length(whole);
+    return is_descriptor(whole) && length > strlen(start) &&
+           (!whole[length] || whole[length] == 'n');
+}
+
 /* It ends at its name, or at the comma of a performance report. */
 static refops_status read_entries(const char *text, int64_t *values, refops_error *error)
 {
@@ -51,10 +75,11 @@ static refops_status read_entries(const char *text, int64_t *values, refops_erro
     return REFOPS_OK;
 }
 
-static bool mentions_axis(const int64_t *values, int dhw)
+/* In a pooling, a dilation alone does not count. */
+static bool mentions_axis(const int64_t *values, int dhw, bool pools)
 {
     return values[IN + dhw] > 0 || values[OUT + dhw] > 0 || values[K + dhw] > 0 ||
-           values[S + dhw] > 1 || values[P + dhw] > 0 || values[D + dhw] > 0;
+           values[S + dhw] > 1 || values[P + dhw] > 0 || (!pools && values[D + dhw] > 0);
 }
 
 /* benchdnn counts dilation from 0, and its divisions truncate. */
@@ -96,8 +121,8 @@ static refops_status read_descriptor(const char *text, struct benchdnn_problem *
     if (pools && (values[OC] != ABSENT || values[G] != ABSENT))
         return bad_input(error, "a pooling has neither oc nor g");
 
-    const bool d = mentions_axis(values, 0), h = mentions_axis(values, 1);
-    const bool w = mentions_axis(values, 2);
+    const bool d = mentions_axis(values, 0, pools), h = mentions_axis(values, 1, pools);
+    const bool w = mentions_axis(values, 2, pools);
     if (d && h != w)
         return bad_input(error, "a 3-D descriptor has both h and w, or neither");
     refops_geometry *geometry = &problem->geometry;
@@ -145,7 +170,10 @@ static void import_descriptor(struct import *import, const struct benchdnn_state
     for (int knob = 0; knob < KNOB_COUNT; knob++)
         combinations = saturating_mul(combinations, list_length(state->knobs[knob]));
 
-    if (state->unmapped[0])
+    if (state->garbled[0])
+        import_refuse(import, "benchdnn: '%s' may be part of an option; write each as --name=value",
+                      state->garbled);
+    else if (state->unmapped[0])
         import_refuse(import, "benchdnn %s: no case expresses it", state->unmapped);
     else if (combinations > MOST_COMBINATIONS)
         import_refuse(import, "benchdnn: more than %d combinations of options", MOST_COMBINATIONS);
@@ -194,8 +222,12 @@ static void take_option(struct import *import, struct benchdnn_state *state, con
         return;
     }
     const char *equals = strchr(word, '=');
-    if (!equals || state->driver == DRIVER_OTHER)
+    if (state->driver == DRIVER_OTHER || !is_flag(word) || (!equals && !state->driver))
         return;
+    if (!equals) {
+        snprintf(state->garbled, sizeof state->garbled, "%s", word);
+        return;
+    }
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)(equals - word - 2), word + 2);
     for (char *underscore = name; (underscore = strchr(underscore, '_'));)
@@ -210,29 +242,85 @@ static void take_option(struct import *import, struct benchdnn_state *state, con
         snprintf(state->unmapped, sizeof state->unmapped, "%s", word);
 }
 
-void import_benchdnn(struct import *import, struct benchdnn_state *state, int count, char **words)
+bool is_benchdnn_line(int count, char *const *words)
 {
-    bool has_driver = false, has_descriptor = false;
+    for (int i = 0; i < count; i++)
+        if (driver_named(words[i]) != DRIVER_UNSTATED || is_descriptor(words[i]))
+            return true;
+    return count > 0 && word_starts(words[0], "--") &&
+           (strchr(words[0], '=') || strcmp(words[0], "--reset") == 0);
+}
+
+/* An option or a driver that has lost a dash, or has something stuck to its front. */
+static bool is_damaged_option(const char *word)
+{
+    const char *dashes = strstr(word, "--");
+    const char *start = dashes ? dashes + 2 : word + strcspn(word, "abcdefghijklmnopqrstuvwxyz");
+    char name[64];
+    snprintf(name, sizeof name, "--%.*s", (int)strcspn(start, "="), start);
+    if (strchr(start, '='))
+        return word_find(name + 2, KNOB_NAMES) >= 0 || word_equals(name + 2, "cfg");
+    const bool has_dash = start > word && (start[-1] == '-' || (unsigned char)start[-1] > 127);
+    return has_dash && driver_named(name) != DRIVER_UNSTATED;
+}
+
+/* A shell variable, or the rest of an option that the end of a line has cut. */
+static bool may_hide_option(const struct benchdnn_state *state, const char *word, bool starts_line)
+{
+    if (!state->follows_option)
+        return false;
+    return (word[0] == '$' && word[1]) ||
+           (starts_line && word[0] != '-' && word[strspn(word, ">")] && !strstr(word, "benchdnn"));
+}
+
+/* Returns the number of words before any comment. */
+static int isolate_words(int count, char **words)
+{
     for (int i = 0; i < count; i++) {
         char *after_comma = strstr(words[i], ",--"); /* in a performance report */
         if (after_comma)
             words[i] = after_comma + 1;
         if (words[i][0] == '#' && (i > 0 || count < 2 || !word_ends(words[1], "benchdnn")))
-            count = i; /* a comment, unless it is root's prompt */
+            return i; /* unless it is root's prompt */
+        if (is_descriptor(words[i]))
+            pasted_trim(words[i]);
     }
-    for (int i = 0; i < count; i++) {
-        has_driver |= driver_named(words[i]) != DRIVER_UNSTATED;
-        has_descriptor |= is_descriptor(words[i]);
-    }
-    if (count == 0 || !(has_driver || has_descriptor || word_starts(words[0], "--")))
+    return count;
+}
+
+void import_benchdnn(struct import *import, struct benchdnn_state *state, int count, char **words)
+{
+    count = isolate_words(count, words);
+    if (count == 0)
+        return;
+    /* A command's options reach only the lines that it is wrapped into. */
+    const bool starts_as_batch = word_starts(words[0], "--") || is_descriptor(words[0]);
+    bool is_ours = starts_as_batch || is_benchdnn_line(count, words);
+    for (int i = 0; state->follows_option && i < count; i++)
+        is_ours |= is_damaged_option(words[i]); /* which a whole one passes for, too */
+    const bool goes_on = state->follows_option ? is_ours : state->is_open && starts_as_batch;
+    if (state->in_command && (!goes_on || strcmp(words[0], "--reset") == 0))
+        *state = (struct benchdnn_state){0};
+    if (!is_ours)
         return;
 
-    for (int i = 0; i < count; i++)
-        if (word_starts(words[i], "--"))
-            take_option(import, state, words[i]);
-        else if (is_descriptor(words[i]) && state->driver != DRIVER_OTHER)
-            import_descriptor(import, state, words[i]);
-    /* A whole command leaves nothing to the next line. */
-    if (has_driver && (has_descriptor || !word_starts(words[0], "--")))
-        *state = (struct benchdnn_state){0};
+    bool has_driver = false, has_descriptor = false;
+    for (int i = 0; i < count; i++) {
+        const char *word = words[i];
+        const bool is_option = word_starts(word, "--"), is_problem = is_descriptor(word);
+        if (is_option)
+            take_option(import, state, word);
+        else if (is_problem && state->driver != DRIVER_OTHER)
+            import_descriptor(import, state, word);
+        else if (is_damaged_option(word) || may_hide_option(state, word, i == 0))
+            snprintf(state->garbled, sizeof state->garbled, "%s", word);
+        has_driver |= driver_named(word) != DRIVER_UNSTATED;
+        has_descriptor |= is_problem;
+        state->follows_option = word[0] == '-' && !has_descriptor &&
+                                state->driver != DRIVER_OTHER && !word_starts(word, "--batch=");
+        state->is_open = is_problem;
+    }
+    state->in_command |= has_driver && (has_descriptor || !word_starts(words[0], "--"));
+    if (has_descriptor && !state->in_command && !starts_as_batch)
+        state->garbled[0] = '\0'; /* prose spoils only its own line */
 }

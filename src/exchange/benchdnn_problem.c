@@ -29,6 +29,7 @@ struct mapping {
     const struct benchdnn_problem *problem;
     struct draft draft;
     bool is_forward, has_bias;
+    bool has_f32_bias;           /* FWD_B and BWD_WB overrule --bia-dt */
     bool is_integer, has_floats; /* src is; the bias or dst does */
     bool is_quantised;           /* any of src, the weights and dst has 8 bits or fewer */
     struct quant_attrs attrs;
@@ -73,8 +74,9 @@ static void map_direction(struct mapping *mapping)
         return;
     }
     const char *bias = mapping->problem->knobs[KNOB_BIA_DT];
+    mapping->has_f32_bias = dir == FWD_B || dir == BWD_WB;
     mapping->has_bias =
-        dir == FWD_B || dir == BWD_WB || (dir != BWD_D && bias[0] && strcmp(bias, "undef") != 0);
+        mapping->has_f32_bias || (dir != BWD_D && bias[0] && strcmp(bias, "undef") != 0);
     mapping->op = mapping->is_forward ? REFOPS_CONV
                   : dir == BWD_D      ? REFOPS_CONV_BACKWARD_DATA
                                       : REFOPS_CONV_BACKWARD_FILTER;
@@ -154,7 +156,7 @@ static void map_dtypes(struct mapping *mapping)
         return;
     const char *text = problem->knobs[KNOB_BIA_DT];
     const struct dtype *bias[3] = {f32};
-    if (text[0] && strcmp(text, "undef") != 0 && read_dtypes(text, bias) != 1)
+    if (!mapping->has_f32_bias && read_dtypes(text, bias) != 1)
         refuse(mapping, KNOB_BIA_DT, "");
     mapping->bias_dtype = bias[0]->name;
     if (!mapping->is_forward) /* its gradient is a case of its own */
@@ -249,6 +251,23 @@ static bool take_post_op(const char **chain, const char *name)
     return true;
 }
 
+/* If the chain starts with a sum[:1[:0[:DT]]], moves past it and returns the type that it reads. */
+static const struct dtype *take_sum(const char **chain, const struct dtype *dst)
+{
+    const char *rest = *chain;
+    struct attr_entry entry;
+    const struct dtype *types[3] = {dst};
+    double scale = 1, zero = 0;
+    if (!attr_entry_take(&rest, &entry) || !word_equals(entry.parts[0], "sum") ||
+        (*entry.parts[1] && !read_real(entry.parts[1], &scale)) ||
+        (*entry.parts[2] && !read_real(entry.parts[2], &zero)) ||
+        (*entry.parts[3] && read_dtypes(entry.parts[3], types) != 1) || scale != 1 || zero != 0 ||
+        types[0]->is_integer != dst->is_integer)
+        return NULL;
+    *chain = rest;
+    return types[0];
+}
+
 static bool is_whole(const char *text)
 {
     double value = 0;
@@ -265,10 +284,11 @@ static void map_post_ops(struct mapping *mapping)
     const bool gives_integers = mapping->dst->is_integer;
     const bool takes_residual =
         !gives_integers || (mapping->is_integer && !mapping->attrs.scales_sum);
-    if (is_conv && takes_residual &&
-        (take_post_op(&chain, "sum") || take_post_op(&chain, "sum:1"))) {
+    const struct dtype *residual =
+        is_conv && takes_residual ? take_sum(&chain, mapping->dst) : NULL;
+    if (residual) {
         draft_set(&mapping->draft, "residual", "auto");
-        draft_set(&mapping->draft, "residual_dtype", mapping->dst->name);
+        draft_set(&mapping->draft, "residual_dtype", residual->name);
     }
     if (is_conv && (take_post_op(&chain, "relu") || take_post_op(&chain, "relu:0")))
         draft_set(&mapping->draft, "act", "relu");

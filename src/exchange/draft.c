@@ -2,6 +2,7 @@
 
 #include "case/data.h"
 #include "case/values.h"
+#include "case/words.h"
 #include "core/integer.h"
 
 #include <inttypes.h>
@@ -32,6 +33,23 @@ refops_op transposed_pass(refops_op op)
     if (op == REFOPS_CONV_BACKWARD_FILTER)
         return op;
     return op == REFOPS_CONV ? REFOPS_CONV_BACKWARD_DATA : REFOPS_CONV;
+}
+
+bool strides_are_dense(const char *list, const struct shape *sizes, bool is_channels_last)
+{
+    struct shape strides;
+    if (!read_list(list, &strides) || strides.rank != sizes->rank)
+        return false;
+    int64_t dense = 1;
+    for (int stored = sizes->rank - 1; stored >= 0; stored--) {
+        int axis = stored;
+        if (is_channels_last && stored > 0)
+            axis = stored == sizes->rank - 1 ? 1 : stored + 1;
+        if (sizes->size[axis] > 1 && strides.size[axis] != dense)
+            return false;
+        dense = saturating_mul(dense, sizes->size[axis]);
+    }
+    return true;
 }
 
 /* `stride` paddings in a row give the same output. Of those, take pad_begin, or else the nearest to
@@ -96,6 +114,14 @@ void draft_start(struct draft *draft, refops_op op, const refops_geometry *geome
         error_format(&draft->error, REFOPS_BAD_INPUT,
                      "%" PRId64 " groups do not divide %" PRId64 " channels", geometry->groups,
                      geometry->src_channels);
+}
+
+void draft_start_sum(struct draft *draft, const struct shape *stored, const struct shape *axes)
+{
+    *draft = (struct draft){.spec.op = REFOPS_REDUCE};
+    draft_set(draft, "a", shape_text(stored).text);
+    draft_set(draft, "fn", "sum");
+    draft_set(draft, "axes", shape_text(axes).text);
 }
 
 void draft_set_sizes(struct draft *draft, const refops_geometry *geometry)
@@ -167,10 +193,8 @@ void import_add_bias_gradient(struct import *import, const struct draft *by_filt
         for (int axis = 0; axis < view->stored.rank; axis++)
             if (view->layout.letter[axis] != 'c')
                 axes.size[axes.rank++] = axis;
-        struct draft draft = {.spec.op = REFOPS_REDUCE};
-        draft_set(&draft, "a", shape_text(&view->stored).text);
-        draft_set(&draft, "fn", "sum");
-        draft_set(&draft, "axes", shape_text(&axes).text);
+        struct draft draft;
+        draft_start_sum(&draft, &view->stored, &axes);
         draft_set(&draft, "dtype", view->type->name);
         draft_set(&draft, "dst_dtype", dtype);
         import_add(import, &draft);

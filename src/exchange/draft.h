@@ -30,6 +30,9 @@ struct draft {
  * each axis's pad_end follows from its output. A conv_transpose comes with its ends exchanged. */
 void draft_start(struct draft *draft, refops_op op, const refops_geometry *geometry);
 
+/* Starts a reduce that sums over these axes. */
+void draft_start_sum(struct draft *draft, const struct shape *stored, const struct shape *axes);
+
 /* An empty value leaves the default. */
 void draft_set(struct draft *draft, const char *key, const char *value);
 
@@ -43,6 +46,10 @@ void import_add(struct import *import, struct draft *draft);
  * `gradient` is dst_grad, or src if the ends were exchanged. An empty `dtype` is the gradient's. */
 void import_add_bias_gradient(struct import *import, const struct draft *by_filter,
                               enum role gradient, const char *dtype);
+
+/* Whether the list of strides is that of a dense image. It and the sizes are in the order n, c, and
+ * then the spatial axes. */
+bool strides_are_dense(const char *list, const struct shape *sizes, bool is_channels_last);
 
 /* A transposed convolution is the backward pass of the one that has its two ends exchanged.
  * This gives the pass of that one which a pass of the transposed one is. */

@@ -4,7 +4,10 @@
 
 #include "exchange/benchdnn.h"
 
-/* Takes one line of a log, and cuts it up. A line that describes no problem is passed over. */
-void import_line(struct import *import, struct benchdnn_state *benchdnn, char *line);
+#include <stdio.h>
+
+/* Reads a log, and passes over what describes no problem. `name` is for messages. */
+refops_status import_log(struct import *import, struct benchdnn_state *benchdnn, FILE *file,
+                         const char *name, refops_error *error);
 
 #endif

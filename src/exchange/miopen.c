@@ -3,6 +3,7 @@
 
 #include "case/words.h"
 #include "core/integer.h"
+#include "exchange/pasted.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -20,6 +21,7 @@ enum field {
     BIAS,
     MODE,
     PAD_MODE,
+    MATH_TYPE,
     IN_LAYOUT,
     OUT_LAYOUT,
     FILTER_LAYOUT,
@@ -48,6 +50,7 @@ static const struct flag COMMON_FLAGS[] = {
     {"pad_mode", 'z', PAD_MODE, "default"}, {"pad_val", 'r', UNMAPPED, "0"},
     {"iter", 'i', IGNORED, ""},          {"verify", 'V', IGNORED, ""},
     {"time", 't', IGNORED, ""},          {"wall", 'w', IGNORED, ""},
+    {"gpubuffer_check", '~', IGNORED, ""}, {"use_hip_graph", 'J', IGNORED, ""},
     {0}};
 
 static const struct flag CONV_FLAGS[] = {
@@ -69,6 +72,9 @@ static const struct flag CONV_FLAGS[] = {
     {"search", 's', IGNORED, ""},        {"solution", 'S', IGNORED, ""},
     {"printconv", 'P', IGNORED, ""},     {"dump_output", 'o', IGNORED, ""},
     {"verification_cache", 'C', IGNORED, ""}, {"gpualloc", 'G', IGNORED, ""},
+    {"init_output_nan", 'N', IGNORED, ""}, {"tuning_policy", '&', IGNORED, ""},
+    {"math_type", 'M', MATH_TYPE, "-1"}, {"in_cast_type", 'U', UNMAPPED, "-1"},
+    {"wei_cast_type", 'R', UNMAPPED, "-1"}, {"out_cast_type", 'T', UNMAPPED, "-1"},
     {0}};
 
 /* Unlike conv, pool has -v for the height's stride and -u for the width's. */
@@ -79,7 +85,8 @@ static const struct flag POOL_FLAGS[] = {
     {"pool_stride_d", 's', STRIDE, "1"}, {"pool_stride_h", 'v', STRIDE + 1, "1"},
     {"pool_stride_w", 'u', STRIDE + 2, "1"},
     {"index_position", 'M', IGNORED, ""}, {"index_type", 'I', IGNORED, ""},
-    {"print", 'P', IGNORED, ""},
+    {"print", 'P', IGNORED, ""},         {"dump_root", 'l', IGNORED, ""}, {"mt", 'U', IGNORED, ""},
+    {"in_data", 'j', UNMAPPED, ""},      {"out_data", 'k', UNMAPPED, ""},
     {0}};
 /* clang-format on */
 
@@ -118,10 +125,23 @@ static int choice(struct command *command, unsigned field, const char *const *wo
     return found < 0 ? 0 : found;
 }
 
-/* What follows is the shell's, or a remark. */
-static bool ends_command(const char *word)
+static const struct flag *find_in(const struct flag *table, const char *word)
 {
-    return strchr("#|;&<>)", word[0]) || (is_digit(word[0]) && word[1] == '>');
+    for (const struct flag *flag = table; flag->name; flag++)
+        if (word[1] == '-' ? strcmp(word + 2, flag->name) == 0 : word[1] == flag->letter)
+            return flag;
+    return NULL;
+}
+
+static const struct flag *find_flag(const char *word, bool is_conv)
+{
+    const struct flag *common = find_in(COMMON_FLAGS, word);
+    return common ? common : find_in(is_conv ? CONV_FLAGS : POOL_FLAGS, word);
+}
+
+bool is_miopen_flag(const char *word)
+{
+    return is_flag(word) && (find_flag(word, true) || find_flag(word, false));
 }
 
 static void read_flags(struct command *command, int count, char **words)
@@ -133,29 +153,28 @@ static void read_flags(struct command *command, int count, char **words)
             command->values[flag->field] = flag->preset;
         }
 
-    for (int i = 0; i < count && !ends_command(words[i]) && !command->error.status; i += 2) {
-        const char *word = words[i];
-        const struct flag *found = NULL;
-        for (size_t t = 0; t < COUNT_OF(tables) && word[0] == '-'; t++)
-            for (const struct flag *flag = tables[t]; flag->name; flag++)
-                if (word[1] == '-' ? !strcmp(word + 2, flag->name)
-                                   : word[1] == flag->letter && !word[2])
-                    found = flag;
-        if (!found || i + 1 == count) {
-            error_format(&command->error, REFOPS_BAD_INPUT, "'%.80s' %s", word,
+    int i = 0;
+    for (; i < count && is_flag(words[i]) && !command->error.status; i += 2) {
+        const struct flag *found = find_flag(words[i], command->is_conv);
+        if (!found || i + 1 == count || is_flag(words[i + 1])) {
+            error_format(&command->error, REFOPS_BAD_INPUT, "'%.80s' %s", words[i],
                          found ? "has no value" : "is not a flag that refops knows");
             return;
         }
         char *value = words[i + 1];
-        if (value[strcspn(value, ";|&>")]) { /* as in "-t 1;" */
-            value[strcspn(value, ";|&>")] = '\0';
+        if (strpbrk(value, ";|&")) /* as in "-t 1;" */
             count = i + 2;
-        }
+        value[strcspn(value, ";|&<>")] = '\0';
+        pasted_trim(value);
         command->flags[found->field] = found;
         command->values[found->field] = value;
         if (found->field == UNMAPPED && strcmp(value, found->preset) != 0)
             refuse_value(command, UNMAPPED, "no case expresses it");
     }
+    const char *lost = lost_argument(count - i, words + i);
+    if (lost && !command->error.status)
+        error_format(&command->error, REFOPS_BAD_INPUT,
+                     "'%.80s' may belong to the command, but is not among its flags", lost);
 }
 
 static void read_geometry(struct command *command, refops_geometry *geometry)
@@ -247,6 +266,8 @@ static void import_conv(struct import *import, struct command *command)
     const int64_t mask = number(command, PASSES, 0, 7), passes = mask ? mask : 7;
     const bool has_bias = number(command, BIAS, 0, IMPORT_LARGEST);
     const bool is_integer = command->type->is_integer;
+    const bool allows_tf32 =
+        number(command, MATH_TYPE, -1, 1) == 0 && command->type->id == REFOPS_F32;
     if (has_bias && is_integer)
         refuse_value(command, BIAS, "an 8-bit bias has no case");
     for (int bit = 0; bit < 3 && command->error.status == REFOPS_OK; bit++) {
@@ -261,6 +282,7 @@ static void import_conv(struct import *import, struct command *command)
         draft_set_sizes(&draft, &geometry);
         draft_set(&draft, "dtype", command->type->name);
         draft_set(&draft, "bias", has_bias && op == REFOPS_CONV ? "auto" : "");
+        draft_set(&draft, "operands", allows_tf32 ? "tf32" : "");
         if (is_integer && (op != REFOPS_CONV || is_transposed))
             import_refuse(import, "convint8 is mapped only with -m conv -F 1");
         else
@@ -270,23 +292,6 @@ static void import_conv(struct import *import, struct command *command)
         else if (has_bias && op != REFOPS_CONV && !(passes >> 2 & 1))
             import_refuse(import, "the gradient of the bias, but with the filter's (-F 4)");
     }
-}
-
-/* Whether the strides, as text, are those of a dense tensor with these lengths in that layout. */
-static bool strides_spell(const char *text, const struct shape *lengths, const char *layout)
-{
-    const char *logical = LAYOUTS[lengths->rank - 4];
-    struct shape strides;
-    if (!read_list(text, &strides) || strides.rank != lengths->rank)
-        return false;
-    int64_t dense = 1;
-    for (int i = lengths->rank - 1; i >= 0; i--) {
-        const ptrdiff_t axis = strchr(logical, layout[i]) - logical;
-        if (lengths->size[axis] > 1 && strides.size[axis] != dense)
-            return false;
-        dense = saturating_mul(dense, lengths->size[axis]);
-    }
-    return true;
 }
 
 /* --input is N x C x [D x] H x W, and then perhaps a layout or strides. Returns the layout. */
@@ -307,7 +312,7 @@ static const char *read_pool_input(struct command *command, const char *value,
     }
     const char *layout = "";
     for (int i = lengths.rank - 4; comma && !layout[0] && i < 4; i += 2)
-        if (word_equals(comma + 1, LAYOUTS[i]) || strides_spell(comma + 1, &lengths, LAYOUTS[i]))
+        if (word_equals(comma + 1, LAYOUTS[i]) || strides_are_dense(comma + 1, &lengths, i >= 2))
             layout = LAYOUTS[i];
     if (comma && !layout[0])
         refuse_value(command, INPUT + 2, "not dense with channels first or last");
@@ -362,11 +367,12 @@ static bool is_program(const char *word)
            word_ends(word, "MIOpenDriver.exe");
 }
 
+static const char *const NAMES[] = {"conv",      "pool",      "convfp16", "poolfp16",
+                                    "convbfp16", "poolbfp16", "convint8", NULL};
+
 /* words[0] is the driver's first argument. */
 static void import_command(struct import *import, int count, char **words)
 {
-    static const char *const NAMES[] = {"conv",      "pool",      "convfp16", "poolfp16",
-                                        "convbfp16", "poolbfp16", "convint8", NULL};
     static const refops_dtype DTYPES[] = {REFOPS_F32, REFOPS_F16, REFOPS_BF16, REFOPS_I8};
     const int found = word_find(words[0], NAMES);
     if (found < 0) {
@@ -381,19 +387,29 @@ static void import_command(struct import *import, int count, char **words)
         import_refuse(import, "MIOpenDriver %s: %s", words[0], command.error.message);
 }
 
-bool import_miopen(struct import *import, int count, char **words)
+/* Prose may name the program too, and a command may be pasted without it. */
+bool miopen_starts_at(int count, char *const *words, int i)
 {
-    bool found = false;
-    for (int i = 0; i < count; i++) {
-        const bool has_flag = i + 1 < count && words[i + 1][0] == '-' && words[i + 1][1];
-        const bool is_ours = word_starts(words[i], "conv") || word_starts(words[i], "pool");
-        const bool has_no_more = i + 1 == count || ends_command(words[i + 1]);
-        /* Prose may name the program too, and a command may be pasted without it. */
-        if (i == 0 ? is_ours && has_flag
-                   : is_program(words[i - 1]) && (has_flag || (is_ours && has_no_more))) {
-            import_command(import, count - i, words + i);
-            found = true;
-        }
+    const char *next = i + 1 < count ? words[i + 1] : "";
+    const bool has_flag = next[0] == '-' && next[1];
+    const bool is_ours = word_starts(words[i], "conv") || word_starts(words[i], "pool");
+    if (i == 0)
+        return is_ours && has_flag;
+    if (!has_flag && !is_ours)
+        return false;
+    if (!is_program(words[i - 1])) /* as in "$DRIVER conv -n 1", but not "-m conv -g 1" */
+        return words[i - 1][0] != '-' && word_find(words[i], NAMES) >= 0 && is_miopen_flag(next);
+    return has_flag || !next[0] || ends_command(next) || strchr("<>", next[next[0] == '2']) ||
+           lost_argument((int)min64(count - i - 1, 2), words + i + 1);
+}
+
+void import_miopen(struct import *import, int count, char **words)
+{
+    for (int start = 0, end = 0; start < count; start = end) {
+        end = start + 1;
+        while (end < count && !miopen_starts_at(count, words, end))
+            end++;
+        if (miopen_starts_at(count, words, start))
+            import_command(import, end - start, words + start);
     }
-    return found;
 }

@@ -4,7 +4,12 @@
 
 #include "exchange/draft.h"
 
-/* Returns whether the words were a command of that tool. */
-bool import_miopen(struct import *import, int count, char **words);
+/* Whether words[i] is the driver's first argument, such as `convfp16`. */
+bool miopen_starts_at(int count, char *const *words, int i);
+
+bool is_miopen_flag(const char *word);
+
+/* Imports every command among the words. */
+void import_miopen(struct import *import, int count, char **words);
 
 #endif

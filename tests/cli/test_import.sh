@@ -43,7 +43,12 @@ refuses 'MIOpenDriver bnorm -n 1' 'bnorm has no case'
 refuses 'MIOpenDriver convfp8 -n 1' 'convfp8 has no case'
 refuses 'conv -r 1' '--pad_val'
 refuses 'conv -Z 1 -L 4' '--tensor_vect'
-refuses 'conv --in_cast_type fp8' "'--in_cast_type' is not a flag"
+refuses 'conv --in_cast_type fp8' 'in_cast_type .* no case expresses it'
+refuses 'conv --newer_flag 1' "'--newer_flag' is not a flag"
+gives "conv $SMALL -F 1 -t 1 -M 0" "$forward operands=tf32"
+gives "conv $SMALL -F 1 -M 1 -S 85 -N 1 -J 1 --tuning_policy 3 --gpubuffer_check 1 -U -1" "$forward"
+gives "convfp16 $SMALL -F 1 -M 0" "$forward dtype=f16"
+refuses 'conv -M 2' 'math_type'
 refuses 'conv -n 1 -c' "'-c' has no value"
 refuses 'conv -n $N' 'batchsize .* not a whole number'
 refuses 'conv -H 99999999999999999999' 'in_h'
@@ -55,6 +60,22 @@ gives "conv $SMALL -b 1 -F 4" "$filter" 'reduce a=1x4x3x3 fn=sum axes=0,2,3'
 refuses 'pool -W 1x2x4x5 -D 1x2x4x5,NHWC' 'beside --input'
 refuses 'pool -z same' 'pad_mode'
 refuses 'pool --input 1x2x4x5,48x24x6x1' 'not dense'
+
+TEST='--input 1, 2, 5, 5 --weights 4, 2, 3, 3 --pads_strides_dilations 0 0 1 1 1 1'
+gives "bin/test_conv2d --float --cmode conv --pmode default $TEST --verbose" "$forward" "$data" "$filter"
+gives "test_conv2d --int8 --output_type int32 $TEST" "$forward dtype=i8 filter_dtype=i8 dst_dtype=i32"
+gives 'test_conv3d --half --group-count 2 --disable-backward-data --disable-backward-weights --input 1 4 6 7 8 --weights 6 2 1 2 3 --pads_strides_dilations 0 1 2 3 2 1 1 2 1' \
+    'conv src=1x4x6x7x8 filter=6x2x1x2x3 stride=3x2x1 dilation=1x2x1 pad=0x1x2 groups=2 dtype=f16'
+gives 'test_immed_conv2d --batch_size 1 --input_channels 2 --output_channels 4 --spatial_dim_elements 5 5 --filter_dims 3 3 --pads_strides_dilations 0 0 1 1 1 1 --disable-forward' "$data" "$filter"
+# The test makes the padding 2 - 1, so the output is (5 - 1) * 2 + 3 - 2 long.
+gives 'test_conv2d --cmode trans --input 1 2 5 5 --weights 2 4 3 3 --pads_strides_dilations 0 0 2 2 1 1 --disable-backward-data --disable-backward-weights' \
+    'conv_backward_data src=1x4x9x9 dst_grad=1x2x5x5 filter=2x4x3x3 stride=2 pad=1'
+gives 'test_pooling2d --float --mode miopenPoolingAverage --input 1 2 9 8 --lens 3 2 --strides 3 2 --pads 1 0' \
+    'pool src=1x2x9x8 mode=avg_exclude_pad window=3x2 stride=3x2 pad=1x0' \
+    'pool_backward src=1x2x9x8 dst_grad=1x2x3x4 mode=avg_exclude_pad window=3x2 stride=3x2 pad=1x0'
+refuses 'test_conv2d --input 1 2 5 5 --weights 4 2 3 3' 'needs --pads_strides_dilations with 6'
+refuses "test_conv2d $TEST --group-count 2" 'does not fit'
+refuses "test_conv2d $TEST --double" "'--double' is not an option"
 
 # Without --dir a convolution has an f32 bias, and the batch is 2.
 gives 'ic3ih227oc96oh55kh11sh4n"alexnet:conv1"' 'conv src=2x3x227x227 filter=96x3x11x11 bias=96 stride=4'
@@ -88,11 +109,17 @@ gives '--dir=FWD_I --dt=u8:s8:u8 --attr-scales=dst:common:2 --attr-post-ops=sum:
 gives '--dir=FWD_I --dt=f8_e5m2:f8_e4m3:bf16 mb1ic1iw5oc2kw3' \
     'conv src=1x1x5 filter=2x1x3 dtype=f8e5m2 filter_dtype=f8e4m3 dst_dtype=bf16'
 refuses '--conv --attr-scales=dst:per_oc ic1ih3oc1kh3' '--attr-scales'
-refuses '--dt=u8:s8:u8 --bia-dt=s32 --attr-scales=wei:per_oc ic1ih3oc1kh3' 'adds it after the scales'
+refuses '--dir=FWD_I --dt=u8:s8:u8 --bia-dt=s32 --attr-scales=wei:per_oc ic1ih3oc1kh3' 'adds it after the scales'
 gives '--dir=FWD_I --attr-post-ops=sum+relu:0.1+mul:bf16:per_oc+linear:2:0.5+clip:0:6+swish:1 mb1ic1iw5oc2kw3' \
     'conv src=1x1x5 filter=2x1x3 residual=1x2x3 then leaky_relu alpha=0.1 then mul b=2x1 b_dtype=bf16 then mul b=2 then add b=0.5 then clamp clamp_min=0 clamp_max=6 then silu'
 refuses '--conv --attr-post-ops=swish:0.5 ic1ih3oc1kh3' '--attr-post-ops=swish:0.5'
 refuses '--conv --attr-post-ops=relu+sum:0.3 ic1ih3oc1kh3' '--attr-post-ops=relu.sum'
+gives '--dir=FWD_I --dt=bf16 --attr-post-ops=sum:1.0:0:f16+relu mb1ic1iw5oc2kw3' \
+    'conv src=1x1x5 filter=2x1x3 residual=1x2x3 act=relu dtype=bf16 residual_dtype=f16'
+gives '--dir=FWD_B,FWD_I --dt=bf16 --bia-dt=bf16 mb1ic1iw5oc2kw3' \
+    'conv src=1x1x5 filter=2x1x3 bias=2 dtype=bf16 bias_dtype=f32' 'conv src=1x1x5 filter=2x1x3 bias=2 dtype=bf16'
+# (3 - 1) + 7 - 3 = 6 cells of padding, and w repeats h.
+gives '--pool mb1ic8_ih3oh3_kh3ph1_dh2dw2' 'pool src=1x8x3x3 mode=max window=3 stride=1 dilation=3 pad=1 pad_end=5'
 refuses '--conv --dt=f64 ic1ih3oc1kh3' '--dt=f64'
 gives '--conv --cfg=u8s8u8 mb1ic1iw3oc1kw3' \
     'conv src=1x1x3 filter=1x1x3 bias=1 filter_scale=1 dtype=u8 filter_dtype=i8 bias_dtype=f32 dst_dtype=u8 src_scale=1 dst_scale=1'

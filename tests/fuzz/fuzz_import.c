@@ -3,7 +3,6 @@
 #include "exchange/import.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -22,15 +21,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct import import = {0};
     struct benchdnn_state benchdnn = {0};
-    char *text = strndup((const char *)bytes, size), *rest = NULL;
-    if (!text)
-        abort();
-    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-        import_line(&import, &benchdnn, line);
+    refops_error error;
+    FILE *log = size ? fmemopen((void *)bytes, size, "r") : NULL;
+    if (!log)
+        return 0;
+    import_log(&import, &benchdnn, log, "the log", &error);
     for (size_t i = 0; i < import.cases.count; i++)
         require_valid(import.cases.cases[i].line);
     suite_free(&import.cases);
     suite_free(&import.refusals);
-    free(text);
+    fclose(log);
     return 0;
 }

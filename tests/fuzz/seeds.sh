@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # seeds.sh REFOPS TARGET CORPUS: fills a fuzzer's corpus from small golden folders. The npy target
-# gets their tensors, and case their lines. The import target gets the inputs of its test.
+# gets their tensors, and case their lines. The import target gets the inputs of its tests.
 set -eu
 refops=$1 target=$2 corpus=$3
 folder=$(mktemp -d)
@@ -10,6 +10,8 @@ mkdir -p "$corpus"
 if [[ $target == import ]]; then
     sed -n "s/^\(gives\|refuses\) ['\"]\([^']*\)['\"] .*/\2/p" "$(dirname "$0")/../cli/test_import.sh" |
         sed 's/$SMALL//' | split -l 1 - "$corpus/seed-"
+    KEEP_LOGS=$(realpath "$corpus") REFOPS=$(realpath "$refops") \
+        bash "$(dirname "$0")/../cli/test_import_pasted.sh" >/dev/null
     exit
 fi
 
