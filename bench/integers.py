@@ -24,10 +24,12 @@ def comparisons():
     for mode in ("max", "avg"):
         pool = f"pool src=1x112x112x64 layout=nhwc window=3 stride=2 mode={mode}"
         yield f"Pooling, {mode}, dtype=i16", f"{pool} dtype=i16", f"{pool} dtype=i8"
-    for fn in ("add", "mul"):
+    for fn in ("add", "mul", "prelu"):
         for requant in ("float", "fixed_double"):
-            line = f"{PAIR} fn={fn}"
-            yield f"{fn}, requant={requant}", f"{line} {SCALES} requant={requant}", line
+            line = f"{PAIR} fn={fn} {SCALES} requant={requant}"
+            yield f"{fn}, requant={requant}", line, f"{PAIR} fn={'add' if fn == 'add' else 'mul'}"
+    line = "elemwise a=1000000 b=1000000 fn=add_sigmoid"
+    yield "add_sigmoid, to f16", f"{line} dtype=i8 {SCALES}", f"{line} dtype=f16"
 
 
 def seconds(loaded):

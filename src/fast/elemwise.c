@@ -135,6 +135,10 @@ static void compute_row(struct elemwise_worker *worker, const struct result_row 
     const refops_fn act = fn_activation(fn);
     worker->second.count = row->count;
     read_input(worker, 1, &worker->second);
+    if (fn == REFOPS_PRELU || fn == REFOPS_DIV) { /* whose ends are not those of the corners */
+        kernels->combine_after(fn, &how, row, &worker->second);
+        return;
+    }
     kernels->combine(act == REFOPS_IDENTITY ? fn : FUNCTIONS[fn].first, &how, row, &worker->second);
     kernels->narrow(&(struct narrowing){how.numerics, how.type, how.carry || fn_is_inexact(act)},
                     row);

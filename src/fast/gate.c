@@ -53,6 +53,7 @@ _Static_assert(sizeof(struct problem) == sizeof(struct {
 #define ROUND       BIT(REFOPS_ROUND)
 #define BINARY      (BIT(REFOPS_ADD) | BIT(REFOPS_SUB) | BIT(REFOPS_MUL) | BIT(REFOPS_MAX) | \
                      BIT(REFOPS_MIN) | BIT(REFOPS_ADD_RELU) | BIT(REFOPS_ADD_SIGMOID))
+#define BINARY_ON_REALS (BIT(REFOPS_PRELU) | BIT(REFOPS_DIV))
 
 static bool knows_options(const refops_options *options)
 {
@@ -139,7 +140,9 @@ static bool knows_elemwise(const struct problem *problem)
     const refops_elemwise_params *params = &problem->elemwise.params;
     if (params->fn == REFOPS_LEAKY_RELU && problem_output(problem)->type->is_integer)
         return false; /* its interval has a rule of its own */
-    return problem->options.math == REFOPS_MATH_EXACT && among(params->fn, ACTIVATIONS | ROUND | BINARY) &&
+    const bool has_reals = !problem_output(problem)->type->is_integer || elemwise_is_quantised(&problem->elemwise);
+    return problem->options.math == REFOPS_MATH_EXACT &&
+           among(params->fn, ACTIVATIONS | ROUND | BINARY | (has_reals ? BINARY_ON_REALS : 0)) &&
            ENDS_WITH(params, clamp) && ENDS_WITH(&problem->elemwise.quant, requant);
 }
 
@@ -211,7 +214,7 @@ static bool knows_stage(const struct problem *problem, const struct stage *stage
     if (stage->op != REFOPS_ELEMWISE)
         return true;
     const refops_elemwise_params *params = &stage->elemwise.params;
-    return among(params->fn, ACTIVATIONS | ROUND | BINARY | BIT(REFOPS_PRELU) | BIT(REFOPS_DIV)) &&
+    return among(params->fn, ACTIVATIONS | ROUND | BINARY | BINARY_ON_REALS) &&
            ENDS_WITH(params, clamp) && ENDS_WITH(&stage->elemwise.quant, requant) &&
            (!stage_b(stage) ||
             among(stage_b(stage)->type->id, stage->elemwise.dst.type->is_integer

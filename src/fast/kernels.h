@@ -143,8 +143,10 @@ struct fixed_scaling {
 struct real_addition {
     struct addition_steps steps;
     double a_zero, b_zero;
-    bool is_exact; /* v is never rounded */
-    bool has_slack;
+    double a_scale, b_scale; /* the second has the sign of its term */
+    bool is_exact;           /* v is never rounded */
+    const refops_quant *to_dst;
+    struct act act;
 };
 
 struct kernels {
@@ -206,8 +208,13 @@ struct kernels {
                              const struct result_row *results);
     void (*add_fixed)(const double *b, double sign, const struct fixed_scaling *scalings,
                       const struct result_row *results);
-    void (*add_real)(const double *b, const struct real_addition *addition, enum rounding rule,
-                     const struct result_row *results);
+    void (*add_real)(const double *b, const struct real_addition *addition,
+                     const struct numerics *numerics, const struct result_row *results);
+    /* For prelu. The first keeps a where it is above its zero point, and elsewhere puts
+     * (a - a_zero) (b - b_zero) in b; the other of the two becomes NaN. The second gives a the
+     * results of b where its own value is NaN. */
+    void (*split_at_zero)(double a_zero, double b_zero, const struct result_row *a, double *b);
+    void (*fill_doubts)(const struct result_row *a, const struct result_row *b);
     /* operand_range, of the values. */
     void (*read)(const struct reading *reading, const struct result_row *results);
     /* A function of two arguments that has no `then`, before result_narrow. The result replaces

@@ -92,9 +92,16 @@ static void add_reals(const struct requantising *how, const struct elemwise *ele
     const bool is_exact = fmax(ma, mb) < fmin(lowest_bit(ma), lowest_bit(mb)) * 0x1p24 &&
                           ma * quant->dst_scale == quant->a_scale &&
                           mb * quant->dst_scale == quant->b_scale;
-    const struct real_addition addition = {steps, quant->a_zero, quant->b_zero, is_exact,
-                                           quant->requant != REFOPS_REQUANT_EXACT};
-    how->kernels->add_real(b, &addition, how->numerics->round, a);
+    const struct real_addition addition = {.steps = steps,
+                                           .a_zero = quant->a_zero,
+                                           .b_zero = quant->b_zero,
+                                           .a_scale = quant->a_scale,
+                                           .b_scale = addition_sign(elemwise->params.fn) *
+                                                      (double)quant->b_scale,
+                                           .is_exact = is_exact,
+                                           .to_dst = how->quant,
+                                           .act = how->act};
+    how->kernels->add_real(b, &addition, how->numerics, a);
     saturate_row(how, a);
 }
 
@@ -115,11 +122,16 @@ void quantised_row(const struct kernels *kernels, const struct elemwise *elemwis
         stage_clamp(kernels, &elemwise->params.clamp, a);
     } else if (addition_sign(fn) && quant_is_fixed_point(&to_dst)) {
         add_in_fixed_point(&how, elemwise, a, b->value);
-    } else if (addition_sign(fn) && !fn_is_inexact(fn)) {
+    } else if (addition_sign(fn)) {
         add_reals(&how, elemwise, a, b->value);
     } else if (fn == REFOPS_MUL) {
         kernels->multiply_centred(b->value, a_zero, b_zero, a);
         rescale_row(how, elemwise, RESCALED_PRODUCT, 0, a);
+    } else if (fn == REFOPS_PRELU) {
+        kernels->split_at_zero(a_zero, b_zero, a, b->value);
+        rescale_row(how, elemwise, RESCALED_A, a_zero, a);
+        rescale_row(how, elemwise, RESCALED_PRODUCT, 0, b);
+        kernels->fill_doubts(a, b);
     } else if (FUNCTIONS[fn].extreme) {
         rescale_row(how, elemwise, RESCALED_A, a_zero, a);
         rescale_row(how, elemwise, RESCALED_B, b_zero, b);

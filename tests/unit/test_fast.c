@@ -172,6 +172,8 @@ static const char *const LAYERS[] = {
     "conv " DEPTHWISE "data=special",
     "conv_backward_data " DENSE "stride=2 data=normal",
     "conv_backward_filter " DENSE "data=normal",
+    "elemwise a=8x500 b=8x1 fn=prelu data=normal dtype=f16",
+    "elemwise a=8x500 b=500 fn=div data=normal",
     "pool " POOLED "data=ties",
     "pool " POOLED "data=special",
     "pool " POOLED "mode=avg_exclude_pad data=normal",

@@ -36,6 +36,9 @@ static const char *const LINES[] = {
     PAIR "dtype=i8 dst_scale=0.043 fn=mul",
     PAIR "dtype=i16 dst_scale=9.1 fn=mul",
     PAIR "dtype=i8 dst_scale=0.043 fn=min",
+    PAIR "dtype=i8 dst_scale=0.043 fn=prelu",
+    PAIR "dtype=i16 dst_scale=9.1 fn=prelu",
+    SCALED_LAYER "then prelu b=5x1x1 b_scale=0.004 dst_scale=611",
     "elemwise a=633 b=633 dtype=i8 a_scale=0.1 dst_scale=0.2 fn=add",
     "elemwise a=633 dtype=i16 a_scale=0.1 a_zero=5 dst_scale=0.17 fn=relu",
 };
@@ -66,6 +69,27 @@ START_TEST(each_way_to_requantise_agrees)
 }
 END_TEST
 
+START_TEST(a_sigmoid_of_a_sum_agrees)
+{
+    static const char *const SIGMOIDS[] = {
+        PAIR "dtype=i8 dst_scale=0.0087 fn=add_sigmoid",
+        PAIR "dtype=u8 dst_scale=0.00390625 fn=add_sigmoid requant=exact round=zero",
+        "elemwise a=633 b=633 dtype=i16 a_scale=1e-4 b_scale=3e-5 dst_scale=4e-5 fn=add_sigmoid "
+        "requant=fixed"};
+    for (size_t i = 0; i < COUNT_OF(SIGMOIDS); i++) {
+        struct case_data data;
+        struct comparison comparison = {0};
+        load_case(&data, SIGMOIDS[i]);
+        ck_assert_msg(same_bytes(&data.problem, i, &comparison), "%s: %s", SIGMOIDS[i],
+                      comparison.failure);
+        ck_assert_msg(comparison.counters.elements > 0 &&
+                          comparison.counters.redone <= comparison.counters.elements / 8,
+                      "%s", SIGMOIDS[i]);
+        case_release(&data);
+    }
+}
+END_TEST
+
 START_TEST(sums_near_48_bits_agree)
 {
     static const char *const WAYS[] = {"", "dst_scale=4.1e9", "dst_scale=0x1p32 requant=fixed",
@@ -90,5 +114,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_way_to_requantise_agrees, 0, COUNT_OF(LINES));
+    tcase_add_test(tests, a_sigmoid_of_a_sum_agrees);
     tcase_add_test(tests, sums_near_48_bits_agree);
 }

@@ -172,6 +172,23 @@ static struct ends widen_scaled(struct ends y, const refops_quant *quant, double
                          most + sign * SCALING_ERROR * (magnitude(most) + zero) + margin};
 }
 
+/* round_real's ends, where a kernel's v is anywhere in `near`. */
+INLINE struct ends requantised_ends(struct act act, const refops_quant *quant,
+                                    const struct numerics *numerics, struct ends near, bool smooth)
+{
+    const enum rounding rule = numerics->round;
+    if (!smooth)
+        return (struct ends){to_integer(near.lo, rule), to_integer(near.hi, rule)};
+    const double unit = quant->dst_scale;
+    const struct ends real = {near.lo * unit, near.hi * unit};
+    const struct range_bounds y =
+        range_bounds_of(act, &FUNCTIONS[act.fn].activation, numerics->acc, real,
+                        activation_bounds(act_at_end(act, false), real.lo),
+                        activation_bounds(act_at_end(act, true), real.hi));
+    return (struct ends){integer_between(widen_scaled(y.lo, quant, -1), rule),
+                         integer_between(widen_scaled(y.hi, quant, 1), rule)};
+}
+
 static void scale_sums(const double *totals, const struct scaling *scaling,
                        const struct numerics *numerics, const struct result_row *results)
 {
@@ -209,18 +226,8 @@ static void scale_sums(const double *totals, const struct scaling *scaling,
             const doubles d = SCALING_ERROR * ((magnitude(products) + fabs(scaling->bias)) * m +
                                                fabs((double)quant->dst_zero)) +
                               step + share * magnitude(v);
-            if (smooth) {
-                const struct act act = scaling->act;
-                const struct ends real = {(v - d) * unit, (v + d) * unit};
-                const struct range_bounds y =
-                    range_bounds_of(act, &FUNCTIONS[act.fn].activation, numerics->acc, real,
-                                    activation_bounds(act_at_end(act, false), real.lo),
-                                    activation_bounds(act_at_end(act, true), real.hi));
-                ends = (struct ends){integer_between(widen_scaled(y.lo, quant, -1), rule),
-                                     integer_between(widen_scaled(y.hi, quant, 1), rule)};
-            } else {
-                ends = (struct ends){to_integer(v - d, rule), to_integer(v + d, rule)};
-            }
+            ends = requantised_ends(scaling->act, quant, numerics, (struct ends){v - d, v + d},
+                                    smooth);
         }
         store_ends(results, column, (struct ends){lesser(value, ends.lo), greater(value, ends.hi)},
                    (masks){0});

@@ -75,29 +75,59 @@ static void add_fixed(const double *b, double sign, const struct fixed_scaling *
     scale_fixed(row.value, &scalings[2], results);
 }
 
-static void add_real(const double *b, const struct real_addition *given, enum rounding rule,
-                     const struct result_row *results)
+static void split_at_zero(double a_zero, double b_zero, const struct result_row *a, double *b)
+{
+    const struct result_row row = *a;
+    for (int column = 0; column < row.count; column += LANES) {
+        const doubles stored = load(row.value + column), x = stored - a_zero;
+        store(row.value + column, nan_if(x <= splat(0), stored));
+        store(b + column, nan_if(x > splat(0), x * (load(b + column) - b_zero)));
+    }
+}
+
+static void fill_doubts(const struct result_row *a, const struct result_row *b)
+{
+    const struct result_row to = *a, from = *b;
+    for (int column = 0; column < to.count; column += LANES) {
+        const doubles own = load(to.value + column);
+        const masks takes = is_nan(own);
+        store(to.value + column, choose(takes, load(from.value + column), own));
+        if (to.lo) {
+            store(to.lo + column, choose(takes, load(from.lo + column), load(to.lo + column)));
+            store(to.hi + column, choose(takes, load(from.hi + column), load(to.hi + column)));
+        }
+    }
+}
+
+static void add_real(const double *b, const struct real_addition *given,
+                     const struct numerics *numerics, const struct result_row *results)
 {
     const struct real_addition addition = *given;
     const struct addition_steps *steps = &addition.steps;
+    const refops_quant *quant = addition.to_dst;
+    const enum rounding rule = numerics->round;
+    const bool smooth = fn_is_inexact(addition.act.fn);
     for (int column = 0; column < results->count; column += LANES) {
         const doubles x = load(results->value + column) - addition.a_zero;
         const doubles y = load(b + column) - addition.b_zero;
         const doubles v = x * steps->ma + y * steps->mb;
         const doubles doubt = (magnitude(x * steps->ma) + magnitude(y * steps->mb)) * 0x1p-50;
-        const doubles value = addition.is_exact
-                                  ? to_integer(v, rule)
-                                  : integer_between((struct ends){v - doubt, v + doubt}, rule);
-        store(results->value + column, value);
+        const doubles real = x * addition.a_scale + y * addition.b_scale; /* rounded once */
+        const doubles value =
+            smooth ? integer_between(scaled_activation(addition.act, real, quant->dst_scale), rule)
+            : addition.is_exact ? to_integer(v, rule)
+                                : integer_between((struct ends){v - doubt, v + doubt}, rule);
+        store(results->value + column, nan_if(is_nan(v), value));
         if (!results->lo)
             continue;
         struct ends ends = {value, value};
-        if (addition.has_slack) { /* the plain path's own steps, in its order */
+        if (quant->requant != REFOPS_REQUANT_EXACT) { /* the plain path's own steps, in its order */
             const doubles d = magnitude(x) * steps->da + magnitude(y) * steps->db + steps->d0;
-            ends = (struct ends){lesser(value, to_integer(v - d, rule)),
-                                 greater(value, to_integer(v + d, rule))};
+            ends = requantised_ends(addition.act, quant, numerics, (struct ends){v - d, v + d},
+                                    smooth);
         }
-        store_ends(results, column, ends, (masks){0});
+        store_ends(results, column, (struct ends){lesser(value, ends.lo), greater(value, ends.hi)},
+                   (masks){0});
     }
 }
 
