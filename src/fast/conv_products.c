@@ -208,7 +208,41 @@ static void bound_alignment(struct conv_worker *worker, const struct block *bloc
     worker->tile.alignment = fmax(worker->tile.alignment, most);
 }
 
-/* add_products, but in f32 if that is exact and quicker. Twice as many floats fit in a vector,
+static bool fits_int16(const struct view *view)
+{
+    const struct dtype *type = view->type;
+    return type->is_integer &&
+           (type->bytes == 1 || (type->id == REFOPS_I16 && view->zero == 0 && !view->zeros));
+}
+
+/* 256 products of 16 bits and 9 fit an int32. */
+static bool fits_pairs(const struct conv_plan *plan, const struct block *block)
+{
+    return fits_int16(plan->image) && fits_int16(plan->left) && plan->left->type->bytes == 1 &&
+           block->channels % 2 == 0 && block->left_cells <= 256;
+}
+
+/* Pairs each of the block's first half of channels with one of the second. */
+static void add_pairs(struct conv_worker *worker, const struct block *block,
+                      struct operands operands, double *sums, struct product product)
+{
+    const struct conv_plan *plan = worker->plan;
+    struct block paired = *block;
+    paired.channels /= 2;
+    const int segments = plan->channels_innermost ? block->taps : 1;
+    plan->kernels->pack_pairs(operands.planes, 1, paired.channels * plan->plane_pitch,
+                              (int32_t *)worker->mapped_planes);
+    for (int64_t row = 0; row < worker->tile.rows; row++)
+        plan->kernels->pack_pairs(operands.left + row * plan->left_pitch, segments,
+                                  block->left_cells / segments / 2,
+                                  (int32_t *)worker->mapped_left + row * plan->left_pitch);
+    product.arithmetic = SUM_OF_PAIRS;
+    number_terms(worker, &paired);
+    add_products(worker, &paired, mapped(worker, operands.first_row), sums, product);
+    number_terms(worker, block);
+}
+
+/* add_products, but in f32 or in pairs if that is exact and quicker. More of those fit in a vector,
  * which pays for packing them if each is used often. That overwrites the mapped operands. */
 static void add_quickly(struct conv_worker *worker, const struct block *block,
                         struct operands operands, double *sums, struct product product,
@@ -217,8 +251,13 @@ static void add_quickly(struct conv_worker *worker, const struct block *block,
     const struct conv_plan *plan = worker->plan;
     const int rows = worker->tile.rows;
     const int64_t fewest_uses = work_budget(plan->work, FEWEST_FLOAT_USES);
-    if (exact_in_floats && !plan->by_filter && (int64_t)rows * block->taps >= fewest_uses &&
-        block->left_cells >= fewest_uses && block->pixels >= fewest_uses) {
+    const bool pays = !plan->by_filter && (int64_t)rows * block->taps >= fewest_uses &&
+                      block->left_cells >= fewest_uses && block->pixels >= fewest_uses;
+    if (pays && fits_pairs(plan, block) && (plan->kernels->pairs_are_quick || !exact_in_floats)) {
+        add_pairs(worker, block, operands, sums, product);
+        return;
+    }
+    if (pays && exact_in_floats) {
         plan->kernels->pack_floats(operands.planes, block->channels * plan->plane_pitch,
                                    worker->mapped_planes);
         plan->kernels->pack_floats(operands.left, rows * plan->left_pitch, worker->mapped_left);

@@ -8,7 +8,7 @@
 
 BEGIN_TARGET("avx2,fma")
 #define KERNELS_NAME "avx2"
-enum { LANES = 4, REGISTERS = 16 };
+enum { LANES = 4, REGISTERS = 16, PAIRS_ARE_QUICK = true };
 #include "fast/simd/lanes.h"
 
 INLINE doubles multiply_add(doubles a, doubles b, doubles c)
@@ -19,6 +19,11 @@ INLINE doubles multiply_add(doubles a, doubles b, doubles c)
 INLINE wide_floats multiply_add_floats(wide_floats a, wide_floats b, wide_floats c)
 {
     return _mm256_fmadd_ps(a, b, c);
+}
+
+INLINE wide_ints multiply_pairs(wide_ints a, wide_ints b)
+{
+    return (wide_ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
 
 INLINE doubles lesser(doubles a, doubles b)

@@ -6,9 +6,9 @@
 
 #include <immintrin.h>
 
-BEGIN_TARGET("avx512f,avx512dq,avx512vl")
+BEGIN_TARGET("avx512f,avx512bw,avx512dq,avx512vl")
 #define KERNELS_NAME "avx512"
-enum { LANES = 8, REGISTERS = 32 };
+enum { LANES = 8, REGISTERS = 32, PAIRS_ARE_QUICK = true };
 #include "fast/simd/lanes.h"
 
 INLINE doubles multiply_add(doubles a, doubles b, doubles c)
@@ -19,6 +19,11 @@ INLINE doubles multiply_add(doubles a, doubles b, doubles c)
 INLINE wide_floats multiply_add_floats(wide_floats a, wide_floats b, wide_floats c)
 {
     return _mm512_fmadd_ps(a, b, c);
+}
+
+INLINE wide_ints multiply_pairs(wide_ints a, wide_ints b)
+{
+    return (wide_ints)_mm512_madd_epi16((__m512i)a, (__m512i)b);
 }
 
 INLINE doubles lesser(doubles a, doubles b)
@@ -83,8 +88,8 @@ END_TARGET
 const struct kernels *kernels_avx512(void)
 {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl"))
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
         return &KERNELS;
 #endif
     return NULL;

@@ -90,6 +90,40 @@ START_TEST(a_sigmoid_of_a_sum_agrees)
 }
 END_TEST
 
+/* Channels are multiplied in pairs of int16, and a block of them is summed in int32. */
+START_TEST(the_largest_pairs_agree)
+{
+    static const struct {
+        const char *keys;
+        double pixel, weight;
+    } CASES[] = {{"dtype=i16", -32768, -128},
+                 {"dtype=i16 filter_dtype=i8 filter_zero=127", 32767, -128},
+                 {"dtype=u8 filter_dtype=u8 src_zero=255 dst_scale=1e6", 0, 255}};
+    static const char *const SHAPES[] = {"src=1x26x5x6 filter=5x26x3x3",
+                                         "src=1x5x6x27 filter=5x3x3x27 layout=nhwc",
+                                         "src=1x194x5x6 filter=17x194x1x1"};
+    for (size_t i = 0; i < 2 * COUNT_OF(CASES) * COUNT_OF(SHAPES); i++) {
+        const size_t which = i / 2 % COUNT_OF(CASES);
+        char line[256];
+        struct case_data data;
+        struct comparison comparison = {0};
+        snprintf(line, sizeof line, "conv %s %s", SHAPES[i / 2 / COUNT_OF(CASES)],
+                 CASES[which].keys);
+        load_case(&data, line);
+        const struct view *const views[] = {&data.problem.conv.src, &data.problem.conv.filter};
+        for (int k = 0; k < 2 && i % 2; k++) {
+            int64_t at[REFOPS_MAX_RANK] = {0};
+            do
+                view_set(views[k], at, k ? CASES[which].weight : CASES[which].pixel);
+            while (shape_next(&views[k]->dims, at));
+        }
+        ck_assert_msg(same_bytes(&data.problem, i, &comparison), "%s: %s", line,
+                      comparison.failure);
+        case_release(&data);
+    }
+}
+END_TEST
+
 START_TEST(sums_near_48_bits_agree)
 {
     static const char *const WAYS[] = {"", "dst_scale=4.1e9", "dst_scale=0x1p32 requant=fixed",
@@ -115,5 +149,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_way_to_requantise_agrees, 0, COUNT_OF(LINES));
     tcase_add_test(tests, a_sigmoid_of_a_sum_agrees);
+    tcase_add_test(tests, the_largest_pairs_agree);
     tcase_add_test(tests, sums_near_48_bits_agree);
 }

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { PAIRS_ARE_QUICK = false };
+
 INLINE doubles choose(masks condition, doubles if_true, doubles if_false)
 {
     return (doubles)((condition & (masks)if_true) | (~condition & (masks)if_false));
@@ -24,6 +26,16 @@ INLINE doubles greater(doubles a, doubles b)
 INLINE wide_floats lesser_floats(wide_floats a, wide_floats b)
 {
     return (wide_floats)choose((masks)(a < b), (doubles)a, (doubles)b);
+}
+
+INLINE wide_ints low_of_pairs(wide_ints x)
+{
+    return ((x & 0xffff) ^ 0x8000) - 0x8000;
+}
+
+INLINE wide_ints multiply_pairs(wide_ints a, wide_ints b)
+{
+    return low_of_pairs(a) * low_of_pairs(b) + (a >> 16) * (b >> 16);
 }
 
 INLINE bool any(masks condition)

@@ -29,10 +29,14 @@ typedef uint64_t words __attribute__((vector_size(8 * LANES)));
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef float wide_floats __attribute__((vector_size(8 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
+typedef int32_t wide_ints __attribute__((vector_size(8 * LANES)));
 
 /* a * b + c. Every use is right whether or not the product is rounded. */
 INLINE doubles multiply_add(doubles a, doubles b, doubles c);
 INLINE wide_floats multiply_add_floats(wide_floats a, wide_floats b, wide_floats c);
+
+/* A lane holds two int16. This adds the product of the low ones and that of the high ones. */
+INLINE wide_ints multiply_pairs(wide_ints a, wide_ints b);
 
 /* a < b ? a : b, and a > b ? a : b. So they give b for equal zeros, and if either is NaN. */
 INLINE doubles lesser(doubles a, doubles b);

@@ -21,11 +21,18 @@ INLINE doubles accumulate(doubles a, doubles b, doubles total, bool least)
 struct totals {
     doubles doubles;
     wide_floats floats;
+    wide_ints ints;
 };
 
 INLINE bool is_of_floats(enum arithmetic arithmetic)
 {
     return arithmetic == SUM_OF_FLOATS || arithmetic == LEAST_OF_FLOATS;
+}
+
+/* Its operands and sums have 32 bits. */
+INLINE bool is_narrow(enum arithmetic arithmetic)
+{
+    return is_of_floats(arithmetic) || arithmetic == SUM_OF_PAIRS;
 }
 
 INLINE bool is_least(enum arithmetic arithmetic)
@@ -35,13 +42,13 @@ INLINE bool is_least(enum arithmetic arithmetic)
 
 INLINE int64_t operand_bytes(enum arithmetic arithmetic)
 {
-    return is_of_floats(arithmetic) ? sizeof(float) : sizeof(double);
+    return is_narrow(arithmetic) ? sizeof(float) : sizeof(double);
 }
 
 /* The columns in a vector. */
 INLINE int width_of(enum arithmetic arithmetic)
 {
-    return is_of_floats(arithmetic) ? 2 * LANES : LANES;
+    return is_narrow(arithmetic) ? 2 * LANES : LANES;
 }
 
 /* Adds left[k] times the vector at `right`. */
@@ -54,6 +61,10 @@ INLINE void add_term(struct totals *totals, const void *left, int64_t k, const v
         const wide_floats weight = ((const float *)left)[k] - (wide_floats){0};
         totals->floats = is_least(arithmetic) ? lesser_floats(weight * x, totals->floats)
                                               : multiply_add_floats(weight, x, totals->floats);
+    } else if (arithmetic == SUM_OF_PAIRS) {
+        wide_ints x;
+        memcpy(&x, right, sizeof x);
+        totals->ints += multiply_pairs(((const int32_t *)left)[k] + (wide_ints){0}, x);
     } else {
         totals->doubles = accumulate(splat(((const double *)left)[k]), load(right), totals->doubles,
                                      is_least(arithmetic));
@@ -76,21 +87,28 @@ INLINE void put_sums(double *out, doubles sums, bool continues, enum arithmetic 
     store(out, continues ? merge(sums, load(out), is_least(arithmetic)) : sums);
 }
 
+INLINE doubles narrow_sums(const struct totals *totals, bool upper, enum arithmetic arithmetic)
+{
+    if (arithmetic == SUM_OF_PAIRS)
+        return from_ints((ints)half_of((wide_floats)totals->ints, upper));
+    return from_floats(half_of(totals->floats, upper));
+}
+
 /* `columns` are left in the row, and no vector of doubles is stored wholly past them. */
 INLINE void put_row(double *out, const struct totals *totals, int vectors, int columns,
                     bool continues, enum arithmetic arithmetic)
 {
     UNROLL
     for (int64_t v = 0; v < vectors; v++) {
-        if (!is_of_floats(arithmetic)) {
+        if (!is_narrow(arithmetic)) {
             put_sums(out + v * LANES, totals[v].doubles, continues, arithmetic);
             continue;
         }
-        const wide_floats sums = totals[v].floats;
-        put_sums(out + 2 * v * LANES, from_floats(half_of(sums, 0)), continues, arithmetic);
+        put_sums(out + 2 * v * LANES, narrow_sums(&totals[v], false, arithmetic), continues,
+                 arithmetic);
         if (v + 1 < vectors || (2 * v + 1) * LANES < columns)
-            put_sums(out + (2 * v + 1) * LANES, from_floats(half_of(sums, 1)), continues,
-                     arithmetic);
+            put_sums(out + (2 * v + 1) * LANES, narrow_sums(&totals[v], true, arithmetic),
+                     continues, arithmetic);
     }
 }
 
@@ -107,7 +125,7 @@ INLINE void multiply_block(const struct product *part, int rows, int vectors,
         left[r] = (const char *)part->left + r * part->left_pitch * bytes;
         UNROLL
         for (int64_t v = 0; v < vectors; v++)
-            total[r][v] = (struct totals){splat(start), start - (wide_floats){0}};
+            total[r][v] = (struct totals){splat(start), start - (wide_floats){0}, {0}};
     }
     const int64_t terms = part->terms;
     /* Looking each term up costs the main block a twentieth of its speed. */
@@ -184,6 +202,12 @@ OUTLINE void stepped_float_strip(const struct product *part)
     multiply_strip(*part, BLOCK_VECTORS, SUM_OF_FLOATS, true);
 }
 
+/* Each product needs a register, so this strip is narrower. */
+OUTLINE void pair_strip(const struct product *part)
+{
+    multiply_strip(*part, 2, SUM_OF_PAIRS, false);
+}
+
 INLINE void multiply_few_rows(struct product part, int rows, int vectors,
                               enum arithmetic arithmetic)
 {
@@ -200,8 +224,11 @@ INLINE void multiply_sums(struct product whole, enum arithmetic arithmetic)
     for (struct product part = whole; whole.rows >= 4 && part.columns > 0;) {
         /* One vector alone would wait on its own results, so four go as two and two. */
         const int left = vectors_left(&part, arithmetic);
-        const int vectors = left == 4 ? 2 : left < BLOCK_VECTORS ? left : BLOCK_VECTORS;
-        if (vectors == BLOCK_VECTORS && arithmetic == SUM_OF_FLOATS)
+        const int most = left == 4 || arithmetic == SUM_OF_PAIRS ? 2 : BLOCK_VECTORS;
+        const int vectors = left < most ? left : most;
+        if (vectors == 2 && arithmetic == SUM_OF_PAIRS)
+            pair_strip(&part);
+        else if (vectors == BLOCK_VECTORS && arithmetic == SUM_OF_FLOATS)
             (part.cell_step ? stepped_float_strip : float_strip)(&part);
         else if (vectors == BLOCK_VECTORS)
             (part.cell_step ? stepped_double_strip : double_strip)(&part);
@@ -236,6 +263,8 @@ static void multiply(const struct product *product)
         multiply_sums(*product, SUM_OF_DOUBLES);
     else if (product->arithmetic == SUM_OF_FLOATS)
         multiply_sums(*product, SUM_OF_FLOATS);
+    else if (product->arithmetic == SUM_OF_PAIRS)
+        multiply_sums(*product, SUM_OF_PAIRS);
     else if (product->arithmetic == LEAST_OF_FLOATS)
         least_of_floats(*product);
     else
@@ -250,6 +279,20 @@ static void pack_floats(const double *cells, int count, void *to)
     for (int i = 0; i < count; i += LANES)
         *next++ = to_floats(load(cells + i));
     *next = (floats){0};
+}
+
+/* Zeros follow these too. */
+static void pack_pairs(const double *cells, int segments, int half, int32_t *to)
+{
+    typedef uint32_t halves __attribute__((vector_size(sizeof(ints))));
+    for (int segment = 0; segment < segments; segment++, cells += 2 * (int64_t)half, to += half) {
+        for (int i = 0; i < half; i += LANES) {
+            const halves pairs = ((halves)to_ints(load(cells + i)) & 0xffff) |
+                                 (halves)to_ints(load(cells + half + i)) << 16;
+            memcpy(to + i, &pairs, sizeof pairs);
+        }
+    }
+    memset(to, 0, sizeof(ints));
 }
 
 /* BLOCK_VECTORS terms from `term` on. Past the last term it repeats that, and stores nothing. */
