@@ -2,7 +2,7 @@
 
 CI_PACKAGES += clang clang-format clang-tidy python3
 
-CODE := $(shell find $(wildcard include src tests backends bench examples) -type f)
+CODE := $(shell find $(wildcard include src target tests backends bench examples) -type f)
 FORMATTED := $(filter %.c %.h %.cu %.cuh %.cl %.cpp %.hpp,$(CODE))
 TIDIED := $(filter %.c %.cu %.cpp,$(CODE))
 

@@ -20,12 +20,14 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(PREFIX)/share/man
 
 CI_PACKAGES += cmake g++ git mandoc
 
 # Through the environment, so that no folder's name needs quoting.
-INSTALL_SETTINGS := DESTDIR BINDIR LIBDIR INCLUDEDIR MANDIR BUILD VERSION SONAME SHARED THREAD_FLAGS
+INSTALL_SETTINGS := DESTDIR BINDIR LIBDIR INCLUDEDIR DATADIR MANDIR BUILD VERSION SONAME SHARED \
+                    THREAD_FLAGS
 $(foreach name,$(INSTALL_SETTINGS),$(eval install uninstall: export INSTALL_$(name) = $$($(name))))
 
 .PHONY: install uninstall dist check-install

@@ -3,7 +3,8 @@
 set -eu
 umask 022
 
-for folder in "$INSTALL_BINDIR" "$INSTALL_LIBDIR" "$INSTALL_INCLUDEDIR" "$INSTALL_MANDIR"; do
+for folder in "$INSTALL_BINDIR" "$INSTALL_LIBDIR" "$INSTALL_INCLUDEDIR" "$INSTALL_MANDIR" \
+    "$INSTALL_DATADIR"; do
     case $folder in
     /*) ;;
     *) echo "$folder: PREFIX and the folders under it must be absolute paths" >&2 && exit 2 ;;
@@ -13,6 +14,7 @@ bin=$INSTALL_DESTDIR$INSTALL_BINDIR
 lib=$INSTALL_DESTDIR$INSTALL_LIBDIR
 include=$INSTALL_DESTDIR$INSTALL_INCLUDEDIR
 man=$INSTALL_DESTDIR$INSTALL_MANDIR/man1
+data=$INSTALL_DESTDIR$INSTALL_DATADIR/refops
 cmake=$lib/cmake/refops
 shared=librefops.so.$INSTALL_VERSION
 
@@ -40,6 +42,7 @@ pkg_config_file() {
     cat <<END
 libdir=$(escaped "$INSTALL_LIBDIR")
 includedir=$(escaped "$INSTALL_INCLUDEDIR")
+target_source=$(escaped "$INSTALL_DATADIR/refops/refops_target.c")
 
 Name: refops
 Description: Exact references and proven intervals for convolution and pooling kernels
@@ -51,7 +54,7 @@ END
 }
 
 install_files() {
-    mkdir -p "$bin" "$lib/pkgconfig" "$cmake" "$include/refops" "$man"
+    mkdir -p "$bin" "$lib/pkgconfig" "$cmake" "$include/refops" "$man" "$data"
     install -m 755 "$INSTALL_BUILD/refops" "$bin"
     install -m 644 "$INSTALL_BUILD/librefops.a" "$lib"
     if [ "$INSTALL_SHARED" = 1 ]; then
@@ -61,6 +64,7 @@ install_files() {
     fi
     install -m 644 include/refops.h "$include"
     install -m 644 include/refops/*.h "$include/refops"
+    install -m 644 target/refops_target.c "$data"
     pkg_config_file >"$lib/pkgconfig/refops.pc"
     fill packaging/refops-config.cmake.in "$cmake/refops-config.cmake"
     fill packaging/refops-config-version.cmake.in "$cmake/refops-config-version.cmake"
@@ -71,11 +75,12 @@ install_files() {
 uninstall_files() {
     rm -f "$bin/refops" "$lib/librefops.a" "$lib/librefops.so" "$lib/$INSTALL_SONAME" \
         "$lib/$shared" "$lib/pkgconfig/refops.pc" "$cmake/refops-config.cmake" \
-        "$cmake/refops-config-version.cmake" "$include/refops.h" "$man/refops.1"
+        "$cmake/refops-config-version.cmake" "$include/refops.h" "$man/refops.1" \
+        "$data/refops_target.c"
     for header in include/refops/*.h; do
         rm -f "$include/${header#include/}"
     done
-    for folder in "$cmake" "$include/refops"; do
+    for folder in "$cmake" "$include/refops" "$data"; do
         [ ! -d "$folder" ] || rmdir --ignore-fail-on-non-empty "$folder"
     done
 }

@@ -24,7 +24,7 @@ static const char *const PAD_NAMES[] = {"same", "same_lower", NULL};
 #define ROW(name_, kind_, needs_, preset_, help_) \
     .name = (name_), .kind = (kind_), .needs = (needs_), .preset = (preset_), .help = (help_)
 #define FIELD(part, type, member) {(part), _Generic(((type *)0)->member, float: FIELD_FLOAT, \
-    double: FIELD_DOUBLE, int64_t: FIELD_INT64, default: FIELD_INT), offsetof(type, member)}
+    double: FIELD_DOUBLE, int64_t: FIELD_INT64, default: FIELD_INT), offsetof(type, member), #member}
 #define CONV(member) FIELD(PART_CONV, refops_conv_params, member)
 #define POOL(member) FIELD(PART_POOL, refops_pool_params, member)
 #define ELEMWISE(member) FIELD(PART_ELEMWISE, refops_elemwise_params, member)

@@ -158,6 +158,7 @@ struct key_field {
     enum { PART_NONE, PART_CONV, PART_POOL, PART_ELEMWISE, PART_QUANT, PART_OPTIONS } part;
     enum { FIELD_INT, FIELD_INT64, FIELD_FLOAT, FIELD_DOUBLE } type;
     size_t offset;
+    const char *member; /* as C spells it: "quant.src_zero", "stride[0]" */
 };
 
 struct key_row {

@@ -1,6 +1,7 @@
 #include "check/options.h"
 
 #include "core/error.h"
+#include "exchange/c_table.h"
 #include "suite/suite.h"
 #include "support/options.h"
 #include "verify/report.h"
@@ -12,6 +13,11 @@
 #include <string.h>
 
 enum { DEFAULT_TIMEOUT = 60, MOST_JOBS = 256, DEFAULT_INVESTIGATIONS = 5 };
+
+static const char BACKEND_HELP[] =
+    "  --backend NAME     a built-in one, or a plug-in's path\n"
+    "  --exec COMMAND     instead, a shell command that serves one on its standard input and\n"
+    "                     output: a board's link, a simulator, or a program in any language\n";
 
 static const char OPTIONS_HELP[] =
     "  --algo A,B         only these algorithms (default: all)\n"
@@ -51,8 +57,7 @@ void check_options_help(FILE *out, const struct check_options *options)
             "Runs every algorithm of a backend on each case, and judges what it does. A CASE may\n"
             "hold sweeps, or be a golden folder.\n\nWhat to run:\n%s%s\nRuns:\n",
             program, options->is_linked ? "" : " check --backend NAME|PLUGIN",
-            options->is_linked ? "" : "  --backend NAME     a built-in one, or a plug-in's path\n",
-            OPTIONS_HELP);
+            options->is_linked ? "" : BACKEND_HELP, OPTIONS_HELP);
     for (int run = 0; run < RUN_COUNT; run++)
         fprintf(out, "  %-18s %s\n", RUNS[run].name, RUNS[run].summary);
     fprintf(out,
@@ -131,12 +136,14 @@ static refops_status choose_suite(struct check_options *options, const struct ra
 static refops_status interpret(struct check_options *options, const struct raw_options *raw,
                                refops_error *error)
 {
-    if (options->is_linked && options->backend)
-        return bad_input(error, "--backend: this program checks only the backend that is linked "
-                                "into it");
-    if (!options->is_linked && !options->backend)
+    if (options->is_linked && (options->backend || options->exec))
+        return bad_input(error, "%s: this program checks only the backend that is linked into it",
+                         options->backend ? "--backend" : "--exec");
+    if (!options->is_linked && !options->backend && !options->exec)
         return bad_input(error, "check needs --backend, with a plug-in's path or a name from "
-                                "`refops list backends`");
+                                "`refops list backends`; or --exec, with a command");
+    if (options->backend && options->exec)
+        return bad_input(error, "check takes --backend or --exec, but not both");
     if (options->jobs > MOST_JOBS)
         return bad_input(error, "--jobs: at most %d", MOST_JOBS);
     if (options->jobs > 1 && options->worker.no_fork)
@@ -183,6 +190,7 @@ refops_status check_options_parse(struct check_options *options, const char *pro
         {"--help", "-h", .flag = &options->help},
         {"--list", .flag = &options->list},
         {"--backend", .text = &options->backend, .once = true},
+        {"--exec", .text = &options->exec, .once = true},
         {"--algo", .list = &options->algorithms},
         {"--suite", .list = &options->suites},
         {"--seed", .text = &raw.seed},
@@ -212,6 +220,8 @@ refops_status check_options_parse(struct check_options *options, const char *pro
     };
     const refops_status status = options_parse(&options->word_count, options->words, table,
                                                &options->worker.runner.limits, error);
+    if (status == REFOPS_OK)
+        c_table_drop_words(&options->word_count, options->words);
     return status != REFOPS_OK || options->help ? status : interpret(options, &raw, error);
 }
 
@@ -273,6 +283,7 @@ char *check_options_replay(const struct check_options *options, const struct bac
     } else {
         print_shell_word(out, options->program);
         print_option(out, "check --backend", options->backend);
+        print_option(out, "check --exec", options->exec);
     }
     print_option(out, "--algo", backend->count > 1 ? algorithm->described.name : NULL);
     for (int i = 0; i < options->runs.count; i++)

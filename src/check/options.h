@@ -12,7 +12,7 @@ struct check_options {
     bool is_linked; /* the backend is part of the program, which takes no --backend */
     bool help, list;
 
-    const char *backend, *shard;
+    const char *backend, *exec, *shard;
     struct option_list algorithms, suites;
     int word_count;
     char **words; /* the cases */

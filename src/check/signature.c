@@ -18,8 +18,9 @@ static const char *place_in(const char *summary)
 
 static void copy_without_digits(char *copy, size_t size, const char *text)
 {
+    const char *quote = strstr(text, QUOTE_FOLLOWS);
     size_t length = 0;
-    for (; *text && length < size - 1; text++)
+    for (; *text && text != quote && length < size - 1; text++)
         if (!isdigit((unsigned char)*text))
             copy[length++] = *text;
     copy[length] = '\0';

@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include "check/check.h"
+#include "check/exec.h"
 #include "cli/backends.h"
 #include "io/file.h"
 #include "numeric/float_state.h"
@@ -15,12 +16,13 @@ static refops_status check_chosen(struct check_options *options, int *exit_statu
     struct report_targets reports = {0};
     const refops_backend *backend = NULL;
     refops_status status = report_targets_claim(&reports, options, error);
-    if (status == REFOPS_OK)
+    if (status == REFOPS_OK && options->backend)
         status = backends_find(options->backend, &backend, error);
     /* Loading a plug-in that was built with -ffast-math may set flush-to-zero. It keeps that. */
     float_state_reset(&options->worker.runner.float_state);
     if (status == REFOPS_OK)
-        status = check_backend(backend, options, &reports, exit_status, error);
+        status = options->exec ? check_command(options, &reports, exit_status, error)
+                               : check_backend(backend, options, &reports, exit_status, error);
     report_targets_close(&reports);
 
     const bool is_lost = fflush(stdout) != 0 || ferror(stdout);

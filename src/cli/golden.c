@@ -3,8 +3,10 @@
 
 #include "case/words.h"
 #include "cli/folders.h"
+#include "cli/suite_fit.h"
 #include "cli/suite_folders.h"
 #include "core/integer.h"
+#include "exchange/c_table.h"
 #include "exchange/export.h"
 #include "suite/cover.h"
 #include "verify/golden.h"
@@ -25,7 +27,10 @@ static const char HELP[] =
     "  --format F,F       also write: c, a header with a freestanding comparator; hex, for\n"
     "                     $readmemh; bin, raw little-endian bytes\n"
     "  --name NAME        the header is DIR/NAME.h, and NAME its prefix (default: DIR's name)\n"
-    "  --suite S          a built-in suite (see `refops list suites`) or a file of cases\n"
+    "  --suite S          a built-in suite (see `refops list suites`) or a file of cases.\n"
+    "                     With --format c, DIR/NAME.table.h lists them all\n"
+    "  --accepts TEXT     fit the suite to a kernel, as a backend's `accepts` does\n"
+    "  --allow TEXT       that kernel's allowances and conventions\n"
     "  --shard I/N        only every Nth case of the suite, from the Ith on\n" RUN_OPTIONS_HELP
     "\nExamples:\n"
     "  refops golden -o first conv src=1x3x224x224 filter=64x3x7x7 stride=2 pad=3\n"
@@ -35,10 +40,11 @@ static const char HELP[] =
     "  refops golden -o all --suite default --shard 1/4\n";
 
 struct golden {
-    const char *output, *suite, *shard, *name;
+    const char *output, *suite, *shard, *name, *accepts, *allow;
     struct option_list format_lists;
     unsigned formats;
     char prefix[EXPORT_NAME_SIZE]; /* of the C header that is being written */
+    struct c_table table;
     struct case_setup setup;
     struct meter meter;
 };
@@ -106,6 +112,7 @@ static void name_header(struct golden *golden, const char *path)
     free(folder);
     if (golden->name)
         snprintf(golden->prefix, sizeof golden->prefix, "%s", golden->name);
+    memcpy(golden->table.name, golden->prefix, sizeof golden->prefix);
     if (golden->suite)
         append_identifier(golden->prefix, EXPORT_NAME_SIZE - 1, strrchr(path, '/'));
 }
@@ -120,6 +127,8 @@ static refops_status write_folder(struct golden *golden, const char *path,
         name_header(golden, path);
     if (status == REFOPS_OK)
         status = fill_folder(golden, folder, data, error);
+    if (status == REFOPS_OK && golden->suite && (golden->formats & EXPORT_C))
+        status = c_table_add(&golden->table, strrchr(path, '/') + 1, golden->prefix, data, error);
     folder_in_progress = NULL;
     folder_close(folder);
     return status;
@@ -171,11 +180,30 @@ static refops_status write_suite_case(struct golden *golden, const struct suite 
     return status;
 }
 
+/* Each shard has a table of its own, since they may share a folder. */
+static refops_status write_table(struct golden *golden, const struct numbering *numbering,
+                                 refops_error *error)
+{
+    char shard[48] = "", file[128], path[CASE_PATH_SIZE];
+    if (golden->shard)
+        snprintf(shard, sizeof shard, "-%" PRId64 "-of-%" PRId64, numbering->first,
+                 numbering->step);
+    snprintf(file, sizeof file, "%s.table%s.h", golden->table.name, shard);
+    refops_status status = cli_folder_path(path, golden->output, file, error);
+    if (status == REFOPS_OK)
+        status = c_table_write(&golden->table, path, error);
+    if (status == REFOPS_OK)
+        printf("its table is %s\n", file);
+    return status;
+}
+
 static refops_status write_suite(struct golden *golden, refops_error *error)
 {
     struct suite suite = {0};
     refops_status status = suite_load(&suite, golden->suite, error);
-    if (status == REFOPS_OK)
+    if (status == REFOPS_OK && (golden->accepts || golden->allow))
+        status = suite_keep_accepted(&suite, golden->accepts, golden->allow, &golden->setup, error);
+    else if (status == REFOPS_OK)
         status = cover_write_out(&suite, error);
     struct numbering numbering = {.first = 1, .step = 1};
     if (status == REFOPS_OK)
@@ -202,6 +230,9 @@ static refops_status write_suite(struct golden *golden, refops_error *error)
     if (status == REFOPS_OK)
         printf("wrote %zu folder%s in %s\n", suite.count, suite.count == 1 ? "" : "s",
                golden->output);
+    if (status == REFOPS_OK && golden->table.count)
+        status = write_table(golden, &numbering, error);
+    c_table_free(&golden->table);
     suite_free(&suite);
     return status;
 }
@@ -244,6 +275,8 @@ static refops_status write_words(struct golden *golden, int count, char **words,
         return write_suite(golden, error);
     if (golden->shard)
         return bad_input(error, "--shard divides a suite, so it needs --suite");
+    if (golden->accepts || golden->allow)
+        return bad_input(error, "--accepts and --allow fit a suite, so they need --suite");
     if (count == 0)
         return bad_input(error, "golden needs a case, such as: conv src=1x3x8x8 filter=4x3x3x3");
 
@@ -264,6 +297,8 @@ static int run(int argc, char **argv)
         {"--format", .list = &golden.format_lists},
         {"--name", .text = &golden.name},
         {"--suite", .text = &golden.suite, .once = true},
+        {"--accepts", .text = &golden.accepts, .once = true},
+        {"--allow", .text = &golden.allow, .once = true},
         {"--shard", .text = &golden.shard, .once = true},
         {0},
     };

@@ -1,4 +1,5 @@
 #include "cli/submission.h"
+#include "exchange/c_table.h"
 
 #include "verify/report.h"
 
@@ -201,6 +202,7 @@ static int run(int argc, char **argv)
     if (status != REFOPS_OK)
         return cli_fail(&error);
 
+    c_table_drop_words(&argc, argv);
     if (!cli_starts_with_folder(argc, argv)) {
         meter_start(&verify.meter, "verify", 1);
         return verify_one(&verify, NULL, argc, argv);

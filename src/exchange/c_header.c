@@ -4,6 +4,7 @@
 #include "case/words.h"
 #include "io/file.h"
 #include "io/hex_file.h"
+#include "support/hash.h"
 #include "verdict/compare.h"
 
 #include <ctype.h>
@@ -111,6 +112,24 @@ struct header {
     const struct problem *problem;
 };
 
+struct macro_name c_header_macro(const char *name)
+{
+    struct macro_name macro = {""};
+    for (size_t i = 0; name[i] && i < sizeof macro.text - 1; i++)
+        macro.text[i] = (char)toupper((unsigned char)name[i]);
+    return macro;
+}
+
+uint32_t c_header_case_hash(const struct case_data *data)
+{
+    struct case_spec resolved;
+    case_resolved(data, false, &resolved);
+    char *line = case_text(&resolved, CASE_FULL);
+    const uint32_t hash = line ? hash_bytes(line, strlen(line)) : 0;
+    free(line);
+    return hash;
+}
+
 /* Starts "#define NAME_SUFFIX ". */
 __attribute__((format(printf, 2, 3))) static FILE *define(const struct header *header,
                                                           const char *suffix, ...)
@@ -121,10 +140,7 @@ __attribute__((format(printf, 2, 3))) static FILE *define(const struct header *h
     va_start(arguments, suffix);
     vsnprintf(name + length, sizeof name - (size_t)length, suffix, arguments);
     va_end(arguments);
-    fputs("#define ", header->file);
-    for (const char *c = name; *c; c++)
-        fputc(toupper((unsigned char)*c), header->file);
-    fputc(' ', header->file);
+    fprintf(header->file, "#define %s ", c_header_macro(name).text);
     return header->file;
 }
 
@@ -380,6 +396,7 @@ static void print_header(FILE *file, const struct exported_case *exported, const
         fputs(FNUZ_COMPARATOR, file);
     fputc('\n', file);
     print_string(define(&header, "case"), case_line);
+    fprintf(define(&header, "case_hash"), "%" PRIu32 "u\n", c_header_case_hash(exported->data));
     print_word(&header, "op", header.problem->op->name);
     if (header.problem->op->convolves || header.problem->op->pools)
         print_geometry(&header);

@@ -13,6 +13,16 @@ struct exported_case {
     int input_count;
 };
 
+struct macro_name {
+    char text[256];
+};
+
+/* In capitals. */
+struct macro_name c_header_macro(const char *name);
+
+/* NAME_CASE_HASH, by which a table knows that a header still holds its case. */
+uint32_t c_header_case_hash(const struct case_data *data);
+
 /* A folder_writer of a struct exported_case. */
 refops_status c_header_write(const char *path, const void *contents, refops_error *error);
 

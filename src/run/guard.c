@@ -14,8 +14,7 @@ enum {
     ALL_BITS = 0xff,   /* NaN in every float type but the fnuz pair, and the highest u8 */
     HIGH_INTEGER = 0x7f,
     OUTPUT_GUARD = 0xa5,
-    FINITE_JUNK = 0x42, /* an ordinary number in every type */
-    JUNK_PERIOD = 61    /* elements; a prime, so that it lines up with no tile */
+    FINITE_JUNK = 0x42 /* an ordinary number in every type */
 };
 
 int guard_repeating_axis(const struct view *input)
@@ -114,8 +113,10 @@ static void walk_next(struct walk *walk)
 }
 
 /* Beyond an input lies what would spoil a sum or win a maximum. */
-static unsigned char input_guard(const struct dtype *type)
+unsigned char guard_byte(const struct dtype *type, bool is_input)
 {
+    if (!is_input)
+        return OUTPUT_GUARD;
     return type->storage == STORED_SIGNED ? HIGH_INTEGER : ALL_BITS;
 }
 
@@ -124,7 +125,7 @@ refops_status guard_tensor(struct guarded *guarded, struct arena *arena, const s
                            refops_error *error)
 {
     *guarded = (struct guarded){.buffer = (int)contents->role,
-                                .guard = is_input ? input_guard(contents->type) : OUTPUT_GUARD,
+                                .guard = guard_byte(contents->type, is_input),
                                 .element_bytes = (size_t)contents->type->bytes,
                                 .shape = contents->stored};
     const bool repeats = is_input && run->striding == STRIDES_ZERO;

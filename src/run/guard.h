@@ -6,6 +6,8 @@
 #include "run/arena.h"
 #include "run/runs.h"
 
+enum { JUNK_PERIOD = 61 }; /* elements; a prime, so that it lines up with no tile */
+
 /* What an algorithm was promised. */
 struct promise {
     size_t alignment; /* at least that of an element */
@@ -26,6 +28,8 @@ struct guarded {
 
 /* The stored axis along which an input repeats under STRIDES_ZERO, or -1. */
 int guard_repeating_axis(const struct view *input);
+
+unsigned char guard_byte(const struct dtype *type, bool is_input);
 
 /* Places a copy of the dense `contents` as the run says. */
 refops_status guard_tensor(struct guarded *guarded, struct arena *arena, const struct run *run,

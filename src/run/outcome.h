@@ -36,6 +36,9 @@ enum outcome_kind {
 
 extern const char *const OUTCOME_NAMES[OUTCOME_KIND_COUNT];
 
+/* In a summary, before bytes that a target sent. They do not tell one fault from another. */
+#define QUOTE_FOLLOWS ". It sent: "
+
 struct outcome {
     enum outcome_kind kind;
     enum run_kind run; /* the last that was started */

@@ -16,7 +16,8 @@ struct runner {
     const struct backend *backend;
     const struct runner_settings *settings;
     struct watch *watch;
-    fenv_t float_state; /* as the backend left it; refops itself works in the default one */
+    struct remote *remote; /* NULL if the backend is in this process */
+    fenv_t float_state;    /* as the backend left it; refops itself works in the default one */
     struct arena arena;
     /* The last case is kept, since the next algorithm often gets the same. */
     struct fixture fixtures[VARIANT_COUNT];
@@ -61,7 +62,9 @@ refops_status runner_open(struct runner **runner, const struct backend *backend,
     made->watch = watch;
     made->float_state = settings->float_state;
     enter_backend(made);
-    const refops_status status = backend_open(backend, error);
+    const refops_status status = settings->remote.command
+                                     ? remote_open(&made->remote, backend, &settings->remote, error)
+                                     : backend_open(backend, error);
     leave_backend(made);
     if (status != REFOPS_OK) {
         free(made);
@@ -75,14 +78,19 @@ const struct case_data *runner_current_case(const struct runner *runner)
     return &runner->current->data;
 }
 
-void runner_close(struct runner *runner)
+refops_status runner_close(struct runner *runner, refops_error *error)
 {
+    refops_status status = REFOPS_OK;
     enter_backend(runner);
-    backend_close(runner->backend);
+    if (runner->remote)
+        status = remote_close(runner->remote, error);
+    else
+        backend_close(runner->backend);
     leave_backend(runner);
     forget_case(runner);
     arena_free(&runner->arena);
     free(runner);
+    return status;
 }
 
 /* Fails with REFOPS_UNSUPPORTED and the reason if the algorithm is not usable. */
@@ -223,14 +231,22 @@ static refops_status run_once(struct runner *runner, const struct request *reque
     refops_status status = place_tensors(runner, algorithm, fixture, run, &placed, error);
     if (status != REFOPS_OK)
         return status;
-    status = place_workspace(runner, algorithm, run, &placed.call, error);
+    if (!runner->remote) /* a target provides its own */
+        status = place_workspace(runner, algorithm, run, &placed.call, error);
     if (status != REFOPS_OK)
         return status == REFOPS_UNSUPPORTED ? note_declined(outcome, error) : status;
 
     runner->current = fixture;
-    enter_backend(runner);
-    status = algorithm_run(algorithm, &placed.call, error);
-    leave_backend(runner);
+    if (runner->remote) {
+        status = remote_run(runner->remote, request->algorithm, &fixture->data.problem,
+                            &placed.call, outcome, error);
+        if (outcome_failed(outcome))
+            return REFOPS_OK;
+    } else {
+        enter_backend(runner);
+        status = algorithm_run(algorithm, &placed.call, error);
+        leave_backend(runner);
+    }
     if (status == REFOPS_UNSUPPORTED)
         return note_declined(outcome, error);
     if (status != REFOPS_OK) {
@@ -352,9 +368,11 @@ static refops_status run_all(struct runner *runner, const struct request *reques
         struct fixture *fixture;
         const refops_status status = make_run(runner, request, &fixture, outcome, error);
         if (outcome_failed(outcome)) {
+            const bool has_result = outcome->kind < OUTCOME_ERROR &&
+                                    !(runner->remote && outcome->kind == OUTCOME_MEMORY);
             if (outcome_keep_worse(&runner->failure, outcome) && *request->save)
-                save_failure(fixture, outcome->kind == OUTCOME_ERROR ? NULL : &fixture->got,
-                             request->save, &runner->failure);
+                save_failure(fixture, has_result ? &fixture->got : NULL, request->save,
+                             &runner->failure);
             if (!outcome_is_mild(outcome))
                 break;
             const unsigned made = outcome->made;
@@ -375,7 +393,7 @@ static refops_status run_all(struct runner *runner, const struct request *reques
 
 /* Fails with REFOPS_UNSUPPORTED, before any data is made, if the algorithm does not take it. */
 static refops_status prepare(struct runner *runner, const struct request *request,
-                             refops_error *error)
+                             struct outcome *outcome, refops_error *error)
 {
     const struct algorithm *algorithm = &runner->backend->algorithms[request->algorithm];
     struct fixture *fixture = &runner->fixtures[VARIANT_NONE];
@@ -394,7 +412,14 @@ static refops_status prepare(struct runner *runner, const struct request *reques
         return status;
     if (!accepts_match(algorithm->accepts, &fixture->data.problem, error))
         return REFOPS_UNSUPPORTED;
-    status = ask(runner, algorithm, &fixture->resolved.call, true, NULL, error);
+    const refops_call *call = &fixture->resolved.call;
+    status = runner->remote ? remote_ask(runner->remote, request->algorithm, &fixture->data.problem,
+                                         call, outcome, error)
+                            : ask(runner, algorithm, call, true, NULL, error);
+    if (status == REFOPS_BACKEND_ERROR)
+        outcome_set(outcome, OUTCOME_ERROR, "it returned an error: %s", error->message);
+    if (outcome_failed(outcome))
+        return REFOPS_OK;
     if (status == REFOPS_OK)
         status = fixture_load(fixture, error);
     if (status == REFOPS_OK)
@@ -406,8 +431,8 @@ void runner_run(struct runner *runner, const struct request *request, struct out
 {
     outcome_clear(outcome);
     refops_error error;
-    refops_status status = prepare(runner, request, &error);
-    if (status == REFOPS_OK)
+    refops_status status = prepare(runner, request, outcome, &error);
+    if (status == REFOPS_OK && !outcome_failed(outcome))
         status = run_all(runner, request, outcome, &error);
     if (status == REFOPS_OK)
         return;

@@ -6,6 +6,7 @@
 #include "case/data.h"
 #include "run/guard.h"
 #include "run/outcome.h"
+#include "run/remote.h"
 
 #include <fenv.h>
 #include <stdatomic.h>
@@ -14,8 +15,9 @@ struct runner_settings {
     refops_options limits; /* plain, threads, max_bytes and max_terms */
     unsigned runs;         /* a bit each; 0 chooses by the size of the case */
     fenv_t float_state;    /* the host's, in which the backend starts */
+    struct remote_settings remote;
+    unsigned left_out; /* runs that are never made */
     /* For kernels in Python (api/harness.h). */
-    unsigned left_out;     /* runs that are never made */
     size_t guard_bytes;    /* as in struct promise */
     bool may_spoil_inputs; /* their guards must still be intact */
 };
@@ -39,7 +41,7 @@ void runner_run(struct runner *runner, const struct request *request, struct out
 /* For the backend's `run`: the case of that call, which may be a variant of the one requested. */
 const struct case_data *runner_current_case(const struct runner *runner);
 
-/* Closes the backend. */
-void runner_close(struct runner *runner);
+/* Closes the backend. Only a remote one can fail. */
+refops_status runner_close(struct runner *runner, refops_error *error);
 
 #endif

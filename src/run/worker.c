@@ -17,8 +17,8 @@ struct shared {
     struct request request;
     struct outcome outcome;
     struct watch watch;
-    uintptr_t fault;      /* the protected address that was touched, or 0 */
-    refops_status opened; /* and if not REFOPS_OK, why */
+    uintptr_t fault;              /* the protected address that was touched, or 0 */
+    refops_status opened, closed; /* and if not REFOPS_OK, why */
     refops_error refusal;
 };
 
@@ -78,7 +78,7 @@ static void serve(void *user, int channel)
     while (child_answer_and_wait(channel) && runner)
         runner_run(runner, &shared->request, &shared->outcome);
     if (runner)
-        runner_close(runner);
+        shared->closed = runner_close(runner, &shared->refusal);
 }
 
 static enum process_state await_worker(struct worker *worker, double timeout)
@@ -105,6 +105,7 @@ refops_status worker_start(struct worker *worker, refops_error *error)
     memset(shared->watch.buffers, 0, sizeof shared->watch.buffers);
     shared->watch.calls = 0;
     shared->fault = 0;
+    shared->closed = REFOPS_OK;
     if (worker->settings->no_fork) {
         const refops_status status = runner_open(&worker->runner, worker->backend,
                                                  &worker->settings->runner, &shared->watch, error);
@@ -129,12 +130,13 @@ refops_status worker_stop(struct worker *worker, refops_error *error)
     if (!worker->running)
         return REFOPS_OK;
     worker->running = false;
-    if (worker->settings->no_fork) {
-        runner_close(worker->runner);
-        return REFOPS_OK;
-    }
+    if (worker->settings->no_fork)
+        return runner_close(worker->runner, error);
     process_dismiss(&worker->process);
-    if (await_worker(worker, open_timeout(worker)) == PROCESS_FINISHED || is_interrupted())
+    const enum process_state state = await_worker(worker, open_timeout(worker));
+    if (worker->shared->closed != REFOPS_OK)
+        return error_set(error, REFOPS_BACKEND_ERROR, "%.1000s", worker->shared->refusal.message);
+    if (state == PROCESS_FINISHED || is_interrupted())
         return REFOPS_OK;
     return error_set(error, REFOPS_BACKEND_ERROR, "when it was closed, its process %s",
                      worker->process.exit_reason);
@@ -174,13 +176,15 @@ void worker_receive(struct worker *worker, struct outcome *outcome)
 {
     if (worker->settings->no_fork) {
         runner_run(worker->runner, &worker->shared->request, outcome);
+        if (worker->settings->runner.remote.command && outcome->kind >= OUTCOME_ERROR)
+            worker_stop(worker, NULL);
         return;
     }
     const enum process_state state = await_worker(worker, worker->settings->timeout);
     outcome_copy(outcome, &worker->shared->outcome);
     if (state != PROCESS_ANSWERED)
         describe_death(worker, state, outcome);
-    else if (outcome->kind == OUTCOME_ERROR)
+    else if (outcome->kind >= OUTCOME_ERROR)
         worker_stop(worker, NULL); /* after some errors a device refuses all later work */
 }
 

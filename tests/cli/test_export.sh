@@ -80,4 +80,20 @@ expect 2 "'verilog' is not" "$REFOPS" golden -o x --format c,verilog "${RAMP[@]}
 expect 2 'must be a letter' "$REFOPS" golden -o x --format c --name 'a*/b' "${RAMP[@]}"
 expect 2 'needs --format c' "$REFOPS" golden -o x --name a "${RAMP[@]}"
 expect 2 'names a folder' "$REFOPS" golden -o x.h --format c "${RAMP[@]}"
+
+# A suite's table, and --accepts. tests/target/check.sh compiles tables and runs them.
+echo 'pool src=1x1x4x4 window=2 dtype={i8,f32,i8} mode={max,avg}' >pools.txt
+fitted() { "$REFOPS" golden -o fit --suite pools.txt --format c "$@"; }
+expect 0 'left out 3 cases.*wrote 1 folder in fit.its table is fit.table.h' \
+    fitted --accepts 'pool dtype=i8 mode=avg' --allow round=away
+expect 0 'mode=avg.*dtype=i8.*round=away' cat fit/0001-pool/case.txt
+cp fit/0001-pool/{,got.}dst.npy
+expect 0 '^PASS' "$REFOPS" verify fit/*
+expect 0 '1 passed' "$REFOPS" check --backend reference fit/*
+expect 2 'takes no case' fitted --accepts conv
+expect 2 'colour' fitted --accepts 'pool colour=red'
+expect 2 'need --suite' "$REFOPS" golden -o x --accepts pool "${RAMP[@]}"
+echo mine >fit/fit.table.h
+expect 2 'fit.table.h is in the way' fitted
+expect 0 '^mine$' cat fit/fit.table.h
 finish

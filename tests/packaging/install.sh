@@ -51,6 +51,7 @@ for header in "$prefix"/include/refops.h "$prefix"/include/refops/*.h; do
 done
 
 # pkg-config. Its flags are quoted for a shell, as make would pass them.
+expect 0 '^$' cc -ffreestanding -I"$prefix/include" -c "$prefix/share/refops/refops_target.c"
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
 expect 0 "^$VERSION$" pkg-config --modversion refops
 flags=$(pkg-config --cflags --libs refops)
@@ -88,7 +89,8 @@ expect 0 '' build -C "$source" CFLAGS='-Ofast -flto -ffp-contract=fast -fsingle-
 expect 0 '^installed [^'$'\n'']*$' make --no-print-directory -C "$source" install PREFIX=/usr \
     LIBDIR=/usr/lib/multiarch DESTDIR="$scratch/stage"
 expect 1 '' test -e git-was-run
-expect 0 '^./usr/bin/refops ./usr/include/refops.h .*multiarch/cmake/refops/.*man1/refops.1$' files stage
+expect 0 '^./usr/bin/refops ./usr/include/refops.h .*multiarch/cmake/refops/.*man1/refops.1 ./usr/share/refops/refops_target.c$' \
+    files stage
 expect 1 '^$' grep -rIl "$scratch" stage
 expect 0 '^$' writes_stored_bytes stage/usr/bin/refops
 expect 0 'kept' env LD_LIBRARY_PATH=stage/usr/lib/multiarch ./shared
