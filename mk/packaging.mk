@@ -57,7 +57,7 @@ PYTEST := -m pytest --quiet -p no:cacheprovider
 $(PY)/venv/ready: python/constraints.txt
 	@$(PYTHON) -m venv --clear $(@D)
 	@$(@D)/bin/python $(PIP_INSTALL) --no-compile build setuptools ruff mypy types-gdb \
-	    pytest numpy onnx ml_dtypes
+	    pytest numpy cloudpickle onnx ml_dtypes safetensors
 	@touch $@
 
 # PyPI's PyTorch brings 5 GB of CUDA; conda-forge has one for the CPU alone.
@@ -66,7 +66,8 @@ $(PY)/frameworks/ready: python/constraints.txt
 	@rm -rf $(@D)
 	@micromamba create --quiet --yes --no-pyc --prefix $(abspath $(@D)) --override-channels \
 	    --channel conda-forge python=3.11 'pytorch=2.10.0=cpu_generic*' pip
-	@$(@D)/bin/python $(PIP_INSTALL) --no-compile pytest numpy onnx onnxruntime ai-edge-litert
+	@$(@D)/bin/python $(PIP_INSTALL) --no-compile pytest numpy cloudpickle onnx onnxruntime \
+	    ai-edge-litert
 	@touch $@
 
 # The tests run on what users get: a wheel, built from the source distribution.

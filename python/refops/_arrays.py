@@ -1,4 +1,4 @@
-"""Between users' arrays (NumPy, ml_dtypes, PyTorch) and the library's tensors.
+"""Between users' arrays (NumPy, ml_dtypes, PyTorch, DLPack) and the library's tensors.
 
 Values cross as bits and are never converted. Neither ml_dtypes nor torch is required.
 """
@@ -16,9 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._dlpack import from_dlpack
 
 Array: TypeAlias = Any
-"""A NumPy array or a torch.Tensor."""
+"""A NumPy array, a torch.Tensor or, where refops only reads it, any array with DLPack."""
 
 Device: TypeAlias = Any
 """A torch.device or its name; None stands for NumPy."""
@@ -74,14 +75,25 @@ class Host:
     def export(self, device: Device) -> Array:
         """A copy, as a torch tensor on `device`, or else for NumPy."""
         bits = self.bits.copy()
-        foreign = AS_BITS[self.dtype][1] if self.dtype in AS_BITS else None
-        if device is not None:
-            torch = importlib.import_module("torch")
-            tensor = torch.from_numpy(bits.view(f"i{bits.itemsize}") if foreign else bits)
-            return (tensor.view(getattr(torch, foreign)) if foreign else tensor).to(device)
-        if foreign and importlib.util.find_spec("ml_dtypes"):
-            return bits.view(getattr(importlib.import_module("ml_dtypes"), foreign))
-        return bits
+        if device is None:
+            return bits.view(numpy_dtype(self.dtype))
+        tensor = importlib.import_module("torch").from_numpy(
+            bits.view(f"i{bits.itemsize}") if self.dtype in AS_BITS else bits
+        )
+        return tensor.view(torch_dtype(self.dtype)).to(device)
+
+
+def numpy_dtype(dtype: str) -> np.dtype[Any]:
+    """Without ml_dtypes, a type that NumPy lacks is given as its bits."""
+    if dtype in AS_BITS and importlib.util.find_spec("ml_dtypes"):
+        foreign: type[np.generic] = getattr(importlib.import_module("ml_dtypes"), AS_BITS[dtype][1])
+        return np.dtype(foreign)
+    return STORAGE[dtype]
+
+
+def torch_dtype(dtype: str) -> Any:
+    name = AS_BITS[dtype][1] if dtype in AS_BITS else STORAGE[dtype].name
+    return getattr(importlib.import_module("torch"), name)
 
 
 def is_torch(value: object) -> bool:
@@ -105,20 +117,32 @@ def _from_torch(name: str, tensor: Array) -> tuple[NDArray[Any], str | None]:
         raise TypeError(f"{name}: {error}") from None
 
 
+def to_numpy(name: str, value: Array) -> tuple[NDArray[Any], str | None]:
+    """The array, and its dtype if NumPy lacks that. It is a view where it can be."""
+    if is_torch(value):
+        return _from_torch(name, value)
+    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+        try:
+            return from_dlpack(value)
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            # DLPack cannot state every array that converts itself, such as one on several devices.
+            if not hasattr(value, "__array__"):
+                raise TypeError(f"{name}: {error}") from error
+    array = np.asarray(value)
+    return array, None if array.dtype.fields else _FOREIGN_NAMES.get(array.dtype.name)
+
+
 def to_host(name: str, value: Array) -> Host:
     """Copies only what is on a device, not dense, or in the other byte order."""
-    if is_torch(value):
-        array, dtype = _from_torch(name, value)
-    else:
-        array = np.asarray(value)
-        dtype = None if array.dtype.fields else _FOREIGN_NAMES.get(array.dtype.name)
+    array, dtype = to_numpy(name, value)
     if dtype:
         array = array.view(STORAGE[dtype])
     elif dtype := PACKED.get(array.dtype.name):
         array = array.astype(STORAGE[dtype])
     storage = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
     if storage not in _NAMES:
-        held = f"dtype {array.dtype}" if hasattr(value, "dtype") else type(value).__name__
+        is_array = hasattr(value, "dtype") or hasattr(value, "__dlpack__")
+        held = f"dtype {array.dtype}" if is_array else type(value).__name__
         raise TypeError(
             f"{name}: refops takes arrays of f32, f16, bf16, fp8 or integers, not {held}"
         )

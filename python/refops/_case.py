@@ -8,10 +8,13 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, Device
-from ._loaded import Loaded, Parsed, split_line
+from . import _native
+from ._arrays import STORAGE, Array, Device, Host
+from ._loaded import Loaded, Parsed, Resolved, split_line
 
 T = TypeVar("T")
+
+_JUNK_BYTE = 0x42  # an ordinary number in every type
 
 
 @dataclass(frozen=True)
@@ -37,10 +40,11 @@ class _Description:
     stages: list[tuple[str, dict[str, str]]]
     outputs: dict[str, Output]
     rank: int
+    taps: tuple[int, ...]
     channels: dict[str, NDArray[Any]]
 
 
-def _channel_arrays(loaded: Loaded) -> dict[str, NDArray[Any]]:
+def _channel_arrays(loaded: Resolved) -> dict[str, NDArray[Any]]:
     quant, count = loaded.call.conv.contents.quant, loaded.call.geometry.contents.dst_channels
     arrays: dict[str, NDArray[Any]] = {
         "filter_scale": np.array(quant.filter_scale or 1, np.float32),
@@ -67,6 +71,19 @@ class _Attribute(Generic[T]):
 
 def _input(case: "Case", name: str) -> Array:
     return case.inputs.get(name)
+
+
+def _output(case: "Case", name: str) -> Array:
+    if name not in case.outputs:
+        return case.inputs.get(name)  # a gradient's saved index
+    case._took_output = True
+    return case._output_arrays[name]
+
+
+def _taps(case: "Case", name: str) -> tuple[int, ...]:
+    if "filter" not in case.keys:
+        raise AttributeError(f"'{name}' is the size of a filter, which this case lacks: {case}")
+    return case._description.taps
 
 
 def _word(case: "Case", name: str) -> str:
@@ -123,7 +140,12 @@ class Case:
     residual, dst_grad = _Attribute(_input), _Attribute(_input)
     a, b = _Attribute(_input), _Attribute(_input)
 
-    # One number for each spatial axis. `pad` is the leading side.
+    # Arrays for the kernel to fill, which start as junk. None where the case has no such output.
+    dst, index = _Attribute(_output), _Attribute(_output)
+    src_grad, filter_grad = _Attribute(_output), _Attribute(_output)
+
+    # One number for each spatial axis. `pad` is the leading side, and `kernel` the filter's size.
+    kernel = _Attribute(_taps)
     window, stride, dilation = _Attribute(_axes), _Attribute(_axes), _Attribute(_axes)
     pad, pad_end, out_pad = _Attribute(_axes), _Attribute(_axes), _Attribute(_axes)
     pool_window, pool_stride = _Attribute(_axes), _Attribute(_axes)
@@ -151,6 +173,8 @@ class Case:
     filter_scale, filter_zero = _Attribute(_channels), _Attribute(_channels)
     multiplier, shift = _Attribute(_channels), _Attribute(_channels)
 
+    _took_output = False
+
     def __init__(self, line: str, *, torch_device: Device = None) -> None:
         self.line = Parsed(line).text()
         self.op = split_line(self.line)[0]
@@ -162,10 +186,31 @@ class Case:
         return self._describe(Loaded(self.line))
 
     @staticmethod
-    def _describe(loaded: Loaded) -> _Description:
-        outputs = {name: Output(o.bits.shape, o.dtype) for name, o in loaded.outputs.items()}
-        rank = loaded.call.geometry.contents.spatial_rank
-        return _Description(loaded.keys, loaded.stages, outputs, rank, _channel_arrays(loaded))
+    def _describe(loaded: Resolved) -> _Description:
+        outputs = {
+            name: Output(tuple(tensor.shape[: tensor.rank]), _native.DTYPES[tensor.dtype])
+            for name, tensor in loaded.output_tensors.items()
+        }
+        geometry = loaded.call.geometry.contents
+        rank = geometry.spatial_rank
+        taps = tuple(axis.taps for axis in geometry.conv[3 - rank :])
+        channels = _channel_arrays(loaded)
+        return _Description(loaded.keys, loaded.stages, outputs, rank, taps, channels)
+
+    @cached_property
+    def _output_arrays(self) -> dict[str, Array]:
+        arrays = {}
+        for name, output in self.outputs.items():
+            bits = np.empty(output.shape, STORAGE[output.dtype])
+            bits.reshape(-1).view(np.uint8)[...] = _JUNK_BYTE
+            arrays[name] = Host(bits, output.dtype).export(self.torch_device)
+        return arrays
+
+    def _result(self, returned: Array) -> Array:
+        """A kernel that took its outputs from the case need not return them."""
+        if returned is None and self._took_output:
+            return tuple(self._output_arrays.values())
+        return returned
 
     @cached_property
     def inputs(self) -> dict[str, Array]:

@@ -1,21 +1,27 @@
 """A whole suite on a Python kernel."""
 
 import re
-import traceback
-from collections.abc import Callable
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from ._arrays import Device
 from ._case import Case
-from ._errors import Unsupported
-from ._judge import assert_close
-from ._suite import Source, Suite
+from ._errors import SuspectResultWarning, Unsupported
+from ._harness import Harness, Outcome, Settings
+from ._loaded import Loaded
+from ._placement import DeviceLost
+from ._suite import Shard, Source, Suite
 from ._triage import Failure as Failure
 from ._triage import Signature, choose_keys, excuses, make_groups, written_keys
+from ._worker import Worker
 
 _SHRINK_SECONDS = 10
 _GROUPS_LISTED = 20
+_SHOW_UNGUARDED = ("wrong", "error")  # kinds of failure that a bare Case replays
 
 
 @dataclass
@@ -29,6 +35,8 @@ class Summary:
     """The failures that seem to be one fault each, the most urgent first."""
     suggested_allow: str = ""
     """The `allow` that would clear some of the groups."""
+    runs: Counter[str] = field(default_factory=Counter)
+    """How many cases passed each kind of run."""
 
     def __str__(self) -> str:
         skipped = self.skipped + len(self.expected_failures)
@@ -68,42 +76,42 @@ def _without(line: str, key: str) -> str:
 
 @dataclass(frozen=True)
 class _Runner:
-    kernel: Callable[[Case], Any]
-    device: Device
+    harness: Harness | Worker
+    settings: Settings
     expect: Callable[[Case], bool] | None
 
-    def run(self, line: str, judged_with: str = "") -> Failure | None:
-        """Lets Unsupported through, and whatever is no Exception: Ctrl-C, exit, pytest.skip."""
-        case = Case(line, torch_device=self.device)
-        _ = case.inputs  # so that a case that cannot be loaded is not blamed on the kernel
-        kept = Case(line, torch_device=self.device)  # without the arrays
-        try:
-            got = self.kernel(case)
-        except Unsupported:
-            raise
-        except Exception as error:
-            said = "".join(traceback.format_exception_only(error)).strip()
-            return Failure(kept, f"the kernel raised {said}", error)
-        key, _, value = judged_with.partition("=")
-        try:
-            if key:
-                keywords: dict[str, Any] = {key: value}
-                assert_close(Case(_without(line, key)), got, **keywords)
-            else:
-                assert_close(kept, got)
-        except (AssertionError, TypeError) as error:
-            return Failure(kept, str(error).removesuffix(f"\n  case: {kept}"))
-        return None
+    def _case(self, line: str) -> Case:
+        return Case(line, torch_device=self.settings.torch_device)
+
+    def run(self, line: str, all_runs: bool, judged_with: str = "") -> Outcome:
+        """Lets through whatever is no Exception: Ctrl-C, exit, pytest.skip."""
+        outcome = self.harness.run(line, all_runs, judged_with)
+        if outcome.kind == "invalid":
+            Loaded(line)  # for the type of its exception, such as OSError
+            raise ValueError(outcome.summary)
+        return outcome
+
+    def failure(self, line: str, outcome: Outcome) -> Failure:
+        case = self._case(line)
+        report = f"{outcome.kind} ({outcome.run} run): {outcome.summary}"
+        if outcome.variant:
+            report += f"\n  that run's case: {outcome.variant}"
+        report = f"{report}\n{outcome.details}".rstrip()
+        if outcome.excuses:
+            report += f"\n  accepted under: {' or '.join(outcome.excuses)}"
+        failure = Failure(case, report, outcome.error, kind=outcome.kind, run=outcome.run)
+        failure._outcome = outcome
+        if outcome.took_output or outcome.run != "guarded" or outcome.kind not in _SHOW_UNGUARDED:
+            failure._replay = f"refops.check(kernel, [{case.line!r}]{self.settings.as_keywords()})"
+        return failure
 
     def is_expected(self, failure: Failure) -> bool:
-        line = failure.case.line
-        return self.expect is not None and self.expect(Case(line, torch_device=self.device))
+        lines = filter(None, [failure.case.line, failure._outcome.variant])
+        return self.expect is not None and any(map(self.expect, map(self._case, lines)))
 
     def fails(self, line: str, judged_with: str = "") -> Failure | None:
-        try:
-            return self.run(line, judged_with)
-        except (Unsupported, ValueError):  # declined, or the key does not apply
-            return None
+        outcome = self.harness.run(line, True, judged_with)
+        return self.failure(line, outcome) if outcome.has_failed else None
 
     def confirm(self, word: str, excused: list[Failure], passes: list[str]) -> list[Failure]:
         """A convention also forbids results, so cases that passed on such data must still pass.
@@ -118,12 +126,15 @@ class _Runner:
         self, suite: Suite, failure: Failure, known: set[Signature], keys: list[str]
     ) -> None:
         wanted = Signature.of(failure)
+        if failure.kind == "hang" and self.settings.seconds > _SHRINK_SECONDS:
+            return
 
         def is_alike(smaller: Failure) -> bool:
             found = Signature.of(smaller)
             # A cause may show only on a small case, but one that others have may be theirs.
             if not wanted.detail and found not in known:
                 found = replace(found, detail="")
+            found = replace(found, run=wanted.run)  # a small case gets runs that a large one skips
             cleared = set(keys) & set(excuses(smaller))
             return found == wanted and (
                 failure.cleared_by in cleared if failure.cleared_by else not cleared
@@ -136,8 +147,7 @@ class _Runner:
             failure.shrunk = smaller
             return True
 
-        lines = [Case(line).line for line in suite.lines]  # a case may reorder its keys
-        suite.shrink(lines.index(failure.case.line), fails_alike, _SHRINK_SECONDS)
+        suite.shrink(failure.case, fails_alike, _SHRINK_SECONDS)
 
 
 def _triage(
@@ -154,6 +164,43 @@ def _triage(
     )
 
 
+def _run_suite(
+    summary: Summary, runner: _Runner, suite: Suite, max_failures: int | None
+) -> list[str]:
+    """Returns the lines that passed."""
+    passes, traced, last_reason = [], set(), "the shard is empty"
+    declined: Counter[str] = Counter()
+    for line in suite.lines:
+        outcome = runner.run(line, all_runs=not suite.is_built_in)
+        summary.runs.update(outcome.made)
+        declined.update(outcome.declined)
+        if outcome.kind == "skipped":
+            summary.skipped += 1
+            last_reason = outcome.summary
+            continue
+        if outcome.kind == "passed":
+            summary.passed += 1
+            passes.append(line)
+            if outcome.doubts_ties:
+                warnings.warn(f"{line}\n{outcome.details}", SuspectResultWarning, stacklevel=3)
+            continue
+        failure = runner.failure(line, outcome)
+        is_expected = runner.is_expected(failure)
+        (summary.expected_failures if is_expected else summary.failures).append(failure)
+        if failure.error and not is_expected and Signature.of(failure) not in traced:
+            traced.add(Signature.of(failure))
+        elif failure.error:
+            failure.error.__traceback__ = None  # it holds the kernel's arrays
+        if max_failures and len(summary.failures) >= max_failures:
+            break
+    if declined:
+        counts = ", ".join(f"{run} in {count}" for run, count in declined.items())
+        warnings.warn(f"the kernel declined runs of cases that it took: {counts}", stacklevel=3)
+    if not (summary.passed or summary.failures or summary.expected_failures):
+        raise Unsupported(f"none of {summary.skipped} cases was judged: {last_reason}")
+    return passes
+
+
 def check(
     kernel: Callable[[Case], Any],
     suite: Source = "default",
@@ -163,47 +210,59 @@ def check(
     torch_device: Device = None,
     seed: int = 0,
     count: int = 0,
+    shard: Shard = None,
+    skip_data: str | Iterable[str] = (),
     expect: Callable[[Case], bool] | None = None,
     shrink: int = 5,
     max_failures: int | None = None,
+    runs: str | Iterable[str] | None = None,
+    strided: bool = False,
+    reproducible: bool = False,
+    alignment: int = 0,
+    read_slack: int = 0,
+    isolate: bool | Literal["fork", "spawn"] = False,
+    timeout: float | None = None,
 ) -> Summary:
-    """Runs `kernel(case)` on each of `cases(suite, ...)`, and judges what it returns.
+    """Runs `kernel(case)` on each of `cases(suite, ...)`, in guarded memory, and judges the result.
 
-    The kernel may raise Unsupported to decline a case; any other Exception is a failure. A failure
-    for whose case `expect` is true is only recorded. Failures are grouped, and one from each
-    of the first `shrink` groups is shrunk.
+    The kernel returns its output, or fills `case.dst`. It may raise Unsupported to decline a case;
+    any other Exception is a failure. With `isolate` it runs in a worker process, and a crash or a
+    call of more than `timeout` seconds is a failure too. `runs`, `strided`, `reproducible`,
+    `alignment` and `read_slack` are as for a backend (docs/python-kernels.md).
+
+    A failure for whose case `expect` is true is only recorded. Failures are grouped, and one from
+    each of the first `shrink` groups is shrunk.
     Raises CheckFailed if there were failures, and Unsupported if nothing was judged.
     """
     __tracebackhide__ = True  # pytest then points at the caller
     if not callable(kernel):
         raise TypeError(f"the first argument is the kernel, a function, not {kernel!r}")
-    fitted = Suite(suite, accepts, allow, seed, count)
-    runner = _Runner(kernel, torch_device, expect)
+    settings = Settings(
+        accepts=accepts,
+        allow=allow,
+        torch_device=torch_device,
+        runs=runs if runs is None or isinstance(runs, str) else ",".join(runs),
+        strided=strided,
+        reproducible=reproducible,
+        alignment=alignment,
+        read_slack=read_slack,
+        isolate=isolate,
+        timeout=timeout,
+    )
+    fitted = Suite(suite, accepts, allow, seed, count, shard, skip_data)
     summary = Summary(skipped=fitted.refused)
-    passes, traced, last_reason = [], set(), ""
-    for line in fitted.lines:
+    ending = ""
+    with closing(Worker(kernel, settings) if isolate else Harness(kernel, settings)) as harness:
+        runner = _Runner(harness, settings, expect)
         try:
-            failure = runner.run(line)
-        except Unsupported as declined:
-            summary.skipped += 1
-            last_reason = str(declined)
-            continue
-        if failure is None:
-            summary.passed += 1
-            passes.append(line)
-            continue
-        is_expected = runner.is_expected(failure)
-        (summary.expected_failures if is_expected else summary.failures).append(failure)
-        if failure.error and not is_expected and Signature.of(failure) not in traced:
-            traced.add(Signature.of(failure))
-        elif failure.error:
-            failure.error.__traceback__ = None  # it holds the kernel's arrays
-        if max_failures and len(summary.failures) >= max_failures:
-            break
+            passes = _run_suite(summary, runner, fitted, max_failures)
+            _triage(summary, runner, fitted, passes, allow or "", shrink)
+        except DeviceLost as lost:
+            if not summary.failures:
+                raise lost.error from None
+            summary.groups = make_groups(summary.failures, lambda failure: None, 0)
+            ending = f"\nThe run ended early, since {lost}. With isolate=True it would go on."
     if summary.failures:
-        _triage(summary, runner, fitted, passes, allow or "", shrink)
         cause = next(((f.shrunk or f).error for f in summary.failures if f.error), None)
-        raise CheckFailed(_describe(summary, max(shrink, 1)), summary) from cause
-    if not summary.passed and not summary.expected_failures:
-        raise Unsupported(f"none of {summary.skipped} cases was judged: {last_reason}")
+        raise CheckFailed(_describe(summary, max(shrink, 1)) + ending, summary) from cause
     return summary

@@ -68,13 +68,13 @@ def load(
     return Loaded(line, arrays)
 
 
-def _fill_outputs(loaded: Loaded, results: Sequence[Host]) -> None:
-    if len(results) != len(loaded.outputs):
+def fill_outputs(outputs: Mapping[str, Host], results: Sequence[Host]) -> None:
+    if len(results) != len(outputs):
         raise AssertionError(
             f"FAIL: the result has {len(results)} arrays, but the case gives "
-            + " and ".join(loaded.outputs)
+            + " and ".join(outputs)
         )
-    for (name, output), result in zip(loaded.outputs.items(), results, strict=True):
+    for (name, output), result in zip(outputs.items(), results, strict=True):
         if result.bits.shape != output.bits.shape:
             raise AssertionError(
                 f"FAIL: {name} has shape {spell(result.bits.shape)}, "
@@ -106,7 +106,7 @@ def _refuse_shared_memory(got: Array, loaded: Loaded, keywords: Mapping[str, Any
 
 
 def _verify(loaded: Loaded, results: Sequence[Host], bits: bool) -> tuple[Verdict, bool]:
-    _fill_outputs(loaded, results)
+    fill_outputs(loaded.outputs, results)
     verdict = _native.Verdict()
     status = _native.call("refops_verify", loaded.call, _native.VERIFY_BITS * bits, verdict)
     report = verdict.report.decode(errors="replace").rstrip()

@@ -92,7 +92,7 @@ class _Trial:
         loaded = Loaded(_line_of_shapes(self.own, data), self.kept) if data else self.own
         case = self._case(loaded, data)
         try:
-            got = self.kernel(case)
+            got = case._result(self.kernel(case))
         except Unsupported:
             raise
         except Exception as error:

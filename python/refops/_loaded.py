@@ -42,29 +42,37 @@ class Parsed:
         return os.fsdecode(text.value or b"")
 
 
-class Loaded(Parsed):
+class Resolved:
+    """A call of the library, and its case with every default spelt out."""
+
+    def __init__(self, call: _native.Call, resolved_line: str) -> None:
+        self.call = call
+        (self.op, self.keys), *self.stages = split_chain(resolved_line)
+        pointers = {role: getattr(call, role) for role in _native.ROLES}
+        stage = call
+        for role in _native.STAGE_ROLES[: len(self.stages)]:
+            stage = _native.Call.from_address(stage.then)
+            pointers[role] = stage.b
+        self.input_tensors = {role: to.contents for role, to in pointers.items() if to}
+        (main,) = (role for role in _MAIN_OUTPUTS if role in self.input_tensors)
+        self.output_tensors = {main: self.input_tensors.pop(main)}
+        if main == "dst" and "index" in self.input_tensors:
+            self.output_tensors["index"] = self.input_tensors.pop("index")
+
+
+class Loaded(Parsed, Resolved):
     """`call`, `inputs` and `outputs` point into memory that goes when this object does."""
 
     def __init__(self, line: str, arrays: Mapping[str, Host] | None = None) -> None:
-        super().__init__(line)
+        Parsed.__init__(self, line)
         self.bound = dict(arrays or {})
         for name, array in self.bound.items():
             _native.call("refops_case_bind", self.handle, _native.c_text(name), array.tensor())
         call = ctypes.POINTER(_native.Call)()
         _native.call("refops_case_load", self.handle, None, call)
-        self.call = call.contents
-        (self.op, self.keys), *self.stages = split_chain(self.text(_native.CASE_RESOLVED))
-
-        pointers = {role: getattr(self.call, role) for role in _native.ROLES}
-        stage = self.call
-        for role in _native.STAGE_ROLES[: len(self.stages)]:
-            stage = _native.Call.from_address(stage.then)
-            pointers[role] = stage.b
-        self.inputs = {role: view_of(to.contents) for role, to in pointers.items() if to}
-        (main,) = (role for role in _MAIN_OUTPUTS if role in self.inputs)
-        self.outputs = {main: self.inputs.pop(main)}
-        if main == "dst" and "index" in self.inputs:
-            self.outputs["index"] = self.inputs.pop("index")
+        Resolved.__init__(self, call.contents, self.text(_native.CASE_RESOLVED))
+        self.inputs = {role: view_of(tensor) for role, tensor in self.input_tensors.items()}
+        self.outputs = {role: view_of(tensor) for role, tensor in self.output_tensors.items()}
         for role in self.outputs.keys() & self.bound.keys():
             raise TypeError(f"{role} is an output of {self.op}: pass it with the result")
 

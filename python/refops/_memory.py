@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import AS_BITS, PACKED, Array, Host, is_torch
+from ._arrays import AS_BITS, PACKED, Array, Host, is_torch, numpy_dtype, to_numpy
 
 
 def _addresses(value: Array) -> tuple[str, NDArray[Any]] | None:
     """The device, and an array with the same addresses, which must never be read."""
     if not is_torch(value):
-        return "cpu", np.asarray(value)
+        return "cpu", to_numpy("an array", value)[0]
     try:
         address = value.data_ptr()
     except RuntimeError:  # a subclass that only wraps other tensors
@@ -85,4 +85,9 @@ def _numpy_like(host: Host, model: NDArray[Any]) -> NDArray[Any]:
 
 def laid_like(host: Host, model: Array) -> Array:
     """A copy of `host` with the model's dtype, strides and device. A broadcast becomes dense."""
-    return _torch_like(host, model) if is_torch(model) else _numpy_like(host, np.asarray(model))
+    if is_torch(model):
+        return _torch_like(host, model)
+    array, dtype = to_numpy("an array", model)
+    if dtype and array.dtype.kind == "u":  # its bits, from DLPack
+        array = array.view(numpy_dtype(dtype))
+    return _numpy_like(host, array)

@@ -1,4 +1,4 @@
-"""The C library and its structs, as include/refops/ declares them."""
+"""The C library and its structs, as include/refops/ and src/api/harness.h declare them."""
 
 import ctypes
 import os
@@ -12,6 +12,8 @@ OK, MISMATCH, BAD_INPUT, TOO_LARGE, NO_MEMORY, IO_ERROR, BACKEND_ERROR, INTERNAL
 UNSUPPORTED = 77
 CASE_RESOLVED = 1
 VERIFY_BITS = 1
+REPRODUCIBLE, STRIDED = 1, 4
+HARNESS_FIRST_RUN, HARNESS_ALL_RUNS = 1, 2
 
 DTYPES = (
     *("", "f32", "f16", "bf16", "i8", "u8", "i32", "i64", "u16", "u32", "u64", "i16", "f64"),
@@ -128,7 +130,44 @@ class SuiteParams(ctypes.Structure):
     )
 
 
+class HarnessBuffer(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("tensor", POINTER(Tensor)),
+        ("block", c_void_p),
+        ("block_bytes", c_size_t),
+    )
+
+
+class HarnessCall(ctypes.Structure):
+    _fields_ = (
+        ("call", POINTER(Call)),
+        *((name, c_char_p) for name in ("run", "line", "resolved_line")),
+        ("buffers", POINTER(HarnessBuffer)),
+        ("buffer_count", c_size_t),
+    )
+
+
+class HarnessParams(ctypes.Structure):
+    _fields_ = (
+        *((name, c_char_p) for name in ("accepts", "allow", "runs")),
+        ("attributes", c_uint),
+        ("on_copies", c_int),
+        ("read_slack", c_size_t),
+        ("alignment", c_size_t),
+    )
+
+
+class HarnessOutcome(ctypes.Structure):
+    _fields_ = (
+        *((name, c_char_p) for name in ("kind", "run", "summary", "details", "cause", "variant")),
+        *((name, c_char_p) for name in ("excuses", "made", "declined")),
+        ("is_extreme", c_int),
+    )
+
+
 TryFunction = ctypes.CFUNCTYPE(c_int, c_void_p, c_char_p)
+HarnessFunction = ctypes.CFUNCTYPE(c_int, POINTER(HarnessCall))
 
 # The arguments of the functions that return a status, without their last: the error.
 _FALLIBLE: dict[str, list[type]] = {
@@ -141,6 +180,10 @@ _FALLIBLE: dict[str, list[type]] = {
     "refops_verify": [POINTER(Call), c_uint, POINTER(Verdict)],
     "refops_suite_load": [POINTER(SuiteParams), POINTER(c_void_p)],
     "refops_suite_shrink": [c_void_p, c_size_t, TryFunction, c_void_p],
+    "refops_harness_open": [POINTER(HarnessParams), POINTER(c_void_p)],
+    "refops_harness_run": [
+        *(c_void_p, c_char_p, c_char_p, c_uint, HarnessFunction, POINTER(HarnessOutcome))
+    ],
 }
 _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     **{name: (c_int, [*arguments, POINTER(Error)]) for name, arguments in _FALLIBLE.items()},
@@ -150,6 +193,8 @@ _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     "refops_suite_refused": (c_size_t, [c_void_p]),
     "refops_suite_line": (c_char_p, [c_void_p, c_size_t]),
     "refops_suite_free": (None, [c_void_p]),
+    "refops_harness_catch_faults": (None, [c_void_p, c_int]),
+    "refops_harness_free": (None, [c_void_p]),
 }
 
 library = ctypes.CDLL(str(Path(__file__).with_name("librefops.so")))
@@ -178,3 +223,7 @@ def c_text(text: str) -> bytes:
     if "\0" in text:
         raise ValueError(f"{text!r} holds a NUL character")
     return os.fsencode(text)
+
+
+def optional_text(text: str | None) -> bytes | None:
+    return None if text is None else c_text(text)

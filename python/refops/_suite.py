@@ -2,8 +2,7 @@
 
 import ctypes
 import os
-import queue
-import threading
+import re
 import time
 import warnings
 import weakref
@@ -12,16 +11,39 @@ from typing import TypeAlias
 
 from . import _native
 from ._arrays import Device
+from ._callbacks import STOP, relay
 from ._case import Case
+from ._loaded import Parsed, split_line
 
 Source: TypeAlias = str | os.PathLike[str] | Iterable[str | Case]
+Shard: TypeAlias = str | tuple[int, int] | None
 
-_STOP = _native.BACKEND_ERROR
+_BUILT_IN = ("smoke", "default", "models", "random")
+_LEAST_DRAWS, _MOST_DRAWS = 1000, 1_000_000
+
+
+def _kind_of_data(line: str) -> str:
+    return split_line(Parsed(line).text())[1].get("data", "exact")
+
+
+def _part(shard: Shard) -> slice:
+    text = "/".join(map(str, shard)) if isinstance(shard, tuple | list) else shard
+    found = re.fullmatch(r"(\d+)/(\d+)", "1/1" if text is None else str(text).strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError(f'shard={shard!r} is not I/N with I from 1 to N, such as "2/5" or (2, 5)')
+    return slice(int(found[1]) - 1, None, int(found[2]))
 
 
 class Suite:
     def __init__(
-        self, source: Source, accepts: str | None, allow: str | None, seed: int, count: int
+        self,
+        source: Source,
+        accepts: str | None,
+        allow: str | None,
+        seed: int,
+        count: int,
+        shard: Shard = None,
+        skip_data: str | Iterable[str] = (),
     ) -> None:
         params = _native.SuiteParams(seed=seed, count=count)
         if (params.seed, params.count) != (seed, count):
@@ -30,23 +52,56 @@ class Suite:
             params.name = _native.c_text(os.fspath(source))
         else:
             params.text = _native.c_text("\n".join(map(str, source)))
-        params.accepts = None if accepts is None else _native.c_text(accepts)
-        params.allow = None if allow is None else _native.c_text(allow)
+        params.accepts = _native.optional_text(accepts)
+        params.allow = _native.optional_text(allow)
+        self.is_built_in = os.fsdecode(params.name or b"") in _BUILT_IN
+        part = _part(shard)
+        kinds = skip_data.replace(",", " ").split() if isinstance(skip_data, str) else skip_data
+        self._skipped_data = {_kind_of_data(f"elemwise data={kind}") for kind in kinds}
 
-        library = _native.library
-        self._handle = ctypes.c_void_p()
-        _native.call("refops_suite_load", params, self._handle)
-        weakref.finalize(self, library.refops_suite_free, self._handle).atexit = False
-        self.refused: int = library.refops_suite_refused(self._handle)
-        self.lines = [
-            os.fsdecode(library.refops_suite_line(self._handle, index))
-            for index in range(library.refops_suite_count(self._handle))
-        ]
+        places = self._draw(params, count) if count > 0 else self._load(params)
+        self.lines = list(places)
         if self.refused and accepts is None:
             self._report_later_features()
         if not self.lines:
             fitting = f" that fits accepts={accepts!r}" if accepts else ""
-            raise ValueError(f"the suite has no case{fitting}")
+            skipping = f" beside skip_data={skip_data!r}" if self._skipped_data else ""
+            raise ValueError(f"the suite has no case{fitting}{skipping}")
+        if len(self.lines) < count:
+            warnings.warn(
+                f"count={count}, but only {len(self.lines)} cases were found", stacklevel=3
+            )
+        self.lines = self.lines[: count or None][part]
+        self._places = places
+
+    def takes_data(self, line: str) -> bool:
+        return not self._skipped_data or _kind_of_data(line) not in self._skipped_data
+
+    def _load(self, params: _native.SuiteParams) -> dict[str, int]:
+        """Each line, with its place in the library's suite."""
+        library = _native.library
+        self._handle = ctypes.c_void_p()
+        _native.call("refops_suite_load", params, self._handle)
+        self._free = weakref.finalize(self, library.refops_suite_free, self._handle)
+        self._free.atexit = False
+        self.refused: int = library.refops_suite_refused(self._handle)
+        lines = (
+            os.fsdecode(library.refops_suite_line(self._handle, place))
+            for place in range(library.refops_suite_count(self._handle))
+        )
+        return {line: place for place, line in enumerate(lines) if self.takes_data(line)}
+
+    def _draw(self, params: _native.SuiteParams, count: int) -> dict[str, int]:
+        """The library counts draws, of which fitting drops some. A longer suite starts with the
+        shorter one, so this draws more until there are enough, or more bring nothing new."""
+        places = self._load(params)
+        while len(places) < count and params.count < _MOST_DRAWS:
+            params.count = min(max(2 * params.count, _LEAST_DRAWS), _MOST_DRAWS)
+            self._free()
+            found, places = len(places), self._load(params)
+            if len(places) == found:
+                break
+        return places
 
     def _report_later_features(self) -> None:
         message = (
@@ -57,36 +112,24 @@ class Suite:
             raise ValueError(message)
         warnings.warn(message, stacklevel=4)
 
-    def shrink(self, index: int, fails: Callable[[str], bool], seconds: float) -> None:
-        """Calls `fails` with ever smaller cases. The last one that failed is the smallest.
+    def shrink(self, case: Case, fails: Callable[[str], bool], seconds: float) -> None:
+        """Calls `fails` with ever smaller cases. The last one that failed is the smallest."""
+        # A Case may reorder the keys of its line.
+        place = next(self._places[line] for line in self.lines if Case(line).line == case.line)
+        deadline = time.monotonic() + seconds
 
-        ctypes swallows whatever a callback raises, and Ctrl-C can land in one before any `try`.
-        So the library's search has a thread of its own, which signals never reach, and the
-        kernel stays on the caller's, with its device, stream and autograd settings.
-        """
-        questions: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        answers: queue.SimpleQueue[int] = queue.SimpleQueue()
+        def answer(_user: object, text: bytes) -> int:
+            line = os.fsdecode(text)
+            if time.monotonic() >= deadline:
+                return STOP
+            return _native.MISMATCH if self.takes_data(line) and fails(line) else _native.OK
 
-        def ask(_user: object, line: bytes) -> int:
-            questions.put(line)
-            return answers.get()
-
-        def search() -> None:
+        def search(ask: Callable[..., int]) -> None:
             # It can only fail if a file has gone since the case ran; then nothing is shrunk.
             callback = _native.TryFunction(ask)
-            _native.library.refops_suite_shrink(self._handle, index, callback, None, None)
-            questions.put(None)
+            _native.library.refops_suite_shrink(self._handle, place, callback, None, None)
 
-        thread = threading.Thread(target=search, name="refops-shrink", daemon=True)
-        deadline = time.monotonic() + seconds
-        try:
-            thread.start()
-            while (line := questions.get()) is not None and time.monotonic() < deadline:
-                answers.put(_native.MISMATCH if fails(os.fsdecode(line)) else _native.OK)
-        finally:
-            answers.put(_STOP)
-            if thread.is_alive():
-                thread.join()
+        relay(search, answer)
 
 
 def cases(
@@ -97,14 +140,17 @@ def cases(
     torch_device: Device = None,
     seed: int = 0,
     count: int = 0,
+    shard: Shard = None,
+    skip_data: str | Iterable[str] = (),
 ) -> list[Case]:
     """The cases of a suite, ready for pytest.mark.parametrize.
 
     `suite` is a built-in suite's name, a file, or a list of lines. Built-in cases are rewritten
     to fit `accepts`, and `allow` is written into every case (docs/suites.md). `seed` and `count`
-    are for "random". Raises ValueError if no case is left.
+    are for "random". `skip_data` names kinds of data to leave out, and `shard="2/5"` keeps the
+    second of every five cases. Raises ValueError if no case is left.
     """
-    fitted = Suite(suite, accepts, allow, seed, count)
+    fitted = Suite(suite, accepts, allow, seed, count, shard, skip_data)
     if fitted.refused and accepts is not None:
         warnings.warn(
             f"accepts={accepts!r} leaves out {fitted.refused} of your cases", stacklevel=2

@@ -1,17 +1,13 @@
 """Groups of failures that seem to be one fault each, and the keys that would clear them."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from textwrap import indent
 
 from ._case import Case
-
-_SMALLEST_NORMAL = 2.0**-126
-_LARGEST = {"f16": 65504.0}
-_NEARLY_LARGEST = 3.38e38
+from ._harness import Outcome
 
 
 @dataclass
@@ -23,6 +19,11 @@ class Failure:
     shrunk: "Failure | None" = None
     cleared_by: str = ""
     """The keys of `allow` with which it would pass, if the report suggests them."""
+    kind: str = "wrong"
+    """Or "memory", "unstable", "error", "crash" or "hang"."""
+    run: str = "guarded"
+    _outcome: Outcome = field(default_factory=Outcome, repr=False, compare=False)
+    _replay: str = field(default="", repr=False, compare=False)
 
     def __str__(self) -> str:
         text = f"{self.case}\n{indent(self.report, '  ')}"
@@ -30,8 +31,9 @@ class Failure:
             text += f"\n  cleared by: {self.cleared_by}"
         if self.shrunk:
             text += f"\n  shrunk to: {self.shrunk.case}\n{indent(self.shrunk.report, '    ')}"
-            text += f"\n  replay the original: {self.case!r}"
-        return f"{text}\n  replay: {(self.shrunk or self).case!r}"
+            text += f"\n  replay the original: {self._replay or repr(self.case)}"
+        smallest = self.shrunk or self
+        return f"{text}\n  replay: {smallest._replay or repr(smallest.case)}"
 
 
 def written_keys(case: Case) -> dict[str, str]:
@@ -40,21 +42,7 @@ def written_keys(case: Case) -> dict[str, str]:
 
 def excuses(failure: Failure) -> list[str]:
     """Each `key=value` under which the library, judging again, accepted the result."""
-    found = re.search(r"^  accepted under: (.*)", failure.report, re.MULTILINE)
-    return found[1].split(" or ") if found else []
-
-
-def _is_extreme(failure: Failure) -> bool:
-    """Whether the worst elements all involve NaN, infinity or underflow."""
-    rows = re.findall(r"^    [\d,]+ +(\S+) +(\S+)  ", failure.report, re.MULTILINE)
-    dtype = next(iter(failure.case.outputs.values())).dtype
-    largest = _LARGEST.get(dtype, _NEARLY_LARGEST)
-    sizes = [(abs(float(got)), abs(float(value))) for got, value in rows]
-    return (
-        bool(rows)
-        and dtype[0] not in "iu"
-        and all(math.isnan(a + b) or not _SMALLEST_NORMAL <= max(a, b) < largest for a, b in sizes)
-    )
+    return failure._outcome.excuses
 
 
 @dataclass(frozen=True)
@@ -62,24 +50,33 @@ class Signature:
     """What tells one fault from another, before any shrinking."""
 
     op: str
+    kind: str
+    run: str
+    """Of a wrong result. Any other fault shows in whichever run comes first."""
     raised: type | None
     is_extreme: bool
     detail: str
-    """The cause or the message, without its numbers."""
+    """The cause, the buffer and its side, or the message without its numbers."""
 
     @classmethod
     def of(cls, failure: Failure) -> "Signature":
-        op = failure.case.line.split()[0]
-        if failure.error or "\n" not in failure.report:
-            raised = type(failure.error) if failure.error else None
-            return cls(op, raised, False, re.sub(r"\d", "", failure.report.splitlines()[0]))
-        cause = re.search(r"^  cause: ([^:(]*)", failure.report, re.MULTILINE)
-        return cls(op, None, _is_extreme(failure), re.sub(r"\d", "", cause[1]) if cause else "")
+        outcome = failure._outcome
+        detail = re.sub(r"\d", "", outcome.summary.partition("\n")[0])
+        if failure.kind == "wrong" and outcome.details:
+            detail = outcome.cause
+        elif place := re.search(r"(start|end|gap) of \w+", detail):
+            detail = place[0]
+        run = failure.run if failure.kind == "wrong" else ""
+        raised = type(failure.error) if failure.error else None
+        return cls(failure.case.op, failure.kind, run, raised, outcome.is_extreme, detail)
 
 
 def _rank(failure: Failure, signature: Signature) -> int:
-    """Wrong finite values, exceptions, wrong extremes, and what a key would clear."""
-    return 3 if failure.cleared_by else 2 if signature.is_extreme else 1 if failure.error else 0
+    """Memory faults, wrong finite values, the other kinds, wrong extremes, and what a key would
+    clear."""
+    if failure.cleared_by or signature.is_extreme:
+        return 3 if failure.cleared_by else 2
+    return {"memory": -1, "wrong": 0}.get(failure.kind, 1)
 
 
 def _features(case: Case) -> set[str]:
@@ -144,6 +141,7 @@ def make_groups(
             members = [m for m in members if id(m) not in split]
             if others:
                 queue.append((rank + 1.5, others))  # so that each kind of failure gets a shrink
-        smallest = (leader.cleared_by, type(leader.error), (leader.shrunk or leader).case.line)
+        line = (leader.shrunk or leader).case.line
+        smallest = (leader.cleared_by, leader.kind, type(leader.error), line)
         groups.setdefault(smallest, (rank, []))[1].extend(members)
     return [group for _, group in sorted(groups.values(), key=lambda entry: entry[0])]

@@ -12,6 +12,7 @@ import pytest
 from refops import _native
 
 INCLUDE = Path(__file__).parents[2] / "include"
+HEADERS = '#include "refops.h"\n#include "../src/api/harness.h"\n'
 STRUCTS = {
     value: "refops" + re.sub("[A-Z]", r"_\g<0>", name).lower()
     for name, value in vars(_native).items()
@@ -22,7 +23,7 @@ SCALARS |= {ctypes.c_int64: "int64_t", ctypes.c_size_t: "size_t"}
 
 
 def compile_claims(claims):
-    source = '#include "refops.h"\n' + "".join(f'_Static_assert({c}, "{c}");\n' for c in claims)
+    source = HEADERS + "".join(f'_Static_assert({c}, "{c}");\n' for c in claims)
     command = [*shlex.split(os.environ.get("CC", "cc")), "-std=c11", "-fsyntax-only", "-xc", "-"]
     return subprocess.run([*command, f"-I{INCLUDE}"], input=source, text=True, capture_output=True)
 

@@ -71,6 +71,10 @@ def test_own_cases(tmp_path):
         ("smoke", {"accepts": "conv dtpye=f16"}, "dtpye"),
         ("smoke", {"seed": 3}, "only for the suite 'random'"),
         ("random", {"count": 2**64 + 1}, "count"),
+        ("smoke", {"shard": "0/2"}, "I from 1 to N"),
+        ("smoke", {"shard": 2}, "I from 1 to N"),
+        ("smoke", {"skip_data": "speical"}, "speical"),
+        (["elemwise a=1 fn=relu"], {"skip_data": "exact"}, "no case beside skip_data"),
         ([], {}, "no case"),
         (["elemwise a=1 fn=relu"], {"accepts": "conv"}, "no case that fits"),
         (["conv src=1x1x2 filter=1x1x3"], {}, "conv src=1x1x2 filter=1x1x3: "),
@@ -159,3 +163,36 @@ def test_ctrl_c_and_exit_end_the_run_at_once(calls, stop, exception):
         signal.signal(signal.SIGINT, previous)
     assert seen == [threading.current_thread()] * calls
     assert set(threading.enumerate()) == threads
+
+
+def test_the_size_of_the_filter():
+    nhwc = refops.Case("conv src=1x6x5x2 filter=4x2x3x1 layout=nhwc groups=2 dilation=2")
+    assert nhwc.kernel == (2, 3)
+    assert refops.Case("conv_backward_filter src=1x2x9 filter=3x2x4").kernel == (4,)
+    assert not hasattr(refops.Case("pool src=1x1x4 window=2"), "kernel")
+
+
+def test_shards_make_up_the_suite():
+    whole = refops.cases("smoke", accepts=ACCEPTS)
+    parts = [refops.cases("smoke", accepts=ACCEPTS, shard=s) for s in ("1/3", (2, 3), "3/3")]
+    assert parts == [whole[0::3], whole[1::3], whole[2::3]]
+    assert refops.check(conv2d, "smoke", accepts=ACCEPTS, shard="2/3").passed == len(parts[1])
+    with pytest.raises(refops.Unsupported, match="the shard is empty"):
+        refops.check(conv2d, whole[:1], shard="2/2")
+
+
+def test_kinds_of_data_are_left_out():
+    def kinds(**keywords):
+        lines = ["elemwise a=2 fn=relu {,data=special,data=wide,data=subnormal}"]
+        return [case.keys["data"] for case in refops.cases(lines, **keywords)]
+
+    assert kinds(skip_data="special") == ["exact", "wide", "subnormal"]
+    assert kinds(skip_data=["exact", "subnormal"]) == ["special", "wide"]
+    assert kinds(skip_data="special, wide") == ["exact", "subnormal"]
+
+
+def test_count_is_of_the_cases_given_back():
+    options = {"accepts": "pool mode=max", "skip_data": "special"}
+    few, many = (refops.cases("random", count=count, **options) for count in (7, 300))
+    assert (len(set(many)), many[:7]) == (300, few)
+    assert refops.cases("random", count=7, shard="2/2", **options) == few[1::2]
