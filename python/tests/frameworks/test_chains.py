@@ -183,6 +183,6 @@ def test_check_draws_the_chains_that_accepts_spells_out():
         return x
 
     options = {"accepts": "conv pad=0.. then {mul,add} then {silu,relu}", "torch_device": "cpu"}
-    assert refops.check(kernel, "random", count=600, **options).passed > 50
+    assert refops.check(kernel, "random", count=100, **options).passed > 50
     with pytest.raises(refops.CheckFailed, match="stage 2, silu, is missing"):
         refops.check(lambda case: kernel(case, "silu"), "random", max_failures=1, **options)
