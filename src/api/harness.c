@@ -208,7 +208,7 @@ void refops_harness_free(refops_harness *harness)
     struct host_state host;
     host_state_reset(&host);
     if (harness->runner)
-        runner_close(harness->runner);
+        runner_close(harness->runner, NULL);
     host_state_restore(&host);
     backend_free(&harness->backend);
     free(harness);
