@@ -1,7 +1,7 @@
 # `refops check --exec`, and the file that serves it from a board (docs/boards.md).
 
-$(BUILD)/tests/target/faulty: tests/target/served.c tests/cli/faulty.c target/refops_target.c \
-                              $(PUBLIC_HEADERS)
+$(BUILD)/tests/target/faulty: tests/target/served.c tests/cli/faulty.c $(PUBLIC_HEADERS) \
+                              $(BUILD)/obj/target/refops_target.o
 	@mkdir -p $(@D)
 	$(USER_CC) $(filter-out %.h,$^) $(LIBS) -o $@
 

@@ -1,5 +1,6 @@
 #include "link/link.h"
 
+#include "case/words.h"
 #include "core/error.h"
 #include "support/meter.h"
 #include "support/text.h"
@@ -165,7 +166,7 @@ static const char *parse_head(struct link *link, const char *head)
 
 static bool read_head(struct link *link)
 {
-    char head[LINK_HEAD_SIZE];
+    char head[LINK_HEAD_SIZE] = "";
     size_t length = 0;
     do {
         if (!read_bytes(link, &head[length++], 1))
@@ -233,6 +234,13 @@ static bool call_until_heard(struct link *link, double started, bool is_first)
     return fail(link, LINK_HUNG, "it did not answer within %g s", limit);
 }
 
+/* A serial port may still hold what the target answered before it was reset. */
+static bool is_left_over(const struct link *link)
+{
+    static const char *const KINDS[] = {"ready", "done", "memory", NULL};
+    return word_find(link->kind, KINDS) >= 0;
+}
+
 /* A board may print as it starts, so the first head may stand anywhere in a line. */
 static bool find_first_head(struct link *link, bool shows_banner)
 {
@@ -253,7 +261,7 @@ static bool find_first_head(struct link *link, bool shows_banner)
             const char *rest = parse_head(link, head);
             if (rest && *rest == '\r')
                 return fail(link, LINK_GARBLED, "its link turns \\n into \\r\\n; make it raw");
-            if (rest && *rest == '\n')
+            if (rest && *rest == '\n' && !is_left_over(link))
                 return true;
         }
         if (shows_banner && total < SHOWN_BANNER_BYTES)

@@ -69,6 +69,8 @@ says() {
         elemwise a=seven.bin:1 fn=identity dtype=u8
 }
 expect 0 '^booting refops demo.algorithm.*1 passed' says "booting refops demo\n> $DESCRIBED$READY$SEVEN"
+expect 0 '1 passed' says "$SEVEN$DESCRIBED$READY$SEVEN"
+expect 0 'algorithm right' "$REFOPS" check --exec 'head -n 2 >/dev/null; ./served' --list # it misses a hello
 expect 1 'error .*wrong CRC' says "$DESCRIBED$READY${SEVEN%7}6"
 expect 1 'announced 4000000000 bytes of results, not 1' says "$DESCRIBED${READY}refops done 4000000000 0\n"
 expect 1 'announced 4000000000 bytes of text' says "${DESCRIBED}refops error 4000000000 0\n"
