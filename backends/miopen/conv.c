@@ -7,12 +7,17 @@ static const float ONE = 1, ZERO = 0;
 
 enum { MAX_FAMILIES = 8 };
 
+static bool is_channels_last(const refops_call *call)
+{
+    return call->src->layout[1] != 'c';
+}
+
 static void describe_conv(struct session *session)
 {
     const refops_call *call = session->call;
     const refops_geometry *geometry = call->geometry;
     const refops_dtype dtype = call->src->dtype;
-    const bool channels_last = call->src->layout[1] != 'c';
+    const bool channels_last = is_channels_last(call);
     const struct window window = describe_window(geometry, geometry->conv);
     describe_tensor(session, &session->x, dtype, geometry->batch, geometry->src_channels,
                     window.input, channels_last);
@@ -24,6 +29,22 @@ static void describe_conv(struct session *session)
     MIOPEN_CALL(session, InitConvolutionNdDescriptor, session->conv, window.rank, window.pad,
                 window.stride, window.dilation, MIOPEN_CROSS_CORRELATION);
     MIOPEN_CALL(session, SetConvolutionGroupCount, session->conv, (int)geometry->groups);
+}
+
+/* MIOpen reads a 3-D layout off the strides. With one channel and one column it takes channels last
+ * for a third layout, which no solver has. */
+const char *conv_usable(const refops_call *call)
+{
+    const refops_geometry *geometry = call->geometry;
+    const refops_axis *w = &geometry->conv[2];
+    if (call->bias && call->bias->dtype != call->dst->dtype)
+        return "MIOpen's bias has the output's dtype";
+    if (geometry->spatial_rank == 3 && is_channels_last(call) &&
+        ((geometry->src_channels == 1 && w->input == 1) ||
+         (geometry->src_channels == geometry->groups && w->taps == 1) ||
+         (geometry->dst_channels == 1 && w->output == 1)))
+        return "MIOpen cannot tell that a 3-D tensor of one channel and column is channels last";
+    return too_large(call);
 }
 
 /* The most that any family needs; 0 if MIOpen fails to say, which `run` then reports. */
@@ -60,6 +81,23 @@ static void find_family(struct session *session, struct staging *staging, int fa
                                        "MIOpen has no kernel of this family for it");
 }
 
+/* MIOpen's bias kernels assume channels first, whatever the strides. So they are shown
+ * channels-last data as one image of 1 by 1 for each pixel. */
+static void add_bias(struct session *session)
+{
+    static const int POINT[] = {1, 1, 1};
+    const refops_call *call = session->call;
+    const int64_t channels = call->geometry->dst_channels;
+    if (is_channels_last(call))
+        describe_tensor(session, &session->pixels, call->dst->dtype,
+                        element_count(call->dst) / channels, channels, POINT, false);
+    describe_tensor(session, &session->bias, call->bias->dtype, 1, channels, POINT, false);
+    /* It adds to y, although beta must be 0. */
+    MIOPEN_CALL(session, ConvolutionForwardBias, session->miopen->handle, &ONE, session->bias,
+                call->bias->data, &ZERO, session->pixels ? session->pixels : session->y,
+                call->dst->data);
+}
+
 int conv_run(const struct miopen *miopen, int family, const refops_call *call, refops_error *error)
 {
     struct staging staging;
@@ -71,12 +109,7 @@ int conv_run(const struct miopen *miopen, int family, const refops_call *call, r
     MIOPEN_CALL(&session, ConvolutionForward, miopen->handle, &ONE, session.x, staged->src->data,
                 session.w, staged->filter->data, session.conv, family, &ZERO, session.y,
                 staged->dst->data, staged->workspace, staged->workspace_bytes);
-    if (call->bias) {
-        describe_tensor(&session, &session.bias, call->bias->dtype, 1, call->geometry->dst_channels,
-                        (const int[]){1, 1, 1}, false);
-        /* It adds to y, although beta must be 0. */
-        MIOPEN_CALL(&session, ConvolutionForwardBias, miopen->handle, &ONE, session.bias,
-                    staged->bias->data, &ZERO, session.y, staged->dst->data);
-    }
+    if (call->bias)
+        add_bias(&session);
     return staging_finish(&staging, session_end(&session), error);
 }

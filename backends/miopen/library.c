@@ -1,6 +1,7 @@
 #include "miopen/library.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define LIBRARY "libMIOpen.so.1"
@@ -104,6 +105,8 @@ static int connect_device(struct miopen *miopen, refops_error *error)
 
 int miopen_open(struct miopen *miopen, refops_error *error)
 {
+    /* In any other mode, Find offers only the fastest family for a problem that it has met. */
+    setenv("MIOPEN_FIND_MODE", "NORMAL", 0);
     /* GPU runtimes leave threads and exit handlers behind, so the code must stay mapped. */
     *miopen = (struct miopen){.library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE),
                               .staging = {.context = miopen,

@@ -8,11 +8,7 @@ static struct miopen miopen;
 static const char *usable(void *user, const refops_call *call)
 {
     (void)user;
-    if (call->op != REFOPS_CONV)
-        return pool_usable(call);
-    if (call->bias && call->bias->dtype != call->dst->dtype)
-        return "MIOpen's bias has the output's dtype";
-    return too_large(call);
+    return call->op == REFOPS_CONV ? conv_usable(call) : pool_usable(call);
 }
 
 static size_t workspace_size(void *user, const refops_call *call)

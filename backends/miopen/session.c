@@ -14,7 +14,7 @@ void session_note(struct session *session, const char *function, int miopen_stat
 int session_end(struct session *session)
 {
     const struct miopen *miopen = session->miopen;
-    void *const tensors[] = {session->x, session->y, session->w, session->bias};
+    void *const tensors[] = {session->x, session->y, session->w, session->bias, session->pixels};
     for (size_t i = 0; i < COUNT_OF(tensors); i++)
         if (tensors[i])
             session_note(session, "DestroyTensorDescriptor",

@@ -10,6 +10,7 @@ struct session {
     refops_error *error;
     int status;
     void *x, *y, *w, *bias, *pool, *conv;
+    void *pixels; /* y, as the bias pass is shown it */
 };
 
 /* Calls miopen<function> unless the session has failed, and notes its status. */
@@ -44,6 +45,7 @@ const char *pool_usable(const refops_call *call);
 size_t pool_workspace_size(const struct miopen *miopen, const refops_call *call);
 int pool_run(const struct miopen *miopen, const refops_call *call, refops_error *error);
 
+const char *conv_usable(const refops_call *call);
 size_t conv_workspace_size(const struct miopen *miopen, const refops_call *call);
 int conv_run(const struct miopen *miopen, int family, const refops_call *call, refops_error *error);
 

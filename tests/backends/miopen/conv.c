@@ -1,7 +1,9 @@
 /* The stand-in's convolution. Every family is the same f32 loop; they differ in what they take. */
 #include "objects.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 int miopenCreateConvolutionDescriptor(struct convolution **conv)
 {
@@ -67,8 +69,48 @@ static int read_problem(const struct handle *handle, const struct tensor *x, con
     return SUCCESS;
 }
 
+/* MIOpen reads MIOPEN_FIND_MODE once. Its default is a hybrid mode, in which a problem that is in
+ * the find database has only its fastest solver. */
+static bool offers_only_fastest(const struct handle *handle, const struct problem *problem)
+{
+    static enum { UNREAD, NORMAL, HYBRID } mode;
+    if (mode == UNREAD) {
+        const char *name = getenv("MIOPEN_FIND_MODE");
+        mode =
+            name && (strcasecmp(name, "NORMAL") == 0 || strcmp(name, "1") == 0) ? NORMAL : HYBRID;
+    }
+    return mode == HYBRID && memcmp(&handle->found, problem, sizeof *problem) == 0;
+}
+
+static bool is_dense_ncdhw(const struct tensor *tensor)
+{
+    int stride = 1;
+    for (int axis = 4; axis >= 0; stride *= tensor->sizes[axis--])
+        if (tensor->strides[axis] != stride)
+            return false;
+    return true;
+}
+
+/* MIOpen sorts the axes by stride and then by size, and leaves equals in the order n, c, d, h, w.
+ */
+static bool sorts_as_ndhwc(const struct tensor *tensor)
+{
+    const int *sizes = tensor->sizes, *strides = tensor->strides;
+    return strides[4] > strides[1] || (strides[4] == strides[1] && sizes[4] > sizes[1]);
+}
+
+/* In 2-D, MIOpen tries each layout on all three tensors together. In 3-D it tries only NCDHW. */
+static bool has_known_layout(const struct problem *p)
+{
+    return p->conv.rank == 2 ||
+           (is_dense_ncdhw(&p->x) && is_dense_ncdhw(&p->w) && is_dense_ncdhw(&p->y)) ||
+           (sorts_as_ndhwc(&p->x) && sorts_as_ndhwc(&p->w) && sorts_as_ndhwc(&p->y));
+}
+
 static bool family_applies(const struct problem *p, int family)
 {
+    if (!has_known_layout(p))
+        return false;
     const bool plain_2d = p->conv.rank == 2 && p->conv.dilation[1] * p->conv.dilation[2] == 1;
     switch (family) {
     case GEMM:
@@ -97,7 +139,7 @@ int miopenConvolutionForwardGetWorkSpaceSize(const struct handle *handle,
     struct problem problem;
     const int status = read_problem(handle, x_desc, w_desc, conv, y_desc, &problem);
     if (status == SUCCESS)
-        *bytes = family_workspace(&problem, GEMM);
+        *bytes = offers_only_fastest(handle, &problem) ? 0 : family_workspace(&problem, GEMM);
     return status;
 }
 
@@ -118,6 +160,7 @@ int miopenFindConvolutionForwardAlgorithm(struct handle *handle, const struct te
         !results || (workspace_bytes && !device_bytes(workspace, workspace_bytes)))
         return BAD_PARM;
 
+    wanted = offers_only_fastest(handle, &problem) ? 1 : wanted;
     handle->found = problem;
     handle->families = 0;
     *found = 0;
@@ -129,7 +172,7 @@ int miopenFindConvolutionForwardAlgorithm(struct handle *handle, const struct te
         }
     }
     tensor_write(y_desc, y, (const int[5]){0}, 1); /* Find's trial runs spoil y */
-    return SUCCESS;
+    return *found ? SUCCESS : UNKNOWN_ERROR;
 }
 
 static float convolve(const struct problem *p, const void *x, const void *w, const int *output)
@@ -185,6 +228,15 @@ int miopenConvolutionForward(const struct handle *handle, const float *alpha,
     return SUCCESS;
 }
 
+/* MIOpen's kernels take the last axis for dense, whatever its stride, and in 2-D a whole plane. */
+static struct tensor as_bias_kernels_see(struct tensor y)
+{
+    y.strides[4] = 1;
+    if (y.rank == 4)
+        y.strides[3] = y.sizes[4];
+    return y;
+}
+
 int miopenConvolutionForwardBias(const struct handle *handle, const float *alpha,
                                  const struct tensor *b_desc, const void *b, const float *beta,
                                  const struct tensor *y_desc, void *y)
@@ -200,10 +252,11 @@ int miopenConvolutionForwardBias(const struct handle *handle, const float *alpha
     if (!b || !y || b_desc->dtype != y_desc->dtype || b_desc->rank != y_desc->rank ||
         b_desc->sizes[1] != y_desc->sizes[1] || tensor_elements(b_desc) != (size_t)b_desc->sizes[1])
         return BAD_PARM;
+    const struct tensor seen = as_bias_kernels_see(*y_desc);
     int output[5] = {0};
     do {
         const float bias = tensor_read(b_desc, b, (const int[5]){0, output[1]});
-        tensor_write(y_desc, y, output, tensor_read(y_desc, y, output) + bias);
+        tensor_write(&seen, y, output, tensor_read(&seen, y, output) + bias);
     } while (next_position(output, y_desc->sizes, 5));
     return SUCCESS;
 }

@@ -21,7 +21,7 @@ struct problem {
     struct convolution conv;
 };
 
-/* Stricter than MIOpen, it remembers only the last Find. */
+/* Stricter than MIOpen, it remembers only the last Find, which is also its whole find database. */
 struct handle {
     struct problem found;
     unsigned families; /* a bit for each algorithm that Find returned */
