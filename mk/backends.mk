@@ -22,11 +22,11 @@ check-peers: peers $(BUILD)/refops ## compare oneDNN and XNNPACK with the oracle
 
 # ---- The OpenCL pooling backend (docs/opencl-miopen.md).
 
-CI_PACKAGES += ocl-icd-opencl-dev pocl-opencl-icd
+CI_PACKAGES += ocl-icd-opencl-dev pocl-opencl-icd mesa-opencl-icd oclgrind
 
 OPENCL_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard backends/opencl/*.c) \
                       backends/common/staging.c) $(BUILD)/obj/backends/opencl/source.o
-OPENCL_TESTS := $(BUILD)/opencl/test_tiling $(BUILD)/opencl/test_saved_indices
+OPENCL_TESTS := $(addprefix $(BUILD)/opencl/,test_tiling test_saved_indices test_group_limit)
 
 $(BUILD)/obj/backends/opencl/source.o: backends/opencl/arguments.h backends/opencl/pool.cl
 	@mkdir -p $(@D)
@@ -40,13 +40,16 @@ $(BUILD)/plugins/opencl.so: $(OPENCL_OBJECTS)
 $(OPENCL_TESTS): $(BUILD)/opencl/%: $(BUILD)/obj/tests/backends/opencl/%.o \
                      $(BUILD)/obj/tests/support/main.o $(OPENCL_OBJECTS) $(BUILD)/librefops.a
 	@mkdir -p $(@D)
-	$(LINK) $^ $(CHECK_LIBS) -lOpenCL $(LIBS) -o $@
+	$(LINK) $^ $(CHECK_LIBS) -lOpenCL -ldl $(LIBS) -o $@
 
-.PHONY: opencl check-opencl
+.PHONY: opencl check-opencl check-opencl-all
 opencl: $(BUILD)/plugins/opencl.so ## the OpenCL plug-in
 
 check-opencl: opencl $(BUILD)/refops $(OPENCL_TESTS) ## compare the OpenCL pooling with the oracle
 	@BUILD=$(BUILD) bash tests/backends/opencl/check.sh
+
+check-opencl-all: check-opencl ## the same, and then under Mesa's rusticl and Oclgrind
+	@BUILD=$(BUILD) bash tests/backends/opencl/others.sh
 
 # ---- The MIOpen adapter, and the stand-in library that it is tested with (docs/opencl-miopen.md).
 

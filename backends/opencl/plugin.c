@@ -6,6 +6,7 @@
 #include "common/adapter.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -46,7 +47,7 @@ struct launch {
     struct tiling tiling; /* rows is 0 for the backward kernel */
 };
 
-static int find_kernel(const struct launch *launch, cl_kernel *kernel, refops_error *error)
+static int find_kernel(const struct launch *launch, struct kernel *kernel, refops_error *error)
 {
     static const char *const index_options[] = {[1] = " -DINDEX_TYPE=uchar",
                                                 [2] = " -DINDEX_TYPE=ushort",
@@ -100,24 +101,24 @@ static int enqueue(const struct launch *launch, int64_t height, int64_t width, r
                                      .w = narrow_axis(&geometry->pool[W]),
                                      .counts_padding = pool->mode == REFOPS_POOL_AVG,
                                      .index_in_image = pool->index == REFOPS_INDEX_IMAGE};
-    cl_kernel kernel = NULL;
+    struct kernel kernel = {0};
     const int status = find_kernel(launch, &kernel, error);
     if (status != 0)
         return status;
     const refops_tensor *const tensors[] = {launch->src, launch->dst, launch->index};
-    cl_int code = clSetKernelArg(kernel, 0, sizeof shape, &shape);
+    cl_int code = clSetKernelArg(kernel.handle, 0, sizeof shape, &shape);
     for (cl_uint i = 0; i < COUNT_OF(tensors) && code == CL_SUCCESS; i++)
-        code = set_tensor(kernel, 1 + 2 * i, tensors[i]);
+        code = set_tensor(kernel.handle, 1 + 2 * i, tensors[i]);
     if (code != CL_SUCCESS)
         return opencl_status(code, "clSetKernelArg", error);
 
-    const struct tiling *tiling = &launch->tiling;
-    const size_t group[] = {(size_t)tiling->group_width, (size_t)tiling->group_height, 1};
-    const size_t grid[] = {round_up(width, tiling->group_width),
-                           round_up(height, tiling->group_height),
+    const struct tiling tiling = limit_group(launch->tiling, (int64_t)kernel.group_limit);
+    const size_t group[] = {(size_t)tiling.group_width, (size_t)tiling.group_height, 1};
+    const size_t grid[] = {round_up(width, tiling.group_width),
+                           round_up(height, tiling.group_height),
                            (size_t)(geometry->batch * geometry->src_channels)};
     return opencl_status(
-        clEnqueueNDRangeKernel(runtime.queue, kernel, 3, NULL, grid, group, 0, NULL, NULL),
+        clEnqueueNDRangeKernel(runtime.queue, kernel.handle, 3, NULL, grid, group, 0, NULL, NULL),
         "clEnqueueNDRangeKernel", error);
 }
 
@@ -127,7 +128,7 @@ static int enqueue_forward(const refops_call *call, const refops_tensor *dst,
     const refops_axis *h = &call->geometry->pool[H], *w = &call->geometry->pool[W];
     const struct launch launch = {
         call, call->src, dst, index,
-        choose_tiling(h->output, w->output, h->stride, (int64_t)runtime.group_limit)};
+        choose_tiling(h->output, w->output, h->stride)};
     return enqueue(&launch, (h->output + launch.tiling.rows - 1) / launch.tiling.rows, w->output,
                    error);
 }
@@ -135,9 +136,8 @@ static int enqueue_forward(const refops_call *call, const refops_tensor *dst,
 static int enqueue_backward(const refops_call *call, const refops_tensor *index,
                             refops_error *error)
 {
-    const int side = runtime.group_limit >= 64 ? 8 : 1;
     const struct launch launch = {
-        call, call->src_grad, call->dst_grad, index, {.group_width = side, .group_height = side}};
+        call, call->src_grad, call->dst_grad, index, {.group_width = 8, .group_height = 8}};
     return enqueue(&launch, call->geometry->pool[H].input, call->geometry->pool[W].input, error);
 }
 
@@ -183,11 +183,34 @@ static int enqueue_call(void *user, const refops_call *call, refops_error *error
 
 static struct staged_algorithm staged = {&runtime.staging, enqueue_call};
 
+/* Values of 2^-48 or more are multiples of 2^-71. No sum of them, divided by a window of up to 2^31
+ * taps, is subnormal, nor is a sum of such quotients. */
+static bool holds_tiny_f32(const refops_tensor *tensor)
+{
+    for (int64_t i = 0; tensor && tensor->dtype == REFOPS_F32 && i < element_count(tensor); i++) {
+        const uint32_t size = float_to_bits(fabsf(load_float(tensor, position_offset(tensor, i))));
+        if (size != 0 && size < float_to_bits(0x1p-48F)) /* as bits, since the host may flush too */
+            return true;
+    }
+    return false;
+}
+
+/* An `allow` cannot depend on the device, which is opened later. So one that flushes is held to the
+ * same results, on the data where that makes no difference. */
+static int run(void *user, const refops_call *call, refops_error *error)
+{
+    if (!runtime.keeps_subnormals && !call->options->ftz &&
+        (holds_tiny_f32(call->src) || holds_tiny_f32(call->dst_grad)))
+        return device_error(error, REFOPS_UNSUPPORTED,
+                            "the device flushes subnormals, so values below 2^-48 need ftz=1");
+    return staged_run(user, call, error);
+}
+
 #define ALGORITHM(its_name, pattern)                                                               \
     {                                                                                              \
         .size = sizeof(refops_algorithm), .name = (its_name), .accepts = (pattern),                \
         .attributes = REFOPS_REPRODUCIBLE | REFOPS_STRIDED, .usable = applicable,                  \
-        .workspace_size = workspace_size, .run = staged_run, .user = &staged                       \
+        .workspace_size = workspace_size, .run = run, .user = &staged                       \
     }
 
 static const refops_algorithm ALGORITHMS[] = {

@@ -16,7 +16,7 @@ struct buffer {
 
 struct cached_kernel {
     struct cached_kernel *next;
-    cl_kernel kernel;
+    struct kernel kernel;
     char options[OPTIONS_SIZE];
 };
 
@@ -128,14 +128,12 @@ static cl_device_id find_device(cl_device_type type, const char *wanted)
 static int connect_device(struct runtime *runtime, refops_error *error)
 {
     cl_device_fp_config arithmetic = 0;
-    cl_int code = clGetDeviceInfo(runtime->device, CL_DEVICE_MAX_WORK_GROUP_SIZE,
-                                  sizeof runtime->group_limit, &runtime->group_limit, NULL);
-    if (code == CL_SUCCESS)
-        code = clGetDeviceInfo(runtime->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof arithmetic,
+    cl_int code = clGetDeviceInfo(runtime->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof arithmetic,
                                &arithmetic, NULL);
     if (code != CL_SUCCESS)
         return opencl_status(code, "clGetDeviceInfo", error);
     runtime->divides_exactly = arithmetic & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    runtime->keeps_subnormals = arithmetic & CL_FP_DENORM;
     runtime->context = clCreateContext(NULL, 1, &runtime->device, NULL, NULL, &code);
     if (code != CL_SUCCESS)
         return opencl_status(code, "clCreateContext", error);
@@ -172,7 +170,7 @@ void runtime_close(struct runtime *runtime)
     while (runtime->kernels) {
         struct cached_kernel *cached = runtime->kernels;
         runtime->kernels = cached->next;
-        clReleaseKernel(cached->kernel);
+        clReleaseKernel(cached->kernel.handle);
         free(cached);
     }
     if (runtime->queue)
@@ -197,7 +195,21 @@ static int build_error(const struct runtime *runtime, cl_program program, const 
     return status;
 }
 
-static int build(const struct runtime *runtime, const char *options, cl_kernel *kernel,
+static int create_kernel(const struct runtime *runtime, cl_program program, struct kernel *kernel,
+                         refops_error *error)
+{
+    cl_int code;
+    kernel->handle = clCreateKernel(program, "pool", &code);
+    if (code != CL_SUCCESS)
+        return opencl_status(code, "clCreateKernel", error);
+    code = clGetKernelWorkGroupInfo(kernel->handle, runtime->device, CL_KERNEL_WORK_GROUP_SIZE,
+                                    sizeof kernel->group_limit, &kernel->group_limit, NULL);
+    if (code != CL_SUCCESS)
+        clReleaseKernel(kernel->handle);
+    return opencl_status(code, "clGetKernelWorkGroupInfo", error);
+}
+
+static int build(const struct runtime *runtime, const char *options, struct kernel *kernel,
                  refops_error *error)
 {
     const char *source = POOL_SOURCE;
@@ -205,19 +217,14 @@ static int build(const struct runtime *runtime, const char *options, cl_kernel *
     cl_program program = clCreateProgramWithSource(runtime->context, 1, &source, NULL, &code);
     if (code != CL_SUCCESS)
         return opencl_status(code, "clCreateProgramWithSource", error);
-    int status;
     code = clBuildProgram(program, 1, &runtime->device, options, NULL, NULL);
-    if (code == CL_SUCCESS) {
-        *kernel = clCreateKernel(program, "pool", &code);
-        status = opencl_status(code, "clCreateKernel", error);
-    } else {
-        status = build_error(runtime, program, options, code, error);
-    }
+    const int status = code == CL_SUCCESS ? create_kernel(runtime, program, kernel, error)
+                                          : build_error(runtime, program, options, code, error);
     clReleaseProgram(program); /* the kernel keeps it alive */
     return status;
 }
 
-int runtime_kernel(struct runtime *runtime, const char *options, cl_kernel *kernel,
+int runtime_kernel(struct runtime *runtime, const char *options, struct kernel *kernel,
                    refops_error *error)
 {
     for (const struct cached_kernel *cached = runtime->kernels; cached; cached = cached->next)

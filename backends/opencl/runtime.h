@@ -12,10 +12,14 @@ struct runtime {
     cl_device_id device;
     cl_context context;
     cl_command_queue queue;
-    size_t group_limit;
-    bool divides_exactly;
+    bool divides_exactly, keeps_subnormals; /* in f32, where both are optional */
     struct buffer *buffers;
     struct cached_kernel *kernels;
+};
+
+struct kernel {
+    cl_kernel handle;
+    size_t group_limit; /* work-items; less than the device's if it needs many registers */
 };
 
 /* arguments.h and pool.cl, embedded by the build. */
@@ -30,7 +34,7 @@ void runtime_close(struct runtime *runtime);
 int opencl_status(cl_int code, const char *function, refops_error *error);
 
 /* Builds the kernel on the first call with these options. The runtime owns it. */
-int runtime_kernel(struct runtime *runtime, const char *options, cl_kernel *kernel,
+int runtime_kernel(struct runtime *runtime, const char *options, struct kernel *kernel,
                    refops_error *error);
 
 /* The buffer that a staged address lies in, and how many bytes into it. NULL for NULL. */

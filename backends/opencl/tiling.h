@@ -9,8 +9,10 @@ struct tiling {
     int group_width, group_height; /* in work-items */
 };
 
-/* `group_limit` is the most work-items that the device takes in a group. */
-struct tiling choose_tiling(int64_t height, int64_t width, int64_t vertical_stride,
-                            int64_t group_limit);
+/* For an output of that size. */
+struct tiling choose_tiling(int64_t height, int64_t width, int64_t vertical_stride);
+
+/* Halves the work-group until it has at most 256 work-items, and at most `group_limit`. */
+struct tiling limit_group(struct tiling tiling, int64_t group_limit);
 
 #endif

@@ -13,7 +13,7 @@ static const struct {
 START_TEST(height_and_stride_choose_the_tile)
 {
     for (size_t i = 0; i < sizeof HEIGHTS / sizeof *HEIGHTS; i++) {
-        const struct tiling tiling = choose_tiling(HEIGHTS[i].height, 1, HEIGHTS[i].stride, 1024);
+        const struct tiling tiling = choose_tiling(HEIGHTS[i].height, 1, HEIGHTS[i].stride);
         ck_assert_msg(tiling.rows == HEIGHTS[i].rows &&
                           tiling.group_height == HEIGHTS[i].group_height,
                       "height %d, stride %d: %d rows, %d high", HEIGHTS[i].height,
@@ -26,14 +26,14 @@ START_TEST(width_chooses_the_group)
     const int widths[][2] = {{8, 8},   {9, 16},  {16, 16}, {17, 32},
                              {31, 32}, {32, 16}, {48, 16}, {49, 32}};
     for (size_t i = 0; i < sizeof widths / sizeof *widths; i++)
-        ck_assert_int_eq(choose_tiling(64, widths[i][0], 1, 1024).group_width, widths[i][1]);
+        ck_assert_int_eq(choose_tiling(64, widths[i][0], 1).group_width, widths[i][1]);
 }
 
-START_TEST(groups_fit_256_items_and_the_device)
+START_TEST(groups_fit_256_items_and_the_kernel)
 {
-    ck_assert_int_eq(choose_tiling(65, 17, 1, 1024).group_width, 16);
-    ck_assert_int_eq(choose_tiling(65, 17, 1, 64).group_width, 4);
-    const struct tiling least = choose_tiling(65, 17, 1, 1);
+    ck_assert_int_eq(limit_group(choose_tiling(65, 17, 1), 1024).group_width, 16);
+    ck_assert_int_eq(limit_group(choose_tiling(65, 17, 1), 64).group_width, 4);
+    const struct tiling least = limit_group(choose_tiling(65, 17, 1), 1);
     ck_assert(least.group_width == 1 && least.group_height == 1);
 }
 
@@ -41,5 +41,5 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, height_and_stride_choose_the_tile);
     tcase_add_test(tests, width_chooses_the_group);
-    tcase_add_test(tests, groups_fit_256_items_and_the_device);
+    tcase_add_test(tests, groups_fit_256_items_and_the_kernel);
 }
