@@ -82,11 +82,12 @@ check-miopen-stand-in: miopen $(BUILD)/refops $(MIOPEN_TESTS) ## run the MIOpen 
 
 # On AArch64 it is built and run as it is. Elsewhere each target runs again with the cross compiler,
 # in $(BUILD)/aarch64, and its programs run under emulation.
-NEON_TARGETS := neon check-neon bench-neon
+NEON_TARGETS := neon check-neon bench-neon estimate-neon
 .PHONY: $(NEON_TARGETS)
 neon: ## the NEON backend: a plug-in, and a program that checks it
 check-neon: ## compare the NEON backend with the oracle; emulated unless this is AArch64
 bench-neon: ## time each NEON algorithm against the scalar fallback; needs AArch64
+estimate-neon: ## llvm-mca's cycles for the NEON inner loops, beside scalar ones
 
 NEON_DOT_FLAGS := -march=armv8.2-a+dotprod
 $(BUILD)/tidy/backends/neon/%.ok $(BUILD)/tidy/tests/backends/neon/%.ok: \
@@ -125,7 +126,7 @@ $(BUILD)/neon/dispatch: $(BUILD)/obj/tests/backends/neon/dispatch.o
 $(BUILD)/neon/bench: $(BUILD)/obj/bench/neon.o
 $(addprefix $(BUILD)/neon/,check dispatch bench): $(NEON_OBJECTS) $(BUILD)/librefops.a
 	@mkdir -p $(@D)
-	$(LINK) $(filter %.o,$^) $(BUILD)/librefops.a $(LIBS) -pthread -o $@
+	$(LINK) $(filter %.o,$^) $(BUILD)/librefops.a $(LIBS) -ldl -pthread -o $@
 
 NEON_FAULTY := pool_kernels pool requantise
 $(BUILD)/neon/planted/%.c: backends/neon/%.c tests/backends/neon/faults.sed
@@ -143,6 +144,10 @@ neon: $(BUILD)/neon/neon.so $(BUILD)/neon/check
 check-neon: neon $(addprefix $(BUILD)/neon/,dispatch bench faulty)
 	@NEON=$(abspath $(BUILD)/neon) EMULATOR='$(NEON_EMULATOR)' OBJDUMP=$(NEON_OBJDUMP) \
 	    bash tests/backends/neon/check.sh
+
+$(BUILD)/obj/bench/neon_scalar.o: FILE_CFLAGS += -fno-tree-vectorize
+estimate-neon: $(NEON_OBJECTS) $(BUILD)/obj/bench/neon_scalar.o
+	@OBJDUMP=$(NEON_OBJDUMP) bash bench/neon_cycles.sh $^
 
 bench-neon: $(BUILD)/neon/bench
 	@if [ -z '$(NEON_EMULATOR)' ]; then $<; else \

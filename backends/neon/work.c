@@ -11,6 +11,15 @@ enum { CACHE_LINE = 64, MOST_THREADS = 64 };
 /* Less work than this is done before a new thread has started. */
 static const double TERMS_PER_THREAD = 1 << 18;
 
+/* Counted once, or a core that came online after the workspace was sized would make it too small.
+ */
+static long processors;
+
+static void count_processors(void)
+{
+    processors = sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 static int64_t wanted_threads(const refops_call *call, double terms)
 {
     if (call->options->threads > 0)
@@ -18,7 +27,8 @@ static int64_t wanted_threads(const refops_call *call, double terms)
     const double worthwhile = terms / TERMS_PER_THREAD;
     if (worthwhile < 2)
         return 1;
-    const long processors = sysconf(_SC_NPROCESSORS_ONLN);
+    static pthread_once_t counted = PTHREAD_ONCE_INIT;
+    pthread_once(&counted, count_processors);
     return worthwhile < (double)processors ? (int64_t)worthwhile : processors;
 }
 

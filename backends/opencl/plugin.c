@@ -126,9 +126,8 @@ static int enqueue_forward(const refops_call *call, const refops_tensor *dst,
                            const refops_tensor *index, refops_error *error)
 {
     const refops_axis *h = &call->geometry->pool[H], *w = &call->geometry->pool[W];
-    const struct launch launch = {
-        call, call->src, dst, index,
-        choose_tiling(h->output, w->output, h->stride)};
+    const struct launch launch = {call, call->src, dst, index,
+                                  choose_tiling(h->output, w->output, h->stride)};
     return enqueue(&launch, (h->output + launch.tiling.rows - 1) / launch.tiling.rows, w->output,
                    error);
 }
@@ -210,7 +209,7 @@ static int run(void *user, const refops_call *call, refops_error *error)
     {                                                                                              \
         .size = sizeof(refops_algorithm), .name = (its_name), .accepts = (pattern),                \
         .attributes = REFOPS_REPRODUCIBLE | REFOPS_STRIDED, .usable = applicable,                  \
-        .workspace_size = workspace_size, .run = run, .user = &staged                       \
+        .workspace_size = workspace_size, .run = run, .user = &staged                              \
     }
 
 static const refops_algorithm ALGORITHMS[] = {

@@ -129,7 +129,7 @@ static int connect_device(struct runtime *runtime, refops_error *error)
 {
     cl_device_fp_config arithmetic = 0;
     cl_int code = clGetDeviceInfo(runtime->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof arithmetic,
-                               &arithmetic, NULL);
+                                  &arithmetic, NULL);
     if (code != CL_SUCCESS)
         return opencl_status(code, "clGetDeviceInfo", error);
     runtime->divides_exactly = arithmetic & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;

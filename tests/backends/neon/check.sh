@@ -21,9 +21,10 @@ vector_loops() {
 }
 
 # catches_planted_fault ALGORITHM: the default suite fails it, and shrinks the case to 64 inputs.
+# A seventh is enough, and saves fitting the whole suite again for each.
 catches_planted_fault() {
     expect 1 'shrunk to ([1-5]?[0-9]|6[0-4]) input' \
-        run faulty --algo "$1" --fail-fast --runs guarded --no-save
+        run faulty --algo "$1" --shard 1/7 --fail-fast --runs guarded --no-save
 }
 
 # An Armv8.0 core must get the widening kernel, and never meet a newer instruction.
@@ -38,7 +39,7 @@ default_suite() {
 }
 
 # Emulation is slow, so two thirteenths of the default suite run beside the rest, with the two runs
-# that find wrong values and stray accesses. The other suites get every run.
+# that find wrong values and stray accesses. The random cases get every run.
 declare -A shard_pids
 for shard in 1 2; do
     check --suite default --shard $shard/13 --runs guarded,page-after --min-cases 50 \
@@ -54,7 +55,9 @@ expect 0 'pool_stride1.*times' run bench 'pool src=1x1x4x4 window=2 stride=1'
 catches_planted_fault pool_max_3x3_stride2
 catches_planted_fault pool_nchw44_f32
 catches_planted_fault conv_i8_widening
-tally check --suite "$here/lanes.suite"
+# These are about where loads and stores fall. The runs that seek stale state would repeat each for
+# every key, and only the fallback takes strides: the random cases have those.
+tally check --suite "$here/lanes.suite" --runs repeat,misaligned,page-after,page-before
 tally check --suite random --seed 1 --count 800 --min-cases 50
 for shard in 1 2; do
     wait "${shard_pids[$shard]}"

@@ -1,15 +1,18 @@
 /* Which algorithm the registry picks, and how that algorithm treats its workspace and threads.
  * It does not use Check, which Debian's cross compiler has no build of. */
+#define _GNU_SOURCE /* RTLD_NEXT */
 #include "common/element.h"
 
 #include <refops.h>
 #include <refops/case.h>
 
+#include <dlfcn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #define FALLBACK "scalar_fallback"
 #define BEST_I8 NULL /* depends on the processor */
@@ -130,6 +133,37 @@ static void test_threads(refops_registry *registry, const struct row *row, refop
     free(dst.data);
 }
 
+static long processors_online = 2;
+
+/* Stands before the C library's, so that a test can bring a core online, as a phone does. */
+long sysconf(int name)
+{
+    long (*real)(int);
+    *(void **)&real = dlsym(RTLD_NEXT, "sysconf");
+    return name == _SC_NPROCESSORS_ONLN ? processors_online : real(name);
+}
+
+static void test_core_coming_online(refops_registry *registry)
+{
+    const struct row row = {.line = "pool src=1x4x160x160 window=3 stride=1 pad=1 dtype=u8"};
+    refops_case *layer = NULL;
+    const refops_call *loaded = NULL;
+    refops_choice choice;
+    if (expect(refops_case_parse(row.line, NULL, &layer, &error) == REFOPS_OK &&
+                   refops_case_load(layer, NULL, &loaded, &error) == REFOPS_OK &&
+                   refops_registry_choose(registry, loaded, NULL, &choice, &error) == REFOPS_OK,
+               &row, "a valid case")) {
+        refops_call call = *loaded;
+        call.workspace_bytes = choice.workspace_bytes;
+        call.workspace = malloc(call.workspace_bytes);
+        processors_online++;
+        expect(refops_registry_run(registry, &call, NULL, &error) == REFOPS_OK, &row,
+               "the workspace to suffice with one more processor");
+        free(call.workspace);
+    }
+    refops_case_free(layer);
+}
+
 static void test_call(refops_registry *registry, const struct row *row, const refops_call *call,
                       const refops_preference *preference)
 {
@@ -180,6 +214,7 @@ int main(void)
         test_row(registry, &PICKS[i], NULL);
     for (size_t i = 0; i < sizeof PINS / sizeof PINS[0]; i++)
         test_row(registry, &PINS[i], PINS[i].algorithm);
+    test_core_coming_online(registry);
     refops_registry_destroy(registry);
     printf("%d passed, %d failed, 0 skipped\n", passed, failed);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
