@@ -1,4 +1,4 @@
-"""How often the own-data rule fails a right kernel, and finds a fault (docs/numerics.md)."""
+"""How often the own-data rule fails a right kernel, and finds a fault (docs/error-bounds.md)."""
 
 import argparse
 import dataclasses
