@@ -1,4 +1,4 @@
-/* docs/suites.md lists these aims for users. */
+/* docs/suite-design.md lists these aims. */
 #include "suite/aims.h"
 
 #include "core/integer.h"
