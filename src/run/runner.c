@@ -354,10 +354,18 @@ static refops_status make_run(struct runner *runner, const struct request *reque
     return run_variant(runner, request, *last, outcome, error);
 }
 
+/* A key may excuse a real fault on odd data, so such a case gets ordinary data whatever its size.
+ */
+static unsigned second_opinion(const struct runner *runner)
+{
+    const unsigned wanted = runner->settings->runs ? runner->settings->runs : ALL_RUNS;
+    return 1U << RUN_NEW_DATA & wanted & ~runner->settings->left_out;
+}
+
 static refops_status run_all(struct runner *runner, const struct request *request,
                              struct outcome *outcome, refops_error *error)
 {
-    const unsigned runs = choose_runs(runner, request);
+    unsigned runs = choose_runs(runner, request);
     runner->fixtures[VARIANT_NONE].has_accepted = false;
     outcome_clear(&runner->failure);
     for (enum run_kind run = 0; run < RUN_COUNT; run++) {
@@ -375,6 +383,7 @@ static refops_status run_all(struct runner *runner, const struct request *reques
                              &runner->failure);
             if (!outcome_is_mild(outcome))
                 break;
+            runs |= second_opinion(runner);
             const unsigned made = outcome->made;
             outcome_clear(outcome);
             outcome->made = made;

@@ -118,6 +118,8 @@ static const refops_algorithm ALGORITHMS[] = {
     PLAIN("zeroes"),
     PLAIN("blank"),
     PLAIN("nudge"),
+    ALGORITHM("blank-and-large",
+              .accepts = "conv channels=64 out_channels=16 kernel=8 stride=1 size=16"),
     ALGORITHM("flush-nan", .allow = "nan=propagate round=even"),
     ALGORITHM("flush-nan-declared", .allow = "round=even ftz=1 nan=ignore"),
     ALGORITHM("tf32-declared", .allow = "operands=tf32"),

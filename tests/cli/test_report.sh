@@ -64,6 +64,9 @@ lacks 'transform'
 expect 1 'cause: subnormal inputs are flushed' check flush "${SUBNORMAL[@]}"
 expect 1 '0 passed, 3 failed' check blank "${SUBNORMAL[@]}"
 lacks 'cause:\|ftz'
+# That holds also for a case so large that it would get no run on new data.
+expect 1 '0 passed' check blank-and-large --count 60 --shrink 0
+lacks ftz
 head -c 40 /dev/zero >zeros.bin
 expect 1 'unclear: .*ftz=1. Or the kernel gives this one value' \
     "$REFOPS" verify conv src=1x2x7 filter=2x2x3 data=subnormal got.dst=zeros.bin
