@@ -42,7 +42,8 @@ PAGES ?= README.md $(wildcard docs/*.md)
 DOCS_PREFIX = $(abspath $(BUILD))/docs-prefix
 
 .PHONY: check-docs
-check-docs: $(BUILD)/demo/off-by-one $(BUILD)/plugins/opencl.so $(BUILD)/plugins/xnnpack.so
+check-docs: $(BUILD)/demo/honest $(BUILD)/demo/off-by-one
+check-docs: $(BUILD)/plugins/opencl.so $(BUILD)/plugins/xnnpack.so
 check-docs: all ## run the commands that the manual shows, and follow its links
 	@$(MAKE) -s install PREFIX=$(DOCS_PREFIX) DESTDIR= >/dev/null
 	@PATH="$(DOCS_PREFIX)/bin:$$PATH" LD_LIBRARY_PATH=$(DOCS_PREFIX)/lib \
