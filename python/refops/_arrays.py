@@ -9,7 +9,7 @@ import importlib.util
 import math
 import sys
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -91,6 +91,7 @@ def numpy_dtype(dtype: str) -> np.dtype[Any]:
     return STORAGE[dtype]
 
 
+@cache
 def torch_dtype(dtype: str) -> Any:
     name = AS_BITS[dtype][1] if dtype in AS_BITS else STORAGE[dtype].name
     return getattr(importlib.import_module("torch"), name)

@@ -1,50 +1,40 @@
 """Calls from the library back into Python."""
 
-import queue
-import threading
-from collections.abc import Callable
+import ctypes
+from collections.abc import Callable, Generator
+from types import GeneratorType
 from typing import Any
 
 from . import _native
 
 STOP = _native.BACKEND_ERROR
 
+# ctypes swallows whatever a callback raises, and a Ctrl-C that came while the library worked lands
+# at a function's start, before any `try`. A generator resumes inside its `try`. So the callback is
+# `send`, and the generator is the library's `user`.
+_RESUME = _native.Callback(GeneratorType.send)
 
-def relay(work: Callable[[Callable[..., int]], object], answer: Callable[..., int]) -> None:
-    """Runs `work(ask)`, and has this thread `answer` each call of `ask`.
 
-    ctypes swallows whatever a callback raises, and Ctrl-C can land in one before any `try`.
-    So the library works on a thread of its own, which signals never reach, and the kernel stays on
-    the caller's, with its device, stream and autograd settings. Once `answer` has raised, `ask`
-    gives STOP.
+def relay(work: Callable[[Any, Any], object], answer: Callable[[int], int]) -> None:
+    """Runs `work(callback, user)`, which calls the library. `answer` gets the address that is the
+    callback's second argument. If it raises, the library is told to STOP, and this raises the same.
     """
-    questions: queue.SimpleQueue[tuple[Any, ...] | None] = queue.SimpleQueue()
-    answers: queue.SimpleQueue[int | None] = queue.SimpleQueue()
-    errors: list[Exception] = []
+    errors: list[BaseException] = []
 
-    def ask(*arguments: Any) -> int:
-        questions.put(arguments)
-        status = answers.get()
-        if status is None:
-            answers.put(None)
-        return STOP if status is None else status
-
-    def run() -> None:
+    def answers() -> Generator[int, int, None]:
+        status = STOP
         try:
-            work(ask)
-        except Exception as error:
+            while True:
+                status = answer((yield status))
+        except GeneratorExit:
+            return
+        except BaseException as error:
             errors.append(error)
-        finally:
-            questions.put(None)
+        while True:
+            yield STOP
 
-    thread = threading.Thread(target=run, name="refops", daemon=True)
-    try:
-        thread.start()
-        while (arguments := questions.get()) is not None:
-            answers.put(answer(*arguments))
-    finally:
-        answers.put(None)
-        if thread.is_alive():
-            thread.join()
+    user = answers()
+    next(user)
+    work(_RESUME, ctypes.py_object(user))
     if errors:
-        raise errors[0]
+        raise errors.pop()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import STORAGE, Array, Device, Host
-from ._loaded import Loaded, Parsed, Resolved, split_line
+from ._loaded import Loaded, Parsed, Resolved
 
 T = TypeVar("T")
 
@@ -176,10 +176,20 @@ class Case:
     _took_output = False
 
     def __init__(self, line: str, *, torch_device: Device = None) -> None:
-        self.line = Parsed(line).text()
-        self.op = split_line(self.line)[0]
+        self._set(Parsed(line).text(), torch_device)
+
+    def _set(self, line: str, torch_device: Device) -> None:
+        self.line = line
+        self.op = line.partition(" ")[0]
         self.torch_device = torch_device
-        self.__name__ = self.line  # pytest takes a parameter's id from here
+        self.__name__ = line  # pytest takes a parameter's id from here
+
+    @classmethod
+    def _of_printed(cls, line: str, torch_device: Device) -> "Case":
+        """For a line that the library has printed, which need not be parsed again."""
+        case = cls.__new__(cls)
+        case._set(line, torch_device)
+        return case
 
     @cached_property
     def _description(self) -> _Description:

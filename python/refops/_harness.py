@@ -125,11 +125,9 @@ class Harness:
         )
         self.handle = ctypes.c_void_p()
         _native.call("refops_harness_open", params, self.handle)
-        self._is_busy = False
 
     def close(self) -> None:
-        if not self._is_busy:  # after a second Ctrl-C, the library's thread may be at work still
-            _native.library.refops_harness_free(self.handle)
+        _native.library.refops_harness_free(self.handle)
 
     def run(self, line: str, all_runs: bool, judged_with: str = "") -> Outcome:
         later_runs = _native.HARNESS_ALL_RUNS * all_runs
@@ -145,15 +143,12 @@ class Harness:
         said = _native.HarnessOutcome()
         self._last_word = Outcome()
 
-        def work(ask: Callable[..., int]) -> None:
-            self._is_busy = True
-            try:
-                callback = _native.HarnessFunction(ask)
-                _native.call("refops_harness_run", self.handle, *texts, flags, callback, said)
-            finally:
-                self._is_busy = False
-
-        relay(work, lambda call: self._call_kernel(call.contents, placement))
+        relay(
+            lambda *kernel: _native.call(
+                "refops_harness_run", self.handle, *texts, flags, *kernel, said
+            ),
+            lambda call: self._call_kernel(_native.HarnessCall.from_address(call), placement),
+        )
         outcome, own = Outcome.of(said), self._last_word
         if (outcome.kind == "error" and own.has_failed) or outcome.kind == own.kind == "skipped":
             outcome.kind, outcome.summary, outcome.error = own.kind, own.summary, own.error
@@ -165,7 +160,7 @@ class Harness:
         blocks = [Block(call.buffers[i]) for i in range(call.buffer_count)]
         outputs = {block.name: block for block in blocks if block.name in resolved.output_tensors}
         arrays = placement.lend(blocks)
-        case = Case(os.fsdecode(call.line), torch_device=self._settings.torch_device)
+        case = Case._of_printed(os.fsdecode(call.line), self._settings.torch_device)
         case._description = case._describe(resolved)
         case.inputs = {name: arrays[name] for name in resolved.input_tensors}
         case._output_arrays = {name: arrays[name] for name in resolved.output_tensors}

@@ -166,8 +166,7 @@ class HarnessOutcome(ctypes.Structure):
     )
 
 
-TryFunction = ctypes.CFUNCTYPE(c_int, c_void_p, c_char_p)
-HarnessFunction = ctypes.CFUNCTYPE(c_int, POINTER(HarnessCall))
+Callback = ctypes.CFUNCTYPE(c_int, ctypes.py_object, c_void_p)  # refops_try_fn, refops_harness_fn
 
 # The arguments of the functions that return a status, without their last: the error.
 _FALLIBLE: dict[str, list[type]] = {
@@ -179,10 +178,11 @@ _FALLIBLE: dict[str, list[type]] = {
     "refops_interval": [POINTER(Call), c_char_p, POINTER(Tensor), POINTER(Tensor)],
     "refops_verify": [POINTER(Call), c_uint, POINTER(Verdict)],
     "refops_suite_load": [POINTER(SuiteParams), POINTER(c_void_p)],
-    "refops_suite_shrink": [c_void_p, c_size_t, TryFunction, c_void_p],
+    "refops_suite_shrink": [c_void_p, c_size_t, Callback, ctypes.py_object],
     "refops_harness_open": [POINTER(HarnessParams), POINTER(c_void_p)],
     "refops_harness_run": [
-        *(c_void_p, c_char_p, c_char_p, c_uint, HarnessFunction, POINTER(HarnessOutcome))
+        *(c_void_p, c_char_p, c_char_p, c_uint, Callback, ctypes.py_object),
+        POINTER(HarnessOutcome),
     ],
 }
 _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {

@@ -51,7 +51,9 @@ class Block:
         dtype = torch_dtype(self.dtype)
         last = sum((size - 1) * step for size, step in zip(self.shape, self.strides, strict=True))
         start = memory.storage_offset() + self.start
-        storage = memory.untyped_storage()[start : start + (last + 1) * dtype.itemsize]
+        storage = memory.untyped_storage()[
+            start : start + (last + 1) * STORAGE[self.dtype].itemsize
+        ]
         return memory.new_empty(0, dtype=dtype).set_(storage, 0, self.shape, self.strides)
 
     def host(self) -> Host:

@@ -118,16 +118,15 @@ class Suite:
         place = next(self._places[line] for line in self.lines if Case(line).line == case.line)
         deadline = time.monotonic() + seconds
 
-        def answer(_user: object, text: bytes) -> int:
-            line = os.fsdecode(text)
+        def answer(text: int) -> int:
+            line = os.fsdecode(ctypes.string_at(text))
             if time.monotonic() >= deadline:
                 return STOP
             return _native.MISMATCH if self.takes_data(line) and fails(line) else _native.OK
 
-        def search(ask: Callable[..., int]) -> None:
+        def search(callback: object, user: object) -> None:
             # It can only fail if a file has gone since the case ran; then nothing is shrunk.
-            callback = _native.TryFunction(ask)
-            _native.library.refops_suite_shrink(self._handle, place, callback, None, None)
+            _native.library.refops_suite_shrink(self._handle, place, callback, user, None)
 
         relay(search, answer)
 

@@ -1,6 +1,7 @@
 """Guards, junk and the later runs, in the caller's process."""
 
 import pickle
+import signal
 
 import faults
 import numpy as np
@@ -187,3 +188,23 @@ def test_declined_runs_are_not_passed_in_silence():
 def test_bad_settings(keywords, message):
     with pytest.raises(ValueError, match=message):
         refops.check(add, LINES, **keywords)
+
+
+def test_ctrl_c_while_the_library_works_is_not_lost():
+    """The alarm's handler is that of Ctrl-C. It goes off soon after the first call has returned."""
+    calls = []
+
+    def kernel(case):
+        calls.append(case.line)
+        result = add(case)
+        if len(calls) == 1:
+            signal.setitimer(signal.ITIMER_REAL, 0.004)
+        return result
+
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            refops.check(kernel, ["elemwise fn=add a=2000000 b=2000000"], runs="all")
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

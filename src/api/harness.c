@@ -24,6 +24,8 @@ struct refops_harness {
     struct watch watch;
     struct runner *runner;
     refops_harness_fn *kernel;
+    void *user;
+    struct host_state host; /* in which the kernel runs */
     int fault_descriptor;
     struct request request;
     struct outcome outcome;
@@ -33,7 +35,7 @@ struct refops_harness {
 
 static int call_kernel(void *user, const refops_call *call, refops_error *error)
 {
-    const refops_harness *harness = user;
+    refops_harness *harness = user;
     refops_harness_buffer buffers[ROLE_COUNT];
     size_t count = 0;
     for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -50,8 +52,10 @@ static int call_kernel(void *user, const refops_call *call, refops_error *error)
     char *resolved_line = case_text(&resolved, CASE_FULL);
     const refops_harness_call made = {
         call, RUNS[harness->outcome.run].name, line, resolved_line, buffers, count};
-    const int status =
-        line && resolved_line ? harness->kernel(&made) : (int)no_memory(error, "the case's text");
+    host_state_restore(&harness->host);
+    const int status = line && resolved_line ? harness->kernel(harness->user, &made)
+                                             : (int)no_memory(error, "the case's text");
+    host_state_reset(&harness->host);
     free(line);
     free(resolved_line);
     return status;
@@ -105,8 +109,7 @@ refops_status refops_harness_open(const refops_harness_params *params, refops_ha
 
     struct host_state host;
     host_state_reset(&host);
-    /* call_kernel only passes the call on to another thread, which has a state of its own. */
-    fegetenv(&made->settings.float_state);
+    fegetenv(&made->settings.float_state); /* call_kernel has work of its own before the host's */
     refops_status status = choose_runs(made, params, error);
     if (status == REFOPS_OK)
         status = backend_read(&made->backend, &described, NULL, error);
@@ -158,7 +161,7 @@ static refops_harness_outcome publish(refops_harness *harness)
 }
 
 refops_status refops_harness_run(refops_harness *harness, const char *line, const char *judged_with,
-                                 unsigned flags, refops_harness_fn *kernel,
+                                 unsigned flags, refops_harness_fn *kernel, void *user,
                                  refops_harness_outcome *outcome, refops_error *error)
 {
     struct request *request = &harness->request;
@@ -171,12 +174,12 @@ refops_status refops_harness_run(refops_harness *harness, const char *line, cons
     request->all_runs = flags & REFOPS_HARNESS_ALL_RUNS;
     harness->settings.runs = flags & REFOPS_HARNESS_FIRST_RUN ? 1U << RUN_GUARDED : harness->runs;
     harness->kernel = kernel;
+    harness->user = user;
 
-    struct host_state host;
-    host_state_reset(&host);
+    host_state_reset(&harness->host);
     runner_run(harness->runner, request, &harness->outcome);
     *outcome = publish(harness);
-    host_state_restore(&host);
+    host_state_restore(&harness->host);
     return REFOPS_OK;
 }
 

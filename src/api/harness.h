@@ -26,7 +26,7 @@ typedef struct refops_harness_call {
 } refops_harness_call;
 
 /* Returns REFOPS_OK, REFOPS_UNSUPPORTED to decline, or REFOPS_BACKEND_ERROR to end the case. */
-typedef int refops_harness_fn(const refops_harness_call *call);
+typedef int refops_harness_fn(void *user, const refops_harness_call *call);
 
 typedef struct refops_harness_params {
     const char *accepts, *allow; /* as in refops_backend */
@@ -61,7 +61,7 @@ REFOPS_API refops_status refops_harness_open(const refops_harness_params *params
  * replaces the case's key, unknown to the kernel. */
 REFOPS_API refops_status refops_harness_run(refops_harness *harness, const char *line,
                                             const char *judged_with, unsigned flags,
-                                            refops_harness_fn *kernel,
+                                            refops_harness_fn *kernel, void *user,
                                             refops_harness_outcome *outcome, refops_error *error);
 
 /* For a worker process. When a protected page is touched, a line that says where is written to

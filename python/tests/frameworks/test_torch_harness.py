@@ -128,3 +128,14 @@ def test_types_that_numpy_lacks_cross_by_dlpack(device, dtype):
     a = torch.tensor([[-1.5, 0.25], [3, 7]], device=device).to(getattr(torch, dtype)).T
     value = refops.reference("elemwise fn=relu", a=OnlyDlpack(a)).value
     assert (value.dtype.name, value.tolist()) == (dtype, [[0, 3], [0.25, 7]])
+
+
+def test_the_kernel_keeps_the_floating_point_state_of_its_caller():
+    lines = ["elemwise fn=add a=64 b=64 data=subnormal"]
+    if not torch.set_flush_denormal(True):
+        pytest.skip("this processor cannot flush")
+    try:
+        assert failure_of(lambda case: case.a + case.b, "cpu", lines).kind == "wrong"
+    finally:
+        torch.set_flush_denormal(False)
+    assert refops.check(lambda case: case.a + case.b, lines, torch_device="cpu").passed == 1
