@@ -12,7 +12,7 @@ enum source_kind {
     SOURCE_NONE,
     SOURCE_SHAPE, /* generated; or only the shape of a backward convolution's output */
     SOURCE_AUTO,  /* generated, in the shape that the other tensors imply */
-    SOURCE_NPY,
+    SOURCE_NPY,   /* or an array in an archive */
     SOURCE_RAW,   /* x.bin:SHAPE */
     SOURCE_NUMBER /* one value for every channel, or the constant of a stage */
 };

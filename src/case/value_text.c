@@ -4,6 +4,7 @@
 #include "case/words.h"
 #include "core/error.h"
 #include "core/integer.h"
+#include "io/archive.h"
 #include "support/text.h"
 
 #include <inttypes.h>
@@ -231,7 +232,7 @@ static refops_status read_source(enum key key, const char *text, const char *fol
 {
     const char *name = KEYS[key].name;
     const char *colon = strrchr(text, ':');
-    if (word_ends(text, ".npy")) {
+    if (word_ends(text, ".npy") || archive_name_of(text).format != ARCHIVE_NONE) {
         source->kind = SOURCE_NPY;
         return take_path(key, text, strlen(text), folder, source, error);
     }
@@ -243,8 +244,8 @@ static refops_status read_source(enum key key, const char *text, const char *fol
         return bad_input(error, "%s: a raw file needs its shape, as in %.200s:%s", name, text,
                          KEYS[key].kind == VALUE_TENSOR && key != KEY_BIAS ? "1x3x8x8" : "16");
 
-    if (word_ends(text, ".npz") || word_ends(text, ".pt") || word_ends(text, ".safetensors"))
-        return bad_input(error, "%s: %.200s is an archive; save the one array with numpy.save",
+    if (word_ends(text, ".pt"))
+        return bad_input(error, "%s: %.200s is a pickle; save it with numpy.save or safetensors",
                          name, text);
 
     bool fits;

@@ -1,6 +1,7 @@
 #include "io/file.h"
 
 #include "core/integer.h"
+#include "io/archive.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,8 +65,10 @@ static bool is_one_file(const struct stat *a, const struct stat *b)
 
 bool file_is_same(const char *path, const char *other)
 {
+    const struct archive_name ours = archive_name_of(path), theirs = archive_name_of(other);
     struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 && is_one_file(&a, &b);
+    return !archive_members_differ(&ours, &theirs) && stat(ours.path, &a) == 0 &&
+           stat(theirs.path, &b) == 0 && is_one_file(&a, &b);
 }
 
 bool file_is_open_as(const char *path, int descriptor)

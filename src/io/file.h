@@ -17,7 +17,8 @@ refops_status file_open(const char *path, int *descriptor, int64_t *size, refops
 bool file_read_at(int descriptor, void *data, int64_t bytes, int64_t offset);
 bool file_write(int descriptor, const void *data, int64_t bytes);
 
-/* Whether both name one file or pipe, by any links. A device, such as /dev/null, never counts. */
+/* Whether both name one file or pipe, by any links. A device, such as /dev/null, never counts.
+ * An array in an archive is the same as the archive, but not as another of its arrays. */
 bool file_is_same(const char *path, const char *other);
 bool file_is_open_as(const char *path, int descriptor);
 

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "io/cursor.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,8 +16,8 @@ enum { MAGIC_BYTES = 6, LENGTH_AT = 8, DATA_ALIGNMENT = 64 };
 static const struct {
     const char *start, *explanation;
 } OTHER_FORMATS[] = {
-    {"PK\x03\x04", "this is a zip archive (.npz, or a torch.save file). Save each array to a file "
-                   "of its own with numpy.save"},
+    {"PK\x03\x04", "this is a zip archive. If numpy.savez wrote it, name it .npz; if torch.save "
+                   "did, save the array with numpy.save or safetensors"},
     {"\x80\x02", "this is a pickle. Save the array with numpy.save"},
     {"\x80\x03", "this is a pickle. Save the array with numpy.save"},
     {"\x80\x04", "this is a pickle. Save the array with numpy.save"},
@@ -24,11 +25,6 @@ static const struct {
     {"\x1f\x8b", "this is compressed with gzip. Unpack it first"},
     {"version https://git-lfs", "this is a Git LFS pointer. Fetch the data with git lfs pull"},
 };
-
-static bool starts_with(const char *bytes, size_t size, const char *start)
-{
-    return size >= strlen(start) && memcmp(bytes, start, strlen(start)) == 0;
-}
 
 static refops_status refuse_other_format(const char *bytes, size_t size, refops_error *error)
 {
@@ -39,25 +35,6 @@ static refops_status refuse_other_format(const char *bytes, size_t size, refops_
             return bad_input(error, "%s", OTHER_FORMATS[i].explanation);
     return bad_input(error, "this is no .npy file. Save the array with numpy.save, or name raw "
                             "little-endian bytes as FILE.bin:SHAPE");
-}
-
-struct cursor {
-    const char *at, *end;
-};
-
-static void skip_space(struct cursor *text)
-{
-    while (text->at < text->end && (*text->at == ' ' || (*text->at >= '\t' && *text->at <= '\r')))
-        text->at++;
-}
-
-static bool take(struct cursor *text, const char *token)
-{
-    skip_space(text);
-    if (!starts_with(text->at, (size_t)(text->end - text->at), token))
-        return false;
-    text->at += strlen(token);
-    return true;
 }
 
 enum { STRING_SIZE = 32 };
@@ -79,18 +56,6 @@ static bool take_string(struct cursor *text, char string[STRING_SIZE])
     return false;
 }
 
-static bool take_size(struct cursor *text, int64_t *size)
-{
-    skip_space(text);
-    const char *start = text->at;
-    for (*size = 0; text->at < text->end && *text->at >= '0' && *text->at <= '9'; text->at++)
-        *size = saturating_add(saturating_mul(*size, 10), *text->at - '0');
-    if (text->at == start)
-        return false;
-    take(text, "L"); /* Python 2's long integers */
-    return true;
-}
-
 static refops_status damaged(const char *part, refops_error *error)
 {
     return bad_input(error, "the .npy header is damaged (%s)", part);
@@ -106,6 +71,7 @@ static refops_status parse_shape(struct cursor *text, struct tensor_file *file, 
             return bad_input(error, "the array has more than %d axes", REFOPS_MAX_RANK);
         if (!take_size(text, &shape->size[shape->rank]))
             return damaged("its shape", error);
+        take(text, "L"); /* Python 2's long integers */
         if (!take(text, ",") && (text->at == text->end || *text->at != ')'))
             return damaged("its shape", error);
     }
@@ -205,9 +171,7 @@ refops_status npy_parse_header(const char *bytes, size_t size, struct tensor_fil
         return bad_input(error, "this is .npy version %d; refops reads versions 1 to 3", version);
 
     const int length_bytes = version == 1 ? 2 : 4;
-    int64_t length = 0;
-    for (int i = length_bytes - 1; i >= 0; i--)
-        length = length << 8 | octets[LENGTH_AT + i];
+    const int64_t length = little_endian(bytes + LENGTH_AT, length_bytes);
     file->data_offset = LENGTH_AT + length_bytes + length;
     if (file->data_offset > (int64_t)size && size < NPY_MAX_HEADER)
         return bad_input(error, "the file is truncated: it ends inside its header");

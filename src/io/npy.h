@@ -11,7 +11,7 @@ struct tensor_file {
     const struct dtype *type; /* bf16 for NumPy's 2-byte void, which is how ml_dtypes saves it */
     struct shape shape;
     bool big_endian, fortran_order;
-    int64_t data_offset;
+    int64_t data_offset, bytes_after; /* the second is 0 but in an archive */
 };
 
 /* Headers that we read may be padded this far; those that we write are much shorter. */

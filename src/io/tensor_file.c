@@ -2,6 +2,8 @@
 
 #include "core/integer.h"
 #include "io/convert.h"
+#include "io/npz.h"
+#include "io/safetensors.h"
 #include "support/memory.h"
 #include "support/text.h"
 
@@ -53,12 +55,34 @@ static refops_status read_start(const char *path, char start[NPY_MAX_HEADER], in
     return status;
 }
 
+static refops_status inspect_member(struct tensor_file *file, const struct archive_name *name,
+                                    refops_error *error)
+{
+    int descriptor = -1;
+    int64_t size = 0;
+    refops_status status = file_open(name->path, &descriptor, &size, error);
+    if (status != REFOPS_OK)
+        return status;
+    struct member_search search = {.name = name};
+    status = name->format == ARCHIVE_NPZ ? npz_find(descriptor, size, &search, file, error)
+                                         : safetensors_find(descriptor, size, &search, file, error);
+    close(descriptor);
+    if (status == REFOPS_OK)
+        status = check_npy_size(file, size - file->bytes_after, error);
+    if (status != REFOPS_OK)
+        error_prefix(error, "%s", file->path);
+    return status;
+}
+
 refops_status tensor_file_inspect_npy(struct tensor_file *file, const char *path,
                                       refops_error *error)
 {
     char start[NPY_MAX_HEADER];
     int64_t size = 0;
     *file = (struct tensor_file){.path = path};
+    const struct archive_name name = archive_name_of(path);
+    if (name.format != ARCHIVE_NONE)
+        return inspect_member(file, &name, error);
     refops_status status = read_start(path, start, &size, error);
     if (status != REFOPS_OK)
         return status;
@@ -222,11 +246,11 @@ refops_status tensor_file_load(const struct tensor_file *file, const struct dtyp
     *buffer = (struct buffer){0};
     int descriptor = -1;
     int64_t size = 0;
-    refops_status status = file_open(file->path, &descriptor, &size, error);
+    refops_status status = file_open(archive_name_of(file->path).path, &descriptor, &size, error);
     if (status != REFOPS_OK)
         return status;
     /* Reading a mapping past the end of its file would kill the process. */
-    if (size - file->data_offset != data_bytes(file))
+    if (size - file->data_offset - file->bytes_after != data_bytes(file))
         status = bad_input(error, "%s: the file changed while it was being read", file->path);
     else if (map && tensor_file_can_map(file, type))
         status = map_file(file, descriptor, buffer, error);

@@ -1,4 +1,4 @@
-/* Tensors in .npy and raw files. Every message starts with the file's path. */
+/* Tensors in .npy files, archives and raw files. Every message starts with the file's path. */
 #ifndef REFOPS_IO_TENSOR_FILE_H
 #define REFOPS_IO_TENSOR_FILE_H
 
@@ -6,7 +6,8 @@
 #include "io/file.h"
 #include "io/npy.h"
 
-/* These read no data. A raw file is little-endian and row-major. */
+/* These read no data. The first also takes an array in an archive (archive.h). A raw file is
+ * little-endian and row-major. */
 refops_status tensor_file_inspect_npy(struct tensor_file *file, const char *path,
                                       refops_error *error);
 refops_status tensor_file_inspect_raw(struct tensor_file *file, const char *path,

@@ -69,7 +69,7 @@ static const struct {
     {"conv src=\"x.npy\nfilter=w.npy\"", "src: a quote is not closed"},
     {"conv pad=1\npool window=2", "second case"},
     {"conv src=x.bin", "x.bin:1x3x8x8"},
-    {"conv src=x.npz", "numpy.save"},
+    {"conv src=x.pt", "numpy.save"},
     {"conv src=1x3x", "src: '1x3x' does not fit"},
     {"conv src=1x-3x4", "src: '1x-3x4' does not fit"},
     {"conv src=auto", "src: 'auto' does not fit"},

@@ -1,0 +1,12 @@
+/* The safetensors format: the length of a JSON header, that header, and the arrays. */
+#ifndef REFOPS_IO_SAFETENSORS_H
+#define REFOPS_IO_SAFETENSORS_H
+
+#include "io/archive.h"
+#include "io/npy.h"
+
+/* Fills all of `file` but its path, for the array that is sought in an open file of that size. */
+refops_status safetensors_find(int descriptor, int64_t size, struct member_search *search,
+                               struct tensor_file *file, refops_error *error);
+
+#endif
