@@ -57,7 +57,7 @@ PYTEST := -m pytest --quiet -p no:cacheprovider
 $(PY)/venv/ready: python/constraints.txt
 	@$(PYTHON) -m venv --clear $(@D)
 	@$(@D)/bin/python $(PIP_INSTALL) --no-compile build setuptools ruff mypy types-gdb \
-	    pytest numpy cloudpickle onnx ml_dtypes safetensors
+	    auditwheel patchelf pytest numpy cloudpickle onnx ml_dtypes safetensors
 	@touch $@
 
 # PyPI's PyTorch brings 5 GB of CUDA; conda-forge has one for the CPU alone.
@@ -78,12 +78,27 @@ $(PY)/dist/ready: $(PY)/venv/ready pyproject.toml setup.py MANIFEST.in Makefile 
 	    { cat $(PY)/dist.log; exit 1; }
 	@touch $@
 
+# auditwheel finds the oldest glibc that has all that the library uses, and names the wheel for it.
+$(PY)/manylinux/ready: $(PY)/dist/ready
+	@rm -rf $(@D)
+	@PATH="$(abspath $(PY))/venv/bin:$$PATH" auditwheel repair --wheel-dir $(@D) $(PY)/dist/*.whl \
+	    >$(PY)/manylinux.log 2>&1 || { cat $(PY)/manylinux.log; exit 1; }
+	@touch $@
+
+# Beside the frameworks' environment, since PyTorch behaves otherwise where it finds Triton.
+$(PY)/triton/installed: $(PY)/frameworks/ready
+	@rm -rf $(@D)
+	@$(PY)/frameworks/bin/python $(PIP_INSTALL) --no-compile --no-deps --target $(@D) triton
+	@touch $@
+
 $(PY)/%/has-refops: $(PY)/%/ready $(PY)/dist/ready
 	@$(@D)/bin/python $(PIP_INSTALL) --force-reinstall --no-deps $(PY)/dist/*.whl
 	@touch $@
 
-.PHONY: wheel lint-python check-python check-pip check-frameworks check-resnet18
+.PHONY: wheel manylinux lint-python check-python check-pip check-frameworks check-triton check-resnet18
 wheel: $(PY)/dist/ready ## the Python wheel and source distribution, in build/python/dist
+
+manylinux: $(PY)/manylinux/ready ## a wheel for other machines and PyPI, in build/python/manylinux
 
 lint-python: $(PY)/venv/ready ## ruff on all Python code, and mypy on its source
 	@$(PY)/venv/bin/ruff check --quiet
@@ -93,11 +108,15 @@ lint-python: $(PY)/venv/ready ## ruff on all Python code, and mypy on its source
 check-python: $(PY)/venv/has-refops ## test the Python package
 	@CC='$(CC)' $(PY)/venv/bin/python $(PYTEST) python/tests
 
-check-pip: $(PY)/dist/ready ## pip install from a checkout, an sdist, a wheel and a git URL
-	@MAKEFLAGS= PYTHON='$(PYTHON)' bash tests/packaging/pip.sh $(abspath $(PY)/dist)
+check-pip: $(PY)/manylinux/ready ## pip install from a checkout, an sdist, the manylinux wheel and a git URL
+	@MAKEFLAGS= PYTHON='$(PYTHON)' bash tests/packaging/pip.sh $(abspath $(PY))
 
 check-frameworks: $(PY)/frameworks/has-refops ## judge PyTorch, ONNX Runtime and LiteRT (needs micromamba)
 	@$(PY)/frameworks/bin/python $(PYTEST) python/tests/frameworks
+
+check-triton: $(PY)/frameworks/has-refops $(PY)/triton/installed ## the Triton example and faults in it, interpreted
+	@TRITON_INTERPRET=1 OMP_NUM_THREADS=1 PYTHONPATH=$(abspath $(PY))/triton \
+	    $(PY)/frameworks/bin/python $(PYTEST) examples/triton python/tests/triton
 
 check-resnet18: $(PY)/frameworks/has-refops ## judge a pretrained ResNet-18 (downloads its weights)
 	@$(PY)/frameworks/bin/python $(PIP_INSTALL) huggingface_hub safetensors scikit-image

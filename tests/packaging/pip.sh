@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# pip.sh DIST: installs the Python package in each way that users do, into a fresh venv, and uses it.
-# DIST holds the wheel and the sdist. The other two ways take what is committed.
-dist=$(realpath "$1")
+# pip.sh FOLDER: installs the Python package in each way that users do, into a fresh venv, and uses it.
+# FOLDER holds manylinux/ and dist/. The other two ways take what is committed.
+built=$(realpath "$1")
 python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')
 source "$(dirname "$0")/../support/cli.sh"
 export CFLAGS=${CFLAGS:--O0} # the library is compiled three times
@@ -14,11 +14,12 @@ import numpy as np, refops
 x, w = np.float32([[[1, 2, 3]]]), np.float32([[[1, 10]]])
 assert refops.reference("conv", src=x, filter=w).value.tolist() == [[[21, 32]]]
 assert refops.check(lambda case: case.a + case.b, "smoke", accepts="elemwise fn=add").passed
+assert refops.check(lambda case: case.a + case.b, ["elemwise fn=add a=2 b=2"], isolate="spawn").passed
 PYTHON
 }
 
-expect 0 '' install_and_use "$dist"/*.whl
-expect 0 '' install_and_use "$dist"/*.tar.gz
+CC=false expect 0 '' install_and_use "$built"/manylinux/*-py3-none-manylinux*.whl
+expect 0 '' install_and_use "$built"/dist/*.tar.gz
 if [[ -e $ROOT/.git ]]; then
     git clone --quiet "$ROOT" 'my checkout' 2>/dev/null
     expect 0 '' install_and_use "$scratch/my checkout"
