@@ -72,7 +72,7 @@ $(PY)/frameworks/ready: python/constraints.txt
 
 # The tests run on what users get: a wheel, built from the source distribution.
 $(PY)/dist/ready: $(PY)/venv/ready pyproject.toml setup.py MANIFEST.in Makefile \
-                  $(wildcard python/refops/*.py) $(shell find src include golden/suites -type f)
+                  $(wildcard python/refops/*.py python/refops/*/*.py) $(shell find src include golden/suites -type f)
 	@rm -rf $(@D) python/refops.egg-info
 	@MAKEFLAGS= $(PY)/venv/bin/python -m build --no-isolation --outdir $(@D) >$(PY)/dist.log 2>&1 || \
 	    { cat $(PY)/dist.log; exit 1; }

@@ -1,0 +1,104 @@
+"""What a reference module states on one set of inputs, and the verdict on a result for them."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from .._errors import Unsupported
+from .._importing import Keys
+from .._judge import Verdict
+from .._keywords import spell
+from ._parameters import state_of
+from ._statement import state
+from ._steps import DTYPES, Step, Tensor, exact_value, judge, operand, role_in_case
+from ._trace import trace
+
+Module = Callable[..., Any]
+
+_TORCH_DTYPES = {name: dtype for dtype, name in DTYPES.items()}
+
+
+def copies(inputs: Sequence[Any]) -> list[Any]:
+    """With the same strides, for a module that may overwrite them."""
+    return [copy.deepcopy(x.detach()) if isinstance(x, torch.Tensor) else x for x in inputs]
+
+
+def _judge_any(forms: Sequence[Sequence[Step]], dst: Tensor) -> tuple[Verdict, bool]:
+    failures = []
+    for steps in forms:
+        try:
+            return judge(steps, dst)
+        except AssertionError as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def _filled(steps: Sequence[Step], role: str, number: float) -> list[Step]:
+    """The same case, with one of its tensors filled with a number."""
+    filled = []
+    for place, step in enumerate(steps):
+        tensors = {
+            name: torch.full_like(tensor, number) if role_in_case(name, place) == role else tensor
+            for name, tensor in step.tensors.items()
+        }
+        filled.append(replace(step, tensors=tensors))
+    return filled
+
+
+class Expected:
+    """It keeps copies of the tensors, so the modules' parameters may change afterwards."""
+
+    def __init__(self, reference: Module, inputs: Sequence[Any], allow: Keys) -> None:
+        torch.clear_autocast_cache()  # or the casts of parameters would not be seen
+        nodes = trace(reference, copies(inputs), state_of(reference))
+        self.result = nodes[-1].value
+        self.chain = state(nodes, allow)
+        self._forms = [self.chain.steps]
+        if self.chain.norms:
+            self._forms.append(state(nodes, allow, folded=True).steps)
+
+    def _as_dst(self, got: Any) -> Tensor:
+        if not isinstance(got, torch.Tensor):
+            raise AssertionError(f"FAIL: the candidate returned {type(got).__name__}, not a tensor")
+        if (got.shape, got.dtype) != (self.result.shape, self.result.dtype):
+            theirs, ours = (f"{spell(x.shape)} {spell(x.dtype)}" for x in (got, self.result))
+            raise AssertionError(f"FAIL: the result is {theirs}, but the reference's is {ours}")
+        steps = self.chain.steps
+        dtype = _TORCH_DTYPES.get(steps[0].keys.get("dst_dtype", ""), operand(steps).dtype)
+        return got.reshape(self.chain.shape).to(dtype).cpu()
+
+    def _accepts(self, forms: Sequence[Sequence[Step]], got: Any) -> bool:
+        try:
+            _judge_any(forms, self._as_dst(got))
+        except (AssertionError, Unsupported):
+            return False
+        return True
+
+    def shows_use_of(self, role: str, got: Any) -> bool:
+        """Whether `got` is right, and would not be if that tensor were all 0 or all 1."""
+        neutral = [_filled(self.chain.steps, role, number) for number in (0, 1)]
+        return self._accepts(self._forms, got) and not self._accepts(neutral, got)
+
+    def judge(self, got: Any) -> tuple[Verdict, bool]:
+        """Raises Unsupported if all that is wrong is what the reference gets wrong too."""
+        dst = self._as_dst(got)
+        try:
+            return _judge_any(self._forms, dst)
+        except AssertionError as error:
+            if self._accepts(self._forms, self.result):
+                raise
+            theirs = self._as_dst(self.result)
+            shared = (dst == theirs) | (dst.isnan() & theirs.isnan())
+            try:
+                _judge_any(
+                    self._forms, torch.where(shared, exact_value(self.chain.steps).cpu(), dst)
+                )
+            except AssertionError:
+                note = "note: the reference fails too, but with other values"
+                raise AssertionError(f"{error}\n  {note}") from None
+            raise Unsupported(
+                f"the reference itself fails, and the candidate has the same wrong values\n{error}"
+            ) from None

@@ -1,0 +1,404 @@
+import copy
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+import refops
+from refops.torch import check_module
+
+pytestmark = pytest.mark.filterwarnings("error::refops.SuspectResultWarning")
+
+ALL_DATA = {"own", "exact", "wide", "special"}
+
+
+class Block(nn.Module):
+    """Its parameters are the same in every instance."""
+
+    def __init__(self, forward):
+        super().__init__()
+        torch.manual_seed(0)
+        self.conv = nn.Conv2d(4, 6, 3)
+        self.gain = nn.Parameter(torch.randn(6, 1, 1))
+        self.scale = nn.Parameter(torch.ones(()))
+        self.norm = nn.BatchNorm2d(6).eval()
+        for tensor in (self.norm.weight, self.norm.bias, self.norm.running_mean):
+            nn.init.normal_(tensor)
+        nn.init.uniform_(self.norm.running_var, 0.5, 2)
+        self.function = forward
+
+    def forward(self, *inputs):
+        return self.function(self, *inputs)
+
+
+def after_conv(stages):
+    return Block(lambda m, x: stages(m, m.conv(x)))
+
+
+def image(*shape):
+    return torch.randn(shape or (2, 4, 9, 8), generator=torch.Generator().manual_seed(1))
+
+
+def failure(*args, **keywords):
+    with pytest.raises(AssertionError) as caught:
+        check_module(*args, **keywords)
+    return str(caught.value)
+
+
+def stated_as(module, *inputs):
+    """The module must pass against its copy. A spoilt result then fails, and shows the case."""
+    assert check_module(module, copy.deepcopy(module), inputs).keys() >= ALL_DATA
+    return failure(module, lambda *args: module(*args) * 1.125, inputs).rpartition("case: ")[2]
+
+
+CONV = "conv src=2x4x9x8 filter=6x4x3x3 bias=6"
+GAIN = "b=1x6x1x1"
+
+STAGES = [
+    (lambda m, y: y.relu_().add_(m.gain), f"relu then add {GAIN}"),
+    (lambda m, y: m.gain * y.tanh() / 3, f"tanh then mul {GAIN} then div b=3.0"),
+    (lambda m, y: 1 - y.sigmoid(), "sigmoid then mul b=-1.0 then add b=1.0"),
+    (lambda m, y: m.gain - y * m.scale, f"mul b=1x1x1x1 then mul b=-1.0 then add {GAIN}"),
+    (lambda m, y: -F.elu(y, 0.5), "elu alpha=0.5 then mul b=-1.0"),
+    (lambda m, y: F.gelu(F.gelu(y), approximate="tanh"), "gelu then gelu_tanh"),
+    (lambda m, y: F.leaky_relu(F.leaky_relu(y, 0.2), -2), "leaky_relu alpha=0.2 then prelu b=-2.0"),
+    (lambda m, y: F.prelu(y, m.gain.flatten()), f"prelu {GAIN}"),
+    (lambda m, y: F.mish(F.softplus(F.silu(y))), "silu then softplus then mish"),
+    (lambda m, y: F.hardsigmoid(F.hardswish(y)).round(), "hswish then hardsigmoid then round"),
+    (lambda m, y: F.relu6(y), "clamp clamp_min=0 clamp_max=6"),
+    (lambda m, y: y.clamp(-math.inf, 0.5), "clamp clamp_max=0.5"),
+    (lambda m, y: y.clamp(min=m.gain), f"max {GAIN}"),
+    (lambda m, y: torch.min(y, torch.tensor(0.5)), "min b=0.5"),
+    (lambda m, y: torch.sigmoid(y) * y, "silu"),
+    (lambda m, y: y * F.softplus(y).tanh(), "mish"),
+    (lambda m, y: y * F.relu6(y + 3) / 6, "hswish"),
+    (lambda m, y: y * ((y + 3) / 6).clamp(0, 1), "hswish"),
+    (lambda m, y: m.norm(y), f"sub {GAIN} then div {GAIN} then mul {GAIN} then add {GAIN}"),
+    (
+        lambda m, y: F.max_pool2d(y, (3, 2), 2, (1, 0), (1, 2), ceil_mode=True),
+        "pool mode=max window=3x2 stride=2x2 pad=1x0 dilation=1x2 ceil=1",
+    ),
+    (
+        lambda m, y: F.avg_pool2d(y, 3, 2, 1, count_include_pad=False).flatten(1).relu(),
+        "pool mode=avg_exclude_pad window=3x3 stride=2x2 pad=1x1 then relu",
+    ),
+    (lambda m, y: F.adaptive_max_pool2d(y, (3, 4)), "adaptive_pool mode=max out=3x4"),
+    (
+        lambda m, y: F.adaptive_avg_pool2d(y, 1).flatten(1) + m.gain.flatten(),
+        f"reduce fn=mean axes=2x3 then add {GAIN}",
+    ),
+    (
+        lambda m, y: y.min(1)[0].sum(-2),
+        "reduce fn=min axes=1 then reduce fn=sum axes=2",
+    ),
+    (
+        lambda m, y: F.avg_pool1d(y.amax(2), 2),
+        "reduce fn=max axes=2 then pool mode=avg window=1x2 stride=1x2",
+    ),
+]
+
+
+@pytest.mark.parametrize(("stages", "line"), STAGES, ids=[line for _, line in STAGES])
+def test_each_operator_becomes_its_stage(stages, line):
+    assert stated_as(after_conv(stages), image()) == f"{CONV} then {line}"
+
+
+LAYERS = [
+    (
+        lambda: nn.Conv1d(4, 6, 3, 2, 1, 2, 2, bias=False),
+        (2, 4, 11),
+        "conv src=2x4x11 filter=6x2x3 stride=2 pad=1 dilation=2 groups=2",
+    ),
+    (
+        lambda: nn.Sequential(nn.Conv1d(2, 3, 3), nn.MaxPool1d(2)),
+        (2, 11),
+        "conv src=1x2x11 filter=3x2x3 bias=3 then pool mode=max window=2 stride=2",
+    ),
+    (
+        lambda: nn.ConvTranspose3d(2, 3, 2, (2, 1, 3), output_padding=(1, 0, 2)),
+        (1, 2, 3, 3, 3),
+        "conv_transpose src=1x2x3x3x3 filter=2x3x2x2x2 bias=3 stride=2x1x3 out_pad=1x0x2",
+    ),
+    (
+        lambda: nn.Sequential(nn.ZeroPad2d((0, 1, 2, 3)), nn.Conv2d(2, 3, 3, padding=(1, 0))),
+        (1, 2, 5, 5),
+        "conv src=1x2x5x5 filter=3x2x3x3 bias=3 pad=3x0 pad_end=4x1",
+    ),
+    *(
+        (
+            lambda mode=mode: nn.Conv2d(2, 3, 3, padding=(2, 1), padding_mode=mode),
+            (1, 2, 5, 5),
+            f"conv src=1x2x5x5 filter=3x2x3x3 bias=3 pad=2x1 pad_end=2x1 pad_mode={mode}",
+        )
+        for mode in ("reflect", "replicate", "circular")
+    ),
+    (
+        lambda: nn.AvgPool2d(2, divisor_override=3),
+        (2, 6, 6),
+        "pool src=1x2x6x6 mode=avg window=2x2 stride=2x2 divisor=3",
+    ),
+    (lambda: nn.AdaptiveAvgPool2d(1), (2, 3, 4, 4), "reduce a=2x3x4x4 fn=mean axes=2x3"),
+    (
+        lambda: nn.Sequential(nn.ReLU(inplace=True), nn.MaxPool2d(2)),
+        (1, 2, 6, 6),
+        "elemwise a=1x2x6x6 fn=identity then relu then pool mode=max window=2x2 stride=2x2",
+    ),
+]
+
+
+@pytest.mark.parametrize(("make", "shape", "line"), LAYERS, ids=[line for *_, line in LAYERS])
+def test_each_layer_becomes_its_case(make, shape, line):
+    torch.manual_seed(0)
+    assert stated_as(make(), image(*shape)) == line
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+def test_same_padding_of_an_even_filter_ends_with_the_odd_cell():
+    line = stated_as(nn.Conv2d(2, 3, (4, 3), padding="same"), image(1, 2, 5, 5))
+    assert line.endswith("pad=1x1 pad_end=2x1")
+
+
+def test_functions_take_their_weights_and_a_residual_as_inputs():
+    def reference(x, w, r, stride):
+        return F.conv2d(x, w, stride=stride) + r
+
+    inputs = image(1, 2, 5, 5), image(3, 2, 3, 3), image(1, 3, 2, 2), 2
+    assert stated_as(reference, *inputs).endswith("stride=2x2 then add b=1x3x2x2")
+
+
+def test_one_input_may_be_both_the_image_and_the_residual():
+    line = stated_as(lambda x, w: F.conv2d(x, w, padding=1) + x, image(), image(4, 4, 3, 3))
+    assert line.endswith("then add b=2x4x9x8")
+
+
+UNSTATED = [
+    (lambda m, y: y.relu().softmax(1).exp(), "_softmax: no stage"),
+    (
+        lambda m, y: F.conv2d(y, torch.ones(1, 6, 1, 1)),
+        "convolution: a convolution must come first",
+    ),
+    (lambda m, y: y * y.relu(), "mul: both its operands"),
+    (lambda m, y: y.add(m.gain, alpha=2), "add: it has alpha=2"),
+    (lambda m, y: m.gain / y, "div: the result so far is its second"),
+    (lambda m, y: y * m.gain.sigmoid(), "sigmoid: it computes with parameters alone"),
+    (lambda m, y: y.mean(1, keepdim=True) + m.gain, "add: its other operand enlarges"),
+    (lambda m, y: y.flatten(2).sum(2), "sum: it follows a reshape"),
+    (lambda m, y: y.transpose(2, 3), "transpose: it moves elements"),
+    (lambda m, y: y[:, :3], "slice: it changes the number"),
+    (lambda m, y: (y[0].relu_(), y)[1], "select: it changes the number"),
+    (lambda m, y: (y.flatten().relu_(), y)[1], "relu into a view"),
+    (lambda m, y: y / y.max().item(), r"item\(\) of max"),
+    (lambda m, y: y.max(1)[1], "max's result 1"),
+    (lambda m, y: y.double(), "_to_copy: it has torch.float64"),
+    (lambda m, y: F.max_pool2d(F.pad(y, (1, 1)), 2), "pad: no stage"),
+    (lambda m, y: F.max_pool3d(y, 2), "max_pool3d_with_indices: it pools an axis"),
+    (lambda m, y: y + torch.randn(()), "randn"),
+    (lambda m, y: m.norm(m.norm(y)).relu(), "relu: a chain has at most 8 stages"),
+]
+
+
+@pytest.mark.parametrize(("stages", "reason"), UNSTATED, ids=[reason for _, reason in UNSTATED])
+def test_the_first_operator_that_cannot_be_stated_is_named(stages, reason):
+    with pytest.raises(refops.Unsupported, match=f"cannot state {reason}"):
+        check_module(after_conv(stages), after_conv(stages), image())
+
+
+def test_a_batch_norm_in_training_is_refused_and_keeps_its_statistics():
+    module = after_conv(lambda m, y: m.norm(y)).train()
+    before = copy.deepcopy(module.state_dict())
+    with pytest.raises(refops.Unsupported, match=r"use eval\(\)"):
+        check_module(module, module, image())
+    torch.testing.assert_close(module.state_dict(), before, rtol=0, atol=0)
+
+
+def conv_by_taps(m, x):
+    """Shares no convolution code with the reference."""
+    columns = F.unfold(x, 3).transpose(1, 2)[:, :, None]
+    return ((columns * m.conv.weight.flatten(1)).sum(3) + m.conv.bias).mT.reshape(2, 6, 7, 6)
+
+
+def per_channel(m):
+    norm = m.norm
+    return (t[:, None, None] for t in (norm.running_mean, norm.running_var, norm.weight, norm.bias))
+
+
+def norm_with_rsqrt(m, y):
+    mean, var, weight, bias = per_channel(m)
+    return (y - mean) * torch.rsqrt(var + m.norm.eps) * weight + bias
+
+
+def norm_folded(m, y):
+    mean, var, weight, bias = per_channel(m)
+    scale = weight / torch.sqrt(var + m.norm.eps)
+    return y * scale + (bias - mean * scale)
+
+
+@pytest.mark.parametrize("norm", [norm_with_rsqrt, norm_folded])
+def test_another_right_implementation_passes(norm):
+    reference = after_conv(lambda m, y: F.silu(m.norm(y)))
+    candidate = Block(lambda m, x: (y := norm(m, conv_by_taps(m, x))) / (1 + torch.exp(-y)))
+    assert check_module(reference, candidate, image()).keys() == ALL_DATA
+
+
+def test_a_compiled_module_passes_and_its_parameters_are_reached():
+    module = after_conv(lambda m, y: F.max_pool2d(m.norm(y).relu(), 2))
+    compiled = torch.compile(copy.deepcopy(module), backend="aot_eager")  # needs no C++ compiler
+    assert check_module(module, compiled, image()).keys() >= ALL_DATA
+
+
+FAULTS = {
+    "own": (lambda m, y: F.gelu(y), lambda m, y: F.gelu(y, approximate="tanh")),
+    "exact": (lambda m, y: y * m.scale, lambda m, y: y),
+    "special": (lambda m, y: y.relu(), lambda m, y: torch.where(y > 0, y, 0)),
+}
+
+
+@pytest.mark.parametrize("data", FAULTS)
+def test_a_fault_is_found_by_its_kind_of_data_and_parameters_are_restored(data):
+    reference, candidate = map(after_conv, FAULTS[data])
+    x, before = image(), copy.deepcopy(reference.state_dict())
+    assert torch.allclose(candidate(x), reference(x), rtol=1e-3, atol=1e-3)
+    heading = "on your own data" if data == "own" else f"on data={data}"
+    assert failure(reference, candidate, x).startswith(heading)
+    for module in (reference, candidate):
+        torch.testing.assert_close(module.state_dict(), before, rtol=0, atol=0)
+    assert torch.equal(x, image())
+
+
+def test_wide_data_finds_cut_operands_unless_they_are_allowed():
+    reference, candidate = (
+        Block(lambda m, x: m.conv(x)),
+        Block(lambda m, x: m.conv(x.half().float())),
+    )
+    x = image().half().float()
+    assert failure(reference, candidate, x).startswith("on data=wide")
+    assert check_module(reference, candidate, x, allow="operands=f16").keys() == ALL_DATA
+
+
+def test_a_convention_is_allowed_in_every_stage():
+    reference, candidate = map(after_conv, FAULTS["special"])
+    assert (
+        check_module(reference, candidate, image(), allow="nan=ignore ties=any").keys() == ALL_DATA
+    )
+
+
+def test_negative_data_finds_a_maximum_that_starts_at_zero():
+    pool, x = nn.MaxPool2d(7), image(1, 1, 7, 7)
+    report = failure(pool, lambda x: pool(x).clamp(min=0), x)
+    assert report.startswith("on data=negative")
+
+
+@pytest.mark.parametrize("name", ["running_mean", "running_var", "weight", "bias"])
+def test_a_fresh_batch_norm_does_not_hide_that_a_tensor_is_ignored(name):
+    def ignoring(m, y):
+        tensors = {
+            key: getattr(m.norm, key) for key in ("running_mean", "running_var", "weight", "bias")
+        }
+        tensors[name] = getattr(nn.BatchNorm2d(6), name)
+        return F.batch_norm(y, **tensors)
+
+    reference, candidate = after_conv(lambda m, y: m.norm(y)), after_conv(ignoring)
+    for module in (reference, candidate):
+        module.norm.reset_parameters()
+    assert failure(reference, candidate, image()).startswith("on data=exact")
+
+
+class Renamed(nn.Module):
+    def __init__(self, conv):
+        super().__init__()
+        self.w = nn.Parameter(conv.weight.detach().clone())
+        self.register_buffer("shift", conv.bias.detach().clone().view(-1, 1, 1))
+
+    def forward(self, x):
+        return F.conv2d(x, self.w) + self.shift
+
+
+def test_parameters_correspond_by_their_values_under_any_name():
+    conv = Block(None).conv
+    assert check_module(conv, Renamed(conv), image()).keys() == ALL_DATA
+
+
+def test_different_parameters_are_pointed_out():
+    report = failure(nn.Conv2d(4, 6, 3), nn.Conv2d(4, 6, 3), image())
+    assert "the two modules hold different values in weight, bias" in report
+
+
+def test_without_corresponding_weights_only_the_own_data_counts():
+    conv = Block(None).conv
+    private = copy.deepcopy(conv)
+    with pytest.warns(refops.SuspectResultWarning, match="no parameter with the values of weight"):
+        assert check_module(conv, lambda x: private(x), image()).keys() == {"own"}
+
+
+def test_packed_weights_are_no_fault_but_a_remembered_result_is():
+    reference = Block(lambda m, x: m.conv(x))
+    packed, remembered = copy.deepcopy(reference.conv), reference(image())
+    with pytest.warns(refops.SuspectResultWarning, match="its own copy of conv.weight"):
+        assert check_module(reference, Block(lambda m, x: packed(x)), image()).keys() == {"own"}
+    report = failure(reference, Block(lambda m, x: remembered), image())
+    assert report.startswith("on data=exact, which was generated for the inputs:")
+
+
+def test_what_the_reference_gets_wrong_too_is_neither_a_pass_nor_a_failure():
+    """In bf16 the eager module rounds three times, where a fused hswish rounds once."""
+    pieces = after_conv(lambda m, y: y * ((y + 3) / 6).clamp(0, 1)).bfloat16()
+    x = 4 * image().bfloat16()
+    with pytest.raises(refops.Unsupported, match="the reference itself fails"):
+        check_module(pieces, pieces, x, reruns=())
+    assert "own" in check_module(pieces, lambda x: F.hardswish(pieces.conv(x)), x, reruns=())
+    assert "the reference fails too" in failure(pieces, lambda x: pieces.conv(x).relu(), x)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_16_bit_modules_and_autocast(dtype):
+    module = after_conv(lambda m, y: m.norm(y).relu() + m.gain)
+    name = {torch.float16: "f16", torch.bfloat16: "bf16"}[dtype]
+    assert f"dtype={name}" in stated_as(copy.deepcopy(module).to(dtype), image().to(dtype))
+    with torch.autocast("cpu", dtype):
+        module(image())  # fills autocast's cache of weights
+        assert f"dtype={name}" in stated_as(module, image())
+
+
+def test_inference_mode_and_channels_last():
+    with torch.inference_mode():
+        module = after_conv(lambda m, y: F.adaptive_avg_pool2d(F.max_pool2d(y, 2), 1).relu())
+        line = stated_as(module, image().to(memory_format=torch.channels_last))
+    assert line.endswith("stride=2x2 then reduce fn=mean axes=2x3 then relu")
+
+
+def test_the_candidate_gets_the_inputs_strides_and_may_overwrite_them():
+    x, strides = image()[:, ::2, 1:], set()
+
+    def candidate(x):
+        strides.add(x.stride())
+        return x.relu_()
+
+    check_module(torch.relu, candidate, x)
+    assert strides == {x.stride()}
+    assert torch.equal(x, image()[:, ::2, 1:])
+
+
+@pytest.mark.parametrize(
+    ("candidate", "report"),
+    [
+        (lambda x: x.relu().half(), "is 2x4x9x8 float16, but the reference's is 2x4x9x8 float32"),
+        (lambda x: x.relu().flatten(), "is 576 float32"),
+        (lambda x: None, "returned NoneType"),
+        (lambda x: 1 / 0, "raised ZeroDivisionError"),
+    ],
+)
+def test_a_result_of_the_wrong_kind_fails(candidate, report):
+    assert report in failure(torch.relu, candidate, image())
+
+
+def test_bad_arguments_are_no_verdict():
+    with pytest.raises(TypeError, match="must be a module"):
+        check_module(nn.ReLU, nn.ReLU(), image())
+    with pytest.raises(TypeError, match="inputs is a tensor"):
+        check_module(torch.relu, torch.relu, {"input": image()})
+    with pytest.raises(ValueError, match="not stride"):
+        check_module(torch.relu, torch.relu, image(), allow="stride=2")
+    with pytest.raises(ValueError, match="data"):
+        check_module(torch.relu, torch.relu, image(), reruns=["tiny"])
