@@ -116,7 +116,7 @@ check-frameworks: $(PY)/frameworks/has-refops ## judge PyTorch, ONNX Runtime and
 
 check-triton: $(PY)/frameworks/has-refops $(PY)/triton/installed ## the Triton example and faults in it, interpreted
 	@TRITON_INTERPRET=1 OMP_NUM_THREADS=1 PYTHONPATH=$(abspath $(PY))/triton \
-	    $(PY)/frameworks/bin/python $(PYTEST) examples/triton python/tests/triton
+	    $(PY)/frameworks/bin/python $(PYTEST) examples/triton python/tests/with_triton
 
 check-resnet18: $(PY)/frameworks/has-refops ## judge a pretrained ResNet-18 (downloads its weights)
 	@$(PY)/frameworks/bin/python $(PIP_INSTALL) huggingface_hub safetensors scikit-image
