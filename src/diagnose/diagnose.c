@@ -50,8 +50,9 @@ static int surprise(const struct dtype *type, struct range right, struct range p
     if (range_is_unjudged(predicted))
         return 0;
     const double error = fmax(right.lo - got, got - right.hi);
-    if (range_has_numbers(right) && (predicted.hi - predicted.lo) * 8 > error)
-        return 0;
+    const double width = predicted.hi - predicted.lo;
+    if (range_has_numbers(right) && width * 8 > error)
+        return !type->is_integer && width <= error; /* a near miss, as gelu_tanh for gelu */
     if (!isfinite(got) || got == 0 || got == type->lowest || got == type->highest)
         return 2; /* many faults give these */
     return is_one_step_off(type, right, got) ? 2 : type->is_integer ? 4 : 8;

@@ -1,5 +1,7 @@
 #include "diagnose/suspect_stages.h"
 
+#include <string.h>
+
 static bool stage_missing(struct hypothesis *hypothesis, int index)
 {
     struct chain *chain = &hypothesis->problem.chain;
@@ -46,6 +48,30 @@ static bool stages_swapped(struct hypothesis *hypothesis, int index)
                           index + 2, stage_name(&pair[0]), stage_name(&pair[1]));
 }
 
+/* max(0, x1, x2, ...) = relu(max(x1, x2, ...)), so a relu is put in after the stage. */
+static bool stage_maximum_from_zero(struct hypothesis *hypothesis, int index)
+{
+    struct chain *chain = &hypothesis->problem.chain;
+    struct stage *stage = &chain->stages[index];
+    if (index >= chain->count || chain->count == REFOPS_MAX_STAGES || stage->op == REFOPS_ELEMWISE)
+        return false;
+    const bool reduces = stage->op == REFOPS_REDUCE;
+    if (reduces ? stage->elemwise.params.reduction != REFOPS_REDUCE_MAX
+                : stage->pool.params.mode != REFOPS_POOL_MAX)
+        return false;
+    const refops_tensor maxima = view_tensor(reduces ? &stage->elemwise.dst : &stage->pool.dst);
+    const refops_call call = {.op = REFOPS_ELEMWISE,
+                              .a = &maxima,
+                              .elemwise = &(refops_elemwise_params){.fn = REFOPS_RELU}};
+    struct stage relu = {.op = REFOPS_ELEMWISE, .input = stage->output, .output = stage->output};
+    if (elemwise_resolve(&relu.elemwise, &call, &hypothesis->problem.numerics, NULL) != REFOPS_OK)
+        return false;
+    memmove(stage + 2, stage + 1, (size_t)(chain->count++ - index - 1) * sizeof *stage);
+    stage[1] = relu;
+    return hypothesis_say(hypothesis, "the maximum of stage %d starts at 0, or a relu is beside it",
+                          index + 1);
+}
+
 /* An activation for another, or one function of two arguments for another. */
 static bool other_stage(struct hypothesis *hypothesis, int variant)
 {
@@ -66,5 +92,6 @@ static bool other_stage(struct hypothesis *hypothesis, int variant)
 const struct suspect STAGE_SUSPECTS[] = {
     {"stage-missing", REFOPS_MAX_STAGES, stage_missing, NULL},
     {"stages-swapped", REFOPS_MAX_STAGES - 1, stages_swapped, NULL},
-    {"other-stage", REFOPS_MAX_STAGES *FUNCTION_COUNT, other_stage, NULL},
+    {"stage-from-zero", REFOPS_MAX_STAGES, stage_maximum_from_zero, NULL},
+    {"other-stage", REFOPS_MAX_STAGES *FUNCTION_COUNT, other_stage, "stage-from-zero"},
     {0}};

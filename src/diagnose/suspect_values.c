@@ -382,7 +382,7 @@ const struct suspect VALUE_SUSPECTS[] = {
     {"other-divisor", 1, other_divisor, "other-mode overhang-counted"},
     {"zero-padding", 1, padding_wins, NULL},
     {"maximum-start", 3, maximum_start_wrong, "zero-padding"},
-    {"other-function", FUNCTION_COUNT, other_function, NULL},
+    {"other-function", FUNCTION_COUNT, other_function, "stage-from-zero other-stage"},
     {"other-ties", 4, other_ties, NULL},
     {"nan-clamped", 2, nan_clamped, NULL},
     {"other-nan", 2, other_nan, "nan-clamped"},

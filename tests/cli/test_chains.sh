@@ -14,6 +14,14 @@ expect 0 '' "${CC:-cc}" -fsyntax-only -w -x c chain/chain.h
 
 expect 0 '' "$REFOPS" golden -o short $FIRST then mul b=4x1x1 then add b=0.1 then pool window=2
 expect 1 'stage 3, tanh, is missing' "$REFOPS" verify chain got.dst=short/dst.npy
+# A maximum that starts at 0 gives what a relu before it does.
+for maximum in 'pool window=2' 'reduce fn=max axes=1'; do
+    SMALL="conv src=2x2x16x16 filter=2x2x1x1 then mul b=-0.5"
+    "$REFOPS" golden -o signed $SMALL then $maximum then tanh >/dev/null
+    "$REFOPS" golden -o from-zero $SMALL then relu then $maximum then tanh >/dev/null
+    expect 1 'cause: the maximum of stage 2 starts at 0' "$REFOPS" verify signed got.dst=from-zero/dst.npy
+    rm -r signed from-zero
+done
 expect 0 'add +\[0,3,3,3\] +b = 0.1 ' "$REFOPS" explain chain --at 0,3,1,1
 expect 0 'wrote' "$REFOPS" explain chain --html page.html
 
