@@ -113,6 +113,7 @@ check-pip: $(PY)/manylinux/ready ## pip install from a checkout, an sdist, the m
 
 check-frameworks: $(PY)/frameworks/has-refops ## judge PyTorch, ONNX Runtime and LiteRT (needs micromamba)
 	@$(PY)/frameworks/bin/python $(PYTEST) python/tests/frameworks
+	@PATH="$(abspath $(PY)/frameworks/bin):$$PATH" python3 tests/docs/manual.py --pytorch $(BUILD) $(PAGES)
 
 check-triton: $(PY)/frameworks/has-refops $(PY)/triton/installed ## the Triton example and faults in it, interpreted
 	@TRITON_INTERPRET=1 OMP_NUM_THREADS=1 PYTHONPATH=$(abspath $(PY))/triton \

@@ -1,8 +1,9 @@
-"""Runs the commands that the manual shows: manual.py BUILD PAGE...
+"""Runs the commands that the manual shows: manual.py [--pytorch] BUILD PAGE...
 
 docs/architecture.md describes how a page marks them.
 """
 
+import argparse
 import re
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PARTS = re.compile(
-    r"^<!-- (?P<directive>setup|file): (?P<argument>[^\n]*) -->$"
+    r"^<!-- (?P<directive>setup|file|needs(?=: pytorch )): (?P<argument>[^\n]*) -->$"
     r"|^```(?P<language>\w*)\n(?P<block>.*?)^```$"
     r"|^ {4}(?P<indented>[^\n]+)$"
     r"|\]\((?P<link>[^):#\n]*)(?:#(?P<anchor>[^)\n]*))?\)",
@@ -91,30 +92,41 @@ def check_part(part, page, folder):
         yield check_link(page, part["link"], part["anchor"])
 
 
-def check_page(page, build):
-    """Yields a line number, and what is wrong there or None, for each check."""
+def check_page(page, build, pytorch):
+    """Yields a line number, and what is wrong there or None, for each check.
+
+    With `pytorch` it runs the commands that need PyTorch, and otherwise the rest.
+    """
     text = page.read_text()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name in ("backends", "examples", "golden", "include", "tests"):
             (folder / name).symlink_to(ROOT / name)
         (folder / "build").symlink_to(build)
-        file = None
+        file, needs_pytorch = None, False
         for part in PARTS.finditer(text):
-            if part["directive"] == "file":
+            is_command = part["directive"] == "setup" or part["language"] == "console"
+            if part["directive"] == "needs":
+                needs_pytorch = True
+            elif part["directive"] == "file":
                 file = part["argument"]
             elif file and part["block"] is not None:
                 (folder / file).write_text(part["block"])
                 file = None
-            else:
+            elif pytorch == (is_command and needs_pytorch):
                 for fault in check_part(part, page, folder):
                     yield text.count("\n", 0, part.start()) + 1, fault
 
 
 def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--pytorch", action="store_true")
+    parser.add_argument("build", type=Path)
+    parser.add_argument("pages", type=Path, nargs="+")
+    args = parser.parse_args()
     passed = failed = 0
-    for page in sys.argv[2:]:
-        for line, fault in check_page(Path(page), Path(sys.argv[1]).resolve()):
+    for page in args.pages:
+        for line, fault in check_page(page, args.build.resolve(), args.pytorch):
             passed += fault is None
             failed += fault is not None
             if fault:
