@@ -1,6 +1,7 @@
 #include "accepts/trait.h"
 
 #include "case/values.h"
+#include "generate/random_scales.h"
 
 #include <math.h>
 

@@ -25,22 +25,7 @@ void draw_recipe(struct sketch *sketch, struct rng *rng);
 /* Operands of an elemwise that broadcast to `full`, or to its last axes. */
 void draw_operands(struct sketch *sketch, struct shape full, struct rng *rng);
 
-/* 0 or 128 for the 8-bit types. */
-int32_t middle_of(refops_dtype dtype);
-
-/* Zero points, scales and integer types to suit the sketch's dtype and sizes. */
-void draw_quantisation(struct sketch *sketch, struct rng *rng);
-
-/* Scales under which the sums fill an 8-bit output, and few of them saturate. */
-void draw_scales(struct sketch *sketch, struct rng *rng);
-
-/* Moves a scale by as much as the sums have grown or shrunk since `before`. */
-void follow_sums(struct sketch *sketch, const struct sketch *before);
-
 /* Bounds that cut off some results of the output's dtype, but not most. */
-/* Scales under which few results saturate. `a_scale` is drawn too, if it is 0. */
-refops_elemwise_quant draw_elemwise_quant(refops_fn fn, refops_dtype dtype, float a_scale,
-                                          struct rng *rng);
 void draw_clamp(struct sketch *sketch, struct rng *rng);
 
 /* A new outer axis, whose window is like the next one's. */
@@ -49,8 +34,5 @@ void draw_outer_axis(struct sketch *sketch, int slot, struct rng *rng);
 /* Makes the sketch smaller until it costs `budget` or less, if it can. It is repaired. A long
  * axis stays. */
 void trim_to_cost(struct sketch *sketch, int64_t budget, struct rng *rng);
-
-/* Often gives scales and zero points to a convolution that has come to be in reals. */
-void draw_reals(struct sketch *sketch, struct rng *rng);
 
 #endif

@@ -4,6 +4,7 @@
 #include "case/values.h"
 #include "core/integer.h"
 #include "generate/random_case.h"
+#include "generate/random_scales.h"
 
 #include <math.h>
 

@@ -1,6 +1,7 @@
 #include "suite/aimed_case.h"
 
 #include "case/values.h"
+#include "generate/random_scales.h"
 #include "suite/impose.h"
 
 #include <math.h>

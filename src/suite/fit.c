@@ -3,6 +3,7 @@
 #include "case/values.h"
 #include "core/error.h"
 #include "generate/dimension.h"
+#include "generate/random_scales.h"
 #include "suite/cover.h"
 #include "suite/impose.h"
 #include "suite/staged.h"

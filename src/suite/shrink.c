@@ -4,6 +4,7 @@
 
 #include "accepts/pattern.h"
 #include "data/generate.h"
+#include "generate/random_scales.h"
 #include "support/hash.h"
 
 #include <stdlib.h>

@@ -5,6 +5,7 @@
 #include "case/values.h"
 #include "core/error.h"
 #include "generate/random_case.h"
+#include "generate/random_scales.h"
 #include "support/hash.h"
 
 #include <stdlib.h>
