@@ -124,6 +124,7 @@ static const refops_algorithm ALGORITHMS[] = {
     ALGORITHM("flush-nan-declared", .allow = "round=even ftz=1 nan=ignore"),
     ALGORITHM("tf32-declared", .allow = "operands=tf32"),
     ALGORITHM("contradictory", .accepts = "conv groups=2"),
+    ALGORITHM("unnamed-mix", .accepts = "conv dtype=u8 filter_dtype=i8 dst_dtype=f32"),
     ALGORITHM("only-pools", .accepts = "pool"),
 };
 
