@@ -71,6 +71,10 @@ static bool is_the_same(const struct investigation *investigation)
     const struct outcome *outcome = &investigation->outcome;
     const struct signature *wanted = &investigation->signature;
     const uint64_t cleared_by = investigation->failure->cleared_by;
+    /* These runs may put back the very key that a smaller case has dropped. */
+    const bool changes_a_key = outcome->run == RUN_NEW_ACT || outcome->run == RUN_NEW_KEY;
+    if (changes_a_key && outcome->run != investigation->run)
+        return false;
     if (cleared_by ? !(outcome->excuses.set & cleared_by)
                    : outcome->excuses.set & investigation->tally->suggested)
         return false;
@@ -154,6 +158,7 @@ static void narrow_down(struct investigation *investigation, const char *line)
     if (again->kind != failure->signature.kind || again->run != failure->run)
         add_note(investigation, "  by itself: %s\n", message);
     investigation->signature = signature_of(failure->signature.op, again);
+    investigation->run = again->run;
     if (!shrink(investigation, line) ||
         !fails_afresh(investigation, investigation->shrunk.line, "") || !is_the_same(investigation))
         return;

@@ -28,6 +28,7 @@ struct investigation {
     struct request request;
     struct outcome outcome;
     struct signature signature; /* that a smaller case must keep */
+    enum run_kind run;          /* in which the case failed by itself */
     double deadline;
 };
 

@@ -88,7 +88,7 @@ static void use_stale_plan(const void *user, refops_tensor *filter, refops_fn *a
 static void misuse_memory(const void *user, const refops_call *call)
 {
     float *workspace = call->workspace;
-    if (is(user, "store-after"))
+    if (is(user, "store-after") || (is(user, "relu-overrun") && call->conv->act == REFOPS_RELU))
         last(call->dst)[1] = 0;
     if (is(user, "store-before"))
         at(call->dst, 0, 0, 0)[-2] = 0;
@@ -263,6 +263,7 @@ static const refops_algorithm ALGORITHMS[] = {
     DENSE("stale-filter"),
     DENSE("stale-act"),
     DENSE("relu-wrong"),
+    DENSE("relu-overrun"),
     DENSE("wears-out"),
     DENSE("leaves-rounding"),
     DENSE("crash"),

@@ -39,6 +39,7 @@ finds no-broadcast 'wrong \(broadcast run\)'
 finds stale-filter "wrong \(new-data run\).*right when it is a process's first call"
 finds stale-act 'wrong \(new-act run\)'
 finds relu-wrong 'wrong \(new-act run\).*shrunk to 2 input elements: [a-z0-9= ]* act=relu'
+finds relu-overrun 'memory \(new-act run\).*shrunk to 2 input elements: [a-z0-9= ]* act=relu. *memory \(guarded'
 finds crash 'crash \(guarded run\): it was killed by signal 6.*shrunk to 6 input elements'
 finds exits 'crash \(guarded run\): it exited with status 0'
 finds hang 'hang \(guarded run\): it did not return within 0.1 s' --timeout 0.1 --shrink 0
