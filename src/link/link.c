@@ -2,6 +2,7 @@
 
 #include "case/words.h"
 #include "core/error.h"
+#include "support/escape.h"
 #include "support/meter.h"
 #include "support/text.h"
 
@@ -11,7 +12,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-enum { MOST_BANNER_BYTES = 1 << 16, SHOWN_BANNER_BYTES = 2048, QUOTED_BYTES = 72 };
+enum { MOST_BANNER_BYTES = 1 << 16, SHOWN_BANNER_BYTES = 2048, BANNER_LINE_SIZE = 512 };
+enum { QUOTED_BYTES = 72 };
 
 /* In seconds. The command may flash a board first, and a board that is starting may miss a hello.
  */
@@ -241,11 +243,20 @@ static bool is_left_over(const struct link *link)
     return word_find(link->kind, KINDS) >= 0;
 }
 
+/* Escaped, because a port at the wrong speed gives bytes that would upset a terminal. */
+static void show_banner_line(char *line, size_t length)
+{
+    while (length > 0 && (line[length - 1] == '\n' || line[length - 1] == '\r'))
+        line[--length] = '\0';
+    print_escaped(stderr, ESCAPE_LINE, line);
+    fputc('\n', stderr);
+}
+
 /* A board may print as it starts, so the first head may stand anywhere in a line. */
 static bool find_first_head(struct link *link, bool shows_banner)
 {
     const double started = seconds_now();
-    char line[LINK_HEAD_SIZE];
+    char line[BANNER_LINE_SIZE]; /* its end, if it is longer */
     size_t length = 0;
     for (size_t total = 0; total < MOST_BANNER_BYTES; total++) {
         if (!call_until_heard(link, started, shows_banner))
@@ -265,7 +276,7 @@ static bool find_first_head(struct link *link, bool shows_banner)
                 return true;
         }
         if (shows_banner && total < SHOWN_BANNER_BYTES)
-            fputs(line, stderr);
+            show_banner_line(line, length);
         length = 0;
     }
     return fail(link, LINK_GARBLED, "it sent %d bytes and no frame", MOST_BANNER_BYTES);

@@ -69,6 +69,7 @@ says() {
         elemwise a=seven.bin:1 fn=identity dtype=u8
 }
 expect 0 '^booting refops demo.algorithm.*1 passed' says "booting refops demo\n> $DESCRIBED$READY$SEVEN"
+expect 0 '^\\xff\\x1bc.0{100}.algorithm' says "\377\033c\r\n$(printf %0100d 0)\n$DESCRIBED$READY$SEVEN"
 expect 0 '1 passed' says "$SEVEN$DESCRIBED$READY$SEVEN"
 expect 0 'algorithm right' "$REFOPS" check --exec 'head -n 2 >/dev/null; ./served' --list # it misses a hello
 expect 1 'error .*wrong CRC' says "$DESCRIBED$READY${SEVEN%7}6"
