@@ -162,7 +162,7 @@ static void pick_values(const struct benchdnn_state *state, int64_t combination,
 }
 
 static void import_descriptor(struct import *import, const struct benchdnn_state *state,
-                              const char *text)
+                              const char *text, const char *loose)
 {
     struct benchdnn_problem problem = {.driver = state->driver};
     refops_error error;
@@ -173,6 +173,8 @@ static void import_descriptor(struct import *import, const struct benchdnn_state
     if (state->garbled[0])
         import_refuse(import, "benchdnn: '%s' may be part of an option; write each as --name=value",
                       state->garbled);
+    else if (loose)
+        import_refuse(import, "benchdnn %.200s: '%.80s' may be part of it", text, loose);
     else if (state->unmapped[0])
         import_refuse(import, "benchdnn %s: no case expresses it", state->unmapped);
     else if (combinations > MOST_COMBINATIONS)
@@ -264,13 +266,22 @@ static bool is_damaged_option(const char *word)
     return has_dash && driver_named(name) != DRIVER_UNSTATED;
 }
 
-/* A shell variable, or the rest of an option that the end of a line has cut. */
+/* A shell variable, an ellipsis, or the rest of an option that a space or a line's end has cut. */
 static bool may_hide_option(const struct benchdnn_state *state, const char *word, bool starts_line)
 {
     if (!state->follows_option)
         return false;
-    return (word[0] == '$' && word[1]) ||
+    return (word[0] == '$' && word[1]) || strchr("+:", word[0]) || is_ellipsis(word) ||
            (starts_line && word[0] != '-' && word[strspn(word, ">")] && !strstr(word, "benchdnn"));
+}
+
+/* The word beside that descriptor which a space may have cut from it, such as "ph1"; or NULL. */
+static const char *loose_entries(int count, char **words, int descriptor)
+{
+    for (int i = descriptor - 1; i <= descriptor + 1; i += 2)
+        if (i >= 0 && i < count && !is_descriptor(words[i]) && entry_at(words[i]) != ABSENT)
+            return words[i];
+    return NULL;
 }
 
 /* Returns the number of words before any comment. */
@@ -311,7 +322,7 @@ void import_benchdnn(struct import *import, struct benchdnn_state *state, int co
         if (is_option)
             take_option(import, state, word);
         else if (is_problem && state->driver != DRIVER_OTHER)
-            import_descriptor(import, state, word);
+            import_descriptor(import, state, word, loose_entries(count, words, i));
         else if (is_damaged_option(word) || may_hide_option(state, word, i == 0))
             snprintf(state->garbled, sizeof state->garbled, "%s", word);
         has_driver |= driver_named(word) != DRIVER_UNSTATED;

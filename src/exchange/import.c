@@ -91,7 +91,7 @@ static bool continues_miopen(const struct line *held, int count, char *const *wo
     while (numbers < count && is_listed_number(words[numbers]))
         numbers++;
     return awaits_value || numbers == count || is_flag(words[numbers]) ||
-           (is_cut_name && count > 1 && is_flag(words[1]));
+           may_be_flag(count, words) || (is_cut_name && count > 1 && is_flag(words[1]));
 }
 
 /* With `glued`, the first word continues the line's last. False if there is no room. */
@@ -119,20 +119,33 @@ static bool is_onednn_verbose(const struct line *line)
     return false;
 }
 
+/* The place of the MIOpen flag that the line starts with, after any margin; or -1. */
+static int stray_flag(const struct line *line)
+{
+    for (int i = 0; i + 1 < line->count; i++) {
+        if (is_miopen_flag(line->words[i]))
+            return i == 0 || is_digit(line->words[i + 1][0]) ? i : -1;
+        if (!may_be_margin(line->words[i]))
+            break;
+    }
+    return -1;
+}
+
 static void import_held(struct log *log)
 {
     struct line *line = log->held;
     struct import *import = log->import;
     import->place = line->place;
+    const int stray = log->had_miopen ? stray_flag(line) : -1;
     if (is_onednn_verbose(line)) {
         import_refuse(import, "a oneDNN verbose line; its verbose_converter makes benchdnn's form");
     } else if (line->has_miopen) {
         log->had_miopen = true;
         import_miopen_tests(import, line->count, line->words);
         import_miopen(import, line->count, line->words);
-    } else if (log->had_miopen && line->count > 1 && is_miopen_flag(line->words[0])) {
+    } else if (stray >= 0) {
         import_refuse(import, "'%s %.40s' follows no command; move it to the one it belongs to",
-                      line->words[0], line->words[1]);
+                      line->words[stray], line->words[stray + 1]);
     } else {
         import_benchdnn(import, log->benchdnn, line->count, line->words);
     }

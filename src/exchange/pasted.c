@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum mark { SPACE, QUOTE, DASH, INVISIBLE };
+enum { LONGEST_ENTITY = 10 };
 
 /* clang-format off */
 static const struct { const char *text; enum mark mark; } MARKS[] = {
@@ -16,12 +17,25 @@ static const struct { const char *text; enum mark mark; } MARKS[] = {
     {"\u201c", QUOTE},     {"\u201d", QUOTE},    {"\u201e", QUOTE},    {"\u00bb", QUOTE},
     {"\u2010", DASH},      {"\u2011", DASH},     {"\u2012", DASH},     {"\u2013", DASH},
     {"\u2014", DASH},      {"\u2015", DASH},     {"\u2212", DASH},     {"\uff0d", DASH},
+    {"&ndash;", DASH},     {"&mdash;", DASH},    {"&#8211;", DASH},    {"&#8212;", DASH},
     {"\u00ad", INVISIBLE}, {"\u200b", INVISIBLE}, {"\u2060", INVISIBLE}, {"\ufeff", INVISIBLE}};
 /* clang-format on */
 
 static bool is_letter(char c)
 {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/* The length of the "&nbsp;" or "&#39;" that the text starts with, or 0. Its ';' ends no command.
+ */
+static size_t entity_length(const char *text)
+{
+    if (text[0] != '&')
+        return 0;
+    size_t length = 1 + (text[1] == '#');
+    while (length < LONGEST_ENTITY && (is_letter(text[length]) || is_digit(text[length])))
+        length++;
+    return length > 2 && text[length] == ';' ? length + 1 : 0;
 }
 
 /* The length of the mark that the text starts with, or 0. */
@@ -42,6 +56,8 @@ static size_t mark_at(const char *text, enum mark *mark)
             *mark = MARKS[i].mark;
             return strlen(MARKS[i].text);
         }
+    if (entity_length(text))
+        return entity_length(text);
     *mark = INVISIBLE; /* an escape of Markdown's, JSON's or the shell's */
     return text[0] == '\\' && strchr("\"'_- ", text[1]);
 }
@@ -107,24 +123,59 @@ bool ends_command(const char *word)
     return !is_flag(word) && (strchr("#&)", word[0]) || strpbrk(word, "|;"));
 }
 
-/* "-p1", or a letter that has lost its dash or got an unknown one. */
-static bool is_damaged_flag(const char *word, const char *next)
+bool is_ellipsis(const char *word)
+{
+    return word_starts(word, "..") ? word[2] != '/' : word_starts(word, "\u2026");
+}
+
+static bool is_in_name(char c)
+{
+    return is_letter(c) || is_digit(c) || c == '-';
+}
+
+/* A flag, alone or in markup such as "<b>-p</b>". */
+static bool holds_flag(const char *word)
+{
+    for (const char *c = word; (c = strchr(c, '-')); c++)
+        if ((c == word || !is_in_name(c[-1])) &&
+            (c[1] == '-' ? is_letter(c[2]) : is_letter(c[1]) && !is_in_name(c[2])))
+            return true;
+    return is_flag(word);
+}
+
+static int count_letters(const char *word)
 {
     int letters = 0;
-    for (const char *c = word; *c; c++)
-        letters += is_letter(*c);
-    return (word[0] == '-' && letters > 0) || (letters <= 1 && is_listed_number(next));
+    for (; *word; word++)
+        letters += is_letter(*word);
+    return letters;
+}
+
+bool may_be_flag(int count, char *const *words)
+{
+    const bool has_value = count > 1 && is_listed_number(words[1]);
+    return holds_flag(words[0]) ||
+           (count_letters(words[0]) == 1 && (words[0][0] == '-' || has_value));
+}
+
+bool may_be_margin(const char *word)
+{
+    const char last = word[strlen(word) - 1];
+    return word[0] != '#' && (count_letters(word) == 0 || !(is_letter(last) || is_digit(last)));
 }
 
 const char *lost_argument(int count, char *const *words)
 {
-    if (count > 0 && !ends_command(words[0]) &&
-        (is_listed_number(words[0]) || strchr("$%", words[0][0]) || strcmp(words[0], "-") == 0 ||
-         word_starts(words[0], "..") || word_starts(words[0], "\u2026") ||
-         is_damaged_flag(words[0], count > 1 ? words[1] : "")))
-        return words[0];
+    if (count == 0 || ends_command(words[0]))
+        return NULL;
+    const char *first = words[0];
+    const bool has_letters = count_letters(first) > 0;
+    if (is_listed_number(first) || strchr("$%", first[0]) || is_ellipsis(first) ||
+        may_be_flag(count, words) || (first[0] == '-' && (has_letters || !first[1])) ||
+        (!has_letters && count > 1 && is_listed_number(words[1])))
+        return first;
     for (int i = 0; i < count && !ends_command(words[i]); i++)
-        if (is_flag(words[i]))
+        if (holds_flag(words[i]))
             return words[i];
     return NULL;
 }

@@ -20,11 +20,12 @@ plain='conv src=1x2x6x6 filter=4x2x3x3'
 for text in "$CONV." "It fails (see $CONV)." "Try \`$CONV\` on 2 cards" "**$CONV**" "<code>./$CONV</code>" \
     "  “./$CONV”," "{\"log\": \"$CONV\\\\n\"}" "${CONV//-/–}" "${CONV//-/−}" "${CONV// /\\xc2\\xa0}" \
     "['${CONV// /\', \'}']" "\$DRIVER ${CONV#* }" "$CONV 2>&1 | tee -a log" "$CONV\nmake -j 2" \
-    "$CONV\n# -p 1" "$CONV\n- a list\n--------\n0:PASSED"; do
+    "$CONV\n# -p 1" "$CONV\n\$ ls\n...\n[1] 4711\n-rw-r--r-- 1 me" "$CONV\n- a list\n--------\n0:PASSED"; do
     gives "$text" "$plain"
 done
 for text in "$CONV\n  -p 1 -q 1" "$CONV -p\r\n\r\n1 -q 1" "> $CONV\n>\n> -p 1\n> -q 1" "# $CONV\n# -p 1 -q 1" \
-    "$CONV \\\\ \n -p 1 -q 1" "09:59 [rank0] $CONV\n10:00 [rank0] -p 1 -q 1" "$CONV —pad\\\\_h 1 –q 1"; do
+    "$CONV \\\\ \n -p 1 -q 1" "09:59 [rank0] $CONV\n10:00 [rank0] -p 1 -q 1" "$CONV —pad\\\\_h 1 –q 1" \
+    "$CONV&nbsp;&ndash;p&#160;1\n&gt; &#8211;q 1"; do
     gives "$text" "$plain pad=1"
 done
 gives "$CONV -m\nconv -g 1" "$plain"
@@ -40,6 +41,12 @@ refuses "$CONV ..." "'...' may belong"
 refuses "$CONV -u 1\n2 -v 12" "'2' may belong"
 refuses 'MIOpenDriver conv\nfp16 -n 1' 'may belong'
 refuses "$CONV\nand then:\n -p 1 -q 1" "'-p 1' follows no command"
+for rest in ' <b>-p</b> 1' ' or ~~-p 1~~' ' &hyphen;p 1' '\n_-p 1_' '\n-p1' '\np 1'; do
+    refuses "$CONV$rest" 'may belong'
+done
+for margin in '[rank1]' + '|' 'a.log-6-' '10:00 INFO:'; do
+    refuses "$CONV\n$margin -p 1" "'-p 1' follows no command"
+done
 refuses "$CONV # first\n -p 1" 'follows no command'
 
 # A progress bar is many short lines.
@@ -62,6 +69,11 @@ refuses "benchdnn --conv -\n-dt=f16\n$SHAPE" 'may be part'
 refuses "ARGS=--dt=f16 $SHAPE" 'may be part'
 refuses "benchdnn --conv \$OPTIONS $SHAPE" 'may be part'
 refuses "benchdnn --conv --attr-post-ops=sum\n+relu $SHAPE" "'.relu' may be part"
+refuses "--conv --attr-post-ops=sum +relu $SHAPE" "'.relu' may be part"
+refuses "--conv --attr-post-ops=relu :0.5 $SHAPE" "':0.5' may be part"
+refuses "--conv ... $SHAPE" "'...' may be part"
+refuses "--conv $SHAPE ph1" "'ph1' may be part of it"
+refuses "--conv g2 $SHAPE" "'g2' may be part of it"
 
 # These write cuDNN's lines.
 call() { echo "I! CuDNN (v${2:-91900 1}) function cudnn$1() called:"; }
