@@ -52,7 +52,7 @@ INNER_LOOPS = {
     "conv_backward_filter": InnerLoop("src/conv/backward_filter.c", "sum_add_product(", WEIGHT),
     "pool": InnerLoop("src/pool/forward.c", "maximum_add(", POOLED),
     "pool average": InnerLoop("src/pool/forward.c", "sum_add(", POOLED),
-    "pool_backward": InnerLoop("src/pool/backward.c", "(kd * h.taps + kh)", PIXEL),
+    "pool_backward": InnerLoop("src/pool/backward.c", "pool_position(", PIXEL),
     "convpool": InnerLoop("src/convpool/forward.c", "pooled_add(", CONVOLVED),
     "elemwise": InnerLoop("src/elemwise/elemwise.c", "if (!fn_is_binary(fn))", ()),
 }

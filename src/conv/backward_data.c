@@ -1,5 +1,12 @@
 #include "conv/conv.h"
 
+/* The places in a window to try for input i. */
+static struct progression places_for(const struct conv *conv, const refops_axis *axis, int64_t i)
+{
+    return conv->skips_idle_weights ? axis_taps_on(axis, i)
+                                    : (struct progression){0, axis->taps - 1, 1};
+}
+
 /* src_grad[n,c,id,ih,iw] is the sum, over the output channels oc of c's group and the outputs
  * od,oh,ow whose window has a tap kd,kh,kw on that pixel, of
  *
@@ -17,13 +24,15 @@ void conv_backward_data_element(const struct conv *conv, struct sum *sum, int64_
     const int64_t group = c / conv->ic_per_group;
     const int64_t ic = c % conv->ic_per_group;
     const int64_t first_oc = group * conv->oc_per_group;
+    const struct progression pds = places_for(conv, &d, id), phs = places_for(conv, &h, ih),
+                             pws = places_for(conv, &w, iw);
 
     for (int64_t oc = first_oc; oc < first_oc + conv->oc_per_group; oc++) {
-        for (int64_t pd = d.taps - 1; pd >= 0; pd--) {
+        for (int64_t pd = pds.last; pd >= pds.first; pd -= pds.step) {
             int64_t od = axis_output(&d, id, pd), kd = conv_place(conv, &d, pd);
-            for (int64_t ph = h.taps - 1; ph >= 0; ph--) {
+            for (int64_t ph = phs.last; ph >= phs.first; ph -= phs.step) {
                 int64_t oh = axis_output(&h, ih, ph), kh = conv_place(conv, &h, ph);
-                for (int64_t pw = w.taps - 1; pw >= 0; pw--) {
+                for (int64_t pw = pws.last; pw >= pws.first; pw -= pws.step) {
                     int64_t ow = axis_output(&w, iw, pw), kw = conv_place(conv, &w, pw);
                     struct operand gradient = read_padded(dst_grad, n, oc, od, oh, ow);
                     struct operand weight = read_at(&conv->filter, oc, ic, kd, kh, kw);

@@ -30,6 +30,9 @@ struct conv {
      * on as floats do, and are not requantised. */
     bool in_reals;
     bool scales_sum, scales_output; /* only in reals; the clamp follows the output's scale */
+    /* Backward data may pass over the weights that meet no gradient, which matter only if they are
+     * not finite. Whoever sets this has seen that all are, and wants no trace. */
+    bool skips_idle_weights;
     struct numerics numerics;
     struct transform_norms norms;
 };

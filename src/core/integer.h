@@ -54,4 +54,23 @@ static inline int64_t common_divisor(int64_t a, int64_t b)
     return a;
 }
 
+/* The least x >= 0 for which a x - b is a multiple of m, or -1. m is from 1 to 2^31. */
+static inline int64_t solve_modulo(int64_t a, int64_t b, int64_t m)
+{
+    /* Euclid's algorithm, in which each remainder is `a` times its factor, modulo m. */
+    int64_t common = m, rest = (a % m + m) % m, factor = 0, rest_factor = 1;
+    while (rest != 0) {
+        const int64_t times = common / rest, next = common % rest;
+        const int64_t next_factor = factor - times * rest_factor;
+        common = rest;
+        rest = next;
+        factor = rest_factor;
+        rest_factor = next_factor;
+    }
+    if (b % common != 0)
+        return -1;
+    const int64_t period = m / common;
+    return (b / common % period * factor % period + period) % period;
+}
+
 #endif

@@ -201,14 +201,38 @@ int64_t axis_output(const refops_axis *axis, int64_t i, int64_t k)
     return lands && strided / axis->stride < axis->output ? strided / axis->stride : NO_OUTPUT;
 }
 
-int64_t axis_first_tap(const refops_axis *axis, int64_t i)
+struct progression axis_outputs_on(const refops_axis *axis, int64_t i)
 {
-    return max64(ceil_div(i - axis_input(axis, axis->output - 1, 0), axis->dilation), 0);
+    if (axis_is_uneven(axis)) /* adaptive windows are their own inverse */
+        return (struct progression){i * axis->output / axis->input,
+                                    ceil_div((i + 1) * axis->output, axis->input) - 1, 1};
+
+    /* cell = o * stride + tap * dilation, where 0 <= tap < taps */
+    const int64_t cell = i + axis->pad_begin;
+    const int64_t least = max64(ceil_div(cell - axis_extent(axis) + 1, axis->stride), 0);
+    const int64_t most = min64(floor_div(cell, axis->stride), axis->output - 1);
+    if (axis->dilation == 1)
+        return (struct progression){least, most, 1};
+    const int64_t skip = solve_modulo(axis->stride, cell - least * axis->stride, axis->dilation);
+    const int64_t step = axis->dilation / common_divisor(axis->stride, axis->dilation);
+    if (skip < 0 || least + skip > most)
+        return (struct progression){0, -1, step};
+    return (struct progression){least + skip, most - (most - least - skip) % step, step};
 }
 
-int64_t axis_last_tap(const refops_axis *axis, int64_t i)
+int64_t axis_tap_on(const refops_axis *axis, int64_t o, int64_t i)
 {
-    return min64((i - axis_input(axis, 0, 0)) / axis->dilation, axis->taps - 1);
+    return (i - axis_input(axis, o, 0)) / axis->dilation;
+}
+
+struct progression axis_taps_on(const refops_axis *axis, int64_t i)
+{
+    const struct progression outputs = axis_outputs_on(axis, i);
+    if (outputs.last < outputs.first)
+        return outputs;
+    return (struct progression){axis_tap_on(axis, outputs.last, i),
+                                axis_tap_on(axis, outputs.first, i),
+                                outputs.step * axis->stride / axis->dilation};
 }
 
 int64_t axis_taps_on_input(const refops_axis *axis)

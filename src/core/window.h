@@ -72,9 +72,19 @@ enum { NO_OUTPUT = -1 };
 /* The inverse: the output whose tap k lies on input i, or NO_OUTPUT. */
 int64_t axis_output(const refops_axis *axis, int64_t i, int64_t k);
 
-/* No tap before the first or after the last lies on input i, for any output. */
-int64_t axis_first_tap(const refops_axis *axis, int64_t i);
-int64_t axis_last_tap(const refops_axis *axis, int64_t i);
+/* first, first + step, and so on up to last. It is empty if that is below first. */
+struct progression {
+    int64_t first, last, step;
+};
+
+/* The outputs that have a tap on input i. */
+struct progression axis_outputs_on(const refops_axis *axis, int64_t i);
+
+/* Which tap of such an output that is. */
+int64_t axis_tap_on(const refops_axis *axis, int64_t o, int64_t i);
+
+/* The taps of all those outputs, on an axis that is not uneven. */
+struct progression axis_taps_on(const refops_axis *axis, int64_t i);
 
 /* At most how many taps lie on one input, over all outputs. */
 int64_t axis_taps_on_input(const refops_axis *axis);

@@ -12,7 +12,8 @@ static refops_status compute(const struct route *route, const struct problem *pr
 {
     const struct shape *dims = &problem_view(problem, targets->role)->dims;
     const int64_t elements = shape_count(dims);
-    const bool is_tiny = !route->shrink && elements < 16 && problem_terms(problem) < FEWEST_TERMS;
+    const bool is_tiny =
+        !route->shrink && elements < 16 && problem_plain_steps(problem) < FEWEST_TERMS;
     if (problem->options.plain || is_tiny) {
         record->counters = (struct counters){elements, elements, elements};
         return plain_compute(problem, targets, error);
@@ -48,6 +49,8 @@ refops_status route_compute(const struct route *route, const struct problem *pro
     const refops_status status = compute(route, problem, targets, &record, error);
     if (route->counters)
         counters_add(route->counters, record.counters);
+    if (route->steps)
+        *route->steps += record.steps;
     if (route->progress)
         route->progress->report(route->progress->user, 1);
     return status;

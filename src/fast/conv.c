@@ -322,6 +322,10 @@ enum fast_status fast_conv(const struct work *work)
         return FAST_DECLINED;
     if (!conv_count_wild_weights(&plan))
         return FAST_NO_MEMORY;
+    struct conv finite = *plan.conv; /* for the elements that are left to the plain loop */
+    finite.skips_idle_weights = true;
+    if (conv_ignores_idle_weights(&plan))
+        plan.conv = &finite;
     const enum fast_status status = team_run(&team, work);
     free(plan.wild_weights);
     return status;

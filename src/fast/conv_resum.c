@@ -222,12 +222,23 @@ static bool count_wild_cells(struct conv_plan *plan, const struct tiling *tiling
     return true;
 }
 
+/* Whether a tile is without some of the weights. */
+static bool hides_weights(const struct conv_plan *plan)
+{
+    const refops_axis *const *axes = plan->window.axes;
+    return plan->window.backward &&
+           (axes[0]->stride > 1 || axes[1]->stride > 1 || axes[2]->stride > 1);
+}
+
+bool conv_ignores_idle_weights(const struct conv_plan *plan)
+{
+    return hides_weights(plan) && !plan->wild_weights;
+}
+
 bool conv_count_wild_weights(struct conv_plan *plan)
 {
     enum { CELLS = 256 };
-    const struct conv *conv = plan->conv;
-    const bool strided = conv->d.stride > 1 || conv->h.stride > 1 || conv->w.stride > 1;
-    if (!plan->window.backward || !strided || !plan->intervals || plan->left->type->is_integer)
+    if (!hides_weights(plan) || !plan->intervals || plan->left->type->is_integer)
         return true;
 
     struct sweeps whole;

@@ -14,4 +14,7 @@ bool conv_count_wild_weights(struct conv_plan *plan); /* false if out of memory 
 /* The bias and the residual, as the plain loops add them. */
 void conv_add_addends(const struct conv *conv, struct sum *sum, const int64_t *at);
 
+/* After that. Whether weights that meet no pixel have no effect on what is wanted. */
+bool conv_ignores_idle_weights(const struct conv_plan *plan);
+
 #endif

@@ -38,7 +38,7 @@ static void add_maxima(struct pool_worker *worker, struct taps taps)
     for (int i = 0; i < (intermediate(worker)->lo ? TARGET_COUNT : 1); i++) {
         taps.plane = worker->planes[i];
         plan->kernels->max_taps(&taps, plan->pool->params.ties == REFOPS_TIES_LAST,
-                                &(struct maximum_rows){worker->sink.cells[i], NULL, NULL});
+                                &(struct maximum_rows){.values = worker->sink.cells[i]});
     }
 }
 

@@ -4,6 +4,8 @@
 #include "core/integer.h"
 #include "op/chained.h"
 
+#include <math.h>
+
 static const double SECONDS_PER_TERM = 15e-9, SECONDS_PER_ELEMENT = 150e-9;
 static const double SECONDS_PER_TASK = 50e-6;
 
@@ -78,9 +80,28 @@ static void run_tiles(void *memory, int64_t task)
     }
 }
 
-static enum fast_status run_elements(const struct work *work, bool only_repeated)
+static bool weights_are_finite(const struct conv *conv)
 {
-    const struct problem *problem = work->problem;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do {
+        const struct operand weight = {.value = view_get(&conv->filter, at), .view = &conv->filter};
+        if (!isfinite(weight.value + operand_error(&conv->numerics, &weight)))
+            return false;
+    } while (shape_next(&conv->filter.dims, at));
+    return true;
+}
+
+static enum fast_status run_elements(const struct work *given, bool only_repeated)
+{
+    struct problem own = *given->problem;
+    struct work copy = *given;
+    const struct problem *problem = copy.problem = &own;
+    const struct work *work = &copy;
+    own.conv.skips_idle_weights =
+        problem->op->direction == CONV_BACKWARD_DATA && weights_are_finite(&problem->conv);
+    if (!only_repeated)
+        work->record->steps +=
+            own.conv.skips_idle_weights ? problem_terms(problem) : problem_plain_steps(problem);
     const bool is_chain = problem->chain.count > 0;
     const struct shape dims =
         is_chain ? chained_tiles(&problem->chain) : problem_view(problem, work->targets.role)->dims;

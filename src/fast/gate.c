@@ -130,6 +130,20 @@ static bool knows_adaptive_pool(const struct problem *problem)
            knows_pool(&ordinary);
 }
 
+/* Its sums are the plain loop's, so it needs only to know which pixels are alike. */
+static bool knows_pool_regions(const struct problem *problem)
+{
+    const refops_pool_params *params = &problem->pool.params;
+    return among(params->mode, BIT(REFOPS_POOL_MAX) | BIT(REFOPS_POOL_AVG) |
+                               BIT(REFOPS_POOL_AVG_EXCLUDE_PAD)) &&
+           among(params->index, BIT(REFOPS_INDEX_NONE) | BIT(REFOPS_INDEX_IMAGE) |
+                                BIT(REFOPS_INDEX_WINDOW)) &&
+           among(params->ties, BIT(REFOPS_TIES_FIRST) | BIT(REFOPS_TIES_LAST) |
+                               BIT(REFOPS_TIES_ALL) | BIT(REFOPS_TIES_ANY) | BIT(REFOPS_TIES_SPLIT)) &&
+           among(params->max_init, BIT(REFOPS_MAX_INIT_INFINITY) | BIT(REFOPS_MAX_INIT_LOWEST)) &&
+           ENDS_WITH(params, divisor);
+}
+
 static bool knows_convpool(const struct problem *problem)
 {
     return knows_conv(problem) && knows_pool(problem);
@@ -172,6 +186,10 @@ static const struct {
      BIT(ROLE_SRC) | BIT(ROLE_DST) | BIT(ROLE_INDEX)},
     {REFOPS_ADAPTIVE_POOL_BACKWARD, fast_pool_backward, knows_adaptive_pool,
      BIT(ROLE_SRC) | BIT(ROLE_DST_GRAD) | BIT(ROLE_INDEX) | BIT(ROLE_SRC_GRAD)},
+    {REFOPS_POOL_BACKWARD, fast_pool_regions, knows_pool_regions,
+     BIT(ROLE_SRC) | BIT(ROLE_DST_GRAD) | BIT(ROLE_INDEX) | BIT(ROLE_SRC_GRAD)},
+    {REFOPS_ADAPTIVE_POOL_BACKWARD, fast_pool_regions, knows_pool_regions,
+     BIT(ROLE_SRC) | BIT(ROLE_DST_GRAD) | BIT(ROLE_INDEX) | BIT(ROLE_SRC_GRAD)},
     {REFOPS_CONVPOOL, fast_convpool, knows_convpool,
      BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_DST)},
     {REFOPS_ELEMWISE, fast_elemwise, knows_elemwise,
@@ -194,12 +212,26 @@ static bool knows_tensors(const struct problem *problem, uint64_t roles)
     return true;
 }
 
+/* Where the sums are the plain loop's, only a store is left to the vector code. */
+static refops_options options_in_vectors(const struct problem *problem, fast_operator *run)
+{
+    refops_options options = problem->options;
+    if (run == fast_pool_regions && options.operands == REFOPS_OPERANDS_TF32X3)
+        options.operands = REFOPS_OPERANDS_FULL;
+    if (run == fast_pool_regions && options.round == REFOPS_ROUND_NEAREST &&
+        !problem_stores(problem))
+        options.round = REFOPS_ROUND_EVEN;
+    return options;
+}
+
 static fast_operator *operator_for(const struct problem *problem)
 {
-    for (size_t i = 0; i < COUNT_OF(OPERATORS); i++)
+    for (size_t i = 0; i < COUNT_OF(OPERATORS); i++) {
+        const refops_options options = options_in_vectors(problem, OPERATORS[i].run);
         if (OPERATORS[i].op == problem->op->id && OPERATORS[i].knows(problem) &&
-            knows_tensors(problem, OPERATORS[i].roles) && knows_options(&problem->options))
+            knows_tensors(problem, OPERATORS[i].roles) && knows_options(&options))
             return OPERATORS[i].run;
+    }
     return NULL;
 }
 

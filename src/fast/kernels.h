@@ -88,6 +88,8 @@ struct sum_rows {
 /* The greatest tap, or NaN if it is in doubt; and the labels of the first and last that are. */
 struct maximum_rows {
     double *values, *first, *last; /* the labels may be NULL together */
+    double
+        *seconds; /* the greatest but one, which may be equal; only with labels, and may be NULL */
 };
 
 /* What is known of a row of sums. */
@@ -102,7 +104,7 @@ struct sums {
     struct reading residual_reading;
     double alignment; /* at least the A of each sum */
     const double *transform_errors;
-    const double *divisors; /* of averages; below 2^19, or NaN */
+    const double *divisors; /* of averages; below 2^24, or 2^19 for integers; or NaN */
     bool is_scaled;         /* by scale_products */
 };
 

@@ -15,6 +15,8 @@ enum fast_status fast_conv(const struct work *work);
 enum fast_status fast_folded_conv(const struct work *work);
 enum fast_status fast_pool(const struct work *work);
 enum fast_status fast_pool_backward(const struct work *work);
+/* The same from the plain loop's steps, but with one sum for the pixels that are alike. */
+enum fast_status fast_pool_regions(const struct work *work);
 enum fast_status fast_convpool(const struct work *work);
 enum fast_status fast_elemwise(const struct work *work);
 enum fast_status fast_chain(const struct work *work); /* that starts with a forward convolution */

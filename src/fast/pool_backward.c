@@ -3,6 +3,7 @@
 #include "fast/operators.h"
 #include "fast/pool_forward.h"
 #include "fast/pool_keys.h"
+#include "fast/pool_regions.h"
 #include "fast/slabs.h"
 
 #include <math.h>
@@ -38,7 +39,8 @@ static struct sums gradient_sums(const struct pool_worker *worker, int first_row
     const struct pool *pool = worker->plan->pool;
     const double taps = (double)pool_window_taps(pool);
     return (struct sums){.rows = gradient_rows(worker, first_row),
-                         .depth = taps,
+                         .depth =
+                             (double)pool_windows_on_pixel(pool), /* the other taps add zeros */
                          .most_terms = taps,
                          .divisors = pool_averages(pool) ? worker->tables[TABLE_DIVISORS] : NULL};
 }
@@ -170,7 +172,7 @@ static void add_maximum(struct pool_worker *worker, struct taps taps)
     struct selection selection = {worker->planes[PLANE_KEYS], NULL};
     pool_load_plane(worker, 0, &pool->dst_grad, PLANE_GRADIENTS, 0);
     pool_load_plane(worker, 1, worker->plan->inputs[1], PLANE_KEYS, 0);
-    if (pool_key_kind(pool, false) == KEYS_MAXIMA) {
+    if (pool->params.ties == REFOPS_TIES_ALL && pool_searches(pool)) { /* KEYS_MAXIMA */
         pool_load_row(worker, &pool->src, worker->rows[ROW_PIXELS]);
         selection.wanted = worker->rows[ROW_PIXELS];
     }
@@ -225,10 +227,45 @@ static void finish_choices(struct pool_worker *worker, const struct result_row *
     }
 }
 
+static int64_t count_doubtful_keys(const struct work *work, const struct view *keys)
+{
+    const struct slab *slab = &work->slab;
+    struct shape windows = keys->dims;
+    windows.size[AXIS_N] = slab->images;
+    windows.size[AXIS_C] = slab->channels;
+    int64_t i[REFOPS_MAX_RANK] = {0}, count = 0;
+    do {
+        const int64_t at[REFOPS_MAX_RANK] = {slab->first_image + i[AXIS_N],
+                                             slab->first_channel + i[AXIS_C], i[AXIS_D], i[AXIS_H],
+                                             i[AXIS_W]};
+        count += isnan(view_get(keys, at)) != 0;
+    } while (shape_next(&windows, i));
+    return count;
+}
+
+/* In a tile, each pixel of a window without a key searches all its own windows. */
+static bool doubts_cost_much(const struct work *work, const struct view *keys, bool are_positions)
+{
+    enum { TERMS_PER_SUM = 8 };
+    const struct pool *pool = &work->problem->pool;
+    const double taps = (double)pool_window_taps(pool),
+                 on_pixel = (double)pool_windows_on_pixel(pool);
+    if (taps * on_pixel < FEWEST_REGION_TAPS || taps < TERMS_PER_SUM * 2)
+        return false;
+    const double windows = (double)(work->slab.images * work->slab.channels * pool->d.output *
+                                    pool->h.output * pool->w.output);
+    return (double)count_doubtful_keys(work, keys) * taps * on_pixel * taps >
+           windows * (TERMS_PER_SUM + on_pixel + (are_positions ? 0 : 2 * taps));
+}
+
 static enum fast_status maximum_gradient(const struct work *work, const struct targets *keys)
 {
     static const struct pool_pass ONE = {NULL, add_maximum, finish_gradient, settle, NULL};
     static const struct pool_pass CHOICES = {NULL, add_choices, finish_choices, settle, NULL};
+    const struct pool *pool = &work->problem->pool;
+    const bool are_positions = pool_key_kind(pool, work->targets.lo != NULL) == KEYS_POSITIONS;
+    if (pool_regions_are_quicker(pool) || doubts_cost_much(work, keys->value, are_positions))
+        return pool_regions_run(work, are_positions ? keys->value : NULL);
     return gather(work, keys->lo ? &CHOICES : &ONE, keys->value, keys);
 }
 
@@ -241,15 +278,15 @@ static bool fits_f32(const struct dtype *type)
 enum fast_status fast_pool_backward(const struct work *work)
 {
     const struct pool *pool = &work->problem->pool;
-    if (!pool_is_within_limits(pool))
-        return FAST_DECLINED;
+    if (!pool_is_within_limits(pool) || (pool_regions_are_quicker(pool) && !pool_searches(pool)))
+        return fast_pool_regions(work);
     if (pool_averages(pool))
         return average_gradient(work);
     if (pool->params.mode != REFOPS_POOL_MAX)
         return FAST_DECLINED;
     const enum key_kind kind = pool_key_kind(pool, work->targets.lo != NULL);
     if (kind != KEYS_POSITIONS && !fits_f32(pool->src.type)) /* keys are f32 */
-        return FAST_DECLINED;
+        return fast_pool_regions(work);
     const struct slab_passes passes = {.dims = &pool->dst_grad.dims,
                                        .type = dtype_of(REFOPS_F32),
                                        .intervals = kind == KEYS_CHOICES,

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { TABLE_DIVISORS, TABLE_PADDING };
+enum { ROW_SECONDS = 3, ROWS_READ = 4 }; /* after the maxima and their labels */
 
 struct narrowing pool_narrowing(const struct pool_plan *plan, const struct view *output)
 {
@@ -24,7 +25,7 @@ static void add_maximum(struct pool_worker *worker, struct taps taps)
     const struct pool *pool = worker->plan->pool;
     pool_load_plane(worker, 0, &pool->src, 0, -INFINITY);
     worker->plan->kernels->max_taps(&taps, pool->params.ties == REFOPS_TIES_LAST,
-                                    &(struct maximum_rows){worker->rows[0], NULL, NULL});
+                                    &(struct maximum_rows){.values = worker->rows[0]});
 }
 
 /* Both ends of operand_range rise with the operand, so the maximum's are the greatest. */
@@ -64,12 +65,29 @@ void pool_add_labelled(struct pool_worker *worker, struct taps taps, bool interv
     const struct pool_plan *plan = worker->plan;
     const struct reading reading = reading_of(&plan->pool->numerics, &plan->pool->src);
     pool_load_plane(worker, 0, &plan->pool->src, 0, -INFINITY);
-    plan->kernels->max_taps(
-        &taps, false, &(struct maximum_rows){worker->rows[0], worker->rows[1], worker->rows[2]});
+    plan->kernels->max_taps(&taps, false,
+                            &(struct maximum_rows){worker->rows[0], worker->rows[1],
+                                                   worker->rows[2], worker->rows[ROW_SECONDS]});
     if (intervals && !reading_is_exact(&reading))
         worker->doubts_row |=
             plan->kernels->map(MAP_UNCERTAINTY, &reading, worker->planes[0], worker->planes[1],
                                worker->tiling.plane_cells) != 0;
+}
+
+void pool_doubt_close_maxima(struct pool_worker *worker)
+{
+    const struct pool_plan *plan = worker->plan;
+    if (!worker->doubts_row)
+        return;
+    const struct reading reading = reading_of(&plan->pool->numerics, &plan->pool->src);
+    double *const *spare = &worker->rows[ROWS_READ];
+    const struct result_row best = {worker->rows[0], spare[0], spare[1], worker->tiling.columns};
+    const struct result_row second = {worker->rows[ROW_SECONDS], spare[2], spare[3], best.count};
+    plan->kernels->read(&reading, &best);
+    plan->kernels->read(&reading, &second);
+    for (int column = 0; column < best.count; column++)
+        if (isnan(second.value[column]) || !(second.hi[column] < best.lo[column]))
+            best.value[column] = NAN;
 }
 
 void pool_begin_labels(struct pool_worker *worker)
@@ -90,7 +108,8 @@ static void finish_index(struct pool_worker *worker, const struct result_row *re
     const double *least = worker->rows[ties == REFOPS_TIES_LAST ? 2 : 1];
     const double *most = worker->rows[ties == REFOPS_TIES_FIRST ? 1 : 2];
     results_doubt(results);
-    for (int column = 0; column < results->count && !worker->doubts_row; column++) {
+    pool_doubt_close_maxima(worker);
+    for (int column = 0; column < results->count; column++) {
         if (!pool_is_labelled(worker, column))
             continue;
         results->value[column] = start[column] + least[column];
@@ -123,8 +142,11 @@ struct sums pool_average_sums(const struct pool_worker *worker, struct sum_rows 
 {
     const struct pool *pool = worker->plan->pool;
     const double taps = (double)pool_window_taps(pool);
+    /* Along a chunk, across a vector's lanes, and from chunk to chunk. */
+    const int64_t depth =
+        worker->tiling.chunk_taps + ROW_SLACK + tiling_count_chunks(&worker->tiling, &worker->tile);
     return (struct sums){.rows = rows,
-                         .depth = taps,
+                         .depth = fmin(taps, (double)depth),
                          .most_terms = taps,
                          .residuals =
                              pads_with_zero_point(pool) ? worker->tables[TABLE_PADDING] : NULL,

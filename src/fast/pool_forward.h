@@ -19,4 +19,8 @@ bool pool_is_labelled(const struct pool_worker *worker, int column);
  * doubts_row if an interval is wanted and a kernel may read the pixels as other values. */
 void pool_add_labelled(struct pool_worker *worker, struct taps taps, bool intervals);
 
+/* After the last chunk. In such a row, it makes each maximum NaN that a kernel may read as no
+ * greater than another pixel. */
+void pool_doubt_close_maxima(struct pool_worker *worker);
+
 #endif

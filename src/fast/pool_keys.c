@@ -1,37 +1,50 @@
 #include "fast/pool_keys.h"
 
 #include "fast/pool_forward.h"
+#include "fast/pool_regions.h"
 
 #include <math.h>
 
 enum key_kind pool_key_kind(const struct pool *pool, bool intervals)
 {
     const refops_ties ties = pool->params.ties;
-    if (view_present(&pool->index))
+    if (view_present(&pool->index) || pool_regions_are_quicker(pool))
         return KEYS_POSITIONS;
     if (ties == REFOPS_TIES_ALL)
         return KEYS_MAXIMA;
     return ties == REFOPS_TIES_ANY && intervals ? KEYS_CHOICES : KEYS_POSITIONS;
 }
 
-static bool wants_intervals(const struct pool_worker *worker)
+struct wanted {
+    bool intervals;
+    enum key_kind kind;
+};
+
+static const struct wanted *wanted_of(const struct pool_worker *worker)
 {
-    return *(const bool *)worker->plan->context;
+    return worker->plan->context;
 }
 
 static void add_found_keys(struct pool_worker *worker, struct taps taps)
 {
-    pool_add_labelled(worker, taps, wants_intervals(worker));
+    pool_add_labelled(worker, taps, wanted_of(worker)->intervals);
 }
 
 static void finish_found_keys(struct pool_worker *worker, const struct result_row *results)
 {
     const refops_ties ties = worker->plan->pool->params.ties;
     const double *maxima = worker->rows[0], *first = worker->rows[1], *last = worker->rows[2];
-    const double *keys = ties == REFOPS_TIES_ALL ? maxima : ties == REFOPS_TIES_LAST ? last : first;
+    const struct wanted *wanted = wanted_of(worker);
+    const double *keys = wanted->kind == KEYS_MAXIMA ? maxima
+                         : ties == REFOPS_TIES_LAST  ? last
+                                                     : first;
+    const bool ties_matter =
+        ties == REFOPS_TIES_ALL || (ties == REFOPS_TIES_ANY && wanted->intervals);
+    const bool doubts_ties = ties_matter && wanted->kind == KEYS_POSITIONS;
     results_doubt(results);
-    for (int column = 0; column < results->count && !worker->doubts_row; column++) {
-        if (!pool_is_labelled(worker, column))
+    pool_doubt_close_maxima(worker);
+    for (int column = 0; column < results->count; column++) {
+        if (!pool_is_labelled(worker, column) || (doubts_ties && first[column] != last[column]))
             continue;
         results->value[column] = keys[column];
         if (results->lo) {
@@ -43,9 +56,17 @@ static void finish_found_keys(struct pool_worker *worker, const struct result_ro
 
 static struct result settle_found_key(const struct pool_worker *worker, const int64_t *at)
 {
-    (void)worker;
-    (void)at;
-    return result_single(NAN);
+    const struct pool *pool = worker->plan->pool;
+    if (wanted_of(worker)->kind != KEYS_POSITIONS)
+        return result_single(NAN);
+    struct rivals rivals = pool_find_rivals(pool, at);
+    const int64_t position = rivals.maximum.position;
+    const struct operand pixel = pool_read_tap(pool, at, position);
+    rivals.choices = pool_count_choices(pool, at, &rivals.maximum);
+    const bool is_sole = rivals.choices == 1 &&
+                         maximum_may_choose(&rivals.maximum, pixel, position) &&
+                         pool_must_reach(pool, at, &rivals, pixel);
+    return result_single(is_sole ? (double)position : NAN);
 }
 
 static void add_no_taps(struct pool_worker *worker, struct taps taps)
@@ -87,11 +108,12 @@ static enum fast_status find_keys(const struct work *work, bool intervals)
                                            settle_saved_key, NULL};
     const struct pool *pool = &work->problem->pool;
     const bool saved = view_present(&pool->index);
+    const struct wanted wanted = {intervals, pool_key_kind(pool, intervals)};
     struct pool_plan plan = {.work = work,
                              .pass = saved ? &SAVED : &FOUND,
                              .inputs = {saved ? &pool->src_grad : &pool->src},
                              .labels_in_image = saved && pool->params.index == REFOPS_INDEX_IMAGE,
-                             .context = &intervals};
+                             .context = &wanted};
     return pool_run(&plan);
 }
 

@@ -14,8 +14,8 @@ const refops_axis *pool_axis(const struct pool *pool, int axis)
 
 bool pool_is_within_limits(const struct pool *pool)
 {
-    /* Every index that a tap could have, padding included, must be exact in a double; and see the
-     * division in simd/finish.h. */
+    /* Every index that a tap could have, padding included, must be exact in a double, and every
+     * position in an f32; and see the division in simd/finish.h. */
     double cells = 1, taps = 1;
     for (int axis = AXIS_D; axis <= AXIS_W; axis++) {
         const refops_axis *geometry = pool_axis(pool, axis);
@@ -23,7 +23,10 @@ bool pool_is_within_limits(const struct pool *pool)
             (double)(geometry->input + geometry->pad_begin + geometry->taps * geometry->dilation);
         taps *= (double)geometry->taps;
     }
-    return cells < 0x1p51 && taps < 0x1p19;
+    const struct view *pooled = view_present(&pool->dst) ? &pool->dst : &pool->dst_grad;
+    const bool has_integers =
+        pooled->type->is_integer || (pool->src.type && pool->src.type->is_integer);
+    return cells < 0x1p51 && taps < (has_integers && pool_averages(pool) ? 0x1p19 : 0x1p24);
 }
 
 /* How far index=image moves for one pixel on the axis; and a position for one tap. */
@@ -213,6 +216,8 @@ static void settle_row(struct pool_worker *worker, const struct result_row *row)
                 continue;
             *memo = (struct memo){true, plan->pass->settle(worker, at)};
             counters_add(&worker->sink.record.counters, (struct counters){0, 1, 1});
+            worker->sink.record.steps += plan->backward ? problem_element_terms(plan->work->problem)
+                                                        : pool_window_taps(plan->pool);
         }
         sink_put(&worker->sink, row, column, at, memo->result);
     }
@@ -228,6 +233,10 @@ static bool take_tile(struct pool_worker *worker, int64_t number)
     if (number / phases >= tiling_count_tiles(&plan->tiling, &whole))
         return false;
     worker->tile = tiling_tile(&plan->tiling, &whole, number / phases);
+    for (int i = 0; i < BOX_RANK && plan->backward; i++) {
+        struct sweep *sweep = &worker->tile.of[i];
+        *sweep = sweep_useful_taps(*sweep, plan->inputs[0]->dims.size[sweep->axis]);
+    }
     worker->tiling = tiling_fit(&plan->tiling, &worker->tile);
     worker->spare_runs.count = 0;
     worker->input_runs[0].count = worker->input_runs[1].count = 0;
@@ -264,6 +273,7 @@ static void run(void *memory, int64_t task)
                 taps.count = aim_at_chunk(worker, chunk);
             taps.continues = chunk > 0;
             plan->pass->add(worker, taps);
+            worker->sink.record.steps += (int64_t)taps.count * taps.columns;
         }
         plan->pass->finish(worker, &results);
         settle_row(worker, &results);
@@ -322,8 +332,8 @@ enum fast_status pool_run(struct pool_plan *plan)
     plan->task_rows = even_piece(plan->rows, work_budget(work, TASK_CELLS) / plan->tiling.columns);
 
     const double cells = (double)plan->tiles * (double)plan->rows * plan->tiling.columns;
-    const double seconds =
-        cells * (SECONDS_PER_ELEMENT + SECONDS_PER_TAP * (double)pool_window_taps(pool));
+    const int64_t terms = plan->backward ? pool_windows_on_pixel(pool) : pool_window_taps(pool);
+    const double seconds = cells * (SECONDS_PER_ELEMENT + SECONDS_PER_TAP * (double)terms);
     const struct team team = {plan,
                               work_workers(work, seconds),
                               plan->tiles * ceil_div(plan->rows, plan->task_rows),

@@ -38,13 +38,11 @@ static struct sweep sweep_backward(int axis, const refops_axis *geometry, bool f
                           .tap_step = period,
                           .stride = 1,
                           .dilation = -forward.dilation / common};
-    for (int64_t k = 0; k < min64(period, forward.taps) && sweep.taps == 0; k++) {
-        const int64_t distance = phase - forward.origin - k * forward.dilation;
-        if (distance % stride == 0) {
-            sweep.taps = ceil_div(forward.taps - k, period);
-            sweep.first_tap = k;
-            sweep.origin = distance / stride;
-        }
+    const int64_t k = solve_modulo(forward.dilation, phase - forward.origin, stride);
+    if (k >= 0 && k < forward.taps) {
+        sweep.taps = ceil_div(forward.taps - k, period);
+        sweep.first_tap = k;
+        sweep.origin = (phase - forward.origin - k * forward.dilation) / stride;
     }
     return sweep;
 }
@@ -105,6 +103,16 @@ struct sweep sweep_some_taps(struct sweep sweep, int64_t first, int64_t count)
     sweep.first_tap += first * sweep.tap_step;
     sweep.origin += first * sweep.dilation;
     return sweep;
+}
+
+struct sweep sweep_useful_taps(struct sweep sweep, int64_t size)
+{
+    /* Tap k reads within [origin, origin + reach] + k * dilation. */
+    const int64_t reach = (sweep.outputs - 1) * sweep.stride, step = llabs(sweep.dilation);
+    const int64_t up = size - 1 - sweep.origin, down = sweep.origin + reach;
+    const int64_t first = max64(ceil_div(sweep.dilation > 0 ? -down : -up, step), 0);
+    const int64_t end = min64(floor_div(sweep.dilation > 0 ? up : down, step) + 1, sweep.taps);
+    return first < end ? sweep_some_taps(sweep, first, end - first) : sweep_some_taps(sweep, 0, 0);
 }
 
 int row_pitch(int cells)

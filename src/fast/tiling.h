@@ -48,6 +48,9 @@ struct sweep window_sweep_at(const struct window *window, int axis, int64_t coor
 struct sweep sweep_some_outputs(struct sweep sweep, int64_t first, int64_t count);
 struct sweep sweep_some_taps(struct sweep sweep, int64_t first, int64_t count);
 
+/* Without the taps at either end that read nothing from 0 to size - 1, for any of the outputs. */
+struct sweep sweep_useful_taps(struct sweep sweep, int64_t size);
+
 /* No row of cells is read further than this past its end: the most lanes in a vector. */
 enum { ROW_SLACK = 8 };
 

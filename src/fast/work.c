@@ -135,6 +135,7 @@ enum fast_status team_run(const struct team *team, const struct work *work)
     for (int i = 0; i < workers; i++) {
         const struct work_record *record = worker_at(&job, i);
         counters_add(&work->record->counters, record->counters);
+        work->record->steps += record->steps;
         record_fault(work->record, record->fault, record->fault_at);
     }
     free(memory.block);

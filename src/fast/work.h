@@ -13,6 +13,7 @@ enum fast_status {
 /* What a pass, or one of its workers, leaves besides the results. */
 struct work_record {
     struct counters counters;
+    int64_t steps;    /* as in struct route */
     enum fault fault; /* the first in logical order */
     int64_t fault_at[REFOPS_MAX_RANK];
 };

@@ -79,15 +79,13 @@ static int64_t conv_terms(const struct problem *problem)
     return saturating_mul(cells, conv_element_products(conv));
 }
 
-/* Each pixel of src meets each weight of its channel once, however long the stride makes dst. */
-static int64_t transposed_terms(const struct problem *problem)
+/* Each cell of the smaller image meets each weight of its channel once, whatever the stride. */
+static int64_t scattered_terms(const struct problem *problem)
 {
     const struct conv *conv = &problem->conv;
-    const int64_t weights = shape_count(&conv->filter.dims) / conv->filter.dims.size[AXIS_O];
-    if (conv_most_passes(conv) > 1)
-        return conv_terms(problem);
-    return max64(saturating_mul(shape_count(&conv->src.dims), weights),
-                 shape_count(&conv->dst.dims));
+    const int64_t weights = conv->ic_per_group * conv->d.taps * conv->h.taps * conv->w.taps;
+    const int64_t products = saturating_mul(shape_count(&conv_image(conv)->dims), weights);
+    return min64(max64(products, shape_count(&conv_output(conv)->dims)), conv_terms(problem));
 }
 
 static int64_t pool_terms(const struct problem *problem)
@@ -95,28 +93,21 @@ static int64_t pool_terms(const struct problem *problem)
     return saturating_mul(view_count(&problem->pool.dst), pool_window_taps(&problem->pool));
 }
 
-/* Without a saved index, each tap of a window looks for that window's maximum. */
-static int64_t search_terms(const struct pool *pool)
-{
-    const int64_t taps = pool_window_taps(pool);
-    const bool searches = pool->params.mode == REFOPS_POOL_MAX && !view_present(&pool->index);
-    return searches ? saturating_mul(view_count(&pool->dst_grad), taps * taps) : 0;
-}
-
-/* Each pixel tries every tap. */
 static int64_t pool_backward_terms(const struct problem *problem)
 {
     const struct pool *pool = &problem->pool;
-    return saturating_add(saturating_mul(view_count(&pool->src_grad), pool_window_taps(pool)),
-                          search_terms(pool));
+    return max64(saturating_mul(view_count(&pool->dst_grad), pool_window_taps(pool)),
+                 view_count(&pool->src_grad));
 }
 
-/* Each pixel goes straight to its windows. */
-static int64_t adaptive_backward_terms(const struct problem *problem)
+/* Without a saved index, each pixel of a window looks for that window's maximum. */
+static int64_t searching_terms(const struct problem *problem)
 {
     const struct pool *pool = &problem->pool;
-    return saturating_add(saturating_mul(view_count(&pool->dst_grad), pool_window_taps(pool)),
-                          search_terms(pool));
+    const int64_t taps = pool_window_taps(pool);
+    const int64_t searches =
+        pool_searches(pool) ? saturating_mul(view_count(&pool->dst_grad), taps) : 0;
+    return saturating_add(pool_backward_terms(problem), saturating_mul(searches, taps));
 }
 
 static int64_t convpool_terms(const struct problem *problem)
@@ -163,7 +154,8 @@ const struct op OPS[OP_COUNT] = {
         .output = ROLE_SRC_GRAD,
         .resolve = resolve_conv,
         .element = of_conv,
-        .terms = conv_terms,
+        .terms = scattered_terms,
+        .plain_steps = conv_terms,
     },
     {
         .id = REFOPS_CONV_BACKWARD_FILTER,
@@ -205,6 +197,7 @@ const struct op OPS[OP_COUNT] = {
         .resolve = resolve_pool,
         .element = of_pool_backward,
         .terms = pool_backward_terms,
+        .plain_steps = searching_terms,
     },
     {
         .id = REFOPS_CONVPOOL,
@@ -273,7 +266,8 @@ const struct op OPS[OP_COUNT] = {
         .output = ROLE_SRC_GRAD,
         .resolve = resolve_pool,
         .element = of_pool_backward,
-        .terms = adaptive_backward_terms,
+        .terms = pool_backward_terms,
+        .plain_steps = searching_terms,
     },
     {
         .id = REFOPS_CONV_TRANSPOSE,
@@ -289,6 +283,7 @@ const struct op OPS[OP_COUNT] = {
         .output = ROLE_DST,
         .resolve = resolve_conv,
         .element = of_conv,
-        .terms = transposed_terms,
+        .terms = scattered_terms,
+        .plain_steps = conv_terms,
     },
 };

@@ -29,7 +29,9 @@ struct op {
     enum role output;              /* the one that is not an index */
     refops_status (*resolve)(struct problem *problem, const refops_call *call, refops_error *error);
     struct result (*element)(const struct problem *problem, const int64_t *at, struct trace *trace);
-    int64_t (*terms)(const struct problem *problem); /* that its plain loops take; it saturates */
+    int64_t (*terms)(const struct problem *problem); /* of all its sums; it saturates */
+    int64_t (*plain_steps)(
+        const struct problem *problem); /* if its plain loops take more; or NULL */
 };
 
 static inline bool op_is_pool(const struct op *op)

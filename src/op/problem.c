@@ -207,6 +207,14 @@ int64_t problem_terms(const struct problem *problem)
     return saturating_add(problem->op->terms(problem), chained_terms(&problem->chain));
 }
 
+int64_t problem_plain_steps(const struct problem *problem)
+{
+    const struct op *op = problem->op;
+    return op->plain_steps
+               ? saturating_add(op->plain_steps(problem), chained_terms(&problem->chain))
+               : problem_terms(problem);
+}
+
 int64_t problem_workspace_bytes(const struct problem *problem)
 {
     const int64_t room_to_align = _Alignof(struct result);
@@ -229,11 +237,12 @@ refops_status problem_check_limits(const struct problem *problem, int64_t bytes,
                          "the case needs %" PRId64 " MiB, past the limit of %" PRId64
                          " MiB; raise it with --max-memory (max_bytes)",
                          ceil_div(bytes, 1 << 20), options->max_bytes >> 20);
-    if (problem_terms(problem) > options->max_terms)
+    const int64_t terms = options->plain ? problem_plain_steps(problem) : problem_terms(problem);
+    if (terms > options->max_terms)
         return error_set(error, REFOPS_TOO_LARGE,
                          "the case sums %" PRId64 " terms, past the limit of %" PRId64
                          "; raise it with --max-terms (max_terms)",
-                         problem_terms(problem), options->max_terms);
+                         terms, options->max_terms);
     return REFOPS_OK;
 }
 
@@ -330,14 +339,13 @@ int64_t problem_element_terms(const struct problem *problem)
     enum { TERMS_PER_ELEMENT = 8 };
     const struct pool *pool = &problem->pool;
     int64_t terms = problem->op->convolves ? conv_element_products(&problem->conv) : 1;
-    if (problem->op->pools)
+    if (op_is_pool_gradient(problem->op))
+        terms = saturating_mul(pool_windows_on_pixel(pool),
+                               pool_searches(pool) ? pool_window_taps(pool) + 1 : 1);
+    else if (problem->op->pools)
         terms = saturating_mul(terms, pool_window_taps(pool));
-    if (problem->op->reduces || problem->op->id == REFOPS_ADAPTIVE_POOL_BACKWARD)
+    if (problem->op->reduces)
         terms = problem_terms(problem) / view_count(problem_output(problem));
-    if (problem->op->id == REFOPS_POOL_BACKWARD &&
-        view_present(&pool->src)) /* each window's maximum */
-        terms = saturating_add(
-            terms, saturating_mul(terms, problem_terms(problem) / view_count(&pool->src)));
     return saturating_mul(saturating_add(terms, TERMS_PER_ELEMENT), chained_reach(&problem->chain));
 }
 

@@ -46,7 +46,8 @@ struct range problem_padding_range(const struct problem *problem);
 refops_geometry pool_geometry(const struct pool *pool); /* all ones for NULL */
 refops_geometry problem_geometry(const struct problem *problem);
 void exchange_ends(refops_geometry *geometry); /* between a convolution's and its transpose's */
-int64_t problem_terms(const struct problem *problem); /* saturates at INT64_MAX */
+int64_t problem_terms(const struct problem *problem);       /* saturates at INT64_MAX */
+int64_t problem_plain_steps(const struct problem *problem); /* those, and what plain loops add */
 int64_t problem_workspace_bytes(const struct problem *problem);
 
 /* One element of the output `role`, by the plain loops. `trace` may be NULL. */

@@ -36,6 +36,22 @@ static struct pixel window_size(const struct pool *pool, const int64_t *window)
                           axis_window(&pool->w, window[AXIS_W]).taps};
 }
 
+int64_t pool_taps_of(const struct pool *pool, const int64_t *window)
+{
+    const struct pixel size = window_size(pool, window);
+    return size.d * size.h * size.w;
+}
+
+int64_t pool_position(const struct pool *pool, const int64_t *window, int64_t id, int64_t ih,
+                      int64_t iw)
+{
+    const struct pixel size = window_size(pool, window);
+    const int64_t kd = axis_tap_on(&pool->d, window[AXIS_D], id);
+    const int64_t kh = axis_tap_on(&pool->h, window[AXIS_H], ih);
+    const int64_t kw = axis_tap_on(&pool->w, window[AXIS_W], iw);
+    return (kd * size.h + kh) * size.w + kw;
+}
+
 static struct pixel pixel_under(const struct pool *pool, const int64_t *window, int64_t position)
 {
     const struct pixel size = window_size(pool, window);
@@ -130,9 +146,10 @@ int64_t pool_count_choices(const struct pool *pool, const int64_t *window,
     return choices;
 }
 
-bool pool_must_reach(const struct pool *pool, const int64_t *window, const struct maximum *maximum,
+bool pool_must_reach(const struct pool *pool, const int64_t *window, struct rivals *rivals,
                      struct operand pixel)
 {
+    const struct maximum *maximum = &rivals->maximum;
     const struct numerics *numerics = &pool->numerics;
     if (ties_compare(pool->params.ties)) {
         /* Kernels of this kind compare with the maximum, and differ on whether NaN equals it,
@@ -144,5 +161,26 @@ bool pool_must_reach(const struct pool *pool, const int64_t *window, const struc
     }
     if (maximum->has_nan && numerics->nan == REFOPS_NAN_ANY)
         return false;
-    return pool_count_choices(pool, window, maximum) == 1;
+    if (rivals->choices == 0)
+        rivals->choices = pool_count_choices(pool, window, maximum);
+    return rivals->choices == 1;
+}
+
+struct rivals pool_find_rivals(const struct pool *pool, const int64_t *window)
+{
+    struct rivals rivals = {.maximum = pool_find_maximum(pool, window, NULL), .is_certain = true};
+    if (pool->params.ties != REFOPS_TIES_SPLIT)
+        return rivals;
+
+    const struct maximum *maximum = &rivals.maximum;
+    for (int64_t k = 0; k < maximum->taps; k++) {
+        const struct operand tap = pool_read_tap(pool, window, k);
+        rivals.equals += !tap.padding && maximum_reaches(maximum, tap, k);
+        if (rivals.is_certain && maximum_may_choose(maximum, tap, k))
+            rivals.is_certain = pool_must_reach(pool, window, &rivals, tap);
+    }
+    /* Kernels compute mask * gradient / k, which may be 0 * inf, or 0 / 0 if nothing is equal. */
+    rivals.spreads_nan = !isfinite(view_get(&pool->dst_grad, window)) || maximum->has_nan ||
+                         (!rivals.is_certain && maximum->value == maximum->lowest);
+    return rivals;
 }

@@ -38,12 +38,35 @@ int64_t pool_divisor(const struct pool *pool, int64_t od, int64_t oh, int64_t ow
 /* backward.c: the plain loop, for one pixel's gradient. */
 enum fault pool_backward_element(const struct pool *pool, struct sum *sum, int64_t n, int64_t c,
                                  int64_t id, int64_t ih, int64_t iw);
-enum fault adaptive_pool_backward_element(const struct pool *pool, struct sum *sum, int64_t n,
-                                          int64_t c, int64_t id, int64_t ih, int64_t iw);
+
+/* The pixels of one window, as rivals for its gradient. */
+struct rivals {
+    struct maximum maximum;
+    int64_t choices; /* pool_count_choices, once pool_must_reach has needed it; 0 until then */
+    /* For ties=split. */
+    int64_t equals;   /* the pixels that share the gradient */
+    bool is_certain;  /* every kernel finds the same ones */
+    bool spreads_nan; /* a kernel may give any pixel of the window NaN */
+};
+
+/* Whether a gradient must find each window's maximum, having no saved index. */
+static inline bool pool_searches(const struct pool *pool)
+{
+    return pool->params.mode == REFOPS_POOL_MAX && !view_present(&pool->index);
+}
+
+/* The loop's step, for the pixel at `position` in a gradient's window; and the same step after the
+ * search. */
+enum fault pool_add_window(const struct pool *pool, struct sum *sum, struct operand gradient,
+                           int64_t position);
+void pool_add_rival(const struct pool *pool, struct sum *sum, struct operand gradient,
+                    int64_t position, struct rivals *rivals);
 
 /* result.c. `at` is an output element's n, c, d, h, w. */
 struct result pool_result(const struct pool *pool, const int64_t *at, struct trace *trace);
 enum fault pool_backward_sum(const struct pool *pool, struct sum *sum, const int64_t *at);
+struct result pool_backward_finish(const struct pool *pool, const struct sum *sum,
+                                   enum fault fault);
 struct result pool_backward_result(const struct pool *pool, const int64_t *at, struct trace *trace);
 
 /* The steps of pool_result that convpool shares. None applies the clamp. */
@@ -54,6 +77,10 @@ struct result pool_avg_finish(const struct pool *pool, const struct sum_facts *f
 /* index.c. A position counts a window's taps in row-major order, padding included; an index is a
  * position in the encoding that params.index names. `window` is an output's coordinates. */
 int64_t pool_window_taps(const struct pool *pool); /* the most of any window */
+int64_t pool_taps_of(const struct pool *pool, const int64_t *window);
+/* Of a pixel that is in the window. */
+int64_t pool_position(const struct pool *pool, const int64_t *window, int64_t id, int64_t ih,
+                      int64_t iw);
 void pool_start_maximum(const struct pool *pool, struct maximum *maximum, struct trace *trace);
 struct maximum pool_find_maximum(const struct pool *pool, const int64_t *window,
                                  struct trace *trace);
@@ -75,7 +102,9 @@ int64_t pool_count_choices(const struct pool *pool, const int64_t *window,
                            const struct maximum *maximum);
 
 /* Whether every correct kernel sends the gradient to `pixel`, which maximum_may_choose allows. */
-bool pool_must_reach(const struct pool *pool, const int64_t *window, const struct maximum *maximum,
+bool pool_must_reach(const struct pool *pool, const int64_t *window, struct rivals *rivals,
                      struct operand pixel);
+
+struct rivals pool_find_rivals(const struct pool *pool, const int64_t *window);
 
 #endif

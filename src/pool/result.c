@@ -58,18 +58,13 @@ struct result pool_result(const struct pool *pool, const int64_t *at, struct tra
 
 enum fault pool_backward_sum(const struct pool *pool, struct sum *sum, const int64_t *at)
 {
-    if (pool->adapts)
-        return adaptive_pool_backward_element(pool, sum, at[0], at[1], at[2], at[3], at[4]);
     return pool_backward_element(pool, sum, at[0], at[1], at[2], at[3], at[4]);
 }
 
-struct result pool_backward_result(const struct pool *pool, const int64_t *at, struct trace *trace)
+struct result pool_backward_finish(const struct pool *pool, const struct sum *sum, enum fault fault)
 {
-    struct sum sum;
-    sum_start(&sum, &pool->numerics, trace);
-    const enum fault fault = pool_backward_sum(pool, &sum, at);
-    const struct sum_facts facts = sum_facts(&sum);
-    trace_sum(trace, &facts);
+    const struct sum_facts facts = sum_facts(sum);
+    trace_sum(sum->trace, &facts);
 
     const struct dtype *type = pool->src_grad.type;
     struct result result = type->is_integer
@@ -78,5 +73,13 @@ struct result pool_backward_result(const struct pool *pool, const int64_t *at, s
                                                              facts.total + facts.may_gain))
                                : sum_result(&pool->numerics, type, &facts);
     result.fault = fault;
-    return trace_stage(trace, "sum", result);
+    return trace_stage(sum->trace, "sum", result);
+}
+
+struct result pool_backward_result(const struct pool *pool, const int64_t *at, struct trace *trace)
+{
+    struct sum sum;
+    sum_start(&sum, &pool->numerics, trace);
+    const enum fault fault = pool_backward_sum(pool, &sum, at);
+    return pool_backward_finish(pool, &sum, fault);
 }

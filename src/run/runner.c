@@ -275,7 +275,7 @@ static unsigned choose_runs(const struct runner *runner, const struct request *r
     const unsigned wanted = runner->settings->runs;
     unsigned runs = 0, optional[RUN_COUNT], optional_count = 0;
     const int64_t outputs = view_count(problem_output(problem));
-    const int64_t cost = saturating_add(problem_terms(problem), OUTPUT_COST * outputs);
+    const int64_t cost = saturating_add(problem_plain_steps(problem), OUTPUT_COST * outputs);
     enum case_size size = cost > HUGE_COST    ? SIZE_HUGE
                           : cost > LARGE_COST ? SIZE_LARGE
                                               : SIZE_SMALL;

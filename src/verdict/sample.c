@@ -10,7 +10,7 @@
 
 static int64_t terms_per_element(const struct problem *problem)
 {
-    return max64(ceil_div(problem_terms(problem), view_count(problem_output(problem))), 1);
+    return max64(ceil_div(problem_plain_steps(problem), view_count(problem_output(problem))), 1);
 }
 
 /* Offsets at which kernels go wrong, whatever else is sampled. */

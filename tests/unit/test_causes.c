@@ -95,7 +95,7 @@ static void try_case(const char *line, int (*counts)[GRADES])
     load_case(&data, line);
     const struct problem *problem = &data.problem;
     /* A case that the honest kernel fails has a feature that it lacks. */
-    const bool is_fair = problem_terms(problem) <= MOST_TERMS &&
+    const bool is_fair = problem_plain_steps(problem) <= MOST_TERMS &&
                          expected_compute(&expected, problem, NULL, NULL) == REFOPS_OK &&
                          !diagnose_kernel(HONEST, problem, &expected, &diagnosis);
     for (enum mutation mutation = HONEST + 1; is_fair && mutation < MUTATION_COUNT; mutation++) {

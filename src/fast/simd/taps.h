@@ -142,12 +142,14 @@ INLINE void max_columns(struct taps taps, bool last_wins, struct maximum_rows ro
         doubles best = resumed(&taps, rows.values, column, -INFINITY);
         doubles first = resumed(&taps, rows.first, column, 0);
         doubles last = resumed(&taps, rows.last, column, 0);
+        doubles second = resumed(&taps, rows.seconds, column, -INFINITY);
         masks doubts = is_nan(best);
         for (int tap = 0; tap < taps.count; tap++) {
             const doubles x = load(taps.plane + taps.cells[tap] + column);
             if (labelled) {
                 first = choose(x > best, splat(taps.labels[tap]), first);
                 last = choose(x >= best, splat(taps.labels[tap]), last);
+                second = greater(lesser(x, best), second);
             }
             best = last_wins ? greater(best, x) : greater(x, best);
             doubts |= is_nan(x);
@@ -157,6 +159,8 @@ INLINE void max_columns(struct taps taps, bool last_wins, struct maximum_rows ro
             store(rows.first + column, first);
             store(rows.last + column, last);
         }
+        if (labelled && rows.seconds)
+            store(rows.seconds + column, second);
     }
 }
 
