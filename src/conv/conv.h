@@ -31,7 +31,7 @@ struct conv {
     bool in_reals;
     bool scales_sum, scales_output; /* only in reals; the clamp follows the output's scale */
     /* Backward data may pass over the weights that meet no gradient, which matter only if they are
-     * not finite. Whoever sets this has seen that all are, and wants no trace. */
+     * not finite. Whoever sets this has seen that all are. */
     bool skips_idle_weights;
     struct numerics numerics;
     struct transform_norms norms;

@@ -99,9 +99,6 @@ static enum fast_status run_elements(const struct work *given, bool only_repeate
     const struct work *work = &copy;
     own.conv.skips_idle_weights =
         problem->op->direction == CONV_BACKWARD_DATA && weights_are_finite(&problem->conv);
-    if (!only_repeated)
-        work->record->steps +=
-            own.conv.skips_idle_weights ? problem_terms(problem) : problem_plain_steps(problem);
     const bool is_chain = problem->chain.count > 0;
     const struct shape dims =
         is_chain ? chained_tiles(&problem->chain) : problem_view(problem, work->targets.role)->dims;

@@ -113,7 +113,7 @@ static bool knows_pool(const struct problem *problem)
            among(params->index, BIT(REFOPS_INDEX_NONE) | BIT(REFOPS_INDEX_IMAGE) |
                                 BIT(REFOPS_INDEX_WINDOW)) &&
            among(params->ties, BIT(REFOPS_TIES_FIRST) | BIT(REFOPS_TIES_LAST) |
-                               BIT(REFOPS_TIES_ALL) | BIT(REFOPS_TIES_ANY)) &&
+                               BIT(REFOPS_TIES_ALL) | BIT(REFOPS_TIES_ANY) | BIT(REFOPS_TIES_SPLIT)) &&
            knows_padding(&pool->d) && knows_padding(&pool->h) && knows_padding(&pool->w) &&
            among(params->max_init, BIT(REFOPS_MAX_INIT_INFINITY) |
                                    (takes_lowest ? BIT(REFOPS_MAX_INIT_LOWEST) : 0)) &&
@@ -141,7 +141,7 @@ static bool knows_pool_regions(const struct problem *problem)
            among(params->ties, BIT(REFOPS_TIES_FIRST) | BIT(REFOPS_TIES_LAST) |
                                BIT(REFOPS_TIES_ALL) | BIT(REFOPS_TIES_ANY) | BIT(REFOPS_TIES_SPLIT)) &&
            among(params->max_init, BIT(REFOPS_MAX_INIT_INFINITY) | BIT(REFOPS_MAX_INIT_LOWEST)) &&
-           ENDS_WITH(params, divisor);
+           ENDS_WITH(params, out);
 }
 
 static bool knows_convpool(const struct problem *problem)

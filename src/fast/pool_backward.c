@@ -264,7 +264,7 @@ static enum fast_status maximum_gradient(const struct work *work, const struct t
     static const struct pool_pass CHOICES = {NULL, add_choices, finish_choices, settle, NULL};
     const struct pool *pool = &work->problem->pool;
     const bool are_positions = pool_key_kind(pool, work->targets.lo != NULL) == KEYS_POSITIONS;
-    if (pool_regions_are_quicker(pool) || doubts_cost_much(work, keys->value, are_positions))
+    if (pool_takes_regions(pool) || doubts_cost_much(work, keys->value, are_positions))
         return pool_regions_run(work, are_positions ? keys->value : NULL);
     return gather(work, keys->lo ? &CHOICES : &ONE, keys->value, keys);
 }
@@ -278,7 +278,7 @@ static bool fits_f32(const struct dtype *type)
 enum fast_status fast_pool_backward(const struct work *work)
 {
     const struct pool *pool = &work->problem->pool;
-    if (!pool_is_within_limits(pool) || (pool_regions_are_quicker(pool) && !pool_searches(pool)))
+    if (!pool_is_within_limits(pool) || (pool_takes_regions(pool) && !pool_searches(pool)))
         return fast_pool_regions(work);
     if (pool_averages(pool))
         return average_gradient(work);

@@ -48,7 +48,10 @@ struct rivals *gatherer_rivals(struct gatherer *gatherer, const int64_t *window)
 
 double gatherer_key(const struct gatherer *gatherer, const int64_t *window)
 {
-    return gatherer->keys ? view_get(gatherer->keys, window) : NAN;
+    const struct pool *pool = gatherer->pool;
+    const bool spreads_nan =
+        pool->params.ties == REFOPS_TIES_SPLIT && !isfinite(view_get(&pool->dst_grad, window));
+    return gatherer->keys && !spreads_nan ? view_get(gatherer->keys, window) : NAN;
 }
 
 static enum fault add_window(struct gatherer *gatherer, struct sum *sum, struct operand gradient,
@@ -62,6 +65,8 @@ static enum fault add_window(struct gatherer *gatherer, struct sum *sum, struct 
     const double key = gatherer_key(gatherer, gradient.at);
     if (isnan(key))
         pool_add_rival(pool, sum, gradient, position, gatherer_rivals(gatherer, gradient.at));
+    else if (key == (double)position && pool->params.ties == REFOPS_TIES_SPLIT)
+        sum_add_quotient(sum, gradient, 1);
     else if (key == (double)position)
         sum_add(sum, gradient);
     return FAULT_NONE;

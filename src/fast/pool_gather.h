@@ -22,7 +22,7 @@ void gatherer_init(struct gatherer *gatherer, struct allocator *allocator);
 /* They last until the next call. */
 struct rivals *gatherer_rivals(struct gatherer *gatherer, const int64_t *window);
 
-/* The window's key, or NaN if there are none. */
+/* The window's key, or NaN if it has none that holds. */
 double gatherer_key(const struct gatherer *gatherer, const int64_t *window);
 
 struct result gatherer_result(struct gatherer *gatherer, const int64_t *at);

@@ -8,7 +8,7 @@
 enum key_kind pool_key_kind(const struct pool *pool, bool intervals)
 {
     const refops_ties ties = pool->params.ties;
-    if (view_present(&pool->index) || pool_regions_are_quicker(pool))
+    if (view_present(&pool->index) || pool_takes_regions(pool))
         return KEYS_POSITIONS;
     if (ties == REFOPS_TIES_ALL)
         return KEYS_MAXIMA;
@@ -38,8 +38,7 @@ static void finish_found_keys(struct pool_worker *worker, const struct result_ro
     const double *keys = wanted->kind == KEYS_MAXIMA ? maxima
                          : ties == REFOPS_TIES_LAST  ? last
                                                      : first;
-    const bool ties_matter =
-        ties == REFOPS_TIES_ALL || (ties == REFOPS_TIES_ANY && wanted->intervals);
+    const bool ties_matter = ties_compare(ties) || (ties == REFOPS_TIES_ANY && wanted->intervals);
     const bool doubts_ties = ties_matter && wanted->kind == KEYS_POSITIONS;
     results_doubt(results);
     pool_doubt_close_maxima(worker);
@@ -63,7 +62,7 @@ static struct result settle_found_key(const struct pool_worker *worker, const in
     const int64_t position = rivals.maximum.position;
     const struct operand pixel = pool_read_tap(pool, at, position);
     rivals.choices = pool_count_choices(pool, at, &rivals.maximum);
-    const bool is_sole = rivals.choices == 1 &&
+    const bool is_sole = rivals.choices == 1 && !rivals.spreads_nan &&
                          maximum_may_choose(&rivals.maximum, pixel, position) &&
                          pool_must_reach(pool, at, &rivals, pixel);
     return result_single(is_sole ? (double)position : NAN);

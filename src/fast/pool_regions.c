@@ -267,39 +267,80 @@ static double count_regions(const refops_axis *axis)
 }
 
 /* Of one plane, here and below. */
+static double count_pixels(const struct pool *pool)
+{
+    return (double)(pool->d.input * pool->h.input * pool->w.input);
+}
+
+static double count_windows(const struct pool *pool)
+{
+    return (double)(pool->d.output * pool->h.output * pool->w.output);
+}
+
+static double count_terms(const struct pool *pool)
+{
+    return count_windows(pool) * (double)pool_window_taps(pool);
+}
+
+static double sums_cost(const struct pool *pool, double sums)
+{
+    return sums * (SUM_COST + TERM_COST * count_terms(pool) / count_pixels(pool));
+}
+
 static double regions_cost(const struct pool *pool)
 {
-    const double lines = (double)pool->d.input * (double)pool->h.input;
-    const double pixels = lines * (double)pool->w.input;
-    const double windows = (double)pool->d.output * (double)pool->h.output * (double)pool->w.output;
     const double sums = pool_averages(pool) ? (double)pool->d.input * count_regions(&pool->h) *
                                                   count_regions(&pool->w)
-                                            : fmin(windows, pixels);
-    const double terms = windows * (double)pool_window_taps(pool) / pixels; /* in the mean sum */
-    return sums * (SUM_COST + TERM_COST * terms) + lines * LINE_COST +
-           pixels * (interleaves_channels(pool) ? FAR_PIXEL_COST : 1);
+                                            : fmin(count_windows(pool), count_pixels(pool));
+    return sums_cost(pool, sums) + (double)(pool->d.input * pool->h.input) * LINE_COST +
+           count_pixels(pool) * (interleaves_channels(pool) ? FAR_PIXEL_COST : 1);
 }
 
 static double tiles_cost(const struct pool *pool)
 {
     enum { TILE_WIDTH = 32, FAR_STRIDE = 16 };
-    double pixels = 1, taps = 1, phases = 1;
+    double taps = 1, phases = 1;
     for (int axis = AXIS_D; axis <= AXIS_W; axis++) {
         const refops_axis *geometry = pool_axis(pool, axis);
-        pixels *= (double)geometry->input;
         phases *= (double)min64(geometry->stride, geometry->input);
         taps *= (double)min64(
             ceil_div(axis_extent(geometry), geometry->stride),
             min64(geometry->taps, geometry->output + (axis == AXIS_W ? TILE_WIDTH : 0)));
     }
     const bool is_far = pool->w.stride >= FAR_STRIDE && !interleaves_channels(pool);
-    return pixels * (TILED_PIXEL_COST + TILED_TAP_COST * taps + (is_far ? FAR_PIXEL_COST : 0)) +
+    return count_pixels(pool) *
+               (TILED_PIXEL_COST + TILED_TAP_COST * taps + (is_far ? FAR_PIXEL_COST : 0)) +
            phases * TILE_COST / ((double)pool->batch * (double)pool->channels);
 }
 
-bool pool_regions_are_quicker(const struct pool *pool)
+/* The part of the pixels whose windows have so many divisors that a tile leaves them in doubt. */
+static double share_of_odd_divisors(const struct pool *pool)
 {
-    return pool_window_taps(pool) >= FEWEST_REGION_TAPS && regions_cost(pool) < tiles_cost(pool);
+    enum { MANY_WINDOWS = 8 };
+    if (pool->params.mode != REFOPS_POOL_AVG_EXCLUDE_PAD ||
+        pool_windows_on_pixel(pool) < MANY_WINDOWS)
+        return 0;
+    double inside = 1;
+    for (int axis = AXIS_D; axis <= AXIS_W; axis++) {
+        const refops_axis *geometry = pool_axis(pool, axis);
+        if (geometry->pad_begin + geometry->pad_end > geometry->stride)
+            inside *= fmax(1 - 2 * (double)axis_extent(geometry) / (double)geometry->input, 0);
+    }
+    return 1 - inside;
+}
+
+bool pool_takes_regions(const struct pool *pool)
+{
+    const refops_ties ties = pool_searches(pool) ? pool->params.ties : REFOPS_TIES_FIRST;
+    if (ties == REFOPS_TIES_SPLIT) /* which the tiles do not know */
+        return true;
+    if (pool_window_taps(pool) < FEWEST_REGION_TAPS)
+        return false;
+    /* If ties matter and there are many, every window is searched here, in a few passes. */
+    const double searches =
+        ties == REFOPS_TIES_ALL || ties == REFOPS_TIES_ANY ? 2 * count_terms(pool) : 0;
+    const double doubts = share_of_odd_divisors(pool) * sums_cost(pool, count_pixels(pool));
+    return regions_cost(pool) + searches * TERM_COST < tiles_cost(pool) + doubts;
 }
 
 enum fast_status pool_regions_run(const struct work *work, const struct view *keys)
@@ -313,10 +354,8 @@ enum fast_status pool_regions_run(const struct work *work, const struct view *ke
                                .row_cells =
                                    (int)min64(work_budget(work, ROW_CELLS), pool->w.input)};
     plan.task_planes = ceil_div(work_budget(work, TASK_PIXELS), plan.pixels);
-    const double searches = pool_searches(pool) && !keys ? (double)view_count(&pool->dst_grad) *
-                                                               (double)pool_window_taps(pool)
-                                                         : 0;
-    const double cost = (double)plan.planes * regions_cost(pool) + searches * TERM_COST;
+    const double searches = pool_searches(pool) && !keys ? count_terms(pool) : 0;
+    const double cost = (double)plan.planes * (regions_cost(pool) + searches * TERM_COST);
     const struct team team = {&plan,
                               work_workers(work, cost * 1e-9),
                               ceil_div(plan.planes, plan.task_planes),

@@ -9,8 +9,8 @@
 /* With fewer taps the tiles are never much slower. */
 enum { FEWEST_REGION_TAPS = 64 };
 
-/* Whether this is quicker than the tiles of pool_backward.c. */
-bool pool_regions_are_quicker(const struct pool *pool);
+/* Whether this is the way to go, and not the tiles of pool_backward.c. */
+bool pool_takes_regions(const struct pool *pool);
 
 /* `keys` are those of struct gatherer. */
 enum fast_status pool_regions_run(const struct work *work, const struct view *keys);

@@ -17,8 +17,8 @@ struct route {
     const struct kernels *kernels;
     const struct progress *progress; /* may be NULL */
     struct counters *counters;       /* added to; may be NULL */
-    /* Added to, for a pooling or a convolution: the taps that its loops went through for each
-     * column or element, whether or not they held a term. May be NULL. */
+    /* Added to by the passes of a pooling: the taps that they went through for each column or
+     * element, whether or not those held a term. May be NULL. */
     int64_t *steps;
     /* Uses the kernels and all the threads however small the problem is, with tiles and slabs of
      * 1 / shrink of their usual size. 0 for ordinary use. */

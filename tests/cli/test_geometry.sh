@@ -21,6 +21,15 @@ expect 2 'out_pad: conv does not take' golden conv src=1x1x5 filter=1x1x3 out_pa
 expect 0 wrote golden "${up[@]}" stride=3 --max-terms 1620
 expect 2 'sums 1620 terms' golden "${up[@]}" stride=3 --max-terms 1619
 
+# A gradient has the terms of its forward pass: 64 * 768 * 14 * 14 outputs of 3 * 16 * 16 here, and
+# one for each pixel in the pooling. Only the plain loops try each weight for each pixel.
+patches=(conv_backward_data src=64x3x224x224 filter=768x3x16x16 stride=16)
+expect 2 'sums 7398752256 terms' golden "${patches[@]}" --max-terms 1
+expect 2 'sums 1894080577536 terms' golden "${patches[@]}" --plain
+expect 2 'sums 8388608 terms' golden pool_backward src=2x64x256x256 window=256 --max-terms 1
+expect 2 'sums 8388608 terms' golden adaptive_pool_backward src=2x64x256x256 out=1 --max-terms 1
+expect 2 'sums 549764202496 terms' golden pool_backward src=2x64x256x256 window=256 --plain --max-terms 1
+
 layer=(conv src=1x1x3 filter=1x1x3)
 expect 2 'reflect needs 4 pixels' golden "${layer[@]}" pad=3 pad_mode=reflect
 expect 0 wrote golden "${layer[@]}" pad=3 pad_mode=circular

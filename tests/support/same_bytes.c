@@ -196,8 +196,7 @@ static struct buffer save_index(struct pool *pool, uint64_t *state)
     return buffer;
 }
 
-static bool same_bytes_disturbed(struct problem problem, uint64_t state,
-                                 struct comparison *comparison)
+bool same_bytes_disturbed(struct problem problem, uint64_t state, struct comparison *comparison)
 {
     struct buffer buffers[ROLE_COUNT] = {0};
     const bool hostile = random_bits(&state) & 1;
@@ -230,7 +229,7 @@ static bool compare_case(refops_op op, const char *key, const char *value, bool 
     enum { MOST_TERMS = 30000, MOST_TRIES = 300 };
     uint64_t state = seed * OP_COUNT + op;
     state = random_bits(&state);
-    const struct case_setup setup = {.run = {.max_terms = MOST_TERMS}};
+    const struct case_setup setup = {.run = {.max_terms = MOST_TERMS, .plain = 1}};
     struct case_line line;
     struct case_spec spec;
     struct case_data data;
@@ -254,6 +253,7 @@ static bool compare_case(refops_op op, const char *key, const char *value, bool 
             return key != NULL;
         }
     }
+    data.problem.options.plain = 0; /* it was for the limit, to count the plain loops' steps */
     const bool agree = same_bytes_disturbed(data.problem, state, comparison);
     case_release(&data);
     if (!agree) {

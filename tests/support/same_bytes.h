@@ -15,7 +15,10 @@ struct comparison {
  * strides. Returns whether all gave the plain loops' bytes, or their error. */
 bool same_bytes(const struct problem *problem, uint64_t seed, struct comparison *comparison);
 
-/* The same for a random case, whose inputs may be hostile and strided. */
+/* The same after it has made some inputs hostile or strided. */
+bool same_bytes_disturbed(struct problem problem, uint64_t state, struct comparison *comparison);
+
+/* The same for a random case, disturbed likewise. */
 bool same_bytes_at_random(refops_op op, uint64_t seed, struct comparison *comparison);
 
 /* Likewise, with the key set to the value. If no case takes that, it compares none and agrees. */
