@@ -3,15 +3,21 @@
 #include "io/cursor.h"
 #include "io/file.h"
 
+#include <stdlib.h>
+
 /* An entry is a local header, a name, extra fields and the data. A directory follows the last.
  * These are offsets in the header. */
-enum { FLAGS_AT = 6, METHOD_AT = 8, SIZE_AT = 18, NAME_LENGTH_AT = 26, EXTRA_LENGTH_AT = 28 };
-enum { HEADER_BYTES = 30, LONGEST_HEADER = 4096, SIZE_COMES_LATER = 8, ZIP64_FIELD = 1 };
+enum { FLAGS_AT = 6, METHOD_AT = 8, CRC_AT = 14, STORED_SIZE_AT = 18, FULL_SIZE_AT = 22 };
+enum { NAME_LENGTH_AT = 26, EXTRA_LENGTH_AT = 28, HEADER_BYTES = 30, LONGEST_HEADER = 4096 };
+
+enum { METHOD_STORED = 0, METHOD_DEFLATE = 8, FLAG_SIZE_COMES_LATER = 8, ZIP64_FIELD = 1 };
+enum { MOST_EXPANSION = 1032 }; /* deflate's best is 258 bytes from 2 bits */
 
 struct entry {
     char header[LONGEST_HEADER];
     size_t name_length;
-    int64_t start, bytes; /* of the data */
+    int64_t method, full_bytes;
+    struct deflated data; /* also if it is only stored */
 };
 
 static refops_status damaged(refops_error *error)
@@ -19,13 +25,13 @@ static refops_status damaged(refops_error *error)
     return bad_input(error, "the zip archive is truncated or damaged");
 }
 
-/* A size of all ones stands for the second number of the zip64 field. NumPy always writes one. */
-static int64_t stored_bytes(const char *header, struct cursor extra)
+/* A size of all ones stands for a number in the zip64 field. NumPy always writes that field. */
+static int64_t read_size(const char *header, int size_at, struct cursor extra)
 {
-    const int64_t bytes = little_endian(header + SIZE_AT, 4);
+    const int64_t bytes = little_endian(header + size_at, 4);
     while (bytes == UINT32_MAX && extra.end - extra.at >= 4 + 16) {
         if (little_endian(extra.at, 2) == ZIP64_FIELD)
-            return little_endian(extra.at + 4 + 8, 8);
+            return little_endian(extra.at + (size_at == FULL_SIZE_AT ? 4 : 4 + 8), 8);
         extra.at += min64(4 + little_endian(extra.at + 2, 2), extra.end - extra.at);
     }
     return bytes;
@@ -40,23 +46,62 @@ static refops_status read_entry(struct entry *entry, int64_t offset, int64_t siz
     const int64_t length = HEADER_BYTES + name_length + little_endian(header + EXTRA_LENGTH_AT, 2);
     if (length > min64(LONGEST_HEADER, size - offset))
         return damaged(error);
-    if (little_endian(header + METHOD_AT, 2) != 0)
-        return bad_input(error, "the archive is compressed. Save it with numpy.savez, or unzip it");
-    if (header[FLAGS_AT] & SIZE_COMES_LATER)
+    if (header[FLAGS_AT] & FLAG_SIZE_COMES_LATER)
         return bad_input(error, "the archive was written as a stream, or by torch.save. Save it to "
                                 "a file with numpy.savez");
     const char *name_end = header + HEADER_BYTES + name_length;
     const bool has_extension = name_length >= 4 && starts_with(name_end - 4, 4, ".npy");
     entry->name_length = (size_t)name_length - (has_extension ? 4 : 0);
-    entry->start = offset + length;
-    entry->bytes = stored_bytes(header, (struct cursor){name_end, header + length});
-    return entry->bytes > size - entry->start ? damaged(error) : REFOPS_OK;
+    const struct cursor extra = {name_end, header + length};
+    entry->method = little_endian(header + METHOD_AT, 2);
+    entry->full_bytes = read_size(header, FULL_SIZE_AT, extra);
+    entry->data = (struct deflated){offset + length, read_size(header, STORED_SIZE_AT, extra),
+                                    (uint32_t)little_endian(header + CRC_AT, 4)};
+    return entry->data.bytes > size - entry->data.start ? damaged(error) : REFOPS_OK;
+}
+
+static refops_status read_start(int descriptor, const struct entry *entry, char *start,
+                                int64_t bytes, refops_error *error)
+{
+    if (entry->method == METHOD_STORED)
+        return file_read_at(descriptor, start, bytes, entry->data.start)
+                   ? REFOPS_OK
+                   : file_error("reading it", error);
+    struct inflater *inflater = inflater_new(descriptor, &entry->data);
+    if (!inflater)
+        return no_memory(error, "expanding it");
+    const bool is_read = inflater_read(inflater, start, bytes);
+    free(inflater);
+    return is_read ? REFOPS_OK : damaged(error);
+}
+
+static refops_status describe(int descriptor, const struct entry *entry, struct tensor_file *file,
+                              int64_t *data_end, refops_error *error)
+{
+    const bool is_stored = entry->method == METHOD_STORED;
+    if (!is_stored && entry->method != METHOD_DEFLATE)
+        return bad_input(error, "it is compressed by another method than deflate. Save it with "
+                                "numpy.savez_compressed");
+    if (entry->full_bytes > saturating_mul(entry->data.bytes, is_stored ? 1 : MOST_EXPANSION))
+        return damaged(error);
+
+    char start[NPY_MAX_HEADER];
+    const int64_t bytes = min64(entry->full_bytes, NPY_MAX_HEADER);
+    refops_status status = read_start(descriptor, entry, start, bytes, error);
+    if (status == REFOPS_OK)
+        status = npy_parse_header(start, (size_t)bytes, file, error);
+    const int64_t origin = is_stored ? entry->data.start : 0;
+    file->data_offset += origin;
+    *data_end = origin + entry->full_bytes;
+    if (!is_stored)
+        file->deflated = entry->data;
+    return status;
 }
 
 refops_status npz_find(int descriptor, int64_t size, struct member_search *search,
-                       struct tensor_file *file, refops_error *error)
+                       struct tensor_file *file, int64_t *data_end, refops_error *error)
 {
-    int64_t start = 0, bytes = 0;
+    struct entry found = {0};
     for (int64_t offset = 0;;) {
         struct entry entry = {0};
         if (!file_read_at(descriptor, entry.header, min64(size - offset, LONGEST_HEADER), offset))
@@ -71,21 +116,10 @@ refops_status npz_find(int descriptor, int64_t size, struct member_search *searc
             is_entry ? read_entry(&entry, offset, size, error) : damaged(error);
         if (status != REFOPS_OK)
             return status;
-        if (member_offer(search, entry.header + HEADER_BYTES, entry.name_length)) {
-            start = entry.start;
-            bytes = entry.bytes;
-        }
-        offset = entry.start + entry.bytes;
+        if (member_offer(search, entry.header + HEADER_BYTES, entry.name_length))
+            found = entry;
+        offset = entry.data.start + entry.data.bytes;
     }
-    refops_status status = member_search_end(search, error);
-    if (status != REFOPS_OK)
-        return status;
-
-    char header[NPY_MAX_HEADER];
-    if (!file_read_at(descriptor, header, min64(bytes, NPY_MAX_HEADER), start))
-        return file_error("reading it", error);
-    status = npy_parse_header(header, (size_t)min64(bytes, NPY_MAX_HEADER), file, error);
-    file->data_offset += start;
-    file->bytes_after = size - start - bytes;
-    return status;
+    const refops_status status = member_search_end(search, error);
+    return status == REFOPS_OK ? describe(descriptor, &found, file, data_end, error) : status;
 }

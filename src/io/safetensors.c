@@ -8,8 +8,7 @@
 
 enum { LENGTH_BYTES = 8, LONGEST_HEADER = 100000000 /* the format's own limit */ };
 
-/* {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}; the offsets start after the header.
- */
+/* {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}. Offset 0 is the header's end. */
 struct description {
     struct cursor dtype;
     int64_t rank, shape[REFOPS_MAX_RANK];
@@ -118,12 +117,11 @@ static refops_status describe(struct tensor_file *file, const struct description
     file->shape.rank = (int)found->rank;
     memcpy(file->shape.size, found->shape, sizeof found->shape);
     file->data_offset = data_start + found->offsets[0];
-    file->bytes_after = size - data_start - found->offsets[1];
     return REFOPS_OK;
 }
 
 refops_status safetensors_find(int descriptor, int64_t size, struct member_search *search,
-                               struct tensor_file *file, refops_error *error)
+                               struct tensor_file *file, int64_t *data_end, refops_error *error)
 {
     char start[LENGTH_BYTES] = "";
     if (!file_read_at(descriptor, start, min64(size, LENGTH_BYTES), 0))
@@ -147,6 +145,7 @@ refops_status safetensors_find(int descriptor, int64_t size, struct member_searc
         status = member_search_end(search, error);
     if (status == REFOPS_OK)
         status = describe(file, &found, LENGTH_BYTES + length, size, error);
+    *data_end = saturating_add(LENGTH_BYTES + length, found.offsets[1]);
     free(header);
     return status;
 }

@@ -5,8 +5,9 @@
 #include "io/archive.h"
 #include "io/npy.h"
 
-/* Fills all of `file` but its path, for the array that is sought in an open file of that size. */
+/* Describes the array that is sought in an open file of that size. `data_end` is where its data
+ * ends, counted as file->data_offset is. */
 refops_status safetensors_find(int descriptor, int64_t size, struct member_search *search,
-                               struct tensor_file *file, refops_error *error);
+                               struct tensor_file *file, int64_t *data_end, refops_error *error);
 
 #endif

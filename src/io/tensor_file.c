@@ -59,16 +59,18 @@ static refops_status inspect_member(struct tensor_file *file, const struct archi
                                     refops_error *error)
 {
     int descriptor = -1;
-    int64_t size = 0;
+    int64_t size = 0, data_end = 0;
     refops_status status = file_open(name->path, &descriptor, &size, error);
     if (status != REFOPS_OK)
         return status;
     struct member_search search = {.name = name};
-    status = name->format == ARCHIVE_NPZ ? npz_find(descriptor, size, &search, file, error)
-                                         : safetensors_find(descriptor, size, &search, file, error);
+    status = name->format == ARCHIVE_NPZ
+                 ? npz_find(descriptor, size, &search, file, &data_end, error)
+                 : safetensors_find(descriptor, size, &search, file, &data_end, error);
     close(descriptor);
+    file->file_bytes = size;
     if (status == REFOPS_OK)
-        status = check_npy_size(file, size - file->bytes_after, error);
+        status = check_npy_size(file, data_end, error);
     if (status != REFOPS_OK)
         error_prefix(error, "%s", file->path);
     return status;
@@ -87,6 +89,7 @@ refops_status tensor_file_inspect_npy(struct tensor_file *file, const char *path
     if (status != REFOPS_OK)
         return status;
     status = npy_parse_header(start, (size_t)min64(size, NPY_MAX_HEADER), file, error);
+    file->file_bytes = size;
     if (status == REFOPS_OK)
         status = check_npy_size(file, size, error);
     if (status != REFOPS_OK)
@@ -102,6 +105,7 @@ refops_status tensor_file_inspect_raw(struct tensor_file *file, const char *path
     int64_t size = 0;
     *file = (struct tensor_file){.path = path, .type = type, .shape = *shape};
     const refops_status status = read_start(path, start, &size, error);
+    file->file_bytes = size;
     if (status != REFOPS_OK || size == data_bytes(file))
         return status;
 
@@ -181,16 +185,43 @@ static refops_status misfit(const struct tensor_file *file, const struct dtype *
                      type->name, type->python_name ? type->python_name : type->name);
 }
 
-static refops_status read_converted(const struct tensor_file *file, int descriptor,
-                                    const struct dtype *type, char *data, refops_error *error)
+/* An array's data, from its start to its end. */
+struct reader {
+    const struct tensor_file *file;
+    int descriptor;
+    int64_t done;
+    struct inflater *inflater; /* NULL unless it is compressed */
+};
+
+static refops_status read_next(struct reader *reader, char *data, int64_t bytes,
+                               refops_error *error)
 {
+    const struct tensor_file *file = reader->file;
+    const int64_t first = reader->done;
+    reader->done += bytes;
+    if (!reader->inflater)
+        return file_read_at(reader->descriptor, data, bytes, file->data_offset + first)
+                   ? REFOPS_OK
+                   : file_error(file->path, error);
+    if ((first == 0 && !inflater_read(reader->inflater, NULL, file->data_offset)) ||
+        !inflater_read(reader->inflater, data, bytes) ||
+        (reader->done == data_bytes(file) && !inflater_has_read_all(reader->inflater)))
+        return bad_input(error, "%s: the compressed data is damaged", file->path);
+    return REFOPS_OK;
+}
+
+static refops_status read_converted(struct reader *reader, const struct dtype *type, char *data,
+                                    refops_error *error)
+{
+    const struct tensor_file *file = reader->file;
     char stored[CHUNK * WIDEST_ELEMENT], converted[CHUNK * WIDEST_ELEMENT];
     const int64_t total = shape_count(&file->shape), width = file->type->bytes;
     struct walk walk = fortran_walk(&file->shape);
     for (int64_t first = 0; first < total; first += CHUNK) {
         const int64_t count = min64(total - first, CHUNK);
-        if (!file_read_at(descriptor, stored, count * width, file->data_offset + first * width))
-            return file_error(file->path, error);
+        const refops_status status = read_next(reader, stored, count * width, error);
+        if (status != REFOPS_OK)
+            return status;
         if (file->big_endian != HOST_IS_BIG_ENDIAN)
             swap_bytes(stored, count, file->type->bytes);
 
@@ -209,10 +240,15 @@ static refops_status read_converted(const struct tensor_file *file, int descript
     return REFOPS_OK;
 }
 
-bool tensor_file_can_map(const struct tensor_file *file, const struct dtype *type)
+static bool needs_no_conversion(const struct tensor_file *file, const struct dtype *type)
 {
     return convert_is_copy(file->type, type) && (!file->fortran_order || file->shape.rank < 2) &&
            (file->big_endian == HOST_IS_BIG_ENDIAN || type->bytes == 1);
+}
+
+bool tensor_file_can_map(const struct tensor_file *file, const struct dtype *type)
+{
+    return file->deflated.bytes == 0 && needs_no_conversion(file, type);
 }
 
 static refops_status map_file(const struct tensor_file *file, int descriptor, struct buffer *buffer,
@@ -233,11 +269,17 @@ static refops_status read_file(const struct tensor_file *file, int descriptor,
     buffer->data = dtype_is_packed(type) ? calloc(bytes, 1) : tensor_memory(bytes);
     if (!buffer->data)
         return no_memory(error, file->path);
-    if (!tensor_file_can_map(file, type))
-        return read_converted(file, descriptor, type, buffer->data, error);
-    if (!file_read_at(descriptor, buffer->data, data_bytes(file), file->data_offset))
-        return file_error(file->path, error);
-    return REFOPS_OK;
+    struct reader reader = {.file = file, .descriptor = descriptor};
+    if (file->deflated.bytes > 0) {
+        reader.inflater = inflater_new(descriptor, &file->deflated);
+        if (!reader.inflater)
+            return no_memory(error, file->path);
+    }
+    const refops_status status = needs_no_conversion(file, type)
+                                     ? read_next(&reader, buffer->data, data_bytes(file), error)
+                                     : read_converted(&reader, type, buffer->data, error);
+    free(reader.inflater);
+    return status;
 }
 
 refops_status tensor_file_load(const struct tensor_file *file, const struct dtype *type, bool map,
@@ -250,7 +292,7 @@ refops_status tensor_file_load(const struct tensor_file *file, const struct dtyp
     if (status != REFOPS_OK)
         return status;
     /* Reading a mapping past the end of its file would kill the process. */
-    if (size - file->data_offset - file->bytes_after != data_bytes(file))
+    if (size != file->file_bytes)
         status = bad_input(error, "%s: the file changed while it was being read", file->path);
     else if (map && tensor_file_can_map(file, type))
         status = map_file(file, descriptor, buffer, error);

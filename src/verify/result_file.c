@@ -86,10 +86,11 @@ refops_status result_file_load(struct result_file *result, const struct problem 
         output == OUTPUT_INDEX && file.type->is_integer ? file.type : model->type;
     const int64_t bytes = view_stored_count(model) * type->bytes;
     if (!tensor_file_can_map(&file, type) && bytes > problem->options.max_bytes)
-        return error_set(error, REFOPS_TOO_LARGE,
-                         "%s: converting it takes %" PRId64 " bytes, and the limit is %" PRId64
-                         ". Save it as row-major little-endian %s, or raise --max-memory",
-                         file.path, bytes, problem->options.max_bytes, type->name);
+        return error_set(
+            error, REFOPS_TOO_LARGE,
+            "%s: converting it takes %" PRId64 " bytes, and the limit is %" PRId64
+            ". Save it as uncompressed row-major little-endian %s, or raise --max-memory",
+            file.path, bytes, problem->options.max_bytes, type->name);
     status = tensor_file_load(&file, type, true, &result->buffer, error);
     if (status == REFOPS_OK) {
         result->view = view_dense_like(model, result->buffer.data);

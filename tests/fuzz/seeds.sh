@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # seeds.sh REFOPS TARGET CORPUS: fills a fuzzer's corpus from small golden folders. The npy target
-# gets their tensors, and case their lines. The import target gets the inputs of its tests.
+# gets their tensors, also in archives, and case their lines. The import target gets the inputs of
+# its tests.
 set -eu
 refops=$1 target=$2 corpus=$3
 folder=$(mktemp -d)
@@ -37,3 +38,17 @@ pool_backward src=1x1x4x4 mode=avg window=3x2 pad=1
 convpool src=1x1x5x5 filter=1x1x2x2 pool_window=2 pool_mode=avg act=tanh
 elemwise a=2x1x3 b=3 fn=add_relu dtype=i32
 CASES
+
+if [[ $target == npy ]]; then
+    header='{"__metadata__":{"a":"\""},"x":{"dtype":"BF16","shape":[1,2],"data_offsets":[0,4]}}'
+    printf '\x60\0\0\0\0\0\0\0%-96s1234' "$header" >"$corpus/seed-safetensors"
+    python3 - "$corpus"/seed-[12]-{src,filter}.npy <<'PYTHON'
+import sys, zipfile
+for npy in sys.argv[1:]:
+    for method, level in (0, None), (8, 0), (8, 9):
+        with zipfile.ZipFile(f"{npy}-{level}.npz", "w", method, compresslevel=level) as archive:
+            archive.writestr("w.npy", "")
+            with archive.open("x.npy", "w", force_zip64=True) as member:
+                member.write(open(npy, "rb").read())
+PYTHON
+fi
