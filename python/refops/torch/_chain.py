@@ -11,6 +11,19 @@ from ._trace import Node
 
 
 @dataclass(frozen=True)
+class Intermediate:
+    """A computed tensor that a case takes as given: a second convolution's image, or a `b`.
+
+    That is sound only on data for which every right kernel computes these very values.
+    """
+
+    chain: "Chain"
+    value: Tensor
+    reader: str
+    """The operator that takes it as given."""
+
+
+@dataclass(frozen=True)
 class Chain:
     """Its result has the elements of one node, in their order, but perhaps in another shape."""
 
@@ -22,6 +35,17 @@ class Chain:
     """What PyTorch's kernel for the first step may do."""
     norms: tuple[Node, ...] = ()
     """The batch norms among its stages."""
+    intermediates: tuple[Intermediate, ...] = ()
+    """All that it rests on, each after those that it rests on itself."""
+
+    def parts(self) -> list["Chain"]:
+        """Those of its intermediates, and then itself."""
+        return [*(intermediate.chain for intermediate in self.intermediates), self]
+
+    def reading(self, source: "Chain", node: Node, reader: Node) -> "Chain":
+        """Records that `reader` takes `node`, the result of `source`, as given."""
+        new = Intermediate(source, node.value.clone().reshape(source.shape), reader.name)
+        return replace(self, intermediates=(*self.intermediates, *source.intermediates, new))
 
     def then(
         self, name: str, keys: Keys | None = None, shape: tuple[int, ...] | None = None

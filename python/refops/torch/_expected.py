@@ -13,7 +13,17 @@ from .._judge import Verdict
 from .._keywords import spell
 from ._parameters import state_of
 from ._statement import state
-from ._steps import DTYPES, Step, Tensor, exact_value, judge, operand, role_in_case
+from ._steps import (
+    DTYPES,
+    Step,
+    Tensor,
+    accepts_only,
+    exact_value,
+    judge,
+    operand,
+    role_in_case,
+    same_values,
+)
 from ._trace import trace
 
 Module = Callable[..., Any]
@@ -56,9 +66,11 @@ class Expected:
         nodes = trace(reference, copies(inputs), state_of(reference))
         self.result = nodes[-1].value
         self.chain = state(nodes, allow)
-        self._forms = [self.chain.steps]
-        if self.chain.norms:
-            self._forms.append(state(nodes, allow, folded=True).steps)
+        chains = [self.chain]
+        if any(part.norms for part in self.chain.parts()):
+            chains.append(state(nodes, allow, folded=True))
+        self._forms = [chain.steps for chain in chains]
+        self._intermediates = [part for chain in chains for part in chain.intermediates]
 
     def _as_dst(self, got: Any) -> Tensor:
         if not isinstance(got, torch.Tensor):
@@ -83,15 +95,20 @@ class Expected:
         return self._accepts(self._forms, got) and not self._accepts(neutral, got)
 
     def judge(self, got: Any) -> tuple[Verdict, bool]:
-        """Raises Unsupported if all that is wrong is what the reference gets wrong too."""
+        """Raises Unsupported if the data fix no intermediate, or the reference is as wrong."""
         dst = self._as_dst(got)
+        for part in self._intermediates:
+            if not accepts_only(part.chain.steps, part.value):
+                raise Unsupported(
+                    f"cannot state {part.reader}: it reads a computed tensor, "
+                    "which a right kernel may round in several ways on this data"
+                )
         try:
             return _judge_any(self._forms, dst)
         except AssertionError as error:
             if self._accepts(self._forms, self.result):
                 raise
-            theirs = self._as_dst(self.result)
-            shared = (dst == theirs) | (dst.isnan() & theirs.isnan())
+            shared = same_values(dst, self._as_dst(self.result))
             try:
                 _judge_any(
                     self._forms, torch.where(shared, exact_value(self.chain.steps).cpu(), dst)

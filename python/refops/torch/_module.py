@@ -4,20 +4,20 @@ import math
 import textwrap
 import traceback
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
 
-from .._case import Case
 from .._errors import SuspectResultWarning, Unsupported
 from .._importing import Keys
 from .._judge import Verdict
 from ._allowances import parse_allow
 from ._batch_norm import exact_statistics, origins_of
+from ._data import Values, generate
 from ._expected import Expected, Module, copies
 from ._parameters import counterparts, differing, overwrite, restored, state_of
-from ._steps import Tensor, line_of_shapes
+from ._steps import same_values
 
 _RERUNS = ("exact", "wide", "special")
 
@@ -37,14 +37,15 @@ class _Trial:
 
     def _why_parameters_are_kept(self) -> str | None:
         """Exact sums need a generated filter, and after them a batch norm must be exact too."""
-        chain = self.own.chain
-        needed = [chain.origins["filter"]] if "filter" in chain.origins else []
-        for origin in needed + [origin for norm in chain.norms for origin in origins_of(norm)]:
+        parts = self.own.chain.parts()
+        norms = [norm for part in parts for norm in part.norms]
+        filters = [part.origins["filter"] for part in parts if "filter" in part.origins]
+        for origin in filters + [origin for norm in norms for origin in origins_of(norm)]:
             if origin is None:
                 return "the reference's weights are no parameters, buffers or inputs"
             if isinstance(origin, str) and origin not in self.shared:
                 return f"the candidate has no parameter with the values of {origin}"
-        for norm in chain.norms:
+        for norm in norms:
             var = norm.args["running_var"]
             if exact_statistics(norm)[var.origin].to(var.value.dtype).isinf().any():
                 return f"{var.origin} cannot hold a variance that hides eps"
@@ -52,23 +53,11 @@ class _Trial:
 
     def default_reruns(self) -> tuple[str, ...]:
         """A maximum that starts at 0 shows only in a window that holds nothing positive."""
-        keys = [step.keys for step in self.own.chain.steps]
+        keys = [step.keys for part in self.own.chain.parts() for step in part.steps]
         has_maximum = any(key.get("mode", key.get("fn")) == "max" for key in keys)
         return (*_RERUNS, "negative") if has_maximum else _RERUNS
 
-    def _generate(self, data: str) -> Mapping[int | str | None, Tensor]:
-        """Values by origin. Where two of the case's tensors have one origin, the first decides."""
-        first, *stages = self.own.chain.steps
-        line = line_of_shapes([first.with_keys({"data": data}), *stages])
-        generated = Case(line, torch_device="cpu").inputs
-        values: dict[int | str | None, Tensor] = {}
-        for role, origin in self.own.chain.origins.items():
-            values.setdefault(origin, generated[role])
-        for norm in self.own.chain.norms:
-            values |= exact_statistics(norm)
-        return values
-
-    def _install(self, values: Mapping[int | str | None, Tensor]) -> list[Any]:
+    def _install(self, values: Values) -> list[Any]:
         """Overwrites the parameters, and returns the inputs."""
         inputs = copies(self.inputs)
         for origin, value in values.items():
@@ -94,21 +83,32 @@ class _Trial:
             said = "".join(traceback.format_exception_only(error)).strip()
             raise AssertionError(f"the candidate raised {said}") from error
 
-    def _copied_parameter(self) -> str | None:
-        """One whose values the candidate uses, but not from there, as after packing its weights."""
-        for role, origin in self.own.chain.origins.items():
-            if not (isinstance(origin, str) and origin in self.shared):
+    def _with_nan_in(self, name: str) -> Any:
+        """The candidate's result on the own data, or None if it fails."""
+        parameter = self.shared[name]
+        with restored([parameter]):
+            overwrite(parameter, torch.full_like(parameter, math.nan))
+            try:
+                return self._call(self.inputs)
+            except AssertionError:
+                return None
+
+    def _why_parameters_do_not_reach(self) -> str | None:
+        """The candidate may use a parameter's values but not read it, as with packed weights."""
+        chain = self.own.chain
+        for role, name in (pair for part in chain.parts() for pair in part.origins.items()):
+            if not isinstance(name, str) or name not in self.shared:
                 continue
-            if not (parameter := self.shared[origin]).is_floating_point():
+            if (
+                not self.shared[name].is_floating_point()
+                or (got := self._with_nan_in(name)) is None
+            ):
                 continue
-            with restored([parameter]):
-                overwrite(parameter, torch.full_like(parameter, math.nan))
-                try:
-                    got = self._call(self.inputs)
-                except AssertionError:
-                    continue
-            if self.own.shows_use_of(role, got):
-                return origin
+            if not chain.intermediates:
+                if self.own.shows_use_of(role, got):
+                    return f"the candidate keeps its own copy of {name}"
+            elif same_values(got, self._call(self.inputs)).all():  # no verdict can say which
+                return f"the candidate ignores {name}, or keeps its own copy"
         return None
 
     def on_own_data(self) -> tuple[Verdict, bool]:
@@ -126,11 +126,11 @@ class _Trial:
         __tracebackhide__ = True
         try:
             with restored([*self.ours.values(), *self.theirs.values()]):
-                inputs = self._install(self._generate(data))
+                inputs = self._install(generate(self.own.chain, data))
                 return Expected(self.reference, inputs, self.allow).judge(self._call(inputs))
         except AssertionError as error:
-            if not self.why_kept and (name := self._copied_parameter()):
-                self.why_kept = f"the candidate keeps its own copy of {name}"
+            if not self.why_kept and (reason := self._why_parameters_do_not_reach()):
+                self.why_kept = reason
                 return self.on_generated_data(data)
             what = "inputs" if self.why_kept or not self.shared else "inputs and parameters"
             raise AssertionError(
@@ -163,7 +163,8 @@ def check_module(
     if not isinstance(inputs, torch.Tensor | list | tuple):
         raise TypeError(f"inputs is a tensor, a list or a tuple, not {type(inputs).__name__}")
     inputs = [inputs] if isinstance(inputs, torch.Tensor) else inputs
-    verdicts, doubts, warns = {}, [], False
+    verdicts, warns = {}, False
+    unjudged: dict[str, list[str]] = {}  # the kinds of data, by reason
     with torch.no_grad(), restored([*state_of(reference).values(), *state_of(candidate).values()]):
         trial = _Trial(reference, candidate, inputs, parse_allow(allow))
         reruns = trial.default_reruns() if reruns is None else reruns
@@ -175,12 +176,13 @@ def check_module(
                 else:
                     verdicts[data], _ = trial.on_generated_data(data)
             except Unsupported as reason:
-                doubts.append(f"data={data} was not judged: {reason}")
+                unjudged.setdefault(str(reason), []).append(data)
+    doubts = [f"data={','.join(data)} was not judged: {why}" for why, data in unjudged.items()]
     if trial.why_kept and kinds:
         doubts.append(f"only the inputs were generated, so no sum was exact: {trial.why_kept}")
         verdicts = {data: verdict for data, verdict in verdicts.items() if data == "own"}
     if not verdicts:
-        raise Unsupported(doubts[0])
+        raise Unsupported("\n".join(doubts))
     if warns and not {"exact", "wide"} <= verdicts.keys():  # those two settle the doubt
         doubts.append(verdicts["own"].report)
     for doubt in doubts:

@@ -53,10 +53,8 @@ def _elu(chain: Chain, x: Node, node: Node) -> Chain:
 def _with_operand(name: str, chain: Chain, x: Node, b: Node | float) -> Chain:
     if not isinstance(b, Node):
         return chain.then(name, {"b": float(b)})
-    if not b.is_given:
-        raise Unsupported(f"both its operands are computed, one by {b.name}")
     value = b.value if b.value.is_floating_point() else b.value.float()
-    if b.origin is None and value.numel() == 1:
+    if b.is_given and b.origin is None and value.numel() == 1:
         return chain.then(name, {"b": value.item()})
     dtype_of(value)
     return chain.then_with(name, value, tuple(x.value.shape), b.origin)
@@ -65,6 +63,8 @@ def _with_operand(name: str, chain: Chain, x: Node, b: Node | float) -> Chain:
 def _clamp(chain: Chain, x: Node, node: Node) -> Chain:
     low, high = (node.args.get(end, node.args.get(f"{end}_val")) for end in ("min", "max"))
     if isinstance(low, Node) or isinstance(high, Node):
+        if x is not node.args["self"]:
+            raise Unsupported("the result so far is one of its bounds")
         chain = chain if low is None else _with_operand("max", chain, x, low)
         return chain if high is None else _with_operand("min", chain, x, high)
     low, high = None if low == -math.inf else low, None if high == math.inf else high

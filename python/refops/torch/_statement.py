@@ -57,16 +57,14 @@ def _before_padding(node: Node) -> tuple[Node, Node] | None:
     return replace(src, value=src.value.to(node.value.dtype)), pad
 
 
-def _convolution(node: Node) -> Chain:
+def _convolution(node: Node, chains: Mapping[Node, Chain]) -> Chain:
     src, weight, bias = (node.args[name] for name in ("input", "weight", "bias"))
     keys: Keys = {}
     if padded := _before_padding(src):
         src, keys = padded[0], _padding_keys(padded[1], node)
-    for part in (src, weight, bias):
-        if part and not part.is_given:
-            raise Unsupported(f"a convolution must come first, and this one follows {part.name}")
     step = convolution(_values(node.args) | {"input": src.value}).with_keys(keys)
-    return _start(step, node.value.shape, _values(node.args), src=src, filter=weight, bias=bias)
+    chain = _start(step, node.value.shape, _values(node.args), src=src, filter=weight, bias=bias)
+    return _reading(chain, node, [src, weight, bias], chains)
 
 
 def _pooling(node: Node) -> Chain:
@@ -94,10 +92,28 @@ def _chain_of(node: Node, chains: Mapping[Node, Chain]) -> Chain:
     return chains[node]
 
 
+def _reading(
+    chain: Chain, node: Node, operands: Sequence[Node | None], chains: Mapping[Node, Chain]
+) -> Chain:
+    """The chain has taken these operands of the node as given, and some may be computed."""
+    for part in operands:
+        if part and not part.is_given:
+            chain = chain.reading(_chain_of(part, chains), part, node)
+    return chain
+
+
+def _continued(node: Node, chains: Mapping[Node, Chain]) -> Node:
+    """The operand whose chain a stage continues: the one with the most behind it."""
+    return max(
+        node.parents,
+        key=lambda x: (not x.is_given, x.reads_inputs, len(chains[x].steps) if x in chains else 0),
+    )
+
+
 def _extend(node: Node, chains: Mapping[Node, Chain], folded: bool) -> Chain:
     """The chain that ends at this node, from those of the nodes before it."""
     if node.name in CONVOLUTIONS:
-        return _convolution(node)
+        return _convolution(node, chains)
     if node.name in POOLINGS and node.args["self"].is_given:
         return _pooling(node)
     if node.name not in (*STAGES, *BATCH_NORMS):
@@ -106,7 +122,7 @@ def _extend(node: Node, chains: Mapping[Node, Chain], folded: bool) -> Chain:
         raise Unsupported("it computes with parameters alone, and a case takes those as given")
     if idiom := idiom_of(node):
         return _chain_of(idiom[1], chains).then(idiom[0])
-    x = max(node.parents, key=lambda parent: (not parent.is_given, parent.reads_inputs))
+    x = _continued(node, chains)
     if node.name in BATCH_NORMS:
         if x is not node.args["input"] or not all(part.is_given for part in node.parents[1:]):
             raise Unsupported("its statistics are computed")
@@ -115,7 +131,9 @@ def _extend(node: Node, chains: Mapping[Node, Chain], folded: bool) -> Chain:
     if x.is_given and chain.steps[-1].name == "reduce":  # it needs no identity before it
         identity, reduction = chain.steps
         return replace(chain, steps=(replace(reduction, tensors=identity.tensors),))
-    return chain
+    others = list(node.parents)
+    others.remove(x)  # only once, as x * x reads it as `b` too
+    return _reading(chain, node, others, chains)
 
 
 def _narrowest(nodes: Sequence[Node]) -> str:
@@ -124,6 +142,13 @@ def _narrowest(nodes: Sequence[Node]) -> str:
     if len(narrow) > 1:
         raise Unsupported("cannot state a reference that computes in both float16 and bfloat16")
     return DTYPES[narrow.pop() if narrow else torch.float32]
+
+
+def _completed(chain: Chain, dtype: str, allow: Keys) -> Chain:
+    keys = chain.allowed | allow
+    if dtype != dtype_of(operand(chain.steps)):
+        keys["dst_dtype"] = dtype
+    return replace(chain, steps=with_allowances(chain.steps, keys))
 
 
 def state(nodes: Sequence[Node], allow: Keys, folded: bool = False) -> Chain:
@@ -141,9 +166,7 @@ def state(nodes: Sequence[Node], allow: Keys, folded: bool = False) -> Chain:
         except Unsupported as reason:
             raise Unsupported(f"cannot state {node.name}: {reason}") from None
     chain, dtype = chains[nodes[-1]], _narrowest(nodes)
-    keys = (
-        chain.allowed
-        | allow
-        | ({} if dtype == dtype_of(operand(chain.steps)) else {"dst_dtype": dtype})
+    intermediates = tuple(
+        replace(part, chain=_completed(part.chain, dtype, allow)) for part in chain.intermediates
     )
-    return replace(chain, steps=with_allowances(chain.steps, keys))
+    return replace(_completed(chain, dtype, allow), intermediates=intermediates)

@@ -78,6 +78,21 @@ def exact_value(steps: Sequence[Step]) -> Tensor:
     return reference(_line_of_keys(steps), **tensors_of(steps)).value
 
 
+def same_values(a: Tensor, b: Tensor) -> Tensor:
+    return (a == b) | (a.isnan() & b.isnan())
+
+
+def accepts_only(steps: Sequence[Step], value: Tensor) -> bool:
+    """Whether every right kernel gives this value, be it stored or kept in f32."""
+    first, *stages = steps
+    for dtype in {first.keys.get("dst_dtype", dtype_of(operand(steps))), "f32"}:
+        line = _line_of_keys([first.with_keys({"dst_dtype": dtype}), *stages])
+        _, lo, hi = reference(line, **tensors_of(steps))
+        if not (same_values(lo, value) & same_values(hi, value)).all():
+            return False
+    return True
+
+
 def judge(steps: Sequence[Step], got: Tensor | tuple[Tensor, Tensor]) -> tuple[Verdict, bool]:
     """The verdict on a right result, and whether it warns. A wrong one is an AssertionError."""
     try:

@@ -175,11 +175,9 @@ def test_one_input_may_be_both_the_image_and_the_residual():
 
 UNSTATED = [
     (lambda m, y: y.relu().softmax(1).exp(), "_softmax: no stage"),
-    (
-        lambda m, y: F.conv2d(y, torch.ones(1, 6, 1, 1)),
-        "convolution: a convolution must come first",
-    ),
-    (lambda m, y: y * y.relu(), "mul: both its operands"),
+    (lambda m, y: F.conv2d(y.tanh(), m.gain[None]), "convolution: it reads a computed tensor"),
+    (lambda m, y: y.tanh() * y.sigmoid(), "mul: it reads a computed tensor"),
+    (lambda m, y: m.gain.clamp(y, m.scale), "clamp: the result so far is one of its bounds"),
     (lambda m, y: y.add(m.gain, alpha=2), "add: it has alpha=2"),
     (lambda m, y: m.gain / y, "div: the result so far is its second"),
     (lambda m, y: y * m.gain.sigmoid(), "sigmoid: it computes with parameters alone"),
@@ -246,6 +244,79 @@ def test_a_compiled_module_passes_and_its_parameters_are_reached():
     module = after_conv(lambda m, y: F.max_pool2d(m.norm(y).relu(), 2))
     compiled = torch.compile(copy.deepcopy(module), backend="aot_eager")  # needs no C++ compiler
     assert check_module(module, compiled, image()).keys() >= ALL_DATA
+
+
+def separable(between=lambda y: y):
+    module = Block(lambda m, x: m.pointwise(between(m.conv(x))))
+    module.pointwise = nn.Conv2d(6, 5, 1)
+    return module
+
+
+def in_f64(module):
+    """Rounds no intermediate result, and shares no f32 kernel with the module."""
+    twin = copy.deepcopy(module)
+
+    def forward(m, x):
+        state = {name: tensor.double() for name, tensor in module.state_dict().items()}
+        return torch.func.functional_call(twin, state, x.double()).to(x.dtype)
+
+    candidate = Block(forward)
+    candidate.original = module  # so that its parameters correspond
+    del candidate.conv, candidate.gain, candidate.scale, candidate.norm
+    return candidate
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        separable,
+        lambda: separable(F.relu6),
+        lambda: after_conv(lambda m, y: (z := y + m.gain) * F.hardswish(z)),
+        lambda: after_conv(lambda m, y: (y.clone() + m.gain + y) * y + y),
+        lambda: after_conv(lambda m, y: y * y),
+    ],
+)
+def test_a_computed_operand_is_judged_where_it_has_one_right_value(make):
+    module = make()
+    for candidate in (make(), in_f64(module)):
+        with pytest.warns(refops.SuspectResultWarning, match="data=own was not judged: cannot"):
+            assert check_module(module, candidate, image()).keys() == ALL_DATA - {"own"}
+
+
+def test_a_strided_transpose_is_an_exact_intermediate_on_wide_data():
+    def gated(x, w):
+        return (y := F.conv_transpose2d(x, w, stride=2, padding=1)) * y.relu()
+
+    with pytest.warns(refops.SuspectResultWarning, match="data=own was not"):
+        assert "wide" in check_module(gated, gated, (image(2, 32, 6, 6), image(32, 64, 3, 3)))
+
+
+@pytest.mark.parametrize(
+    ("forward", "data"),
+    [
+        (lambda m, x: m.pointwise(m.conv(x).half().float()), "exact"),
+        (lambda m, x: m.pointwise(m.conv(x.half().float())), "wide"),
+        (lambda m, x: m.pointwise(m.conv(x).nan_to_num()), "special"),
+    ],
+)
+def test_a_fault_before_the_second_convolution_is_found(forward, data):
+    candidate = separable()
+    candidate.function = forward
+    assert failure(separable(), candidate, image()).startswith(f"on data={data}")
+
+
+def test_a_16_bit_intermediate_may_be_stored_or_not():
+    """Its sums on wide data are exact in f32, but not in bf16."""
+    module = separable().bfloat16()
+    with pytest.raises(refops.Unsupported, match="data=own,wide was not judged"):
+        check_module(module, in_f64(module), image().bfloat16(), reruns=["wide"])
+
+
+def test_two_convolutions_with_packed_weights_get_no_verdict():
+    packed, candidate = separable(), separable()
+    candidate.function = lambda m, x: packed(x)
+    with pytest.raises(refops.Unsupported, match=r"ignores conv\.weight, or keeps its own copy"):
+        check_module(separable(), candidate, image())
 
 
 FAULTS = {
