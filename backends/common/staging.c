@@ -95,13 +95,18 @@ int staging_scratch(struct staging *staging, const char *name, size_t bytes, voi
     return status;
 }
 
+bool staging_has_guards(void)
+{
+    const char *guards = getenv("REFOPS_DEVICE_GUARDS");
+    return !guards || strcmp(guards, "0") != 0;
+}
+
 int staging_begin(struct staging *staging, const struct device *device, const refops_call *call,
                   refops_error *error)
 {
-    const char *guards = getenv("REFOPS_DEVICE_GUARDS");
     staging->call = *call;
     staging->device = device;
-    staging->guard_bytes = guards && strcmp(guards, "0") == 0 ? 0 : GUARD_BYTES;
+    staging->guard_bytes = staging_has_guards() ? GUARD_BYTES : 0;
     staging->count = 0;
 
     refops_call *mirror = &staging->call;

@@ -55,6 +55,9 @@ struct staging {
     struct staged_buffer buffers[MAX_STAGED_BUFFERS];
 };
 
+/* False under REFOPS_DEVICE_GUARDS=0. */
+bool staging_has_guards(void);
+
 /* Takes a resolved call. Whatever it returns, end with staging_finish. */
 int staging_begin(struct staging *staging, const struct device *device, const refops_call *call,
                   refops_error *error);

@@ -93,15 +93,17 @@ static const refops_algorithm ALGORITHMS[] = {
     ALGORITHM("conv3d_per_group", REFOPS_STRIDED, &per_group, .accepts = "conv rank=3 groups=2..",
               .usable = per_group_usable, .workspace_size = per_group_workspace),
     ALGORITHM("pool_vector", 0, &pool_vector,
-              .accepts = "pool layout=channels_last dst_layout=default dtype=f32 channels=%4;"
-                         "pool layout=channels_last dst_layout=default dtype=f16 channels=%8",
+              .accepts =
+                  "pool layout=channels_last dst_layout=default dtype=f32 channels=%4;"
+                  "pool layout=channels_last dst_layout=default dtype={f16,bf16} channels=%8",
               .usable = pool_vector_usable, .alignment = 16),
     ALGORITHM("pool_scalar", REFOPS_STRIDED, &pool_scalar, .accepts = "pool",
               .usable = usable_if_it_fits),
     ALGORITHM(
         "pool_backward_vector", 0, &pool_vector,
-        .accepts = "pool_backward layout=channels_last dst_layout=default dtype=f32 channels=%4;"
-                   "pool_backward layout=channels_last dst_layout=default dtype=f16 channels=%8",
+        .accepts =
+            "pool_backward layout=channels_last dst_layout=default dtype=f32 channels=%4;"
+            "pool_backward layout=channels_last dst_layout=default dtype={f16,bf16} channels=%8",
         .usable = pool_vector_usable, .workspace_size = pool_backward_workspace, .alignment = 16),
     ALGORITHM("pool_backward_scalar", REFOPS_STRIDED, &pool_scalar, .accepts = "pool_backward",
               .usable = usable_if_it_fits, .workspace_size = pool_backward_workspace),
@@ -113,7 +115,7 @@ static const refops_algorithm ALGORITHMS[] = {
 
 /* A layout without blocks is only a set of strides, so any would do. */
 #define IMAGES                                                                                     \
-    " dtype={f32,f16} rank={1,2,3} layout={channels_first,channels_last}"                          \
+    " dtype={f32,f16,bf16} rank={1,2,3} layout={channels_first,channels_last}"                     \
     " dst_layout={default,channels_first,channels_last} nan=* clamp=*"
 #define FILTERS                                                                                    \
     " filter_layout={default,oihw,ohwi,hwio,goihw,gohwi,oidhw,odhwi,dhwio,goidhw,godhwi}"          \
@@ -148,6 +150,7 @@ static void close_backend(void *user)
     (void)user;
     refops_registry_destroy(per_group.dense);
     per_group.dense = NULL;
+    gpu_close();
 }
 
 const refops_backend *refops_plugin_v1(void)

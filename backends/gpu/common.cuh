@@ -14,6 +14,11 @@ inline int ceil_div(int dividend, int by)
     return (dividend - 1) / by + 1;
 }
 
+/* The upper half of an f32. CUDA and HIP each have a type for it, but not the same one. */
+struct bfloat {
+    uint16_t bits;
+};
+
 template <class T> struct type_tag {
     using type = T;
 };
@@ -21,7 +26,11 @@ template <class T> struct type_tag {
 /* Calls `function` with the tag of the type that stores `dtype`. */
 template <class Function> int with_element_type(refops_dtype dtype, Function function)
 {
-    return dtype == REFOPS_F16 ? function(type_tag<__half>()) : function(type_tag<float>());
+    switch (dtype) {
+    case REFOPS_F16: return function(type_tag<__half>());
+    case REFOPS_BF16: return function(type_tag<bfloat>());
+    default: return function(type_tag<float>());
+    }
 }
 
 DEVICE int thread_in_grid()
@@ -91,6 +100,11 @@ DEVICE float widen(__half value)
     return __half2float(value);
 }
 
+DEVICE float widen(bfloat value)
+{
+    return __uint_as_float((uint32_t)value.bits << 16);
+}
+
 DEVICE void narrow(float value, float &stored)
 {
     stored = value;
@@ -99,6 +113,13 @@ DEVICE void narrow(float value, float &stored)
 DEVICE void narrow(float value, __half &stored)
 {
     stored = __float2half_rn(value);
+}
+
+/* To nearest, ties to even. The carry out of a NaN's low bits would make it a number. */
+DEVICE void narrow(float value, bfloat &stored)
+{
+    const uint32_t bits = __float_as_uint(value);
+    stored.bits = (uint16_t)(value != value ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
 /* Neighbouring elements, aligned so that one instruction moves up to 16 bytes of them. */

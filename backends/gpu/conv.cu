@@ -76,6 +76,18 @@ DEVICE void store_sums(const conv_problem &conv, const matrices &product, int gr
     }
 }
 
+/* Registers cannot be indexed, so a loop over rows uses row 0 and then moves the others up.
+ * Unrolled, it would hold a copy of the epilogue for each sum. */
+template <int ROWS, int COUNT> DEVICE void drop_first_row(float (&sums)[ROWS][COUNT])
+{
+    UNROLL
+    for (int i = 1; i < ROWS; i++) {
+        UNROLL
+        for (int j = 0; j < COUNT; j++)
+            sums[i - 1][j] = sums[i][j];
+    }
+}
+
 template <class T> KERNEL simple_kernel(conv_problem conv, numbering outputs)
 {
     if (thread_in_grid() >= outputs.count)
@@ -223,10 +235,11 @@ BLOCK_KERNEL tiled_kernel(conv_problem conv, matrices product, bool channels_las
                 add_term(shared, k, row_thread, column, sums);
         }
     }
-    UNROLL
+    NO_UNROLL
     for (int i = 0; i < THREAD_ROWS; i++) {
         store_sums<T>(conv, product, group, first_position + tile_row(row_thread, i), first_oc,
-                      sums[i]);
+                      sums[0]);
+        drop_first_row(sums);
     }
 }
 
@@ -289,10 +302,11 @@ KERNEL direct_kernel(conv_problem conv, matrices product, numbering work)
             }
         }
     }
-    UNROLL
+    NO_UNROLL
     for (int i = 0; i < DIRECT_ROWS; i++) {
         store_sums<T>(conv, product, group, mine.w + i * work.w.value,
-                      column - group * product.columns_per_group, sums[i]);
+                      column - group * product.columns_per_group, sums[0]);
+        drop_first_row(sums);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "common.cuh"
 
-/* Out of line, since a tiled kernel would otherwise hold 32 copies. */
+/* Out of line, since a tiled kernel would otherwise hold a copy for each channel of a thread. */
 DEVICE_OUTLINED float smooth_activation(float x, refops_fn act)
 {
     if (act == REFOPS_SIGMOID)

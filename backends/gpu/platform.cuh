@@ -25,6 +25,7 @@
 #define BLOCK_KERNEL KERNEL
 #define BARRIER() __syncthreads()
 #define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
 
 DEVICE int thread_in_block()
 {

@@ -14,6 +14,9 @@ extern const struct device GPU_DEVICE;
 /* REFOPS_UNSUPPORTED, with the reason, if there is no device. */
 int gpu_open(refops_error *error);
 
+/* Frees the buffers that were kept for later calls. */
+void gpu_close(void);
+
 /* Whether the latest launch was accepted. Faults inside a kernel come from GPU_DEVICE.wait. */
 int gpu_launch_status(refops_error *error);
 

@@ -129,6 +129,10 @@ const struct device GPU_DEVICE = {.context = nullptr,
                                   .copy = shim::copy,
                                   .keeps_misalignment = true};
 
+void gpu_close(void)
+{
+}
+
 int gpu_open(refops_error *)
 {
     return 0;

@@ -70,6 +70,7 @@ int run_grid_with_barriers(int blocks, int threads, size_t shared_bytes,
 #define BLOCK_KERNEL static shim::coroutine
 #define BARRIER() co_await shim::barrier(__LINE__)
 #define UNROLL
+#define NO_UNROLL
 
 inline int thread_in_block()
 {
@@ -116,6 +117,16 @@ inline float __half2float(__half value)
 inline __half __float2half_rn(float value)
 {
     return {float_to_half(value)};
+}
+
+inline uint32_t __float_as_uint(float value)
+{
+    return float_to_bits(value);
+}
+
+inline float __uint_as_float(uint32_t bits)
+{
+    return float_from_bits(bits);
 }
 
 inline uint32_t __umulhi(uint32_t a, uint32_t b)

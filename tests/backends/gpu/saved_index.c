@@ -41,7 +41,7 @@ static void run_all(refops_registry *registry, const refops_call *forward,
     saved.src = NULL;
     const refops_tensor *result = backward->src_grad;
     const size_t bytes =
-        (size_t)(result->shape[0] * result->strides[0]) * (result->dtype == REFOPS_F16 ? 2 : 4);
+        (size_t)(result->shape[0] * result->strides[0]) * (result->dtype == REFOPS_F32 ? 4 : 2);
 
     refops_error error;
     refops_choice choices[MAX_ALGORITHMS], first;
@@ -90,7 +90,8 @@ int main(int argc, char **argv)
     static const char *const CASES[] = {
         "src=2x3x9x8 window=3 stride=2 pad=1 ceil=1",
         "src=2x9x8x8 layout=nhwc window=3x2 stride=1 dilation=2x1 pad=1 ties=last",
-        "src=1x4x5x6x16 layout=ndhwc window=2x3x3 stride=1x2x1 pad=1 dtype=f16"};
+        "src=1x4x5x6x16 layout=ndhwc window=2x3x3 stride=1x2x1 pad=1 dtype=f16",
+        "src=1x5x6x8 layout=nhwc window=3 stride=2 pad=1 dtype=bf16"};
     static const char *const WIDTHS[] = {"u8", "u16", "i32", "u32", "i64", "u64"};
     void *library = argc == 2 ? dlopen(argv[1], RTLD_NOW) : NULL;
     const refops_backend *(*entry)(void) = NULL;
