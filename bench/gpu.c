@@ -1,7 +1,7 @@
-/* Usage: gpu OURS.so PEER.so CASES
+/* Usage: gpu OURS.so [PEER.so] CASES
  *
- * Times every usable algorithm of two plug-ins on each line of CASES, with the tensors already on
- * the device, and prints each side's fastest. Both plug-ins' algorithms must be staged_algorithms.
+ * Times every usable algorithm of the plug-ins on each line of CASES, with the tensors already on
+ * the device, and prints each side's fastest. All algorithms must be staged_algorithms.
  * A time is the best of five batches of launches, each about 20 ms long. */
 #include "common/element.h"
 #include "common/staging.h"
@@ -18,7 +18,7 @@ enum { BATCHES = 5, MAX_ALGORITHMS = 128, COPY_BYTES = 256 << 20 };
 static const double BATCH_SECONDS = 0.02;
 
 struct side {
-    const refops_backend *backend;
+    const refops_backend *backend; /* NULL if there is no peer */
     refops_registry *registry;
 };
 
@@ -166,10 +166,11 @@ static int bench_case(const struct side sides[2], const char *line, double bandw
     int status = (int)refops_case_parse(line, NULL, &layer, error);
     if (status == 0)
         status = (int)refops_case_load(layer, NULL, &call, error);
-    for (int side = 0; side < 2 && status == 0; side++)
+    const int count = sides[1].backend ? 2 : 1;
+    for (int side = 0; side < count && status == 0; side++)
         status = find_fastest(&sides[side], call, fastest[side], error);
     if (status == 0) {
-        for (int side = 0; side < 2; side++) {
+        for (int side = 0; side < count; side++) {
             const char *name = sides[side].backend->name;
             if (!fastest[side][0].name && !fastest[side][1].name)
                 printf("  %-9s has no algorithm for this\n", name);
@@ -220,17 +221,17 @@ static int open_side(struct side *side, const char *path, refops_error *error)
 
 int main(int argc, char **argv)
 {
-    if (argc != 4) {
-        fprintf(stderr, "usage: %s OURS.so PEER.so CASES\n", argv[0]);
+    if (argc != 3 && argc != 4) {
+        fprintf(stderr, "usage: %s OURS.so [PEER.so] CASES\n", argv[0]);
         return 2;
     }
     struct side sides[2] = {{0}};
     refops_error error;
     int status = open_side(&sides[0], argv[1], &error);
-    if (status == 0)
+    if (status == 0 && argc == 4)
         status = open_side(&sides[1], argv[2], &error);
     if (status == 0)
-        status = bench_file(sides, argv[3], &error);
+        status = bench_file(sides, argv[argc - 1], &error);
     if (status != 0)
         fprintf(stderr, "%s\n", error.message);
     refops_registry_destroy(sides[0].registry);

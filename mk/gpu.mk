@@ -5,7 +5,6 @@ CI_PACKAGES += g++ hipcc
 
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 CUDA_HOME ?= $(if $(NVCC),$(abspath $(dir $(realpath $(shell command -v $(NVCC))))..))
-CUDNN_HOME ?= $(CUDA_HOME)
 HIPCC ?= $(firstword $(shell command -v hipcc) $(wildcard /opt/rocm/bin/hipcc))
 ROCM_HOME ?= $(if $(HIPCC),$(abspath $(dir $(realpath $(shell command -v $(HIPCC))))..))
 
@@ -17,8 +16,15 @@ HIP_FOUND := $(if $(wildcard /dev/kfd),$(shell PATH=$$PATH:/opt/rocm/bin rocminf
 CUDA_ARCH ?= $(or $(CUDA_FOUND),sm_90)
 HIP_ARCHS ?= $(or $(HIP_FOUND),gfx90a gfx1030)
 
-HAVE_CUDNN := $(if $(NVCC),$(wildcard $(CUDNN_HOME)/include/cudnn.h /usr/include/cudnn.h \
-    /usr/include/*-linux-gnu/cudnn.h /usr/local/include/cudnn.h))
+# cuDNN is in the toolkit, in the system's folders, or in a Python wheel nvidia-cudnn-*.
+SYSTEM_CUDNN := /usr/include/cudnn.h /usr/include/*-linux-gnu/cudnn.h /usr/local/include/cudnn.h
+CUDNN_WHEEL = $(shell python3 -c \
+    'import nvidia.cudnn as wheel; print(next(iter(wheel.__path__)))' 2>/dev/null)
+ifeq ($(origin CUDNN_HOME),undefined)
+CUDNN_HOME := $(if $(NVCC),$(if $(wildcard $(CUDA_HOME)/include/cudnn.h $(SYSTEM_CUDNN)),$\
+    $(CUDA_HOME),$(or $(CUDNN_WHEEL),$(CUDA_HOME))))
+endif
+HAVE_CUDNN := $(if $(NVCC),$(wildcard $(CUDNN_HOME)/include/cudnn.h $(SYSTEM_CUDNN)))
 HAVE_OPENCL := $(wildcard /usr/include/CL/cl.h /usr/local/include/CL/cl.h)
 
 GPU_OBJ := $(BUILD)/obj/backends/gpu
@@ -121,9 +127,16 @@ CUDA_PLUGINS := $(if $(NVCC),$(BUILD)/plugins/cuda.so) $(if $(HAVE_CUDNN),$(BUIL
 GPU_CHECK = BUILD=$(BUILD) HAVE_NVCC=$(if $(NVCC),1) HAVE_CUDNN=$(if $(HAVE_CUDNN),1) \
             HAVE_HIPCC=$(if $(HIPCC),1) HAVE_OPENCL=$(if $(HAVE_OPENCL),1) \
             HAVE_ASAN=$(findstring address,$(filter -fsanitize=%,$(CFLAGS))) \
-            PATH="$$PATH:$(CUDA_HOME)/bin" bash tests/backends/gpu/check.sh
+            ROCM_HOME=$(ROCM_HOME) PATH="$$PATH:$(CUDA_HOME)/bin" bash tests/backends/gpu/check.sh
 
 .PHONY: check-gpu-host check-cudnn-stand-in check-cuda check-rocm bench-cuda
+
+# Time on a card is short, so these build on every processor unless -j says otherwise. The benchmark
+# must not share the card with the check.
+ifeq ($(MAKELEVEL)$(filter-out check-cuda check-rocm bench-cuda,$(or $(MAKECMDGOALS),all)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+bench-cuda: | $(filter check-cuda,$(MAKECMDGOALS))
 
 check-gpu-host check-cuda check-rocm: $(GPU_TESTS)/saved_index
 

@@ -8,6 +8,8 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
+#define DTYPES "{f32,f16,bf16}"
+
 /* Global atomic addition in f32 flushes subnormals, and its order changes from run to run. */
 #define ATOMIC .allow = "ftz=1", .atomic = true
 
@@ -62,32 +64,38 @@ static const struct method CONVOLUTIONS[] = {
      CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED, WINOGRAD_NONFUSED},
 };
 
-/* An f16 operand fits TF32, so these allowances loosen nothing for f16 data. */
+/* An f16 or bf16 operand fits TF32, so these allowances loosen nothing for 16-bit data. But bf16
+ * does not fit f16, and has nothing to gain from `conversion`. */
 static const struct {
     const char *name;
     cudnnMathType_t math;
-    const char *allow;
+    const char *allow, *dtypes;
 } MATH_TYPES[] = {
-    {"fma", CUDNN_FMA_MATH, "operands=full"},
-    {"default", CUDNN_DEFAULT_MATH, "operands=tf32"},
-    {"tensor_op", CUDNN_TENSOR_OP_MATH, "operands=tf32"},
-    {"conversion", CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION, "operands=f16"},
+    {"fma", CUDNN_FMA_MATH, "operands=full", DTYPES},
+    {"default", CUDNN_DEFAULT_MATH, "operands=tf32", DTYPES},
+    {"tensor_op", CUDNN_TENSOR_OP_MATH, "operands=tf32", DTYPES},
+    {"conversion", CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION, "operands=f16", "{f32,f16}"},
 };
 
 /* cuDNN does not say which of equal maxima gets the gradient. CUDNN_POOLING_MAX adds gradients
- * atomically to the output, so in its dtype. */
+ * atomically to the output, so in its dtype. A maximum is expected to start from -FLT_MAX. */
 static const struct method POOLINGS[] = {
-    {"pool", "pool nan=*", .choice = CUDNN_POOLING_MAX},
-    {"pool_max_deterministic", "pool mode=max nan=*", .choice = CUDNN_POOLING_MAX_DETERMINISTIC},
+    {"pool", "pool", CUDNN_POOLING_MAX, .allow = "max_init=lowest"},
+    {"pool_max_deterministic", "pool mode=max", CUDNN_POOLING_MAX_DETERMINISTIC,
+     .allow = "max_init=lowest"},
+    {"pool_max_not_propagate_nan", "pool mode=max", CUDNN_POOLING_MAX,
+     .allow = "max_init=lowest nan=any"},
     {"pool_backward", "pool_backward", CUDNN_POOLING_MAX_DETERMINISTIC,
      .allow = "ties=any nan=any"},
     {"pool_backward_atomic_f32", "pool_backward mode=max dtype=f32", CUDNN_POOLING_MAX, true,
      "ties=any nan=any ftz=1"},
     {"pool_backward_atomic_f16", "pool_backward mode=max dtype=f16", CUDNN_POOLING_MAX, true,
      "ties=any nan=any acc=f16"},
+    {"pool_backward_atomic_bf16", "pool_backward mode=max dtype=bf16", CUDNN_POOLING_MAX, true,
+     "ties=any nan=any acc=bf16"},
 };
 
-#define ALL_OPS " dtype={f32,f16} rank={1,2,3} layout={channels_first,channels_last} pad=0.."
+#define ALL_OPS " dtype=" DTYPES " rank={1,2,3} layout={channels_first,channels_last} pad=0.."
 
 static const char ACCEPTS[] = "{conv,conv_backward_data,conv_backward_filter} flip=*" ALL_OPS "\n"
                               "{pool,pool_backward} dilation=1 ceil=0" ALL_OPS;
@@ -98,7 +106,7 @@ static cudnnHandle_t handle;
 static refops_algorithm algorithms[ALGORITHM_COUNT];
 static struct entry {
     struct cudnn_algorithm cudnn;
-    char name[48], allow[48];
+    char name[48], accepts[96], allow[48];
 } entries[ALGORITHM_COUNT];
 
 /* GPU_DEVICE, but with every tensor aligned as cuDNN's tensor-core kernels need. */
@@ -127,7 +135,10 @@ static void add_convolution(size_t slot, const struct method *method, size_t mat
     snprintf(entry->name, sizeof entry->name, "%s_%s", method->name, MATH_TYPES[math].name);
     snprintf(entry->allow, sizeof entry->allow, "%s %s", MATH_TYPES[math].allow,
              method->allow ? method->allow : "");
+    snprintf(entry->accepts, sizeof entry->accepts, "%s dtype=%s", method->accepts,
+             MATH_TYPES[math].dtypes);
     algorithm->name = entry->name;
+    algorithm->accepts = entry->accepts;
     algorithm->allow = entry->allow;
     algorithm->usable = cudnn_conv_usable;
     algorithm->workspace_size = cudnn_conv_workspace;
@@ -154,6 +165,7 @@ static void close_backend(void *user)
 {
     (void)user;
     refops_error error;
+    gpu_close();
     if (handle && cudnn_status(cudnnDestroy(handle), "cudnnDestroy", &error) != 0)
         fprintf(stderr, "%s\n", error.message);
     handle = NULL;

@@ -60,7 +60,7 @@ static int run_fused(const struct cudnn_algorithm *algorithm, const refops_call 
     const size_t zeros = zeros_bytes(call);
     void *z = call->residual ? call->residual->data : call->workspace;
     if (!call->residual)
-        CUDNN_TRY(error, cudnnSetTensor, handle, is->dst, z, &ZERO); /* 0 in f16 too */
+        CUDNN_TRY(error, cudnnSetTensor, handle, is->dst, z, &ZERO); /* 0 in 16 bits too */
     CUDNN_TRY(error, cudnnConvolutionBiasActivationForward, handle, &ONE, is->src, call->src->data,
               is->filter, call->filter->data, is->conv,
               (cudnnConvolutionFwdAlgo_t)algorithm->choice, (char *)call->workspace + zeros,

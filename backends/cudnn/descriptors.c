@@ -73,7 +73,11 @@ static struct axes axes_of(const refops_call *call)
 
 static cudnnDataType_t data_type(const refops_call *call)
 {
-    return any_image(call)->dtype == REFOPS_F16 ? CUDNN_DATA_HALF : CUDNN_DATA_FLOAT;
+    switch (any_image(call)->dtype) {
+    case REFOPS_F16: return CUDNN_DATA_HALF;
+    case REFOPS_BF16: return CUDNN_DATA_BFLOAT16;
+    default: return CUDNN_DATA_FLOAT;
+    }
 }
 
 /* For a filter, NHWC means ohwi. */
@@ -136,8 +140,9 @@ static int describe_pool(struct descriptors *described, const struct cudnn_algor
         [REFOPS_POOL_MAX] = (cudnnPoolingMode_t)algorithm->choice,
         [REFOPS_POOL_AVG] = CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING,
         [REFOPS_POOL_AVG_EXCLUDE_PAD] = CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING};
+    /* NOT_PROPAGATE_NAN promises nothing of a NaN, so it is not nan=ignore. */
     const cudnnNanPropagation_t nan =
-        call->options->nan == REFOPS_NAN_IGNORE ? CUDNN_NOT_PROPAGATE_NAN : CUDNN_PROPAGATE_NAN;
+        call->options->nan == REFOPS_NAN_ANY ? CUDNN_NOT_PROPAGATE_NAN : CUDNN_PROPAGATE_NAN;
     CUDNN_TRY(error, cudnnCreatePoolingDescriptor, &described->pool);
     CUDNN_TRY(error, cudnnSetPoolingNdDescriptor, described->pool, modes[call->pool->mode], nan,
               axes->count, axes->taps, axes->pad, axes->stride);

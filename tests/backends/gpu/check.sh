@@ -6,8 +6,14 @@ source tests/support/count.sh
 REFOPS=$BUILD/refops
 PLUGINS=$BUILD/plugins
 TILES=tests/backends/gpu/tiles.suite
+# The runs that look different from the device. The others move tensors only on the host, or seek
+# stale state, which needs no suite of sizes.
+DEVICE_RUNS=repeat,misaligned,pitched,sliced,transposed,broadcast
+NO_CUDNN="cuDNN: not in the toolkit, the system or python3's packages; set CUDNN_HOME"
+CUDNN_EXPECTED=(--expect backends/cudnn/expected-failures.txt)
 
-# check SECONDS PLUGIN ARGUMENT...: fails if it takes longer. $under is a tool to run it under.
+# check SECONDS PLUGIN ARGUMENT...: if it takes longer, it reports what it has and fails.
+# $under is a tool to run it under.
 under=()
 check() {
     tally timeout --verbose "$1" "${under[@]}" "$REFOPS" check --backend "$2" \
@@ -29,63 +35,84 @@ check_host() {
     tally "$BUILD/tests/backends/gpu/shim_test"
     tally "$BUILD/tests/backends/gpu/saved_index" "$PLUGINS/gpu-host.so"
     check 900 "$PLUGINS/gpu-host.so" --suite default --shard "${SHARD:-1/13}" --min-cases 50 --runs sliced
-    check 600 "$PLUGINS/gpu-host.so" --suite "$TILES" --min-cases 1
+    check 600 "$PLUGINS/gpu-host.so" --suite "$TILES" --min-cases 1 --runs "$DEVICE_RUNS"
+    check 600 "$PLUGINS/gpu-host.so" --suite smoke --runs all
 }
 
 check_stand_in() {
     [[ $HAVE_CUDNN ]] || { skip "the cuDNN adapter: no CUDA toolkit with cuDNN" && return; }
     local plugin=$BUILD/tests/backends/gpu/cudnn-stand-in.so
     # In one process, so that a leak checker sees every descriptor.
-    check 600 "$plugin" --suite random --count 300 --min-cases 10 --no-fork --runs guarded
+    check 600 "$plugin" --suite random --count 300 --min-cases 10 --no-fork --runs guarded \
+        "${CUDNN_EXPECTED[@]}"
     check 600 "$plugin" --suite smoke --algo fused_fma,data_0_default,pool_backward
+    check 600 "$plugin" --algo pool,pool_max_deterministic,pool_max_not_propagate_nan --min-cases 4 \
+        pool src=1x8x9x9 'window={2,3}' 'data={lowest,special}'
+    expect 77 'NEVER RAN' "$REFOPS" check --backend "$plugin" pool src=1x1x4x4 window=2 nan=ignore
+    # Two buffers serve all runs of these cases, unless a tool is to see their ends.
+    local pools=("$REFOPS" check --backend "$plugin" --algo pool pool 'src=1x2x8x{4..9}' window=2)
+    expect 0 'served 2 calls' "${pools[@]}"
+    REFOPS_DEVICE_GUARDS=0 expect 0 'served 12 calls' "${pools[@]}" --runs guarded
+    # With no other cuDNN, the build takes the wheel's. Only the commands are printed.
+    local wheel=$BUILD/wheel/nvidia/cudnn
+    mkdir -p "$wheel"/{include,lib} && touch "$wheel/include/cudnn.h"
+    PYTHONPATH=$BUILD/wheel MAKEFLAGS= expect 0 'nvidia/cudnn/include .*-rpath [^;]*nvidia/cudnn/lib' \
+        env -u CUDNN_HOME make -n BUILD="$BUILD/wheel" CUDA_HOME=none SYSTEM_CUDNN= \
+        "$BUILD/wheel/plugins/cudnn.so"
     # The benchmark must find an algorithm on both sides of each case. Its times mean nothing here.
     expect 0 '' "$BUILD/bench/gpu" "$PLUGINS/gpu-host.so" "$plugin" tests/backends/gpu/bench.cases
     expect 0 '^4$' grep -c 'cudnn .* ours takes' <<<"$output"
+    expect 0 'of copy' "$BUILD/bench/gpu" "$PLUGINS/gpu-host.so" <(echo pool src=1x4x8x8 window=2)
 }
 
-# At most 190 s.
-check_our_kernels() {
+# Every kernel, on both sides of its thresholds. At most 40 s.
+check_each_kernel() {
     tally timeout --verbose 10 "$BUILD/tests/backends/gpu/saved_index" "$1"
+    check 30 "$1" --suite "$TILES" --min-cases 1 --shrink 1 --runs "$DEVICE_RUNS"
+}
+
+# At most 150 s.
+check_many_cases() {
     check 100 "$1" --suite default --shard "${SHARD:-1/5}" --min-cases 50
-    check 30 "$1" --suite "$TILES" --min-cases 1
     check 50 "$1" --suite models --runs guarded
 }
 
-# At most 195 s. cuDNN's own calls to the runtime may fail on purpose, so those are not reported.
-check_sanitized() {
-    local ours=$PLUGINS/cuda.so once=(--no-fork --runs guarded)
-    local tool=(compute-sanitizer --error-exitcode 1 --report-api-errors no --tool)
-    local under=("${tool[@]}" memcheck)
-    check 45 "$ours" --suite "$TILES" "${once[@]}"
-    [[ ! $HAVE_CUDNN ]] || check 80 "$PLUGINS/cudnn.so" --time 20 "${once[@]}"
-    for name in racecheck synccheck; do
-        under=("${tool[@]}" "$name")
-        check 35 "$ours" --time 10 --algo conv_tiled,conv_grouped_tiled,convpool_tiled "${once[@]}"
-    done
+# sanitized TOOL SECONDS PLUGIN ARGUMENT...
+# cuDNN's own calls to the runtime may fail on purpose, so those are not reported.
+sanitized() {
+    command -v compute-sanitizer >/dev/null || { skip "$1 on $3: no compute-sanitizer" && return; }
+    local under=(compute-sanitizer --error-exitcode 1 --report-api-errors no --tool "$1")
+    REFOPS_DEVICE_GUARDS=0 check "${@:2}" --no-fork --runs guarded
 }
 
+# The steps that tell most come first, in case the card is taken away.
 check_cuda() {
     [[ $HAVE_NVCC ]] || { skip "CUDA: no nvcc" && return; }
-    has_device "$PLUGINS/cuda.so" || return
+    local ours=$PLUGINS/cuda.so cudnn=("$PLUGINS/cudnn.so" "${CUDNN_EXPECTED[@]}") tool
+    has_device "$ours" || return
     nvidia-smi -L
-    check_our_kernels "$PLUGINS/cuda.so"
+    check_each_kernel "$ours"
     if [[ $HAVE_CUDNN ]]; then
-        check 130 "$PLUGINS/cudnn.so" --time 90 --shrink 1
+        check 130 "${cudnn[@]}" --time 90 --shrink 1
     else
-        skip "cuDNN: no cudnn.h; set CUDNN_HOME"
+        skip "$NO_CUDNN"
     fi
-    if command -v compute-sanitizer >/dev/null; then
-        REFOPS_DEVICE_GUARDS=0 check_sanitized
-    else
-        skip "compute-sanitizer: not installed"
-    fi
+    sanitized memcheck 45 "$ours" --suite "$TILES"
+    check_many_cases "$ours"
+    for tool in racecheck synccheck; do
+        sanitized $tool 35 "$ours" --time 10 --algo conv_tiled,conv_grouped_tiled,convpool_tiled
+    done
+    [[ ! $HAVE_CUDNN ]] || sanitized memcheck 80 "${cudnn[@]}" --time 20
 }
 
 check_rocm() {
+    # MIOpen is loaded by name, and ROCm does not always tell the loader of its folder.
+    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${ROCM_HOME:-/opt/rocm}/lib
     if [[ ! $HAVE_HIPCC ]]; then
         skip "HIP: no hipcc"
     elif has_device "$PLUGINS/hip.so"; then
-        check_our_kernels "$PLUGINS/hip.so"
+        check_each_kernel "$PLUGINS/hip.so"
+        check_many_cases "$PLUGINS/hip.so"
     fi
     # ROCm names a card gfx90a and so on. "AMD" would also match PoCL on an AMD processor.
     export REFOPS_OPENCL_DEVICE=gfx
@@ -102,10 +129,12 @@ check_rocm() {
 }
 
 bench() {
-    [[ $HAVE_CUDNN ]] || { skip "no CUDA toolkit with cuDNN" && return; }
+    [[ $HAVE_NVCC ]] || { skip "CUDA: no nvcc" && return; }
     has_device "$PLUGINS/cuda.so" || return 0
     nvidia-smi -L
-    timeout --verbose 480 "$BUILD/bench/gpu" "$PLUGINS/cuda.so" "$PLUGINS/cudnn.so" bench/gpu.cases
+    [[ $HAVE_CUDNN ]] || skip "$NO_CUDNN"
+    timeout --verbose 480 "$BUILD/bench/gpu" "$PLUGINS/cuda.so" ${HAVE_CUDNN:+"$PLUGINS/cudnn.so"} \
+        bench/gpu.cases
 }
 
 case $1 in

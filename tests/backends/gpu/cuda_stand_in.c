@@ -13,6 +13,13 @@ static struct {
     size_t bytes;
 } allocations[MAX_ALLOCATIONS];
 
+static int made;
+
+int allocations_made(void)
+{
+    return made;
+}
+
 /* CUDA does not survive a fork: it serves only the process that first called it. */
 static bool is_first_process(void)
 {
@@ -48,6 +55,7 @@ cudaError_t cudaMalloc(void **devPtr, size_t size)
         if (!allocations[i].start && posix_memalign(devPtr, 256, size) == 0) {
             allocations[i].start = *devPtr;
             allocations[i].bytes = size;
+            made++;
             return cudaSuccess;
         }
     }

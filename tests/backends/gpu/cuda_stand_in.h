@@ -9,5 +9,6 @@
 bool is_device_memory(const void *address, size_t bytes);
 
 int live_allocations(void);
+int allocations_made(void);
 
 #endif

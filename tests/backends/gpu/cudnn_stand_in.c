@@ -35,6 +35,7 @@ cudnnStatus_t cudnnCreate(cudnnHandle_t *handle)
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle)
 {
     REQUIRE(handle == (cudnnHandle_t)&the_context && live_allocations() == 0);
+    fprintf(stderr, "The stand-in served %d calls of cudaMalloc.\n", allocations_made());
     return CUDNN_STATUS_SUCCESS;
 }
 
@@ -49,15 +50,18 @@ static size_t tensor_bytes(const refops_tensor *tensor)
     int64_t elements = 1;
     for (int axis = 0; axis < tensor->rank; axis++)
         elements += (tensor->shape[axis] - 1) * tensor->strides[axis];
-    return (size_t)elements * (tensor->dtype == REFOPS_F16 ? 2 : 4);
+    return (size_t)elements * (tensor->dtype == REFOPS_F32 ? 4 : 2);
 }
 
 static refops_tensor view(const void *data, cudnnDataType_t type, const char *layout, int rank,
                           const int *dims, const int *strides)
 {
-    REQUIRE((type == CUDNN_DATA_FLOAT || type == CUDNN_DATA_HALF) && (rank == 4 || rank == 5));
+    REQUIRE(type == CUDNN_DATA_FLOAT || type == CUDNN_DATA_HALF || type == CUDNN_DATA_BFLOAT16);
+    REQUIRE(rank == 4 || rank == 5);
     refops_tensor tensor = {.data = (void *)data,
-                            .dtype = type == CUDNN_DATA_HALF ? REFOPS_F16 : REFOPS_F32,
+                            .dtype = type == CUDNN_DATA_HALF       ? REFOPS_F16
+                                     : type == CUDNN_DATA_BFLOAT16 ? REFOPS_BF16
+                                                                   : REFOPS_F32,
                             .rank = rank,
                             .layout = layout};
     for (int axis = 0; axis < rank; axis++) {
@@ -336,15 +340,16 @@ cudnnStatus_t cudnnConvolutionBackwardFilter(cudnnHandle_t handle, const void *a
     return convolve(convDesc, &call, &src);
 }
 
-/* Takes the last of equal maxima, since cuDNN does not promise the first. */
+/* It does what cuDNN does not rule out: it takes the last of equal maxima, and under
+ * NOT_PROPAGATE_NAN drops a NaN only from windows of even height. */
 static refops_pool_params pool_params(cudnnPoolingDescriptor_t descriptor, refops_options *options)
 {
     cudnnPoolingMode_t mode;
     cudnnNanPropagation_t nan;
     int rank, window[3], pad[3], stride[3];
     OK(cudnnGetPoolingNdDescriptor(descriptor, 3, &mode, &nan, &rank, window, pad, stride));
-    *options = (refops_options){.nan = nan == CUDNN_PROPAGATE_NAN ? REFOPS_NAN_PROPAGATE
-                                                                  : REFOPS_NAN_IGNORE};
+    const bool drops_nan = nan == CUDNN_NOT_PROPAGATE_NAN && window[rank - 2] % 2 == 0;
+    *options = (refops_options){.nan = drops_nan ? REFOPS_NAN_IGNORE : REFOPS_NAN_PROPAGATE};
     refops_pool_params params = {.mode = REFOPS_POOL_MAX, .ties = REFOPS_TIES_LAST};
     if (mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING)
         params = (refops_pool_params){.mode = REFOPS_POOL_AVG};
@@ -358,14 +363,22 @@ static refops_pool_params pool_params(cudnnPoolingDescriptor_t descriptor, refop
     return params;
 }
 
+/* A maximum starts from -FLT_MAX, which rounds to -inf in 16 bits. */
+static refops_pool_params forward_params(refops_pool_params params, const refops_tensor *dst)
+{
+    if (params.mode == REFOPS_POOL_MAX && dst->dtype == REFOPS_F32)
+        params.max_init = REFOPS_MAX_INIT_LOWEST;
+    return params;
+}
+
 cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t poolingDesc,
                                   const void *alpha, cudnnTensorDescriptor_t xDesc, const void *x,
                                   const void *beta, cudnnTensorDescriptor_t yDesc, void *y)
 {
     require_plain_call(handle, alpha, beta);
     refops_options options;
-    const refops_pool_params params = pool_params(poolingDesc, &options);
     const refops_tensor src = image(xDesc, x), dst = image(yDesc, y);
+    const refops_pool_params params = forward_params(pool_params(poolingDesc, &options), &dst);
     return compute(&(refops_call){
         .op = REFOPS_POOL, .pool = &params, .options = &options, .src = &src, .dst = &dst});
 }
@@ -382,8 +395,9 @@ cudnnStatus_t cudnnPoolingBackward(cudnnHandle_t handle, cudnnPoolingDescriptor_
     const refops_tensor src = image(xDesc, x), dst = image(yDesc, y);
     const refops_tensor dst_grad = image(dyDesc, dy), src_grad = image(dxDesc, dx);
     const bool is_max = params.mode == REFOPS_POOL_MAX;
+    const refops_pool_params of_forward = forward_params(params, &dst);
     const refops_call forward = {
-        .op = REFOPS_POOL, .pool = &params, .options = &options, .src = &src, .dst = &dst};
+        .op = REFOPS_POOL, .pool = &of_forward, .options = &options, .src = &src, .dst = &dst};
     REQUIRE(!is_max || refops_verify(&forward, 0, NULL, NULL) != REFOPS_MISMATCH);
     return compute(&(refops_call){.op = REFOPS_POOL_BACKWARD,
                                   .pool = &params,
