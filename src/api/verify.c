@@ -48,15 +48,13 @@ static refops_status verify_problem(struct problem *problem, unsigned flags,
     const struct judge_options options = {.bits = flags & REFOPS_VERIFY_BITS};
     struct expected expected = {0};
     struct verdict verdict;
-    refops_status status = problem_check_limits(problem, expected_bytes(problem), error);
+    refops_status status = problem_check_limits(problem, verdict_bytes(problem), error);
     if (status == REFOPS_OK)
         status = overlap_check(problem, error);
     if (status == REFOPS_OK)
         status = problem_prepare(problem, error);
     if (status == REFOPS_OK)
-        status = expected_compute(&expected, problem, NULL, error);
-    if (status == REFOPS_OK)
-        status = judge(problem, &expected, &got, &options, &verdict, error);
+        status = judge_once(problem, &got, &options, NULL, &expected, &verdict, error);
     if (status == REFOPS_OK)
         status = publish(problem, &expected, &got, &verdict, published, error);
     expected_free(&expected);

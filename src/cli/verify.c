@@ -35,13 +35,15 @@ struct verify {
 static refops_status load_submission(const struct verify *verify, struct submission *submission,
                                      refops_error *error)
 {
-    /* A sample needs no whole reference, and is held to the limit of work by itself. */
+    /* A sample is held to the limit of work by itself. */
     struct case_setup setup = verify->setup;
-    setup.output_copies = verify->sample ? 0 : EXPECTED_COPIES;
     if (verify->sample)
         setup.run.max_terms = INT64_MAX;
 
     refops_status status = submission_plan(submission, &verify->extras, setup, error);
+    const struct problem *problem = &submission->data.problem;
+    if (status == REFOPS_OK && !verify->sample)
+        status = problem_check_limits(problem, verdict_bytes(problem), error);
     if (status == REFOPS_OK)
         status = submission_load_results(submission, &verify->extras, true, error);
     if (status == REFOPS_OK)
@@ -101,11 +103,8 @@ static refops_status judge_submission(struct verify *verify, struct submission *
         return judge_sample(problem, &submission->got, verify->sample, &verify->judging, progress,
                             &submission->verdict, error);
     }
-    const refops_status status = expected_compute(&submission->expected, problem, progress, error);
-    if (status != REFOPS_OK)
-        return status;
-    return judge(problem, &submission->expected, &submission->got, &verify->judging,
-                 &submission->verdict, error);
+    return judge_once(problem, &submission->got, &verify->judging, progress, &submission->expected,
+                      &submission->verdict, error);
 }
 
 /* Who adds an allowance to a case line, as a report suggests, also gets other generated inputs. */

@@ -24,15 +24,6 @@ int64_t affordable_elements(const struct problem *problem)
     return PASS_TERMS / problem_element_terms(problem);
 }
 
-bool is_one_step_off(const struct dtype *type, struct range range, double value)
-{
-    if (!isfinite(value) || !range_has_numbers(range))
-        return false;
-    const double step =
-        type->format ? fmax(fabs(value) * type->format->eps, type->format->least_subnormal) : 1;
-    return value >= range.lo - step && value <= range.hi + step;
-}
-
 static void widen(struct extent *extents, int rank, const int64_t *at, bool is_first)
 {
     for (int axis = 0; axis < rank; axis++) {
@@ -44,7 +35,7 @@ static void widen(struct extent *extents, int rank, const int64_t *at, bool is_f
 }
 
 static void note_wrong(const struct evidence *evidence, struct survey *survey, int64_t position,
-                       const int64_t *at)
+                       const int64_t *at, enum mark mark)
 {
     const struct view *view = evidence->got;
     const double got = view_get(view, at);
@@ -52,9 +43,8 @@ static void note_wrong(const struct evidence *evidence, struct survey *survey, i
     survey->unwritten += evidence_is_unwritten(evidence, at);
     survey->zeros += got == 0;
     survey->nans += isnan(got) != 0;
-    const struct range right = evidence_range(evidence, at);
-    survey->near += is_one_step_off(view->type, right, got);
-    survey->lost_nans += right.nan;
+    survey->near += mark == MARK_NEAR;
+    survey->lost_nans += mark == MARK_LOST_NAN;
 
     /* A reservoir: each wrong element is as likely as any to be kept. The first one stays. */
     survey->wrong++;
@@ -73,14 +63,15 @@ static bool walk(const struct evidence *evidence, bool counts_all, struct survey
     const bool is_image = evidence->got->layout.rank > 0;
     struct bands bands = {0};
     *survey = (struct survey){.elements = shape_count(dims)};
-    survey->looked_at = min64(survey->elements, evidence_has_interval(evidence)
+    survey->looked_at = min64(survey->elements, evidence_is_at_hand(evidence)
                                                     ? MOST_COMPARED
                                                     : affordable_elements(evidence->problem));
     for (int64_t i = 0; i < survey->looked_at; i++) {
         int64_t at[REFOPS_MAX_RANK] = {0};
         const int64_t position = spread_position(survey->elements, survey->looked_at, i);
         shape_unravel(dims, position, at);
-        const bool is_wrong = !evidence_is_right(evidence, at);
+        const enum mark mark = evidence_mark(evidence, at);
+        const bool is_wrong = mark != MARK_RIGHT;
         const bool reached = is_reached(evidence->problem, at);
         if (!reached && !counts_all) {
             if (is_wrong)
@@ -95,7 +86,7 @@ static bool walk(const struct evidence *evidence, bool counts_all, struct survey
         if (is_wrong) {
             survey->wrong_border += at_border;
             survey->wrong_unreached += !reached;
-            note_wrong(evidence, survey, position, at);
+            note_wrong(evidence, survey, position, at, mark);
         }
     }
     if (is_image)

@@ -32,9 +32,6 @@ int64_t spread_position(int64_t elements, int64_t count, int64_t i);
 /* How many elements can be recomputed within the budget of one pass. */
 int64_t affordable_elements(const struct problem *problem);
 
-/* Whether `value` is the neighbour, in its dtype, of one in the range. */
-bool is_one_step_off(const struct dtype *type, struct range range, double value);
-
 void survey_take(const struct evidence *evidence, struct survey *survey);
 
 /* Whether the element lies in every region that holds all the errors. */

@@ -80,7 +80,7 @@ static void run(void *memory, int64_t task)
             result.stored = result.carried;
         if (plan->work->stores)
             result = problem_stored(plan->work->problem, result);
-        targets_store(&plan->work->targets, at, result);
+        work_put(plan->work, &worker->record, at, result);
     }
     counters_add(&worker->record.counters,
                  (struct counters){end - first, end - first, end - first});

@@ -2,6 +2,7 @@
 #include "fast/operators.h"
 
 #include "core/integer.h"
+#include "fast/conv_accept.h"
 #include "fast/conv_finish.h"
 #include "fast/conv_products.h"
 #include "fast/conv_resum.h"
@@ -73,6 +74,7 @@ static void describe(struct conv_plan *plan, const struct work *work)
     plan->terms = by_filter ? 1 : (double)plan->channels_per_group;
     for (int i = 0; i < BOX_RANK; i++)
         plan->terms *= (double)(by_filter ? whole.of[i].outputs : whole.of[i].taps);
+    plan->may_accept = conv_may_accept(plan);
 }
 
 static int64_t count_tasks(const struct conv_plan *plan)
@@ -203,6 +205,8 @@ static void init(void *memory, const void *given, struct allocator *allocator)
                                &worker->scaled.errors};
     for (size_t i = 0; plan->conv->scales_sum && i < COUNT_OF(scaled); i++)
         *scaled[i] = allocator_cells(allocator, plan->out_pitch);
+    if (plan->may_accept)
+        conv_accept_init(worker, allocator);
     worker->resum_cells = allocator_cells(allocator, RESUM_CELLS);
     worker->resum_runs = allocator_runs(allocator, MOST_SPLIT_TERMS);
 }
@@ -266,7 +270,8 @@ static void run(void *memory, int64_t task)
     else if (!take_pixels(worker, number))
         return;
     conv_learn(worker, FACT_TOTALS);
-    conv_finish_tile(worker);
+    if (!conv_accept_tile(worker))
+        conv_finish_tile(worker);
 }
 
 static struct team team_for(struct conv_plan *plan, struct tile_limits limits, int workers)

@@ -8,10 +8,6 @@
 
 #include <math.h>
 
-/* Costs in nanoseconds, which only choose between routes that give the same bytes. */
-static const double RESUM_COST = 400, RESUM_COST_PER_TERM = 1.5;
-static const double LEARNING_COST = 2, LEARNING_COST_PER_TERM = 0.06;
-
 /* One row of a tile. */
 struct row {
     int number;
@@ -323,9 +319,7 @@ void conv_finish_tile(struct conv_worker *worker)
     enum { FREE_DOUBTS = 4 };
     const struct conv_plan *plan = worker->plan;
     const struct conv_tile *tile = &worker->tile;
-    const double credit_per_row = tile->columns *
-                                  (LEARNING_COST + LEARNING_COST_PER_TERM * plan->terms) /
-                                  (RESUM_COST + RESUM_COST_PER_TERM * plan->terms);
+    const double credit_per_row = tile->columns * conv_resum_share(plan);
     double credit = FREE_DOUBTS;
     for (int first = 0; first < tile->groups * tile->rows; first += plan->sink_rows) {
         const int count = (int)min64(plan->sink_rows, tile->groups * tile->rows - first);

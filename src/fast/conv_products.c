@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FEWEST_FLOAT_USES = 16 };
+enum { FEWEST_FLOAT_USES = 16, FEWEST_GAUGED_TERMS = 16, FEWEST_GAUGE_USES = 4 };
 
 /* Some of the terms of all of a tile's sums. */
 struct block {
@@ -267,6 +267,14 @@ static void add_quickly(struct conv_worker *worker, const struct block *block,
     add_products(worker, block, operands, sums, product);
 }
 
+/* They bound short sums poorly, and cost as much as the sizes of a few rows. */
+static bool gauges_pay(const struct conv_plan *plan)
+{
+    const int64_t sharing = plan->by_filter ? 1 : plan->block_channels;
+    return plan->terms >= (double)work_budget(plan->work, FEWEST_GAUGED_TERMS) &&
+           plan->tile_rows * sharing >= work_budget(plan->work, FEWEST_GAUGE_USES);
+}
+
 /* Guesses from one plane and one row what else the tile will need, which is cheapest to learn
  * while the operands are at hand. A wrong guess costs only time. */
 static unsigned guess_needs(struct conv_worker *worker, const struct block *block)
@@ -277,8 +285,10 @@ static unsigned guess_needs(struct conv_worker *worker, const struct block *bloc
     enum { SAMPLE = 64 };
     const int skip = (int)max64(plan->plane_pitch / 2 - SAMPLE, 0) / ROW_SLACK * ROW_SLACK;
     const int cells = (int)min64(plan->plane_pitch - skip, SAMPLE);
+    const struct extremes sample = plan->kernels->survey(worker->planes + skip, cells, true);
+    /* Zeros say nothing of the other pixels. */
     spread_survey(worker, block->left_cells,
-                  plan->kernels->survey(worker->planes + skip, cells, true));
+                  sample.largest > 0 ? sample : (struct extremes){1, 1, 1});
     struct term_bounds bounds =
         plan->kernels->weigh(worker->left, worker->largest, worker->units, block->left_cells);
     bounds.size *= plan->terms / block->left_live;
@@ -288,6 +298,8 @@ static unsigned guess_needs(struct conv_worker *worker, const struct block *bloc
         bounds.size < bounds.unit * 4 / adder_of(&plan->conv->numerics, false).eps &&
         (!plan->conv->scales_sum ||
          conv_sum_scale(plan->conv, conv_row_coordinate(worker, 0)).loss == 0);
+    if (plan->may_accept && !plan->wild_weights && !may_collapse)
+        return FACT_NO_BOUNDS | (gauges_pay(plan) ? FACT_GAUGES : FACT_SIZES);
     return (may_be_exact ? FACT_UNIT_BOUNDS : 0U) |
            (plan->intervals && !may_collapse ? FACT_SIZES : 0U);
 }
@@ -366,12 +378,40 @@ static bool has_float_units(const struct dtype *type)
     return type->highest < 0x1p63 && (type->is_integer || type->format->least_subnormal >= 0x1p-63);
 }
 
+static void add_gauges(struct conv_worker *worker, const struct block *block,
+                       struct operands operands)
+{
+    const struct conv_plan *plan = worker->plan;
+    const int rows = worker->tile.rows;
+    double *out = worker->column_gauges + operands.first_row / rows * GAUGE_COUNT * plan->out_pitch;
+    plan->kernels->gauge_rows(operands.left, plan->left_pitch, rows, block->left_cells,
+                              block->continues, worker->row_gauges + operands.first_row);
+    if (plan->by_filter)
+        plan->kernels->gauge_terms(&(struct product){.right = operands.planes,
+                                                     .cells = worker->term_cells,
+                                                     .out = out,
+                                                     .out_pitch = plan->out_pitch,
+                                                     .terms = block->channels * block->taps,
+                                                     .columns = block->pixels,
+                                                     .continues = block->continues});
+    else
+        plan->kernels->gauge_columns(&(struct gauged_planes){operands.planes, worker->tap_cells,
+                                                             block->channels, block->taps,
+                                                             plan->plane_pitch, block->pixels, out,
+                                                             plan->out_pitch, block->continues},
+                                     worker->plane_gauges);
+}
+
 static void add_group(struct conv_worker *worker, const struct block *block,
                       struct operands operands, unsigned facts)
 {
     const struct product sum = {.continues = block->continues};
     bool exact_in_floats = false; /* the totals, and so the sizes */
-    if (worker->plan->in_order) {
+    if (facts & FACT_GAUGES)
+        add_gauges(worker, block, operands);
+    if (facts & FACT_LATE_BOUNDS)
+        bound_rows(worker, block, operands, false);
+    if (worker->plan->in_order || facts & FACT_NO_BOUNDS) {
         add_products(worker, block, operands, worker->sums.totals, sum);
     } else if (facts & FACT_TOTALS) {
         exact_in_floats = bound_rows(worker, block, operands, facts & FACT_UNIT_BOUNDS);
@@ -455,6 +495,8 @@ static unsigned sum_over_pixels(struct conv_worker *worker, unsigned facts)
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         for (int64_t row = 0; row < (int64_t)tile->groups * tile->rows; row++)
             cells_fill(rows[i] + row * plan->out_pitch + tile->columns, ROW_SLACK - 1, 0);
+    for (int64_t row = 0; plan->may_accept && row < (int64_t)tile->groups * GAUGE_COUNT; row++)
+        cells_fill(worker->column_gauges + row * plan->out_pitch + tile->columns, ROW_SLACK - 1, 0);
 
     struct sweeps pixels;
     struct block block = {

@@ -7,6 +7,10 @@
 
 enum { FEWEST_TERMS = 24 }; /* below this the plain loop is as quick */
 
+/* Costs in nanoseconds, which only choose between routes that give the same bytes. */
+static const double RESUM_COST = 400, RESUM_COST_PER_TERM = 1.5;
+static const double LEARNING_COST = 2, LEARNING_COST_PER_TERM = 0.06;
+
 /* One of the four nested loops over an element's terms. */
 struct walk {
     int64_t count;
@@ -109,6 +113,14 @@ static int load_piece(struct conv_worker *worker, const struct terms *terms, con
     return count;
 }
 
+void sum_add_split(struct sum *sum, const struct split_products *split)
+{
+    for (int i = 0; i < split->piece_count; i++)
+        exact_add(&sum->exact, split->pieces[i]);
+    sum->facts.terms += (int64_t)split->terms;
+    sum->facts.unit = fmin(sum->facts.unit, split->unit);
+}
+
 /* Returns how many left operands that are not finite met something other than padding. */
 static int64_t add_piece(struct conv_worker *worker, int count, struct sum *sum)
 {
@@ -117,10 +129,7 @@ static int64_t add_piece(struct conv_worker *worker, int count, struct sum *sum)
     struct split_products split;
     plan->kernels->split_products(x, w, count, worker->resum_cells + (int64_t)2 * RESUM_PITCH,
                                   &split);
-    for (int i = 0; i < split.piece_count; i++)
-        exact_add(&sum->exact, split.pieces[i]);
-    sum->facts.terms += (int64_t)split.terms;
-    sum->facts.unit = fmin(sum->facts.unit, split.unit);
+    sum_add_split(sum, &split);
 
     int64_t met = 0;
     for (int i = 0; !split.all_finite && i < count; i++) {
@@ -180,6 +189,12 @@ void conv_add_addends(const struct conv *conv, struct sum *sum, const int64_t *a
         sum_add_bias(sum, read_channel(&conv->bias, at[AXIS_C]));
     if (view_present(&conv->residual))
         sum_add_residual(sum, read_at(&conv->residual, at[0], at[1], at[2], at[3], at[4]));
+}
+
+double conv_resum_share(const struct conv_plan *plan)
+{
+    return (LEARNING_COST + LEARNING_COST_PER_TERM * plan->terms) /
+           (RESUM_COST + RESUM_COST_PER_TERM * plan->terms);
 }
 
 struct result conv_resum(struct conv_worker *worker, const int64_t *at)

@@ -8,6 +8,11 @@
 enum { RESUM_PITCH = MOST_SPLIT_TERMS + 2 * ROW_SLACK, RESUM_CELLS = 3 * RESUM_PITCH };
 
 struct result conv_resum(struct conv_worker *worker, const int64_t *at);
+
+/* The share of a tile's elements that it sums in the time that the tile takes to learn a fact. */
+double conv_resum_share(const struct conv_plan *plan);
+
+void sum_add_split(struct sum *sum, const struct split_products *split);
 bool conv_meets_padding(const struct conv_plan *plan, const int64_t *at);
 bool conv_count_wild_weights(struct conv_plan *plan); /* false if out of memory */
 

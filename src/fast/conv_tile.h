@@ -22,6 +22,7 @@ struct conv_plan {
     bool by_filter; /* backward filter */
     bool in_order;  /* math=sequential on floats: the totals are running ones, and the only fact */
     bool intervals;
+    bool may_accept; /* the pass judges, and tries conv_accept.h first */
     int64_t rows_per_group, channels_per_group;
     int64_t first_group, groups, first_row, rows; /* of the slab; rows count within a group */
     struct window window;
@@ -49,7 +50,11 @@ enum {
     FACT_TOTALS = 1,      /* with bounds on the sizes, and D if it is needed */
     FACT_UNIT_BOUNDS = 2, /* only together with the totals */
     FACT_SIZES = 4,       /* with the counts if intervals are wanted */
-    FACT_UNITS = 8
+    FACT_UNITS = 8,
+    /* For conv_accept.h. The totals come with gauges or sizes, and their bounds only if needed. */
+    FACT_NO_BOUNDS = 16,
+    FACT_GAUGES = 32,
+    FACT_LATE_BOUNDS = 64
 };
 
 struct conv_tile {
@@ -64,6 +69,10 @@ struct conv_tile {
     bool has_errors;    /* D is not 0 everywhere */
     bool counts_by_row; /* otherwise the rows of a group share theirs */
     bool fragile;       /* a kernel may read some operand as zero or infinite that is neither */
+};
+
+struct tile_cell {
+    int row, column;
 };
 
 struct conv_worker {
@@ -85,6 +94,11 @@ struct conv_worker {
     bool *wild_rows; /* their part of the left matrix is not all finite */
     double *residuals, *transform_errors;
     struct runs residual_runs;
+
+    /* If the plan may accept. A group has GAUGE_COUNT rows of column gauges. */
+    struct row_gauge *row_gauges;
+    double *column_gauges, *plane_gauges;
+    struct tile_cell *doubts;
 
     /* Of one element. */
     double *resum_cells;

@@ -57,10 +57,26 @@ static void run(void *memory, int64_t task)
         record_fault(&worker->record, result.fault, at);
         if (result.fault != FAULT_NONE)
             return;
-        targets_store(targets, at, result);
+        work_put(plan->work, &worker->record, at, result);
     }
     counters_add(&worker->record.counters,
                  (struct counters){plan->only_repeated ? 0 : done, done, done});
+}
+
+/* plain_tile, for a pass that may be judging. */
+static void run_tile(struct element_worker *worker, int64_t *at)
+{
+    const struct work *work = worker->plan->work;
+    const struct box tile = chained_tile(&work->problem->chain, at);
+    const struct result *result = chained_compute(work->problem, &tile, worker->plane, NULL);
+    int64_t i[REFOPS_MAX_RANK] = {0};
+    do {
+        box_locate(&tile, i, at);
+        record_fault(&worker->record, result->fault, at);
+        if (result->fault != FAULT_NONE)
+            return;
+        work_put(work, &worker->record, at, problem_stored(work->problem, *result++));
+    } while (shape_next(&tile.count, i));
 }
 
 /* The plan's elements are the chain's tiles. */
@@ -74,8 +90,7 @@ static void run_tiles(void *memory, int64_t task)
     for (int64_t tile = task * plan->per_task; tile < end && !worker->record.fault; tile++) {
         int64_t at[REFOPS_MAX_RANK] = {0};
         shape_unravel(plan->dims, tile, at);
-        const enum fault fault = plain_tile(work->problem, &work->targets, worker->plane, at);
-        record_fault(&worker->record, fault, at);
+        run_tile(worker, at);
         counters_add(&worker->record.counters, (struct counters){each, each, each});
     }
 }

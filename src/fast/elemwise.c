@@ -196,11 +196,11 @@ static void run(void *memory, int64_t task)
 enum fast_status fast_elemwise(const struct work *work)
 {
     const struct elemwise *elemwise = &work->problem->elemwise;
-    const struct targets *targets = &work->targets;
     struct elemwise_plan plan = {.work = work,
                                  .elemwise = elemwise,
                                  .views = {&elemwise->a, problem_view(work->problem, ROLE_B),
-                                           targets->value, targets->lo, targets->hi},
+                                           sink_view(work, 0), sink_view(work, 1),
+                                           sink_view(work, 2)},
                                  .count = view_count(&elemwise->dst)};
     plan.row_cells = (int)min64(work_budget(work, ROW_CELLS), plan.count);
     merge_axes(&plan);

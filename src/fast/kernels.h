@@ -7,11 +7,13 @@
 
 #include "elemwise/quantised.h"
 #include "fast/draws.h"
+#include "fast/judge_kernels.h"
 #include "fast/product.h"
 #include "fast/runs.h"
 #include "numeric/activation.h"
 #include "numeric/scales.h"
 #include "numeric/store.h"
+#include "verdict/screen.h"
 
 /* What `operands` and `ftz` let a kernel do to the values of one tensor (operand_range). */
 struct reading {
@@ -250,6 +252,21 @@ struct kernels {
 
     /* The first column from `column` on whose result is in doubt, or the count. */
     int (*find_doubt)(const struct result_row *results, int column);
+
+    /* Each adds one block of terms to the gauges of a tile's rows or columns. The last is for
+     * correlate, whose columns are the product's terms. */
+    void (*gauge_rows)(const double *left, int pitch, int rows, int count, bool continues,
+                       struct row_gauge *gauges);
+    void (*gauge_columns)(const struct gauged_planes *block, double *scratch);
+    void (*gauge_terms)(const struct product *product);
+
+    /* These count the numbers in `got` that are plainly right, and list the other columns. The
+     * first takes settled results, screens what it counts unless `screen` is NULL, and returns the
+     * length of its list. */
+    int (*compare)(const struct result_row *results, const double *got, const struct comparing *how,
+                   struct output_verdict *counts, struct screen *screen, int *columns);
+    struct acceptance (*accept_sums)(const struct bounded_sums *sums, const double *got,
+                                     int *columns);
 };
 
 /* Each is NULL if it is not built for this architecture, or the processor lacks it. */

@@ -4,12 +4,23 @@
 
 #include <math.h>
 
+enum { VIEW_DENSE, VIEW_GOT };
+
+const struct view *sink_view(const struct work *work, int target)
+{
+    const struct targets *targets = &work->targets;
+    const struct view *const stored[] = {targets->value, targets->lo, targets->hi};
+    if (!work_judges(work) || target == VIEW_DENSE)
+        return stored[target];
+    return target == VIEW_GOT ? &work->judging->got : NULL;
+}
+
 void sink_init(struct sink *sink, const struct work *work, int rows, int pitch,
                struct allocator *allocator)
 {
     const struct targets *targets = &work->targets;
     *sink = (struct sink){.kernels = work->route->kernels,
-                          .views = {targets->value, targets->lo, targets->hi},
+                          .views = {sink_view(work, 0), sink_view(work, 1), sink_view(work, 2)},
                           .pitch = pitch,
                           .carry = work->carry};
     if (work->stores)
@@ -17,6 +28,11 @@ void sink_init(struct sink *sink, const struct work *work, int rows, int pitch,
     for (int i = 0; i < (targets->lo ? TARGET_COUNT : 1); i++) {
         sink->runs[i] = allocator_runs(allocator, pitch);
         sink->cells[i] = allocator_cells(allocator, (int64_t)rows * pitch);
+    }
+    if (work_judges(work)) {
+        sink->judging = work->judging;
+        sink->got = allocator_cells(allocator, (int64_t)rows * pitch);
+        sink->columns = allocator_take(allocator, pitch, sizeof *sink->columns);
     }
 }
 
@@ -39,6 +55,25 @@ void sink_put(struct sink *sink, const struct result_row *row, int column, const
                      &row->hi[column]);
 }
 
+void sink_load_got(struct sink *sink, int axis, int64_t first, int count)
+{
+    const struct rows rows = {
+        sink->views[VIEW_GOT], &sink->runs[VIEW_GOT], axis, first, count, sink->pitch};
+    sink->kernels->load_rows(&rows, sink->got, ABSENT_RESULT);
+}
+
+static void judge_rows(struct sink *sink, int axis, int64_t first, int count, int columns)
+{
+    sink_load_got(sink, axis, first, count);
+    for (int row = 0; row < count; row++) {
+        const struct judged_row judged = {
+            sink_row(sink, row, columns), sink->got + (int64_t)row * sink->pitch,
+            &sink->runs[VIEW_DENSE], axis_offset(sink->views[VIEW_DENSE], axis, first + row),
+            sink->columns};
+        tally_row(&sink->record.tally, sink->judging, sink->kernels, &judged);
+    }
+}
+
 void sink_flush(struct sink *sink, int axis, int64_t first, int count)
 {
     const struct runs *counted = &sink->runs[sink->views[0] ? 0 : 1];
@@ -51,7 +86,9 @@ void sink_flush(struct sink *sink, int axis, int64_t first, int count)
         const struct result_row results = sink_row(sink, row, columns);
         sink->kernels->store(&sink->store, &results);
     }
-    for (int i = 0; i < TARGET_COUNT; i++)
+    if (sink->judging)
+        judge_rows(sink, axis, first, count, columns);
+    for (int i = 0; i < TARGET_COUNT && !sink->judging; i++)
         if (sink->views[i])
             sink->kernels->store_rows(
                 &(struct rows){sink->views[i], &sink->runs[i], axis, first, count, sink->pitch},

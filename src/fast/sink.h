@@ -15,7 +15,16 @@ struct sink {
     int pitch;
     bool carry;
     struct store store; /* without a type if there is none */
+
+    /* If the pass judges. `got` has rows like those of the cells. */
+    const struct judging *judging;
+    double *got;
+    int *columns; /* scratch, for one row */
 };
+
+/* The view whose runs are number `target`; NULL if there is none. Those of a pass that judges are
+ * the dense output and the kernel's result. */
+const struct view *sink_view(const struct work *work, int target);
 
 void sink_init(struct sink *sink, const struct work *work, int rows, int pitch,
                struct allocator *allocator);
@@ -26,7 +35,10 @@ struct result_row sink_row(const struct sink *sink, int row, int columns);
 void sink_put(struct sink *sink, const struct result_row *row, int column, const int64_t *at,
               struct result result);
 
-/* Stores `count` rows, whose coordinates on `axis` start at `first`. */
+/* Loads the kernel's results for the rows that sink_flush would take. */
+void sink_load_got(struct sink *sink, int axis, int64_t first, int count);
+
+/* Stores or judges `count` rows, whose coordinates on `axis` start at `first`. */
 void sink_flush(struct sink *sink, int axis, int64_t first, int count);
 
 struct memo {

@@ -38,6 +38,15 @@ void record_fault(struct work_record *record, enum fault fault, const int64_t *a
     }
 }
 
+void work_put(const struct work *work, struct work_record *record, const int64_t *at,
+              struct result result)
+{
+    if (work_judges(work))
+        tally_result(&record->tally, work->judging, at, result);
+    else
+        targets_store(&work->targets, at, result);
+}
+
 int work_workers(const struct work *work, double seconds)
 {
     return parallel_workers(work->problem->options.threads, work->route->shrink ? 1 : seconds);
@@ -125,8 +134,12 @@ enum fast_status team_run(const struct team *team, const struct work *work)
     if (!memory.block)
         return FAST_NO_MEMORY;
     job.memory = memory.start;
-    for (int i = 0; i < workers; i++)
-        init(team, worker_at(&job, i), worker_at(&job, i));
+    for (int i = 0; i < workers; i++) {
+        struct work_record *record = worker_at(&job, i);
+        init(team, record, worker_at(&job, i));
+        if (work_judges(work))
+            tally_start(&record->tally, work->judging);
+    }
 
     const struct progress part = {report_part, &job};
     parallel_run(
@@ -137,6 +150,8 @@ enum fast_status team_run(const struct team *team, const struct work *work)
         counters_add(&work->record->counters, record->counters);
         work->record->steps += record->steps;
         record_fault(work->record, record->fault, record->fault_at);
+        if (work_judges(work))
+            tally_merge(&work->record->tally, &record->tally);
     }
     free(memory.block);
     return FAST_DONE;

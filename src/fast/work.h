@@ -3,6 +3,7 @@
 #define REFOPS_FAST_WORK_H
 
 #include "fast/route.h"
+#include "fast/tally.h"
 
 enum fast_status {
     FAST_DONE, /* perhaps with a fault in the record */
@@ -16,6 +17,7 @@ struct work_record {
     int64_t steps;    /* as in struct route */
     enum fault fault; /* the first in logical order */
     int64_t fault_at[REFOPS_MAX_RANK];
+    struct tally tally; /* of a pass that judges */
 };
 
 void counters_add(struct counters *counters, struct counters more);
@@ -35,7 +37,19 @@ struct work {
     bool stores; /* problem_stored comes last, and takes those */
     double progress_from, progress_share;
     struct work_record *record;
+    const struct judging *judging; /* may be NULL */
 };
+
+/* The pass whose targets are the judging's dense view, which has no data, stores nothing. It holds
+ * its results against the kernel's instead. */
+static inline bool work_judges(const struct work *work)
+{
+    return work->judging && work->targets.value == &work->judging->dense;
+}
+
+/* Stores or judges one result, for a worker that has no sink. */
+void work_put(const struct work *work, struct work_record *record, const int64_t *at,
+              struct result result);
 
 typedef enum fast_status fast_operator(const struct work *work);
 

@@ -6,11 +6,11 @@
 #include "numeric/sum.h"
 
 /* The term x * w. Every operand type fits a float, so the product is exact in a double. */
-struct product {
+struct factors {
     float x, w;
 };
 
-static inline double product_value(struct product product)
+static inline double product_value(struct factors product)
 {
     return (double)product.x * product.w;
 }
@@ -20,7 +20,7 @@ enum { TERM_AXES = 4 };
 /* A sum's terms as its plain loop meets them: a grid of products, with zeros for padding, and then
  * any addends. */
 struct terms {
-    const struct product *products;
+    const struct factors *products;
     int64_t size[TERM_AXES]; /* of the grid's axes, the innermost first */
     int64_t in_grid, count;
 };

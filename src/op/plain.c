@@ -50,8 +50,9 @@ static refops_status each_element(const struct problem *problem, const struct ta
     return REFOPS_OK;
 }
 
-enum fault plain_tile(const struct problem *problem, const struct targets *targets,
-                      struct result *scratch, int64_t *at)
+/* The tile of a chain that starts at `at`, which is left at the element with a fault. */
+static enum fault plain_tile(const struct problem *problem, const struct targets *targets,
+                             struct result *scratch, int64_t *at)
 {
     const struct box tile = chained_tile(&problem->chain, at);
     const struct result *result = chained_compute(problem, &tile, scratch, NULL);

@@ -14,10 +14,6 @@ struct targets {
 void targets_store(const struct targets *targets, const int64_t *at, struct result result);
 void targets_store_padding(const struct targets *targets, const struct problem *problem);
 
-/* The tile of a chain that starts at `at`, which is left at the element with a fault. */
-enum fault plain_tile(const struct problem *problem, const struct targets *targets,
-                      struct result *scratch, int64_t *at);
-
 /* The problem is prepared. Of several faults, the first in logical order is reported. */
 refops_status plain_compute(const struct problem *problem, const struct targets *targets,
                             refops_error *error);

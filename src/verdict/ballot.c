@@ -34,7 +34,7 @@ static struct change change_of(const struct terms *terms, const struct candidate
         return (struct change){-product_value(terms->products[candidate->term]), 0};
     struct change change = {0};
     for (int64_t k = 0; k < terms->in_grid; k++) {
-        const struct product p = terms->products[k];
+        const struct factors p = terms->products[k];
         const double kept = (double)cut(p.x, candidate) * cut(p.w, candidate);
         const double moved = kept - product_value(p);
         change.total += moved;

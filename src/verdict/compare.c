@@ -58,11 +58,10 @@ void compare_count_wrong(struct wrong_element *element, struct output_verdict *c
     keep_if_among_worst(counts, element);
 }
 
-void compare_element(const struct problem *problem, int output, struct wrong_element *element,
-                     struct verdict *verdict)
+bool compare_element(const struct problem *problem, int output, bool bits,
+                     struct wrong_element *element, struct output_verdict *counts)
 {
-    struct output_verdict *counts = &verdict->outputs[output];
-    if (verdict->bits)
+    if (bits)
         element->accepted = range_of(element->value);
     if (range_is_unjudged(element->accepted))
         counts->unjudged++;
@@ -71,8 +70,20 @@ void compare_element(const struct problem *problem, int output, struct wrong_ele
     else
         counts->held_to_interval++;
 
-    if (!compare_accepts(problem, output, verdict->bits, element))
+    const bool is_right = compare_accepts(problem, output, bits, element);
+    if (!is_right)
         compare_count_wrong(element, counts);
+    return is_right;
+}
+
+void compare_merge(struct output_verdict *counts, const struct output_verdict *more)
+{
+    counts->wrong += more->wrong;
+    counts->held_to_value += more->held_to_value;
+    counts->held_to_interval += more->held_to_interval;
+    counts->unjudged += more->unjudged;
+    for (int i = 0; i < more->worst_count; i++)
+        keep_if_among_worst(counts, &more->worst[i]);
 }
 
 struct wrong_element compare_fetch(const struct expected_output *expected, const struct view *got,
@@ -190,7 +201,7 @@ static void compare_offset(const struct problem *problem, int output,
     int64_t at[REFOPS_MAX_RANK] = {0};
     locate_offset(&expected->value, offset, at);
     struct wrong_element element = compare_fetch(expected, got, at);
-    compare_element(problem, output, &element, verdict);
+    compare_element(problem, output, verdict->bits, &element, &verdict->outputs[output]);
 }
 
 static void compare_dense(const struct problem *problem, int output,
@@ -248,6 +259,6 @@ void compare_output(const struct problem *problem, int output,
     int64_t at[REFOPS_MAX_RANK] = {0};
     do {
         struct wrong_element element = compare_fetch(expected, got, at);
-        compare_element(problem, output, &element, verdict);
+        compare_element(problem, output, verdict->bits, &element, &verdict->outputs[output]);
     } while (shape_next(&model->dims, at));
 }

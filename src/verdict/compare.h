@@ -14,9 +14,14 @@ struct wrong_element compare_fetch(const struct expected_output *expected, const
 
 void compare_count_wrong(struct wrong_element *element, struct output_verdict *counts);
 
-/* These count into verdict->outputs[output]. */
-void compare_element(const struct problem *problem, int output, struct wrong_element *element,
-                     struct verdict *verdict);
+/* Counts the element, and returns whether it is right. */
+bool compare_element(const struct problem *problem, int output, bool bits,
+                     struct wrong_element *element, struct output_verdict *counts);
+
+/* Adds the counts and the worst of other elements. */
+void compare_merge(struct output_verdict *counts, const struct output_verdict *more);
+
+/* Counts into verdict->outputs[output]. */
 void compare_output(const struct problem *problem, int output,
                     const struct expected_output *expected, const struct view *got,
                     struct verdict *verdict);

@@ -15,6 +15,9 @@ const struct view *output_view(const struct problem *problem, int output);
 /* Dense, in the output's dtype and layout; absent (view_present) if there is no such output. */
 struct expected_output {
     struct view value, lo, hi;
+    /* Else NULL: all that a verdict by tiles keeps of them, for one result (marks.h). `value` then
+     * has no data, and the ends are absent. */
+    uint64_t *marks;
 };
 
 /* The reference values and intervals, kept to judge any number of results by. */

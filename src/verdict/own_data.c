@@ -24,6 +24,12 @@ bool own_data_bounds_elements(const struct problem *problem)
            (!chain_pools(&problem->chain) || probe_terms(problem) <= MOST_TERMS);
 }
 
+bool own_data_has_suspects(const struct problem *problem, const struct screen *screen)
+{
+    return own_data_bounds_elements(problem) && screen->likely_share < 1 && screen->count > 0 &&
+           screen->suspects[0].excess > 1;
+}
+
 static void try_suspects(struct probe *probe, const struct screen *screen, const struct view *got,
                          struct verdict *verdict)
 {
@@ -46,16 +52,17 @@ static void try_suspects(struct probe *probe, const struct screen *screen, const
 }
 
 refops_status own_data_judge(const struct problem *problem, const struct screen *screen,
-                             const struct view *got, struct verdict *verdict, refops_error *error)
+                             bool is_calm, const struct view *got, struct verdict *verdict,
+                             refops_error *error)
 {
     struct own_data_verdict *found = &verdict->own_data;
+    const bool has_suspects = own_data_has_suspects(problem, screen);
     found->open = screen->open;
+    if (is_calm && !has_suspects)
+        return REFOPS_OK;
     found->large = screen->large;
     found->inward = screen->inward;
     found->outward = screen->outward;
-
-    const bool has_suspects = own_data_bounds_elements(problem) && screen->likely_share < 1 &&
-                              screen->count > 0 && screen->suspects[0].excess > 1;
     if (!has_suspects && !vote_is_worthwhile(problem, screen))
         return REFOPS_OK;
 

@@ -10,8 +10,13 @@
 bool own_data_applies(const struct problem *problem);
 bool own_data_bounds_elements(const struct problem *problem);
 
-/* For a result that the proven intervals accept, and that has been screened. */
+/* Whether the screen found an element that may lie beyond its likely error. */
+bool own_data_has_suspects(const struct problem *problem, const struct screen *screen);
+
+/* For a result that the proven intervals accept, and that has been screened. `is_calm` is what a
+ * glance (glance.h) found. */
 refops_status own_data_judge(const struct problem *problem, const struct screen *screen,
-                             const struct view *got, struct verdict *verdict, refops_error *error);
+                             bool is_calm, const struct view *got, struct verdict *verdict,
+                             refops_error *error);
 
 #endif

@@ -19,13 +19,13 @@ bool probe_applies(const struct problem *problem)
 static void record(struct trace *trace, const struct event *event)
 {
     struct probe *probe = (struct probe *)trace;
-    struct product *next = &probe->products[probe->terms.count];
+    struct factors *next = &probe->products[probe->terms.count];
     if (event->kind == EVENT_PRODUCT && (event->x.padding || event->w.padding))
-        *next = (struct product){0, 0};
+        *next = (struct factors){0, 0};
     else if (event->kind == EVENT_PRODUCT)
-        *next = (struct product){(float)event->x.value, (float)event->w.value};
+        *next = (struct factors){(float)event->x.value, (float)event->w.value};
     else if (event->kind == EVENT_BIAS || event->kind == EVENT_RESIDUAL)
-        *next = (struct product){(float)event->x.value, 1};
+        *next = (struct factors){(float)event->x.value, 1};
     else
         return;
     probe->terms.count++;
@@ -128,6 +128,8 @@ bool probe_read(struct probe *probe, const int64_t *at, int64_t sum)
     const struct problem *problem = probe->problem;
     if (!locate_sum(problem, at, sum, probe->at))
         return false;
+    if (probe->shortcut && probe->shortcut(probe))
+        return true;
     probe->terms.count = 0;
     probe->facts = conv_facts(&problem->conv, probe->at, &probe->trace);
     return true;

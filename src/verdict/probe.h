@@ -8,8 +8,10 @@
 struct probe {
     struct trace trace; /* first, so that the trace leads back to its probe */
     const struct problem *problem;
-    struct product *products;
+    struct factors *products;
     struct lean_bins *bins;
+    /* NULL, or a quicker way to the terms and facts of the sum at `at`. False if it declines. */
+    bool (*shortcut)(struct probe *probe);
     /* Of the sum that was read last. */
     int64_t at[REFOPS_MAX_RANK];
     struct terms terms;

@@ -68,7 +68,7 @@ static refops_status sample_offset(const struct problem *problem, int output,
     element.got = view_get(got, element.at);
     element.value = result.value;
     element.accepted = result.stored;
-    compare_element(problem, output, &element, verdict);
+    compare_element(problem, output, verdict->bits, &element, &verdict->outputs[output]);
     if (screen && !result.stored.nan)
         screen_element(screen, offset, element.got, result.value, result.stored.lo,
                        result.stored.hi);

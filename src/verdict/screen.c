@@ -20,6 +20,7 @@ void screen_start(struct screen *screen, const struct problem *problem)
     const double constant = activation_allowance(&problem->numerics, act, 0);
     *screen = (struct screen){
         .likely_share = likely_steps(n) / steps,
+        .counts_leaning = problem_output(problem)->type->format != &FORMAT_F32,
         .step_share = 1 / steps,
         .usual_share =
             sqrt((double)n) * FORMAT_F32.eps / 2 + problem_output(problem)->type->format->eps,
@@ -41,34 +42,70 @@ void screen_start(struct screen *screen, const struct problem *problem)
     }
 }
 
-static void keep(struct screen *screen, struct suspect suspect)
+static bool comes_before(struct outlier a, struct outlier b)
 {
+    return a.excess != b.excess ? a.excess > b.excess : a.offset < b.offset;
+}
+
+static void keep(struct screen *screen, struct outlier suspect)
+{
+    if (screen->count == SUSPECTS_KEPT &&
+        !comes_before(suspect, screen->suspects[SUSPECTS_KEPT - 1]))
+        return;
     int place = screen->count < SUSPECTS_KEPT ? screen->count++ : SUSPECTS_KEPT - 1;
-    for (; place > 0 && suspect.excess > screen->suspects[place - 1].excess; place--)
+    for (; place > 0 && comes_before(suspect, screen->suspects[place - 1]); place--)
         screen->suspects[place] = screen->suspects[place - 1];
     screen->suspects[place] = suspect;
+}
+
+double screen_least_excess(const struct screen *screen)
+{
+    return screen->count < SUSPECTS_KEPT ? 0 : screen->suspects[SUSPECTS_KEPT - 1].excess;
+}
+
+double screen_width(double value, double lo, double hi)
+{
+    const double width = hi - value > value - lo ? hi - value : value - lo;
+    return lo < hi && width < INFINITY ? width : 0;
+}
+
+static double error_of(const struct screen *screen, double got, double value)
+{
+    return fabs(got - value) - (screen->allowance[0] + screen->allowance[1] * fabs(value));
+}
+
+bool screen_is_rough(const struct screen *screen, double got, double value, double width)
+{
+    return error_of(screen, got, value) > 2 * screen->step_share * width;
 }
 
 void screen_element(struct screen *screen, int64_t offset, double got, double value, double lo,
                     double hi)
 {
-    const double width = hi - value > value - lo ? hi - value : value - lo;
-    if (!(lo < hi && width < INFINITY))
+    const double width = screen_width(value, lo, hi);
+    if (width == 0)
         return;
-    const double size = fabs(value);
-    const double error = fabs(got - value) - (screen->allowance[0] + screen->allowance[1] * size);
+    const double size = fabs(value), error = error_of(screen, got, value);
     screen->open++;
-    screen->rough += error > 2 * screen->step_share * width;
+    screen->rough += screen_is_rough(screen, got, value, width);
     screen->large += error > 4 * (2 * screen->step_share * width + screen->usual_share * size);
-    screen->inward += fabs(got) < size;
-    screen->outward += fabs(got) > size;
+    screen->inward += screen->counts_leaning && fabs(got) < size;
+    screen->outward += screen->counts_leaning && fabs(got) > size;
 
     const double e1 = screen->likely_share * width, e2 = screen->result_share * size;
-    const double likely = e1 > e2 ? e1 : e2;
-    const double least =
-        screen->count < SUSPECTS_KEPT ? 0 : screen->suspects[SUSPECTS_KEPT - 1].excess;
-    if (error > least * likely)
-        keep(screen, (struct suspect){offset, error / likely});
+    if (error > 0)
+        keep(screen, (struct outlier){offset, error / (e1 > e2 ? e1 : e2)});
+}
+
+void screen_merge(struct screen *screen, const struct screen *more)
+{
+    screen->open += more->open;
+    screen->rough += more->rough;
+    screen->large += more->large;
+    screen->inward += more->inward;
+    screen->outward += more->outward;
+    for (int i = 0; i < more->count; i++)
+        keep(screen, more->suspects[i]);
 }
 
 enum { BLOCK = 256 };

@@ -47,7 +47,9 @@ refops_status expected_compute(struct expected *expected, const struct problem *
 
 void expected_free(struct expected *expected)
 {
-    for (int output = 0; output < MAX_OUTPUTS; output++)
+    for (int output = 0; output < MAX_OUTPUTS; output++) {
         free(expected->outputs[output].value.data);
+        free(expected->outputs[output].marks);
+    }
     *expected = (struct expected){0};
 }

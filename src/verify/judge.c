@@ -3,6 +3,7 @@
 #include "core/integer.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/suspect_scales.h"
+#include "fast/route.h"
 #include "op/resolved_call.h"
 #include "verify/strength.h"
 
@@ -23,18 +24,12 @@ static bool passes(const struct problem *problem, const struct actual *got, int6
             return false;
 
     struct verdict verdict = {.status = REFOPS_MISMATCH};
-    struct expected expected = {0};
     refops_status status = REFOPS_OK;
     if (sample) {
         status = verdict_sample(problem, got, sample, false, NULL, &verdict, NULL);
     } else {
-        status = problem_check_limits(problem, 2 * expected_bytes(problem), NULL);
-        if (status == REFOPS_OK)
-            status = expected_compute(&expected, problem, NULL, NULL);
-        if (status == REFOPS_OK)
-            status = verdict_reach(problem, &expected, got, false, &verdict, NULL);
+        status = verdict_again(problem, got, &verdict);
     }
-    expected_free(&expected);
     return status == REFOPS_OK && verdict.status == REFOPS_OK;
 }
 
@@ -105,13 +100,9 @@ static bool errors_exceed_results(const struct output_verdict *failed)
 static bool diagnosis_denies_acc(const struct problem *problem, const struct expected *expected,
                                  const struct actual *got, const struct output_verdict *failed)
 {
-    const struct expected_output *output = expected ? &expected->outputs[OUTPUT_MAIN] : NULL;
+    const struct evidence evidence = evidence_of(problem, expected, got, OUTPUT_MAIN);
     struct diagnosis diagnosis;
-    diagnose(&(struct evidence){.problem = problem,
-                                .got = &got->outputs[OUTPUT_MAIN],
-                                .lo = output ? &output->lo : NULL,
-                                .hi = output ? &output->hi : NULL},
-             &diagnosis);
+    diagnose(&evidence, &diagnosis);
     if (diagnosis.cause_id)
         return strncmp(diagnosis.key, "acc", strlen("acc")) != 0;
     return *diagnosis.rivals || diagnosis.location.is_confined || errors_exceed_results(failed);
@@ -170,6 +161,18 @@ refops_status judge(const struct problem *problem, const struct expected *expect
         verdict_reach(problem, expected, got, options->bits, verdict, error);
     if (status == REFOPS_OK && !options->brief)
         add_remarks(problem, expected, got, 0, verdict);
+    return status;
+}
+
+refops_status judge_once(const struct problem *problem, const struct actual *got,
+                         const struct judge_options *options, const struct progress *progress,
+                         struct expected *kept, struct verdict *verdict, refops_error *error)
+{
+    const struct route route = {.kernels = kernels_best(), .progress = progress};
+    const refops_status status =
+        verdict_by_tiles(&route, problem, got, options->bits, kept, verdict, error);
+    if (status == REFOPS_OK && !options->brief)
+        add_remarks(problem, kept, got, 0, verdict);
     return status;
 }
 

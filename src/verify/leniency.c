@@ -4,6 +4,7 @@
 #include "op/resolved_call.h"
 #include "support/text.h"
 #include "verify/strength.h"
+#include "verify/tiles.h"
 
 #include <float.h>
 #include <math.h>
@@ -89,14 +90,7 @@ static bool lenient_make(struct lenient *lenient, const struct problem *problem,
 static bool passes(const struct problem *problem, const struct actual *got)
 {
     struct verdict verdict;
-    struct expected expected = {0};
-    const bool passed =
-        problem_check_limits(problem, 2 * expected_bytes(problem), NULL) == REFOPS_OK &&
-        expected_compute(&expected, problem, NULL, NULL) == REFOPS_OK &&
-        verdict_reach(problem, &expected, got, false, &verdict, NULL) == REFOPS_OK &&
-        verdict.status != REFOPS_MISMATCH;
-    expected_free(&expected);
-    return passed;
+    return verdict_again(problem, got, &verdict) == REFOPS_OK && verdict.status != REFOPS_MISMATCH;
 }
 
 bool passes_with(const struct problem *problem, const struct actual *got, uint64_t set)

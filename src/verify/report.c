@@ -174,13 +174,8 @@ void report_print_diagnosis(FILE *out, const struct problem *problem,
         output++;
     if (output == MAX_OUTPUTS || verdict->bits || verdict_fails_inside(verdict))
         return;
-    const struct evidence evidence = {
-        .problem = problem,
-        .got = &got->outputs[output],
-        .lo = &expected->outputs[output].lo,
-        .hi = &expected->outputs[output].hi,
-        .is_only_result = true,
-    };
+    struct evidence evidence = evidence_of(problem, expected, got, output);
+    evidence.is_only_result = true;
     struct diagnosis diagnosis;
     char text[2 * sizeof diagnosis];
     diagnose(&evidence, &diagnosis);

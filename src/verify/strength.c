@@ -1,7 +1,7 @@
 #include "verify/strength.h"
 
+#include "fast/probe.h"
 #include "verdict/own_data.h"
-#include "verdict/probe.h"
 #include "verdict/spread.h"
 
 #include <math.h>
@@ -77,7 +77,7 @@ enum weakness strength_weakness(const struct problem *problem)
         return WEAK_NOT;
     struct probe probe = {0};
     const bool can_try =
-        convolves ? probe_open(&probe, problem, NULL) == REFOPS_OK : averages(problem);
+        convolves ? fast_probe_open(&probe, problem, NULL) == REFOPS_OK : averages(problem);
     const struct view *output = problem_output(problem);
     const int64_t total = view_count(output), count = min64(total, OUTPUTS_TRIED);
     int64_t telling = 0, hiding = 0, accepting_zero = 0;

@@ -148,7 +148,7 @@ struct expected layer_expected(const struct problem *problem)
         struct expected_output *out = &expected.outputs[output];
         *out = (struct expected_output){view_dense_like(model, memory),
                                         view_dense_like(model, memory + bytes),
-                                        view_dense_like(model, memory + 2 * bytes)};
+                                        view_dense_like(model, memory + 2 * bytes), NULL};
         const struct targets targets = {model->role, &out->value, &out->lo, &out->hi};
         ck_assert_int_eq(plain_compute(problem, &targets, NULL), REFOPS_OK);
     }

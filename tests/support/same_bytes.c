@@ -14,15 +14,7 @@
 
 enum { UNTOUCHED = 0xa5, TARGETS = 3 };
 
-/* A tensor in memory of its own, with no byte to spare at its end. */
-struct buffer {
-    struct view view;
-    char *memory;
-    size_t bytes;
-};
-
-/* Like `model`; and unless `dense`, misaligned, with gaps and with some axes reversed. */
-static struct buffer buffer_like(const struct view *model, uint64_t seed, bool dense)
+struct test_buffer buffer_like(const struct view *model, uint64_t seed, bool dense)
 {
     refops_tensor tensor = view_tensor(model);
     int64_t extent = 1, first = 0;
@@ -33,7 +25,7 @@ static struct buffer buffer_like(const struct view *model, uint64_t seed, bool d
         first += reversed ? (tensor.shape[axis] - 1) * stride : 0;
         extent += (tensor.shape[axis] - 1) * stride;
     }
-    struct buffer buffer = {.bytes = (size_t)(extent * model->type->bytes) + !dense};
+    struct test_buffer buffer = {.bytes = (size_t)(extent * model->type->bytes) + !dense};
     buffer.memory = malloc(buffer.bytes);
     if (!buffer.memory)
         abort();
@@ -49,7 +41,7 @@ static struct buffer buffer_like(const struct view *model, uint64_t seed, bool d
 }
 
 struct answer {
-    struct buffer buffers[TARGETS];
+    struct test_buffer buffers[TARGETS];
     refops_status status;
     refops_error error;
 };
@@ -71,7 +63,7 @@ static void answer_free(struct answer *answer)
 static struct targets targets_of(const struct answer *answer, enum role role, bool value,
                                  bool intervals)
 {
-    const struct buffer *buffers = answer->buffers;
+    const struct test_buffer *buffers = answer->buffers;
     return (struct targets){role, value ? &buffers[0].view : NULL,
                             intervals ? &buffers[1].view : NULL,
                             intervals ? &buffers[2].view : NULL};
@@ -104,7 +96,7 @@ static bool answers_agree(const struct problem *problem, const struct targets *t
     }
     static const char *const NAMES[] = {"value", "lo", "hi"};
     for (int i = targets->value ? 0 : 1; i < (targets->lo ? TARGETS : 1); i++) {
-        const struct buffer *a = &expected->buffers[i], *b = &got->buffers[i];
+        const struct test_buffer *a = &expected->buffers[i], *b = &got->buffers[i];
         if (memcmp(a->memory, b->memory, a->bytes) != 0) {
             describe_difference(problem, &a->view, &b->view, NAMES[i], text, size);
             return false;
@@ -161,9 +153,9 @@ bool same_bytes(const struct problem *problem, uint64_t seed, struct comparison 
 }
 
 /* Moves an input into a strided buffer. */
-static struct buffer restride(struct view *view, uint64_t seed)
+static struct test_buffer restride(struct view *view, uint64_t seed)
 {
-    const struct buffer buffer = buffer_like(view, seed, false);
+    const struct test_buffer buffer = buffer_like(view, seed, false);
     int64_t at[REFOPS_MAX_RANK] = {0};
     do {
         if (dtype_is_packed(view->type))
@@ -177,13 +169,13 @@ static struct buffer restride(struct view *view, uint64_t seed)
 }
 
 /* Makes a backward max pooling follow a saved index, in which one entry may be wrong. */
-static struct buffer save_index(struct pool *pool, uint64_t *state)
+static struct test_buffer save_index(struct pool *pool, uint64_t *state)
 {
     struct view model = pool->dst_grad;
     model.role = ROLE_INDEX;
     model.type = dtype_of(random_bits(state) & 1 ? REFOPS_I64 : REFOPS_I32);
     pool->params.index = random_bits(state) & 1 ? REFOPS_INDEX_IMAGE : REFOPS_INDEX_WINDOW;
-    const struct buffer buffer = buffer_like(&model, *state, true);
+    const struct test_buffer buffer = buffer_like(&model, *state, true);
     int64_t at[REFOPS_MAX_RANK] = {0};
     do
         view_set(&buffer.view, at, pool_index_result(pool, at, NULL).value);
@@ -198,7 +190,7 @@ static struct buffer save_index(struct pool *pool, uint64_t *state)
 
 bool same_bytes_disturbed(struct problem problem, uint64_t state, struct comparison *comparison)
 {
-    struct buffer buffers[ROLE_COUNT] = {0};
+    struct test_buffer buffers[ROLE_COUNT] = {0};
     const bool hostile = random_bits(&state) & 1;
     for (int role = 0; role < ROLE_COUNT; role++) {
         struct view *view = (struct view *)problem_view(&problem, (enum role)role);
@@ -216,7 +208,8 @@ bool same_bytes_disturbed(struct problem problem, uint64_t state, struct compari
     problem.conv.norms = (struct transform_norms){0}; /* the copy prepares its own */
     if (problem_prepare(&problem, NULL) != REFOPS_OK)
         abort();
-    const bool agree = same_bytes(&problem, state, comparison);
+    const bool agree =
+        (comparison->agrees ? comparison->agrees : same_bytes)(&problem, state, comparison);
     problem_release(&problem);
     for (int role = 0; role < ROLE_COUNT; role++)
         free(buffers[role].memory);

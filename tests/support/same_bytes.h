@@ -8,7 +8,19 @@ struct comparison {
     int64_t cases;            /* that were compared */
     struct counters counters; /* of the runs that the gate let through */
     char failure[2048];       /* of the last call that returned false */
+    /* What the random cases are compared by, if not same_bytes. */
+    bool (*agrees)(const struct problem *problem, uint64_t seed, struct comparison *comparison);
 };
+
+/* A tensor in memory of its own, with no byte to spare at its end. */
+struct test_buffer {
+    struct view view;
+    char *memory;
+    size_t bytes;
+};
+
+/* Like `model`; and unless `dense`, misaligned, with gaps and with some axes reversed. */
+struct test_buffer buffer_like(const struct view *model, uint64_t seed, bool dense);
 
 /* Runs every output of a prepared problem on every instruction set that the processor has, on one
  * and two threads, with and without intervals. `seed` chooses among those and the targets'

@@ -6,7 +6,9 @@
 #include "fast/simd/after.h"
 #include "fast/simd/draw.h"
 #include "fast/simd/finish_rows.h"
+#include "fast/simd/gauge.h"
 #include "fast/simd/in_order.h"
+#include "fast/simd/judge.h"
 #include "fast/simd/measure.h"
 #include "fast/simd/multiply.h"
 #include "fast/simd/pack.h"
@@ -53,6 +55,11 @@ static const struct kernels KERNELS = {
     .clamp = clamp_results,
     .store = store_results,
     .find_doubt = find_doubt,
+    .gauge_rows = gauge_rows,
+    .gauge_columns = gauge_columns,
+    .gauge_terms = gauge_terms,
+    .compare = compare_results,
+    .accept_sums = accept_sums,
 };
 
 #endif

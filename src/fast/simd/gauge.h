@@ -1,0 +1,116 @@
+/* The gauges of judge_kernels.h. A NaN or an infinity shows in the squares. */
+#ifndef REFOPS_FAST_SIMD_GAUGE_H
+#define REFOPS_FAST_SIMD_GAUGE_H
+
+#include "fast/simd/vector.h"
+
+/* The first `count` lanes, or all if there are fewer. */
+INLINE masks first_lanes(int count)
+{
+    static const double NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return load(NUMBERS) < splat(count);
+}
+
+struct weight_totals {
+    doubles shortfalls, squares;
+    unsigned zeros;
+};
+
+INLINE void add_weights(struct weight_totals *totals, doubles w, doubles floors, unsigned lanes)
+{
+    const doubles shortfall = greater(floors - magnitude(w), splat(0));
+    totals->shortfalls = multiply_add(shortfall, shortfall, totals->shortfalls);
+    totals->squares = multiply_add(w, w, totals->squares);
+    totals->zeros += (unsigned)__builtin_popcount(lane_bits(w == splat(0)) & lanes);
+}
+
+/* Zeros follow each row, up to a whole vector. */
+static void gauge_rows(const double *left, int pitch, int rows, int count, bool continues,
+                       struct row_gauge *gauges)
+{
+    const int whole = count / LANES * LANES;
+    const masks tail = first_lanes(count - whole);
+    for (struct row_gauge *gauge = gauges; gauge < gauges + rows; gauge++, left += pitch) {
+        if (!continues) {
+            doubles sizes = splat(0);
+            for (int i = 0; i < count; i += LANES)
+                sizes += magnitude(load(left + i));
+            *gauge = (struct row_gauge){.floor = sum_of_lanes(sizes) * (0.5 / count)};
+        }
+        const doubles floors = splat(gauge->floor);
+        struct weight_totals totals = {0};
+        for (int i = 0; i < whole; i += LANES)
+            add_weights(&totals, load(left + i), floors, ~0U);
+        if (whole < count)
+            add_weights(&totals, load(left + whole), only_if(tail, floors), lane_bits(tail));
+        gauge->shortfalls += sum_of_lanes(totals.shortfalls);
+        gauge->squares += sum_of_lanes(totals.squares);
+        gauge->zeros += totals.zeros;
+    }
+}
+
+struct pixel_totals {
+    doubles of[GAUGE_COUNT];
+};
+
+/* No operand is so small that this leaves it below 1. */
+INLINE doubles one_unless_zero(doubles size)
+{
+    return lesser(size * 0x1p200, splat(1));
+}
+
+INLINE void add_pixels(struct pixel_totals *totals, doubles x)
+{
+    totals->of[GAUGE_SIZES] += magnitude(x);
+    totals->of[GAUGE_SQUARES] = multiply_add(x, x, totals->of[GAUGE_SQUARES]);
+    totals->of[GAUGE_COUNTS] += one_unless_zero(magnitude(x));
+}
+
+/* The channels are added first, into `scratch`, so that they are read once for all the taps. */
+static void gauge_columns(const struct gauged_planes *given, double *scratch)
+{
+    const struct gauged_planes block = *given;
+    const int64_t pitch = block.plane_pitch;
+    for (int64_t cell = 0; cell < pitch; cell += LANES) {
+        struct pixel_totals totals = {0};
+        for (int64_t channel = 0; channel < block.channels; channel++)
+            add_pixels(&totals, load(block.planes + channel * pitch + cell));
+        UNROLL
+        for (int64_t i = 0; i < GAUGE_COUNT; i++)
+            store(scratch + i * pitch + cell, totals.of[i]);
+    }
+    for (int64_t column = 0; column < block.columns; column += LANES) {
+        struct pixel_totals totals = {0};
+        for (int tap = 0; tap < block.taps; tap++) {
+            UNROLL
+            for (int64_t i = 0; i < GAUGE_COUNT; i++)
+                totals.of[i] += load(scratch + i * pitch + block.tap_cells[tap] + column);
+        }
+        UNROLL
+        for (int64_t i = 0; i < GAUGE_COUNT; i++) {
+            double *out = block.out + i * block.out_pitch + column;
+            store(out, block.continues ? totals.of[i] + load(out) : totals.of[i]);
+        }
+    }
+}
+
+static void gauge_terms(const struct product *product)
+{
+    for (int term = 0; term < product->terms; term++) {
+        const double *cells = (const double *)product->right + product->cells[term];
+        struct pixel_totals totals = {0};
+        int column = 0;
+        for (; column + LANES <= product->columns; column += LANES)
+            add_pixels(&totals, load(cells + column));
+        if (column < product->columns)
+            add_pixels(&totals,
+                       only_if(first_lanes(product->columns - column), load(cells + column)));
+        UNROLL
+        for (int64_t i = 0; i < GAUGE_COUNT; i++) {
+            double *out = product->out + i * product->out_pitch + term;
+            *out = sum_of_lanes(totals.of[i]) + (product->continues ? *out : 0);
+        }
+    }
+}
+
+#endif

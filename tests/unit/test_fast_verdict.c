@@ -1,0 +1,219 @@
+/* A verdict by tiles is that of the plain loops, on right, wrong and borderline results. */
+#include "core/integer.h"
+#include "fast/probe.h"
+#include "support/cases.h"
+#include "support/random.h"
+#include "support/same_verdict.h"
+#include "support/test.h"
+#include "verify/tiles.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+START_TEST(random_cases_get_the_same_verdict)
+{
+    struct comparison comparison = {.agrees = same_verdict};
+    for (int seed = 0; seed < test_rounds(60); seed++)
+        ck_assert_msg(same_bytes_at_random((refops_op)_i, (uint64_t)seed, &comparison), "%s",
+                      comparison.failure);
+}
+END_TEST
+
+START_TEST(random_chains_get_the_same_verdict)
+{
+    static const refops_op FIRST[] = {REFOPS_CONV, REFOPS_CONVPOOL, REFOPS_POOL};
+    struct comparison comparison = {.agrees = same_verdict};
+    for (int seed = 0; seed < test_rounds(90); seed++)
+        ck_assert_msg(same_bytes_of_chain(FIRST[seed % 3], (uint64_t)seed, &comparison), "%s",
+                      comparison.failure);
+}
+END_TEST
+
+/* The cases that are accepted by bounds alone are a small part of the random ones. */
+static const char *const BOUNDED[] = {
+    "conv src=2x12x7x9 filter=9x12x3x3 pad=1",
+    "conv src=1x40x5x7 filter=11x40x1x1 bias=auto act=relu",
+    "conv src=1x6x7x20 filter=10x2x2x10 layout=nhwc groups=2 bias=auto residual=auto",
+    "conv src=1x6x9x9 filter=6x1x5x5 groups=6 pad=2 clamp_min=-0.5 clamp_max=1",
+    "conv src=1x5x9x9 filter=5x1x3x3 groups=5 pad=4 bias=auto act=relu clamp_max=-1",
+    "conv src=1x8x30 filter=5x8x3 pad=2 pad_mode=reflect bound=proven",
+    "conv_transpose src=1x18x5x5 filter=18x6x3x3 stride=2 bias=auto",
+    "conv_backward_data src=1x7x8x8 filter=20x7x2x2 stride=3",
+    "conv_backward_filter src=3x6x7x7 filter=9x6x3x3 pad=1",
+    "conv_backward_filter src=2x6x9x9 filter=6x1x3x3 groups=6 stride=2",
+};
+
+/* Sparse, one-signed, unevenly scaled and hostile data, on which bounds are tight or useless. */
+static void reshape_values(const struct view *view, uint64_t *state)
+{
+    static const double WILD[] = {NAN, INFINITY, 3e38, 1e-42, 0};
+    const int64_t way = random_between(state, 0, 9);
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do {
+        const double x = view_get(view, at);
+        const bool is_rare = random_between(state, 0, 99) == 0;
+        const double ways[] = {fmax(x, 0),
+                               fabs(x),
+                               copysign(1 + x / 64, x),
+                               x > 1.5 ? x : 0,
+                               ldexp(x, (int)(at[1] * 7 % 30)),
+                               ldexp(x, -70),
+                               ldexp(x, 62),
+                               is_rare ? WILD[random_between(state, 0, COUNT_OF(WILD) - 1)] : x};
+        view_set(view, at, (float)(way < (int64_t)COUNT_OF(ways) ? ways[way] : x));
+    } while (shape_next(&view->dims, at));
+}
+
+START_TEST(bounds_accept_only_what_intervals_do)
+{
+    for (uint64_t seed = 0; seed < (uint64_t)test_rounds(24); seed++) {
+        char line[256];
+        snprintf(line, sizeof line, "%s data=normal seed=%d", BOUNDED[_i], (int)seed);
+        struct case_data data;
+        struct comparison comparison = {0};
+        load_case(&data, line);
+        uint64_t state = seed * COUNT_OF(BOUNDED) + (uint64_t)_i;
+        for (int factor = 0; factor < 2; factor++)
+            reshape_values(conv_factor(&data.problem.conv, factor), &state);
+        ck_assert_msg(same_verdict(&data.problem, state, &comparison), "%s: %s", line,
+                      comparison.failure);
+        case_release(&data);
+    }
+}
+END_TEST
+
+static void compute_plainly(const struct problem *problem, struct expected *plain)
+{
+    struct problem copy = *problem;
+    copy.options.plain = 1;
+    ck_assert_int_eq(expected_compute(plain, &copy, NULL, NULL), REFOPS_OK);
+}
+
+/* Large enough for a glance. */
+static const char *const LARGE[] = {
+    "conv src=1x4x24x24 filter=8x4x3x3 pad=1 data=normal",
+    "conv src=2x30x12x12 filter=16x30x1x1 bias=auto act=relu data=normal",
+    "conv src=1x8x24x24 filter=8x1x5x5 groups=8 pad=2 data=uniform",
+    "conv_backward_data src=1x8x24x24 filter=6x8x3x3 stride=2 pad=1 data=normal",
+    "conv_backward_filter src=1x20x7x7 filter=24x20x3x3 data=normal",
+    "conv src=1x4x24x24 filter=8x4x3x3 pad=1 data=normal dtype=f16 dst_dtype=f32 act=silu",
+};
+
+START_TEST(large_results_get_the_same_verdict)
+{
+    struct case_data data;
+    struct expected plain;
+    struct comparison comparison = {0};
+    load_case(&data, LARGE[_i]);
+    compute_plainly(&data.problem, &plain);
+    for (int kind = 0; kind < RESULT_KINDS; kind++)
+        ck_assert_msg(
+            same_verdict_on(&data.problem, &plain, kind, (uint64_t)(8 * _i + kind), &comparison),
+            "%s: %s", LARGE[_i], comparison.failure);
+    expected_free(&plain);
+    case_release(&data);
+}
+END_TEST
+
+static int convolutions;
+static const struct kernels *real_kernels;
+
+static void count_product(const struct product *product)
+{
+    convolutions += product->rows * product->terms * product->columns;
+    real_kernels->multiply(product);
+}
+
+START_TEST(a_right_result_takes_one_convolution)
+{
+    struct case_data data;
+    struct expected expected, kept;
+    struct verdict verdict;
+    load_case(&data, "conv src=1x32x20x20 filter=32x32x3x3 pad=1 bias=auto act=relu data=normal");
+    data.problem.options.threads = 1;
+    ck_assert_int_eq(expected_compute(&expected, &data.problem, NULL, NULL), REFOPS_OK);
+    real_kernels = kernels_best();
+    struct kernels counting = *real_kernels;
+    counting.multiply = count_product;
+    struct counters counters = {0};
+    const struct route route = {.kernels = &counting, .counters = &counters};
+    const struct actual got = {{expected.outputs[OUTPUT_MAIN].value}};
+    ck_assert_int_eq(verdict_by_tiles(&route, &data.problem, &got, false, &kept, &verdict, NULL),
+                     0);
+    ck_assert_int_eq(verdict.status, REFOPS_OK);
+    ck_assert_int_ge(convolutions, problem_terms(&data.problem));
+    ck_assert_int_le(convolutions, problem_terms(&data.problem) * 5 / 4);
+    ck_assert_int_le(counters.redone, counters.elements / 200);
+    ck_assert_ptr_null(kept.outputs[OUTPUT_MAIN].value.data);
+    expected_free(&kept);
+    expected_free(&expected);
+    case_release(&data);
+}
+END_TEST
+
+static bool same_number(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+static bool same_sum(const struct probe *a, const struct probe *b)
+{
+    const struct sum_facts *x = &a->facts, *y = &b->facts;
+    bool same = a->terms.count == b->terms.count && x->total == y->total &&
+                x->total_without_addends == y->total_without_addends &&
+                x->positive == y->positive && x->negative == y->negative && x->terms == y->terms &&
+                x->unit == y->unit && x->alignment == y->alignment && x->has_nan == y->has_nan &&
+                x->has_plus_inf == y->has_plus_inf && x->has_minus_inf == y->has_minus_inf &&
+                x->may_be_nan == y->may_be_nan && x->operand_error == y->operand_error &&
+                x->transform_error == y->transform_error;
+    for (int64_t k = 0; same && k < a->terms.count; k++)
+        same = same_number(a->products[k].x, b->products[k].x) &&
+               same_number(a->products[k].w, b->products[k].w);
+    return same;
+}
+
+static bool probes_agree(const struct problem *problem, uint64_t seed,
+                         struct comparison *comparison)
+{
+    if (!probe_applies(problem))
+        return true;
+    struct probe plain, fast;
+    ck_assert_int_eq(probe_open(&plain, problem, NULL), REFOPS_OK);
+    ck_assert_int_eq(fast_probe_open(&fast, problem, NULL), REFOPS_OK);
+    comparison->cases += fast.shortcut != NULL;
+    const struct view *output = problem_output(problem);
+    bool agree = true;
+    for (int i = 0; i < 8 && agree; i++) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        shape_unravel(&output->dims, random_between(&seed, 0, view_count(output) - 1), at);
+        agree = probe_read(&plain, at, 0) && probe_read(&fast, at, 0) && same_sum(&plain, &fast);
+    }
+    probe_close(&plain);
+    probe_close(&fast);
+    return agree;
+}
+
+START_TEST(the_fast_probe_reads_the_same_sums)
+{
+    static const refops_op OPERATORS[] = {REFOPS_CONV, REFOPS_CONV_BACKWARD_DATA,
+                                          REFOPS_CONV_BACKWARD_FILTER, REFOPS_CONV_TRANSPOSE};
+    struct comparison comparison = {.agrees = probes_agree};
+    const int rounds = test_rounds(1200);
+    for (int seed = 0; seed < rounds; seed++)
+        ck_assert_msg(same_bytes_at_random(OPERATORS[seed % 4], (uint64_t)seed, &comparison), "%s",
+                      comparison.failure);
+    ck_assert_int_ge(comparison.cases, rounds / 20);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, random_cases_get_the_same_verdict, 0, OP_COUNT);
+    tcase_add_test(tests, random_chains_get_the_same_verdict);
+    tcase_add_loop_test(tests, bounds_accept_only_what_intervals_do, 0, COUNT_OF(BOUNDED));
+    tcase_add_loop_test(tests, large_results_get_the_same_verdict, 0,
+                        (int)min64(test_rounds(COUNT_OF(LARGE)), COUNT_OF(LARGE)));
+    tcase_add_test(tests, a_right_result_takes_one_convolution);
+    tcase_add_test(tests, the_fast_probe_reads_the_same_sums);
+}
