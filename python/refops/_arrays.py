@@ -8,6 +8,7 @@ import importlib
 import importlib.util
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, TypeAlias
@@ -36,6 +37,8 @@ AS_BITS = {
 
 # The library holds these two to a byte, and an array one. By their names in ml_dtypes.
 PACKED = {"int4": "i4", "uint4": "u4"}
+_PACKED_NAMES = frozenset(PACKED.values())
+_NUMBERS = {name: number for number, name in enumerate(_native.DTYPES)}
 
 STORAGE: dict[str, np.dtype[Any]] = {
     name: np.dtype(AS_BITS[name][0] if name in AS_BITS else f"{name[0]}{int(name[1:]) // 8 or 1}")
@@ -50,23 +53,25 @@ _FOREIGN_NAMES = {foreign: name for name, (_, foreign) in AS_BITS.items()} | {"v
 
 @dataclass(frozen=True)
 class Host:
-    """A dense array in host memory."""
+    """An array in host memory. It is dense, unless to_host was allowed to leave it strided."""
 
     bits: NDArray[Any]
     dtype: str
+    is_borrowed: bool = False  # the library reads the user's own memory
 
     @cached_property
-    def _memory(self) -> NDArray[Any]:
-        if self.dtype not in PACKED.values():
-            return self.bits
+    def _nibbles(self) -> NDArray[Any]:
         nibbles = np.pad(self.bits.ravel().view(np.uint8) & 15, (0, self.bits.size % 2))
         return np.asarray(nibbles[::2] | nibbles[1::2] << 4)
 
     def tensor(self) -> _native.Tensor:
         """Valid while this object lives."""
-        dtype = _native.DTYPES.index(self.dtype)
-        tensor = _native.Tensor(data=self._memory.ctypes.data, dtype=dtype, rank=self.bits.ndim)
-        tensor.shape[: self.bits.ndim] = self.bits.shape
+        bits = self.bits
+        memory = self._nibbles if self.dtype in _PACKED_NAMES else bits
+        tensor = _native.Tensor(memory.ctypes.data, _NUMBERS[self.dtype], bits.ndim)
+        tensor.shape[: bits.ndim] = bits.shape
+        if not memory.flags.c_contiguous:
+            tensor.strides[: bits.ndim] = [step // bits.itemsize for step in bits.strides]
         return tensor
 
     def copy(self) -> "Host":
@@ -107,9 +112,10 @@ def _from_torch(name: str, tensor: Array) -> tuple[NDArray[Any], str | None]:
     torch = sys.modules["torch"]
     if tensor.is_quantized:
         raise TypeError(f"{name}: pass tensor.int_repr(), with the scale and zero point as keys")
-    # cpu() waits for the work queued on the device's current stream.
-    tensor = tensor.detach().cpu().resolve_neg()
     dtype = _FOREIGN_NAMES.get(str(tensor.dtype).removeprefix("torch."))
+    if dtype or tensor.requires_grad or not tensor.is_cpu or tensor.is_neg():
+        # cpu() waits for the work queued on the device's current stream.
+        tensor = tensor.detach().cpu().resolve_neg()
     if dtype:
         tensor = tensor.view(getattr(torch, f"int{8 * STORAGE[dtype].itemsize}"))
     try:
@@ -130,15 +136,39 @@ def to_numpy(name: str, value: Array) -> tuple[NDArray[Any], str | None]:
             if not hasattr(value, "__array__"):
                 raise TypeError(f"{name}: {error}") from error
     array = np.asarray(value)
-    return array, None if array.dtype.fields else _FOREIGN_NAMES.get(array.dtype.name)
+    is_own = array.dtype in _NAMES  # which is quicker to ask than its name
+    return array, None if is_own or array.dtype.fields else _FOREIGN_NAMES.get(array.dtype.name)
 
 
-def to_host(name: str, value: Array) -> Host:
-    """Copies only what is on a device, not dense, or in the other byte order."""
+def may_repeat(shape: Sequence[int], strides: Sequence[int], element: int) -> bool:
+    """Whether two elements may have one address, as in a broadcast."""
+    reach = element
+    for step, size in sorted((abs(t), n) for t, n in zip(strides, shape, strict=True) if n > 1):
+        if step < reach:
+            return True
+        reach += step * (size - 1)
+    return False
+
+
+def _has_plain_strides(array: NDArray[Any]) -> bool:
+    """Those of an image or a filter that is permuted or sliced."""
+    return (
+        array.ndim > 2
+        and all(step % array.itemsize == 0 for step in array.strides)
+        and not may_repeat(array.shape, array.strides, array.itemsize)
+    )
+
+
+def to_host(name: str, value: Array, strided: bool = False) -> Host:
+    """Copies only what is on a device, in the other byte order, or not dense unless `strided`."""
     array, dtype = to_numpy(name, value)
+    is_borrowed = array is value or (is_torch(value) and value.is_cpu and not value.is_neg())
     if dtype:
         array = array.view(STORAGE[dtype])
-    elif dtype := PACKED.get(array.dtype.name):
+    stays = array.flags.c_contiguous or (strided and _has_plain_strides(array))
+    if stays and array.dtype in _NAMES and array.ndim <= _native.MAX_RANK:
+        return Host(array, dtype or _NAMES[array.dtype], is_borrowed)
+    if not dtype and (dtype := PACKED.get(array.dtype.name)):
         array = array.astype(STORAGE[dtype])
     storage = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
     if storage not in _NAMES:
@@ -153,7 +183,7 @@ def to_host(name: str, value: Array) -> Host:
 
 
 def view_of(tensor: _native.Tensor) -> Host:
-    """The memory of a dense tensor. Only a packed one is copied."""
+    """The memory of a tensor. Only a packed one is copied."""
     dtype = _native.DTYPES[tensor.dtype]
     shape = tuple(tensor.shape[: tensor.rank])
     if dtype in PACKED.values():
@@ -161,7 +191,11 @@ def view_of(tensor: _native.Tensor) -> Host:
         pairs = np.frombuffer(ctypes.string_at(tensor.data, (count + 1) // 2), STORAGE[dtype])
         nibbles = np.stack([pairs << 4 >> 4, pairs >> 4], axis=1)
         return Host(nibbles.ravel()[:count].reshape(shape), dtype)
-    memory = (ctypes.c_char * (math.prod(shape) * STORAGE[dtype].itemsize)).from_address(
-        tensor.data
-    )
-    return Host(np.frombuffer(memoryview(memory), STORAGE[dtype]).reshape(shape), dtype)
+    size = STORAGE[dtype].itemsize
+    strides = [step * size for step in tensor.strides[: tensor.rank]]
+    reaches = [step * (count - 1) for step, count in zip(strides, shape, strict=True)]
+    start = -sum(reach for reach in reaches if reach < 0)
+    length = sum(map(abs, reaches)) + size if any(strides) else math.prod(shape) * size
+    memory = memoryview((ctypes.c_char * length).from_address(tensor.data - start))
+    steps = strides if any(strides) else None
+    return Host(np.ndarray(shape, STORAGE[dtype], memory, start, steps), dtype)

@@ -35,7 +35,9 @@ def _is_array(name: str, value: Any) -> bool:
     return name in _native.ROLES + _native.STAGE_ROLES and not isinstance(value, tuple)
 
 
-def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Host], str]:
+def split_keywords(
+    keywords: Mapping[str, Any], strided: bool = False
+) -> tuple[dict[str, Host], str]:
     """None is left out. For a tensor, a tuple is a shape."""
     arrays, words = {}, ""
     for name, value in keywords.items():
@@ -44,7 +46,7 @@ def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Host], str]:
         if name in _native.STAGE_ROLES and type(value) in (int, float):
             arrays[name] = to_host(name, np.array(value, np.float32))
         elif _is_array(name, value):
-            arrays[name] = to_host(name, value)
+            arrays[name] = to_host(name, value, strided)
         elif not isinstance(value, type) and getattr(value, "ndim", 0) > 1:
             raise ValueError(f"{name}: no tensor has that name; try {', '.join(_native.ROLES)}")
         else:

@@ -5,6 +5,7 @@ import os
 import re
 import weakref
 from collections.abc import Mapping
+from functools import cached_property
 
 from . import _native
 from ._arrays import Host, view_of
@@ -43,21 +44,48 @@ class Parsed:
 
 
 class Resolved:
-    """A call of the library, and its case with every default spelt out."""
+    """A call of the library, and its case with every default spelt out.
 
-    def __init__(self, call: _native.Call, resolved_line: str) -> None:
-        self.call = call
-        (self.op, self.keys), *self.stages = split_chain(resolved_line)
-        pointers = {role: getattr(call, role) for role in _native.ROLES}
-        stage = call
+    What a passing verdict does not need is worked out on demand, as it costs more than a small one.
+    """
+
+    def __init__(self, call: _native.Call, resolved_line: str = "") -> None:
+        self.call, self._line = call, resolved_line
+        main = next(role for role in _MAIN_OUTPUTS if getattr(call, role))
+        names = (main, "index") if main == "dst" and call.index else (main,)
+        self.output_tensors = {name: getattr(call, name).contents for name in names}
+
+    def _resolved_line(self) -> str:
+        return self._line
+
+    @cached_property
+    def _parts(self) -> list[tuple[str, dict[str, str]]]:
+        return split_chain(self._resolved_line())
+
+    @property
+    def op(self) -> str:
+        return self._parts[0][0]
+
+    @property
+    def keys(self) -> dict[str, str]:
+        return self._parts[0][1]
+
+    @property
+    def stages(self) -> list[tuple[str, dict[str, str]]]:
+        return self._parts[1:]
+
+    @cached_property
+    def input_tensors(self) -> dict[str, _native.Tensor]:
+        pointers = {role: getattr(self.call, role) for role in _native.ROLES}
+        stage = self.call
         for role in _native.STAGE_ROLES[: len(self.stages)]:
             stage = _native.Call.from_address(stage.then)
             pointers[role] = stage.b
-        self.input_tensors = {role: to.contents for role, to in pointers.items() if to}
-        (main,) = (role for role in _MAIN_OUTPUTS if role in self.input_tensors)
-        self.output_tensors = {main: self.input_tensors.pop(main)}
-        if main == "dst" and "index" in self.input_tensors:
-            self.output_tensors["index"] = self.input_tensors.pop("index")
+        return {
+            role: to.contents
+            for role, to in pointers.items()
+            if to and role not in self.output_tensors
+        }
 
 
 class Loaded(Parsed, Resolved):
@@ -70,11 +98,20 @@ class Loaded(Parsed, Resolved):
             _native.call("refops_case_bind", self.handle, _native.c_text(name), array.tensor())
         call = ctypes.POINTER(_native.Call)()
         _native.call("refops_case_load", self.handle, None, call)
-        Resolved.__init__(self, call.contents, self.text(_native.CASE_RESOLVED))
-        self.inputs = {role: view_of(tensor) for role, tensor in self.input_tensors.items()}
-        self.outputs = {role: view_of(tensor) for role, tensor in self.output_tensors.items()}
-        for role in self.outputs.keys() & self.bound.keys():
+        Resolved.__init__(self, call.contents)
+        for role in self.output_tensors.keys() & self.bound.keys():
             raise TypeError(f"{role} is an output of {self.op}: pass it with the result")
+
+    def _resolved_line(self) -> str:
+        return self.text(_native.CASE_RESOLVED)
+
+    @cached_property
+    def inputs(self) -> dict[str, Host]:
+        return {role: view_of(tensor) for role, tensor in self.input_tensors.items()}
+
+    @cached_property
+    def outputs(self) -> dict[str, Host]:
+        return {name: view_of(tensor) for name, tensor in self.output_tensors.items()}
 
     @property
     def generated(self) -> list[str]:

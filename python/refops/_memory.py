@@ -1,14 +1,13 @@
 """Where a user's array lies in memory, and new arrays that are laid out like it."""
 
 import sys
-from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import AS_BITS, PACKED, Array, Host, is_torch, numpy_dtype, to_numpy
+from ._arrays import AS_BITS, PACKED, Array, Host, is_torch, may_repeat, numpy_dtype, to_numpy
 
 
 def _addresses(value: Array) -> tuple[str, NDArray[Any]] | None:
@@ -39,21 +38,11 @@ def share_memory(a: Array, b: Array) -> bool:
     return bool(np.shares_memory(first[1], second[1]))
 
 
-def _may_repeat(shape: Sequence[int], strides: Sequence[int], element: int) -> bool:
-    """Whether two elements may have one address, as in a broadcast."""
-    reach = element
-    for step, size in sorted((abs(t), n) for t, n in zip(strides, shape, strict=True) if n > 1):
-        if step < reach:
-            return True
-        reach += step * (size - 1)
-    return False
-
-
 def _torch_like(host: Host, model: Array) -> Array:
     values = host.export(model.device)
     if values.element_size() == model.element_size() and not model.is_floating_point():
         values = values.view(model.dtype)  # perhaps the bits of a bf16
-    if _may_repeat(model.shape, model.stride(), 1):
+    if may_repeat(model.shape, model.stride(), 1):
         tensor = values.to(model.dtype)
     else:
         tensor = sys.modules["torch"].empty_strided(
@@ -73,7 +62,7 @@ def _numpy_like(host: Host, model: NDArray[Any]) -> NDArray[Any]:
         values = (values.astype(np.uint32) << 16).view(np.float32)
     elif host.dtype in AS_BITS:
         values = host.export(None)
-    if _may_repeat(model.shape, model.strides, model.itemsize):
+    if may_repeat(model.shape, model.strides, model.itemsize):
         return values.astype(model.dtype)
     reaches = [step * (size - 1) for step, size in zip(model.strides, model.shape, strict=True)]
     memory = np.zeros(sum(map(abs, reaches)) + model.itemsize, np.uint8)

@@ -178,14 +178,14 @@ START_TEST(b_is_laid_out_like_the_result)
 }
 END_TEST
 
-struct tally {
+struct chain_tally {
     struct trace trace;
     int64_t sums;
 };
 
 static void count_sum(struct trace *trace, const struct event *event)
 {
-    ((struct tally *)trace)->sums += event->kind == EVENT_SUM;
+    ((struct chain_tally *)trace)->sums += event->kind == EVENT_SUM;
 }
 
 /* Window by window, it would take 9^6 convolutions. */
@@ -194,7 +194,7 @@ START_TEST(overlapping_windows_are_computed_once)
     struct case_data data;
     load_case(&data, "conv src=1x1x13x13 filter=1x1x1x1" TWICE(
                          " then pool window=3 stride=1" TWICE(" then pool window=3 stride=1")));
-    struct tally tally = {{count_sum}, 0};
+    struct chain_tally tally = {{count_sum}, 0};
     problem_element(&data.problem, ROLE_DST, (int64_t[REFOPS_MAX_RANK]){0}, &tally.trace);
     ck_assert_int_eq(tally.sums, 169);
     case_release(&data);
