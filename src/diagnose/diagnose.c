@@ -21,6 +21,7 @@
 enum {
     ENOUGH_BITS = 8,
     ENOUGH_BITS_IN_REGION = 32, /* the region was drawn round the errors, which helps any guess */
+    MOST_CHECKED = 4096,        /* elements, for one hypothesis */
     MOST_PASSES = 12            /* over all affordable elements, for all hypotheses together */
 };
 
@@ -39,7 +40,7 @@ struct inquiry {
     const struct evidence *evidence;
     struct survey survey;
     bool is_confined;
-    int64_t affordable, elements_left;
+    int64_t affordable, checked, elements_left;
     struct finding best, rival;
 };
 
@@ -97,7 +98,7 @@ static struct finding try_hypothesis(struct inquiry *inquiry, const struct hypot
     const bool may_be_regional =
         hypothesis->is_plainest ||
         (inquiry->is_confined && !hypothesis->is_prompted && inquiry->best.fit != FIT_WHOLE);
-    const int64_t count = min64(survey->elements, inquiry->affordable);
+    const int64_t count = min64(survey->elements, inquiry->checked);
     int64_t at[REFOPS_MAX_RANK] = {0}, enclosed = 0;
     shape_unravel(&hypothesis->got.dims, survey->witnesses[0], at);
     const struct range first = range_of(view_get(&hypothesis->got, at));
@@ -182,7 +183,7 @@ static void conclude(const struct inquiry *inquiry, struct diagnosis *diagnosis)
                                        : "the kernel gives this one value on any data");
         return;
     }
-    const bool is_sample = inquiry->affordable < inquiry->survey.elements;
+    const bool is_sample = inquiry->checked < inquiry->survey.elements;
     diagnosis->cause_id = best->id;
     snprintf(diagnosis->key, sizeof diagnosis->key, "%s", is_whole ? best->key : "");
     snprintf(diagnosis->cause, sizeof diagnosis->cause,
@@ -200,6 +201,7 @@ void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis)
                                                   INTEGER_SUSPECTS, GEOMETRY_SUSPECTS};
     struct inquiry inquiry = {.evidence = evidence,
                               .affordable = affordable_elements(evidence->problem)};
+    inquiry.checked = min64(inquiry.affordable, MOST_CHECKED);
     inquiry.elements_left = MOST_PASSES * inquiry.affordable;
     *diagnosis = (struct diagnosis){0};
     survey_take(evidence, &inquiry.survey);

@@ -14,7 +14,7 @@ struct diagnosis {
     char rivals[512];     /* with no cause: explanations that these inputs cannot tell apart */
 };
 
-/* Its cost is bounded: a large output is sampled. It cannot fail. */
+/* It recomputes only a sample of a large output. It cannot fail. */
 void diagnose(const struct evidence *evidence, struct diagnosis *diagnosis);
 
 /* "where: ...", "cause: ..." or "unclear: ..." and the map, as lines that start with `indent`, cut

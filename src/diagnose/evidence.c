@@ -1,5 +1,7 @@
 #include "diagnose/evidence.h"
 
+#include "fast/element.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -27,7 +29,7 @@ struct range evidence_range(const struct evidence *evidence, const int64_t *at)
     if (evidence_has_interval(evidence))
         return stored_range_decode(evidence->lo->type, view_get(evidence->lo, at),
                                    view_get(evidence->hi, at));
-    return problem_element(evidence->problem, evidence->got->role, at, NULL).stored;
+    return fast_element(evidence->problem, evidence->got->role, at).stored;
 }
 
 bool evidence_is_at_hand(const struct evidence *evidence)

@@ -2,6 +2,7 @@
 
 #include "diagnose/region.h"
 #include "diagnose/retell.h"
+#include "fast/element.h"
 
 #include <math.h>
 
@@ -92,7 +93,7 @@ struct range hypothesis_predict(const struct hypothesis *hypothesis, const int64
     const struct problem *problem = &hypothesis->problem;
     struct result result = hypothesis->twist != TWIST_NONE
                                ? retold_result(hypothesis, at)
-                               : problem_element(problem, hypothesis->got.role, at, NULL);
+                               : fast_element(problem, hypothesis->got.role, at);
     for (int i = 0; hypothesis->twist != TWIST_NONE && i < problem->chain.count; i++)
         result = stage_function(&problem->chain.stages[i], at, result, NULL);
     if (hypothesis->twist != TWIST_NONE)

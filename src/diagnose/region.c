@@ -8,24 +8,29 @@ static bool leaves_image(const refops_axis *axis, int64_t first, int64_t last)
            axis_input(axis, last, axis_window(axis, last).taps - 1) >= axis->input;
 }
 
-bool is_at_border(const struct problem *problem, const int64_t *at)
+bool line_is_at_border(const struct problem *problem, int axis, int64_t line)
 {
     const refops_axis *const conv[] = {&problem->conv.d, &problem->conv.h, &problem->conv.w};
     const refops_axis *const pool[] = {&problem->pool.d, &problem->pool.h, &problem->pool.w};
-    if (problem->op->output != ROLE_DST || problem->op->direction != CONV_FORWARD ||
-        chain_pools(&problem->chain))
+    const int i = axis - AXIS_D;
+    if (axis < AXIS_D || axis > AXIS_W || problem->op->output != ROLE_DST ||
+        problem->op->direction != CONV_FORWARD || chain_pools(&problem->chain))
         return false;
-    for (int i = 0; i < 3; i++) {
-        int64_t first = at[AXIS_D + i], last = first;
-        if (problem->op->pools) {
-            if (leaves_image(pool[i], first, last))
-                return true;
-            last = axis_input(pool[i], first, pool[i]->taps - 1);
-            first = axis_input(pool[i], first, 0);
-        }
-        if (problem->op->convolves && leaves_image(conv[i], first, last))
+    int64_t first = line, last = line;
+    if (problem->op->pools) {
+        if (leaves_image(pool[i], first, last))
             return true;
+        last = axis_input(pool[i], first, pool[i]->taps - 1);
+        first = axis_input(pool[i], first, 0);
     }
+    return problem->op->convolves && leaves_image(conv[i], first, last);
+}
+
+bool is_at_border(const struct problem *problem, const int64_t *at)
+{
+    for (int axis = AXIS_D; axis <= AXIS_W; axis++)
+        if (line_is_at_border(problem, axis, at[axis]))
+            return true;
     return false;
 }
 
@@ -49,39 +54,28 @@ static bool is_tap_used(const refops_axis *axis, int64_t place)
     return first < axis->output && axis_input(axis, first, place) < axis->input;
 }
 
-bool is_reached(const struct problem *problem, const int64_t *at)
+bool line_is_reached(const struct problem *problem, int axis, int64_t line)
 {
     const refops_axis *const conv[] = {&problem->conv.d, &problem->conv.h, &problem->conv.w};
     const refops_axis *const pool[] = {&problem->pool.d, &problem->pool.h, &problem->pool.w};
-    if (problem->conv.params.pad_mode !=
-        REFOPS_PAD_ZEROS) /* then the padding leads to pixels too */
+    /* Padding that repeats pixels leads to them too. */
+    if (axis < AXIS_D || axis > AXIS_W || problem->op->convolves == problem->op->pools ||
+        problem->conv.params.pad_mode != REFOPS_PAD_ZEROS)
         return true;
-    bool reached = true;
-    for (int i = 0; i < 3 && reached && problem->op->convolves != problem->op->pools; i++) {
-        const refops_axis *axis = problem->op->convolves ? conv[i] : pool[i];
-        if (problem->op->output == ROLE_SRC_GRAD || problem->conv.transposed)
-            reached = is_pixel_read(axis, at[AXIS_D + i]);
-        else if (problem->op->output == ROLE_FILTER_GRAD)
-            reached = is_tap_used(axis, conv_place(&problem->conv, axis, at[AXIS_D + i]));
-        else
-            reached = axis_taps_in_image(axis, at[AXIS_D + i]) > 0;
-    }
-    return reached;
+    const refops_axis *geometry = (problem->op->convolves ? conv : pool)[axis - AXIS_D];
+    if (problem->op->output == ROLE_SRC_GRAD || problem->conv.transposed)
+        return is_pixel_read(geometry, line);
+    if (problem->op->output == ROLE_FILTER_GRAD)
+        return is_tap_used(geometry, conv_place(&problem->conv, geometry, line));
+    return axis_taps_in_image(geometry, line) > 0;
 }
 
-static int band_of(const struct shape *dims, const int64_t *at, int i)
+bool is_reached(const struct problem *problem, const int64_t *at)
 {
-    const int64_t size = dims->size[AXIS_D + i], line = at[AXIS_D + i];
-    if (size <= BANDS || line < EDGE_DEPTH)
-        return (int)line;
-    return (int)max64(BANDS - (size - line), EDGE_DEPTH);
-}
-
-void bands_add(struct bands *bands, const struct shape *dims, const int64_t *at, bool is_wrong)
-{
-    const int d = band_of(dims, at, 0), h = band_of(dims, at, 1), w = band_of(dims, at, 2);
-    bands->elements[d][h][w]++;
-    bands->has_wrong[d][h][w] |= is_wrong;
+    for (int axis = AXIS_D; axis <= AXIS_W; axis++)
+        if (!line_is_reached(problem, axis, at[axis]))
+            return false;
+    return true;
 }
 
 /* The bands from end[i][0] to end[i][1] on each axis. */

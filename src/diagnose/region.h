@@ -11,15 +11,25 @@ bool is_at_border(const struct problem *problem, const int64_t *at);
  * its pixel. Nearly any kernel gets those right. */
 bool is_reached(const struct problem *problem, const int64_t *at);
 
+/* The same by one coordinate. An element is at the border if any of its lines is, and reached if
+ * all are. */
+bool line_is_at_border(const struct problem *problem, int axis, int64_t line);
+bool line_is_reached(const struct problem *problem, int axis, int64_t line);
+
 /* On d, h and w, each of the EDGE_DEPTH lines at either end is a band, and the middle is one. */
 enum { EDGE_DEPTH = 8, BANDS = 2 * EDGE_DEPTH + 1 };
 
 struct bands {
-    int32_t elements[BANDS][BANDS][BANDS];
+    int64_t elements[BANDS][BANDS][BANDS];
     bool has_wrong[BANDS][BANDS][BANDS];
 };
 
-void bands_add(struct bands *bands, const struct shape *dims, const int64_t *at, bool is_wrong);
+static inline int band_of(int64_t size, int64_t line)
+{
+    if (size <= BANDS || line < EDGE_DEPTH)
+        return (int)line;
+    return size - line > EDGE_DEPTH ? EDGE_DEPTH : (int)(BANDS - (size - line));
+}
 
 /* Lines at the ends of d, h and w which together hold every error. */
 struct edges {

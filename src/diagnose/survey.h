@@ -1,4 +1,4 @@
-/* A walk over a wrong output's elements at bounded cost, and where its errors lie. */
+/* Where a wrong output's errors lie. If its elements must be computed, it takes a sample. */
 #ifndef REFOPS_DIAGNOSE_SURVEY_H
 #define REFOPS_DIAGNOSE_SURVEY_H
 

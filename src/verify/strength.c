@@ -1,6 +1,6 @@
 #include "verify/strength.h"
 
-#include "fast/probe.h"
+#include "fast/element.h"
 #include "verdict/own_data.h"
 #include "verdict/spread.h"
 

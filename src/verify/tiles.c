@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "fast/compute.h"
-#include "fast/probe.h"
+#include "fast/element.h"
 #include "verdict/compare.h"
 #include "verdict/glance.h"
 #include "verdict/marks.h"

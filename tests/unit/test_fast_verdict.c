@@ -1,6 +1,6 @@
 /* A verdict by tiles is that of the plain loops, on right, wrong and borderline results. */
 #include "core/integer.h"
-#include "fast/probe.h"
+#include "fast/element.h"
 #include "support/cases.h"
 #include "support/random.h"
 #include "support/same_verdict.h"
@@ -173,10 +173,16 @@ static bool same_sum(const struct probe *a, const struct probe *b)
     return same;
 }
 
+static bool same_result(struct result a, struct result b)
+{
+    return same_number(a.value, b.value) && a.stored.lo == b.stored.lo &&
+           a.stored.hi == b.stored.hi && a.stored.nan == b.stored.nan;
+}
+
 static bool probes_agree(const struct problem *problem, uint64_t seed,
                          struct comparison *comparison)
 {
-    if (!probe_applies(problem))
+    if (!probe_applies(problem) || chain_pools(&problem->chain))
         return true;
     struct probe plain, fast;
     ck_assert_int_eq(probe_open(&plain, problem, NULL), REFOPS_OK);
@@ -187,7 +193,9 @@ static bool probes_agree(const struct problem *problem, uint64_t seed,
     for (int i = 0; i < 8 && agree; i++) {
         int64_t at[REFOPS_MAX_RANK] = {0};
         shape_unravel(&output->dims, random_between(&seed, 0, view_count(output) - 1), at);
-        agree = probe_read(&plain, at, 0) && probe_read(&fast, at, 0) && same_sum(&plain, &fast);
+        agree = probe_read(&plain, at, 0) && probe_read(&fast, at, 0) && same_sum(&plain, &fast) &&
+                same_result(problem_element(problem, output->role, at, NULL),
+                            fast_element(problem, output->role, at));
     }
     probe_close(&plain);
     probe_close(&fast);
@@ -202,6 +210,9 @@ START_TEST(the_fast_probe_reads_the_same_sums)
     const int rounds = test_rounds(1200);
     for (int seed = 0; seed < rounds; seed++)
         ck_assert_msg(same_bytes_at_random(OPERATORS[seed % 4], (uint64_t)seed, &comparison), "%s",
+                      comparison.failure);
+    for (int seed = 0; seed < rounds / 2; seed++)
+        ck_assert_msg(same_bytes_of_chain(REFOPS_CONV, (uint64_t)seed, &comparison), "%s",
                       comparison.failure);
     ck_assert_int_ge(comparison.cases, rounds / 20);
 }

@@ -1,4 +1,4 @@
-#include "fast/probe.h"
+#include "fast/element.h"
 
 #include "core/integer.h"
 #include "fast/conv_resum.h"
@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PIECE = 512 }; /* the terms that are summed at a time */
+enum { PIECE = 512 };       /* the terms that are summed at a time */
+enum { FEWEST_TERMS = 24 }; /* below this the plain loop is as quick */
 
 /* What one axis of the grid adds to the offsets of a product's factors. */
 struct step {
@@ -201,15 +202,36 @@ static bool read_sum(struct probe *probe)
     return true;
 }
 
+static bool is_known(const struct problem *problem)
+{
+    const struct conv *conv = &problem->conv;
+    const struct numerics *numerics = &conv->numerics;
+    return !problem->options.plain && probe_applies(problem) && fast_operator_for(problem) &&
+           conv_most_passes(conv) == 1 && !conv->in_reals && !numerics->operands &&
+           !numerics->ftz && numerics->transform == REFOPS_TRANSFORM_NONE;
+}
+
 refops_status fast_probe_open(struct probe *probe, const struct problem *problem,
                               refops_error *error)
 {
     const refops_status status = probe_open(probe, problem, error);
-    const struct conv *conv = &problem->conv;
-    const struct numerics *numerics = &conv->numerics;
-    if (!problem->options.plain && fast_operator_for(problem) && conv_most_passes(conv) == 1 &&
-        !conv->in_reals && !numerics->operands && !numerics->ftz &&
-        numerics->transform == REFOPS_TRANSFORM_NONE)
-        probe->shortcut = read_sum;
+    probe->shortcut = is_known(problem) ? read_sum : NULL;
     return status;
+}
+
+struct result fast_element(const struct problem *problem, enum role role, const int64_t *at)
+{
+    const bool is_one_sum = !problem->op->pools && !chain_pools(&problem->chain);
+    if (!is_one_sum || !is_known(problem) || conv_element_products(&problem->conv) < FEWEST_TERMS)
+        return problem_element(problem, role, at, NULL);
+    struct probe probe;
+    const bool was_read =
+        fast_probe_open(&probe, problem, NULL) == REFOPS_OK && probe_read(&probe, at, 0);
+    probe_close(&probe);
+    if (!was_read)
+        return problem_element(problem, role, at, NULL);
+    struct result result = conv_finish(&problem->conv, at, &probe.facts, NULL);
+    for (int i = 0; i < problem->chain.count; i++)
+        result = stage_function(&problem->chain.stages[i], at, result, NULL);
+    return problem_stored(problem, result);
 }
