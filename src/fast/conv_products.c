@@ -402,25 +402,52 @@ static void add_gauges(struct conv_worker *worker, const struct block *block,
                                      worker->plane_gauges);
 }
 
+/* A single row reads each pixel for a few products only, so all its facts are found in one pass. */
+static bool takes_one_pass(const struct conv_plan *plan, unsigned facts)
+{
+    return facts & FACT_TOTALS && facts & FACT_SIZES && plan->intervals && plan->tile_rows == 1 &&
+           !plan->by_filter;
+}
+
+static void add_sized_row(struct conv_worker *worker, const struct block *block,
+                          struct operands operands)
+{
+    const int64_t first = operands.first_row * worker->plan->out_pitch;
+    const struct product product = {.left = operands.left,
+                                    .right = operands.planes,
+                                    .cells = worker->term_cells,
+                                    .out = worker->sums.totals + first,
+                                    .terms = block->channels * block->taps,
+                                    .columns = block->pixels,
+                                    .continues = block->continues};
+    worker->tile.counts_by_row = true;
+    worker->plan->kernels->multiply_sized(&product, worker->sums.sizes + first,
+                                          worker->sums.counts + first);
+}
+
 static void add_group(struct conv_worker *worker, const struct block *block,
                       struct operands operands, unsigned facts)
 {
     const struct product sum = {.continues = block->continues};
+    if (worker->plan->in_order) {
+        add_products(worker, block, operands, worker->sums.totals, sum);
+        return;
+    }
     bool exact_in_floats = false; /* the totals, and so the sizes */
     if (facts & FACT_GAUGES)
         add_gauges(worker, block, operands);
-    if (facts & FACT_LATE_BOUNDS)
-        bound_rows(worker, block, operands, false);
-    if (worker->plan->in_order || facts & FACT_NO_BOUNDS) {
-        add_products(worker, block, operands, worker->sums.totals, sum);
-    } else if (facts & FACT_TOTALS) {
+    if (facts & (FACT_TOTALS | FACT_LATE_BOUNDS) && !(facts & FACT_NO_BOUNDS)) {
         exact_in_floats = bound_rows(worker, block, operands, facts & FACT_UNIT_BOUNDS);
         bound_alignment(worker, block, operands);
-        add_quickly(worker, block, operands, worker->sums.totals, sum, exact_in_floats);
-        if (worker->plan->needs_errors)
-            add_errors(worker, block, operands);
     }
-    if (facts & FACT_SIZES) {
+    const bool is_one_pass = takes_one_pass(worker->plan, facts);
+    if (is_one_pass)
+        add_sized_row(worker, block, operands);
+    else if (facts & FACT_TOTALS)
+        add_quickly(worker, block, operands, worker->sums.totals, sum, exact_in_floats);
+    if (facts & FACT_TOTALS && worker->plan->needs_errors)
+        add_errors(worker, block, operands);
+    if (facts & FACT_SIZES && !is_one_pass) {
         map_planes(worker, block, operands, MAP_SIZE);
         map_left(worker, operands, MAP_SIZE);
         add_quickly(worker, block, mapped(worker, operands.first_row), worker->sums.sizes, sum,
@@ -449,7 +476,7 @@ static unsigned add_block(struct conv_worker *worker, struct block *block, unsig
         order_terms(worker, block);
     else if (!block->continues && facts & FACT_TOTALS)
         facts |= guess_needs(worker, block);
-    if (!block->continues && facts & FACT_SIZES && plan->intervals)
+    if (!block->continues && facts & FACT_SIZES && plan->intervals && !takes_one_pass(plan, facts))
         memset(worker->shared_counts, 0,
                (size_t)tile->groups * (size_t)plan->out_pitch * sizeof(double));
 

@@ -1,4 +1,5 @@
-/* The gauges of judge_kernels.h. A NaN or an infinity shows in the squares. */
+/* The sizes of sums, for less than a convolution of their own: the gauges of judge_kernels.h, in
+ * whose squares a NaN or an infinity shows, and the exact ones of a single row. */
 #ifndef REFOPS_FAST_SIMD_GAUGE_H
 #define REFOPS_FAST_SIMD_GAUGE_H
 
@@ -111,6 +112,43 @@ static void gauge_terms(const struct product *product)
             *out = sum_of_lanes(totals.of[i]) + (product->continues ? *out : 0);
         }
     }
+}
+
+INLINE void multiply_sized_block(const struct product *product, double *const *rows, int64_t column,
+                                 int vectors)
+{
+    const double *left = product->left, *right = (const double *)product->right + column;
+    doubles sums[3][REGISTERS / 8] = {{{0}}};
+    for (int k = 0; k < product->terms; k++) {
+        const doubles w = splat(left[k]), size = magnitude(w), counts = one_unless_zero(size);
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
+            const doubles x = load(right + product->cells[k] + v * LANES);
+            sums[0][v] = multiply_add(w, x, sums[0][v]);
+            sums[1][v] = multiply_add(size, magnitude(x), sums[1][v]);
+            sums[2][v] += lesser(magnitude(x) * 0x1p200, counts);
+        }
+    }
+    UNROLL
+    for (int i = 0; i < 3; i++) {
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
+            double *out = rows[i] + column + v * LANES;
+            store(out, product->continues ? sums[i][v] + load(out) : sums[i][v]);
+        }
+    }
+}
+
+static void multiply_sized(const struct product *given, double *sizes, double *counts)
+{
+    enum { VECTORS = REGISTERS / 8, WIDTH = VECTORS * LANES };
+    const struct product product = *given;
+    double *const rows[] = {product.out, sizes, counts};
+    int64_t column = 0;
+    for (; column + WIDTH - LANES < product.columns; column += WIDTH)
+        multiply_sized_block(&product, rows, column, VECTORS);
+    for (; column < product.columns; column += LANES)
+        multiply_sized_block(&product, rows, column, 1);
 }
 
 #endif

@@ -24,6 +24,7 @@ static const struct kernels KERNELS = {
     .load_rows = load_rows,
     .store_rows = store_rows,
     .multiply = multiply,
+    .multiply_sized = multiply_sized,
     .correlate = correlate,
     .multiply_in_order = multiply_in_order,
     .pack_floats = pack_floats,
