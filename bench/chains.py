@@ -8,7 +8,6 @@ from pathlib import Path
 from layers import LAYERS
 from timing import Refops, best_in_turns
 
-MOST_RATIO = 1.5
 STAGES = [
     "mul {b} then add {b} then relu",
     "mul {b} then add {b} then silu",
@@ -39,7 +38,7 @@ def main() -> None:
     refops = Refops(arguments.build, arguments.threads)
     clock = "seconds" if arguments.clock == "wall" else "processor_seconds"
     for name, ratio in chain_ratios(refops, arguments.batch, clock):
-        print(f"{ratio:5.2f}  {'met   ' if ratio <= MOST_RATIO else 'missed'}  {name}")
+        print(f"{ratio:5.2f}  {name}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """The layers that the benchmark runs."""
 
 from dataclasses import dataclass
-from math import prod
 
 
 def sizes_text(*sizes: int) -> str:
@@ -43,20 +42,16 @@ class Conv:
             f" k{self.kernel}{stride}{groups}"
         )
 
+    @property
+    def keys(self) -> str:
+        return f"stride={self.stride} pad={self.kernel // 2} groups={self.groups}"
+
     def case(self, batch: int, *, channels_last: bool = False) -> str:
         src, weights = (batch, self.channels, *self.image), self.filter_shape
         if channels_last:
             src, weights = ((sizes[0], *sizes[2:], sizes[1]) for sizes in (src, weights))
-        return (
-            f"conv src={sizes_text(*src)} filter={sizes_text(*weights)} stride={self.stride}"
-            f" pad={self.kernel // 2} groups={self.groups}{' layout=nhwc' * channels_last}"
-        )
-
-    def golden_bytes(self, batch: int) -> list[int]:
-        """Of the image, the filter, and the output's value, lo and hi."""
-        pixels = prod((size - 1) // self.stride + 1 for size in self.image)
-        src, dst = batch * self.channels * prod(self.image), batch * self.filters * pixels
-        return [4 * count for count in (src, prod(self.filter_shape), dst, dst, dst)]
+        layout = " layout=nhwc" * channels_last
+        return f"conv src={sizes_text(*src)} filter={sizes_text(*weights)} {self.keys}{layout}"
 
 
 @dataclass(frozen=True)

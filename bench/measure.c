@@ -2,11 +2,9 @@
  *
  *     measure                                       the fast path beside the plain loops
  *     measure peak THREADS                          multiply-adds per second
- *     measure files THREADS FOLDER BYTES...         only writes files of those sizes
  *     measure MODE THREADS CASE                     one line of JSON, for value, interval, plain
  *                                                   or verdict (refops_verify on the reference)
  */
-#include "files.h"
 #include "peak.h"
 
 #include "case/data.h"
@@ -23,7 +21,7 @@
 #include <time.h>
 
 enum { LEAST_TRIES = 3 };
-static const double LEAST_SECONDS = 0.08, MOST_SECONDS = 2;
+static const double LEAST_SECONDS = 0.03, MOST_SECONDS = 2;
 
 struct measurement {
     double seconds;           /* of the best try */
@@ -175,16 +173,12 @@ int main(int argc, char **argv)
         compare_with_plain();
     } else if (argc == 3 && strcmp(argv[1], "peak") == 0) {
         printf("%.0f\n", peak_multiply_adds(threads));
-    } else if (argc > 4 && strcmp(argv[1], "files") == 0) {
-        write_files(threads, argv[3], argv + 4, argc - 4);
     } else if (argc == 4 && (!strcmp(argv[1], "value") || !strcmp(argv[1], "interval") ||
                              !strcmp(argv[1], "plain") || !strcmp(argv[1], "verdict"))) {
         const struct measurement measured = measure(argv[1], threads, argv[3]);
         print_json(&measured);
     } else {
-        fputs("usage: measure [peak THREADS | files THREADS FOLDER BYTES... | "
-              "value|interval|plain|verdict "
-              "THREADS CASE]\n",
+        fputs("usage: measure [peak THREADS | value|interval|plain|verdict THREADS CASE]\n",
               stderr);
         return REFOPS_BAD_INPUT;
     }

@@ -6,17 +6,24 @@ BENCH_FLAGS ?=
 # The one file in which a * b + c is meant to be fused.
 $(BUILD)/obj/bench/peak.o: FILE_CFLAGS += -O2 -ffp-contract=fast
 
-$(BUILD)/bench/measure: $(patsubst %,$(BUILD)/obj/bench/%.o,measure peak files) $(INTERNAL_LIB)
+$(BUILD)/bench/measure: $(patsubst %,$(BUILD)/obj/bench/%.o,measure peak) $(INTERNAL_LIB)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBS) -o $@
 
+# The Python package with this build's library, so that PYTHON needs nothing installed.
+BENCH_PACKAGE := $(BUILD)/bench/python/refops
+
+$(BENCH_PACKAGE)/librefops.so: $(BUILD)/librefops.so $(wildcard python/refops/*.py)
+	@rm -rf $(@D) && mkdir -p $(@D)
+	@cp $^ $(@D)
+
 .PHONY: bench
-bench: $(BUILD)/bench/measure $(BUILD)/refops ## the fast path beside the plain loops and PyTorch
-	@$(BUILD)/bench/measure
-	@echo
+bench: $(BENCH_PACKAGE)/librefops.so
+bench: $(BUILD)/bench/measure $(BUILD)/refops ## verdicts and values beside PyTorch's float64
 	@if $(PYTHON) -c 'import torch' 2>/dev/null; then \
-	    $(PYTHON) -B bench/compare.py --build $(BUILD) $(BENCH_FLAGS); \
+	    PYTHONPATH=$(dir $(BENCH_PACKAGE)) $(PYTHON) -B bench/compare.py --build $(BUILD) $(BENCH_FLAGS); \
 	else \
+	    $(BUILD)/bench/measure; \
 	    echo "skipped: the comparison with PyTorch, which $(PYTHON) lacks (pip install torch)"; \
 	fi
 
