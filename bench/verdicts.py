@@ -62,7 +62,7 @@ def wrong_results(work: Work) -> list[torch.Tensor]:
     """Of a kernel that takes the first column for padding, and of one that loses the last term."""
     src, weights = (x.clone() for x in work.inputs.values())
     src[..., 0] = 0
-    weights.flatten(1)[:, -1] = 0
+    weights[(slice(None), *[-1] * (weights.ndim - 1))] = 0
     return [work.kernel(src, work.inputs["filter"]), work.kernel(work.inputs["src"], weights)]
 
 
