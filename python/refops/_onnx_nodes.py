@@ -110,11 +110,15 @@ def _conv_transpose(node: Node, as_gradient: bool = True) -> Step:
             if total > 0 and total % 2 and node.scope.opset < 11:
                 raise ValueError("before opset 11, the side that gets an odd pad is in dispute")
             begin[axis] = total // 2 if auto_pad == "SAME_UPPER" else total - total // 2
-            if total < 0 and -cut < stride[axis] and (total == -1 or auto_pad not in _SAME):
+            if total < 0:
+                if -cut >= stride[axis] or (total < -1 and auto_pad in _SAME):
+                    raise ValueError(
+                        "runtimes differ on where the cells go that its output shape adds"
+                    )
                 begin[axis] = 0  # as in ONNX Runtime and ONNX's evaluator, added cells come last
-            is_gradient &= total >= 0
+                is_gradient = False
         if begin[axis] < 0:
-            raise ValueError("runtimes differ on where the cells go that its output shape adds")
+            raise ValueError("its padding before the image is negative")
         end[axis] = cut - begin[axis]
         # Cells past the full result must be those that the forward stride leaves unread.
         is_gradient &= -end[axis] < stride[axis]

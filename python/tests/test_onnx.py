@@ -96,6 +96,20 @@ def test_what_no_gradient_states_is_a_conv_transpose(imported, attributes, size)
     refops.assert_close(case, want)
 
 
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"output_shape": [8]},  # the full result has 7 cells
+        {"strides": [2], "output_padding": [1], "output_shape": [13]},  # and here 11
+        {"strides": [3], "output_shape": [17], "auto_pad": "SAME_LOWER"},  # and here 15
+    ],
+)
+def test_added_cells_that_runtimes_dispute_are_refused(imported, attributes):
+    nodes = [node("ConvTranspose", "x w", **attributes)]
+    with pytest.raises(ValueError, match="runtimes differ"):
+        imported(model_of(nodes, (1, 4, 5), {"w": np.zeros((4, 3, 3), np.float32)}))
+
+
 @pytest.mark.parametrize("scales", [[0.02], [0.01, 0.02, 0.04]])
 def test_qlinear_conv(imported, scales):
     constants = {"xs": np.float32(0.1), "xz": np.uint8(120), "w": np.zeros((3, 2, 3, 3), np.int8)}
