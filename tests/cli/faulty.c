@@ -123,8 +123,9 @@ static int misbehave(const void *user, const refops_call *call, refops_error *er
         abort();
     if (is(user, "exits") && is_wide)
         _exit(0);
-    if (is(user, "hang") && is_wide && getenv("FAULTY_HANGS"))
-        mkdir(getenv("FAULTY_HANGS"), S_IRWXU); /* tells the test that it has come to this */
+    const char *sign = getenv("FAULTY_HANGS");
+    if (is(user, "hang") && is_wide && sign)
+        mkdir(sign, S_IRWXU); /* tells the test that it has come to this */
     while ((is(user, "hang") && is_wide) || getenv("FAULTY_ALL_HANG"))
         pause();
     if (is(user, "wide-wrong") && is_wide)
