@@ -5,6 +5,14 @@
  * X is the largest of the data that can share a tile with the element, w are the weights that the
  * element is made with, and C is the number of planes that are summed. c is empirical.
  *
+ * Among subnormals a rounding loses up to tiny_t, however small the number is. In each plane that
+ * can befall a transformed weight, which then meets X; a transformed pixel, which meets w; and
+ * their product. These errors add up as the others do, so E is at least
+ *
+ *     U = c * tiny_t * ((X + 1) * sqrt(C) + sqrt(sum w^2))
+ *
+ * tests/packaging/examples.sh runs a real Winograd kernel on subnormals, and fails without U.
+ *
  *     direction        data, by                   weights, by                C
  *     forward          src, image and group       filter, output channel     input channels
  *     backward data    dst_grad, image and group  filter, input channel      output channels
@@ -12,6 +20,7 @@
 #include "conv/conv.h"
 
 #include "core/error.h"
+#include "core/integer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -110,10 +119,21 @@ double conv_transform_error(const struct conv *conv, const int64_t *at, double a
         return INFINITY;
 
     const struct numerics *numerics = &conv->numerics;
-    const double eps = numerics->acc->eps;
-    const double eps_t =
-        fmax(fmax(eps, numerics->operands ? numerics->operands->eps : 0),
-             fmax(conv_image(conv)->type->format->eps, weights_of(conv)->type->format->eps));
-    return FACTORS[numerics->transform] * eps_t * x * sqrt(norms->sum_squares[channel]) +
-           (double)(planes + 1) * eps * (x * sum_abs + (isfinite(addends) ? addends : 0));
+    const struct format *const formats[] = {numerics->acc, numerics->operands,
+                                            conv_image(conv)->type->format,
+                                            weights_of(conv)->type->format};
+    double eps_t = 0, tiny_t = 0;
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const struct format *format = formats[i] ? formats[i] : numerics->acc;
+        eps_t = fmax(eps_t, format->eps);
+        tiny_t = fmax(tiny_t, numerics->ftz ? format->least_normal : format->least_subnormal);
+    }
+    const double c = FACTORS[numerics->transform], eps = numerics->acc->eps;
+    const double norm = sqrt(norms->sum_squares[channel]);
+    const double error =
+        c * eps_t * x * norm +
+        (double)(planes + 1) * eps * (x * sum_abs + (isfinite(addends) ? addends : 0));
+    if (x == 0 || sum_abs == 0) /* every product is 0, in any basis */
+        return error;
+    return fmax(error, c * tiny_t * ((x + 1) * sqrt((double)planes) + norm));
 }

@@ -247,6 +247,9 @@ START_TEST(intervals_by_hand)
         {"transform=winograd2", "1", "3 4", "0", {7 - 45 * 0x1p-21, 7 + 45 * 0x1p-21, false}},
         {"transform=winograd4", "1", "3 4", "0", {7 - 165 * 0x1p-21, 7 + 165 * 0x1p-21, false}},
         {"transform=any", "1", "3 4", "0", {7 - 645 * 0x1p-21, 7 + 645 * 0x1p-21, false}},
+        /* Subnormals: U = 32 * 2^-149 * (sqrt(2) + 5), which is 205.25 steps. Zeros stay 0. */
+        {"transform=winograd2", "0x1p-149", "3 4", "0", {-198 * 0x1p-149, 212 * 0x1p-149, false}},
+        {"transform=winograd2", "0", "3 4", "0", {0, 0, false}},
         {"transform=any", "inf 1", "1", "0", {-INFINITY, INFINITY, true}},
         /* In sequence 2^24 + 1 rounds back to 2^24, and so does the bias. */
         {"math=sequential", "16777216 1", "1", "1", {16777216, 16777216, false}},
