@@ -3,7 +3,9 @@
 #include "verdict/compare.h"
 #include "verdict/own_data.h"
 #include "verdict/probe.h"
+#include "verify/report.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -122,6 +124,9 @@ void tell_outcome(const struct story *story, struct result result)
                element_name(role_name(output->role), output, story->at).text,
                typed_text(output->type, result.value).text,
                range_text(output->type, result.stored).text);
+    if (report_needs_offset(output))
+        write_line(story->writer, "Stored as %s, it is at offset %" PRId64 ".", output->layout.name,
+                   view_offset(output, story->at));
     tell_got(story, OUTPUT_MAIN, result);
     if (output_view(story->problem, OUTPUT_INDEX))
         tell_index(story, output_view(story->problem, OUTPUT_INDEX));

@@ -212,6 +212,12 @@ static void write_cell(FILE *out, const struct page *page, const struct figure *
     fprintf(out, ">%s", brief_text(view->type, value).text);
 }
 
+/* A bias stands upright, so that it fits whole beside the image and the filter. */
+static bool is_column(const struct figure *figure)
+{
+    return figure->view->role == ROLE_BIAS;
+}
+
 static void write_plane(FILE *out, const struct page *page, const struct figure *figure,
                         int64_t *at)
 {
@@ -228,8 +234,9 @@ static void write_plane(FILE *out, const struct page *page, const struct figure 
     }
     fputs("</caption>", out);
     for (int64_t row = rows.first; row < rows.end; row++) {
-        fputs("<tr>", out);
         for (int64_t column = columns.first; column < columns.end; column++) {
+            if (column == columns.first || is_column(figure))
+                fputs("<tr>", out);
             if (axes == 2)
                 at[rank - 2] = row;
             if (axes > 0)
@@ -255,10 +262,11 @@ static void write_figure(FILE *out, const struct page *page, struct figure *figu
     const struct view *view = figure->view;
     if (figure->is_got)
         figure->worst = worst_error(page, figure);
-    fprintf(out, "<section class=tensor><h2>%s <small>%s, %s%s%s</small></h2>\n", figure->name.text,
-            sizes_text(view).text, view->type->name,
-            view->data && view->layout.rank ? ", stored as " : "",
-            view->data ? view->layout.name : "");
+    fprintf(
+        out, "<section class=\"tensor%s\"><h2>%s <small>%s, %s%s%s%s</small></h2>\n",
+        is_column(figure) ? " column" : "", figure->name.text, sizes_text(view).text,
+        view->type->name, view->zero ? text_of(" with zero point %" PRId32, view->zero).text : "",
+        view->data && view->layout.rank ? ", stored as " : "", view->data ? view->layout.name : "");
 
     struct shape planes = drawn_shape(figure);
     planes.rank -= plane_rank(view);

@@ -106,6 +106,10 @@ static void tell_elemwise_scales(const struct story *story)
                  quant->b_zero);
     write_line(story->writer, "%s, dst_scale = %s, dst_zero = %" PRId32, text.text,
                typed_text(f32, quant->dst_scale).text, quant->dst_zero);
+    if (quant->requant == REFOPS_REQUANT_FIXED_SINGLE ||
+        quant->requant == REFOPS_REQUANT_FIXED_DOUBLE)
+        write_line(story->writer,
+                   "A multiplier M and a shift s stand for the scale M * 2^(s - 31).");
 }
 
 static void tell_quantised(const struct stages *stages, struct result result)
@@ -119,6 +123,31 @@ static void tell_quantised(const struct stages *stages, struct result result)
                requant == REFOPS_REQUANT_FLOAT || requant == REFOPS_REQUANT_FIXED
                    ? "A kernel's scaling may stray a little, which matters only near a tie."
                    : "Each step has one right answer.");
+}
+
+/* Where the M and s of the steps come from. quant_fixed_scale does this arithmetic. */
+static void tell_multiplier(struct writer *writer, const refops_quant *quant, int64_t channel)
+{
+    const struct fixed_scale scale = quant_fixed_scale(quant, channel);
+    if (quant->multipliers) {
+        write_line(writer, "The case gives M and s. They stand for the scale M * 2^(s - 31) = %s.",
+                   double_text(ldexp(scale.multiplier, scale.shift - 31)).text);
+        return;
+    }
+    int exponent = 0;
+    const double m = quant_input_scale(quant, channel) / quant->dst_scale, f = frexp(m, &exponent);
+    write_line(writer, "The sum is to be scaled by m = src_scale * filter_scale / dst_scale = %s.",
+               double_text(m).text);
+    write_line(writer,
+               "An integer kernel writes m as f * 2^s, with f from 0.5 to 1: m = %s * 2^%d.",
+               double_text(f).text, exponent);
+    const char *remark = "";
+    if (scale.multiplier == 0 && m != 0)
+        remark = " But s is below -31, so both become 0.";
+    else if (scale.shift != exponent)
+        remark = " That gives 2^31, so M is halved and s rises by 1.";
+    write_line(writer, "The multiplier M is f * 2^31 = %.2f, rounded to a whole number.%s",
+               ldexp(f, 31), remark);
 }
 
 static void tell_scales(const struct stages *stages)
@@ -141,6 +170,8 @@ static void tell_scales(const struct stages *stages)
                     typed_text(f32, quant->dst_scale).text);
     write_line(story->writer, "requant=%s, %sdst_zero = %" PRId32, REQUANT_NAMES[quant->requant],
                scales.text, quant->dst_zero);
+    if (quant_is_fixed_point(quant))
+        tell_multiplier(story->writer, quant, story->at[AXIS_C]);
 }
 
 void tell_step(struct stages *stages, const struct event *event)

@@ -142,6 +142,11 @@ static void draw(const struct story *story, struct picture picture)
                        name.text);
         grid_print(story->writer->out, &grid, at);
     }
+    if (picture.read_as && picture.view->zero)
+        write_line(story->writer,
+                   "These are the stored numbers. Each loses the zero point %" PRId32
+                   " before it is multiplied.",
+                   picture.view->zero);
 }
 
 static struct picture padded_picture(const struct view *view, const refops_axis *d,

@@ -65,13 +65,25 @@ static struct cell axis_names(const struct view *view)
     return cell;
 }
 
+bool report_needs_offset(const struct view *view)
+{
+    const struct view dense = view_dense_like(view, NULL);
+    bool is_reordered = dense.part_count > 0;
+    int64_t stride = 1;
+    for (int axis = dense.dims.rank - 1; axis >= 0; axis--) {
+        is_reordered |= dense.dims.size[axis] > 1 && dense.stride[axis] != stride;
+        stride *= dense.dims.size[axis];
+    }
+    return is_reordered;
+}
+
 static void print_worst(FILE *out, const struct problem *problem,
                         const struct output_verdict *counts)
 {
-    enum { COLUMNS = 4 };
+    enum { COLUMNS = 5, OFFSET = 4 };
     const struct dtype *type = counts->view->type;
     struct cell table[1 + WORST_KEPT][COLUMNS] = {
-        {axis_names(counts->view), {"got"}, {"expected"}, {"accepted"}}};
+        {axis_names(counts->view), {"got"}, {"expected"}, {"accepted"}, {"offset"}}};
     for (int i = 0; i < counts->worst_count; i++) {
         const struct wrong_element *element = &counts->worst[i];
         struct cell *row = table[1 + i];
@@ -80,6 +92,8 @@ static void print_worst(FILE *out, const struct problem *problem,
         snprintf(row[1].text, sizeof row->text, "%s", number_text(type, element->got).text);
         snprintf(row[2].text, sizeof row->text, "%s", number_text(type, element->value).text);
         row[3] = accepted_text(type, element->accepted);
+        snprintf(row[OFFSET].text, sizeof row->text, "%" PRId64,
+                 view_offset(counts->view, element->at));
         if (counts->view->role == ROLE_INDEX && !range_is_single(element->accepted))
             snprintf(row[3].text, sizeof row->text, "a maximum's, from %.0f to %.0f",
                      element->accepted.lo, element->accepted.hi);
@@ -89,9 +103,13 @@ static void print_worst(FILE *out, const struct problem *problem,
     for (int row = 0; row <= counts->worst_count; row++)
         for (int column = 0; column < COLUMNS; column++)
             widths[column] = (int)max64(widths[column], (int64_t)strlen(table[row][column].text));
-    for (int row = 0; row <= counts->worst_count; row++)
-        fprintf(out, "    %-*s  %*s  %*s  %s\n", widths[0], table[row][0].text, widths[1],
-                table[row][1].text, widths[2], table[row][2].text, table[row][3].text);
+    for (int row = 0; row <= counts->worst_count; row++) {
+        fprintf(out, "    %-*s", widths[0], table[row][0].text);
+        if (report_needs_offset(counts->view))
+            fprintf(out, "  %*s", widths[OFFSET], table[row][OFFSET].text);
+        fprintf(out, "  %*s  %*s  %s\n", widths[1], table[row][1].text, widths[2],
+                table[row][2].text, table[row][3].text);
+    }
     if (counts->wrong > counts->worst_count)
         fprintf(out, "    (the worst %d of %" PRId64 ")\n", counts->worst_count, counts->wrong);
 }

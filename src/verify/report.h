@@ -17,6 +17,10 @@ void report_print_diagnosis(FILE *out, const struct problem *problem,
                             const struct expected *expected, const struct actual *got,
                             const struct verdict *verdict);
 
+/* Whether the layout stores the elements in another order than that of their coordinates, so that
+ * a report must give an element's offset too. */
+bool report_needs_offset(const struct view *view);
+
 /* A "case:" line, with shapes in place of the inputs. */
 void report_print_case(FILE *out, const struct problem *problem);
 

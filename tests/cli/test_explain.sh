@@ -110,4 +110,18 @@ golden wide elemwise a=100 fn=identity data=ramp
 expect 0 ' 9 +\.\.\. +98 +99 +100.*abridged' show wide/a.npy
 expect 0 ' 50 +51 .* 100$' show --all wide/a.npy
 
+# 0.5 * 0.25 / 2.5 = 0.05 = 0.8 * 2^-4, and 0.8 * 2^31 = 1717986918.4.
+int8='conv src=1x1x3 filter=1x1x2 dtype=i8 src_zero=3 data=ramp'
+expect 0 'loses the zero point 3.*dst_scale = 0.05\..*m = 0.8 \* 2\^-4.*= 1717986918.40, rounded.*= 1717986918' \
+    explain --at 0,0,0 $int8 src_scale=0.5 filter_scale=0.25 dst_scale=2.5 requant=fixed_double
+expect 0 'both become 0' explain --at 0,0,0 $int8 dst_scale=1e12 requant=fixed_single
+expect 0 'stand for the scale .* = 0.125\.' explain --at 0,0,0 $int8 multiplier=1073741824 shift=-2
+
+# dst[0,1,1,2] of 2 channels and 3 columns is at (1 * 3 + 2) * 2 + 1 with channels last.
+golden last pool src=1x2x3x2 layout=nhwc window=1 dtype=u8 data=ramp
+expect 0 'Stored as nhwc, it is at offset 11\.' explain --at 0,1,1,2 last
+expect 0 'Stored as nchw2c, it is at offset 15\.' explain --at 0,3,0,1 pool src=1x2x2x3x2 layout=nchw2c window=1
+{ tail -c 12 last/dst.npy | head -c 11 && printf '\0'; } >last/got.dst.bin
+expect 1 'n,c,h,w +offset +got .*0,1,1,2 +11 +0 +12 ' "$REFOPS" verify last
+
 finish

@@ -112,6 +112,14 @@ class Page(unittest.TestCase):
             self.browser.open(*case.split(), "data=ramp")
             self.assertEqual(self.browser.each(".read"), names.split(), case)
 
+    def test_the_bias_is_not_clipped(self):
+        self.browser.open("conv", "src=1x3x6x6", "filter=4x3x3x3", "bias=4", "pad=1")
+        edges = "['left', 'right'].map(side => e.getBoundingClientRect()[side])"
+        ((left, right),) = self.browser.each(".tensor:has([id^=bias])", edges)
+        cells = self.browser.each("[id^=bias]", edges)
+        self.assertEqual([left <= cell[0] and cell[1] <= right for cell in cells], [True] * 4)
+        self.assertLessEqual(right, self.browser.each("aside", edges)[0][0])
+
     def test_a_file_name_stays_text(self):
         browser = self.browser
         name = "<b>é&amp;<!--.bin"
