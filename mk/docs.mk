@@ -19,6 +19,12 @@ $(BUILD)/examples/mine.so: examples/plugin.c $(MY_KERNELS)
 	@mkdir -p $(@D)
 	$(USER_CC) -shared -fPIC $(filter-out %.h,$^) $(LIBS) -o $@
 
+LESSON_PLUGINS := examples/im2col.so examples/winograd.so
+
+$(addprefix $(BUILD)/,$(LESSON_PLUGINS)): $(BUILD)/%.so: %.c $(PUBLIC_HEADERS)
+	@mkdir -p $(@D)
+	$(USER_CC) -shared -fPIC $< -o $@
+
 $(BUILD)/examples/linked: examples/linked.c $(MY_KERNELS) $(BUILD)/librefops.a
 	@mkdir -p $(@D)
 	$(USER_CC) $(filter-out %.h,$^) $(LIBS) -o $@
@@ -30,6 +36,7 @@ $(BUILD)/examples/with_check: examples/with_check.c examples/plugin.c $(MY_KERNE
 
 .PHONY: examples check-examples
 examples: $(addprefix $(BUILD)/examples/,linked mine.so with_check) ## build the examples
+examples: $(addprefix $(BUILD)/,$(LESSON_PLUGINS))
 
 check-examples: examples $(BUILD)/refops ## run the examples, and a build without fork and dlopen
 	@REFOPS=$(abspath $(BUILD)/refops) CC='$(CC)' bash tests/packaging/examples.sh
@@ -62,7 +69,8 @@ BROWSER_PYTHON ?= /usr/bin/python3
 .PHONY: learn learn-program check-lessons lessons check-page explain-picture
 
 learn-program:
-	@$(MAKE) --no-print-directory -s BUILD=$(BUILD)/learn CFLAGS='-O0 -g3' $(LEARN_PROGRAM)
+	@$(MAKE) --no-print-directory -s BUILD=$(BUILD)/learn CFLAGS='-O0 -g3' $(LEARN_PROGRAM) \
+	    $(addprefix $(BUILD)/learn/,$(LESSON_PLUGINS))
 
 learn: export LESSON ?= convolution
 learn: export CASE ?=

@@ -1,1 +1,1 @@
-"""What `make learn` adds to gdb: printers for the library's structs, and five commands."""
+"""What `make learn` adds to gdb: printers for the library's structs, and six commands."""

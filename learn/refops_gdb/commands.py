@@ -1,4 +1,4 @@
-"""The commands lesson, case, element, window and stored. Their docstrings are their `help`."""
+"""The commands that `make learn` adds to gdb. Their docstrings are their `help`."""
 
 import math
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import gdb
 
-from .tensors import Tensor, number_text
+from .tensors import Tensor, grid, number_text
 from .window import current_window
 
 LESSONS = {
@@ -22,10 +22,16 @@ LESSONS = {
     "pooling": "pool src=1x1x4x4 window=2 data=ramp",
     "fused": "convpool src=1x1x5x5 filter=1x1x2x2 bias=1 act=relu pool_window=2 data=ramp",
     "rounding": "conv src=1x1x3x3 filter=1x1x3x3 data=normal",
+    "int8": "conv src=1x1x3x3 filter=1x1x2x2 pad=1 dtype=i8 src_zero=3 data=ramp",
+    "gradients": "conv_backward_data src=1x1x3x3 filter=1x1x2x2 data=ramp",
+    "im2col": "conv src=1x1x3x4 filter=2x1x2x2 data=ramp",
+    "winograd": "conv src=1x1x4 filter=1x1x3 data=ramp",
 }
 
 # The command that is debugged. It computes every output in turn, by the plain loops.
 GOLDEN = ["golden", "--plain", "--threads", "1", "--max-terms", "1e7"]
+# The one for the lessons on a kernel of examples/. It calls the kernel once, in its own process.
+CHECK = ["check", "--no-fork", "--runs", "guarded", "--threads", "1", "--shrink", "0", "--no-save"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,18 @@ INNER_LOOPS = {
     "convpool": InnerLoop("src/convpool/forward.c", "pooled_add(", CONVOLVED),
     "elemwise": InnerLoop("src/elemwise/elemwise.c", "if (!fn_is_binary(fn))", ()),
 }
+EXAMPLES = {
+    "im2col": InnerLoop("examples/im2col.c", "multiply(filter, columns", ()),
+    "winograd": InnerLoop("examples/winograd.c", "/* the four products */", ()),
+}
+OUTPUTS = {
+    "conv": "conv->dst",
+    "conv_backward_data": "conv->src_grad",
+    "conv_backward_filter": "conv->filter_grad",
+    "pool": "pool->dst",
+    "pool_backward": "pool->src_grad",
+    "convpool": "pool->dst",
+}
 
 
 class Session:
@@ -64,6 +82,8 @@ class Session:
     def __init__(self) -> None:
         self.scratch = tempfile.TemporaryDirectory(prefix="refops-learn-")
         self.words: list[str] = []
+        self.operator = ""
+        self.example: str | None = None  # the kernel that is stepped through, if not a plain loop
         self.loop: InnerLoop | None = None
         self.stop: gdb.Breakpoint | None = None
 
@@ -78,9 +98,13 @@ class Session:
             raise gdb.GdbError(probe.stderr.strip())
         operator, *keys = (folder / "case.txt").read_text(encoding="utf-8").split()
         is_average = operator == "pool" and any(key.startswith("mode=avg") for key in keys)
+        if self.example:
+            self.words, self.loop = words, EXAMPLES[self.example]
+            self.run_until(None)
+            return
         if operator not in INNER_LOOPS:
             raise gdb.GdbError(f"INNER_LOOPS in learn/refops_gdb has no row for {operator}.")
-        self.words = words
+        self.words, self.operator = words, operator
         self.loop = INNER_LOOPS["pool average" if is_average else operator]
         self.run_until(None)
 
@@ -97,16 +121,23 @@ class Session:
             self.stop = gdb.breakpoints()[-1]
         self.stop.enabled, self.stop.ignore_count, self.stop.condition = True, 0, condition
         arguments = [*GOLDEN, "-o", f"{self.scratch.name}/run", *self.words]
+        if self.example:
+            folder = Path(str(gdb.current_progspace().filename)).parent
+            arguments = [*CHECK, "--backend", f"{folder}/examples/{self.example}.so", *self.words]
         try:
             gdb.execute(f"run {shlex.join(arguments)} >/dev/null")
         finally:
             self.stop.condition = None
         if not gdb.selected_inferior().pid:
+            if self.example:
+                raise gdb.GdbError(f"examples/{self.example}.c does not accept this case.")
             raise gdb.GdbError("The program ended: there is no such element, or it has no term.")
 
     def go_to(self, coordinates: list[int]) -> None:
         if not self.loop:
             raise gdb.GdbError("Start a lesson or a case first.")
+        if self.example:
+            raise gdb.GdbError("`element` is for the plain loops. Use `continue` here.")
         names = [f"at[{axis}]" for axis in range(len(coordinates))]
         if self.loop.coordinates:
             if not 3 <= len(coordinates) <= 5:
@@ -114,6 +145,12 @@ class Session:
             names = [*self.loop.coordinates[:2], *self.loop.coordinates[7 - len(coordinates) :]]
         pairs = zip(names, coordinates, strict=True)
         self.run_until(" && ".join(f"{name} == {value}" for name, value in pairs) or None)
+        if self.operator in OUTPUTS and self.stop and self.stop.hit_count:  # not a user's stop
+            output = Tensor(gdb.parse_and_eval(OUTPUTS[self.operator]))
+            at = (*coordinates[:2], *[0] * (5 - len(coordinates)), *coordinates[2:])
+            if output.is_reordered():
+                place = f"offset {output.offset(at)} in {output.layout}"
+                print(f"{output.element_name(at)} is stored at {place}.")
 
 
 class Command(gdb.Command):
@@ -130,10 +167,13 @@ class Lesson(Command):
         self.dont_repeat()
         name = argument or os.environ.get("LESSON") or "convolution"
         numbered = {str(number): lesson for number, lesson in enumerate(LESSONS, 1)}
-        case = (not argument and os.environ.get("CASE")) or LESSONS.get(numbered.get(name, name))
+        name = numbered.get(name, name)
+        case = (not argument and os.environ.get("CASE")) or LESSONS.get(name)
         if not case:
             raise gdb.GdbError(f"There is no lesson '{name}'. Try: lesson {' | '.join(LESSONS)}")
-        print(f"{case}\nCommands: window, element, case, stored, lesson; `help window` and so on.")
+        self.session.example = name if name in EXAMPLES else None
+        commands = "matrix, case" if self.session.example else "window, element, case, stored"
+        print(f"{case}\nCommands: {commands}, lesson; `help {commands.split(',')[0]}` and so on.")
         self.session.start(case)
 
 
@@ -182,7 +222,25 @@ class Stored(Command):
             print(f"offset {first:>3}: {values}")
 
 
+class Matrix(Command):
+    """Print a row-major array of floats as a grid: matrix POINTER ROWS COLUMNS.
+    Example: matrix columns taps positions"""
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        try:
+            start, *sizes = map(gdb.parse_and_eval, argument.split())
+            height, width = map(int, sizes)
+
+            def cell(row: int, column: int) -> str:
+                return f"{number_text(float(start[row * width + column]))} "
+
+            lines = grid(range(height), range(width), cell)
+        except (gdb.error, ValueError) as error:
+            raise gdb.GdbError(f"Try: matrix POINTER ROWS COLUMNS ({error})") from error
+        print("\n".join(line.rstrip() for line in lines))
+
+
 def register() -> None:
     session = Session()
-    for command in (Lesson, Case, Element, Window, Stored):
+    for command in (Lesson, Case, Element, Window, Stored, Matrix):
         command(command.__name__.lower(), session)

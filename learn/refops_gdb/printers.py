@@ -1,5 +1,6 @@
 """`print` shows a tensor as grids, and an operand, sum, maximum or result as numbers."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from fractions import Fraction
@@ -29,8 +30,13 @@ def operand_text(operand: gdb.Value) -> str:
     # An elementwise argument knows only its offset.
     name = tensor.name if tensor.name in ("a", "b") else tensor.element_name(at)
     if operand["padding"]:
-        return f"{name} is padding"
-    return f"{name} = {value}, at offset {int(operand['offset'])}"
+        zero = f", which counts as a stored {tensor.zero} and adds 0" if tensor.zero else ""
+        return f"{name} is padding{zero}"
+    offset = int(operand["offset"])
+    if tensor.zero or tensor.has_zeros:
+        stored = tensor.load(offset)
+        value += f" (stored {stored:.0f}, less the zero point {stored - float(value):.0f})"
+    return f"{name} = {value}, at offset {offset}"
 
 
 def whole_number(digits: gdb.Value, count: int) -> int:
@@ -50,9 +56,24 @@ def exact_total(total: gdb.Value) -> float:
     return float(units * unit + Fraction(float(facts["bias"])))
 
 
+def adds_integers() -> bool:
+    """A sum does not know its dtype, so this asks the nearest loop what it reads."""
+    frame: gdb.Frame | None = gdb.selected_frame()
+    while frame:
+        for stage in ("conv", "pool"):
+            with contextlib.suppress(ValueError):  # the frame has no such variable
+                views = frame.read_var(stage)
+                image = views["dst_grad" if int(views["dst_grad"]["type"]) else "src"]
+                return bool(image["type"]["is_integer"])
+        frame = frame.older()
+    return False
+
+
 def sum_text(total: gdb.Value) -> str:
     facts = total["facts"]
     text = f"exactly {exact_text(exact_total(total))}"
+    if adds_integers():
+        return f"{text}; integers add without rounding"
     acc = total["numerics"]["acc"]["name"].string()
     running = f"added one by one in {acc}, {number_text(float(facts['running']))}"
     has_addend = float(facts["bias"]) or float(facts["residual"])

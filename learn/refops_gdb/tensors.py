@@ -96,6 +96,7 @@ class Tensor:
             raise ValueError("no dtype")
         self.type = view["type"]
         self.address = int(view["data"])
+        self.zero, self.has_zeros = int(view["zero"]), bool(int(view["zeros"]))
         self.layout = view["layout"]["name"].string()
         self.sizes = [int(view["dims"]["size"][axis]) for axis in range(rank)]
         self.strides = [int(view["stride"][axis]) for axis in range(rank)]
@@ -116,6 +117,13 @@ class Tensor:
         return whole + sum(
             (at[axis] % period if period else at[axis]) // divisor % size * stride
             for axis, divisor, size, stride, period in self.parts
+        )
+
+    def is_reordered(self) -> bool:
+        """Whether memory has another order than the coordinates, as report_needs_offset says."""
+        return bool(self.parts) or any(
+            size > 1 and stride != math.prod(self.sizes[axis + 1 :])
+            for axis, (size, stride) in enumerate(zip(self.sizes, self.strides, strict=True))
         )
 
     def load(self, offset: int) -> float:
@@ -142,7 +150,9 @@ class Tensor:
         if not self.layout:
             return f"{self.name}: {self.dtype}, {'x'.join(map(str, self.sizes)) or 'scalar'}"
         sizes = " ".join(f"{letter}={self.sizes[axis]}" for axis, letter in self.letters.items())
-        return f"{self.name}: {self.dtype}, {sizes}, stored as {self.layout}"
+        zero = f" with zero point {self.zero}" if self.zero else ""
+        zero = " with a zero point for each channel" if self.has_zeros else zero
+        return f"{self.name}: {self.dtype}{zero}, {sizes}, stored as {self.layout}"
 
     def plane(self, outer: Coordinates) -> list[str]:
         def cell(row: int, column: int) -> str:

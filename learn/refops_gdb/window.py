@@ -84,7 +84,15 @@ def draw(
         return f"[{contents}]" if h in marked["h"] and w in marked["w"] else f"{contents} "
 
     rows = around(extents["h"], marked["h"]) if tensor.plane_rank == 2 else None
-    return [tensor.plane_name((*plane, 0)), *grid(rows, around(extents["w"], marked["w"]), cell)]
+    lines = [tensor.plane_name((*plane, 0)), *grid(rows, around(extents["w"], marked["w"]), cell)]
+    if text:  # these cells are not in memory
+        return lines
+    if tensor.zero or tensor.has_zeros:
+        lines.append(f"value = stored - {'zero point' if tensor.has_zeros else tensor.zero}")
+    h, w = current
+    if h is not None and w is not None and tensor.is_reordered() and tensor.holds((*plane, h, w)):
+        lines.append(f"< > is at offset {tensor.offset((*plane, h, w))}")
+    return lines
 
 
 def draw_window(

@@ -2,7 +2,8 @@
 
 In a ```console block, "$ " starts a shell command and "(gdb) " a command for the gdb that the
 last "$ make learn" started; the lines up to the next command are what it prints. Each page has
-its own scratch folder. Addresses and source line numbers are not compared.
+its own scratch folder, with links to examples/ and include/. Addresses and source line numbers are
+not compared.
 """
 
 import difflib
@@ -90,6 +91,8 @@ def run(exchanges, build):
     sessions = []
     with tempfile.TemporaryDirectory() as scratch:
         path = f"{ROOT / build / 'learn'}:{os.environ['PATH']}"
+        for name in ("examples", "include"):
+            Path(scratch, name).symlink_to(ROOT / name)
         for exchange in exchanges:
             if exchange.command.startswith("$ make learn"):
                 sessions.append([exchange])

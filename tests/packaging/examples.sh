@@ -10,6 +10,13 @@ expect 0 "pointwise .*direct .*$none_failed" \
     "$REFOPS" check --backend "$EXAMPLES/mine.so" --min-cases 500
 expect 0 '3 passed, 0 failed, 0 skipped$' "$EXAMPLES/with_check"
 
+# The kernels of the lessons. Winograd's halves underflow on subnormals.
+for kernel in im2col winograd; do
+    expect 0 "$none_failed" "$REFOPS" check --backend "$EXAMPLES/$kernel.so" --count 500 --seed 1
+done
+expect 0 '12 passed, 0 failed' "$REFOPS" check --backend "$EXAMPLES/winograd.so" \
+    conv 'src=2x63x{1,8,9}' filter=4x63x3 pad=1 'data={subnormal,extreme}' 'seed={1,2}'
+
 # The example with a border fault put in: its report's replay line fails too, and so does verify.
 sed 's/iw >= w.input/iw >= w.input - (w.pad_end > 0)/' "$ROOT/examples/my_kernels.c" >broken.c
 expect 0 '' ${CC:-cc} -shared -fPIC -I"$ROOT/include" -I"$ROOT/examples" \
