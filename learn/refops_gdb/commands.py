@@ -122,7 +122,7 @@ class Session:
         self.stop.enabled, self.stop.ignore_count, self.stop.condition = True, 0, condition
         arguments = [*GOLDEN, "-o", f"{self.scratch.name}/run", *self.words]
         if self.example:
-            folder = Path(str(gdb.current_progspace().filename)).parent
+            folder = Path(str(gdb.selected_inferior().progspace.filename)).parent
             arguments = [*CHECK, "--backend", f"{folder}/examples/{self.example}.so", *self.words]
         try:
             gdb.execute(f"run {shlex.join(arguments)} >/dev/null")

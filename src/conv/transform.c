@@ -119,12 +119,12 @@ double conv_transform_error(const struct conv *conv, const int64_t *at, double a
         return INFINITY;
 
     const struct numerics *numerics = &conv->numerics;
-    const struct format *const formats[] = {numerics->acc, numerics->operands,
-                                            conv_image(conv)->type->format,
-                                            weights_of(conv)->type->format};
+    const struct format *const formats[] = {
+        numerics->acc, numerics->operands ? numerics->operands : numerics->acc,
+        conv_image(conv)->type->format, weights_of(conv)->type->format};
     double eps_t = 0, tiny_t = 0;
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        const struct format *format = formats[i] ? formats[i] : numerics->acc;
+        const struct format *format = formats[i];
         eps_t = fmax(eps_t, format->eps);
         tiny_t = fmax(tiny_t, numerics->ftz ? format->least_normal : format->least_subnormal);
     }
