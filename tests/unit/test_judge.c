@@ -88,11 +88,11 @@ START_TEST(the_worst_are_listed_by_logical_coordinate)
     refops_error error;
     ck_assert_int_eq(refops_verify(&call, 0, &verdict, &error), REFOPS_MISMATCH);
     ck_assert_ptr_nonnull(strstr(error.message, "12 of 24 elements are wrong"));
-    expect_in_report("    n,c,h,w  got  expected  accepted\n"
-                     "    0,1,1,0  nan        13  only 13\n"
-                     "    0,3,1,2  100        23  only 23\n"
-                     "    0,0,0,0  0.5         0  only 0\n"
-                     "    0,0,0,1  4.5         4  only 4\n");
+    expect_in_report("    n,c,h,w  offset  got  expected  accepted\n"
+                     "    0,1,1,0      13  nan        13  only 13\n"
+                     "    0,3,1,2      23  100        23  only 23\n"
+                     "    0,0,0,0       0  0.5         0  only 0\n"
+                     "    0,0,0,1       4  4.5         4  only 4\n");
     expect_in_report("(the worst 8 of 12)");
     expect_in_report("case: pool src=1x2x3x4");
 }
