@@ -10,7 +10,7 @@ from ._steps import Step, Tensor, role_in_case
 from ._trace import Node
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Intermediate:
     """A computed tensor that a case takes as given: a second convolution's image, or a `b`.
 
@@ -45,7 +45,8 @@ class Chain:
     def reading(self, source: "Chain", node: Node, reader: Node) -> "Chain":
         """Records that `reader` takes `node`, the result of `source`, as given."""
         new = Intermediate(source, node.value.clone().reshape(source.shape), reader.name)
-        return replace(self, intermediates=(*self.intermediates, *source.intermediates, new))
+        each_once = dict.fromkeys([*self.intermediates, *source.intermediates, new])
+        return replace(self, intermediates=tuple(each_once))
 
     def then(
         self, name: str, keys: Keys | None = None, shape: tuple[int, ...] | None = None

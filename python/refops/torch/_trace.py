@@ -54,7 +54,7 @@ class _Recorder(Observer):
         self.nodes: list[Node] = []
         self.escapes: list[Node] = []  # numbers that Python took from the inputs
         self._views: dict[int, dict[Any, Node]] = defaultdict(dict)
-        self._given: dict[int, list[Node]] = defaultdict(list)
+        self._unwritten: dict[int, list[Node]] = defaultdict(list)
         for origin, tensor in given.items():
             self._add(Node("", {}, tensor.detach(), True, origin, isinstance(origin, int)))
 
@@ -62,8 +62,7 @@ class _Recorder(Observer):
         storage, view = _place(node.value)
         self._views[storage][view] = node
         self.nodes.append(node)
-        if node.is_given:
-            self._given[storage].append(node)
+        self._unwritten[storage].append(node)
         return node
 
     def node_of(self, value: Any) -> Any:
@@ -87,9 +86,9 @@ class _Recorder(Observer):
                 self.escapes.append(parents[0])
 
     def _overwrite(self, name: str, args: Arguments, written: Tensor) -> None:
-        """Before a write: given nodes keep their values, and other views are no longer theirs."""
+        """Before a write: nodes keep their values, and the views are no longer theirs."""
         storage, _ = _place(written)
-        for node in self._given.pop(storage, ()):
+        for node in self._unwritten.pop(storage, ()):
             node.value = node.value.clone()
         operands = [part for part in args.values() if isinstance(part, Node)]
         for view, node in self._views[storage].items():

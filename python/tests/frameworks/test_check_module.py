@@ -273,7 +273,7 @@ def in_f64(module):
         lambda: separable(F.relu6),
         lambda: after_conv(lambda m, y: (z := y + m.gain) * F.hardswish(z)),
         lambda: after_conv(lambda m, y: (y.clone() + m.gain + y) * y + y),
-        lambda: after_conv(lambda m, y: y * y),
+        lambda: after_conv(lambda m, y: y.mul_(y)),
     ],
 )
 def test_a_computed_operand_is_judged_where_it_has_one_right_value(make):
@@ -303,6 +303,16 @@ def test_a_fault_before_the_second_convolution_is_found(forward, data):
     candidate = separable()
     candidate.function = forward
     assert failure(separable(), candidate, image()).startswith(f"on data={data}")
+
+
+def test_a_deep_residual_network_is_refused():
+    def network(x, w):
+        for _ in range(40):  # 2^40 paths
+            x = F.conv2d(x, w) + F.conv2d(x, w)
+        return x
+
+    with pytest.raises(refops.Unsupported, match="cannot state add: it reads a computed"):
+        check_module(network, network, (image(), image(4, 4, 1, 1)), reruns=())
 
 
 def test_a_16_bit_intermediate_may_be_stored_or_not():
