@@ -74,6 +74,13 @@ def test_output_shape_puts_the_odd_cell_first(imported):
     assert (case.shape, case.pad, case.pad_end, case.groups) == ((1, 6, 8), (2,), (1,), 2)
 
 
+def test_output_shape_may_be_smaller_than_the_input(imported):
+    """Of the 11 cells, 7 must go."""
+    nodes = [node("ConvTranspose", "x w", strides=[2], output_shape=[4], group=2)]
+    (case,) = imported(model_of(nodes, (1, 4, 5), {"w": np.zeros((4, 3, 3), np.float32)}))
+    assert (case.shape, case.pad, case.pad_end) == ((1, 6, 4), (4,), (3,))
+
+
 @pytest.mark.parametrize(
     ("attributes", "size"),
     [
