@@ -23,7 +23,7 @@ INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(PREFIX)/share/man
 
-CI_PACKAGES += cmake g++ git mandoc
+CI_PACKAGES += ccache cmake g++ git mandoc
 
 # Through the environment, so that no folder's name needs quoting.
 INSTALL_SETTINGS := DESTDIR BINDIR LIBDIR INCLUDEDIR DATADIR MANDIR BUILD VERSION SONAME SHARED \

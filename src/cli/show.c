@@ -99,8 +99,8 @@ static refops_status inspect_bare(struct show *show, struct tensor_file *file, r
         find_model(show, show->file);
     if (!view_present(&show->model))
         return bad_input(error,
-                         "%s: show takes x.npy, x.bin:SHAPE for raw bytes, or a .bin or .hex "
-                         "tensor of a golden folder",
+                         "%s: show takes x.npy, x.npz:NAME, x.safetensors:NAME, x.bin:SHAPE for "
+                         "raw bytes, or a .bin or .hex tensor of a golden folder",
                          show->file);
     const struct dtype *type = show->type ? show->type : show->model.type;
     if (!is_hex)

@@ -1,6 +1,7 @@
 # Each route to refops, as a new user takes it in an empty folder. There are three builds: a git
 # clone as it comes, the tarball under flags that would change results, and a static cross build.
 source "$(dirname "$0")/../support/cli.sh"
+werror=${WERROR:-0} # as in the main build, so that a compiler cache can serve the clone
 unset MAKEFLAGS MAKELEVEL MFLAGS BUILD CC CFLAGS CPPFLAGS LDFLAGS PREFIX DESTDIR WERROR LD_LIBRARY_PATH
 VERSION=$(sed -n 's/^#define REFOPS_VERSION "\(.*\)"/\1/p' "$ROOT/include/refops/types.h")
 USER_C=$ROOT/tests/packaging/user.c
@@ -26,7 +27,7 @@ publish() {
 prefix="$scratch/my prefix"
 expect 0 '' publish
 expect 0 '' git clone -q "file://$scratch/origin.git" clone
-expect 0 '' build -C clone
+expect 0 '' build -C clone WERROR="$werror"
 expect 2 'must be absolute' make -C clone install PREFIX=relative
 expect 0 'installed' make -s -C clone install PREFIX="$prefix"
 expect 0 "refops-$VERSION.tar.gz" make -C clone dist
