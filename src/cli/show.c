@@ -17,8 +17,9 @@
 
 static const char HELP[] =
     "Usage: refops show FILE [layout=LAYOUT] [dtype=DTYPE]\n\n"
-    "Prints a tensor by logical coordinates. FILE is x.npy, or x.bin:SHAPE for raw bytes. A file\n"
-    "of a golden folder, .bin and .hex too, takes its shape, layout and dtype from case.txt.\n"
+    "Prints a tensor by logical coordinates. FILE is x.npy, x.npz:NAME, x.safetensors:NAME, or\n"
+    "x.bin:SHAPE for raw bytes. A file of a golden folder, .bin and .hex too, takes its shape,\n"
+    "layout and dtype from case.txt.\n"
     "Any other is shown as it is stored, unless you name an image's or a filter's layout.\n\n"
     "  --at N,C,...       only this part; an entry may be a range, 2:5 or :\n"
     "  --all              long axes in full\n"
