@@ -159,6 +159,11 @@ class Node:
         return self._shape(self._input(position))
 
     def output_shape(self) -> tuple[int, ...]:
+        # ONNX's inference gives up on an output_shape that is smaller than the input.
+        if self.kind == "ConvTranspose" and (sizes := self.attribute("output_shape")):
+            if len(sizes) != len(self.shape(0)) - 2:
+                raise ValueError("output_shape does not have one size for each spatial axis")
+            return (self.shape(0)[0], self.shape(1)[1] * self.attribute("group", 1), *sizes)
         return self._shape(self.proto.output[0])
 
     def type_name(self, position: int) -> str:

@@ -96,14 +96,8 @@ def _conv_transpose(node: Node, as_gradient: bool = True) -> Step:
 
     With `as_gradient` it is a conv_backward_data, which more backends take, if that can state it.
     """
-    image, keys = node.shape(0), _filter_keys(node, 1, 2)
+    image, output, keys = node.shape(0), node.output_shape(), _filter_keys(node, 1, 2)
     rank = len(image) - 2
-    if sizes := node.attribute("output_shape"):  # inference fails if it is smaller than the input
-        if len(sizes) != rank:
-            raise ValueError(f"output_shape has {len(sizes)} sizes for {rank} spatial axes")
-        output = (image[0], keys["filter"][1] * node.attribute("group", 1), *sizes)
-    else:
-        output = node.output_shape()
     stride, dilation = (node.attribute(name, [1] * rank) for name in ("strides", "dilations"))
     extra = node.attribute("output_padding", [0] * rank)
     begin, end = _explicit_pads(node, rank)
