@@ -136,10 +136,14 @@ static uint64_t index_of(const struct pooling *pool, const struct tensor *x, con
 
 static float divisor(const struct pooling *pool, const struct tensor *x, const int *output)
 {
-    int count = 0, tap[3] = {0}, pixel[5];
-    do
-        count += pool->mode == POOL_AVERAGE_INCLUSIVE || find_pixel(pool, x, output, tap, pixel);
-    while (next_position(tap, pool->window, 3));
+    int count = 1;
+    for (int i = 0; i < 3; i++) {
+        const int start = output[2 + i] * pool->stride[i] - pool->pad[i];
+        int inside = 0;
+        for (int at = start; at < start + pool->window[i]; at++)
+            inside += pool->mode == POOL_AVERAGE_INCLUSIVE || (at >= 0 && at < x->sizes[2 + i]);
+        count *= inside;
+    }
     return count ? (float)count : 1;
 }
 
@@ -194,15 +198,15 @@ struct gradient {
     const unsigned char *indices;
 };
 
-/* Sets `output` to the window whose tap reads the pixel. False if there is none. */
-static bool find_output(const struct gradient *g, const int *pixel, const int *tap, int *output)
+/* Along each axis, `count` windows from `first` on hold the pixel. False if none does. */
+static bool find_windows(const struct gradient *g, const int *pixel, int *first, int *count)
 {
-    output[0] = pixel[0];
-    output[1] = pixel[1];
     for (int i = 0; i < 3; i++) {
-        const int start = pixel[2 + i] + g->pool->pad[i] - tap[i];
-        output[2 + i] = start / g->pool->stride[i];
-        if (start < 0 || start % g->pool->stride[i] || output[2 + i] >= g->dy_desc->sizes[2 + i])
+        const int at = pixel[2 + i] + g->pool->pad[i], window = g->pool->window[i];
+        const int end = at / g->pool->stride[i] + 1, outputs = g->dy_desc->sizes[2 + i];
+        first[i] = at < window ? 0 : (at - window) / g->pool->stride[i] + 1;
+        count[i] = (end < outputs ? end : outputs) - first[i];
+        if (count[i] <= 0)
             return false;
     }
     return true;
@@ -222,12 +226,13 @@ static void gather(const struct gradient *g, const int *pixel)
 {
     const struct pooling *pool = g->pool;
     float sum = 0;
-    int mirrored[3] = {0}, tap[3], output[5];
-    do {
-        for (int i = 0; i < 3; i++) /* so that outputs come in row-major order */
-            tap[i] = pool->window[i] - 1 - mirrored[i];
-        if (!find_output(g, pixel, tap, output))
-            continue;
+    int first[3], count[3], step[3] = {0}, tap[3], output[5] = {pixel[0], pixel[1]};
+    for (bool more = find_windows(g, pixel, first, count); more;
+         more = next_position(step, count, 3)) {
+        for (int i = 0; i < 3; i++) {
+            output[2 + i] = first[i] + step[i];
+            tap[i] = pixel[2 + i] + pool->pad[i] - output[2 + i] * pool->stride[i];
+        }
         const float term = tensor_read(g->dy_desc, g->dy, output);
         if (pool->mode != POOL_MAX) {
             sum += term / divisor(pool, g->dx_desc, output);
@@ -235,7 +240,7 @@ static void gather(const struct gradient *g, const int *pixel)
             tensor_write(g->dx_desc, g->dx, pixel, sum + term);
             sum = tensor_read(g->dx_desc, g->dx, pixel);
         }
-    } while (next_position(mirrored, pool->window, 3));
+    }
     tensor_write(g->dx_desc, g->dx, pixel, sum);
 }
 
