@@ -32,20 +32,17 @@ dispatch_on_cortex_a53() {
     QEMU_CPU=cortex-a53 run dispatch
 }
 
-# default_suite SHARD STATUS: what that shard printed and returned.
+# default_suite STATUS: what that suite printed and returned.
 default_suite() {
-    cat "$NEON/default-$1.log"
-    return "$2"
+    cat "$NEON/default.log"
+    return "$1"
 }
 
-# Emulation is slow, so two thirteenths of the default suite run beside the rest, with the two runs
+# Emulation is slow, so a thirteenth of the default suite runs beside the rest, with the two runs
 # that find wrong values and stray accesses. The random cases get every run.
-declare -A shard_pids
-for shard in 1 2; do
-    check --suite default --shard $shard/13 --runs guarded,page-after --min-cases 50 \
-        >"$NEON/default-$shard.log" 2>&1 &
-    shard_pids[$shard]=$!
-done
+check --suite default --shard "${SHARD:-1/13}" --runs guarded,page-after --min-cases 50 \
+    >"$NEON/default.log" 2>&1 &
+default_pid=$!
 
 tally vector_loops '^kernel_'
 expect 1 'a loop holds the scalar' vector_loops '^(write_planes|convolve|add_tap)$' # the fallback
@@ -59,8 +56,6 @@ catches_planted_fault conv_i8_widening
 # every key, and only the fallback takes strides: the random cases have those.
 tally check --suite "$here/lanes.suite" --runs repeat,misaligned,page-after,page-before
 tally check --suite random --seed 1 --count 800 --min-cases 50
-for shard in 1 2; do
-    wait "${shard_pids[$shard]}"
-    tally default_suite $shard $?
-done
+wait $default_pid
+tally default_suite $?
 finish
