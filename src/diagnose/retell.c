@@ -1,6 +1,7 @@
 #include "diagnose/retell.h"
 
 #include "core/integer.h"
+#include "fast/element.h"
 #include "numeric/requantise.h"
 
 #include <math.h>
@@ -82,16 +83,40 @@ static double power_of(struct operand x)
     return x.value == 0 || !isfinite(x.value) ? 0 : fmax(ldexp(1, ilogb(x.value)), least_normal);
 }
 
+/* The place in the kernel's order of the plain loop's product number `count`. */
+static int64_t term_of(const struct hypothesis *hypothesis, struct conv_loops loops, int64_t count)
+{
+    return hypothesis->loops_swapped ? count % loops.inner * loops.outer + count / loops.inner
+                                     : count;
+}
+
+static bool only_drops_terms(enum twist twist)
+{
+    return twist == TWIST_FIRST_TERMS || twist == TWIST_FIRST_TAPS ||
+           twist == TWIST_FEWER_CHANNELS || twist == TWIST_TAP_DROPPED;
+}
+
+/* `weight` has the coordinates of the term's second factor. */
+static bool is_dropped(const struct hypothesis *hypothesis, int64_t term, const int64_t *weight)
+{
+    const struct conv *conv = &hypothesis->problem.conv;
+    const int64_t d = weight[AXIS_D], h = weight[AXIS_H], w = weight[AXIS_W];
+    switch (hypothesis->twist) {
+    case TWIST_FIRST_TERMS: return term >= hypothesis->number;
+    case TWIST_FIRST_TAPS: return max64(d, max64(h, w)) >= hypothesis->number;
+    case TWIST_FEWER_CHANNELS: return weight[AXIS_I] >= hypothesis->number;
+    case TWIST_TAP_DROPPED: return (d * conv->h.taps + h) * conv->w.taps + w == hypothesis->number;
+    default: return false;
+    }
+}
+
 static void retell_product(struct retelling *retelling, struct operand x, struct operand w)
 {
     const struct hypothesis *hypothesis = retelling->hypothesis;
-    const struct conv *conv = &hypothesis->problem.conv;
-    const int64_t tap = (w.at[AXIS_D] * conv->h.taps + w.at[AXIS_H]) * conv->w.taps + w.at[AXIS_W];
     const struct format *format = hypothesis->format;
-    const struct conv_loops loops = retelling->loops;
-    const int64_t count = retelling->count++;
-    const int64_t term =
-        hypothesis->loops_swapped ? count % loops.inner * loops.outer + count / loops.inner : count;
+    const int64_t term = term_of(hypothesis, retelling->loops, retelling->count++);
+    if (is_dropped(hypothesis, term, w.at))
+        return;
     switch (hypothesis->twist) {
     case TWIST_CUT_OPERANDS:
         x.value = round_to_format(x.value, format, hypothesis->rounding);
@@ -104,22 +129,6 @@ static void retell_product(struct retelling *retelling, struct operand x, struct
             retelling->powers[term] = power_of(x) * power_of(w);
         retelling->products[term] = x.padding || w.padding ? 0 : x.value * w.value;
         return;
-    case TWIST_FIRST_TERMS:
-        if (term >= hypothesis->number)
-            return;
-        break;
-    case TWIST_FIRST_TAPS:
-        if (max64(w.at[AXIS_D], max64(w.at[AXIS_H], w.at[AXIS_W])) >= hypothesis->number)
-            return;
-        break;
-    case TWIST_FEWER_CHANNELS:
-        if (w.at[AXIS_I] >= hypothesis->number)
-            return;
-        break;
-    case TWIST_TAP_DROPPED:
-        if (tap == hypothesis->number)
-            return;
-        break;
     case TWIST_AXIS_FLIPPED:
         w.at[hypothesis->number] =
             w.view->dims.size[hypothesis->number] - 1 - w.at[hypothesis->number];
@@ -265,8 +274,44 @@ static struct result finish(const struct retelling *retelling, const int64_t *at
     return conv_finish(conv, at, &facts, NULL);
 }
 
+static void drop_products(const struct hypothesis *hypothesis, struct factors *products)
+{
+    const struct conv *conv = &hypothesis->problem.conv;
+    const struct conv_loops loops = conv_loops(conv);
+    const struct shape taps = {3, {conv->d.taps, conv->h.taps, conv->w.taps}};
+    int64_t weight[REFOPS_MAX_RANK] = {0}, count = 0;
+    do {
+        for (weight[AXIS_I] = 0; weight[AXIS_I] < conv->ic_per_group; weight[AXIS_I]++, count++)
+            if (is_dropped(hypothesis, term_of(hypothesis, loops, count), weight))
+                products[count] = (struct factors){0, 0};
+    } while (shape_next(&taps, weight + AXIS_D));
+}
+
+/* The same result for a forward sum that only loses terms, in vectors. False if it declines. */
+static bool retell_quickly(const struct hypothesis *hypothesis, const int64_t *at,
+                           struct result *result)
+{
+    const struct problem *problem = &hypothesis->problem;
+    if (!only_drops_terms(hypothesis->twist) || problem->conv.direction != CONV_FORWARD ||
+        problem->op->pools || chain_pools(&problem->chain))
+        return false;
+    struct probe probe;
+    const bool was_read = fast_probe_open(&probe, problem, NULL) == REFOPS_OK && probe.shortcut &&
+                          probe_read(&probe, at, 0) && !probe.facts.may_be_nan;
+    if (was_read) {
+        drop_products(hypothesis, probe.products);
+        fast_probe_add_again(&probe);
+        *result = conv_finish(&problem->conv, at, &probe.facts, NULL);
+    }
+    probe_close(&probe);
+    return was_read;
+}
+
 struct result retold_result(const struct hypothesis *hypothesis, const int64_t *at)
 {
+    struct result result;
+    if (retell_quickly(hypothesis, at, &result))
+        return result;
     const struct conv *conv = &hypothesis->problem.conv;
     const int64_t count = conv_element_products(conv) * conv_most_passes(conv);
     struct retelling retelling = {
@@ -284,7 +329,6 @@ struct result retold_result(const struct hypothesis *hypothesis, const int64_t *
     if (!products)
         return finish(&retelling, at, 0);
 
-    struct result result;
     if (aligns) {
         result = finish(&retelling, at, aligned_sum(&retelling, count));
     } else if (hypothesis->twist == TWIST_NARROW_SUM) {

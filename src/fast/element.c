@@ -178,27 +178,32 @@ static void add_piece(const struct conv *conv, const struct kernels *kernels,
                             (struct operand){.value = w[i], .view = other});
 }
 
-static bool read_sum(struct probe *probe)
+static void add_gathered(struct probe *probe, bool may_be_nan)
 {
     const struct conv *conv = &probe->problem->conv;
-    const int64_t *size = probe->terms.size, count = probe->terms.in_grid;
-    struct step *steps = malloc((size_t)(size[0] + size[1] + size[2] + size[3]) * sizeof *steps);
-    if (!steps)
-        return false;
-    struct loop loops[TERM_AXES];
-    struct sum sum;
-    find_loops(probe, steps, loops);
-    sum_start(&sum, &conv->numerics, NULL);
-    sum.facts.may_be_nan = gather(conv, loops, probe->products);
-    free(steps);
-
     const struct kernels *kernels = kernels_best();
+    const int64_t count = probe->terms.in_grid;
+    struct sum sum;
+    sum_start(&sum, &conv->numerics, NULL);
+    sum.facts.may_be_nan = may_be_nan;
     for (int64_t first = 0; first < count; first += PIECE)
         add_piece(conv, kernels, probe->products + first, (int)min64(PIECE, count - first), &sum);
     probe->terms.count = count;
     sum.trace = &probe->trace; /* which records the addends */
     conv_add_addends(conv, &sum, probe->at);
     probe->facts = sum_facts(&sum);
+}
+
+static bool read_sum(struct probe *probe)
+{
+    const int64_t *size = probe->terms.size;
+    struct step *steps = malloc((size_t)(size[0] + size[1] + size[2] + size[3]) * sizeof *steps);
+    if (!steps)
+        return false;
+    struct loop loops[TERM_AXES];
+    find_loops(probe, steps, loops);
+    add_gathered(probe, gather(&probe->problem->conv, loops, probe->products));
+    free(steps);
     return true;
 }
 
@@ -217,6 +222,11 @@ refops_status fast_probe_open(struct probe *probe, const struct problem *problem
     const refops_status status = probe_open(probe, problem, error);
     probe->shortcut = is_known(problem) ? read_sum : NULL;
     return status;
+}
+
+void fast_probe_add_again(struct probe *probe)
+{
+    add_gathered(probe, probe->facts.may_be_nan);
 }
 
 struct result fast_element(const struct problem *problem, enum role role, const int64_t *at)

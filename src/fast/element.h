@@ -8,6 +8,9 @@
 refops_status fast_probe_open(struct probe *probe, const struct problem *problem,
                               refops_error *error);
 
+/* Finds the facts anew after the caller has changed the products. The probe has a shortcut. */
+void fast_probe_add_again(struct probe *probe);
+
 /* problem_element, for any problem. */
 struct result fast_element(const struct problem *problem, enum role role, const int64_t *at);
 

@@ -4,9 +4,7 @@
 #include "verdict/compare.h"
 #include "verdict/vote.h"
 
-/* The plain loop reads this many terms in about a second. Fewer suspects are tried if they are
- * long.
- */
+/* The plain loop reads this many terms in about a second. Of long sums, fewer are tried. */
 enum { MOST_TERMS = 25000000, FEWEST_SUSPECTS = 4 };
 
 bool own_data_applies(const struct problem *problem)
@@ -24,21 +22,26 @@ bool own_data_bounds_elements(const struct problem *problem)
            (!chain_pools(&problem->chain) || probe_terms(problem) <= MOST_TERMS);
 }
 
-bool own_data_has_suspects(const struct problem *problem, const struct screen *screen)
+int own_data_suspects(const struct problem *problem, const struct screen *screen)
 {
-    return own_data_bounds_elements(problem) && screen->likely_share < 1 && screen->count > 0 &&
-           screen->suspects[0].excess > 1;
+    if (!own_data_bounds_elements(problem) || screen->likely_share >= 1)
+        return 0;
+    const int64_t affordable = max64(MOST_TERMS / probe_terms(problem), FEWEST_SUSPECTS);
+    int count = 0;
+    while (count < min64(screen->count, affordable) && screen->suspects[count].excess > 1)
+        count++;
+    return count;
 }
 
 static void try_suspects(struct probe *probe, const struct screen *screen, const struct view *got,
                          struct verdict *verdict)
 {
     const struct view dense = view_dense_like(problem_output(probe->problem), NULL);
-    const int64_t affordable = max64(MOST_TERMS / probe_terms(probe->problem), FEWEST_SUSPECTS);
+    const int suspects = own_data_suspects(probe->problem, screen);
     struct output_verdict *counts = &verdict->outputs[OUTPUT_MAIN];
-    for (int i = 0; i < min64(screen->count, affordable) && screen->suspects[i].excess > 1 &&
-                    counts->wrong < WORST_KEPT;
-         i++) {
+    for (int i = 0; i < suspects && counts->wrong < WORST_KEPT; i++) {
+        if (screen->suspects[i].is_cleared)
+            continue;
         struct wrong_element element = {0};
         locate_offset(&dense, screen->suspects[i].offset, element.at);
         const struct result likely = probe_likely_result(probe, element.at);
@@ -56,7 +59,7 @@ refops_status own_data_judge(const struct problem *problem, const struct screen 
                              refops_error *error)
 {
     struct own_data_verdict *found = &verdict->own_data;
-    const bool has_suspects = own_data_has_suspects(problem, screen);
+    const bool has_suspects = own_data_suspects(problem, screen) > 0;
     found->open = screen->open;
     if (is_calm && !has_suspects)
         return REFOPS_OK;

@@ -10,8 +10,8 @@
 bool own_data_applies(const struct problem *problem);
 bool own_data_bounds_elements(const struct problem *problem);
 
-/* Whether the screen found an element that may lie beyond its likely error. */
-bool own_data_has_suspects(const struct problem *problem, const struct screen *screen);
+/* How many of the screen's suspects, from the first, are to be held to their likely errors. */
+int own_data_suspects(const struct problem *problem, const struct screen *screen);
 
 /* For a result that the proven intervals accept, and that has been screened. `is_calm` is what a
  * glance (glance.h) found. */

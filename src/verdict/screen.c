@@ -94,7 +94,7 @@ void screen_element(struct screen *screen, int64_t offset, double got, double va
 
     const double e1 = screen->likely_share * width, e2 = screen->result_share * size;
     if (error > 0)
-        keep(screen, (struct outlier){offset, error / (e1 > e2 ? e1 : e2)});
+        keep(screen, (struct outlier){offset, error / (e1 > e2 ? e1 : e2), false});
 }
 
 void screen_merge(struct screen *screen, const struct screen *more)

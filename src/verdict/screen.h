@@ -8,8 +8,9 @@
 enum { SUSPECTS_KEPT = 256 };
 
 struct outlier {
-    int64_t offset; /* in the dense output */
-    double excess;  /* its error over the least that E* can be; above 1 it may lie outside */
+    int64_t offset;  /* in the dense output */
+    double excess;   /* its error over the least that E* can be; above 1 it may lie outside */
+    bool is_cleared; /* it has been shown to lie inside */
 };
 
 struct screen {

@@ -4,6 +4,7 @@
 #include "core/integer.h"
 #include "fast/compute.h"
 #include "fast/element.h"
+#include "numeric/interval.h"
 #include "verdict/compare.h"
 #include "verdict/glance.h"
 #include "verdict/marks.h"
@@ -46,6 +47,32 @@ static refops_status take_glance(const struct problem *problem, const struct scr
     return status;
 }
 
+/* E* is at least the lesser of E and 4 eps sqrt(n + 2) M, and a smaller error gives an interval
+ * inside the other. That clears nearly every suspect of a right 16-bit result, whose error is the
+ * store's. The plain loops try the rest. */
+static void clear_suspects(const struct judging *judging, struct screen *screen)
+{
+    const struct problem *problem = judging->problem;
+    const int suspects = own_data_suspects(problem, screen);
+    if (!suspects || problem->op->pools || problem->chain.count)
+        return;
+    struct probe probe;
+    struct conv sharp = problem->conv;
+    const bool is_open = fast_probe_open(&probe, problem, NULL) == REFOPS_OK;
+    for (int i = 0, left = 0; is_open && i < suspects && left < WORST_KEPT; i++) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        locate_offset(&judging->dense, screen->suspects[i].offset, at);
+        probe_read(&probe, at, 0);
+        const struct error_bound proven = sum_error_bound(&problem->numerics, &probe.facts);
+        sharp.numerics.error_cap =
+            likely_steps(proven.terms) * problem->numerics.acc->eps * proven.magnitude;
+        screen->suspects[i].is_cleared = range_accepts(
+            conv_finish(&sharp, at, &probe.facts, NULL).stored, view_get(&judging->got, at));
+        left += !screen->suspects[i].is_cleared;
+    }
+    probe_close(&probe);
+}
+
 /* `is_calm` is left true only if the rule needs nothing that a calm pass does not find. */
 static refops_status tally_own_data(const struct route *route, struct judging judging,
                                     struct tally *tally, bool *is_calm, refops_error *error)
@@ -58,10 +85,12 @@ static refops_status tally_own_data(const struct route *route, struct judging ju
     if (status == REFOPS_OK)
         status = route_judge(route, &judging, tally, error);
     if (status == REFOPS_OK && judging.is_calm && !tally->counts.wrong &&
-        own_data_has_suspects(judging.problem, &tally->screen)) {
+        own_data_suspects(judging.problem, &tally->screen) > 0) {
         judging.is_calm = false;
         status = route_judge(route, &judging, tally, error);
     }
+    if (status == REFOPS_OK && !tally->counts.wrong)
+        clear_suspects(&judging, &tally->screen);
     *is_calm = judging.is_calm;
     return status;
 }

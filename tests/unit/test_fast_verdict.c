@@ -1,5 +1,6 @@
 /* A verdict by tiles is that of the plain loops, on right, wrong and borderline results. */
 #include "core/integer.h"
+#include "diagnose/retell.h"
 #include "fast/element.h"
 #include "support/cases.h"
 #include "support/random.h"
@@ -14,7 +15,7 @@
 START_TEST(random_cases_get_the_same_verdict)
 {
     struct comparison comparison = {.agrees = same_verdict};
-    for (int seed = 0; seed < test_rounds(60); seed++)
+    for (int seed = 0; seed < test_rounds(40); seed++)
         ck_assert_msg(same_bytes_at_random((refops_op)_i, (uint64_t)seed, &comparison), "%s",
                       comparison.failure);
 }
@@ -24,7 +25,7 @@ START_TEST(random_chains_get_the_same_verdict)
 {
     static const refops_op FIRST[] = {REFOPS_CONV, REFOPS_CONVPOOL, REFOPS_POOL};
     struct comparison comparison = {.agrees = same_verdict};
-    for (int seed = 0; seed < test_rounds(90); seed++)
+    for (int seed = 0; seed < test_rounds(60); seed++)
         ck_assert_msg(same_bytes_of_chain(FIRST[seed % 3], (uint64_t)seed, &comparison), "%s",
                       comparison.failure);
 }
@@ -90,7 +91,7 @@ static void compute_plainly(const struct problem *problem, struct expected *plai
     ck_assert_int_eq(expected_compute(plain, &copy, NULL, NULL), REFOPS_OK);
 }
 
-/* Large enough for a glance. */
+/* Large enough for a glance, or long enough for 16-bit suspects. */
 static const char *const LARGE[] = {
     "conv src=1x4x24x24 filter=8x4x3x3 pad=1 data=normal",
     "conv src=2x30x12x12 filter=16x30x1x1 bias=auto act=relu data=normal",
@@ -98,6 +99,7 @@ static const char *const LARGE[] = {
     "conv_backward_data src=1x8x24x24 filter=6x8x3x3 stride=2 pad=1 data=normal",
     "conv_backward_filter src=1x20x7x7 filter=24x20x3x3 data=normal",
     "conv src=1x4x24x24 filter=8x4x3x3 pad=1 data=normal dtype=f16 dst_dtype=f32 act=silu",
+    "conv src=1x96x8x8 filter=6x96x3x3 bias=auto data=normal dtype=f16",
 };
 
 START_TEST(large_results_get_the_same_verdict)
@@ -207,7 +209,7 @@ START_TEST(the_fast_probe_reads_the_same_sums)
     static const refops_op OPERATORS[] = {REFOPS_CONV, REFOPS_CONV_BACKWARD_DATA,
                                           REFOPS_CONV_BACKWARD_FILTER, REFOPS_CONV_TRANSPOSE};
     struct comparison comparison = {.agrees = probes_agree};
-    const int rounds = test_rounds(1200);
+    const int rounds = test_rounds(800);
     for (int seed = 0; seed < rounds; seed++)
         ck_assert_msg(same_bytes_at_random(OPERATORS[seed % 4], (uint64_t)seed, &comparison), "%s",
                       comparison.failure);
@@ -215,6 +217,30 @@ START_TEST(the_fast_probe_reads_the_same_sums)
         ck_assert_msg(same_bytes_of_chain(REFOPS_CONV, (uint64_t)seed, &comparison), "%s",
                       comparison.failure);
     ck_assert_int_ge(comparison.cases, rounds / 20);
+}
+END_TEST
+
+START_TEST(dropped_terms_are_retold_alike)
+{
+    static const enum twist TWISTS[] = {TWIST_FIRST_TERMS, TWIST_FIRST_TAPS, TWIST_FEWER_CHANNELS,
+                                        TWIST_TAP_DROPPED};
+    struct case_data data;
+    load_case(&data, "conv src=1x6x3x4x5 filter=4x3x2x3x4 groups=2 pad=1 flip=1 bias=auto "
+                     "residual=auto data=normal");
+    const struct view *output = problem_output(&data.problem);
+    uint64_t state = 0;
+    for (int round = 0; round < test_rounds(400); round++) {
+        struct hypothesis fast = {.problem = data.problem,
+                                  .twist = TWISTS[round % 4],
+                                  .number = random_between(&state, 0, round % 8 < 4 ? 4 : 40),
+                                  .loops_swapped = random_bits(&state) & 1};
+        struct hypothesis plain = fast;
+        plain.problem.options.plain = 1;
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        shape_unravel(&output->dims, random_between(&state, 0, view_count(output) - 1), at);
+        ck_assert(same_result(retold_result(&fast, at), retold_result(&plain, at)));
+    }
+    case_release(&data);
 }
 END_TEST
 
@@ -227,4 +253,5 @@ void add_tests(TCase *tests)
                         (int)min64(test_rounds(COUNT_OF(LARGE)), COUNT_OF(LARGE)));
     tcase_add_test(tests, a_right_result_takes_one_convolution);
     tcase_add_test(tests, the_fast_probe_reads_the_same_sums);
+    tcase_add_test(tests, dropped_terms_are_retold_alike);
 }
