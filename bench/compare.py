@@ -2,7 +2,6 @@
 
 import argparse
 import os
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -12,17 +11,14 @@ from chains import chain_ratios
 from layers import LAYERS, NETWORKS, POOLS, Conv, Pool
 from others import others
 from timing import Refops, best_in_turns, best_seconds
-from torch.nn import functional
-from verdicts import measure_verdicts
+from verdicts import POOL_FUNCTIONS, measure_verdicts
 
 SCALING_LAYER = Conv(64, 64, 56, 3)
 
 
 def torch_pool_seconds(layer: Pool, batch: int) -> float:
     src = torch.randn(batch, layer.channels, layer.size, layer.size, dtype=torch.float64)
-    pool: Callable[..., torch.Tensor] = functional.avg_pool2d
-    if layer.mode == "max":
-        pool = functional.max_pool2d
+    pool = POOL_FUNCTIONS[layer.mode]
     return best_seconds(lambda: pool(src, layer.window, layer.stride, layer.pad))
 
 

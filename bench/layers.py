@@ -67,11 +67,12 @@ class Pool:
     def name(self) -> str:
         return f"{self.mode} {self.channels} {self.size}x{self.size} w{self.window} /{self.stride}"
 
+    @property
+    def keys(self) -> str:
+        return f"mode={self.mode} window={self.window} stride={self.stride} pad={self.pad}"
+
     def case(self, batch: int) -> str:
-        return (
-            f"pool src={sizes_text(batch, self.channels, self.size, self.size)}"
-            f" mode={self.mode} window={self.window} stride={self.stride} pad={self.pad}"
-        )
+        return f"pool src={sizes_text(batch, self.channels, self.size, self.size)} {self.keys}"
 
 
 def resnet50() -> list[Conv]:

@@ -1,26 +1,31 @@
-"""Times refops.assert_close on PyTorch's f32 results, beside the float64 check that it replaces."""
+"""Times refops.assert_close on PyTorch's results, beside the float64 check that it replaces."""
 
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
 import torch
-from layers import LAYERS, NETWORKS, Conv
-from timing import best_in_turns, best_seconds, once_seconds
+from layers import LAYERS, NETWORKS, POOLS, Conv
+from timing import best_in_turns, best_seconds
 from torch.nn import functional, grad
 
 import refops
 from refops import _native
 from refops._judge import load
 
+POOL_FUNCTIONS: dict[str, Callable[..., torch.Tensor]] = {
+    "max": functional.max_pool2d,
+    "avg": functional.avg_pool2d,
+}
+
 
 @dataclass(frozen=True)
 class Work:
-    """A case, its f32 inputs, and the PyTorch function that takes them in that order."""
+    """A case, its inputs, and the PyTorch function that takes them in that order."""
 
     name: str
     case: str
@@ -28,7 +33,9 @@ class Work:
     kernel: Callable[..., torch.Tensor]
 
     def run(self) -> torch.Tensor:
-        return self.kernel(*self.inputs.values())
+        """It sums in f32, whatever the inputs' dtype."""
+        inputs = list(self.inputs.values())
+        return self.kernel(*(x.float() for x in inputs)).to(inputs[0].dtype)
 
     def judge(self, got: torch.Tensor) -> None:
         refops.assert_close(self.case, got, bits=False, **self.inputs)
@@ -70,19 +77,19 @@ def measure_layer(layer: Conv, batch: int) -> dict[str, float]:
     work = forward(layer, batch)
     got, doubles = work.run(), [x.double() for x in work.inputs.values()]
     loaded = load(work.case, work.inputs)
-    check, float64, value, verdict, border, everywhere = best_in_turns(
+    check, float64, value, verdict = best_in_turns(
         partial(best_seconds, partial(work.check_in_float64, got)),
         partial(best_seconds, partial(work.kernel, *doubles)),
         partial(best_seconds, partial(_native.call, "refops_compute", loaded.call)),
         partial(best_seconds, partial(work.judge, got)),
-        *(partial(once_seconds, partial(work.reject, wrong)) for wrong in wrong_results(work)),
     )
+    border, everywhere = (best_seconds(partial(work.reject, x)) for x in wrong_results(work))
     ratios = {
-        "assert_close / (float64 + allclose)": verdict / check,
-        "assert_close / the exact value": verdict / value,
-        "wrong at a border / passing": border / verdict,
-        "wrong everywhere / passing": everywhere / verdict,
-        "the exact value / float64": value / float64,
+        "Passing `assert_close` / float64 check": verdict / check,
+        "Passing `assert_close` / exact value": verdict / value,
+        "Failing at a border / passing": border / verdict,
+        "Failing everywhere / passing": everywhere / verdict,
+        "Exact value / float64 convolution": value / float64,
     }
     times = "".join(f" {1e3 * seconds:8.2f}" for seconds in (check, verdict, value))
     print(f"{layer.name:28}{times}{''.join(f' {x:7.2f}' for x in ratios.values())}", flush=True)
@@ -107,11 +114,7 @@ def gradients(batch: int) -> Iterator[Work]:
             {"src": src, "dst_grad": dst_grad},
             partial(filter_gradient, weights.shape, geometry),
         )
-    pools: dict[str, Callable[..., torch.Tensor]] = {
-        "max": functional.max_pool2d,
-        "avg": functional.avg_pool2d,
-    }
-    for mode, pool in pools.items():
+    for mode, pool in POOL_FUNCTIONS.items():
         yield Work(
             f"pool_backward, {mode}",
             f"pool_backward mode={mode} window=3 stride=2 pad=1",
@@ -149,6 +152,23 @@ def functions(batch: int) -> Iterator[Work]:
     yield Work("add", "elemwise fn=add", {"a": a, "b": b}, torch.add)
 
 
+def poolings(batch: int) -> Iterator[Work]:
+    for layer in POOLS:
+        geometry = {"kernel_size": layer.window, "stride": layer.stride, "padding": layer.pad}
+        yield Work(
+            layer.name,
+            f"pool {layer.keys}",
+            {"src": torch.randn(batch, layer.channels, layer.size, layer.size)},
+            partial(POOL_FUNCTIONS[layer.mode], **geometry),
+        )
+
+
+def converted(batch: int, dtype: torch.dtype, layout: torch.memory_format) -> Iterator[Work]:
+    for work in (forward(layer, batch) for layer in LAYERS):
+        inputs = {name: x.to(dtype, memory_format=layout) for name, x in work.inputs.items()}
+        yield replace(work, inputs=inputs)
+
+
 def measure_work(work: Work) -> float:
     got = work.run()
     check, verdict = best_in_turns(
@@ -168,27 +188,40 @@ def measure_batch(batch: int, only: str) -> dict[str, dict[str, float]]:
         for layer in (layer for layer in layers if only in layer.name):
             for what, ratio in measure_layer(layer, batch).items():
                 ratios.setdefault(what, {})[layer.name] = ratio
-    for kind, works in [("gradients", gradients(batch)), ("elemwise", functions(batch))]:
+    others = {
+        "Gradients": gradients(batch),
+        "`elemwise`": functions(batch),
+        "Pooling": poolings(batch),
+        "Channels last": converted(batch, torch.float32, torch.channels_last),
+        "f16": converted(batch, torch.float16, torch.contiguous_format),
+        "bf16": converted(batch, torch.bfloat16, torch.contiguous_format),
+    }
+    for kind, works in others.items():
         print(f"\n{f'{kind}, batch {batch}':44}    check  verdict  /check")
         for work in (work for work in works if only in work.name):
-            ratios.setdefault(f"{kind} / (float64 + allclose)", {})[work.name] = measure_work(work)
+            ratios.setdefault(f"{kind}: passing / float64 check", {})[work.name] = measure_work(
+                work
+            )
     return ratios
+
+
+def summarise(ratios: dict[str, float]) -> str:
+    return f"{geometric_mean(ratios.values()):.2f} | {max(ratios.values()):.2f}"
 
 
 def measure_verdicts(batches: Sequence[int], only: str) -> list[str]:
     """Prints each layer's figures, and returns the lines of the summary."""
     print("Times are in ms. check: float64 + allclose. verdict: a passing assert_close. border and")
     print("all: a failing one over that. v/f64: the exact value / a float64 convolution.")
-    lines = [f"{'':36} batch  mean   worst  above 1"]
-    results = {batch: measure_batch(batch, only) for batch in batches}
-    for what in results[batches[0]]:
-        for batch in batches:
-            ratios = results[batch][what]
-            worst = max(ratios, key=ratios.__getitem__)
-            above = f"{sum(ratio > 1 for ratio in ratios.values())} of {len(ratios)}"
-            lines.append(
-                f"{what:36} {batch:5} {geometric_mean(ratios.values()):5.2f} {ratios[worst]:7.2f}"
-                f"  {above:9} worst: {worst}"
-            )
+    results = [measure_batch(batch, only) for batch in batches]
+    lines = [
+        "| Ratio |" + "".join(f" Batch {batch}, mean | Worst |" for batch in batches),
+        "| --- |" + " --- | --- |" * len(batches),
+        *(
+            f"| {what} | {' | '.join(summarise(ratios[what]) for ratios in results)} |"
+            for what in results[0]
+        ),
+        "",
+    ]
     memory = [sys.executable, "-B", str(Path(__file__).with_name("verdict_memory.py"))]
     return lines + subprocess.check_output(memory, text=True).splitlines()

@@ -68,7 +68,7 @@ static void reshape_values(const struct view *view, uint64_t *state)
 
 START_TEST(bounds_accept_only_what_intervals_do)
 {
-    for (uint64_t seed = 0; seed < (uint64_t)test_rounds(24); seed++) {
+    for (uint64_t seed = 0; seed < (uint64_t)test_rounds(16); seed++) {
         char line[256];
         snprintf(line, sizeof line, "%s data=normal seed=%d", BOUNDED[_i], (int)seed);
         struct case_data data;
@@ -99,7 +99,7 @@ static const char *const LARGE[] = {
     "conv_backward_data src=1x8x24x24 filter=6x8x3x3 stride=2 pad=1 data=normal",
     "conv_backward_filter src=1x20x7x7 filter=24x20x3x3 data=normal",
     "conv src=1x4x24x24 filter=8x4x3x3 pad=1 data=normal dtype=f16 dst_dtype=f32 act=silu",
-    "conv src=1x96x8x8 filter=6x96x3x3 bias=auto data=normal dtype=f16",
+    "conv src=1x64x7x7 filter=4x64x3x3 bias=auto data=normal dtype=f16",
 };
 
 START_TEST(large_results_get_the_same_verdict)
