@@ -164,6 +164,24 @@ static bool rejects_tied_pixel(const struct problem *lenient, const struct actua
                           view_get(&got->outputs[OUTPUT_MAIN], at));
 }
 
+/* The intervals refute no key for a result that fails inside them, so each would cost a whole
+ * verdict. But a key that leaves the worst elements' intervals as they were does not help. */
+static bool changes_nothing_inside(const struct problem *problem, const struct problem *lenient,
+                                   const struct verdict *verdict)
+{
+    if (!verdict_fails_inside(verdict))
+        return false;
+    const struct output_verdict *output = &verdict->outputs[OUTPUT_MAIN];
+    for (int i = 0; i < output->worst_count; i++) {
+        const int64_t *at = output->worst[i].at;
+        const struct range before = problem_element(problem, output->view->role, at, NULL).stored;
+        const struct range after = problem_element(lenient, output->view->role, at, NULL).stored;
+        if (before.lo != after.lo || before.hi != after.hi)
+            return false;
+    }
+    return output->worst_count > 0;
+}
+
 struct trial {
     double width;
     bool passes;
@@ -180,6 +198,7 @@ static struct trial try_leniency(const struct problem *problem, const struct act
         return (struct trial){NAN, false};
     struct trial trial = {width_at_worst(&lenient.problem, verdict), false};
     trial.passes = !isnan(trial.width) && !rejects_tied_pixel(&lenient.problem, got, verdict) &&
+                   !changes_nothing_inside(problem, &lenient.problem, verdict) &&
                    passes(&lenient.problem, got) &&
                    !(list->all[index].widens &&
                      (isinf(trial.width) || strength_weakness(&lenient.problem) != WEAK_NOT));
