@@ -94,6 +94,14 @@ class Expected:
         neutral = [_filled(self.chain.steps, role, number) for number in (0, 1)]
         return self._accepts(self._forms, got) and not self._accepts(neutral, got)
 
+    def is_saturated(self) -> bool:
+        """Whether the stages give the same result for another image."""
+        first, *stages = self.chain.steps
+        if not stages or "filter" not in first.tensors:
+            return False
+        other = replace(first, tensors=first.tensors | {"src": first.tensors["src"] / -2})
+        return bool(torch.equal(exact_value(self.chain.steps), exact_value([other, *stages])))
+
     def judge(self, got: Any) -> tuple[Verdict, bool]:
         """Raises Unsupported if the data fix no intermediate, or the reference is as wrong."""
         dst = self._as_dst(got)

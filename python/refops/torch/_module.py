@@ -34,6 +34,7 @@ class _Trial:
         self.shared = counterparts(self.ours, self.theirs)
         self.own = Expected(reference, inputs, allow)
         self.why_kept = self._why_parameters_are_kept()
+        self.is_saturated = False
 
     def _why_parameters_are_kept(self) -> str | None:
         """Exact sums need a generated filter, and after them a batch norm must be exact too."""
@@ -127,7 +128,9 @@ class _Trial:
         try:
             with restored([*self.ours.values(), *self.theirs.values()]):
                 inputs = self._install(generate(self.own.chain, data))
-                return Expected(self.reference, inputs, self.allow).judge(self._call(inputs))
+                expected = Expected(self.reference, inputs, self.allow)
+                self.is_saturated |= data == "exact" and expected.is_saturated()
+                return expected.judge(self._call(inputs))
         except AssertionError as error:
             if not self.why_kept and (reason := self._why_parameters_do_not_reach()):
                 self.why_kept = reason
@@ -183,6 +186,8 @@ def check_module(
         verdicts = {data: verdict for data, verdict in verdicts.items() if data == "own"}
     if not verdicts:
         raise Unsupported("\n".join(doubts))
+    if trial.is_saturated:
+        doubts.append("this pass says little: on data=exact, the stages hide the convolution")
     if warns and not {"exact", "wide"} <= verdicts.keys():  # those two settle the doubt
         doubts.append(verdicts["own"].report)
     for doubt in doubts:

@@ -365,6 +365,12 @@ def test_a_convention_is_allowed_in_every_stage():
     )
 
 
+def test_stages_that_hide_the_convolution_give_a_warning():
+    module = after_conv(lambda m, y: y.amin(1).sum(1).sum(1).relu())
+    with pytest.warns(refops.SuspectResultWarning, match="the stages hide the convolution"):
+        check_module(module, module, image())
+
+
 def test_negative_data_finds_a_maximum_that_starts_at_zero():
     pool, x = nn.MaxPool2d(7), image(1, 1, 7, 7)
     report = failure(pool, lambda x: pool(x).clamp(min=0), x)
