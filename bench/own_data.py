@@ -1,4 +1,7 @@
-"""How often the own-data rule fails a right kernel, and finds a fault (docs/error-bounds.md)."""
+"""How often the own-data rule fails a right kernel, and finds a fault.
+
+The figures are in docs/maintainers/error-bounds.md.
+"""
 
 import argparse
 import dataclasses

@@ -1,6 +1,6 @@
 # The backends that a C compiler builds, and their checks. CUDA and HIP are in gpu.mk.
 
-# ---- oneDNN and XNNPACK as backends: the outside test of the intervals (docs/peers.md).
+# ---- oneDNN and XNNPACK as backends: the outside test of the intervals (docs/evidence/peers.md).
 
 CI_PACKAGES += libdnnl-dev libxnnpack-dev libcpuinfo-dev libpthreadpool-dev
 
@@ -20,7 +20,7 @@ peers: $(PEER_PLUGINS) ## the oneDNN and XNNPACK plug-ins
 check-peers: peers $(BUILD)/refops ## compare oneDNN and XNNPACK with the oracle
 	@BUILD=$(BUILD) bash tests/backends/peers/check.sh
 
-# ---- The OpenCL pooling backend (docs/opencl-miopen.md).
+# ---- The OpenCL pooling backend (docs/reference/opencl-miopen.md).
 
 CI_PACKAGES += ocl-icd-opencl-dev pocl-opencl-icd mesa-opencl-icd oclgrind
 
@@ -51,7 +51,7 @@ check-opencl: opencl $(BUILD)/refops $(OPENCL_TESTS) ## compare the OpenCL pooli
 check-opencl-all: check-opencl ## the same, and then under Mesa's rusticl and Oclgrind
 	@BUILD=$(BUILD) bash tests/backends/opencl/others.sh
 
-# ---- The MIOpen adapter, and the stand-in library that it is tested with (docs/opencl-miopen.md).
+# ---- The MIOpen adapter, and the stand-in library that it is tested with (docs/reference/opencl-miopen.md).
 
 MIOPEN_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard backends/miopen/*.c) \
                       backends/common/staging.c)
@@ -78,7 +78,7 @@ miopen: $(BUILD)/plugins/miopen.so ## the MIOpen plug-in; building it needs no R
 check-miopen-stand-in: miopen $(BUILD)/refops $(MIOPEN_TESTS) ## run the MIOpen adapter against a stand-in library
 	@BUILD=$(BUILD) bash tests/backends/miopen/check.sh
 
-# ---- The NEON backend (docs/neon.md).
+# ---- The NEON backend (docs/reference/neon.md).
 
 # On AArch64 it is built and run as it is. Elsewhere each target runs again with the cross compiler,
 # in $(BUILD)/aarch64, and its programs run under emulation.

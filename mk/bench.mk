@@ -1,4 +1,4 @@
-# Benchmarks (docs/performance.md). The comparison with PyTorch is skipped if PYTHON lacks it.
+# Benchmarks (docs/evidence/performance.md). The comparison with PyTorch is skipped if PYTHON lacks it.
 
 PYTHON ?= python3
 BENCH_FLAGS ?=

@@ -45,7 +45,7 @@ check-examples: examples $(BUILD)/refops ## run the examples, and a build withou
 
 CI_PACKAGES += python3
 
-PAGES ?= README.md $(wildcard docs/*.md)
+PAGES ?= README.md $(filter-out docs/lessons/%,$(wildcard docs/*.md docs/*/*.md))
 DOCS_PREFIX = $(abspath $(BUILD))/docs-prefix
 
 .PHONY: check-docs
@@ -57,7 +57,7 @@ check-docs: all ## run the commands that the manual shows, and follow its links
 	    PKG_CONFIG_PATH=$(DOCS_PREFIX)/lib/pkgconfig CMAKE_PREFIX_PATH=$(DOCS_PREFIX) MAKEFLAGS= \
 	    python3 tests/docs/manual.py $(BUILD) $(PAGES)
 
-# ---- `refops explain`'s page, the lessons and their checks (docs/explain.md).
+# ---- `refops explain`'s page, the lessons and their checks (docs/reference/explain.md).
 
 CI_PACKAGES += gdb chromium chromium-driver python3-selenium fonts-dejavu-core
 
@@ -87,5 +87,5 @@ lessons: learn-program ## rewrite those transcripts from what is printed now
 check-page: $(BUILD)/refops ## explain --html in headless Chromium
 	@$(BROWSER_PYTHON) tests/docs/page.py $<
 
-explain-picture: $(BUILD)/refops ## redraw docs/explain.png
-	$(BROWSER_PYTHON) tests/docs/picture.py $< docs/explain.png
+explain-picture: $(BUILD)/refops ## redraw docs/reference/explain.png
+	$(BROWSER_PYTHON) tests/docs/picture.py $< docs/reference/explain.png

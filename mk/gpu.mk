@@ -1,4 +1,4 @@
-# The CUDA and HIP kernels, the same kernels on the CPU shim, and the cuDNN adapter (docs/gpu.md).
+# The CUDA and HIP kernels, the same kernels on the CPU shim, and the cuDNN adapter (docs/reference/gpu.md).
 # A toolkit that is missing turns its checks into stated skips.
 
 CI_PACKAGES += g++ hipcc

@@ -14,7 +14,7 @@ lint-format:
 	@clang-format --dry-run --Werror $(FORMATTED)
 
 lint-layers: $(LIB_OBJECTS) $(CLI_OBJECTS)
-	@python3 scripts/check_layers.py docs/architecture.md $(BUILD)/obj
+	@python3 scripts/check_layers.py docs/maintainers/architecture.md $(BUILD)/obj
 
 # A file that needs more flags adds to TIDY_FLAGS on its own $(BUILD)/tidy/FILE.ok.
 TIDY_COMPILE = $(TIDY_LANGUAGE) -Itests -Ibackends -I$(EMBEDDED) $(TIDY_FLAGS)

@@ -1,4 +1,4 @@
-# The oracle alone (docs/architecture.md). Its tests are linked with nothing else of src/.
+# The oracle alone. Its tests are linked with nothing else of src/.
 
 ORACLE_FOLDERS := core numeric elemwise conv pool chain convpool op verdict
 ORACLE_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(ORACLE_FOLDERS:%=src/%/*.c)))

@@ -14,7 +14,7 @@ ifneq ($(filter deps deps-all,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-# ---- Installing, and the source tarball (docs/install.md).
+# ---- Installing, and the source tarball (docs/reference/install.md).
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -46,7 +46,7 @@ dist: ## build/refops-VERSION.tar.gz, from the last commit
 check-install: ## each way to get, build, install and link refops, tried in an empty folder
 	@bash tests/packaging/install.sh
 
-# ---- The Python package and its checks (docs/python.md, docs/frameworks.md). They need Python 3.11+.
+# ---- The Python package and its checks (docs/reference/python.md, docs/reference/frameworks.md). They need Python 3.11+.
 
 PYTHON ?= python3
 PY := $(BUILD)/python

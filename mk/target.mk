@@ -1,4 +1,4 @@
-# `refops check --exec`, and the file that serves it from a board (docs/boards.md).
+# `refops check --exec`, and the file that serves it from a board (docs/guides/boards.md).
 
 $(BUILD)/tests/target/faulty: tests/target/served.c tests/cli/faulty.c $(PUBLIC_HEADERS) \
                               $(BUILD)/obj/target/refops_target.o

@@ -109,7 +109,7 @@ check-fast: $(AGREE) $(AGREE)_eight_lanes ## fast beside plain on 24,000 random 
 check-threads: ## the threaded code under ThreadSanitizer, and a build without threads
 	+@bash tests/same_bytes/threads.sh $(BUILD)
 
-# ---- Faulty kernels that the default suite must catch (docs/mutants.md).
+# ---- Faulty kernels that the default suite must catch (docs/evidence/mutants.md).
 
 MUTANT_KERNEL := $(patsubst %.c,$(BUILD)/obj/%.o, \
                      $(filter-out %/mutant.c %/allclose.c %/quantised.c,$(wildcard tests/mutants/*.c)))
@@ -133,10 +133,10 @@ check-mutants: $(BUILD)/tests/mutant $(BUILD)/tests/quantised_mutant ## the defa
 	@bash -c '. tests/support/count.sh; tally tests/mutants/check.sh "$$0"; \
 	    tally tests/mutants/quantised.sh "$$1"; finish' $(abspath $^)
 
-mutants-table: $(BUILD)/tests/mutant $(BUILD)/tests/allclose ## the table of docs/mutants.md
+mutants-table: $(BUILD)/tests/mutant $(BUILD)/tests/allclose ## the table of docs/evidence/mutants.md
 	@tests/mutants/table.sh $(abspath $^)
 
-# ---- Exported files in the tools that they are for (docs/export.md).
+# ---- Exported files in the tools that they are for (docs/reference/export.md).
 
 CI_PACKAGES += g++ iverilog
 

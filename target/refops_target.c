@@ -1,6 +1,6 @@
 /* The target's side of `refops check --exec`: it serves a refops_backend over any link that carries
- * bytes. It is C11 with no heap, no C library and no floating point. docs/boards.md shows its use,
- * and docs/protocol.md what it says.
+ * bytes. It is C11 with no heap, no C library and no floating point. docs/guides/boards.md shows
+ * its use, and docs/reference/protocol.md what it says.
  *
  * Each call is built anew in the target's memory. The buffers, each between guards, start at the
  * bottom, so that equal shapes get equal addresses whatever the parameters are:

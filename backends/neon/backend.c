@@ -1,4 +1,5 @@
-/* The algorithms, best first, and what each covers. docs/neon.md has the same as a table. */
+/* The algorithms, best first, and what each covers. docs/reference/neon.md has the same as a table.
+ */
 #include "conv_f32.h"
 #include "conv_i8.h"
 #include "convpool.h"

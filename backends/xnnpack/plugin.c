@@ -82,8 +82,8 @@ static const char *conv_usable(void *user, const refops_call *call)
     return call->op == REFOPS_CONV ? empty_range(conv_bounds(call)) : NULL;
 }
 
-/* Two kinds of shape meet a fault in XNNPACK (docs/bugs.md). Each has an algorithm of its own, so
- * that expecting its failures hides no other. */
+/* Two kinds of shape meet a fault in XNNPACK (docs/evidence/bugs.md). Each has an algorithm of its
+ * own, so that expecting its failures hides no other. */
 static bool is_below_stride(const refops_call *call)
 {
     const refops_axis *axes = call->geometry->conv;

@@ -45,7 +45,7 @@ typedef struct refops_backend {
     size_t size; /* sizeof(refops_backend) */
     const char *name;
     /* The cases that it takes, one pattern a line: "conv layout=nhwc dtype={f16,f32}".
-     * NULL takes all of case format 1. docs/suites.md has the grammar. */
+     * NULL takes all of case format 1. docs/reference/suites.md has the grammar. */
     const char *accepts;
     const char *allow; /* its allowances and conventions: "operands=tf32 nan=ignore" */
     /* Either one function, with its attributes ... */

@@ -1,4 +1,5 @@
-/* Cases: from a line such as "conv src=1x3x8x8 filter=4x3x3x3 pad=1" (docs/cases.md) to a call.
+/* Cases: from a line such as "conv src=1x3x8x8 filter=4x3x3x3 pad=1" (docs/reference/cases.md) to a
+ * call.
  *
  *     refops_case *layer;
  *     const refops_call *call;

@@ -66,8 +66,8 @@ REFOPS_API refops_status refops_workspace_size(const refops_call *call, size_t *
                                                refops_error *error);
 
 /* Writes the acceptance interval of the output called `name` ("dst", "index", "src_grad" or
- * "filter_grad") into two tensors of its dtype and shape. docs/numerics.md says how NaN and
- * unjudged elements are encoded. The call's outputs are not touched. */
+ * "filter_grad") into two tensors of its dtype and shape. docs/reference/numerics.md says how NaN
+ * and unjudged elements are encoded. The call's outputs are not touched. */
 REFOPS_API refops_status refops_interval(const refops_call *call, const char *name,
                                          const refops_tensor *lo, const refops_tensor *hi,
                                          refops_error *error);

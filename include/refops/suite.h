@@ -1,4 +1,4 @@
-/* Suites, for a test framework that runs the cases itself (docs/suites.md).
+/* Suites, for a test framework that runs the cases itself (docs/reference/suites.md).
  *
  *     const refops_suite_params params = {.name = "default", .accepts = "conv layout=nhwc"};
  *     refops_suite *suite;

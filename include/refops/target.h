@@ -1,4 +1,4 @@
-/* Serving a backend to `refops check --exec` from a board or a simulator (docs/boards.md).
+/* Serving a backend to `refops check --exec` from a board or a simulator (docs/guides/boards.md).
  *
  * refops_serve is not in the library. Compile refops_target.c, which needs no heap and no C
  * library, into the program that holds the kernels. */

@@ -2,7 +2,7 @@
  *
  * Zero means "default" in every struct, so start each from {0} or a designated initialiser.
  * Later releases take new fields from `reserved`, which must be zero; sizes never change.
- * Field and enumerator names follow the case keys (docs/cases.md). */
+ * Field and enumerator names follow the case keys (docs/reference/cases.md). */
 #ifndef REFOPS_TYPES_H
 #define REFOPS_TYPES_H
 
@@ -282,7 +282,7 @@ typedef struct refops_options {
     refops_math math;
     refops_round round;
     refops_nan nan;
-    /* Allowances: what the kernel under test may do (docs/numerics.md). */
+    /* Allowances: what the kernel under test may do (docs/reference/numerics.md). */
     refops_acc acc;
     refops_operands operands;
     int ftz;
@@ -333,9 +333,9 @@ typedef struct refops_geometry {
  *
  * Outputs must not overlap inputs, but for an elemwise done in place.
  *
- * `then` makes a chain (docs/chains.md) of up to REFOPS_MAX_STAGES stages. A stage is a call that
- * sets only op, that operator's parameters, `quant`, `b` and `then`: its first input is the result
- * so far. The first call's dst takes the last stage's result. */
+ * `then` makes a chain (docs/reference/chains.md) of up to REFOPS_MAX_STAGES stages. A stage is a
+ * call that sets only op, that operator's parameters, `quant`, `b` and `then`: its first input is
+ * the result so far. The first call's dst takes the last stage's result. */
 typedef struct refops_call {
     refops_op op;
     const refops_conv_params *conv;

@@ -2,7 +2,7 @@
 
 refops.assert_close("conv pad=1", y, src=x, filter=w)
 
-All arithmetic is the C library's. docs/python.md is the manual.
+All arithmetic is the C library's. docs/reference/python.md is the manual.
 """
 
 from . import _native

@@ -228,7 +228,7 @@ def check(
     The kernel returns its output, or fills `case.dst`. It may raise Unsupported to decline a case;
     any other Exception is a failure. With `isolate` it runs in a worker process, and a crash or a
     call of more than `timeout` seconds is a failure too. `runs`, `strided`, `reproducible`,
-    `alignment` and `read_slack` are as for a backend (docs/python-kernels.md).
+    `alignment` and `read_slack` are as for a backend (docs/reference/python-kernels.md).
 
     A failure for whose case `expect` is true is only recorded. Failures are grouped, and one from
     each of the first `shrink` groups is shrunk.

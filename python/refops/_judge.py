@@ -34,7 +34,7 @@ class Verdict:
 class Reference:
     """An output's exact value, rounded once, and the interval in which a right kernel stays.
 
-    docs/numerics.md says how `lo` and `hi` encode NaN and unjudged elements.
+    docs/reference/numerics.md says how `lo` and `hi` encode NaN and unjudged elements.
     """
 
     value: Array

@@ -106,7 +106,8 @@ class Suite:
     def _report_later_features(self) -> None:
         message = (
             f"{self.refused} of your cases are left out: a kernel gets a chain or another later "
-            'feature only if `accepts` names it, as in accepts="conv then silu" (docs/suites.md)'
+            'feature only if `accepts` names it, as in accepts="conv then silu" '
+            "(docs/reference/suites.md)"
         )
         if not self.lines:
             raise ValueError(message)
@@ -145,8 +146,8 @@ def cases(
     """The cases of a suite, ready for pytest.mark.parametrize.
 
     `suite` is a built-in suite's name, a file, or a list of lines. Built-in cases are rewritten
-    to fit `accepts`, and `allow` is written into every case (docs/suites.md). `seed` and `count`
-    are for "random". `skip_data` names kinds of data to leave out, and `shard="2/5"` keeps the
+    to fit `accepts`, and `allow` is written into every case (docs/reference/suites.md).
+    `seed` and `count` are for "random". `skip_data` names kinds of data to leave out, and `shard="2/5"` keeps the
     second of every five cases. Raises ValueError if no case is left.
     """
     fitted = Suite(suite, accepts, allow, seed, count, shard, skip_data)

@@ -1,5 +1,5 @@
-/* What an algorithm takes: its `accepts` patterns and its `allow` text. docs/suites.md has the
- * grammar. */
+/* What an algorithm takes: its `accepts` patterns and its `allow` text. docs/reference/suites.md
+ * has the grammar. */
 #ifndef REFOPS_ACCEPTS_ACCEPTS_H
 #define REFOPS_ACCEPTS_ACCEPTS_H
 

@@ -121,7 +121,7 @@ enum value_kind {
     VALUE_REAL
 };
 
-/* What a key is to a backend (docs/suites.md). */
+/* What a key is to a backend (docs/reference/suites.md). */
 enum key_class {
     CLASS_FEATURE,    /* at its default, unless `accepts` names it */
     CLASS_SHAPE,      /* anything, unless `accepts` names it */

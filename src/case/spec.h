@@ -1,5 +1,6 @@
-/* The case line: `OP key=value ...`, parsed, changed and printed. docs/cases.md is its reference.
- * Nothing here opens a tensor file or checks that keys fit together; case/data.h does. */
+/* The case line: `OP key=value ...`, parsed, changed and printed. docs/reference/cases.md is its
+ * reference. Nothing here opens a tensor file or checks that keys fit together; case/data.h does.
+ */
 #ifndef REFOPS_CASE_SPEC_H
 #define REFOPS_CASE_SPEC_H
 

@@ -1,4 +1,4 @@
-/* Which dtype each tensor of a case has. docs/cases.md states the rule. */
+/* Which dtype each tensor of a case has. docs/reference/cases.md states the rule. */
 #include "case/input.h"
 #include "case/stages.h"
 #include "case/values.h"

@@ -1,4 +1,4 @@
-/* The failures that a user expects, from a file. docs/check.md has its format. */
+/* The failures that a user expects, from a file. docs/reference/check.md has its format. */
 #ifndef REFOPS_CHECK_KNOWN_FAILURES_H
 #define REFOPS_CHECK_KNOWN_FAILURES_H
 

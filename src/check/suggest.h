@@ -1,5 +1,5 @@
-/* Choosing the keys of `allow` that would clear an algorithm's failures. docs/check.md has the
- * rules. */
+/* Choosing the keys of `allow` that would clear an algorithm's failures. docs/reference/check.md
+ * has the rules. */
 #ifndef REFOPS_CHECK_SUGGEST_H
 #define REFOPS_CHECK_SUGGEST_H
 

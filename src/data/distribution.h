@@ -1,5 +1,5 @@
-/* What values a generated tensor gets, worked out once from the case. docs/data-recipes.md gives
- * the rules and why sums of such values are exact. */
+/* What values a generated tensor gets, worked out once from the case.
+ * docs/maintainers/data-recipes.md gives the rules and why sums of such values are exact. */
 #ifndef REFOPS_DATA_DISTRIBUTION_H
 #define REFOPS_DATA_DISTRIBUTION_H
 

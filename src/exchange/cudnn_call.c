@@ -1,4 +1,5 @@
-/* What a cuDNN call means for a case. docs/frameworks.md has the reasons for the allowances. */
+/* What a cuDNN call means for a case. docs/reference/frameworks.md has the reasons for the
+ * allowances. */
 #include "exchange/cudnn_call.h"
 
 #include "case/words.h"

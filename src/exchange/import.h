@@ -1,4 +1,5 @@
-/* Case lines from other tools' descriptions of a problem. docs/import.md is the reference. */
+/* Case lines from other tools' descriptions of a problem. docs/reference/import.md is the
+ * reference. */
 #ifndef REFOPS_EXCHANGE_IMPORT_H
 #define REFOPS_EXCHANGE_IMPORT_H
 

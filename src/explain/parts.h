@@ -11,7 +11,8 @@ bool tell_formula(const struct story *story);
 /* The window, drawn on the input: the cells that the trace shows the loop to have read. */
 void tell_window(const struct story *story);
 
-/* Why a floating-point sum's interval is as wide as it is. docs/numerics.md has the formula. */
+/* Why a floating-point sum's interval is as wide as it is. docs/reference/numerics.md has the
+ * formula. */
 void tell_width(const struct story *story, const struct dtype *type, const struct sum_facts *facts);
 
 /* scales.c: how scales make a sum a real value, and how the last f32 result is stored. */

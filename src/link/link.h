@@ -1,5 +1,5 @@
-/* Frames to and from the command of `check --exec` (docs/protocol.md). Nothing that the command
- * says is trusted, and nothing is allocated on its word. */
+/* Frames to and from the command of `check --exec` (docs/reference/protocol.md). Nothing that the
+ * command says is trusted, and nothing is allocated on its word. */
 #ifndef REFOPS_LINK_LINK_H
 #define REFOPS_LINK_LINK_H
 

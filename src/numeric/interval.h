@@ -1,5 +1,5 @@
 /* From the facts of a floating-point sum to its value and acceptance interval.
- * docs/error-bounds.md gives the argument.
+ * docs/maintainers/error-bounds.md gives the argument.
  *
  * Both ends are monotone: they rise with the totals, and move outward as positive, negative,
  * terms, alignment and the errors grow or unit shrinks. So a caller that knows the facts

@@ -1,5 +1,6 @@
 /* The likely error E* of a sum in f32: what a correct kernel stays within unless its roundings
- * lean one way and its order also groups the terms by sign. See docs/error-bounds.md. */
+ * lean one way and its order also groups the terms by sign. See docs/maintainers/error-bounds.md.
+ */
 #ifndef REFOPS_NUMERIC_LIKELY_H
 #define REFOPS_NUMERIC_LIKELY_H
 

@@ -1,5 +1,5 @@
 /* A sum that scales turn into a real value: m times the products, and then the float addends.
- * docs/low-precision.md gives the argument for its interval. */
+ * docs/reference/low-precision.md gives the argument for its interval. */
 #ifndef REFOPS_NUMERIC_SCALES_H
 #define REFOPS_NUMERIC_SCALES_H
 

@@ -1,5 +1,5 @@
 /* A call as it travels to a target: the text of its `call` frame, and the parts of its `run` and
- * `done` frames (docs/protocol.md). */
+ * `done` frames (docs/reference/protocol.md). */
 #ifndef REFOPS_RUN_REMOTE_CALL_H
 #define REFOPS_RUN_REMOTE_CALL_H
 

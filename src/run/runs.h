@@ -1,4 +1,5 @@
-/* The runs that every case is put through, one row each. docs/check.md says what each finds. */
+/* The runs that every case is put through, one row each. docs/reference/check.md says what each
+ * finds. */
 #ifndef REFOPS_RUN_RUNS_H
 #define REFOPS_RUN_RUNS_H
 

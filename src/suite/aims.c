@@ -1,4 +1,4 @@
-/* docs/suite-design.md lists these aims. */
+/* docs/maintainers/suite-design.md lists these aims. */
 #include "suite/aims.h"
 
 #include "core/integer.h"

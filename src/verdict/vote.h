@@ -1,5 +1,5 @@
 /* Votes on faults that move every output a little. Each fault predicts an element's error, and the
- * element says whether its own is that one. docs/error-bounds.md gives the rule. */
+ * element says whether its own is that one. docs/maintainers/error-bounds.md gives the rule. */
 #ifndef REFOPS_VERDICT_VOTE_H
 #define REFOPS_VERDICT_VOTE_H
 

@@ -1,7 +1,8 @@
 /* Runs the comparator of each exported header, with no C library. cases.h, which the test writes,
  * includes the headers and defines CASES. The exit status is the first case that fails, or 0.
  *
- * Expected verdicts come from ordinary float comparisons, written from docs/numerics.md. */
+ * Expected verdicts come from ordinary float comparisons, written from docs/reference/numerics.md.
+ */
 #include <stddef.h>
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 """Runs the commands that the manual shows: manual.py [--pytorch] BUILD PAGE...
 
-docs/architecture.md describes how a page marks them.
+docs/maintainers/architecture.md describes how a page marks them.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Checks the transcripts in docs/lessons and docs/explain.md, or with --update rewrites them.
+"""Checks the transcripts of the lessons and of the page on explain, or with --update rewrites them.
 
 In a ```console block, "$ " starts a shell command and "(gdb) " a command for the gdb that the
 last "$ make learn" started; the lines up to the next command are what it prints. Each page has
@@ -122,7 +122,7 @@ def main(build, *options):
         print("skipped: the lessons need gdb\n0 passed, 0 failed, 1 skipped")
         return 0
     passed = failed = 0
-    for page in [ROOT / "docs/explain.md", *sorted(ROOT.glob("docs/lessons/*.md"))]:
+    for page in [ROOT / "docs/reference/explain.md", *sorted(ROOT.glob("docs/lessons/*.md"))]:
         items = parse(page.read_text())
         exchanges = [item for item in items if isinstance(item, Exchange)]
         run(exchanges, build)

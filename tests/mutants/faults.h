@@ -1,4 +1,5 @@
-/* The faults that the test kernel can be given, one at a time. docs/mutants.md has the results. */
+/* The faults that the test kernel can be given, one at a time. docs/evidence/mutants.md has the
+ * results. */
 #ifndef REFOPS_TESTS_MUTANTS_FAULTS_H
 #define REFOPS_TESTS_MUTANTS_FAULTS_H
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# table.sh MUTANT ALLCLOSE: prints the table of docs/mutants.md.
+# table.sh MUTANT ALLCLOSE: prints the table of docs/evidence/mutants.md.
 MUTANT=$1
 source "$(dirname "$0")/common.sh"
 

@@ -1,6 +1,6 @@
 """Judges kernels inside PyTorch: a module against its reference, or all that a model runs.
 
-docs/pytorch.md is the manual.
+docs/reference/pytorch.md is the manual.
 """
 
 from ._module import check_module

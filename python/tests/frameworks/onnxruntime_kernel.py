@@ -1,6 +1,6 @@
 """A case as an ONNX model, run by ONNX Runtime's CPU provider.
 
-It is also the proof of the ONNX column in docs/frameworks.md.
+It is also the proof of the ONNX column in docs/reference/frameworks.md.
 """
 
 import math

@@ -60,7 +60,7 @@ def divisors(case, prefix, pad_end):
 
 
 def deviating_elements(case, expected):
-    """Where one of the deviations in docs/bugs.md strikes."""
+    """Where one of the deviations in docs/evidence/bugs.md strikes."""
     prefix = "pool_" if case.op == "convpool" else ""
     mode = getattr(case, prefix + "mode", None)
     if mode == "max":

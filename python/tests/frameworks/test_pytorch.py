@@ -37,7 +37,7 @@ KERNELS = {
 @pytest.mark.filterwarnings("ignore:.*quantized.*")
 @pytest.mark.parametrize("name", KERNELS)
 def test_default_suite(name, record_summary):
-    # The default engine corrupts the heap on one case (docs/bugs.md).
+    # The default engine corrupts the heap on one case (docs/evidence/bugs.md).
     torch.backends.quantized.engine = "onednn"
     accepts, allow = KERNELS[name]
     share = [case.line for case in refops.cases(accepts=accepts, allow=allow)[::7]]  # for time

@@ -1,4 +1,4 @@
-"""A case as PyTorch calls. It is also the proof of the PyTorch column in docs/frameworks.md."""
+"""A case as PyTorch calls. This proves the PyTorch column of docs/reference/frameworks.md."""
 
 import torch
 import torch.nn.functional as F
@@ -77,7 +77,7 @@ def adaptive_pool(case: refops.Case, src: torch.Tensor) -> tuple[torch.Tensor, .
     function = getattr(F, f"adaptive_{case.mode}_pool{case.rank}d")
     uses_index = case.mode == "max" and ("index" in case.outputs or src.requires_grad)
     if uses_index and case.rank < 3 and src[0, 0].numel() > 2 / torch.finfo(src.dtype).eps:
-        raise refops.Unsupported("PyTorch rounds the index to the dtype (docs/bugs.md)")
+        raise refops.Unsupported("PyTorch rounds the index to the dtype (docs/evidence/bugs.md)")
     if "index" in case.outputs:
         return function(src, case.out, return_indices=True)
     return (function(src, case.out),)

@@ -2,7 +2,7 @@
  *
  * It enforces MIOpen's call rules, and where MIOpen would fault or silently misbehave (a host
  * pointer, a short buffer, a wrong output size, a dead descriptor) it gives BAD_PARM. It shares no
- * declaration with the adapter. docs/opencl-miopen.md lists the rules. */
+ * declaration with the adapter. docs/reference/opencl-miopen.md lists the rules. */
 #ifndef REFOPS_TESTS_MIOPEN_STAND_IN_H
 #define REFOPS_TESTS_MIOPEN_STAND_IN_H
 

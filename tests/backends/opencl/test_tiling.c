@@ -1,4 +1,5 @@
-/* The tiling on both sides of each threshold, against the table in docs/opencl-miopen.md. */
+/* The tiling on both sides of each threshold, against the table in docs/reference/opencl-miopen.md.
+ */
 #include "opencl/tiling.h"
 #include "support/test.h"
 

@@ -1,4 +1,4 @@
-# The minimal cases of docs/peers.md and docs/bugs.md. Their numbers were worked out by hand.
+# The minimal cases of docs/evidence/peers.md and docs/evidence/bugs.md. Their numbers were worked out by hand.
 PLUGINS=$(realpath "$BUILD/plugins")
 REFOPS=$(realpath "$BUILD/refops")
 . "$(dirname "$0")/../../support/cli.sh"
