@@ -147,8 +147,8 @@ def cases(
 
     `suite` is a built-in suite's name, a file, or a list of lines. Built-in cases are rewritten
     to fit `accepts`, and `allow` is written into every case (docs/reference/suites.md).
-    `seed` and `count` are for "random". `skip_data` names kinds of data to leave out, and `shard="2/5"` keeps the
-    second of every five cases. Raises ValueError if no case is left.
+    `seed` and `count` are for "random". `skip_data` names kinds of data to leave out, and
+    `shard="2/5"` keeps the second of every five cases. Raises ValueError if no case is left.
     """
     fitted = Suite(suite, accepts, allow, seed, count, shard, skip_data)
     if fitted.refused and accepts is not None:
