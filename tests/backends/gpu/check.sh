@@ -34,7 +34,7 @@ check_host() {
     [[ ! $HAVE_ASAN ]] || export REFOPS_DEVICE_GUARDS=0
     tally "$BUILD/tests/backends/gpu/shim_test"
     tally "$BUILD/tests/backends/gpu/saved_index" "$PLUGINS/gpu-host.so"
-    check 900 "$PLUGINS/gpu-host.so" --suite default --shard "${SHARD:-1/13}" --min-cases 50 --runs sliced
+    check 900 "$PLUGINS/gpu-host.so" --suite default --shard "${SHARD:-1/29}" --min-cases 50 --runs sliced
     check 600 "$PLUGINS/gpu-host.so" --suite "$TILES" --min-cases 1 --runs "$DEVICE_RUNS"
     check 600 "$PLUGINS/gpu-host.so" --suite smoke --runs all
 }

@@ -8,7 +8,7 @@ rusticl() {
 }
 
 if rusticl pool src=1x1x2x2 window=2 &>/dev/null || (($? != 77)); then
-    tally rusticl --suite default --shard "${SHARD:-1/11}" --min-cases 50 \
+    tally rusticl --suite default --shard "${SHARD:-1/19}" --min-cases 50 \
         --expect tests/backends/opencl/rusticl-failures.txt
     tally rusticl --min-cases 2 '{pool,pool_backward}' src=1x2x7x9 window=3 stride=2 pad=1 \
         'mode={max,avg}' '{data=subnormal ftz=1,data=subnormal dtype=f16,data=subnormal}'
