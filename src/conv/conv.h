@@ -70,6 +70,10 @@ struct parts {
 struct parts conv_fold_element(const struct conv *conv, struct sum *sum, int64_t n, int64_t c,
                                int64_t id, int64_t ih, int64_t iw);
 
+/* Its steps. The first gives the next cell of the padded axis that holds pixel i, or INT64_MAX. */
+int64_t conv_next_copy(const struct conv *conv, const refops_axis *axis, int64_t i, int64_t after);
+void conv_end_part(struct parts *parts, const struct sum *sum);
+
 /* Whether some cell of the padding repeats the pixel. */
 bool conv_pixel_is_repeated(const struct conv *conv, const int64_t *at);
 
@@ -153,6 +157,10 @@ struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct t
 
 /* The same, for a sum that has been given its terms. */
 struct sum_facts conv_sum_facts(const struct conv *conv, const int64_t *at, const struct sum *sum);
+
+/* The same, with what a transform and the sum's stored parts may add to its error. */
+struct sum_facts conv_whole_facts(const struct conv *conv, const int64_t *at, const struct sum *sum,
+                                  struct parts parts);
 
 /* Rounds or requantises a sum, then applies the activation and the clamp. */
 struct result conv_finish(const struct conv *conv, const int64_t *at, const struct sum_facts *facts,

@@ -6,9 +6,8 @@
 
 #include <math.h>
 
-/* The next cell of the padded axis that holds pixel i, or else INT64_MAX. No pad is longer than the
- * image, unless it replicates. */
-static int64_t next_copy(const struct conv *conv, const refops_axis *axis, int64_t i, int64_t after)
+/* No pad is longer than the image, unless it replicates. */
+int64_t conv_next_copy(const struct conv *conv, const refops_axis *axis, int64_t i, int64_t after)
 {
     const refops_pad_mode mode = conv->params.pad_mode;
     const int64_t size = axis->input, end = size + max64(axis->pad_end, 0);
@@ -28,8 +27,8 @@ bool conv_pixel_is_repeated(const struct conv *conv, const int64_t *at)
 {
     const refops_axis *const axes[] = {&conv->d, &conv->h, &conv->w};
     for (int i = 0; i < 3; i++) {
-        const int64_t first = next_copy(conv, axes[i], at[AXIS_D + i], INT64_MIN);
-        if (next_copy(conv, axes[i], at[AXIS_D + i], first) < INT64_MAX)
+        const int64_t first = conv_next_copy(conv, axes[i], at[AXIS_D + i], INT64_MIN);
+        if (conv_next_copy(conv, axes[i], at[AXIS_D + i], first) < INT64_MAX)
             return true;
     }
     return false;
@@ -50,7 +49,7 @@ int64_t conv_most_passes(const struct conv *conv)
     return passes;
 }
 
-static void end_part(struct parts *parts, const struct sum *sum)
+void conv_end_part(struct parts *parts, const struct sum *sum)
 {
     const double total = exact_value(&sum->exact, &sum->rest, 1);
     parts->count += sum->facts.terms > parts->terms;
@@ -98,12 +97,12 @@ struct parts conv_fold_element(const struct conv *conv, struct sum *sum, int64_t
                                int64_t id, int64_t ih, int64_t iw)
 {
     struct parts parts = {0};
-    for (int64_t d = INT64_MIN; (d = next_copy(conv, &conv->d, id, d)) < INT64_MAX;) {
-        for (int64_t h = INT64_MIN; (h = next_copy(conv, &conv->h, ih, h)) < INT64_MAX;) {
-            for (int64_t w = INT64_MIN; (w = next_copy(conv, &conv->w, iw, w)) < INT64_MAX;) {
+    for (int64_t d = INT64_MIN; (d = conv_next_copy(conv, &conv->d, id, d)) < INT64_MAX;) {
+        for (int64_t h = INT64_MIN; (h = conv_next_copy(conv, &conv->h, ih, h)) < INT64_MAX;) {
+            for (int64_t w = INT64_MIN; (w = conv_next_copy(conv, &conv->w, iw, w)) < INT64_MAX;) {
                 conv_backward_data_element(conv, sum, n, c, d, h, w);
                 if (conv->params.pad_mode != REFOPS_PAD_ZEROS)
-                    end_part(&parts, sum);
+                    conv_end_part(&parts, sum);
                 parts.passes++;
             }
         }

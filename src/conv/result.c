@@ -28,6 +28,18 @@ struct sum_facts conv_sum_facts(const struct conv *conv, const int64_t *at, cons
     return sum_scaled_facts(sum, &scale);
 }
 
+struct sum_facts conv_whole_facts(const struct conv *conv, const int64_t *at, const struct sum *sum,
+                                  struct parts parts)
+{
+    struct sum_facts facts = conv_sum_facts(conv, at, sum);
+    facts.transform_error = (double)parts.passes *
+                            conv_transform_error(conv, at, fabs(facts.bias) + fabs(facts.residual));
+    const double parts_error = conv_stored_parts_error(conv, parts, &facts);
+    facts.operand_error += parts_error;
+    facts.has_stored_parts = parts_error != 0;
+    return facts;
+}
+
 struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct trace *trace)
 {
     struct sum sum;
@@ -40,12 +52,7 @@ struct sum_facts conv_facts(const struct conv *conv, const int64_t *at, struct t
     else
         conv_element(conv, &sum, at[0], at[1], at[2], at[3], at[4]);
 
-    struct sum_facts facts = conv_sum_facts(conv, at, &sum);
-    facts.transform_error = (double)parts.passes *
-                            conv_transform_error(conv, at, fabs(facts.bias) + fabs(facts.residual));
-    const double parts_error = conv_stored_parts_error(conv, parts, &facts);
-    facts.operand_error += parts_error;
-    facts.has_stored_parts = parts_error != 0;
+    const struct sum_facts facts = conv_whole_facts(conv, at, &sum, parts);
     trace_sum(trace, &facts);
     return facts;
 }

@@ -74,8 +74,7 @@ refops_status route_compute(const struct route *route, const struct problem *pro
 
 bool fast_can_judge(const struct problem *problem)
 {
-    /* That one comes to some elements twice. */
-    return !problem->options.plain && fast_operator_for(problem) != fast_folded_conv;
+    return !problem->options.plain;
 }
 
 refops_status route_judge(const struct route *route, const struct judging *judging,

@@ -53,6 +53,7 @@ static void describe(struct conv_plan *plan, const struct work *work)
         /* Integer sums are exact in any order. */
         .in_order = conv->numerics.sequential && !conv_output(conv)->type->is_integer,
         .intervals = work->targets.lo != NULL,
+        .folds = conv_most_passes(conv) > 1,
         .rows_per_group = rows,
         .channels_per_group = backward ? conv->oc_per_group : conv->ic_per_group,
         .first_group = slab.first_channel / rows,
@@ -207,6 +208,8 @@ static void init(void *memory, const void *given, struct allocator *allocator)
         *scaled[i] = allocator_cells(allocator, plan->out_pitch);
     if (plan->may_accept)
         conv_accept_init(worker, allocator);
+    if (plan->folds)
+        worker->repeated = allocator_take(allocator, plan->out_pitch, sizeof(int));
     worker->resum_cells = allocator_cells(allocator, RESUM_CELLS);
     worker->resum_runs = allocator_runs(allocator, MOST_SPLIT_TERMS);
 }

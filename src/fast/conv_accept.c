@@ -21,7 +21,8 @@ bool conv_may_accept(const struct conv_plan *plan)
         if (views[i]->type->format != &FORMAT_F32)
             return false;
     return work_judges(work) && work->judging->is_calm && !work->judging->bits && !work->carry &&
-           !plan->in_order && !plan->needs_errors && !conv->in_reals && plan->terms <= MOST_TERMS &&
+           !plan->in_order && !plan->folds && !plan->needs_errors && !conv->in_reals &&
+           plan->terms <= MOST_TERMS &&
            (conv->params.act == REFOPS_IDENTITY || conv->params.act == REFOPS_RELU) &&
            numerics->acc == &FORMAT_F32 && !numerics->acc_bits && !numerics->depth &&
            numerics->transform == REFOPS_TRANSFORM_NONE;

@@ -248,12 +248,41 @@ static struct result settle_integer(struct conv_worker *worker, const struct row
     return conv_finish(conv, at, &facts, NULL);
 }
 
+/* Whether the column is an output that the tile's sum is the whole of. */
+static bool locate_whole(const struct conv_worker *worker, const struct row *row, int column,
+                         int64_t *at)
+{
+    return conv_locate(worker, row->number, column, at) &&
+           !(worker->plan->folds && conv_pixel_is_repeated(worker->plan->conv, at));
+}
+
+/* Returns how many. */
+static int list_repeated(struct conv_worker *worker)
+{
+    int count = 0;
+    for (int column = 0; worker->plan->folds && column < worker->tile.columns; column++) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        if (conv_locate(worker, 0, column, at) && conv_pixel_is_repeated(worker->plan->conv, at))
+            worker->repeated[count++] = column;
+    }
+    return count;
+}
+
+static void settle_repeated(struct conv_worker *worker, const struct row *row, int count)
+{
+    for (int i = 0; i < count; i++) {
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        conv_locate(worker, row->number, worker->repeated[i], at);
+        sink_put(&worker->sink, &row->results, worker->repeated[i], at, conv_resum(worker, at));
+    }
+}
+
 static void settle_row(struct conv_worker *worker, const struct row *row)
 {
     struct memos memos = {0};
     for (int column = -1; (column = next_doubt(worker, row, column + 1)) < row->results.count;) {
         int64_t at[REFOPS_MAX_RANK] = {0};
-        if (!conv_locate(worker, row->number, column, at))
+        if (!locate_whole(worker, row, column, at))
             continue;
         struct memo *memo = memo_for(&memos, whole_total(row, column));
         const struct result result =
@@ -272,7 +301,7 @@ static void finish_in_order(struct conv_worker *worker, const struct row *row)
     results_doubt(&row->results);
     for (int column = 0; column < row->results.count; column++) {
         int64_t at[REFOPS_MAX_RANK] = {0};
-        if (!conv_locate(worker, row->number, column, at))
+        if (!locate_whole(worker, row, column, at))
             continue;
         const double running = row->totals[column];
         const bool suspect = isnan(running) || (running == 0 && conv->numerics.acc != &FORMAT_F32);
@@ -321,6 +350,7 @@ void conv_finish_tile(struct conv_worker *worker)
     const struct conv_tile *tile = &worker->tile;
     const double credit_per_row = tile->columns * conv_resum_share(plan);
     double credit = FREE_DOUBTS;
+    const int repeated = list_repeated(worker);
     for (int first = 0; first < tile->groups * tile->rows; first += plan->sink_rows) {
         const int count = (int)min64(plan->sink_rows, tile->groups * tile->rows - first);
         const int64_t coordinate = conv_row_coordinate(worker, first);
@@ -332,6 +362,7 @@ void conv_finish_tile(struct conv_worker *worker)
             const struct row row = row_at(worker, first, offset);
             if (plan->in_order) {
                 finish_in_order(worker, &row);
+                settle_repeated(worker, &row, repeated);
                 continue;
             }
             credit += credit_per_row;
@@ -344,6 +375,7 @@ void conv_finish_tile(struct conv_worker *worker)
             }
             if (column < row.results.count)
                 settle_row(worker, &row);
+            settle_repeated(worker, &row, repeated);
         }
         sink_flush(&worker->sink, plan->by_filter ? AXIS_O : AXIS_C, coordinate, count);
     }

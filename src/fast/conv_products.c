@@ -191,21 +191,17 @@ static bool bound_rows(struct conv_worker *worker, const struct block *block,
     return in_floats;
 }
 
-/* After bound_rows. Any operand might be subnormal, and none is read as more than twice its size or
- * the least normal number. */
+/* After bound_rows. */
 static void bound_alignment(struct conv_worker *worker, const struct block *block,
                             struct operands operands)
 {
     const struct conv_plan *plan = worker->plan;
-    const double x_normal = matrix_least_normal(&plan->conv->numerics, plan->image->type);
-    const double w_normal = matrix_least_normal(&plan->conv->numerics, plan->left->type);
-    if (!plan->intervals || (x_normal == 0 && w_normal == 0))
+    if (conv_alignment_bound(plan, 1, 1) == 0)
         return;
     const double x = plan->kernels->survey(worker->largest, block->left_cells, false).largest;
     const double w =
         plan->kernels->survey(operands.left, worker->tile.rows * plan->left_pitch, false).largest;
-    const double most = 4 * fmax(x_normal * fmax(w, w_normal), fmax(x, x_normal) * w_normal);
-    worker->tile.alignment = fmax(worker->tile.alignment, most);
+    worker->tile.alignment = fmax(worker->tile.alignment, conv_alignment_bound(plan, x, w));
 }
 
 static bool fits_int16(const struct view *view)

@@ -153,9 +153,23 @@ static bool may_be_flushed(const struct conv_worker *worker, int count)
            plan->kernels->survey(w, count, true).least < plan->left_reading.flush_below;
 }
 
-/* False if D is wanted and not 0, since its roundings depend on the plain loop's order; or if A,
- * which is not found here, may be above M. */
-static bool sum_products(struct conv_worker *worker, const int64_t *at, struct sum *sum)
+/* At least the A of a piece. A tile's bound does not cover the cells that repeat its pixels. */
+static double piece_alignment(const struct conv_worker *worker, int count)
+{
+    const struct conv_plan *plan = worker->plan;
+    const double *x = worker->resum_cells, *w = x + RESUM_PITCH;
+    if (conv_alignment_bound(plan, 1, 1) == 0)
+        return 0;
+    double largest = 0;
+    for (int i = 0; i < count; i++)
+        largest = fabs(x[i]) > largest && fabs(x[i]) < ABSENT_OPERAND ? fabs(x[i]) : largest;
+    return conv_alignment_bound(plan, largest, plan->kernels->survey(w, count, false).largest);
+}
+
+/* Those of one cell, which may be in the padding. Raises `alignment` to at least their A. False if
+ * D is wanted and not 0, since its roundings depend on the plain loop's order. */
+static bool sum_products(struct conv_worker *worker, const int64_t *at, struct sum *sum,
+                         double *alignment)
 {
     const struct conv_plan *plan = worker->plan;
     if (plan->needs_errors && plan->conv->numerics.operands)
@@ -176,11 +190,49 @@ static bool sum_products(struct conv_worker *worker, const int64_t *at, struct s
         const int count = load_piece(worker, &terms, sizes, piece);
         if (plan->needs_errors && may_be_flushed(worker, count))
             return false;
+        if (plan->folds)
+            *alignment = fmax(*alignment, piece_alignment(worker, count));
         wild_met += add_piece(worker, count, sum);
     }
     sum->facts.may_be_nan |= plan->wild_weights && wild_met < plan->wild_weights[at[AXIS_C]];
-    return sum->facts.terms == 0 ||
-           worker->tile.alignment <= fmax(exact_positive(&sum->exact), exact_negative(&sum->exact));
+    return true;
+}
+
+/* As conv_fold_element. */
+static bool sum_copies(struct conv_worker *worker, const int64_t *at, struct sum *sum,
+                       double *alignment, struct parts *parts)
+{
+    const struct conv *conv = worker->plan->conv;
+    *parts = (struct parts){0};
+    for (int64_t d = INT64_MIN; (d = conv_next_copy(conv, &conv->d, at[AXIS_D], d)) < INT64_MAX;)
+        for (int64_t h = INT64_MIN;
+             (h = conv_next_copy(conv, &conv->h, at[AXIS_H], h)) < INT64_MAX;)
+            for (int64_t w = INT64_MIN;
+                 (w = conv_next_copy(conv, &conv->w, at[AXIS_W], w)) < INT64_MAX;) {
+                const int64_t cell[REFOPS_MAX_RANK] = {at[AXIS_N], at[AXIS_C], d, h, w};
+                if (!sum_products(worker, cell, sum, alignment))
+                    return false;
+                conv_end_part(parts, sum);
+                parts->passes++;
+            }
+    return true;
+}
+
+/* False also if A, which is not found here, may be above M. */
+static bool sum_terms(struct conv_worker *worker, const int64_t *at, struct sum *sum,
+                      struct parts *parts)
+{
+    double alignment = worker->tile.alignment;
+    const bool is_summed = worker->plan->folds ? sum_copies(worker, at, sum, &alignment, parts)
+                                               : sum_products(worker, at, sum, &alignment);
+    return is_summed && (sum->facts.terms == 0 || alignment <= fmax(exact_positive(&sum->exact),
+                                                                    exact_negative(&sum->exact)));
+}
+
+/* The product of two i32 may be no double. */
+static bool is_wide_integer(const struct view *view)
+{
+    return view->type->is_integer && view->type->bytes > 2;
 }
 
 void conv_add_addends(const struct conv *conv, struct sum *sum, const int64_t *at)
@@ -205,14 +257,18 @@ struct result conv_resum(struct conv_worker *worker, const int64_t *at)
     struct sum sum;
     sum_start(&sum, &conv->numerics, NULL);
     counters->redone++;
-    if (plan->terms < (double)work_budget(plan->work, FEWEST_TERMS) ||
-        !sum_products(worker, at, &sum)) {
+    struct parts parts = {.passes = 1};
+    /* Unless it skips them, the plain loop also goes through the weights of the other phases. */
+    const double steps =
+        conv->skips_idle_weights ? plan->terms : (double)conv_element_products(conv);
+    if (steps < (double)work_budget(plan->work, FEWEST_TERMS) || plan->in_order ||
+        is_wide_integer(plan->image) || is_wide_integer(plan->left) ||
+        !sum_terms(worker, at, &sum, &parts)) {
         counters->plain++;
         return conv_result(conv, at, NULL);
     }
     conv_add_addends(conv, &sum, at);
-    struct sum_facts facts = conv_sum_facts(conv, at, &sum);
-    facts.transform_error = conv_transform_error(conv, at, fabs(facts.bias) + fabs(facts.residual));
+    const struct sum_facts facts = conv_whole_facts(conv, at, &sum, parts);
     return conv_finish(conv, at, &facts, NULL);
 }
 

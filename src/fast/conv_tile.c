@@ -1,6 +1,8 @@
 /* Where a tile's rows and columns lie in the tensors. */
 #include "fast/conv_tile.h"
 
+#include <math.h>
+
 void conv_filter_runs(const struct conv_plan *plan, const struct view *filter, int64_t first,
                       int channels, const struct sweeps *sweeps, struct runs *runs)
 {
@@ -42,4 +44,14 @@ bool conv_locate(const struct conv_worker *worker, int row, int column, int64_t 
         tap /= sweep->taps;
     }
     return true;
+}
+
+/* Any operand might be subnormal, and none is read as more than twice its size or the least normal
+ * number. */
+double conv_alignment_bound(const struct conv_plan *plan, double x, double w)
+{
+    const double x_normal = matrix_least_normal(&plan->conv->numerics, plan->image->type);
+    const double w_normal = matrix_least_normal(&plan->conv->numerics, plan->left->type);
+    return plan->intervals ? 4 * fmax(x_normal * fmax(w, w_normal), fmax(x, x_normal) * w_normal)
+                           : 0;
 }

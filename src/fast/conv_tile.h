@@ -22,6 +22,7 @@ struct conv_plan {
     bool by_filter; /* backward filter */
     bool in_order;  /* math=sequential on floats: the totals are running ones, and the only fact */
     bool intervals;
+    bool folds; /* backward data, where the padding repeats pixels; the tiles know only zeros */
     bool may_accept; /* the pass judges, and tries conv_accept.h first */
     int64_t rows_per_group, channels_per_group;
     int64_t first_group, groups, first_row, rows; /* of the slab; rows count within a group */
@@ -90,6 +91,7 @@ struct conv_worker {
     struct sum_rows sums;
     struct sum_rows scaled; /* one row, if the sums are scaled */
     double *shared_counts;
+    int *repeated; /* the columns whose pixels the padding repeats; only if the plan folds */
     struct term_bounds *bounds;
     bool *wild_rows; /* their part of the left matrix is not all finite */
     double *residuals, *transform_errors;
@@ -118,6 +120,10 @@ void conv_filter_runs(const struct conv_plan *plan, const struct view *filter, i
 /* The coordinates of a tile's element, whose rows count through its groups. False if the column is
  * no output. */
 bool conv_locate(const struct conv_worker *worker, int row, int column, int64_t *at);
+
+/* At least the A of products whose factors are no larger than x and w. It is 0 for all of them if
+ * no A is wanted, or the types have none. */
+double conv_alignment_bound(const struct conv_plan *plan, double x, double w);
 
 /* The coordinate of a tile's row in the output. */
 int64_t conv_row_coordinate(const struct conv_worker *worker, int row);

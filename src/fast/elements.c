@@ -14,7 +14,6 @@ struct element_plan {
     const struct shape *dims;
     int64_t count, per_task;
     int64_t plane_bytes; /* of a convpool, whose tasks are whole planes, or of a tile; else 0 */
-    bool only_repeated;  /* the pixels that a convolution's padding repeats */
 };
 
 struct element_worker {
@@ -44,11 +43,7 @@ static void run(void *memory, int64_t task)
     shape_unravel(plan->dims, task * plan->per_task, at);
     if (plan->plane_bytes)
         convpool_fill_plane(&problem->conv, at[AXIS_N], at[AXIS_C], worker->plane);
-    int64_t done = 0;
     for (int64_t i = 0; i < count; i++, shape_next(plan->dims, at)) {
-        if (plan->only_repeated && !conv_pixel_is_repeated(&problem->conv, at))
-            continue;
-        done++;
         const struct result result =
             plan->plane_bytes
                 ? problem_stored(problem, convpool_element(&problem->conv, &problem->pool,
@@ -59,8 +54,7 @@ static void run(void *memory, int64_t task)
             return;
         work_put(plan->work, &worker->record, at, result);
     }
-    counters_add(&worker->record.counters,
-                 (struct counters){plan->only_repeated ? 0 : done, done, done});
+    counters_add(&worker->record.counters, (struct counters){count, count, count});
 }
 
 /* plain_tile, for a pass that may be judging. */
@@ -106,7 +100,7 @@ static bool weights_are_finite(const struct conv *conv)
     return true;
 }
 
-static enum fast_status run_elements(const struct work *given, bool only_repeated)
+enum fast_status fast_elements(const struct work *given)
 {
     struct problem own = *given->problem;
     struct work copy = *given;
@@ -117,7 +111,7 @@ static enum fast_status run_elements(const struct work *given, bool only_repeate
     const bool is_chain = problem->chain.count > 0;
     const struct shape dims =
         is_chain ? chained_tiles(&problem->chain) : problem_view(problem, work->targets.role)->dims;
-    struct element_plan plan = {.work = work, .dims = &dims, .only_repeated = only_repeated};
+    struct element_plan plan = {.work = work, .dims = &dims};
     plan.count = shape_count(plan.dims);
     const double seconds = (double)problem_terms(problem) * SECONDS_PER_TERM +
                            (double)plan.count * SECONDS_PER_ELEMENT;
@@ -136,21 +130,4 @@ static enum fast_status run_elements(const struct work *given, bool only_repeate
                               init,
                               is_chain ? run_tiles : run};
     return team_run(&team, work);
-}
-
-enum fast_status fast_elements(const struct work *work)
-{
-    return run_elements(work, false);
-}
-
-enum fast_status fast_folded_conv(const struct work *work)
-{
-    struct problem unfolded = *work->problem;
-    unfolded.conv.params.pad_mode = REFOPS_PAD_ZEROS;
-    struct work all = *work, border = *work;
-    all.problem = &unfolded;
-    all.progress_share = border.progress_share = work->progress_share / 2;
-    border.progress_from += all.progress_share;
-    const enum fast_status status = fast_conv(&all);
-    return status == FAST_DONE ? run_elements(&border, true) : status;
 }

@@ -70,12 +70,7 @@ static bool knows_options(const refops_options *options)
            ENDS_WITH(options, saturate);
 }
 
-static bool knows_padding(const refops_axis *axis)
-{
-    return axis->pad_begin >= 0 && axis->pad_end >= 0;
-}
-
-static bool knows_conv_keys(const struct problem *problem)
+static bool knows_conv(const struct problem *problem)
 {
     const struct conv *conv = &problem->conv;
     const refops_conv_params *params = &conv->params;
@@ -88,17 +83,6 @@ static bool knows_conv_keys(const struct problem *problem)
                                    BIT(REFOPS_PAD_REPLICATE) | BIT(REFOPS_PAD_CIRCULAR)) &&
            !(conv->transposed && conv->groups > 1 && params->quant.filter_zeros) &&
            ENDS_WITH(&params->quant, shifts) && ENDS_WITH(params, out_pad);
-}
-
-static bool knows_conv(const struct problem *problem)
-{
-    return knows_conv_keys(problem) && conv_most_passes(&problem->conv) == 1;
-}
-
-/* Of integers, a part of a sum could overflow where the whole does not. */
-static bool knows_folded_conv(const struct problem *problem)
-{
-    return knows_conv_keys(problem) && !problem_output(problem)->type->is_integer;
 }
 
 static bool knows_pool(const struct problem *problem)
@@ -114,7 +98,6 @@ static bool knows_pool(const struct problem *problem)
                                 BIT(REFOPS_INDEX_WINDOW)) &&
            among(params->ties, BIT(REFOPS_TIES_FIRST) | BIT(REFOPS_TIES_LAST) |
                                BIT(REFOPS_TIES_ALL) | BIT(REFOPS_TIES_ANY) | BIT(REFOPS_TIES_SPLIT)) &&
-           knows_padding(&pool->d) && knows_padding(&pool->h) && knows_padding(&pool->w) &&
            among(params->max_init, BIT(REFOPS_MAX_INIT_INFINITY) |
                                    (takes_lowest ? BIT(REFOPS_MAX_INIT_LOWEST) : 0)) &&
            params->divisor < 1 << 19 && ENDS_WITH(params, divisor);
@@ -171,10 +154,6 @@ static const struct {
     {REFOPS_CONV_TRANSPOSE, fast_conv, knows_conv,
      BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_RESIDUAL) | BIT(ROLE_DST)},
     {REFOPS_CONV_BACKWARD_DATA, fast_conv, knows_conv,
-     BIT(ROLE_DST_GRAD) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_SRC_GRAD)},
-    {REFOPS_CONV_TRANSPOSE, fast_folded_conv, knows_folded_conv,
-     BIT(ROLE_SRC) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_RESIDUAL) | BIT(ROLE_DST)},
-    {REFOPS_CONV_BACKWARD_DATA, fast_folded_conv, knows_folded_conv,
      BIT(ROLE_DST_GRAD) | BIT(ROLE_FILTER) | BIT(ROLE_BIAS) | BIT(ROLE_SRC_GRAD)},
     {REFOPS_CONV_BACKWARD_FILTER, fast_conv, knows_conv,
      BIT(ROLE_SRC) | BIT(ROLE_DST_GRAD) | BIT(ROLE_FILTER_GRAD)},

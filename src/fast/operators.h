@@ -10,9 +10,6 @@ fast_operator *fast_operator_for(const struct problem *problem);
 
 /* All three directions. The filter gradient takes no slab that is less than the whole. */
 enum fast_status fast_conv(const struct work *work);
-/* Backward data with a pad_mode: that of zeros, and then the plain loops for the repeated pixels.
- */
-enum fast_status fast_folded_conv(const struct work *work);
 enum fast_status fast_pool(const struct work *work);
 enum fast_status fast_pool_backward(const struct work *work);
 /* The same from the plain loop's steps, but with one sum for the pixels that are alike. */

@@ -86,7 +86,8 @@ struct sweep window_sweep_at(const struct window *window, int axis, int64_t coor
 {
     const int i = axis - AXIS_D;
     const int64_t step = window->backward ? window->axes[i]->stride : 1;
-    return sweep_some_outputs(axis_sweep(window, i, coordinate % step), coordinate / step, 1);
+    const int64_t output = floor_div(coordinate, step);
+    return sweep_some_outputs(axis_sweep(window, i, coordinate - output * step), output, 1);
 }
 
 struct sweep sweep_some_outputs(struct sweep sweep, int64_t first, int64_t count)
