@@ -70,6 +70,8 @@ static void describe(struct conv_plan *plan, const struct work *work)
     plan->image_reading = reading_of(&conv->numerics, plan->image);
     plan->left_reading = reading_of(&conv->numerics, plan->left);
     plan->needs_errors = plan->intervals && !reading_is_exact(&plan->image_reading);
+    plan->splits = plan->needs_errors && conv->numerics.operands == &FORMAT_TF32X3 &&
+                   !plan->image->type->is_integer;
 
     const struct sweeps whole = window_sweeps(&plan->window, LARGEST_PHASE);
     plan->terms = by_filter ? 1 : (double)plan->channels_per_group;
@@ -158,7 +160,8 @@ static void size_buffers(struct conv_plan *plan)
                                ? plan->pixel_tiles
                                : tiling_count_chunks(tiling, &whole) *
                                      ceil_div(plan->channels_per_group, plan->block_channels);
-    plan->depth = (double)((plan->by_filter ? tiling->columns : block_terms) + ROW_SLACK + blocks);
+    plan->depth = (double)((plan->by_filter ? tiling->columns : block_terms) + ROW_SLACK +
+                           (plan->splits ? 3 : 1) * blocks);
 }
 
 static void init(void *memory, const void *given, struct allocator *allocator)

@@ -115,7 +115,7 @@ static bool finish_float_row(struct conv_worker *worker, const struct row *row)
     struct sums sums = {.rows = known_rows(worker, row->number),
                         .bounds = worker->bounds[row->number],
                         .depth = plan->depth,
-                        .most_terms = plan->terms + 2,
+                        .most_terms = (plan->splits ? 3 : 1) * plan->terms + 2,
                         .bias = row->bias,
                         .bias_error = addend_error(plan, &conv->bias, row->bias),
                         .residuals = row->residuals,
@@ -194,7 +194,7 @@ static bool settle_not_finite(const struct conv_worker *worker, const struct row
         return false;
     if (memo->known && !row->residuals && !worker->transform_errors)
         return true;
-    if (isinf(total) && worker->tile.fragile)
+    if (isinf(total) && (worker->tile.fragile || plan->splits))
         return false;
 
     const double residual = residual_at(row, column);

@@ -297,7 +297,7 @@ static unsigned guess_needs(struct conv_worker *worker, const struct block *bloc
     if (plan->may_accept && !plan->wild_weights && !may_collapse)
         return FACT_NO_BOUNDS | (gauges_pay(plan) ? FACT_GAUGES : FACT_SIZES);
     return (may_be_exact ? FACT_UNIT_BOUNDS : 0U) |
-           (plan->intervals && !may_collapse ? FACT_SIZES : 0U);
+           (plan->splits || (plan->intervals && !may_collapse) ? FACT_SIZES : 0U);
 }
 
 static int64_t tile_cells(const struct conv_worker *worker)
@@ -344,28 +344,63 @@ static void add_errors(struct conv_worker *worker, const struct block *block,
     }
 }
 
+/* Adds the products of the mapped operands, which are ones and zeros, to each row's own counts. */
+static void count_by_row(struct conv_worker *worker, const struct block *block, int64_t first_row)
+{
+    struct conv_tile *tile = &worker->tile;
+    const int64_t pitch = worker->plan->out_pitch;
+    for (int64_t row = 0; !tile->counts_by_row && row < (int64_t)tile->groups * tile->rows; row++)
+        memcpy(worker->sums.counts + row * pitch, worker->shared_counts + row / tile->rows * pitch,
+               (size_t)pitch * sizeof(double));
+    tile->counts_by_row = true;
+    add_quickly(worker, block, mapped(worker, first_row), worker->sums.counts,
+                (struct product){.continues = true}, true);
+}
+
 /* While the left matrix has no zeros, a group's rows all have the same counts. */
 static void add_counts(struct conv_worker *worker, const struct block *block,
                        struct operands operands)
 {
-    struct conv_tile *tile = &worker->tile;
-    const int64_t pitch = worker->plan->out_pitch;
+    const struct conv_tile *tile = &worker->tile;
     map_planes(worker, block, operands, MAP_NONZERO);
     const bool has_zeros =
         map_left(worker, operands, MAP_NONZERO) != (double)tile->rows * block->left_live;
-    if (has_zeros && !tile->counts_by_row) {
-        for (int64_t row = 0; row < (int64_t)tile->groups * tile->rows; row++)
-            memcpy(worker->sums.counts + row * pitch,
-                   worker->shared_counts + row / tile->rows * pitch,
-                   (size_t)pitch * sizeof(double));
-        tile->counts_by_row = true;
-    }
-    if (tile->counts_by_row)
-        add_quickly(worker, block, mapped(worker, operands.first_row), worker->sums.counts,
-                    (struct product){.continues = true}, true);
+    if (has_zeros || tile->counts_by_row)
+        count_by_row(worker, block, operands.first_row);
     else
         add_products(worker, block, mapped(worker, operands.first_row / tile->rows),
                      worker->shared_counts, (struct product){.continues = true, .rows = 1});
+}
+
+/* allow_for_split (numeric/sum.c). A low part is one more term, lx lw joins D, and the sizes grow
+ * on both sides together by 4 lx (|w| + lw) + (|x| + lx) 4 lw. That is a multiple of the product's
+ * unit, as the test for a collapse needs. */
+static void add_low_parts(struct conv_worker *worker, const struct block *block,
+                          struct operands operands)
+{
+    const struct operands both = mapped(worker, operands.first_row);
+    const struct product more = {.continues = true};
+    const bool x_splits = map_planes(worker, block, operands, MAP_HAS_LOW) != 0;
+    if (x_splits) {
+        map_left(worker, operands, MAP_NONZERO);
+        count_by_row(worker, block, operands.first_row);
+        map_planes(worker, block, operands, MAP_FOUR_LOWS);
+        map_left(worker, operands, MAP_SIZE_AND_LOW);
+        add_products(worker, block, both, worker->sums.sizes, more);
+    }
+    const bool w_splits = map_left(worker, operands, MAP_HAS_LOW) != 0;
+    if (w_splits) {
+        map_planes(worker, block, operands, MAP_NONZERO);
+        count_by_row(worker, block, operands.first_row);
+        map_planes(worker, block, operands, MAP_SIZE_AND_LOW);
+        map_left(worker, operands, MAP_FOUR_LOWS);
+        add_products(worker, block, both, worker->sums.sizes, more);
+    }
+    if (x_splits && w_splits) {
+        map_planes(worker, block, operands, MAP_LOW);
+        map_left(worker, operands, MAP_LOW);
+        add_error_products(worker, block, operands.first_row);
+    }
 }
 
 /* Whether the product of two such types' units is always a normal f32 number. */
@@ -451,6 +486,8 @@ static void add_group(struct conv_worker *worker, const struct block *block,
         if (worker->plan->intervals)
             add_counts(worker, block, operands);
     }
+    if (facts & FACT_SIZES && worker->plan->splits)
+        add_low_parts(worker, block, operands);
     if (facts & FACT_UNITS) {
         map_planes(worker, block, operands, MAP_UNIT);
         map_left(worker, operands, MAP_UNIT);

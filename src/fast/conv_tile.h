@@ -40,6 +40,7 @@ struct conv_plan {
     double depth; /* as in struct sums */
     struct reading image_reading, left_reading;
     bool needs_errors; /* D may be other than 0, and is wanted */
+    bool splits;       /* tf32x3, with intervals: a product counts as up to three terms */
 
     /* Backward with a stride, for each output channel: how many weights a kernel may read as not
      * finite. A phase does not see them all, but any may meet a zero. NULL if there are none. */

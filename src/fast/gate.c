@@ -59,12 +59,14 @@ static bool knows_options(const refops_options *options)
 {
     return among(options->math, BIT(REFOPS_MATH_EXACT) | BIT(REFOPS_MATH_SEQUENTIAL)) &&
            among(options->round, BIT(REFOPS_ROUND_EVEN) | BIT(REFOPS_ROUND_AWAY) |
-                                 BIT(REFOPS_ROUND_UP) | BIT(REFOPS_ROUND_ZERO)) &&
+                                 BIT(REFOPS_ROUND_UP) | BIT(REFOPS_ROUND_ZERO) |
+                                 BIT(REFOPS_ROUND_NEAREST)) &&
            among(options->nan, BIT(REFOPS_NAN_PROPAGATE) | BIT(REFOPS_NAN_IGNORE) |
                                BIT(REFOPS_NAN_ANY)) &&
            among(options->acc, BIT(REFOPS_ACC_F32) | BIT(REFOPS_ACC_F16) | BIT(REFOPS_ACC_BF16)) &&
            among(options->operands, BIT(REFOPS_OPERANDS_FULL) | BIT(REFOPS_OPERANDS_TF32) |
-                                    BIT(REFOPS_OPERANDS_BF16) | BIT(REFOPS_OPERANDS_F16)) &&
+                                    BIT(REFOPS_OPERANDS_BF16) | BIT(REFOPS_OPERANDS_F16) |
+                                    BIT(REFOPS_OPERANDS_TF32X3)) &&
            among(options->transform, BIT(REFOPS_TRANSFORM_NONE) | BIT(REFOPS_TRANSFORM_WINOGRAD2) |
                                      BIT(REFOPS_TRANSFORM_WINOGRAD4) | BIT(REFOPS_TRANSFORM_ANY)) &&
            ENDS_WITH(options, saturate);
@@ -81,6 +83,7 @@ static bool knows_conv(const struct problem *problem)
                                         BIT(REFOPS_REQUANT_FIXED_DOUBLE)) &&
            among(params->pad_mode, BIT(REFOPS_PAD_ZEROS) | BIT(REFOPS_PAD_REFLECT) |
                                    BIT(REFOPS_PAD_REPLICATE) | BIT(REFOPS_PAD_CIRCULAR)) &&
+           !(conv->in_reals && conv->numerics.operands == &FORMAT_TF32X3) &&
            !(conv->transposed && conv->groups > 1 && params->quant.filter_zeros) &&
            ENDS_WITH(&params->quant, shifts) && ENDS_WITH(params, out_pad);
 }
@@ -191,26 +194,12 @@ static bool knows_tensors(const struct problem *problem, uint64_t roles)
     return true;
 }
 
-/* Where the sums are the plain loop's, only a store is left to the vector code. */
-static refops_options options_in_vectors(const struct problem *problem, fast_operator *run)
-{
-    refops_options options = problem->options;
-    if (run == fast_pool_regions && options.operands == REFOPS_OPERANDS_TF32X3)
-        options.operands = REFOPS_OPERANDS_FULL;
-    if (run == fast_pool_regions && options.round == REFOPS_ROUND_NEAREST &&
-        !problem_stores(problem))
-        options.round = REFOPS_ROUND_EVEN;
-    return options;
-}
-
 static fast_operator *operator_for(const struct problem *problem)
 {
-    for (size_t i = 0; i < COUNT_OF(OPERATORS); i++) {
-        const refops_options options = options_in_vectors(problem, OPERATORS[i].run);
+    for (size_t i = 0; i < COUNT_OF(OPERATORS); i++)
         if (OPERATORS[i].op == problem->op->id && OPERATORS[i].knows(problem) &&
-            knows_tensors(problem, OPERATORS[i].roles) && knows_options(&options))
+            knows_tensors(problem, OPERATORS[i].roles) && knows_options(&problem->options))
             return OPERATORS[i].run;
-    }
     return NULL;
 }
 

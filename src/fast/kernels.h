@@ -42,7 +42,12 @@ enum mapping {
     MAP_NONZERO,     /* 1 or 0 */
     MAP_UNIT,        /* lowest_bit(x); infinite for 0 */
     MAP_UNCERTAINTY, /* dx */
-    MAP_WIDENED      /* |x| + dx */
+    MAP_WIDENED,     /* |x| + dx */
+    /* With lx, the most that the low part of x can be under tf32x3. */
+    MAP_HAS_LOW,     /* 1 or 0 */
+    MAP_LOW,         /* lx */
+    MAP_FOUR_LOWS,   /* 4 lx */
+    MAP_SIZE_AND_LOW /* |x| + lx */
 };
 
 /* Stands for padding in split_products. No dtype holds it. */

@@ -154,6 +154,10 @@ static const char *const LAYERS[] = {
     "conv " DENSE "data=subnormal dtype=f16",
     "conv " DENSE "data=large dtype=f16 acc=f16",
     "conv " DENSE "data=normal transform=winograd4",
+    "conv " DENSE "data=normal operands=tf32x3",
+    "conv " DENSE "data=normal dtype=f16 round=nearest",
+    "conv " DENSE "dtype=i8 dst_scale=3001 round=nearest",
+    "pool " POOLED "dtype=i8 mode=avg_exclude_pad round=nearest pad_end=-1",
     "conv " DENSE "data=normal pad_mode=reflect",
     "conv_backward_filter " DENSE "data=normal pad_mode=circular pad_end=-1",
     "conv_transpose src=2x24x9x11 filter=24x10x3x3 stride=2 pad=1 out_pad=1 groups=2 data=normal "

@@ -81,6 +81,34 @@ START_TEST(steps_follow_terms)
 }
 END_TEST
 
+/* Each has hundreds of steps for a pixel in the plain loop, and needs some pixels summed again. */
+static const char *const RESUMMED[] = {
+    "conv_backward_data src=1x3x9x9 filter=12x3x3x3 pad=1 pad_mode=reflect data=normal",
+    "conv_backward_data src=1x3x9x9 filter=12x3x5x5 pad=2 stride=2 pad_mode=circular dtype=f16",
+    "conv_backward_data src=1x3x9x9 filter=12x3x3x3 pad=2 pad_mode=replicate dtype=i8",
+    "conv_backward_data src=1x2x32x32 filter=2x2x16x16 stride=16 data=special",
+};
+
+START_TEST(a_convolution_leaves_few_pixels_to_the_plain_loop)
+{
+    struct case_data data;
+    load_case(&data, RESUMMED[_i]);
+    ck_assert_int_eq(case_allocate_outputs(&data, NULL), REFOPS_OK);
+    data.problem.options.threads = 1;
+    struct counters counters = {0};
+    const struct route route = {.kernels = kernels_best(), .counters = &counters};
+    const struct view *output = problem_output(&data.problem);
+    const struct targets targets = {output->role, output, output, output}; /* none is read */
+    ck_assert_int_eq(route_compute(&route, &data.problem, &targets, NULL), REFOPS_OK);
+    ck_assert_msg(counters.redone > 0 && counters.plain * 10 <= counters.redone,
+                  "%s: %" PRId64 " plain sums of %" PRId64, RESUMMED[_i], counters.plain,
+                  counters.redone);
+    struct comparison comparison = {0};
+    ck_assert_msg(same_bytes(&data.problem, 1, &comparison), "%s", comparison.failure);
+    case_release(&data);
+}
+END_TEST
+
 struct tally_of_products {
     struct trace trace;
     int64_t count;
@@ -165,6 +193,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_outputs_on_an_input_are_those_found_by_trying_all);
     tcase_add_loop_test(tests, steps_follow_terms, 0, COUNT_OF(GRADIENTS));
+    tcase_add_loop_test(tests, a_convolution_leaves_few_pixels_to_the_plain_loop, 0,
+                        COUNT_OF(RESUMMED));
     tcase_add_test(tests, the_plain_loop_can_pass_over_idle_weights);
     tcase_add_test(tests, large_windows_agree);
 }

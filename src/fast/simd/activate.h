@@ -145,9 +145,20 @@ static void activate_results(struct act act, const struct narrowing *how,
         activate_row(act, &rounder, *how->numerics->acc, *results);
 }
 
-INLINE doubles integer_between(struct ends real, enum rounding rule)
+/* round_range() */
+INLINE struct ends integers_round(struct ends real, const struct numerics *numerics)
 {
-    return agreed(to_integer(real.lo, rule), to_integer(real.hi, rule));
+    if (numerics->any_tie)
+        return (struct ends){to_integer(real.lo, TIES_DOWN), to_integer(real.hi, TIES_UP)};
+    return (struct ends){to_integer(real.lo, numerics->round),
+                         to_integer(real.hi, numerics->round)};
+}
+
+/* Under round=nearest a tie is left in doubt, since it has two integers. */
+INLINE doubles integer_between(struct ends real, const struct numerics *numerics)
+{
+    const struct ends whole = integers_round(real, numerics);
+    return agreed(whole.lo, whole.hi);
 }
 
 /* Bounds on act(v) / dst_scale. The argument is off by 2^-53 of itself, which moves each
@@ -176,24 +187,22 @@ static struct ends widen_scaled(struct ends y, const refops_quant *quant, double
 INLINE struct ends requantised_ends(struct act act, const refops_quant *quant,
                                     const struct numerics *numerics, struct ends near, bool smooth)
 {
-    const enum rounding rule = numerics->round;
     if (!smooth)
-        return (struct ends){to_integer(near.lo, rule), to_integer(near.hi, rule)};
+        return integers_round(near, numerics);
     const double unit = quant->dst_scale;
     const struct ends real = {near.lo * unit, near.hi * unit};
     const struct range_bounds y =
         range_bounds_of(act, &FUNCTIONS[act.fn].activation, numerics->acc, real,
                         activation_bounds(act_at_end(act, false), real.lo),
                         activation_bounds(act_at_end(act, true), real.hi));
-    return (struct ends){integer_between(widen_scaled(y.lo, quant, -1), rule),
-                         integer_between(widen_scaled(y.hi, quant, 1), rule)};
+    return (struct ends){integer_between(widen_scaled(y.lo, quant, -1), numerics),
+                         integer_between(widen_scaled(y.hi, quant, 1), numerics)};
 }
 
 static void scale_sums(const double *totals, const struct scaling *scaling,
                        const struct numerics *numerics, const struct result_row *results)
 {
     const refops_quant *quant = scaling->quant;
-    const enum rounding rule = numerics->round;
     const bool smooth = fn_is_inexact(scaling->act.fn);
     const double unit = quant->dst_scale, m = scaling->scale / unit;
     /* A sum of 32 bits times an exact m of 21 is exact, as is one of 48 times 5. Otherwise v has
@@ -209,12 +218,11 @@ static void scale_sums(const double *totals, const struct scaling *scaling,
 
     for (int column = 0; column < results->count; column += LANES) {
         const doubles products = load(totals + column), x = products + scaling->bias, v = x * m;
-        const doubles doubt = magnitude(v) * 0x1p-50;
+        const doubles doubt = magnitude(v) * (exact ? 0 : 0x1p-50);
         const doubles rounded =
-            smooth
-                ? integer_between(scaled_activation(scaling->act, x * scaling->scale, unit), rule)
-            : exact ? to_integer(v, rule)
-                    : integer_between((struct ends){v - doubt, v + doubt}, rule);
+            smooth ? integer_between(scaled_activation(scaling->act, x * scaling->scale, unit),
+                                     numerics)
+                   : integer_between((struct ends){v - doubt, v + doubt}, numerics);
         const doubles value = nan_if(~(magnitude(x) < splat(limit)), rounded);
         store(results->value + column, value);
         if (!results->lo)

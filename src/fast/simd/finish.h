@@ -343,6 +343,16 @@ INLINE struct ends finish_ends(const struct sums *sums, const struct sum_setting
                          choose(unjudged, splat(-INFINITY), nan_if(may_overflow, ends.hi))};
 }
 
+/* Sums of integers have no error, but their average may be a tie. */
+INLINE struct ends integer_ends(const struct rounder *rounder, const struct sum_vector *v,
+                                doubles value)
+{
+    if (!rounder->any_tie)
+        return (struct ends){value, value};
+    return (struct ends){nan_if(~v->exact, stored_end(rounder, v->total, false)),
+                         stored_end(rounder, v->total, true)};
+}
+
 /* From column `first` on. The arguments are copies, which the stores cannot be thought to change.
  *
  * A total that is NaN leaves the value in doubt. One that is infinite is right, and leaves the ends
@@ -361,7 +371,7 @@ INLINE bool finish_row(struct sums sums, struct sum_setting setting, const struc
         if (!variant.intervals)
             continue;
         const struct ends ends = rounder->is_integer
-                                     ? (struct ends){value, value}
+                                     ? integer_ends(rounder, &v, value)
                                      : finish_ends(&sums, &setting, rounder, &v, column, variant);
         store(results.lo + column, ends.lo + 0.0);
         store(results.hi + column, ends.hi + 0.0);

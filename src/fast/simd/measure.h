@@ -55,6 +55,13 @@ static struct term_bounds weigh(const double *row, const double *largest, const 
     return (struct term_bounds){sum_of_lanes(size + other_size), units ? least_lane(unit) : 0};
 }
 
+/* low_part (numeric/sum.c) */
+static doubles low_parts(const struct reading *reading, doubles x)
+{
+    const doubles rest = uncertainty_of(&(struct reading){&FORMAT_TF32, 0}, x);
+    return only_if(rest != splat(0), rest + uncertainty_of(reading, x));
+}
+
 INLINE doubles mapped(enum mapping mapping, const struct reading *reading, doubles x)
 {
     switch (mapping) {
@@ -63,6 +70,10 @@ INLINE doubles mapped(enum mapping mapping, const struct reading *reading, doubl
     case MAP_UNIT: return lowest_bits(x);
     case MAP_UNCERTAINTY: return uncertainty_of(reading, x);
     case MAP_WIDENED: return magnitude(x) + uncertainty_of(reading, x);
+    case MAP_HAS_LOW: return only_if(low_parts(reading, x) != splat(0), splat(1));
+    case MAP_LOW: return low_parts(reading, x);
+    case MAP_FOUR_LOWS: return low_parts(reading, x) * 4;
+    case MAP_SIZE_AND_LOW: return magnitude(x) + low_parts(reading, x);
     }
     __builtin_unreachable();
 }
@@ -75,7 +86,7 @@ INLINE double map_row(enum mapping mapping, const struct reading *reading, const
         const doubles x = load(from + i);
         const doubles y = mapped(mapping, reading, x);
         store(to + i, y);
-        if (mapping == MAP_NONZERO || mapping == MAP_UNCERTAINTY)
+        if (mapping == MAP_NONZERO || mapping == MAP_UNCERTAINTY || mapping == MAP_HAS_LOW)
             total += y;
     }
     return sum_of_lanes(total);

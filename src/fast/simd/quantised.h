@@ -105,18 +105,18 @@ static void add_real(const double *b, const struct real_addition *given,
     const struct real_addition addition = *given;
     const struct addition_steps *steps = &addition.steps;
     const refops_quant *quant = addition.to_dst;
-    const enum rounding rule = numerics->round;
     const bool smooth = fn_is_inexact(addition.act.fn);
     for (int column = 0; column < results->count; column += LANES) {
         const doubles x = load(results->value + column) - addition.a_zero;
         const doubles y = load(b + column) - addition.b_zero;
         const doubles v = x * steps->ma + y * steps->mb;
-        const doubles doubt = (magnitude(x * steps->ma) + magnitude(y * steps->mb)) * 0x1p-50;
+        const doubles doubt = (magnitude(x * steps->ma) + magnitude(y * steps->mb)) *
+                              (addition.is_exact ? 0 : 0x1p-50);
         const doubles real = x * addition.a_scale + y * addition.b_scale; /* rounded once */
         const doubles value =
-            smooth ? integer_between(scaled_activation(addition.act, real, quant->dst_scale), rule)
-            : addition.is_exact ? to_integer(v, rule)
-                                : integer_between((struct ends){v - doubt, v + doubt}, rule);
+            smooth
+                ? integer_between(scaled_activation(addition.act, real, quant->dst_scale), numerics)
+                : integer_between((struct ends){v - doubt, v + doubt}, numerics);
         store(results->value + column, nan_if(is_nan(v), value));
         if (!results->lo)
             continue;

@@ -108,6 +108,7 @@ INLINE doubles sum_to_odd(doubles a, doubles b)
 /* A struct narrowing, unpacked. Kernels make `is_f32` and `flushes` constants where they can. */
 struct rounder {
     bool is_f32, is_integer, flushes, carries;
+    bool any_tie; /* round=nearest, in a dtype to which `round` applies */
     enum rounding rule;
     struct format format;
     double lowest, highest;
@@ -120,6 +121,7 @@ INLINE struct rounder rounder_of(const struct narrowing *how)
                             .is_integer = type->is_integer,
                             .flushes = how->numerics->ftz && !type->is_integer,
                             .carries = how->carry && !type->is_integer,
+                            .any_tie = how->numerics->any_tie && type->id != REFOPS_F32,
                             .rule = how->numerics->round,
                             .format = type->format ? *type->format : FORMAT_F32,
                             .lowest = type->lowest,
@@ -142,7 +144,7 @@ INLINE bool is_simple_carrier(const struct rounder *rounder)
 INLINE bool is_nearest_half(const struct rounder *rounder)
 {
     return !rounder->is_f32 && !rounder->is_integer && rounder->rule == TIES_TO_EVEN &&
-           !rounder->flushes;
+           !rounder->flushes && !rounder->any_tie;
 }
 
 INLINE bool is_plain_half(const struct rounder *rounder)
@@ -156,11 +158,11 @@ INLINE struct rounder nearest_half(const struct rounder *rounder, bool carries)
     return (struct rounder){.carries = carries, .rule = TIES_TO_EVEN, .format = rounder->format};
 }
 
-static doubles narrow_unusually(const struct rounder *rounder, doubles x)
+static doubles narrow_unusually(const struct rounder *rounder, doubles x, enum rounding rule)
 {
     if (!rounder->is_integer)
-        return to_format(x, &rounder->format, rounder->rule);
-    const doubles whole = to_integer(x, rounder->rule);
+        return to_format(x, &rounder->format, rule);
+    const doubles whole = to_integer(x, rule);
     return lesser(splat(rounder->highest), greater(splat(rounder->lowest), whole)) + 0.0;
 }
 
@@ -170,7 +172,7 @@ INLINE doubles narrowed(const struct rounder *rounder, doubles x)
     if (rounder->is_f32)
         return to_f32(x);
     if (rounder->is_integer || rounder->rule != TIES_TO_EVEN)
-        return narrow_unusually(rounder, x);
+        return narrow_unusually(rounder, x, rounder->rule);
     return to_format(x, &rounder->format, TIES_TO_EVEN);
 }
 
@@ -191,12 +193,19 @@ INLINE doubles outermost(doubles a, doubles b, bool upper)
     return upper ? greater(a, b) : lesser(a, b);
 }
 
+/* By end_rounding(). */
+INLINE doubles narrowed_end(const struct rounder *rounder, doubles x, bool upper)
+{
+    return rounder->any_tie ? narrow_unusually(rounder, x, upper ? TIES_UP : TIES_DOWN)
+                            : narrowed(rounder, x);
+}
+
 /* One end of narrow_range(), which depends on that end alone and rises with it. */
 INLINE doubles stored_end(const struct rounder *rounder, doubles real, bool upper)
 {
-    doubles end = narrowed(rounder, real);
+    doubles end = narrowed_end(rounder, real, upper);
     if (!rounder->is_f32 && !rounder->is_integer)
-        end = outermost(narrowed(rounder, to_f32(real)), end, upper);
+        end = outermost(narrowed_end(rounder, to_f32(real), upper), end, upper);
     if (rounder->flushes) {
         const masks small = magnitude(end) <= splat(rounder->format.least_normal);
         end = choose(small, outermost(splat(0), end, upper), end);

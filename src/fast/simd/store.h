@@ -67,7 +67,8 @@ static void store_results(const struct store *how, const struct result_row *give
     const struct storer storer = storer_of(how);
     const struct rounder *rounder = &storer.rounder;
     /* Then the ends are f32 numbers, which are rounded just as a value is. */
-    const bool ends_are_values = storer.scale == 1 && storer.error == 0 && !rounder->flushes;
+    const bool ends_are_values =
+        storer.scale == 1 && storer.error == 0 && !rounder->flushes && !rounder->any_tie;
     const bool has_infinite_bound = storer.least == INFINITY || storer.most == -INFINITY ||
                                     (how->clamp.has_min && isinf(how->clamp.min)) ||
                                     (how->clamp.has_max && isinf(how->clamp.max));
