@@ -100,14 +100,9 @@ static bool weights_are_finite(const struct conv *conv)
     return true;
 }
 
-enum fast_status fast_elements(const struct work *given)
+static enum fast_status run_elements(const struct work *work)
 {
-    struct problem own = *given->problem;
-    struct work copy = *given;
-    const struct problem *problem = copy.problem = &own;
-    const struct work *work = &copy;
-    own.conv.skips_idle_weights =
-        problem->op->direction == CONV_BACKWARD_DATA && weights_are_finite(&problem->conv);
+    const struct problem *problem = work->problem;
     const bool is_chain = problem->chain.count > 0;
     const struct shape dims =
         is_chain ? chained_tiles(&problem->chain) : problem_view(problem, work->targets.role)->dims;
@@ -130,4 +125,14 @@ enum fast_status fast_elements(const struct work *given)
                               init,
                               is_chain ? run_tiles : run};
     return team_run(&team, work);
+}
+
+enum fast_status fast_elements(const struct work *work)
+{
+    struct problem problem = *work->problem;
+    problem.conv.skips_idle_weights =
+        problem.op->direction == CONV_BACKWARD_DATA && weights_are_finite(&problem.conv);
+    struct work own = *work;
+    own.problem = &problem;
+    return run_elements(&own);
 }
