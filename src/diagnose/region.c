@@ -62,7 +62,8 @@ bool line_is_reached(const struct problem *problem, int axis, int64_t line)
     if (axis < AXIS_D || axis > AXIS_W || problem->op->convolves == problem->op->pools ||
         problem->conv.params.pad_mode != REFOPS_PAD_ZEROS)
         return true;
-    const refops_axis *geometry = (problem->op->convolves ? conv : pool)[axis - AXIS_D];
+    const int i = axis - AXIS_D;
+    const refops_axis *geometry = problem->op->convolves ? conv[i] : pool[i];
     if (problem->op->output == ROLE_SRC_GRAD || problem->conv.transposed)
         return is_pixel_read(geometry, line);
     if (problem->op->output == ROLE_FILTER_GRAD)
