@@ -10,7 +10,7 @@ expect 0 'PASS' "$REFOPS" verify chain got.dst=chain/dst.npy
 expect 0 'PASS' "$REFOPS" verify chain got.dst=chain/dst.npy --plain acc=f16
 expect 0 'STAGE2_B \(0.1f\)' cat chain/chain.h
 expect 0 'STAGE4_POOL_TAPS_W 2' cat chain/chain.h
-expect 0 '' "${CC:-cc}" -fsyntax-only -w -x c chain/chain.h
+expect 0 '' ${CC:-cc} -fsyntax-only -w -x c chain/chain.h
 
 expect 0 '' "$REFOPS" golden -o short $FIRST then mul b=4x1x1 then add b=0.1 then pool window=2
 expect 1 'stage 3, tanh, is missing' "$REFOPS" verify chain got.dst=short/dst.npy

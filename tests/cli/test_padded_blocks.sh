@@ -34,7 +34,7 @@ int main(void)
     return right != 0 || padded_check_dst(got, &at) != 1 || at != 63 || PADDED_DST_CHANNELS != 10;
 }
 END
-expect 0 '' "${CC:-cc}" harness.c -o harness
+expect 0 '' ${CC:-cc} harness.c -o harness
 expect 0 '' ./harness
 expect 0 '' "$REFOPS" golden -o hex --format hex $CASE $SIZES
 expect 0 'PASS' "$REFOPS" verify hex got.dst=hex/dst.hex
