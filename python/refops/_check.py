@@ -21,6 +21,7 @@ from ._worker import Worker
 
 _SHRINK_SECONDS = 10
 _GROUPS_LISTED = 20
+_FEW_JUDGED = 0.1  # cases that passed, for each that was declined
 _SHOW_UNGUARDED = ("wrong", "error")  # kinds of failure that a bare Case replays
 
 
@@ -198,6 +199,11 @@ def _run_suite(
         warnings.warn(f"the kernel declined runs of cases that it took: {counts}", stacklevel=3)
     if not (summary.passed or summary.failures or summary.expected_failures):
         raise Unsupported(f"none of {summary.skipped} cases was judged: {last_reason}")
+    # Only chains warn: for a released call, a new warning could fail a right kernel's test.
+    is_thin = summary.passed < _FEW_JUDGED * (summary.skipped - suite.refused)
+    if is_thin and not summary.failures and any(" then " in line for line in passes):
+        message = f"this pass says little: {summary}; narrow `accepts` in place of declining"
+        warnings.warn(message, SuspectResultWarning, stacklevel=3)
     return passes
 
 

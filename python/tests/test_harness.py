@@ -208,3 +208,14 @@ def test_ctrl_c_while_the_library_works_is_not_lost():
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+
+
+def test_a_pass_on_few_chains_warns():
+    def kernel(case):
+        if case.line != lines[0]:
+            raise refops.Unsupported("only the first")
+        return refops.reference(case).value
+
+    lines = [case.line for case in refops.cases("random", count=20, accepts="conv then relu")]
+    with pytest.warns(refops.SuspectResultWarning, match="1 passed, 0 failed, 19 skipped"):
+        refops.check(kernel, lines, accepts="conv then relu")

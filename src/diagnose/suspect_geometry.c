@@ -172,7 +172,12 @@ static bool padding_off_by_one(struct hypothesis *hypothesis, int variant)
         if (which == 0 || which == i + 1)
             set_leading_pad(all[i], all[i]->pad_begin + shift);
     hypothesis->direction = shift;
-    return hypothesis_say(hypothesis, "the padding is shifted: windows start one cell %s on %s",
+    /* With a stride of 1, the same comes of shifting the windows of a stage. */
+    const bool may_be_stage = chain_pools(&hypothesis->problem.chain);
+    return hypothesis_say(hypothesis, "%s start one cell %s on %s",
+                          may_be_stage
+                              ? "the windows of the first operator, or of a stage after it,"
+                              : "the padding is shifted: windows",
                           shift > 0 ? "early" : "late", WHERE[which]);
 }
 

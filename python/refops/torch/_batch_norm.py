@@ -53,7 +53,8 @@ def origins_of(node: Node) -> list[int | str | None]:
 def exact_statistics(node: Node) -> dict[int | str | None, Tensor]:
     """Values for its tensors, by origin, whose scale and shift are exact however they are made.
 
-    The variance is a power of 4 that absorbs eps in f32, and the scale is a power of 2.
+    In f32, variance + eps is a power of 4, and the scale is a power of 2. The variance either
+    absorbs eps or, in every second channel, is so small that a kernel without eps is far off.
     """
     generator = torch.Generator().manual_seed(1)
 
@@ -63,7 +64,11 @@ def exact_statistics(node: Node) -> dict[int | str | None, Tensor]:
 
     least = math.ceil(math.log(max(_eps(node) * 2**25, 1), 4))
     deviation = 2 ** (least + integers(0, 1))
+    variance = deviation**2
+    if _eps(node) > 0 and node.args["running_var"].value.dtype == torch.float32:
+        deviation[::2] = 2.0 ** (math.floor(math.log(_eps(node), 4)) + 1)
+        variance[::2] = deviation[::2] ** 2 - _eps(node)
     weight = deviation * 2 ** integers(-1, 1) * (2 * integers(0, 1) - 1)
-    values = (integers(-32, 32) / 32, deviation**2, weight, integers(-32, 32) / 32)
+    values = (integers(-32, 32) / 32, variance, weight, integers(-32, 32) / 32)
     parts = map(node.args.get, _TENSORS)
     return {part.origin: value for part, value in zip(parts, values, strict=True) if part}

@@ -392,6 +392,25 @@ def test_a_fresh_batch_norm_does_not_hide_that_a_tensor_is_ignored(name):
     assert failure(reference, candidate, image()).startswith("on data=exact")
 
 
+@pytest.mark.parametrize("eps", [1e-5, 1e-3, 1e-4, 1e-6, 2**-16])
+def test_a_batch_norm_without_eps_fails(eps):
+    def without_eps(m, y):
+        mean, var, weight, bias = per_channel(m)
+        return (y - mean) * torch.rsqrt(var) * weight + bias
+
+    modules = [
+        after_conv(norm)
+        for norm in (lambda m, y: m.norm(y), without_eps, norm_with_rsqrt, norm_folded)
+    ]
+    for module in modules:
+        module.norm.eps = eps
+        module.norm.running_var.fill_(1e4)  # which hides eps on the own data
+    reference, wrong, *right = modules
+    assert failure(reference, wrong, image()).startswith("on data=exact")
+    for candidate in [reference, *right]:
+        assert "exact" in check_module(reference, candidate, image())
+
+
 class Renamed(nn.Module):
     def __init__(self, conv):
         super().__init__()
