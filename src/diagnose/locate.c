@@ -248,8 +248,8 @@ static void say_heading(const struct view *view, const struct survey *survey,
     text_append(map, room, "%ss across (x wrong%s", axis_name(view, plane->across).text,
                 survey->unwritten ? ", u never written" : "");
     if (plane->cell_rows > 1 || plane->cell_columns > 1)
-        text_append(map, room, "; a mark is %" PRId64 "x%" PRId64 " elements", plane->cell_rows,
-                    plane->cell_columns);
+        text_append(map, room, "; each mark stands for %" PRId64 "x%" PRId64 " elements",
+                    plane->cell_rows, plane->cell_columns);
     text_append(map, room, ")\n");
 }
 

@@ -277,8 +277,9 @@ static bool rounded_twice(struct hypothesis *hypothesis, int variant)
            hypothesis_say(hypothesis,
                           variant ? "requantisation rounds twice, and the final shift sends ties "
                                     "up, where gemmlowp's sends them away from zero"
-                                  : "requantisation rounds twice, as gemmlowp does; if that is "
-                                    "meant, allow requant=fixed or requant=fixed_double");
+                                  : "requantisation rounds twice, as gemmlowp does, and so sends "
+                                    "ties away from zero; if that is meant, allow requant=fixed or "
+                                    "requant=fixed_double");
 }
 
 static bool rounded_once(struct hypothesis *hypothesis, int variant)
