@@ -19,6 +19,8 @@ enum { FEWEST_TILE_ROWS = 80, MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 256 };
 enum { LINE_CHANNELS = 16 };
 /* The planes of a line's channels may take this many cells. A wide dilation would need more. */
 enum { MOST_LINE_CELLS = 131072 };
+/* Kept planes take 2 MiB at most, and are no shorter than a few vectors. */
+enum { KEPT_CELLS = 262144, FEWEST_KEPT_COLUMNS = 16, MOST_KEPT_ROWS = 32 };
 enum { TASKS_PER_WORKER = 8, EVEN_TASKS_PER_WORKER = 2 };
 
 static const double MOST_TERMS = 0x1p40; /* see simd/finish.h */
@@ -32,6 +34,14 @@ static bool channels_are_innermost(const struct view *view, int axis)
         if (axis_distance(view, spatial) <= distance)
             return false;
     return true;
+}
+
+static bool phases_share_planes(const struct window *window)
+{
+    bool share = window->backward && window_phases(window) > 1;
+    for (int i = 0; i < 3; i++)
+        share &= window->axes[i]->taps == window->axes[i]->stride && window->axes[i]->dilation == 1;
+    return share;
 }
 
 static void describe(struct conv_plan *plan, const struct work *work)
@@ -65,6 +75,9 @@ static void describe(struct conv_plan *plan, const struct work *work)
                    .backward = backward,
                    .other = sweep_without_taps(AXIS_N, slab.first_image, slab.images)},
     };
+    plan->keeps_planes = phases_share_planes(&plan->window) && conv->groups == 1 &&
+                         rows <= MOST_KEPT_ROWS &&
+                         plan->channels_per_group <= KEPT_CELLS / FEWEST_KEPT_COLUMNS;
     plan->channels_innermost =
         channels_are_innermost(by_filter ? plan->output : plan->left, conv_summed_axis(plan));
     plan->image_reading = reading_of(&conv->numerics, plan->image);
@@ -173,7 +186,13 @@ static void init(void *memory, const void *given, struct allocator *allocator)
     const int64_t sums = rows * plan->out_pitch;
     sink_init(&worker->sink, plan->work, plan->sink_rows, plan->out_pitch, allocator);
 
-    worker->planes = allocator_cells(allocator, groups * planes);
+    if (plan->keeps_planes)
+        worker->kept = (struct kept_planes){
+            .cells = allocator_cells(allocator, plan->channels_per_group * plan->plane_pitch),
+            .surveys =
+                allocator_take(allocator, plan->channels_per_group, sizeof(struct extremes))};
+    else
+        worker->planes = allocator_cells(allocator, groups * planes);
     worker->left = allocator_cells(allocator, rows * plan->left_pitch);
     worker->largest = allocator_cells(allocator, plan->left_pitch);
     worker->units = allocator_cells(allocator, plan->left_pitch);
@@ -295,6 +314,8 @@ static struct team share_tiles(struct conv_plan *plan, int workers)
     struct tile_limits limits = {
         TILE_ROWS, work_budget(plan->work, rows),
         work_budget(plan->work, plan->by_filter ? FILTER_BLOCK_COLUMNS : MOST_COLUMNS)};
+    if (plan->keeps_planes)
+        limits.columns = min64(limits.columns, KEPT_CELLS / plan->channels_per_group);
     for (;;) {
         const struct team team = team_for(plan, limits, workers);
         const bool even = team.tasks % workers == 0;

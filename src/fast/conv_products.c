@@ -24,14 +24,39 @@ struct operands {
     int64_t first_row;
 };
 
+static bool read_same_pixels(const struct sweeps *a, const struct sweeps *b)
+{
+    bool same = true;
+    for (const struct sweep *x = a->of, *y = b->of; x < a->of + BOX_RANK; x++, y++)
+        same &= x->origin == y->origin && x->outputs == y->outputs && x->taps == y->taps &&
+                x->stride == y->stride && x->dilation == y->dilation;
+    return same;
+}
+
+/* Points the worker's planes at the block's. Returns whether they are loaded already; if not, the
+ * caller must load them. Blocks come in the order of their channels. */
+static bool find_kept_planes(struct conv_worker *worker, const struct block *block)
+{
+    struct kept_planes *kept = &worker->kept;
+    if (!read_same_pixels(&kept->sweeps, block->sweeps))
+        kept->loaded = kept->surveyed = 0;
+    kept->sweeps = *block->sweeps;
+    worker->planes = kept->cells + block->first_channel * worker->plan->plane_pitch;
+    if (block->first_channel < kept->loaded)
+        return true;
+    kept->loaded = block->first_channel + block->channels;
+    return false;
+}
+
 static void load_operands(struct conv_worker *worker, const struct block *block)
 {
     const struct conv_plan *plan = worker->plan;
     const struct conv_tile *tile = &worker->tile;
     const int64_t channel = tile->first_group * plan->channels_per_group + block->first_channel;
-    plan->kernels->load_rows(&(struct rows){plan->image, &worker->plane_runs, AXIS_C, channel,
-                                            tile->groups * block->channels, plan->plane_pitch},
-                             worker->planes, 0);
+    if (!plan->keeps_planes || !find_kept_planes(worker, block))
+        plan->kernels->load_rows(&(struct rows){plan->image, &worker->plane_runs, AXIS_C, channel,
+                                                tile->groups * block->channels, plan->plane_pitch},
+                                 worker->planes, 0);
 
     struct rows left = {plan->left,
                         &worker->left_runs,
@@ -134,6 +159,19 @@ static void spread_survey(struct conv_worker *worker, int cells, struct extremes
     cells_fill(worker->units, cells + ROW_SLACK - 1, survey.unit);
 }
 
+static struct extremes survey_plane(struct conv_worker *worker, int64_t channel,
+                                    const double *plane)
+{
+    const struct conv_plan *plan = worker->plan;
+    struct kept_planes *kept = &worker->kept;
+    if (channel < kept->surveyed)
+        return kept->surveys[channel];
+    const struct extremes survey = plan->kernels->survey(plane, plan->plane_pitch, true);
+    if (plan->keeps_planes && channel == kept->surveyed)
+        kept->surveys[kept->surveyed++] = survey;
+    return survey;
+}
+
 /* Finds how large and how coarse the values are that each cell of a left row is multiplied by. */
 static void survey_planes(struct conv_worker *worker, const struct block *block,
                           const double *planes, bool fine)
@@ -147,8 +185,8 @@ static void survey_planes(struct conv_worker *worker, const struct block *block,
     /* By channel, since data=wide pairs coarse channels with fine weights and the reverse. */
     spread_survey(worker, block->left_cells, (struct extremes){0});
     for (int channel = 0; channel < block->channels; channel++) {
-        const struct extremes survey = plan->kernels->survey(
-            planes + (int64_t)channel * plan->plane_pitch, plan->plane_pitch, fine);
+        const struct extremes survey = survey_plane(worker, block->first_channel + channel,
+                                                    planes + (int64_t)channel * plan->plane_pitch);
         for (int tap = 0; tap < block->taps; tap++) {
             worker->largest[term_number(plan, block, channel, tap)] = survey.largest;
             worker->units[term_number(plan, block, channel, tap)] = survey.unit;

@@ -23,7 +23,8 @@ struct conv_plan {
     bool in_order;  /* math=sequential on floats: the totals are running ones, and the only fact */
     bool intervals;
     bool folds; /* backward data, where the padding repeats pixels; the tiles know only zeros */
-    bool may_accept; /* the pass judges, and tries conv_accept.h first */
+    bool may_accept;   /* the pass judges, and tries conv_accept.h first */
+    bool keeps_planes; /* see struct kept_planes */
     int64_t rows_per_group, channels_per_group;
     int64_t first_group, groups, first_row, rows; /* of the slab; rows count within a group */
     struct window window;
@@ -77,6 +78,16 @@ struct tile_cell {
     int row, column;
 };
 
+/* Where windows do not overlap, as in a patch embedding, every phase of a backward tile reads the
+ * same pixels. With few rows, loading those costs more than multiplying them. So the planes of all
+ * the channels are kept from one tile to the next. */
+struct kept_planes {
+    double *cells;
+    struct extremes *surveys;
+    int64_t loaded, surveyed; /* the channels before these are known */
+    struct sweeps sweeps;
+};
+
 struct conv_worker {
     struct sink sink;
     const struct conv_plan *plan;
@@ -87,6 +98,8 @@ struct conv_worker {
     double *largest, *units; /* of what each cell of a left row is multiplied by */
     int *tap_cells, *term_cells, *term_order;
     struct runs plane_runs, left_runs;
+
+    struct kept_planes kept;
 
     /* Of the tile. */
     struct sum_rows sums;

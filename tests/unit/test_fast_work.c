@@ -189,6 +189,29 @@ START_TEST(large_windows_agree)
 }
 END_TEST
 
+/* With padding, or an image that ends inside a window, some phases read other pixels. */
+START_TEST(phases_that_share_their_planes_agree)
+{
+    static const char *const SHAPES[] = {
+        "conv_backward_data src=2x2x8x12 filter=7x2x4x4 stride=4",
+        "conv_backward_data src=3x1x11x9 filter=9x1x3x2 stride=3x2 pad=1x0 flip=1",
+        "conv_backward_data src=2x50x2 filter=101x4x2 stride=4 layout=nwc",
+        "conv_transpose src=2x5x2x3x3 filter=5x2x2x2x2 stride=2 bias=auto"};
+    static const char *const NUMBERS[] = {"", "data=wide", "data=normal", "dtype=i8", "dtype=f16"};
+    struct comparison comparison = {0};
+    for (int seed = 0; seed < test_rounds(60); seed++) {
+        char line[256];
+        snprintf(line, sizeof line, "%s %s", SHAPES[(size_t)seed % COUNT_OF(SHAPES)],
+                 NUMBERS[(size_t)seed % COUNT_OF(NUMBERS)]);
+        struct case_data data;
+        load_case(&data, line);
+        ck_assert_msg(same_bytes_disturbed(data.problem, (uint64_t)seed, &comparison),
+                      "%s\nseed %d: %s", comparison.failure, seed, line);
+        case_release(&data);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_outputs_on_an_input_are_those_found_by_trying_all);
@@ -197,4 +220,5 @@ void add_tests(TCase *tests)
                         COUNT_OF(RESUMMED));
     tcase_add_test(tests, the_plain_loop_can_pass_over_idle_weights);
     tcase_add_test(tests, large_windows_agree);
+    tcase_add_test(tests, phases_that_share_their_planes_agree);
 }
