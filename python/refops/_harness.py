@@ -184,6 +184,12 @@ class Harness:
         vars(case).pop("inputs", None)
         vars(case).pop("_output_arrays", None)
         try:
+            if got is None:
+                first = next(iter(outputs))
+                raise TypeError(
+                    f"the kernel returned None. Return the result, or fill case.{first} in place, "
+                    f"as case.{first}[...] = y does"
+                )
             parts = got if isinstance(got, tuple) else (got,)
             results = [to_host("the result", part) for part in parts]
             fill_outputs({name: block.host() for name, block in outputs.items()}, results)

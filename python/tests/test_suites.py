@@ -124,7 +124,9 @@ def test_an_exception_keeps_its_traceback_and_its_kind():
 
 
 def test_a_kernel_that_returns_nothing_fails():
-    assert "NoneType" in str(failure_of(lambda case: None))
+    assert "returned None. Return the result, or fill case.dst" in str(
+        failure_of(lambda case: None)
+    )
 
 
 def test_declined_and_expected_cases_do_not_pass():
