@@ -1,5 +1,6 @@
 """Sees each operator that PyTorch runs, below autograd and autocast."""
 
+import traceback
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -10,6 +11,7 @@ Arguments: TypeAlias = dict[str, Any]
 """Those of one call, by their names in the operator's schema, with its defaults filled in."""
 
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
+_COMPILE_WRAPPER = ("torch._dynamo.eval_frame", "compile_wrapper")
 
 
 def name_of(operator: Any) -> str:
@@ -25,6 +27,14 @@ def arguments_of(operator: Any, args: Sequence[Any], kwargs: Arguments) -> Argum
 def eagerly() -> Any:
     """A context for an Observer. torch.compile would skip what it meets under one, for good."""
     return torch.compiler.set_stance("force_eager")
+
+
+def is_in_compiled_code() -> bool:
+    """Whether a caller is a function or module that torch.compile has wrapped."""
+    return any(
+        (frame.f_globals.get("__name__"), frame.f_code.co_name) == _COMPILE_WRAPPER
+        for frame, _ in traceback.walk_stack(None)
+    )
 
 
 class Observer(TorchDispatchMode):  # type: ignore[misc]

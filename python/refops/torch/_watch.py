@@ -13,7 +13,7 @@ from typing import Any
 from .._errors import SuspectResultWarning, Unsupported
 from .._importing import Keys, line_of
 from ._allowances import allowances, parse_allow, with_allowances
-from ._dispatch import Arguments, Observer, arguments_of, eagerly, name_of
+from ._dispatch import Arguments, Observer, arguments_of, eagerly, is_in_compiled_code, name_of
 from ._layers import layers_of
 from ._names import LayerNames
 from ._steps import Step, judge, line_of_shapes
@@ -69,6 +69,7 @@ class _Watcher(Observer):
         self.allow = allow
         self.names = LayerNames()
         self.watched = Watched()
+        self.met_compiled_code = False
         self._rows: dict[tuple[str, str, str, str], Row] = {}
 
     def _note(self, kind: str, case: str, allowed: str, verdict: str, report: str) -> None:
@@ -78,6 +79,7 @@ class _Watcher(Observer):
             self.watched.rows.append(self._rows[key])
         row = self._rows[key]
         row.calls += 1
+        self.met_compiled_code |= is_in_compiled_code()
         if not row.report or _VERDICTS.index(verdict) > _VERDICTS.index(row.verdict):
             row.verdict, row.report = verdict, report
 
@@ -121,7 +123,7 @@ def _reports(rows: Sequence[Row]) -> str:
     return "\n".join(shown) + (f"\nand {rest} more, whose reports are in `rows`" if rest else "")
 
 
-def _conclude(watched: Watched) -> None:
+def _conclude(watched: Watched, met_compiled_code: bool) -> None:
     __tracebackhide__ = True
     rows, total = watched.rows, len(watched.rows)
     _, weak, unjudged, wrong = ([r for r in rows if r.verdict == word] for word in _VERDICTS)
@@ -130,8 +132,8 @@ def _conclude(watched: Watched) -> None:
         raise AssertionError(f"{heading}\n{watched}\n\n{_reports(wrong)}")
     if len(unjudged) == total:
         raise Unsupported(f"no convolution or pooling was judged\n{_reports(unjudged)}".strip())
-    if any("._orig_mod" in row.layer for row in rows):
-        message = "a compiled module ran eagerly, so its compiled kernels were not judged"
+    if met_compiled_code:
+        message = "compiled code ran eagerly, so its compiled kernels were not judged"
         warnings.warn(f"{message}; check_module judges those", SuspectResultWarning, stacklevel=4)
     for doubtful, doubt in ((unjudged, "were not judged"), (weak, "passed with a warning")):
         if doubtful:
@@ -155,4 +157,4 @@ def watch(
         yield watcher.watched
     if suite is not None:
         watcher.watched.write_suite(suite)
-    _conclude(watcher.watched)
+    _conclude(watcher.watched, watcher.met_compiled_code)

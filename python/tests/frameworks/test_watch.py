@@ -220,10 +220,18 @@ def test_what_is_not_judged_is_said():
         x.relu()
 
 
+COMPILED = {
+    "module": lambda net, **how: torch.compile(net, **how),
+    "in place": lambda net, **how: net.compile(**how) or net,
+    "function": lambda net, **how: torch.compile(lambda x: net(x), **how),
+}
+
+
 @pytest.mark.filterwarnings("ignore:Using `torch.compile")
-def test_a_compiled_module_runs_eagerly_inside_and_compiled_afterwards():
+@pytest.mark.parametrize("form", COMPILED)
+def test_compiled_code_runs_eagerly_inside_and_compiled_afterwards(form):
     graphs, x = [], torch.randn(2, 3, 10, 9)
-    model = torch.compile(Net(), backend=lambda graph, _: graphs.append(graph) or graph)
+    model = COMPILED[form](Net(), backend=lambda graph, _: graphs.append(graph) or graph)
     with pytest.warns(refops.SuspectResultWarning, match="ran eagerly"), watch():
         model(x)
     assert not graphs
