@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from .._errors import Unsupported
 from .._importing import Keys
@@ -13,17 +14,7 @@ from .._judge import Verdict
 from .._keywords import spell
 from ._parameters import state_of
 from ._statement import state
-from ._steps import (
-    DTYPES,
-    Step,
-    Tensor,
-    accepts_only,
-    exact_value,
-    judge,
-    operand,
-    role_in_case,
-    same_values,
-)
+from ._steps import DTYPES, Step, Tensor, accepts_only, exact_value, judge, operand, same_values
 from ._trace import trace
 
 Module = Callable[..., Any]
@@ -33,7 +24,7 @@ _TORCH_DTYPES = {name: dtype for dtype, name in DTYPES.items()}
 
 def copies(inputs: Sequence[Any]) -> list[Any]:
     """With the same strides, for a module that may overwrite them."""
-    return [copy.deepcopy(x.detach()) if isinstance(x, torch.Tensor) else x for x in inputs]
+    return list(tree_map_only(torch.Tensor, lambda x: copy.deepcopy(x.detach()), list(inputs)))
 
 
 def _judge_any(forms: Sequence[Sequence[Step]], dst: Tensor) -> tuple[Verdict, bool]:
@@ -46,18 +37,6 @@ def _judge_any(forms: Sequence[Sequence[Step]], dst: Tensor) -> tuple[Verdict, b
     raise failures[0]
 
 
-def _filled(steps: Sequence[Step], role: str, number: float) -> list[Step]:
-    """The same case, with one of its tensors filled with a number."""
-    filled = []
-    for place, step in enumerate(steps):
-        tensors = {
-            name: torch.full_like(tensor, number) if role_in_case(name, place) == role else tensor
-            for name, tensor in step.tensors.items()
-        }
-        filled.append(replace(step, tensors=tensors))
-    return filled
-
-
 class Expected:
     """It keeps copies of the tensors, so the modules' parameters may change afterwards."""
 
@@ -65,6 +44,9 @@ class Expected:
         torch.clear_autocast_cache()  # or the casts of parameters would not be seen
         nodes = trace(reference, copies(inputs), state_of(reference))
         self.result = nodes[-1].value
+        origins = (node.origin for node in nodes if node.value.is_floating_point())
+        self.names = [origin for origin in dict.fromkeys(origins) if isinstance(origin, str)]
+        """Those of the parameters and buffers that the result depends on."""
         self.chain = state(nodes, allow)
         chains = [self.chain]
         if any(part.norms for part in self.chain.parts()):
@@ -82,17 +64,12 @@ class Expected:
         dtype = _TORCH_DTYPES.get(steps[0].keys.get("dst_dtype", ""), operand(steps).dtype)
         return got.reshape(self.chain.shape).to(dtype).cpu()
 
-    def _accepts(self, forms: Sequence[Sequence[Step]], got: Any) -> bool:
+    def accepts(self, got: Any) -> bool:
         try:
-            _judge_any(forms, self._as_dst(got))
+            _judge_any(self._forms, self._as_dst(got))
         except (AssertionError, Unsupported):
             return False
         return True
-
-    def shows_use_of(self, role: str, got: Any) -> bool:
-        """Whether `got` is right, and would not be if that tensor were all 0 or all 1."""
-        neutral = [_filled(self.chain.steps, role, number) for number in (0, 1)]
-        return self._accepts(self._forms, got) and not self._accepts(neutral, got)
 
     def is_saturated(self) -> bool:
         """Whether the stages give the same result for another image."""
@@ -114,7 +91,7 @@ class Expected:
         try:
             return _judge_any(self._forms, dst)
         except AssertionError as error:
-            if self._accepts(self._forms, self.result):
+            if self.accepts(self.result):
                 raise
             shared = same_values(dst, self._as_dst(self.result))
             try:

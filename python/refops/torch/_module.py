@@ -4,7 +4,8 @@ import math
 import textwrap
 import traceback
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -16,10 +17,17 @@ from ._allowances import parse_allow
 from ._batch_norm import exact_statistics, origins_of
 from ._data import Values, generate
 from ._expected import Expected, Module, copies
-from ._parameters import counterparts, differing, overwrite, restored, state_of
-from ._steps import same_values
+from ._parameters import counterparts, differing, filled, is_neutral, overwrite, restored, state_of
+from ._steps import Tensor, same_values
 
 _RERUNS = ("exact", "wide", "special")
+_FAR_NEARER = 2**-6  # a ratio of two distances that roundings do not explain
+
+
+def _distance(a: Tensor, b: Tensor) -> float:
+    """The largest difference, which is infinite where only one has a NaN."""
+    a, b = a.cpu().double(), b.cpu().double()
+    return float(torch.where(same_values(a, b), 0, a - b).abs().nan_to_num(math.inf).max())
 
 
 class _Trial:
@@ -77,49 +85,86 @@ class _Trial:
 
     def _call(self, inputs: Sequence[Any]) -> Any:
         try:
-            return self.candidate(*copies(inputs))
+            got = self.candidate(*copies(inputs))
         except Unsupported:
             raise
         except Exception as error:
             said = "".join(traceback.format_exception_only(error)).strip()
             raise AssertionError(f"the candidate raised {said}") from error
+        return got.clone() if isinstance(got, torch.Tensor) else got  # it may reuse one buffer
 
-    def _with_nan_in(self, name: str) -> Any:
-        """The candidate's result on the own data, or None if it fails."""
-        parameter = self.shared[name]
-        with restored([parameter]):
-            overwrite(parameter, torch.full_like(parameter, math.nan))
-            try:
-                return self._call(self.inputs)
-            except AssertionError:
-                return None
-
-    def _why_parameters_do_not_reach(self) -> str | None:
-        """The candidate may use a parameter's values but not read it, as with packed weights."""
-        chain = self.own.chain
-        for role, name in (pair for part in chain.parts() for pair in part.origins.items()):
-            if not isinstance(name, str) or name not in self.shared:
-                continue
-            if (
-                not self.shared[name].is_floating_point()
-                or (got := self._with_nan_in(name)) is None
-            ):
-                continue
-            if not chain.intermediates:
-                if self.own.shows_use_of(role, got):
-                    return f"the candidate keeps its own copy of {name}"
-            elif same_values(got, self._call(self.inputs)).all():  # no verdict can say which
-                return f"the candidate ignores {name}, or keeps its own copy"
+    def _with_nan_in(self, tensor: Tensor) -> Tensor | None:
+        """The candidate's result on the own data, or None if it gives none."""
+        with filled(tensor, math.nan), suppress(AssertionError, Unsupported):
+            got = self._call(self.inputs)
+            if isinstance(got, torch.Tensor) and got.shape == self.own.result.shape:
+                return got
         return None
+
+    def _share_borrowed(self, plain: Tensor) -> None:
+        """A function has no parameters, but it may read those of the reference."""
+        for name in self.own.names:
+            got = None if name in self.shared else self._with_nan_in(self.ours[name])
+            if got is not None and got.isnan().sum() > plain.isnan().sum():
+                self.shared[name] = self.ours[name]
+        self.why_kept = self._why_parameters_are_kept()
+
+    def _expected_without(self, name: str) -> Iterator[Expected]:
+        """What a kernel gives that takes this tensor for 0, and for 1."""
+        for number in (0, 1):
+            with filled(self.ours[name], number):
+                expected = Expected(self.reference, self.inputs, self.allow)
+            yield expected
+
+    def _why_parameters_do_not_reach(self, unread: list[str]) -> str | None:
+        """The candidate may use a parameter's values but not read it, as with packed weights.
+        Those that it seems to ignore altogether are added to `unread`."""
+        for name in self.own.names:
+            if name not in self.shared or (got := self._with_nan_in(self.shared[name])) is None:
+                continue
+            others = self._expected_without(name)
+            if not self.own.chain.intermediates:
+                if not self.own.accepts(got):
+                    continue
+                if not any(other.accepts(got) for other in others):
+                    return f"the candidate keeps its own copy of {name}"
+            else:  # there is no verdict on the own data, but there are the reference's results
+                if not same_values(got, self._call(self.inputs)).all():
+                    continue
+                near = _FAR_NEARER * _distance(got, self.own.result)
+                if not any(_distance(got, other.result) < near for other in others):
+                    return f"the candidate ignores {name}, or keeps its own copy"
+            unread.append(name)
+        return None
+
+    def doubts(self) -> Iterator[str]:
+        """Of the reruns."""
+        if self.why_kept:
+            yield f"only the inputs were generated, so no sum was exact: {self.why_kept}"
+            return
+        for name in self.own.names:
+            if name not in self.shared and is_neutral(self.ours[name]):
+                yield (
+                    f"a candidate that ignores {name} would pass too: it is all 0 or all 1, "
+                    "and no tensor of the candidate's is known to correspond to it"
+                )
 
     def on_own_data(self) -> tuple[Verdict, bool]:
         __tracebackhide__ = True
         try:
-            return self.own.judge(self._call(self.inputs))
+            got = self._call(self.inputs)  # first, since a candidate may pack its weights then
+            if isinstance(got, torch.Tensor):
+                self._share_borrowed(got)
+            return self.own.judge(got)
         except AssertionError as error:
             report = str(error)
             if names := differing(self.ours, self.theirs):
                 report += f"\n  note: the two modules hold different values in {', '.join(names)}"
+            modes = [
+                getattr(module, "training", None) for module in (self.reference, self.candidate)
+            ]
+            if modes == [False, True]:
+                report += "\n  note: the reference is in eval() mode, but the candidate is not"
             report = f"on your own data:\n{textwrap.indent(report, '  ')}"
             raise AssertionError(report) from error.__cause__
 
@@ -132,13 +177,19 @@ class _Trial:
                 self.is_saturated |= data == "exact" and expected.is_saturated()
                 return expected.judge(self._call(inputs))
         except AssertionError as error:
-            if not self.why_kept and (reason := self._why_parameters_do_not_reach()):
+            unread: list[str] = []
+            if not self.why_kept and (reason := self._why_parameters_do_not_reach(unread)):
                 self.why_kept = reason
                 return self.on_generated_data(data)
             what = "inputs" if self.why_kept or not self.shared else "inputs and parameters"
+            report = str(error)
+            if unread:
+                report += f"\n  note: the candidate does not read {', '.join(unread)}"
+            if any(is_neutral(self.ours[name]) for name in unread):
+                report += ". If it keeps a copy, start both modules with other values than 0 and 1"
             raise AssertionError(
                 f"on data={data}, which was generated for the {what}:\n"
-                f"{textwrap.indent(str(error), '  ')}\n"
+                f"{textwrap.indent(report, '  ')}\n"
                 f"  replay: the same call with reruns=[{data!r}]"
             ) from error.__cause__
 
@@ -181,8 +232,9 @@ def check_module(
             except Unsupported as reason:
                 unjudged.setdefault(str(reason), []).append(data)
     doubts = [f"data={','.join(data)} was not judged: {why}" for why, data in unjudged.items()]
-    if trial.why_kept and kinds:
-        doubts.append(f"only the inputs were generated, so no sum was exact: {trial.why_kept}")
+    if kinds:
+        doubts += trial.doubts()
+    if trial.why_kept:
         verdicts = {data: verdict for data, verdict in verdicts.items() if data == "own"}
     if not verdicts:
         raise Unsupported("\n".join(doubts))

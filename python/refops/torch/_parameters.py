@@ -10,11 +10,20 @@ from ._steps import Tensor
 
 
 def state_of(module: Any) -> dict[str, Tensor]:
-    """A plain function has none."""
+    """A plain function has none. Tensors that are sparse or packed by oneDNN are left alone."""
+    module = getattr(module, "__self__", module)  # as of model.forward
     if not isinstance(module, torch.nn.Module):
         return {}
-    named = [*module.named_parameters(), *module.named_buffers()]
-    return {name.replace("_orig_mod.", ""): tensor for name, tensor in named}  # torch.compile's
+    return {
+        name.replace("_orig_mod.", ""): tensor  # torch.compile's
+        for name, tensor in (*module.named_parameters(), *module.named_buffers())
+        if tensor.layout == torch.strided and not tensor.is_meta
+    }
+
+
+def is_neutral(tensor: Tensor) -> bool:
+    """A kernel that ignores such a bias or scale gives the right result."""
+    return bool((tensor == 0).all() or (tensor == 1).all())
 
 
 def _same_values(a: Tensor, b: Tensor) -> bool:
@@ -60,3 +69,10 @@ def restored(tensors: Iterable[Tensor]) -> Iterator[None]:
         for tensor, values in saved:
             if not torch.equal(tensor, values):
                 overwrite(tensor, values)
+
+
+@contextmanager
+def filled(tensor: Tensor, number: float) -> Iterator[None]:
+    with restored([tensor]):
+        overwrite(tensor, torch.full_like(tensor, number))
+        yield

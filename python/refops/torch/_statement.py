@@ -116,6 +116,8 @@ def _extend(node: Node, chains: Mapping[Node, Chain], folded: bool) -> Chain:
         return _convolution(node, chains)
     if node.name in POOLINGS and node.args["self"].is_given:
         return _pooling(node)
+    if node.name in ("bernoulli", "native_dropout"):
+        raise Unsupported("it draws random numbers; for a dropout, use eval()")
     if node.name not in (*STAGES, *BATCH_NORMS):
         raise Unsupported("no stage computes it")
     if not node.reads_inputs:

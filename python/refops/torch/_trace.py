@@ -14,7 +14,7 @@ from ._steps import Tensor
 
 # With the views, these only move, convert or make up values.
 _COPIES = ("clone", "_to_copy", "_unsafe_view", "flip", "repeat", "lift_fresh_copy")
-_CONSTANTS = ("zeros", "ones", "full", "scalar_tensor")
+_CONSTANTS = ("empty", "zeros", "ones", "full", "scalar_tensor")
 
 
 @dataclass(eq=False)

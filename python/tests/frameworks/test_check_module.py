@@ -447,6 +447,77 @@ def test_packed_weights_are_no_fault_but_a_remembered_result_is():
     assert report.startswith("on data=exact, which was generated for the inputs:")
 
 
+def folded_once(reference):
+    """It holds the batch norm's tensors, but has made its scale and shift from them beforehand."""
+    mean, var, weight, bias = (tensor.detach() for tensor in per_channel(reference))
+    scale = weight / torch.sqrt(var + reference.norm.eps)
+    shift = bias - mean * scale
+    candidate = copy.deepcopy(reference)
+    candidate.function = lambda m, x: m.conv(x) * scale + shift
+    return candidate
+
+
+def test_a_batch_norm_that_was_folded_beforehand_is_no_fault():
+    reference = after_conv(lambda m, y: m.norm(y))
+    with pytest.warns(refops.SuspectResultWarning, match="its own copy of norm"):
+        assert check_module(reference, folded_once(reference), image()).keys() == {"own"}
+    reference.norm.reset_parameters()  # now a copy cannot be told from ignoring it
+    report = failure(reference, folded_once(reference), image())
+    assert "does not read norm." in report
+    assert "other values than 0 and 1" in report
+
+
+def test_a_dropped_bias_after_two_convolutions_is_no_packed_one():
+    candidate = separable()
+    candidate.function = lambda m, x: F.conv2d(m.conv(x), m.pointwise.weight)
+    assert "does not read pointwise.bias" in failure(separable(), candidate, image())
+
+
+def test_a_function_may_read_the_parameters_of_the_reference():
+    conv, x = Block(None).conv, image().half().float()
+    before, output = copy.deepcopy(conv.state_dict()), torch.empty(2, 6, 7, 6)
+
+    def kernel(x):
+        return output.copy_(F.conv2d(x, conv.weight, conv.bias))
+
+    assert check_module(conv, kernel, x).keys() == ALL_DATA
+    assert check_module(conv.forward, kernel, x).keys() == ALL_DATA
+    torch.testing.assert_close(conv.state_dict(), before, rtol=0, atol=0)
+    conv.half().float()
+    report = failure(conv, lambda x: F.conv2d(x, conv.weight.half().float(), conv.bias), x)
+    assert report.startswith("on data=wide")
+
+
+def test_a_neutral_parameter_that_the_candidate_lacks_gives_a_warning():
+    reference, candidate = map(after_conv, FAULTS["exact"])
+    del candidate.scale
+    with pytest.warns(refops.SuspectResultWarning, match="ignores scale would pass too"):
+        check_module(reference, candidate, image())
+
+
+@pytest.mark.parametrize("form", [torch.Tensor.to_sparse, torch.Tensor.to_mkldnn])
+def test_a_candidate_may_hold_tensors_that_are_not_dense(form):
+    conv = Block(None).conv
+    candidate = copy.deepcopy(conv)
+    candidate.register_buffer("packed", form(conv.weight.detach()))
+    assert check_module(conv, candidate, image()).keys() == ALL_DATA
+
+
+def test_training_mode_is_pointed_out():
+    dropping = nn.Sequential(nn.ReLU(), nn.Dropout())
+    with pytest.raises(refops.Unsupported, match=r"for a dropout, use eval\(\)"):
+        check_module(dropping, dropping, image())
+    assert "but the candidate is not" in failure(copy.deepcopy(dropping).eval(), dropping, image())
+
+
+def test_tensors_in_a_list_among_the_inputs_are_copied_too():
+    residual = image()
+    check_module(
+        lambda x, rest: x + rest[0], lambda x, rest: rest[0].add_(x), [image(), [residual]]
+    )
+    assert torch.equal(residual, image())
+
+
 def test_what_the_reference_gets_wrong_too_is_neither_a_pass_nor_a_failure():
     """In bf16 the eager module rounds three times, where a fused hswish rounds once."""
     pieces = after_conv(lambda m, y: y * ((y + 3) / 6).clamp(0, 1)).bfloat16()
