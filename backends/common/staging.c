@@ -194,8 +194,11 @@ static int fetch_tensor(const struct staging *staging, const struct staged_buffe
 int staging_finish(struct staging *staging, int status, refops_error *error)
 {
     const struct device *device = staging->device;
-    if (status == 0 && device->wait)
-        status = device->wait(device->context, error);
+    /* A call may decline after it has launched a kernel, whose fault is not the next call's. */
+    if ((status == 0 || status == REFOPS_UNSUPPORTED) && device->wait) {
+        const int fault = device->wait(device->context, error);
+        status = fault ? fault : status;
+    }
     for (int i = 0; i < staging->count && status == 0; i++) {
         const struct staged_buffer *staged = &staging->buffers[i];
         status = staged->use == STAGED_SCRATCH ? fetch_scratch_guards(staging, staged, error)

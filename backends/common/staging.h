@@ -66,8 +66,8 @@ int staging_begin(struct staging *staging, const struct device *device, const re
 int staging_scratch(struct staging *staging, const char *name, size_t bytes, void **address,
                     refops_error *error);
 
-/* If `status` is 0: waits, checks guards and inputs, and fetches the outputs. Frees every buffer
- * in any case, and returns the first failure. */
+/* If `status` is 0: waits, checks guards and inputs, and fetches the outputs. If it is
+ * REFOPS_UNSUPPORTED, only waits. Frees every buffer in any case, and returns the first failure. */
 int staging_finish(struct staging *staging, int status, refops_error *error);
 
 /* An algorithm whose `launch` takes device addresses. Make this, or a struct that starts with it,

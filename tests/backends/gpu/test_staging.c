@@ -156,8 +156,25 @@ START_TEST(every_failure_is_reported_and_frees_every_buffer)
 }
 END_TEST
 
+START_TEST(a_call_that_declines_late_is_blamed_for_its_own_fault)
+{
+    for (int faults = 0; faults < 2; faults++) {
+        struct staging staging;
+        refops_error error;
+        ck_assert_int_eq(staging_begin(&staging, &DEVICE, &(refops_call){0}, &error), 0);
+        mock.calls = 0;
+        mock.failing_call = faults;
+        const int declined = device_error(&error, REFOPS_UNSUPPORTED, "declined");
+        ck_assert_int_eq(staging_finish(&staging, declined, &error),
+                         faults ? REFOPS_BACKEND_ERROR : REFOPS_UNSUPPORTED);
+        ck_assert_str_eq(error.message, faults ? "told to fail" : "declined");
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_call_that_declines_late_is_blamed_for_its_own_fault);
     tcase_add_test(tests, results_come_back_and_unwritten_elements_keep_their_junk);
     tcase_add_test(tests, a_write_into_a_gap_reaches_the_host);
     tcase_add_test(tests, stray_writes_are_named);
