@@ -2,7 +2,8 @@
  *
  * Times every usable algorithm of the plug-ins on each line of CASES, with the tensors already on
  * the device, and prints each side's fastest. All algorithms must be staged_algorithms.
- * A time is the best of five batches of launches, each about 20 ms long. */
+ * A time is the best of five batches of launches, each about 20 ms long. An algorithm that fails
+ * is named and left out; the others are still timed, and the exit status is 1. */
 #include "common/element.h"
 #include "common/staging.h"
 #include "refops.h"
@@ -20,6 +21,7 @@ static const double BATCH_SECONDS = 0.02;
 struct side {
     const refops_backend *backend; /* NULL if there is no peer */
     refops_registry *registry;
+    bool has_failed;
 };
 
 struct fastest {
@@ -111,23 +113,26 @@ static bool narrows_operands(const refops_algorithm *algorithm, const refops_cal
 }
 
 /* fastest[0] keeps the operands' precision, and fastest[1] does not. */
-static int find_fastest(const struct side *side, const refops_call *call, struct fastest fastest[2],
+static int find_fastest(struct side *side, const refops_call *call, struct fastest fastest[2],
                         refops_error *error)
 {
     static refops_choice choices[MAX_ALGORITHMS];
     fastest[0] = fastest[1] = (struct fastest){NULL, INFINITY};
-    int status = (int)refops_registry_list(side->registry, call, choices, MAX_ALGORITHMS, error);
+    const int status =
+        (int)refops_registry_list(side->registry, call, choices, MAX_ALGORITHMS, error);
     for (size_t i = 0; i < refops_registry_count(side->registry) && status == 0; i++) {
         const refops_algorithm *algorithm = choices[i].algorithm;
         if (!choices[i].usable)
             continue;
         double seconds = INFINITY;
-        status = time_algorithm(&choices[i], *call, &seconds, error);
+        const int timed = time_algorithm(&choices[i], *call, &seconds, error);
         struct fastest *best = &fastest[narrows_operands(algorithm, call)];
-        if (status == 0 && seconds < best->seconds)
+        if (timed == 0 && seconds < best->seconds)
             *best = (struct fastest){algorithm->name, seconds};
-        if (status == REFOPS_UNSUPPORTED)
-            status = 0;
+        if (timed != 0 && timed != REFOPS_UNSUPPORTED) {
+            printf("  %-9s %s FAILED: %s\n", side->backend->name, algorithm->name, error->message);
+            side->has_failed = true;
+        }
     }
     return status;
 }
@@ -157,8 +162,7 @@ static void print_row(const char *side, const struct fastest *row, double copy_s
     printf("\n");
 }
 
-static int bench_case(const struct side sides[2], const char *line, double bandwidth,
-                      refops_error *error)
+static int bench_case(struct side sides[2], const char *line, double bandwidth, refops_error *error)
 {
     refops_case *layer;
     const refops_call *call = NULL;
@@ -183,7 +187,7 @@ static int bench_case(const struct side sides[2], const char *line, double bandw
     return status;
 }
 
-static int bench_file(const struct side sides[2], const char *path, refops_error *error)
+static int bench_file(struct side sides[2], const char *path, refops_error *error)
 {
     FILE *cases = fopen(path, "r");
     if (!cases)
@@ -236,5 +240,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "%s\n", error.message);
     refops_registry_destroy(sides[0].registry);
     refops_registry_destroy(sides[1].registry);
+    if (sides[0].has_failed || sides[1].has_failed)
+        return 1;
     return status == 0 || status == REFOPS_UNSUPPORTED ? status : 1;
 }

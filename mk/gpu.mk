@@ -127,7 +127,8 @@ CUDA_PLUGINS := $(if $(NVCC),$(BUILD)/plugins/cuda.so) $(if $(HAVE_CUDNN),$(BUIL
 GPU_CHECK = BUILD=$(BUILD) HAVE_NVCC=$(if $(NVCC),1) HAVE_CUDNN=$(if $(HAVE_CUDNN),1) \
             HAVE_HIPCC=$(if $(HIPCC),1) HAVE_OPENCL=$(if $(HAVE_OPENCL),1) \
             HAVE_ASAN=$(findstring address,$(filter -fsanitize=%,$(CFLAGS))) \
-            ROCM_HOME=$(ROCM_HOME) PATH="$$PATH:$(CUDA_HOME)/bin" bash tests/backends/gpu/check.sh
+            CUDNN_HOME=$(CUDNN_HOME) ROCM_HOME=$(ROCM_HOME) PATH="$$PATH:$(CUDA_HOME)/bin" \
+            bash tests/backends/gpu/check.sh
 
 .PHONY: check-gpu-host check-cudnn-stand-in check-cuda check-rocm bench-cuda
 

@@ -34,7 +34,7 @@ int with_descriptors(const struct cudnn_algorithm *algorithm, const refops_call 
 /* NULL if the descriptors can express the call, or else the reason. */
 const char *descriptors_misfit(const refops_call *call);
 
-/* 0, REFOPS_UNSUPPORTED for any of the NOT_SUPPORTED statuses, or REFOPS_BACKEND_ERROR. */
+/* 0, REFOPS_UNSUPPORTED if cuDNN does not support the case, or REFOPS_BACKEND_ERROR. */
 int cudnn_status(cudnnStatus_t result, const char *function, refops_error *error);
 
 /* Returns from the caller if the cuDNN function fails. */

@@ -19,7 +19,10 @@ int cudnn_status(cudnnStatus_t result, const char *function, refops_error *error
         return 0;
     char detail[512] = "";
     cudnnGetLastErrorString(detail, sizeof detail);
-    const bool declined = CUDNN_STATUS_CATEGORY(result) == CUDNN_STATUS_NOT_SUPPORTED;
+    /* A library that cannot be loaded says nothing about the case. */
+    const bool declined = CUDNN_STATUS_CATEGORY(result) == CUDNN_STATUS_NOT_SUPPORTED &&
+                          result != CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING &&
+                          result != CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE;
     return device_error(error, declined ? REFOPS_UNSUPPORTED : REFOPS_BACKEND_ERROR, "%s: %s%s%s",
                         function, cudnnGetErrorString(result), *detail ? ": " : "", detail);
 }

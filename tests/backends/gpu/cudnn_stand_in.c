@@ -131,6 +131,8 @@ static cudnnStatus_t workspace(cudnnConvolutionDescriptor_t conv, cudnnFilterDes
 {
     const refops_conv_params params = conv_params(conv);
     const refops_tensor w = filter(weights, NULL);
+    if (family == FFT && getenv("STAND_IN_LACKS_A_LIBRARY"))
+        return CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING;
     if (family != GEMM && (params.groups > 1 || params.stride[0] > 1 || params.stride[1] > 1))
         return CUDNN_STATUS_NOT_SUPPORTED;
     if (family == WINOGRAD && (w.rank != 4 || w.shape[2] != w.shape[3]))
@@ -233,7 +235,11 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void *alpha,
 {
     size_t needed;
     require_plain_call(handle, alpha, beta);
-    OK(workspace(convDesc, wDesc, forward_family(algo), (int)algo, &needed));
+    const cudnnStatus_t planned =
+        workspace(convDesc, wDesc, forward_family(algo), (int)algo, &needed);
+    if (planned == CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING)
+        return planned;
+    OK(planned);
     use_workspace(workSpace, workSpaceSizeInBytes, needed);
     const refops_conv_params params = conv_params(convDesc);
     refops_tensor src = image(xDesc, x), weights = filter(wDesc, w), dst = image(yDesc, y);
