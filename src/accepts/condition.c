@@ -92,12 +92,22 @@ static double default_value(unsigned id, const struct sketch *sketch)
     return trait_get(id, &plain, 0);
 }
 
+static bool form_holds(const struct choice *form, const struct sketch *stage)
+{
+    bool holds = true;
+    for (int axis = 0; axis < stage->a.rank; axis++)
+        holds &= stage->b.size[axis] == (form_axes(form) >> axis & 1 ? stage->a.size[axis] : 1);
+    return holds;
+}
+
 static bool choice_holds(const struct condition *condition, const struct choice *choice,
                          const struct sketch *sketch)
 {
     const unsigned id = condition->trait;
     if (trait_of(id).kind == VALUE_LAYOUT)
         return layout_holds(id, choice, sketch);
+    if (id == KEY_B)
+        return form_holds(choice, sketch);
     if (choice->kind == CHOICE_REAL)
         return trait_get(id, sketch, 0) == choice->real;
     if (choice->kind == CHOICE_DEFAULT)
@@ -110,12 +120,27 @@ static bool choice_holds(const struct condition *condition, const struct choice 
     return holds;
 }
 
+const struct choice *condition_choice(const struct condition *condition,
+                                      const struct sketch *sketch)
+{
+    for (int i = 0; i < condition->count; i++)
+        if (choice_holds(condition, &condition->choices[i], sketch))
+            return &condition->choices[i];
+    return NULL;
+}
+
 bool condition_holds(const struct condition *condition, const struct sketch *sketch)
 {
-    bool holds = condition->count == 0 || !trait_applies(condition->trait, sketch);
-    for (int i = 0; !holds && i < condition->count; i++)
-        holds = choice_holds(condition, &condition->choices[i], sketch);
-    return holds;
+    return condition->count == 0 || !trait_applies(condition->trait, sketch) ||
+           condition_choice(condition, sketch);
+}
+
+const struct condition *pattern_condition(const struct pattern *pattern, unsigned trait)
+{
+    for (int i = 0; i < pattern->count; i++)
+        if (pattern->conditions[i].trait == trait)
+            return &pattern->conditions[i];
+    return NULL;
 }
 
 const struct condition *pattern_first_broken(const struct pattern *pattern,

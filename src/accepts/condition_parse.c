@@ -140,6 +140,9 @@ static enum choice_kind special_kind(unsigned id, refops_op op, const char *word
         {"window", CHOICE_LIKE_WINDOW, id == KEY_STRIDE || id == KEY_POOL_STRIDE},
         {"kernel", CHOICE_LIKE_WINDOW, id == KEY_STRIDE && OPS[op].convolves},
         {"pad", CHOICE_LIKE_PAD, is_pad_end(id)},
+        {"scalar", CHOICE_SCALAR, id == KEY_B},
+        {"channel", CHOICE_CHANNEL, id == KEY_B},
+        {"full", CHOICE_FULL, id == KEY_B},
     };
     for (size_t i = 0; i < COUNT_OF(specials); i++)
         if (specials[i].fits && strcmp(word, specials[i].word) == 0)
@@ -154,6 +157,8 @@ static refops_status read_choice(unsigned id, refops_op op, const char *word, st
     *choice = (struct choice){.kind = special_kind(id, op, word)};
     if (choice->kind != CHOICE_NUMBERS)
         return REFOPS_OK;
+    if (id == KEY_B)
+        return bad_input(error, "b: it cannot be '%s'; write scalar, channel, full or *", word);
     if (trait.kind == VALUE_LAYOUT)
         return read_layout(id, word, choice, error);
     if (id < MAX_KEYS &&

@@ -6,14 +6,6 @@
 #include "case/values.h"
 #include "core/error.h"
 
-const struct condition *pattern_condition(const struct pattern *pattern, unsigned trait)
-{
-    for (int i = 0; i < pattern->count; i++)
-        if (pattern->conditions[i].trait == trait)
-            return &pattern->conditions[i];
-    return NULL;
-}
-
 static bool is_operand_dtype(unsigned id)
 {
     return trait_of(id).kind == VALUE_DTYPE && id != KEY_INDEX_DTYPE;
@@ -103,22 +95,65 @@ static bool knows_case(const struct accepts *accepts, const struct pattern *patt
     return true;
 }
 
-/* Only the reference takes stages that it has not named. */
-static bool takes_stages(const struct accepts *accepts, const struct pattern *pattern,
-                         const struct chain *chain, refops_error *reason)
+static bool has_stages(const struct pattern *pattern, const struct chain *chain,
+                       refops_error *reason)
 {
-    if (!chain || (accepts->least_format == UNLISTED_FORMAT && !pattern->stage_count))
-        return true;
-    bool takes = pattern->stage_count == chain->count;
-    for (int i = 0; takes && i < chain->count; i++) {
+    bool has = pattern->stage_count == chain->count;
+    for (int i = 0; has && i < chain->count; i++) {
         const struct stage *stage = &chain->stages[i];
         const refops_fn fn = stage->op == REFOPS_ELEMWISE ? stage->elemwise.params.fn : 0;
-        takes = (pattern->stages[i] & stage_bit(stage->op, fn)) != 0;
+        has = (pattern->stages[i] & stage_bit(stage->op, fn)) != 0;
     }
-    if (!takes)
+    if (!has)
         error_format(reason, REFOPS_UNSUPPORTED,
                      "takes only the chains that `accepts` spells out with `then`");
-    return takes;
+    return has;
+}
+
+static bool stage_keys_hold(const struct pattern *pattern, const struct chain *chain,
+                            refops_error *reason)
+{
+    for (int i = 0; i < chain->count; i++) {
+        if (pattern->stage_keys[i].count == 0)
+            continue;
+        const struct sketch stage = sketch_of_stage(&chain->stages[i]);
+        const struct condition *broken = stage_first_broken(&pattern->stage_keys[i], &stage);
+        if (broken) {
+            error_format(reason, REFOPS_UNSUPPORTED, "takes only %s=%s in stage %d",
+                         trait_of(broken->trait).name, broken->text, i + 1);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A chain that has been resolved has room for its windows. */
+static const struct condition *first_broken(const struct pattern *pattern,
+                                            const struct sketch *sketch, bool is_resolved)
+{
+    for (int i = 0; i < pattern->count; i++) {
+        const struct condition *condition = &pattern->conditions[i];
+        if (!(is_resolved && condition->makes_room) && !condition_holds(condition, sketch))
+            return condition;
+    }
+    return NULL;
+}
+
+static void explain_broken(const struct condition *broken, const struct sketch *sketch,
+                           refops_error *reason)
+{
+    if (broken->trait != TRAIT_SCALED || !broken->implied)
+        error_format(reason, REFOPS_UNSUPPORTED, "takes only %s=%s%s", trait_of(broken->trait).name,
+                     broken->text, broken->implied ? " (`accepts` does not name that key)" : "");
+    else if (sketch_is_scaled(sketch))
+        error_format(reason, REFOPS_UNSUPPORTED,
+                     "takes no scales, such as dst_scale or multiplier, with these dtypes "
+                     "(`accepts` does not say scaled=*)");
+    else
+        error_format(
+            reason, REFOPS_UNSUPPORTED,
+            "needs the case to give %s with these dtypes (`accepts` does not say scaled=*)",
+            sketch_is_in_reals(sketch) ? "a scale" : "dst_scale or multiplier");
 }
 
 /* `chain` is NULL to ask only about the first operator. */
@@ -126,24 +161,28 @@ static bool match(const struct accepts *accepts, const struct sketch *sketch,
                   const struct case_spec *spec, const struct chain *chain, refops_error *reason)
 {
     const struct condition *latest = NULL; /* in the pattern that held longest */
-    bool is_new = false;
+    bool has_reason = false;               /* from one whose first operator matched */
     for (size_t i = 0; i < accepts->count; i++) {
         const struct pattern *pattern = &accepts->patterns[i];
         if (pattern->op != sketch->op)
             continue;
-        const struct condition *broken = pattern_first_broken(pattern, sketch);
-        if (!broken && takes_stages(accepts, pattern, chain, reason) &&
+        const struct condition *broken = first_broken(pattern, sketch, chain != NULL);
+        /* Only the reference takes stages that it has not named. */
+        const bool takes_any_stages =
+            !chain || (accepts->least_format == UNLISTED_FORMAT && !pattern->stage_count);
+        if (!broken &&
+            (takes_any_stages || (has_stages(pattern, chain, has_reason ? NULL : reason) &&
+                                  stage_keys_hold(pattern, chain, reason))) &&
             knows_case(accepts, pattern, spec, reason))
             return true;
-        is_new |= !broken;
+        has_reason |= !broken;
         if (broken && (!latest || broken->place > latest->place))
             latest = broken;
     }
-    if (!is_new && !latest)
+    if (!has_reason && !latest)
         error_format(reason, REFOPS_UNSUPPORTED, "takes no %s", OPS[sketch->op].name);
-    else if (!is_new)
-        error_format(reason, REFOPS_UNSUPPORTED, "takes only %s=%s%s", trait_of(latest->trait).name,
-                     latest->text, latest->implied ? " (`accepts` does not name that key)" : "");
+    else if (!has_reason)
+        explain_broken(latest, sketch, reason);
     return false;
 }
 

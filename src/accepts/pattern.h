@@ -21,7 +21,10 @@ enum choice_kind {
     CHOICE_SAME,
     CHOICE_SAME_LOWER,
     CHOICE_LIKE_WINDOW, /* stride=window */
-    CHOICE_LIKE_PAD     /* pad_end=pad */
+    CHOICE_LIKE_PAD,    /* pad_end=pad */
+    CHOICE_SCALAR,      /* the forms of a stage's b */
+    CHOICE_CHANNEL,
+    CHOICE_FULL
 };
 
 struct choice {
@@ -32,6 +35,12 @@ struct choice {
     char layout[LAYOUT_NAME_SIZE];
 };
 
+/* The logical axes, as bits, along which a b of that form varies. */
+static inline unsigned form_axes(const struct choice *form)
+{
+    return form->kind == CHOICE_FULL ? ~0U : form->kind == CHOICE_CHANNEL ? 1U << AXIS_C : 0;
+}
+
 enum { CONDITION_TEXT_SIZE = 160 };
 
 /* `key={a,b}`. It holds if any choice does. */
@@ -40,6 +49,7 @@ struct condition {
     int place;       /* in traits_in_order */
     bool implied;    /* the pattern does not name the key */
     bool both_sides; /* of `pad`: pad_end must equal it */
+    bool makes_room; /* for the stages' windows: it guides fitting, and turns no case away */
     int count;
     struct choice *choices;
     char text[CONDITION_TEXT_SIZE]; /* its values, for messages */
@@ -63,6 +73,7 @@ struct pattern {
     struct condition *conditions; /* in the order of their traits */
     int stage_count;              /* it takes chains of just this length */
     stage_set stages[REFOPS_MAX_STAGES];
+    struct pattern *stage_keys; /* for each stage, a pattern that has only conditions */
 };
 
 struct accepts {
@@ -83,6 +94,13 @@ refops_status condition_parse(struct condition *condition, unsigned trait, refop
 /* condition.c */
 bool condition_holds(const struct condition *condition, const struct sketch *sketch);
 
+/* The first choice that holds; NULL if none does. */
+const struct choice *condition_choice(const struct condition *condition,
+                                      const struct sketch *sketch);
+
+/* NULL if the pattern has no condition on the trait. */
+const struct condition *pattern_condition(const struct pattern *pattern, unsigned trait);
+
 /* Changes the sketch as little as it can to meet one of the choices. */
 void condition_impose(const struct condition *condition, struct sketch *sketch, struct rng *rng);
 
@@ -93,6 +111,21 @@ bool condition_names(const struct condition *condition, double value);
 const struct condition *pattern_first_broken(const struct pattern *pattern,
                                              const struct sketch *sketch);
 
+/* stage.c */
+
+/* The keys that may follow a stage, in the order that fitting changes them. */
+struct key_list stage_traits(void);
+
+/* The stages that have the key. A condition on it says nothing of the others. */
+stage_set stages_with(enum key key);
+
+/* NULL if all hold. */
+const struct condition *stage_first_broken(const struct pattern *keys, const struct sketch *stage);
+
+/* Writes the values of `out_size` with which the first operator leaves room for the windows of its
+ * stages. False if any will do. */
+bool stages_need_room(const struct pattern *pattern, char *values, size_t size);
+
 /* summary.c */
 
 struct key_list keys_of_allow(void);
@@ -101,9 +134,6 @@ struct key_list keys_of_allow(void);
 refops_status accepts_summarise(struct accepts *accepts, refops_error *error);
 
 /* match.c */
-
-/* NULL if the pattern has no condition on the trait. */
-const struct condition *pattern_condition(const struct pattern *pattern, unsigned trait);
 
 /* Whether it names padded_blocks, and takes 1. */
 bool pattern_takes_padded_blocks(const struct pattern *pattern);

@@ -90,6 +90,7 @@ struct line {
     int format;
     int stage_count;
     stage_set stages[REFOPS_MAX_STAGES];
+    struct piece stage_keys[REFOPS_MAX_STAGES];
 };
 
 static refops_status parse_stage_set(char *word, stage_set *set, refops_error *error)
@@ -105,16 +106,37 @@ static refops_status parse_stage_set(char *word, stage_set *set, refops_error *e
     return *set ? REFOPS_OK : bad_input(error, "then: a stage or {a,b} must follow");
 }
 
-/* Cuts `then A then {B,C}` off the end of the conditions. */
+/* Some stage of the set must have the word's key. */
+static refops_status check_stage_key(char *word, stage_set set, int stage, refops_error *error)
+{
+    const struct key_list traits = stage_traits();
+    word[strcspn(word, "=")] = '\0';
+    const int place = find_name(&traits, word);
+    if (place < traits.count && stages_with(traits.keys[place]) & set)
+        return REFOPS_OK;
+    char known[200] = "";
+    for (int i = 0; i < traits.count; i++)
+        if (stages_with(traits.keys[i]) & set)
+            text_append(known, sizeof known, " %s", trait_of(traits.keys[i]).name);
+    return bad_input(error,
+                     "stage %d has no key '%.60s'; %s%s, and the first operator's go before the "
+                     "first `then`",
+                     stage, word, *known ? "its keys are" : "it has none", known);
+}
+
+/* Cuts `then A KEY=VALUE then {B,C}` off the end of the conditions. */
 static refops_status parse_stages(struct line *line, refops_error *error)
 {
     char word[MAX_WORD];
     struct piece rest = line->conditions;
     for (const char *start = rest.start; take_word(&rest, word); start = rest.start) {
         const bool is_then = strcmp(word, "then") == 0;
-        if (!is_then && line->stage_count)
-            return bad_input(error, "'%.60s': keys go before the first `then`; a stage has none",
-                             word);
+        const int last = line->stage_count - 1;
+        if (!is_then && last >= 0) {
+            line->stage_keys[last].end = rest.start;
+            if (check_stage_key(word, line->stages[last], last + 1, error))
+                return REFOPS_BAD_INPUT;
+        }
         if (!is_then)
             continue;
         if (line->stage_count == REFOPS_MAX_STAGES)
@@ -122,6 +144,7 @@ static refops_status parse_stages(struct line *line, refops_error *error)
         if (line->stage_count == 0)
             line->conditions.end = start;
         take_word(&rest, word);
+        line->stage_keys[line->stage_count] = (struct piece){rest.start, rest.start};
         if (parse_stage_set(word, &line->stages[line->stage_count++], error))
             return REFOPS_BAD_INPUT;
     }
@@ -232,13 +255,13 @@ static refops_status unknown_key(const char *key, unsigned ops, refops_op op, re
                      key, known);
 }
 
-static refops_status add_line(struct pattern *pattern, struct line line, refops_error *error)
+static refops_status add_words(struct pattern *pattern, const struct key_list *traits,
+                               struct piece words, unsigned ops, refops_error *error)
 {
-    const struct key_list traits = traits_of_op(pattern->op);
     bool named[TRAIT_LIMIT] = {0};
     char word[MAX_WORD];
     refops_status status = REFOPS_OK;
-    while (status == REFOPS_OK && take_word(&line.conditions, word)) {
+    while (status == REFOPS_OK && take_word(&words, word)) {
         char *values = strchr(word, '=');
         if (strcmp(word, "*") == 0 || word_starts(word, FORMAT_IS))
             continue;
@@ -246,15 +269,28 @@ static refops_status add_line(struct pattern *pattern, struct line line, refops_
             return bad_input(error, "'%.60s' is not KEY=VALUE; each pattern has a line of its own",
                              word);
         *values++ = '\0';
-        const int place = find_name(&traits, word);
-        if (place == traits.count) {
-            status = unknown_key(word, line.ops, pattern->op, error);
+        const int place = find_name(traits, word);
+        if (place == traits->count) {
+            status = unknown_key(word, ops, pattern->op, error);
         } else if (named[place]) {
             status = bad_input(error, "%s is named twice; write %s={a,b}", word, word);
         } else {
             named[place] = true;
-            status = add_condition(pattern, &traits, place, values, false, error);
+            status = add_condition(pattern, traits, place, values, false, error);
         }
+    }
+    return status;
+}
+
+static refops_status add_line(struct pattern *pattern, const struct line *line, refops_error *error)
+{
+    const struct key_list traits = traits_of_op(pattern->op), of_stages = stage_traits();
+    refops_status status = add_words(pattern, &traits, line->conditions, line->ops, error);
+    for (int i = 0; status == REFOPS_OK && i < pattern->stage_count; i++) {
+        pattern->stage_keys[i].op = REFOPS_POOL; /* whose spelling `stride` has */
+        status = add_words(&pattern->stage_keys[i], &of_stages, line->stage_keys[i], 0, error);
+        if (status != REFOPS_OK)
+            error_prefix(error, "stage %d", i + 1);
     }
     return status;
 }
@@ -295,21 +331,41 @@ static bool implied_values(const struct accepts *accepts, const struct pattern *
     return snprintf(values, size, "%s", id == TRAIT_SCALED && !asks_for_scales ? "0" : preset) > 0;
 }
 
-static refops_status finish_pattern(const struct accepts *accepts, struct pattern *pattern,
-                                    bool is_open, refops_error *error)
+static void link_pads(struct pattern *pattern)
 {
-    const struct key_list traits = traits_of_op(pattern->op);
-    refops_status status = REFOPS_OK;
-    for (int place = 0; status == REFOPS_OK && place < traits.count; place++) {
-        char values[CONDITION_TEXT_SIZE];
-        if (implied_values(accepts, pattern, traits.keys[place], is_open, values, sizeof values))
-            status = add_condition(pattern, &traits, place, values, true, error);
-    }
     for (int i = 0; i < pattern->count; i++) {
         struct condition *condition = &pattern->conditions[i];
         const enum key end = condition->trait == KEY_PAD ? KEY_PAD_END : KEY_POOL_PAD_END;
         condition->both_sides = is_pad(condition->trait) && !pattern_condition(pattern, end);
     }
+}
+
+static refops_status make_room(struct pattern *pattern, const struct key_list *traits,
+                               refops_error *error)
+{
+    char values[CONDITION_TEXT_SIZE];
+    if (!stages_need_room(pattern, values, sizeof values))
+        return REFOPS_OK;
+    const int place = find_name(traits, trait_of(TRAIT_OUT_SIZE).name);
+    const refops_status status = add_condition(pattern, traits, place, values, true, error);
+    for (int i = 0; i < pattern->count; i++)
+        pattern->conditions[i].makes_room = pattern->conditions[i].implied; /* no other is yet */
+    return status;
+}
+
+static refops_status finish_pattern(const struct accepts *accepts, struct pattern *pattern,
+                                    bool is_open, refops_error *error)
+{
+    const struct key_list traits = traits_of_op(pattern->op);
+    refops_status status = make_room(pattern, &traits, error);
+    for (int place = 0; status == REFOPS_OK && place < traits.count; place++) {
+        char values[CONDITION_TEXT_SIZE];
+        if (implied_values(accepts, pattern, traits.keys[place], is_open, values, sizeof values))
+            status = add_condition(pattern, &traits, place, values, true, error);
+    }
+    link_pads(pattern);
+    for (int i = 0; i < pattern->stage_count; i++)
+        link_pads(&pattern->stage_keys[i]);
     return status;
 }
 
@@ -337,21 +393,33 @@ static refops_status add_patterns(struct accepts *accepts, struct piece outer_te
         struct pattern *pattern = &all[accepts->count++];
         *pattern = (struct pattern){.op = op, .format = format, .stage_count = outer.stage_count};
         memcpy(pattern->stages, outer.stages, sizeof pattern->stages);
-        status = add_line(pattern, outer, error);
+        pattern->stage_keys = calloc((size_t)outer.stage_count + 1, sizeof *pattern->stage_keys);
+        if (!pattern->stage_keys)
+            return no_memory(error, "a pattern");
+        status = add_line(pattern, &outer, error);
         if (status == REFOPS_OK)
-            status = add_line(pattern, inner, error);
+            status = add_line(pattern, &inner, error);
         if (status == REFOPS_OK)
             status = finish_pattern(accepts, pattern, outer.is_open, error);
     }
     return status;
 }
 
+static void free_conditions(struct pattern *pattern)
+{
+    for (int i = 0; i < pattern->count; i++)
+        free(pattern->conditions[i].choices);
+    free(pattern->conditions);
+}
+
 static void clear_patterns(struct accepts *accepts)
 {
     for (size_t i = 0; i < accepts->count; i++) {
-        for (int j = 0; j < accepts->patterns[i].count; j++)
-            free(accepts->patterns[i].conditions[j].choices);
-        free(accepts->patterns[i].conditions);
+        struct pattern *pattern = &accepts->patterns[i];
+        free_conditions(pattern);
+        for (int j = 0; pattern->stage_keys && j < pattern->stage_count; j++)
+            free_conditions(&pattern->stage_keys[j]);
+        free(pattern->stage_keys);
     }
     free(accepts->patterns);
     accepts->patterns = NULL;

@@ -47,6 +47,11 @@ struct trait trait_of(unsigned id)
     switch (id) {
     case KEY_LAYOUT: trait.preset = "channels_first"; break;
     case KEY_DTYPE: trait.preset = "f32"; break;
+    case KEY_ALPHA:
+    case KEY_CLAMP_MIN:
+    case KEY_CLAMP_MAX:
+        trait.preset = NULL;
+        break; /* only a stage names them */
     /* The other operators take these keys, to no effect. */
     case KEY_DST_ZERO:
     case KEY_REQUANT: trait.needs |= OP_RESCALES; break;
@@ -95,6 +100,7 @@ static int64_t *size_of(unsigned id, const struct sketch *sketch, int slot)
     case TRAIT_GROUP_OUT_CHANNELS: return &sizes->group_out_channels;
     case TRAIT_BATCH: return &sizes->batch;
     case TRAIT_SIZE: return &sizes->size[slot];
+    case KEY_OUT: return &sizes->out[slot];
     case KEY_OUT_PAD: return &sizes->out_pad[slot];
     case TRAIT_KERNEL:
     case KEY_WINDOW:
@@ -157,6 +163,8 @@ double trait_get(unsigned id, const struct sketch *sketch, int slot)
         return (double)saturating_mul(sketch->groups, sketch->group_out_channels);
     case TRAIT_OUT_SIZE: return (double)sketch_output(sketch, slot);
     case TRAIT_CLAMP: return sketch->clamp.has_min || sketch->clamp.has_max;
+    case KEY_CLAMP_MIN: return sketch->clamp.has_min ? sketch->clamp.min : -INFINITY;
+    case KEY_CLAMP_MAX: return sketch->clamp.has_max ? sketch->clamp.max : INFINITY;
     case TRAIT_PADDED_BLOCKS: return sketch_is_padded(sketch);
     default: break;
     }
@@ -319,6 +327,20 @@ static void set_broadcast(struct sketch *sketch, bool broadcast)
     sketch->b = broadcast ? (struct shape){1, {1}} : sketch->a;
 }
 
+/* An infinite bound is none. The other one moves out of the way. */
+static void set_bound(refops_clamp *clamp, unsigned id, double bound)
+{
+    if (id == KEY_CLAMP_MIN) {
+        clamp->has_min = isfinite(bound);
+        clamp->min = bound;
+        clamp->max = clamp->max < bound ? bound + 1 : clamp->max;
+    } else {
+        clamp->has_max = isfinite(bound);
+        clamp->max = bound;
+        clamp->min = clamp->min > bound ? bound - 1 : clamp->min;
+    }
+}
+
 static void draw_function_parameters(struct sketch *sketch, refops_fn fn, struct rng *rng)
 {
     static const float ALPHAS[] = {0, 0.1F, 0.25F, 1.5F};
@@ -330,6 +352,10 @@ static void draw_function_parameters(struct sketch *sketch, refops_fn fn, struct
 
 void trait_set(unsigned id, struct sketch *sketch, int slot, double real, struct rng *rng)
 {
+    if (id == KEY_CLAMP_MIN || id == KEY_CLAMP_MAX) {
+        set_bound(&sketch->clamp, id, real);
+        return;
+    }
     const int64_t value = (int64_t)real;
     switch (id) {
     case TRAIT_RANK: set_rank(sketch, (int)min64(value, SLOT_COUNT), rng); return;

@@ -118,6 +118,28 @@ struct sketch sketch_of_problem(const struct problem *problem)
     return sketch;
 }
 
+struct sketch sketch_of_stage(const struct stage *stage)
+{
+    if (!stage_params(stage).pool) {
+        struct sketch sketch = sketch_blank(stage->op, 2);
+        sketch.elemwise = stage->elemwise.params;
+        sketch.clamp = stage->elemwise.params.clamp;
+        sketch.a = stage->input;
+        if (stage_b(stage))
+            sketch.b = view_aligned(stage_b(stage), &stage->spread_b).dims;
+        return sketch;
+    }
+    const refops_geometry geometry = pool_geometry(&stage->pool);
+    struct sketch sketch = sketch_blank(stage->op, geometry.spatial_rank);
+    sketch.pool = stage->pool.params;
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+        sketch.window.axis[slot] = geometry.pool[slot];
+        sketch.size[slot] = geometry.pool[slot].input;
+        sketch.out[slot] = geometry.pool[slot].output;
+    }
+    return sketch;
+}
+
 struct window_keys {
     enum key taps, stride, dilation, pad, pad_end;
 };

@@ -11,6 +11,9 @@ struct sketch_line {
 /* Reads no tensor data. The recipe (data, seed, filter_bits) is the default one. */
 struct sketch sketch_of_problem(const struct problem *problem);
 
+/* The stage as a case of its own operator. Its `b` has the logical axes of `a`. */
+struct sketch sketch_of_stage(const struct stage *stage);
+
 /* Adds what a problem has forgotten: the recipe, and whether padding was asked for as `same`. */
 void sketch_take_recipe(struct sketch *sketch, const struct case_spec *spec);
 

@@ -21,6 +21,12 @@ static bool can_take(const struct sketch *sketch, const struct addition *additio
            (!own->pools || own->output == other->output) && format_of_op(own->id) == 1;
 }
 
+/* These are drawn together with the operator or the function that has them. */
+static bool is_drawn_anyway(enum key key)
+{
+    return key == KEY_OUT || key == KEY_CLAMP_MIN || key == KEY_CLAMP_MAX;
+}
+
 void draw_addition(const struct accepts *accepts, struct sketch *sketch, struct rng *rng)
 {
     const struct addition *chosen = NULL;
@@ -32,7 +38,7 @@ void draw_addition(const struct accepts *accepts, struct sketch *sketch, struct 
         sketch_transpose(sketch);
     else if (chosen && chosen->key == KEY_COUNT)
         sketch->op = chosen->op;
-    else if (chosen)
+    else if (chosen && !is_drawn_anyway(chosen->key))
         trait_set(chosen->key, sketch, SLOT_COUNT - 1, chosen->value, rng);
 }
 

@@ -12,9 +12,10 @@ struct search {
     const struct shrinker *shrinker;
     struct shrunk *shrunk;
     struct case_spec original;
-    unsigned b_axes[REFOPS_MAX_STAGES]; /* along which each stage's b varies */
-    unsigned dropped;                   /* stages, as bits */
-    char first[SHRINK_LINE_SIZE];       /* the first operator of the last case that failed */
+    unsigned b_axes[REFOPS_MAX_STAGES];            /* along which each stage's b varies */
+    const struct choice *forms[REFOPS_MAX_STAGES]; /* of each b, if a pattern names it */
+    unsigned dropped;                              /* stages, as bits */
+    char first[SHRINK_LINE_SIZE]; /* the first operator of the last case that failed */
     bool stopped, found;
 };
 
@@ -31,7 +32,8 @@ static bool attach_stages(const struct search *search, struct case_spec *spec)
         case_get_stage(&search->original, i, &stage);
         struct source *b = &stage.sources[KEY_B];
         if (b->kind != SOURCE_NONE && b->kind != SOURCE_NUMBER)
-            *b = staged_b(&result, search->b_axes[i]);
+            *b = search->forms[i] ? staged_b_of_form(&result, search->forms[i])
+                                  : staged_b(&result, search->b_axes[i]);
         case_set_stage(spec, spec->stage_count, &stage);
     }
     return staged_try(spec, search->shrinker->accepts, NULL);
@@ -110,6 +112,21 @@ static bool names_files(const struct case_spec *spec)
     return false;
 }
 
+static const struct choice *named_form(const struct accepts *accepts, const struct chain *chain,
+                                       int index)
+{
+    const struct sketch stage = sketch_of_stage(&chain->stages[index]);
+    const struct choice *form = NULL;
+    for (size_t i = 0; accepts && !form && i < accepts->count; i++) {
+        const struct pattern *pattern = &accepts->patterns[i];
+        const struct condition *forms = pattern->stage_count == chain->count
+                                            ? pattern_condition(&pattern->stage_keys[index], KEY_B)
+                                            : NULL;
+        form = forms ? condition_choice(forms, &stage) : NULL;
+    }
+    return form;
+}
+
 static void find_b_axes(struct search *search, const struct chain *chain)
 {
     for (int i = 0; i < chain->count; i++) {
@@ -118,6 +135,7 @@ static void find_b_axes(struct search *search, const struct chain *chain)
             stage_b(stage) ? view_aligned(stage_b(stage), &stage->spread_b) : (struct view){0};
         for (int axis = 0; axis < b.dims.rank; axis++)
             search->b_axes[i] |= (unsigned)(b.dims.size[axis] > 1) << axis;
+        search->forms[i] = named_form(search->shrinker->accepts, chain, i);
     }
 }
 

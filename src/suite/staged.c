@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "generate/random_case.h"
 #include "generate/random_scales.h"
+#include "suite/stage_fit.h"
 #include "support/hash.h"
 
 #include <stdlib.h>
@@ -24,17 +25,28 @@ bool staged_try(const struct case_spec *spec, const struct accepts *accepts, str
     return taken;
 }
 
-struct source staged_b(const struct view *result, unsigned axes)
+static struct source b_along(const struct view *result, unsigned axes, bool keeps_rank)
 {
     struct source b = {.kind = SOURCE_SHAPE};
     for (int axis = 0; axis < result->stored.rank; axis++) {
         const int logical =
             result->layout.rank ? layout_logical_axis(result->layout.letter[axis]) : axis;
-        const int64_t size = axes >> logical & 1 ? result->stored.size[axis] : 1;
-        if (size > 1 || b.shape.rank > 0)
+        const bool varies = axes >> logical & 1;
+        const int64_t size = varies ? result->stored.size[axis] : 1;
+        if (size > 1 || b.shape.rank > 0 || (varies && keeps_rank))
             b.shape.size[b.shape.rank++] = size;
     }
     return b;
+}
+
+struct source staged_b(const struct view *result, unsigned axes)
+{
+    return b_along(result, axes, false);
+}
+
+struct source staged_b_of_form(const struct view *result, const struct choice *form)
+{
+    return b_along(result, form_axes(form), true);
 }
 
 static double draw_from(const double *values, size_t count, struct rng *rng)
@@ -59,16 +71,27 @@ static void draw_bounds(struct case_spec *stage, struct rng *rng)
         value_set(stage, KEY_CLAMP_MAX, (double)rng_between(rng, 1, 10) / 10);
 }
 
-static void draw_function(struct case_spec *stage, refops_fn fn, const struct view *result,
-                          struct rng *rng)
+/* `forms` may be NULL. */
+static struct source draw_b(const struct condition *forms, const struct view *result,
+                            struct rng *rng)
 {
-    static const double CONSTANTS[] = {0.5, 2, -1.25, 0.1F, 0.7F, 3}, ALPHAS[] = {0.1F, 0.25, 1.5};
+    static const double CONSTANTS[] = {0.5, 2, -1.25, 0.1F, 0.7F, 3};
+    const struct choice *form =
+        forms && forms->count ? &forms->choices[rng_between(rng, 0, forms->count - 1)] : NULL;
+    const int constant_percent = !form ? 25 : form->kind == CHOICE_SCALAR ? 50 : 0;
+    if (rng_percent(rng, constant_percent) && !result->type->is_integer)
+        return (struct source){.kind = SOURCE_NUMBER,
+                               .number = draw_from(CONSTANTS, COUNT_OF(CONSTANTS), rng)};
+    return form ? staged_b_of_form(result, form) : staged_b(result, draw_b_axes(rng));
+}
+
+static void draw_function(struct case_spec *stage, refops_fn fn, const struct pattern *keys,
+                          const struct view *result, struct rng *rng)
+{
+    static const double ALPHAS[] = {0.1F, 0.25, 1.5};
     value_set_number(stage, KEY_FN, fn);
-    if (fn_is_binary(fn) && rng_percent(rng, 25) && !result->type->is_integer)
-        stage->sources[KEY_B] = (struct source){
-            .kind = SOURCE_NUMBER, .number = draw_from(CONSTANTS, COUNT_OF(CONSTANTS), rng)};
-    else if (fn_is_binary(fn))
-        stage->sources[KEY_B] = staged_b(result, draw_b_axes(rng));
+    if (fn_is_binary(fn))
+        stage->sources[KEY_B] = draw_b(pattern_condition(keys, KEY_B), result, rng);
     if (FUNCTIONS[fn].activation.alpha != 0 && rng_percent(rng, 70))
         value_set(stage, KEY_ALPHA, draw_from(ALPHAS, COUNT_OF(ALPHAS), rng));
     if (fn == REFOPS_CLAMP && result->type->is_integer) {
@@ -207,7 +230,8 @@ static stage_set choice_of(stage_set set, int index)
     return rest & -rest;
 }
 
-static bool append_stage(struct case_spec *spec, stage_set set, struct rng *rng)
+static bool append_stage(struct case_spec *spec, stage_set set, const struct pattern *keys,
+                         struct rng *rng)
 {
     struct view result;
     if (!staged_try(spec, NULL, &result))
@@ -221,13 +245,16 @@ static bool append_stage(struct case_spec *spec, stage_set set, struct rng *rng)
     struct case_spec stage = {.op = bit < FUNCTION_COUNT ? REFOPS_ELEMWISE
                                                          : (refops_op)(bit - FUNCTION_COUNT)};
     if (stage.op == REFOPS_ELEMWISE)
-        draw_function(&stage, (refops_fn)bit, &result, rng);
+        draw_function(&stage, (refops_fn)bit, keys, &result, rng);
     else if (stage.op == REFOPS_REDUCE)
         draw_reduce(&stage, &result, rng);
     else if (stage.op == REFOPS_ADAPTIVE_POOL)
         draw_adaptive_pool(&stage, &result, rng);
     else
         draw_pool(&stage, &result, rng);
+    const struct shape image = image_of(&result);
+    if (keys->count)
+        stage_fit(&stage, keys, &result, &image, rng);
     if (stage.op == REFOPS_ELEMWISE && is_narrow_integer(result.type->id) &&
         scale_so_far(spec) != 0)
         draw_scales_of(&stage, spec, result.type->id, rng);
@@ -241,7 +268,7 @@ static bool draw_stages(struct case_spec *spec, const struct accepts *accepts,
     bool made = pattern->op == spec->op;
     spec->stage_count = 0;
     for (int i = 0; made && i < pattern->stage_count; i++)
-        made = append_stage(spec, pattern->stages[i], rng);
+        made = append_stage(spec, pattern->stages[i], &pattern->stage_keys[i], rng);
     accepts_add_allow(accepts, spec, ALLOW_UNSET);
     return made && staged_try(spec, accepts, NULL);
 }

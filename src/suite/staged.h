@@ -14,6 +14,9 @@ bool staged_try(const struct case_spec *spec, const struct accepts *accepts, str
 /* The shape of a b that varies along the logical axes in `axes` (bits) of the result so far. */
 struct source staged_b(const struct view *result, unsigned axes);
 
+/* The same for a form that a pattern names. It keeps its rank when a size is 1. */
+struct source staged_b_of_form(const struct view *result, const struct choice *form);
+
 /* Makes `spec` the operator `first` with random stages of that pattern. False if none were found
  * that `accepts` takes. */
 bool staged_draw(struct case_spec *spec, const char *first, const struct accepts *accepts,
