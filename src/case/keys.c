@@ -240,6 +240,19 @@ static const struct {
     {"src_layout", KEY_LAYOUT}, {"src_dtype", KEY_DTYPE}, {"dim", KEY_AXES}, {"axis", KEY_AXES},
     {"output_size", KEY_OUT}, {"output_padding", KEY_OUT_PAD}, {"padding_mode", KEY_PAD_MODE},
 };
+
+/* Words that only an `accepts` pattern has, and what a case says instead. */
+static const char *const PATTERN_WORDS[][2] = {
+    {"depthwise", "write groups=C, where C is the number of channels"},
+    {"group_channels", "the shape of filter gives it"},
+    {"group_out_channels", "the shape of filter and groups give it"},
+    {"rank", "the shape of src gives it"}, {"batch", "the shape of src gives it"},
+    {"size", "the shape of src gives it"},
+    {"out_size", "it follows from src and the window, or write out= for adaptive_pool"},
+    {"broadcast", "the shapes of a and b give it"},
+    {"clamp", "write clamp_min and clamp_max"}, {"scaled", "write dst_scale or multiplier"},
+    {"mixed", "the dtypes give it"}, {"padded_blocks", "write channels and out_channels"},
+};
 /* clang-format on */
 
 enum key key_named(const char *name)
@@ -337,6 +350,10 @@ refops_status key_find(const char *name, refops_op op, enum key *key, refops_err
     *key = key_named_for(name, op);
     if (*key < KEY_COUNT)
         return key_applies(*key, op) ? REFOPS_OK : foreign_key(*key, op, error);
+    for (size_t i = 0; i < COUNT_OF(PATTERN_WORDS); i++)
+        if (word_equals(name, PATTERN_WORDS[i][0]))
+            return bad_input(error, "%s: only `accepts` has this key; in a case, %s",
+                             PATTERN_WORDS[i][0], PATTERN_WORDS[i][1]);
     const char *nearest = nearest_key(name + strspn(name, "-"), op);
     if (nearest)
         return bad_input(error, "unknown key '%.80s'; did you mean %s?", name, nearest);

@@ -92,6 +92,12 @@ static int64_t pattern_limit(const struct pattern *pattern, enum quantity quanti
     return limit;
 }
 
+static bool is_only_depthwise(const struct pattern *pattern)
+{
+    const struct condition *condition = pattern_condition(pattern, TRAIT_DEPTHWISE);
+    return condition && condition->count > 0 && !condition_names(condition, 0);
+}
+
 int64_t path_limit(const struct path *path, struct dimension dimension)
 {
     const struct pattern *pattern = path->pattern;
@@ -102,6 +108,8 @@ int64_t path_limit(const struct path *path, struct dimension dimension)
     if (OPS[pattern->op].convolves && ((quantity == Q_GROUPS && path->kind == DENSE) ||
                                        (quantity == Q_CHANNELS && path->kind == DEPTHWISE)))
         return 0;
+    if ((quantity == Q_CHANNELS || quantity == Q_OUT_CHANNELS) && is_only_depthwise(pattern))
+        return 1;
     const bool convolves = OPS[pattern->op].convolves;
     const bool pads = quantity == Q_PAD || quantity == Q_PAD_END;
     const int64_t taps =
@@ -122,9 +130,12 @@ struct path_text path_text(const struct path *path)
     const char *mode = op->pools && !op->convolves ? MODE_NAMES[path->kind] : arity;
     if (op->reduces)
         mode = reduction_name(path->kind);
+    if (op->convolves)
+        mode = path->kind == DENSE && is_only_depthwise(path->pattern) ? "with one channel"
+                                                                       : GROUPINGS[path->kind];
     struct path_text out;
     snprintf(out.text, sizeof out.text, "%s%s%s %s", path->layout, *path->layout ? " " : "",
-             dtype_of(path->dtype)->name, op->convolves ? GROUPINGS[path->kind] : mode);
+             dtype_of(path->dtype)->name, mode);
     return out;
 }
 

@@ -128,6 +128,18 @@ START_TEST(an_algorithm_narrows_and_overrides_its_backend)
 }
 END_TEST
 
+START_TEST(a_missing_or_unwanted_scale_is_named)
+{
+    refops_error reason;
+    ck_assert(!takes((struct accepts_texts){.backend_accepts = "conv dtype=i8 dst_dtype=i8"},
+                     "conv src=1x1x3x3 filter=1x1x1x1 dtype=i8 dst_dtype=i8", &reason));
+    ck_assert_ptr_nonnull(strstr(reason.message, "needs the case to give dst_scale or multiplier"));
+    ck_assert(!takes((struct accepts_texts){.backend_accepts = "conv dtype=i8"},
+                     "conv src=1x1x3x3 filter=1x1x1x1 dtype=i8 dst_scale=2", &reason));
+    ck_assert_ptr_nonnull(strstr(reason.message, "takes no scales"));
+}
+END_TEST
+
 START_TEST(faults_are_named)
 {
     static const char *const FAULTS[][3] = {
@@ -272,6 +284,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, patterns_match);
     tcase_add_test(tests, an_algorithm_narrows_and_overrides_its_backend);
+    tcase_add_test(tests, a_missing_or_unwanted_scale_is_named);
     tcase_add_test(tests, faults_are_named);
     if (has_time_for("fitting the default suite"))
         tcase_add_loop_test(tests, a_narrow_kernel_still_gets_hundreds_of_searching_cases, 0, 2);

@@ -53,6 +53,7 @@ static const struct {
     {"\xff\xfe"
      "c",
      "UTF-16"},
+    {"conv depthwise=1", "depthwise: only `accepts` has this key; in a case, write groups=C"},
     {"conv strdie=2", "unknown key 'strdie'; did you mean stride?"},
     {"conv padding=2", "did you mean pad?"},
     {"conv weight=w.npy", "did you mean filter?"},

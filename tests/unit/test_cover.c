@@ -168,6 +168,7 @@ static const char *const CLAIMS[] = {"conv *",
                                      "pool_backward *",
                                      "convpool *",
                                      "elemwise *",
+                                     "conv depthwise=1 kernel=3x3",
                                      "conv layout=nhwc dtype=f16 kernel=3x3 channels=%8 bias=1",
                                      "pool layout=nchw44 dtype=i8 window=5 stride=2 mode=max"};
 
