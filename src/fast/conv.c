@@ -214,6 +214,7 @@ static void init(void *memory, const void *given, struct allocator *allocator)
     if (plan->intervals) {
         worker->shared_counts = allocator_cells(allocator, groups * plan->out_pitch);
         worker->sums.counts = allocator_cells(allocator, sums);
+        worker->zero_cells = allocator_take(allocator, plan->left_pitch, sizeof(int));
     }
     if (plan->needs_errors)
         worker->sums.errors = allocator_cells(allocator, sums);

@@ -6,6 +6,8 @@
 #include <string.h>
 
 enum { FEWEST_FLOAT_USES = 16, FEWEST_GAUGED_TERMS = 16, FEWEST_GAUGE_USES = 4 };
+/* Discounting a zero takes as long as counting so many weights, if enough rows share the count. */
+enum { ZERO_COST = 10, FEWEST_SHARERS = 8 };
 
 /* Some of the terms of all of a tile's sums. */
 struct block {
@@ -382,32 +384,86 @@ static void add_errors(struct conv_worker *worker, const struct block *block,
     }
 }
 
+/* While a tile's terms are being counted, a count is the sum of its group's and its row's own. */
+static double *own_counts(struct conv_worker *worker)
+{
+    if (!worker->tile.counts_by_row)
+        memset(worker->sums.counts, 0, (size_t)tile_cells(worker) * sizeof(double));
+    worker->tile.counts_by_row = true;
+    return worker->sums.counts;
+}
+
+static void join_counts(struct conv_worker *worker)
+{
+    const struct conv_plan *plan = worker->plan;
+    const struct conv_tile *tile = &worker->tile;
+    const double one = 1;
+    for (int64_t row = 0; row < (int64_t)tile->groups * tile->rows; row++)
+        plan->kernels->multiply(
+            &(struct product){.left = &one,
+                              .right = worker->shared_counts + row / tile->rows * plan->out_pitch,
+                              .cells = &(int){0},
+                              .out = worker->sums.counts + row * plan->out_pitch,
+                              .rows = 1,
+                              .terms = 1,
+                              .columns = tile->columns,
+                              .continues = true});
+}
+
 /* Adds the products of the mapped operands, which are ones and zeros, to each row's own counts. */
 static void count_by_row(struct conv_worker *worker, const struct block *block, int64_t first_row)
 {
-    struct conv_tile *tile = &worker->tile;
-    const int64_t pitch = worker->plan->out_pitch;
-    for (int64_t row = 0; !tile->counts_by_row && row < (int64_t)tile->groups * tile->rows; row++)
-        memcpy(worker->sums.counts + row * pitch, worker->shared_counts + row / tile->rows * pitch,
-               (size_t)pitch * sizeof(double));
-    tile->counts_by_row = true;
-    add_quickly(worker, block, mapped(worker, first_row), worker->sums.counts,
+    add_quickly(worker, block, mapped(worker, first_row), own_counts(worker),
                 (struct product){.continues = true}, true);
 }
 
-/* While the left matrix has no zeros, a group's rows all have the same counts. */
+/* Takes back the terms that the group has counted, and whose weight in some row is zero. */
+static void discount_zeros(struct conv_worker *worker, const struct block *block,
+                           struct operands operands)
+{
+    const struct conv_plan *plan = worker->plan;
+    int *cells = worker->zero_cells;
+    cells_fill(worker->mapped_left, block->left_cells, -1);
+    for (int64_t row = 0; row < worker->tile.rows; row++) {
+        const int zeros = plan->kernels->list_zeros(operands.left + row * plan->left_pitch,
+                                                    block->left_cells, cells);
+        for (int i = 0; i < zeros; i++)
+            cells[i] = worker->term_cells[cells[i]];
+        if (zeros > 0)
+            plan->kernels->multiply(&(struct product){
+                .left = worker->mapped_left,
+                .right = worker->mapped_planes,
+                .cells = cells,
+                .out = own_counts(worker) + (operands.first_row + row) * plan->out_pitch,
+                .rows = 1,
+                .terms = zeros,
+                .columns = block->pixels,
+                .continues = true});
+    }
+}
+
+/* But for the zeros of the left matrix, a group's rows all have the same counts. */
 static void add_counts(struct conv_worker *worker, const struct block *block,
                        struct operands operands)
 {
+    const struct conv_plan *plan = worker->plan;
     const struct conv_tile *tile = &worker->tile;
+    const double cells = (double)tile->rows * block->left_live;
     map_planes(worker, block, operands, MAP_NONZERO);
-    const bool has_zeros =
-        map_left(worker, operands, MAP_NONZERO) != (double)tile->rows * block->left_live;
-    if (has_zeros || tile->counts_by_row)
+    const double zeros = cells - map_left(worker, operands, MAP_NONZERO);
+    const bool has_few = !plan->by_filter &&
+                         tile->rows >= work_budget(plan->work, FEWEST_SHARERS) &&
+                         zeros * ZERO_COST <= cells;
+    if (zeros > 0 && !has_few) {
         count_by_row(worker, block, operands.first_row);
-    else
-        add_products(worker, block, mapped(worker, operands.first_row / tile->rows),
-                     worker->shared_counts, (struct product){.continues = true, .rows = 1});
+        return;
+    }
+    if (zeros > 0) {
+        discount_zeros(worker, block, operands);
+        cells_fill(worker->mapped_left, block->left_cells, 1);
+    }
+    add_products(worker, block, mapped(worker, operands.first_row / tile->rows),
+                 worker->shared_counts, (struct product){.continues = true, .rows = 1});
 }
 
 /* allow_for_split (numeric/sum.c). A low part is one more term, lx lw joins D, and the sizes grow
@@ -621,6 +677,9 @@ void conv_learn(struct conv_worker *worker, unsigned facts)
         worker->bounds[row] = (struct term_bounds){0, INFINITY};
         worker->wild_rows[row] = false;
     }
-    tile->facts |=
+    const unsigned learnt =
         worker->plan->by_filter ? sum_over_pixels(worker, facts) : sum_over_weights(worker, facts);
+    if (learnt & FACT_SIZES && tile->counts_by_row && !takes_one_pass(worker->plan, learnt))
+        join_counts(worker);
+    tile->facts |= learnt;
 }

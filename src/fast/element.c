@@ -191,7 +191,7 @@ static void add_gathered(struct probe *probe, bool may_be_nan)
     probe->terms.count = count;
     sum.trace = &probe->trace; /* which records the addends */
     conv_add_addends(conv, &sum, probe->at);
-    probe->facts = sum_facts(&sum);
+    probe->facts = conv_sum_facts(conv, probe->at, &sum);
 }
 
 static bool read_sum(struct probe *probe)
@@ -211,8 +211,9 @@ static bool is_known(const struct problem *problem)
 {
     const struct conv *conv = &problem->conv;
     const struct numerics *numerics = &conv->numerics;
+    const bool has_zero_point = conv->filter.zero != 0 || conv->filter.zeros;
     return !problem->options.plain && probe_applies(problem) && fast_operator_for(problem) &&
-           conv_most_passes(conv) == 1 && !conv->in_reals && !numerics->operands &&
+           conv_most_passes(conv) == 1 && !has_zero_point && !numerics->operands &&
            !numerics->ftz && numerics->transform == REFOPS_TRANSFORM_NONE;
 }
 

@@ -189,6 +189,8 @@ struct kernels {
     /* For MAP_NONZERO and MAP_UNCERTAINTY, returns the sum of what it wrote. */
     double (*map)(enum mapping mapping, const struct reading *reading, const double *from,
                   double *to, int count);
+    /* Writes the numbers of the cells that are zero, and returns how many. */
+    int (*list_zeros)(const double *cells, int count, int *numbers);
     /* Overwrites `scratch`. */
     void (*split_products)(const double *x, const double *w, int count, double *scratch,
                            struct split_products *split);

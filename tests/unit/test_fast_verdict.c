@@ -84,6 +84,48 @@ START_TEST(bounds_accept_only_what_intervals_do)
 }
 END_TEST
 
+/* Rows share their counts of terms, less what each loses to its few zero weights. */
+static const char *const NARROW[] = {
+    "conv src=1x14x5x6 filter=9x14x3x3 pad=1 dtype=f8e4m3",
+    "conv src=1x110x3x4 filter=8x110x1x1 dtype=f8e4m3fnuz acc_bits=6 bias=auto",
+    "conv src=1x4x6x20 filter=16x2x2x10 layout=nhwc groups=2 dtype=f8e5m2 dst_dtype=f32",
+    "conv src=1x14x5x5 filter=8x14x3x3 dtype=f8e4m3 src_scale=0.3 dst_dtype=f32 residual=auto",
+    "conv src=1x14x5x5 filter=8x14x3x3 dtype=f16 filter_dtype=i8 filter_scale=0.003 pad=1",
+    "conv src=1x12x5x5 filter=8x12x3x3 dtype=f8e4m3 dst_scale=0.05 acc_bits=8 act=relu",
+    "conv_backward_data src=1x8x7x7 filter=30x8x3x3 stride=2 dtype=f8e5m2 acc_bits=5",
+    "conv src=1x14x5x5 filter=8x14x3x3 pad=1 operands=tf32x3",
+};
+
+/* Some channels have none, some a few and some many, so that a sum's blocks differ. */
+static void scatter_zeros(const struct view *view, uint64_t *state)
+{
+    const int64_t first_sparse = random_between(state, 0, 2 * view->dims.size[1]);
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do {
+        if (at[1] % 4 && random_between(state, 0, at[1] >= first_sparse ? 1 : 20) == 0)
+            view_set(view, at, 0);
+    } while (shape_next(&view->dims, at));
+}
+
+START_TEST(zero_weights_and_overflowing_ends_change_no_byte)
+{
+    for (uint64_t seed = 0; seed < (uint64_t)test_rounds(4); seed++) {
+        char line[256];
+        snprintf(line, sizeof line, "%s data=normal seed=%d", NARROW[_i], (int)seed);
+        struct case_data data;
+        struct comparison comparison = {0};
+        load_case(&data, line);
+        uint64_t state = seed * COUNT_OF(NARROW) + (uint64_t)_i;
+        for (int factor = 0; factor < 2; factor++)
+            scatter_zeros(conv_factor(&data.problem.conv, factor), &state);
+        ck_assert_msg(same_bytes(&data.problem, state, &comparison) &&
+                          same_verdict(&data.problem, state, &comparison),
+                      "%s: %s", line, comparison.failure);
+        case_release(&data);
+    }
+}
+END_TEST
+
 static void compute_plainly(const struct problem *problem, struct expected *plain)
 {
     struct problem copy = *problem;
@@ -220,13 +262,21 @@ START_TEST(the_fast_probe_reads_the_same_sums)
 }
 END_TEST
 
+static const char *const RETOLD_TYPES[] = {
+    "", "dtype=f8e4m3 src_scale=0.3 acc_bits=14 dst_dtype=f32",
+    "dtype=f16 filter_dtype=i4 filter_scale=0.3 per_channel=1"};
+
 START_TEST(dropped_terms_are_retold_alike)
 {
     static const enum twist TWISTS[] = {TWIST_FIRST_TERMS, TWIST_FIRST_TAPS, TWIST_FEWER_CHANNELS,
                                         TWIST_TAP_DROPPED};
     struct case_data data;
-    load_case(&data, "conv src=1x6x3x4x5 filter=4x3x2x3x4 groups=2 pad=1 flip=1 bias=auto "
-                     "residual=auto data=normal");
+    char line[256];
+    snprintf(line, sizeof line,
+             "conv src=1x6x3x4x5 filter=4x3x2x3x4 groups=2 pad=1 flip=1 bias=auto "
+             "residual=auto data=normal %s",
+             RETOLD_TYPES[_i]);
+    load_case(&data, line);
     const struct view *output = problem_output(&data.problem);
     uint64_t state = 0;
     for (int round = 0; round < test_rounds(400); round++) {
@@ -249,9 +299,11 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, random_cases_get_the_same_verdict, 0, OP_COUNT);
     tcase_add_test(tests, random_chains_get_the_same_verdict);
     tcase_add_loop_test(tests, bounds_accept_only_what_intervals_do, 0, COUNT_OF(BOUNDED));
+    tcase_add_loop_test(tests, zero_weights_and_overflowing_ends_change_no_byte, 0,
+                        COUNT_OF(NARROW));
     tcase_add_loop_test(tests, large_results_get_the_same_verdict, 0,
                         (int)min64(test_rounds(COUNT_OF(LARGE)), COUNT_OF(LARGE)));
     tcase_add_test(tests, a_right_result_takes_one_convolution);
     tcase_add_test(tests, the_fast_probe_reads_the_same_sums);
-    tcase_add_test(tests, dropped_terms_are_retold_alike);
+    tcase_add_loop_test(tests, dropped_terms_are_retold_alike, 0, COUNT_OF(RETOLD_TYPES));
 }

@@ -5,13 +5,6 @@
 
 #include "fast/simd/vector.h"
 
-/* The first `count` lanes, or all if there are fewer. */
-INLINE masks first_lanes(int count)
-{
-    static const double NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7};
-    return load(NUMBERS) < splat(count);
-}
-
 struct weight_totals {
     doubles shortfalls, squares;
     unsigned zeros;

@@ -9,14 +9,6 @@ INLINE int count_lanes(unsigned lanes)
     return __builtin_popcount(lanes);
 }
 
-/* Appends the columns of some lanes to a list of `count`. Returns its new length. */
-INLINE int list_lanes(unsigned lanes, int first, int *columns, int count)
-{
-    for (; lanes; lanes &= lanes - 1)
-        columns[count++] = first + __builtin_ctz(lanes);
-    return count;
-}
-
 /* screen_element, for the lanes that `easy` names. Returns those of them that may be suspects,
  * which it does not count. */
 INLINE unsigned screen_lanes(struct screen *screen, double least_excess, unsigned easy, doubles got,

@@ -103,6 +103,17 @@ static double map_cells(enum mapping mapping, const struct reading *reading, con
     return map_row(mapping, reading, from, to, count);
 }
 
+static int list_zeros(const double *cells, int count, int *numbers)
+{
+    int found = 0;
+    for (int i = 0; i < count; i += LANES) {
+        const unsigned lanes = lane_bits(load(cells + i) == splat(0));
+        if (lanes)
+            found = list_lanes(lanes & lane_bits(first_lanes(count - i)), i, numbers, found);
+    }
+    return found;
+}
+
 /* Cuts from every term what is a multiple of `quantum`, and returns the largest size left. Terms
  * are below 2^41 * quantum and at most 2^10, so both sums are exact. */
 static double cut_pieces(double *terms, int count, double quantum, struct split_products *split)

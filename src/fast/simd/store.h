@@ -1,4 +1,5 @@
-/* store_result (numeric/store.c). Whatever is not finite, or overflows, is left to that itself. */
+/* store_result (numeric/store.c). Whatever is not finite, and nearly all that overflows, is left
+ * to that itself. */
 #ifndef REFOPS_FAST_SIMD_STORE_H
 #define REFOPS_FAST_SIMD_STORE_H
 
@@ -24,6 +25,7 @@ struct storer {
     double scale, zero, error, least, most;
     double zero_sign; /* added last: -0 keeps the sign of a zero */
     double largest;   /* a size beyond this is left to the plain path */
+    bool is_fp8;      /* but not in an end of these, which often overflow */
 };
 
 INLINE struct storer storer_of(const struct store *how)
@@ -40,7 +42,8 @@ INLINE struct storer storer_of(const struct store *how)
         /* A quotient of f32 numbers that is below 2^26 does not round onto a half. */
         .largest = !type->is_integer ? type->highest
                    : type->bytes > 2 ? 0x1p26
-                                     : FORMAT_F32.largest};
+                                     : FORMAT_F32.largest,
+        .is_fp8 = dtype_is_fp8(type)};
     storer.rounder.lowest -= how->zero;
     storer.rounder.highest -= how->zero;
     if (dtype_is_fp8(type) && how->numerics->saturates) {
@@ -57,8 +60,21 @@ INLINE doubles in_stored_units(const struct storer *storer, doubles y, double si
     if (sign != 0)
         v += sign * storer->error * (magnitude(v) + fabs(storer->zero));
     v = lesser(splat(storer->most), greater(splat(storer->least), v));
-    *plain |= ~(is_finite(y) & (magnitude(v) <= splat(storer->largest)));
+    const double largest = sign != 0 && storer->is_fp8 ? FORMAT_F32.largest : storer->largest;
+    *plain |= ~(is_finite(y) & (magnitude(v) <= splat(largest)));
     return v;
+}
+
+/* Without an infinity, an end that overflows allows NaN. That is encoded by swapping the ends. */
+INLINE struct ends without_infinities(const struct dtype *type, struct ends ends, masks *plain)
+{
+    const masks overflows = ~(is_finite(ends.lo) & is_finite(ends.hi));
+    if (type->is_integer || type->infinity_bits || !any(overflows))
+        return ends;
+    const doubles lo = greater(ends.lo, splat(type->lowest));
+    const doubles hi = lesser(ends.hi, splat(type->highest));
+    *plain |= overflows & ~(lo < hi);
+    return (struct ends){choose(overflows, hi, lo), choose(overflows, lo, hi)};
 }
 
 static void store_results(const struct store *how, const struct result_row *given)
@@ -86,6 +102,7 @@ static void store_results(const struct store *how, const struct result_row *give
             ends = ends_are_values ? (struct ends){narrowed(rounder, lo), narrowed(rounder, hi)}
                                    : (struct ends){stored_end(rounder, lo, false) + storer.zero,
                                                    stored_end(rounder, hi, true) + storer.zero};
+            ends = without_infinities(how->type, ends, &plain);
         }
         if (any(plain)) {
             store_plainly(how, &results, column);

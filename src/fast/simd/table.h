@@ -33,6 +33,7 @@ static const struct kernels KERNELS = {
     .survey = survey_cells,
     .weigh = weigh,
     .map = map_cells,
+    .list_zeros = list_zeros,
     .split_products = split_products,
     .sum_taps = sum_taps,
     .max_taps = max_taps,

@@ -87,6 +87,21 @@ INLINE doubles lowest_bits(doubles x)
     return choose(lowest > splat(0), lowest, splat(INFINITY));
 }
 
+/* The first `count` lanes, or all if there are fewer. */
+INLINE masks first_lanes(int count)
+{
+    static const double NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return load(NUMBERS) < splat(count);
+}
+
+/* Appends the columns of some lanes to a list of `count`. Returns its new length. */
+INLINE int list_lanes(unsigned lanes, int first, int *columns, int count)
+{
+    for (; lanes; lanes &= lanes - 1)
+        columns[count++] = first + __builtin_ctz(lanes);
+    return count;
+}
+
 INLINE double sum_of_lanes(doubles x)
 {
     double sum = x[0];
