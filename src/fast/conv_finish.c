@@ -89,13 +89,18 @@ static bool integers_are_exact(const struct conv_worker *worker, const struct ro
     return worker->bounds[row->number].size < 0x1p51 && fabs(row->bias) < 0x1p50;
 }
 
+static int next_doubt(const struct conv_worker *worker, const struct row *row, int column)
+{
+    return worker->plan->kernels->find_doubt(&row->results, column);
+}
+
 /* An exact sum of 0 stays that under any scale, though the bounds round it have either sign. */
 static void keep_zeros(const struct conv_worker *worker, const struct row *row)
 {
     const struct term_bounds bounds = worker->bounds[row->number];
     if (row->bias != 0 || row->residuals || !(bounds.size < bounds.unit * 0x1p51))
         return;
-    for (int column = 0; column < row->results.count; column++)
+    for (int column = -1; (column = next_doubt(worker, row, column + 1)) < row->results.count;)
         if (row->totals[column] == 0 && worker->scaled.totals[column] == 0)
             row->results.value[column] = 0;
 }
@@ -154,11 +159,6 @@ static void finish_integer_row(struct conv_worker *worker, const struct row *row
         totals = joined;
     }
     conv_requantise(worker->plan, row->coordinate, totals, row->bias, &row->results);
-}
-
-static int next_doubt(const struct conv_worker *worker, const struct row *row, int column)
-{
-    return worker->plan->kernels->find_doubt(&row->results, column);
 }
 
 /* Returns the first column that is in doubt, or the count. */

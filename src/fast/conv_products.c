@@ -251,46 +251,100 @@ static bool fits_int16(const struct view *view)
            (type->bytes == 1 || (type->id == REFOPS_I16 && view->zero == 0 && !view->zeros));
 }
 
-/* 256 products of 16 bits and 9 fit an int32. */
+/* More floats or pairs fit in a vector, which pays for packing them if each is used often. */
+static bool packing_pays(const struct conv_worker *worker, const struct block *block)
+{
+    const int64_t fewest_uses = work_budget(worker->plan->work, FEWEST_FLOAT_USES);
+    return !worker->plan->by_filter && (int64_t)worker->tile.rows * block->taps >= fewest_uses &&
+           block->left_cells >= fewest_uses && block->pixels >= fewest_uses;
+}
+
+/* So many products of 16 bits and 9, or of 12 and 12 with their signs, fit an int32. */
+static bool has_pairs(const struct block *block)
+{
+    return block->channels % 2 == 0 && block->left_cells <= 256;
+}
+
 static bool fits_pairs(const struct conv_plan *plan, const struct block *block)
 {
     return fits_int16(plan->image) && fits_int16(plan->left) && plan->left->type->bytes == 1 &&
-           block->channels % 2 == 0 && block->left_cells <= 256;
+           has_pairs(block);
 }
 
-/* Pairs each of the block's first half of channels with one of the second. */
-static void add_pairs(struct conv_worker *worker, const struct block *block,
-                      struct operands operands, double *sums, struct product product)
+/* Pairs each of the block's first half of channels with one of the second. Returns whether all
+ * fit. */
+static bool pack_pairs(struct conv_worker *worker, const struct block *block,
+                       struct operands operands, struct pairing x, struct pairing w)
 {
     const struct conv_plan *plan = worker->plan;
+    const int segments = plan->channels_innermost ? block->taps : 1;
+    bool fit =
+        plan->kernels->pack_pairs(operands.planes, 1, block->channels / 2 * plan->plane_pitch, x,
+                                  (int32_t *)worker->mapped_planes);
+    for (int64_t row = 0; row < worker->tile.rows; row++)
+        fit &= plan->kernels->pack_pairs(operands.left + row * plan->left_pitch, segments,
+                                         block->left_cells / segments / 2, w,
+                                         (int32_t *)worker->mapped_left + row * plan->left_pitch);
+    return fit;
+}
+
+static void add_pairs(struct conv_worker *worker, const struct block *block, int64_t first_row,
+                      double *sums, struct product product)
+{
     struct block paired = *block;
     paired.channels /= 2;
-    const int segments = plan->channels_innermost ? block->taps : 1;
-    plan->kernels->pack_pairs(operands.planes, 1, paired.channels * plan->plane_pitch,
-                              (int32_t *)worker->mapped_planes);
-    for (int64_t row = 0; row < worker->tile.rows; row++)
-        plan->kernels->pack_pairs(operands.left + row * plan->left_pitch, segments,
-                                  block->left_cells / segments / 2,
-                                  (int32_t *)worker->mapped_left + row * plan->left_pitch);
     product.arithmetic = SUM_OF_PAIRS;
     number_terms(worker, &paired);
-    add_products(worker, &paired, mapped(worker, operands.first_row), sums, product);
+    add_products(worker, &paired, mapped(worker, first_row), sums, product);
     number_terms(worker, block);
 }
 
-/* add_products, but in f32 or in pairs if that is exact and quicker. More of those fit in a vector,
- * which pays for packing them if each is used often. That overwrites the mapped operands. */
+/* A guess from some of the numbers. It leaves room for others four times as large. */
+static struct pairing pairing_like(const struct kernels *kernels, const double *cells, int count)
+{
+    const double largest = kernels->survey(cells, count, false).largest;
+    return (struct pairing){.scale = largest > 0 ? ldexp(256, -ilogb(largest)) : 1,
+                            .largest = 2047};
+}
+
+/* The totals of 8-bit floats, and their sizes if `facts` has them. With so few bits, most of those
+ * whose sums are exact in f32 are small multiples of one step. False if these are not; it has then
+ * added nothing. After bound_rows. */
+static bool add_fp8_pairs(struct conv_worker *worker, const struct block *block,
+                          struct operands operands, unsigned facts)
+{
+    const struct conv_plan *plan = worker->plan;
+    if (!dtype_is_fp8(plan->image->type) || !dtype_is_fp8(plan->left->type) ||
+        !plan->kernels->pairs_are_quick || !packing_pays(worker, block) || !has_pairs(block))
+        return false;
+    struct pairing x = pairing_like(plan->kernels, worker->largest, block->left_cells);
+    struct pairing w = pairing_like(plan->kernels, operands.left, block->left_cells);
+    if (!pack_pairs(worker, block, operands, x, w))
+        return false;
+    const struct product sum = {.continues = block->continues, .unit = 1 / (x.scale * w.scale)};
+    add_pairs(worker, block, operands.first_row, worker->sums.totals, sum);
+    if (facts & FACT_SIZES) {
+        x.drops_signs = w.drops_signs = true;
+        pack_pairs(worker, block, operands, x, w);
+        add_pairs(worker, block, operands.first_row, worker->sums.sizes, sum);
+    }
+    return true;
+}
+
+/* add_products, but in f32 or in pairs if that is exact and quicker. That overwrites the mapped
+ * operands. */
 static void add_quickly(struct conv_worker *worker, const struct block *block,
                         struct operands operands, double *sums, struct product product,
                         bool exact_in_floats)
 {
     const struct conv_plan *plan = worker->plan;
     const int rows = worker->tile.rows;
-    const int64_t fewest_uses = work_budget(plan->work, FEWEST_FLOAT_USES);
-    const bool pays = !plan->by_filter && (int64_t)rows * block->taps >= fewest_uses &&
-                      block->left_cells >= fewest_uses && block->pixels >= fewest_uses;
+    const bool pays = packing_pays(worker, block);
     if (pays && fits_pairs(plan, block) && (plan->kernels->pairs_are_quick || !exact_in_floats)) {
-        add_pairs(worker, block, operands, sums, product);
+        const struct pairing whole = {.scale = 1, .largest = -INT16_MIN};
+        pack_pairs(worker, block, operands, whole, whole);
+        product.unit = 1;
+        add_pairs(worker, block, operands.first_row, sums, product);
         return;
     }
     if (pays && exact_in_floats) {
@@ -566,20 +620,22 @@ static void add_group(struct conv_worker *worker, const struct block *block,
         bound_alignment(worker, block, operands);
     }
     const bool is_one_pass = takes_one_pass(worker->plan, facts);
+    const bool in_pairs = facts & FACT_TOTALS && exact_in_floats && !is_one_pass &&
+                          add_fp8_pairs(worker, block, operands, facts);
     if (is_one_pass)
         add_sized_row(worker, block, operands);
-    else if (facts & FACT_TOTALS)
+    else if (facts & FACT_TOTALS && !in_pairs)
         add_quickly(worker, block, operands, worker->sums.totals, sum, exact_in_floats);
     if (facts & FACT_TOTALS && worker->plan->needs_errors)
         add_errors(worker, block, operands);
-    if (facts & FACT_SIZES && !is_one_pass) {
+    if (facts & FACT_SIZES && !is_one_pass && !in_pairs) {
         map_planes(worker, block, operands, MAP_SIZE);
         map_left(worker, operands, MAP_SIZE);
         add_quickly(worker, block, mapped(worker, operands.first_row), worker->sums.sizes, sum,
                     exact_in_floats);
-        if (worker->plan->intervals)
-            add_counts(worker, block, operands);
     }
+    if (facts & FACT_SIZES && !is_one_pass && worker->plan->intervals)
+        add_counts(worker, block, operands);
     if (facts & FACT_SIZES && worker->plan->splits)
         add_low_parts(worker, block, operands);
     if (facts & FACT_UNITS) {

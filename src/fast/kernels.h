@@ -176,8 +176,10 @@ struct kernels {
                               const struct numerics *numerics);
     /* For a product of floats. `to` is as large and as aligned as `cells`, or is `cells`. */
     void (*pack_floats)(const double *cells, int count, void *to);
-    /* For a product of pairs. In each segment of 2 * half cells, cell i goes with cell half + i. */
-    void (*pack_pairs)(const double *cells, int segments, int half, int32_t *to);
+    /* For a product of pairs. In each segment of 2 * half cells, cell i goes with cell half + i.
+     * Returns whether all fit, and up to a vector of the cells that follow. */
+    bool (*pack_pairs)(const double *cells, int segments, int half, struct pairing how,
+                       int32_t *to);
     bool pairs_are_quick; /* quicker than floats, and not only than doubles */
 
     /* Without `fine`, only the largest is found. */

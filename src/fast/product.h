@@ -21,6 +21,14 @@ struct product {
     int rows, terms, columns;
     bool continues;
     enum arithmetic arithmetic;
+    double unit; /* what a sum of pairs counts in */
+};
+
+/* How numbers become the int16 of pairs. They fit if, times `scale`, they are whole and no larger
+ * than `largest`. */
+struct pairing {
+    double scale, largest;
+    bool drops_signs;
 };
 
 #endif

@@ -126,6 +126,36 @@ START_TEST(zero_weights_and_overflowing_ends_change_no_byte)
 }
 END_TEST
 
+static const char *const PAIRED[] = {
+    "conv src=1x22x5x6 filter=5x22x3x3 pad=1 dtype=f8e4m3 src_scale=0.3",
+    "conv src=1x5x6x4 filter=6x3x3x2 layout=nhwc groups=2 dtype=f8e5m2 filter_scale=0.07",
+    "conv src=1x96x4x5 filter=16x96x1x1 dtype=f8e5m2fnuz filter_dtype=f8e4m3 bias=auto",
+    "conv_backward_data src=1x6x6x6 filter=8x6x3x3 dtype=f8e4m3",
+};
+
+/* Exact fp8 data is multiplied as int16, unless one value is too large, too fine or no number. */
+START_TEST(pairs_take_only_what_fits)
+{
+    static const double ODD[] = {NAN, 3, 7.5, 12, -28, 224, 0x1p-6, 0x1p-9, 0};
+    for (uint64_t seed = 0; seed < (uint64_t)test_rounds(2 * COUNT_OF(ODD)); seed++) {
+        char line[256];
+        snprintf(line, sizeof line, "%s dst_dtype=f32 seed=%d", PAIRED[_i], (int)seed);
+        struct case_data data;
+        struct comparison comparison = {0};
+        load_case(&data, line);
+        uint64_t state = seed;
+        const struct view *view = conv_factor(&data.problem.conv, (int)(seed % 2));
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        shape_unravel(&view->dims, random_between(&state, 0, view_count(view) - 1), at);
+        view_set(view, at,
+                 round_to_format(ODD[seed / 2 % COUNT_OF(ODD)], view->type->format, TIES_TO_EVEN));
+        ck_assert_msg(same_bytes(&data.problem, state, &comparison), "%s: %s", line,
+                      comparison.failure);
+        case_release(&data);
+    }
+}
+END_TEST
+
 static void compute_plainly(const struct problem *problem, struct expected *plain)
 {
     struct problem copy = *problem;
@@ -301,6 +331,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, bounds_accept_only_what_intervals_do, 0, COUNT_OF(BOUNDED));
     tcase_add_loop_test(tests, zero_weights_and_overflowing_ends_change_no_byte, 0,
                         COUNT_OF(NARROW));
+    tcase_add_loop_test(tests, pairs_take_only_what_fits, 0, COUNT_OF(PAIRED));
     tcase_add_loop_test(tests, large_results_get_the_same_verdict, 0,
                         (int)min64(test_rounds(COUNT_OF(LARGE)), COUNT_OF(LARGE)));
     tcase_add_test(tests, a_right_result_takes_one_convolution);

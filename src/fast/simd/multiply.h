@@ -87,15 +87,16 @@ INLINE void put_sums(double *out, doubles sums, bool continues, enum arithmetic 
     store(out, continues ? merge(sums, load(out), is_least(arithmetic)) : sums);
 }
 
-INLINE doubles narrow_sums(const struct totals *totals, bool upper, enum arithmetic arithmetic)
+INLINE doubles narrow_sums(const struct totals *totals, bool upper, double unit,
+                           enum arithmetic arithmetic)
 {
     if (arithmetic == SUM_OF_PAIRS)
-        return from_ints((ints)half_of((wide_floats)totals->ints, upper));
+        return from_ints((ints)half_of((wide_floats)totals->ints, upper)) * unit;
     return from_floats(half_of(totals->floats, upper));
 }
 
 /* `columns` are left in the row, and no vector of doubles is stored wholly past them. */
-INLINE void put_row(double *out, const struct totals *totals, int vectors, int columns,
+INLINE void put_row(double *out, const struct totals *totals, int vectors, int columns, double unit,
                     bool continues, enum arithmetic arithmetic)
 {
     UNROLL
@@ -104,10 +105,10 @@ INLINE void put_row(double *out, const struct totals *totals, int vectors, int c
             put_sums(out + v * LANES, totals[v].doubles, continues, arithmetic);
             continue;
         }
-        put_sums(out + 2 * v * LANES, narrow_sums(&totals[v], false, arithmetic), continues,
+        put_sums(out + 2 * v * LANES, narrow_sums(&totals[v], false, unit, arithmetic), continues,
                  arithmetic);
         if (v + 1 < vectors || (2 * v + 1) * LANES < columns)
-            put_sums(out + (2 * v + 1) * LANES, narrow_sums(&totals[v], true, arithmetic),
+            put_sums(out + (2 * v + 1) * LANES, narrow_sums(&totals[v], true, unit, arithmetic),
                      continues, arithmetic);
     }
 }
@@ -141,14 +142,15 @@ INLINE void multiply_block(const struct product *part, int rows, int vectors,
                       vectors, arithmetic);
     }
     double *out = part->out;
+    const double unit = part->unit;
     if (part->continues) {
         UNROLL
         for (int r = 0; r < rows; r++, out += part->out_pitch)
-            put_row(out, total[r], vectors, part->columns, true, arithmetic);
+            put_row(out, total[r], vectors, part->columns, unit, true, arithmetic);
     } else {
         UNROLL
         for (int r = 0; r < rows; r++, out += part->out_pitch)
-            put_row(out, total[r], vectors, part->columns, false, arithmetic);
+            put_row(out, total[r], vectors, part->columns, unit, false, arithmetic);
     }
 }
 
@@ -281,18 +283,28 @@ static void pack_floats(const double *cells, int count, void *to)
     *next = (floats){0};
 }
 
-/* Zeros follow these too. */
-static void pack_pairs(const double *cells, int segments, int half, int32_t *to)
+INLINE ints to_int16(doubles x, struct pairing how, masks *misfits)
 {
+    const doubles scaled = (how.drops_signs ? magnitude(x) : x) * how.scale;
+    const ints whole = to_ints(lesser(greater(scaled, splat(-how.largest)), splat(how.largest)));
+    *misfits |= from_ints(whole) != scaled;
+    return whole;
+}
+
+/* Zeros follow these too. */
+static bool pack_pairs(const double *cells, int segments, int half, struct pairing how, int32_t *to)
+{
+    masks misfits = {0};
     typedef uint32_t halves __attribute__((vector_size(sizeof(ints))));
     for (int segment = 0; segment < segments; segment++, cells += 2 * (int64_t)half, to += half) {
         for (int i = 0; i < half; i += LANES) {
-            const halves pairs = ((halves)to_ints(load(cells + i)) & 0xffff) |
-                                 (halves)to_ints(load(cells + half + i)) << 16;
+            const halves pairs = ((halves)to_int16(load(cells + i), how, &misfits) & 0xffff) |
+                                 (halves)to_int16(load(cells + half + i), how, &misfits) << 16;
             memcpy(to + i, &pairs, sizeof pairs);
         }
     }
     memset(to, 0, sizeof(ints));
+    return !any(misfits);
 }
 
 /* BLOCK_VECTORS terms from `term` on. Past the last term it repeats that, and stores nothing. */
