@@ -39,6 +39,7 @@ static const char *const BOUNDED[] = {
     "conv src=1x6x9x9 filter=6x1x5x5 groups=6 pad=2 clamp_min=-0.5 clamp_max=1",
     "conv src=1x5x9x9 filter=5x1x3x3 groups=5 pad=4 bias=auto act=relu clamp_max=-1",
     "conv src=1x8x30 filter=5x8x3 pad=2 pad_mode=reflect bound=proven",
+    "conv src=1x9x6x7 filter=6x9x2x2 dilation=2 pad=3 flip=1 residual=auto act=relu",
     "conv_transpose src=1x18x5x5 filter=18x6x3x3 stride=2 bias=auto",
     "conv_backward_data src=1x7x8x8 filter=20x7x2x2 stride=3",
     "conv_backward_filter src=3x6x7x7 filter=9x6x3x3 pad=1",
@@ -49,7 +50,7 @@ static const char *const BOUNDED[] = {
 static void reshape_values(const struct view *view, uint64_t *state)
 {
     static const double WILD[] = {NAN, INFINITY, 3e38, 1e-42, 0};
-    const int64_t way = random_between(state, 0, 9);
+    const int64_t way = random_between(state, 0, 10);
     int64_t at[REFOPS_MAX_RANK] = {0};
     do {
         const double x = view_get(view, at);
@@ -61,9 +62,30 @@ static void reshape_values(const struct view *view, uint64_t *state)
                                ldexp(x, (int)(at[1] * 7 % 30)),
                                ldexp(x, -70),
                                ldexp(x, 62),
+                               ldexp(x, -126),
                                is_rare ? WILD[random_between(state, 0, COUNT_OF(WILD) - 1)] : x};
         view_set(view, at, (float)(way < (int64_t)COUNT_OF(ways) ? ways[way] : x));
     } while (shape_next(&view->dims, at));
+}
+
+/* All that is then left of each sum is a rounding error. */
+static void cancel_by_residual(const struct conv *conv)
+{
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do
+        view_set(&conv->residual, at, (float)-conv_facts(conv, at, NULL).total_without_residual);
+    while (shape_next(&conv->residual.dims, at));
+}
+
+static void reshape_inputs(const struct conv *conv, uint64_t *state)
+{
+    const struct view *const inputs[] = {conv_factor(conv, 0), conv_factor(conv, 1), &conv->bias,
+                                         &conv->residual};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        if (view_present(inputs[i]))
+            reshape_values(inputs[i], state);
+    if (view_present(&conv->residual) && random_between(state, 0, 2) == 0)
+        cancel_by_residual(conv);
 }
 
 START_TEST(bounds_accept_only_what_intervals_do)
@@ -75,8 +97,7 @@ START_TEST(bounds_accept_only_what_intervals_do)
         struct comparison comparison = {0};
         load_case(&data, line);
         uint64_t state = seed * COUNT_OF(BOUNDED) + (uint64_t)_i;
-        for (int factor = 0; factor < 2; factor++)
-            reshape_values(conv_factor(&data.problem.conv, factor), &state);
+        reshape_inputs(&data.problem.conv, &state);
         ck_assert_msg(same_verdict(&data.problem, state, &comparison), "%s: %s", line,
                       comparison.failure);
         case_release(&data);
@@ -294,7 +315,8 @@ END_TEST
 
 static const char *const RETOLD_TYPES[] = {
     "", "dtype=f8e4m3 src_scale=0.3 acc_bits=14 dst_dtype=f32",
-    "dtype=f16 filter_dtype=i4 filter_scale=0.3 per_channel=1"};
+    "dtype=f16 filter_dtype=i4 filter_scale=0.3 per_channel=1",
+    "dtype=f16 filter_dtype=u8 filter_zero=100"};
 
 START_TEST(dropped_terms_are_retold_alike)
 {
