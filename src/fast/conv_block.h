@@ -1,0 +1,58 @@
+/* Loading a block of a tile's terms, and multiplying it as quickly as is exact. */
+#ifndef REFOPS_FAST_CONV_BLOCK_H
+#define REFOPS_FAST_CONV_BLOCK_H
+
+#include "fast/conv_tile.h"
+
+/* Some of the terms of all of a tile's sums. */
+struct block {
+    const struct sweeps *sweeps;
+    int64_t first_channel;
+    int channels, taps;
+    int pixels;     /* the columns of its planes */
+    int left_cells; /* in a row of the left matrix */
+    int left_live;  /* of those, how many are elements of the tensor */
+    bool continues; /* it is not the first */
+};
+
+/* One group's share of a block. */
+struct operands {
+    const double *planes, *left;
+    int64_t first_row;
+};
+
+void block_load_operands(struct conv_worker *worker, const struct block *block);
+
+int block_term_number(const struct conv_plan *plan, const struct block *block, int channel,
+                      int tap);
+
+void block_number_terms(struct conv_worker *worker, const struct block *block);
+
+/* As the plain loops take them. Backward that is by rising output, which without `flip` is by
+ * falling tap. */
+void block_order_terms(struct conv_worker *worker, const struct block *block);
+
+/* Into rows of `sums` from `first_row` on. */
+void block_add_products(const struct conv_worker *worker, const struct block *block,
+                        struct operands operands, double *sums, struct product product);
+
+double block_map_planes(struct conv_worker *worker, const struct block *block,
+                        struct operands operands, enum mapping mapping);
+
+double block_map_left(struct conv_worker *worker, struct operands operands, enum mapping mapping);
+
+struct operands block_mapped(const struct conv_worker *worker, int64_t first_row);
+
+/* The totals of 8-bit floats, and their sizes if `facts` has them. With so few bits, most of those
+ * whose sums are exact in f32 are small multiples of one step. False if these are not; it has then
+ * added nothing. After bound_rows. */
+bool block_add_fp8_pairs(struct conv_worker *worker, const struct block *block,
+                         struct operands operands, unsigned facts);
+
+/* block_add_products, but in f32 or in pairs if that is exact and quicker. That overwrites the
+ * mapped operands. */
+void block_add_quickly(struct conv_worker *worker, const struct block *block,
+                       struct operands operands, double *sums, struct product product,
+                       bool exact_in_floats);
+
+#endif
