@@ -15,9 +15,11 @@ expect 0 '^1$' grep -c '^FAIL' <<<"$output"
 
 # interrupt SIGNAL process|group ARGUMENT...: signals a run once a kernel hangs in it.
 interrupt() (
-    set -m # a group of its own, in which SIGINT is not ignored
+    set -m # a group of its own
     rm -rf hangs
-    FAULTY_HANGS=hangs "${CHECK[@]}" --algo skips-last,hang "${@:3}" "${NARROW[@]}" "${CASE[@]}" &
+    # A test that was started in the background would hand on an ignored SIGINT.
+    env --default-signal=INT FAULTY_HANGS=hangs \
+        "${CHECK[@]}" --algo skips-last,hang "${@:3}" "${NARROW[@]}" "${CASE[@]}" &
     pid=$!
     set +m
     until [[ -e hangs ]] || ! kill -0 $pid; do sleep 0.05; done
