@@ -187,8 +187,8 @@ class Harness:
             if got is None:
                 first = next(iter(outputs))
                 raise TypeError(
-                    f"the kernel returned None. Return the result, or fill case.{first} in place, "
-                    f"as case.{first}[...] = y does"
+                    f"the kernel returned NoneType. Return the result, or fill case.{first} "
+                    f"in place, as case.{first}[...] = y does"
                 )
             parts = got if isinstance(got, tuple) else (got,)
             results = [to_host("the result", part) for part in parts]

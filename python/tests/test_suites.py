@@ -124,7 +124,7 @@ def test_an_exception_keeps_its_traceback_and_its_kind():
 
 
 def test_a_kernel_that_returns_nothing_fails():
-    assert "returned None. Return the result, or fill case.dst" in str(
+    assert "returned NoneType. Return the result, or fill case.dst" in str(
         failure_of(lambda case: None)
     )
 
