@@ -170,6 +170,9 @@ static bool finish_any(const struct sums *sums, const struct sum_setting *settin
                        const struct rounder *rounder, struct result_row results, int first)
 {
     const bool sized = sums->rows.sizes != NULL;
+    if (results.lo && sized && is_simple(rounder)) /* as for averages, and pooling's gradients */
+        return finish_row(*sums, *setting, &SIMPLE_ROUNDER, results, first,
+                          (struct variant){true, false, true});
     if (results.lo)
         return finish_row(*sums, *setting, rounder, results, first,
                           (struct variant){true, false, sized});
