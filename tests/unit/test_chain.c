@@ -5,6 +5,7 @@
 #include "refops.h"
 #include "suite/shrink_chain.h"
 #include "support/cases.h"
+#include "support/patterns.h"
 #include "support/same_bytes.h"
 #include "support/test.h"
 #include "verdict/compare.h"
@@ -297,15 +298,6 @@ START_TEST(scales_shifts_and_silu_give_the_same_bytes)
     }
 }
 END_TEST
-
-static struct accepts *accepts_of(const char *backend, const char *algorithm)
-{
-    struct accepts *accepts;
-    refops_error error;
-    const struct accepts_texts texts = {backend, algorithm, NULL, NULL, false};
-    ck_assert_msg(accepts_parse(&accepts, &texts, &error) == REFOPS_OK, "%s", error.message);
-    return accepts;
-}
 
 static const struct {
     const char *backend, *algorithm, *line;

@@ -4,6 +4,7 @@
 #include "refops/suite.h"
 #include "suite/shrink_chain.h"
 #include "support/cases.h"
+#include "support/patterns.h"
 #include "support/test.h"
 
 #include <stdio.h>
@@ -11,15 +12,6 @@
 
 #define CONV "conv src=2x3x6x6 filter=4x3x3x3" /* gives 2x4x4x4 */
 #define POOL "pool mode=avg window=2 stride=2 pad=0 dilation=1 ceil=0"
-
-static struct accepts *accepts_of(const char *backend, const char *algorithm)
-{
-    struct accepts *accepts;
-    refops_error error;
-    const struct accepts_texts texts = {backend, algorithm, NULL, NULL, false};
-    ck_assert_msg(accepts_parse(&accepts, &texts, &error) == REFOPS_OK, "%s", error.message);
-    return accepts;
-}
 
 static const struct {
     const char *backend, *algorithm, *line;
