@@ -300,11 +300,50 @@ INLINE void store_across(const struct row_block *block, const struct runs *runs,
     }
 }
 
+/* Element k of those that each 32-bit word holds. */
+INLINE patterns part_of(patterns shared, int k, int bytes)
+{
+    const int place = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 / bytes - 1 - k : k;
+    return shared >> (8 * bytes * place) & UINT32_MAX >> (32 - 8 * bytes);
+}
+
+/* Loads as many rows as share a 32-bit word from one gathering of words. The rows lie side by side,
+ * and there are at least that many. */
+INLINE void load_across(const struct row_block *block, const struct runs *runs, enum packing type)
+{
+    const int bytes = bytes_of(type), sharing = 4 / bytes, last = block->count - sharing;
+    const int64_t pitch = block->pitch;
+    for (int r = 0; r < runs->count; r++) {
+        const struct run run = runs->run[r];
+        const struct place place = place_of(block, 0, &run, type);
+        if (run.count < LANES) {
+            move_columns(block, &(struct runs){.run = runs->run + r, .count = 1}, type, true);
+            continue;
+        }
+        for (int64_t from = 0; from < run.count; from += LANES) {
+            const int64_t i = from + LANES < run.count ? from : run.count - LANES;
+            for (int next = 0; next < block->count; next += sharing) {
+                const int64_t row = next < last ? next : last;
+                const patterns shared =
+                    read_lanes(place.element + (i * run.step + row) * bytes, run.step * bytes, 4);
+                UNROLL
+                for (int k = 0; k < sharing; k++)
+                    store(
+                        place.cell + (row + k) * pitch + i,
+                        decode(part_of(shared, k, bytes), type, block->zero[row + k], &place.fp8));
+            }
+        }
+    }
+}
+
 INLINE void move_typed(const struct row_block *block, const struct runs *runs, bool by_columns,
                        enum packing type, bool loading)
 {
     if (by_columns && !loading && block->side_by_side && block->count >= LANES)
         store_across(block, runs, type);
+    else if (by_columns && loading && block->side_by_side && bytes_of(type) < 4 &&
+             block->count * bytes_of(type) >= 4)
+        load_across(block, runs, type);
     else if (by_columns)
         move_columns(block, runs, type, loading);
     else
