@@ -90,7 +90,7 @@ static void describe(struct conv_plan *plan, const struct work *work)
     plan->terms = by_filter ? 1 : (double)plan->channels_per_group;
     for (int i = 0; i < BOX_RANK; i++)
         plan->terms *= (double)(by_filter ? whole.of[i].outputs : whole.of[i].taps);
-    plan->may_accept = conv_may_accept(plan);
+    plan->accepting = conv_accepting(plan);
 }
 
 static int64_t count_tasks(const struct conv_plan *plan)
@@ -230,7 +230,7 @@ static void init(void *memory, const void *given, struct allocator *allocator)
                                &worker->scaled.errors};
     for (size_t i = 0; plan->conv->scales_sum && i < COUNT_OF(scaled); i++)
         *scaled[i] = allocator_cells(allocator, plan->out_pitch);
-    if (plan->may_accept)
+    if (plan->accepting)
         conv_accept_init(worker, allocator);
     if (plan->folds)
         worker->repeated = allocator_take(allocator, plan->out_pitch, sizeof(int));

@@ -3,6 +3,7 @@
 #include "core/integer.h"
 #include "fast/conv_products.h"
 #include "fast/conv_resum.h"
+#include "fast/conv_row.h"
 
 #include <math.h>
 
@@ -11,32 +12,53 @@ static const double MOST_TERMS = 0x1p30, ROOM = 0x1p-20;
 
 enum { FREE_DOUBTS = 4, MOST_DOUBTS = 2048 };
 
-bool conv_may_accept(const struct conv_plan *plan)
+static bool may_accept_near_sums(const struct conv_plan *plan)
 {
-    const struct work *work = plan->work;
-    const struct conv *conv = plan->conv;
-    const struct numerics *numerics = &conv->numerics;
+    const struct numerics *numerics = &plan->conv->numerics;
     const struct view *const views[] = {plan->image, plan->left, plan->output};
     for (size_t i = 0; i < COUNT_OF(views); i++)
         if (views[i]->type->format != &FORMAT_F32)
             return false;
-    return work_judges(work) && work->judging->is_calm && !work->judging->bits && !work->carry &&
-           !plan->in_order && !plan->folds && !plan->needs_errors && !conv->in_reals &&
-           plan->terms <= MOST_TERMS &&
-           (conv->params.act == REFOPS_IDENTITY || conv->params.act == REFOPS_RELU) &&
-           numerics->acc == &FORMAT_F32 && !numerics->acc_bits && !numerics->depth &&
-           numerics->transform == REFOPS_TRANSFORM_NONE;
+    return plan->work->judging->is_calm && !plan->work->carry && !plan->needs_errors &&
+           !plan->conv->in_reals && plan->terms <= MOST_TERMS && numerics->acc == &FORMAT_F32 &&
+           !numerics->acc_bits && !numerics->depth;
+}
+
+static bool may_accept_values(const struct conv_plan *plan)
+{
+    const struct conv *conv = plan->conv;
+    const struct numerics *numerics = &conv->numerics;
+    const struct format *format = plan->work->judging->dense.type->format;
+    const bool may_add_late = plan->output->type->format != &FORMAT_F32 &&
+                              (view_present(&conv->bias) || view_present(&conv->residual));
+    return format && format != &FORMAT_F32 && !may_add_late && !conv_sums_integers(conv) &&
+           !conv->params.clamp.has_min && !conv->params.clamp.has_max &&
+           numerics->round == TIES_TO_EVEN && !numerics->any_tie && !numerics->ftz;
+}
+
+enum accepting conv_accepting(const struct conv_plan *plan)
+{
+    const struct conv *conv = plan->conv;
+    if (!work_judges(plan->work) || plan->work->judging->bits || plan->in_order || plan->folds ||
+        (conv->params.act != REFOPS_IDENTITY && conv->params.act != REFOPS_RELU) ||
+        conv->numerics.transform != REFOPS_TRANSFORM_NONE)
+        return ACCEPT_NOTHING;
+    return may_accept_near_sums(plan) ? ACCEPT_NEAR_SUMS
+           : may_accept_values(plan)  ? ACCEPT_VALUES
+                                      : ACCEPT_NOTHING;
 }
 
 void conv_accept_init(struct conv_worker *worker, struct allocator *allocator)
 {
     const struct conv_plan *plan = worker->plan;
     const int64_t groups = plan->tile_groups;
+    worker->doubts = allocator_take(allocator, MOST_DOUBTS, sizeof *worker->doubts);
+    if (plan->accepting != ACCEPT_NEAR_SUMS)
+        return;
     worker->row_gauges =
         allocator_take(allocator, groups * plan->tile_rows, sizeof *worker->row_gauges);
     worker->column_gauges = allocator_cells(allocator, groups * GAUGE_COUNT * plan->out_pitch);
     worker->plane_gauges = allocator_cells(allocator, (int64_t)GAUGE_COUNT * plan->plane_pitch);
-    worker->doubts = allocator_take(allocator, MOST_DOUBTS, sizeof *worker->doubts);
 }
 
 static double *column_gauge(const struct conv_worker *worker, int64_t group, int gauge)
@@ -54,7 +76,6 @@ static void take_roots(struct conv_worker *worker)
     }
 }
 
-/* What all the rows share. */
 static struct bounded_sums common_bounds(const struct conv_worker *worker)
 {
     const struct conv_plan *plan = worker->plan;
@@ -73,14 +94,14 @@ static struct bounded_sums common_bounds(const struct conv_worker *worker)
                                  .count = worker->tile.columns};
 }
 
-static void bound_row(const struct conv_worker *worker, int row, struct bounded_sums *sums)
+static void bound_row(const struct conv_worker *worker, const struct conv_row *of,
+                      struct bounded_sums *sums)
 {
     const struct conv_tile *tile = &worker->tile;
-    const int64_t pitch = worker->plan->out_pitch, group = row / tile->rows;
-    const int64_t coordinate = conv_row_coordinate(worker, row);
-    const struct view *bias = &worker->plan->conv->bias;
-    sums->bias = view_present(bias) ? view_get(bias, &coordinate) : 0;
-    sums->totals = worker->sums.totals + row * pitch;
+    const int64_t row = of->number, pitch = worker->plan->out_pitch, group = row / tile->rows;
+    sums->bias = of->bias;
+    sums->totals = of->totals;
+    sums->residuals = of->residuals;
     if (tile->facts & FACT_SIZES) {
         sums->sizes = sums->norms = worker->sums.sizes + row * pitch;
         sums->counts = tile->counts_by_row ? worker->sums.counts + row * pitch
@@ -99,6 +120,34 @@ static void bound_row(const struct conv_worker *worker, int row, struct bounded_
     sums->zeros = gauge->zeros;
 }
 
+static struct narrow_output narrow_output_of(const struct conv_worker *worker)
+{
+    const struct conv_plan *plan = worker->plan;
+    const struct store *store = &worker->sink.store;
+    const double rounding = FORMAT_F32.eps / 2;
+    /* A store takes ends that were rounded outward. */
+    return (struct narrow_output){
+        .format = *plan->work->judging->dense.type->format,
+        .factor = store->type ? 1 / store->scale : 1,
+        .slack = 1.01 * (store->type ? 2 * rounding + store_scaling_error(store) : rounding),
+        .has_relu = plan->conv->params.act == REFOPS_RELU};
+}
+
+static struct acceptance accept_row(struct conv_worker *worker, const struct conv_row *row,
+                                    const double *got)
+{
+    const struct conv_plan *plan = worker->plan;
+    if (plan->accepting == ACCEPT_NEAR_SUMS) {
+        struct bounded_sums sums = common_bounds(worker);
+        bound_row(worker, row, &sums);
+        return plan->kernels->accept_sums(&sums, got, worker->sink.columns);
+    }
+    const struct sums sums = conv_row_sums(worker, row);
+    const struct narrow_output output = narrow_output_of(worker);
+    return plan->kernels->accept_values(&sums, &plan->conv->numerics, &output, got,
+                                        worker->tile.columns, worker->sink.columns);
+}
+
 static void settle_doubts(struct conv_worker *worker, struct acceptance found)
 {
     struct work_record *record = &worker->sink.record;
@@ -111,54 +160,72 @@ static void settle_doubts(struct conv_worker *worker, struct acceptance found)
          cell++) {
         int64_t at[REFOPS_MAX_RANK] = {0};
         conv_locate(worker, cell->row, cell->column, at);
-        tally_result(&record->tally, judging, at, conv_resum(worker, at));
+        tally_result(&record->tally, judging, at,
+                     problem_stored(judging->problem, conv_resum(worker, at)));
     }
 }
 
-static bool accept_rows(struct conv_worker *worker)
+/* If it fails, `all` has what it found in the rows that it tried. */
+static bool accept_rows(struct conv_worker *worker, struct acceptance *all)
 {
     const struct conv_plan *plan = worker->plan;
     const struct conv_tile *tile = &worker->tile;
     struct sink *sink = &worker->sink;
     const int rows = tile->groups * tile->rows;
-    const int64_t pitch = plan->out_pitch;
-    const double affordable = FREE_DOUBTS + (double)rows * tile->columns * conv_resum_share(plan);
-    struct bounded_sums sums = common_bounds(worker);
-    struct acceptance all = {0};
+    const double share = conv_resum_share(plan, plan->accepting == ACCEPT_NEAR_SUMS);
+    const double affordable = fmin(FREE_DOUBTS + share * rows * tile->columns, MOST_DOUBTS);
+    *all = (struct acceptance){0};
     for (int first = 0; first < rows; first += plan->sink_rows) {
         const int count = (int)min64(plan->sink_rows, rows - first);
-        const int64_t coordinate = conv_row_coordinate(worker, first);
-        sink_load_got(sink, plan->by_filter ? AXIS_O : AXIS_C, coordinate, count);
-        if (worker->residuals)
-            plan->kernels->load_rows(&(struct rows){&plan->conv->residual, &worker->residual_runs,
-                                                    AXIS_C, coordinate, count, plan->out_pitch},
-                                     worker->residuals, 0);
+        sink_load_got(sink, plan->by_filter ? AXIS_O : AXIS_C, conv_row_coordinate(worker, first),
+                      count);
+        conv_rows_start(worker, first, count);
         for (int i = 0; i < count; i++) {
-            bound_row(worker, first + i, &sums);
-            sums.residuals = worker->residuals ? worker->residuals + i * pitch : NULL;
-            const struct acceptance row =
-                plan->kernels->accept_sums(&sums, sink->got + i * pitch, sink->columns);
-            if (all.doubts + row.doubts > affordable || all.doubts + row.doubts > MOST_DOUBTS)
+            const struct conv_row row = conv_row_at(worker, first, i);
+            const struct acceptance found =
+                accept_row(worker, &row, sink->got + (int64_t)i * plan->out_pitch);
+            const int listed = all->doubts;
+            all->single += found.single;
+            all->open += found.open;
+            all->doubts += found.doubts;
+            all->for_units += found.for_units;
+            if (all->doubts > affordable)
                 return false;
-            all.single += row.single;
-            all.open += row.open;
-            for (int k = 0; k < row.doubts; k++)
-                worker->doubts[all.doubts++] = (struct tile_cell){first + i, sink->columns[k]};
+            for (int k = 0; k < found.doubts; k++)
+                worker->doubts[listed + k] = (struct tile_cell){row.number, sink->columns[k]};
         }
     }
-    settle_doubts(worker, all);
+    settle_doubts(worker, *all);
     return true;
+}
+
+static bool accept_near_sums(struct conv_worker *worker)
+{
+    const unsigned facts = worker->tile.facts;
+    struct acceptance found;
+    if (facts & FACT_GAUGES)
+        take_roots(worker);
+    if (accept_rows(worker, &found))
+        return true;
+    conv_learn(worker, FACT_LATE_BOUNDS | (FACT_SIZES & ~facts));
+    return facts & FACT_GAUGES && accept_rows(worker, &found);
+}
+
+static bool accept_values(struct conv_worker *worker)
+{
+    struct acceptance found;
+    if (accept_rows(worker, &found))
+        return true;
+    if (2 * found.for_units < found.doubts)
+        return false;
+    conv_learn(worker, FACT_UNITS);
+    return accept_rows(worker, &found);
 }
 
 bool conv_accept_tile(struct conv_worker *worker)
 {
-    const unsigned facts = worker->tile.facts;
-    if (!(facts & FACT_NO_BOUNDS))
-        return false;
-    if (facts & FACT_GAUGES)
-        take_roots(worker);
-    if (accept_rows(worker))
-        return true;
-    conv_learn(worker, FACT_LATE_BOUNDS | (FACT_SIZES & ~facts));
-    return facts & FACT_GAUGES && accept_rows(worker);
+    const struct conv_plan *plan = worker->plan;
+    if (plan->accepting == ACCEPT_VALUES)
+        return worker->tile.facts & FACT_SIZES && !plan->wild_weights && accept_values(worker);
+    return worker->tile.facts & FACT_NO_BOUNDS && accept_near_sums(worker);
 }

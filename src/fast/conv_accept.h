@@ -1,12 +1,12 @@
-/* Judging a tile of f32 results without its intervals. A right kernel's errors are so far below E
- * that rough bounds accept nearly all of them; the rest are summed again, one at a time. */
+/* Judging a tile of results without its intervals. A right kernel's errors are so far below E that
+ * a quick test accepts nearly all of them; the rest are summed again, one at a time. */
 #ifndef REFOPS_FAST_CONV_ACCEPT_H
 #define REFOPS_FAST_CONV_ACCEPT_H
 
 #include "fast/conv_tile.h"
 
-/* Whether the bounds of simd/judge.h hold for this pass. */
-bool conv_may_accept(const struct conv_plan *plan);
+/* Which test holds for this pass: that of simd/judge.h, or that of simd/accept_values.h. */
+enum accepting conv_accepting(const struct conv_plan *plan);
 
 void conv_accept_init(struct conv_worker *worker, struct allocator *allocator);
 

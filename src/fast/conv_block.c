@@ -144,7 +144,7 @@ static bool packing_pays(const struct conv_worker *worker, const struct block *b
            block->left_cells >= fewest_uses && block->pixels >= fewest_uses;
 }
 
-/* So many products of 16 bits and 9, or of 12 and 12 with their signs, fit an int32. */
+/* So many products of 16 bits and 9 fit an int32. */
 static bool has_pairs(const struct block *block)
 {
     return block->channels % 2 == 0 && block->left_cells <= 256;
@@ -184,30 +184,31 @@ static void add_pairs(struct conv_worker *worker, const struct block *block, int
     block_number_terms(worker, block);
 }
 
-/* A guess from some of the numbers. It leaves room for others four times as large. */
-static struct pairing pairing_like(const struct kernels *kernels, const double *cells, int count)
-{
-    const double largest = kernels->survey(cells, count, false).largest;
-    return (struct pairing){.scale = largest > 0 ? ldexp(256, -ilogb(largest)) : 1,
-                            .largest = 2047};
-}
-
+/* The planes count in their own unit. The weights count in the finest one that keeps every sum in
+ * an int32, and leaves room for weights four times as large as those of the first row. */
 bool block_add_fp8_pairs(struct conv_worker *worker, const struct block *block,
-                         struct operands operands, unsigned facts)
+                         struct operands operands, unsigned facts, struct block_bounds bounds)
 {
     const struct conv_plan *plan = worker->plan;
     if (!dtype_is_fp8(plan->image->type) || !dtype_is_fp8(plan->left->type) ||
-        !plan->kernels->pairs_are_quick || !packing_pays(worker, block) || !has_pairs(block))
+        (bounds.fits_floats && !plan->kernels->pairs_are_quick) || !packing_pays(worker, block) ||
+        !has_pairs(block) || !(bounds.size > 0) ||
+        !(bounds.planes.largest <= INT16_MAX * bounds.planes.unit))
         return false;
-    struct pairing x = pairing_like(plan->kernels, worker->largest, block->left_cells);
-    struct pairing w = pairing_like(plan->kernels, operands.left, block->left_cells);
+    const double weight = plan->kernels->survey(operands.left, block->left_cells, false).largest;
+    const struct pairing x = {1 / bounds.planes.unit, INT16_MAX};
+    const struct pairing w = {
+        ldexp(1, -ilogb(fmax(bounds.size * x.scale * 0x1p-30, weight * 0x1p-12))), INT16_MAX};
     if (!pack_pairs(worker, block, operands, x, w))
         return false;
     const struct product sum = {.continues = block->continues, .unit = 1 / (x.scale * w.scale)};
     add_pairs(worker, block, operands.first_row, worker->sums.totals, sum);
     if (facts & FACT_SIZES) {
-        x.drops_signs = w.drops_signs = true;
-        pack_pairs(worker, block, operands, x, w);
+        plan->kernels->drop_signs((int32_t *)worker->mapped_planes,
+                                  block->channels / 2 * plan->plane_pitch);
+        for (int64_t row = 0; row < worker->tile.rows; row++)
+            plan->kernels->drop_signs((int32_t *)worker->mapped_left + row * plan->left_pitch,
+                                      block->left_cells / 2);
         add_pairs(worker, block, operands.first_row, worker->sums.sizes, sum);
     }
     return true;

@@ -21,6 +21,13 @@ struct operands {
     int64_t first_row;
 };
 
+/* Of a group's finite operands in a block. */
+struct block_bounds {
+    struct extremes planes; /* their unit is 0 if it was not sought */
+    double size;            /* at least the sum of the terms' sizes, in every row */
+    bool fits_floats;       /* all the sums are exact in f32 */
+};
+
 void block_load_operands(struct conv_worker *worker, const struct block *block);
 
 int block_term_number(const struct conv_plan *plan, const struct block *block, int channel,
@@ -43,11 +50,10 @@ double block_map_left(struct conv_worker *worker, struct operands operands, enum
 
 struct operands block_mapped(const struct conv_worker *worker, int64_t first_row);
 
-/* The totals of 8-bit floats, and their sizes if `facts` has them. With so few bits, most of those
- * whose sums are exact in f32 are small multiples of one step. False if these are not; it has then
- * added nothing. After bound_rows. */
+/* The totals of 8-bit floats, and their sizes if `facts` has them. With so few bits, most operands
+ * are 16-bit multiples of one step. False if these are not; it has then added nothing. */
 bool block_add_fp8_pairs(struct conv_worker *worker, const struct block *block,
-                         struct operands operands, unsigned facts);
+                         struct operands operands, unsigned facts, struct block_bounds bounds);
 
 /* block_add_products, but in f32 or in pairs if that is exact and quicker. That overwrites the
  * mapped operands. */

@@ -4,109 +4,29 @@
 #include "fast/conv_integer.h"
 #include "fast/conv_products.h"
 #include "fast/conv_resum.h"
+#include "fast/conv_row.h"
 #include "numeric/interval.h"
 
 #include <math.h>
 
-/* One row of a tile. */
-struct row {
-    int number;
-    int64_t coordinate;
-    double bias;
-    const double *totals;
-    const double *residuals; /* may be NULL */
-    struct result_row results;
-};
-
-static struct row row_at(const struct conv_worker *worker, int first, int offset)
-{
-    const struct conv_plan *plan = worker->plan;
-    struct row row = {.number = first + offset,
-                      .coordinate = conv_row_coordinate(worker, first + offset),
-                      .results = sink_row(&worker->sink, offset, worker->tile.columns)};
-    if (view_present(&plan->conv->bias))
-        row.bias = view_get(&plan->conv->bias, &row.coordinate);
-    row.totals = worker->sums.totals + (int64_t)row.number * plan->out_pitch;
-    if (worker->residuals)
-        row.residuals = worker->residuals + (int64_t)offset * plan->out_pitch;
-    return row;
-}
-
-static double residual_at(const struct row *row, int column)
-{
-    return row->residuals ? row->residuals[column] : 0;
-}
-
-static bool has_unseen_wild_weights(const struct conv_plan *plan, const struct row *row)
+static bool has_unseen_wild_weights(const struct conv_plan *plan, const struct conv_row *row)
 {
     return plan->wild_weights && plan->wild_weights[row->coordinate] > 0;
 }
 
-/* It depends on the image, or in a filter on the input channel, and on the addends. */
-static void find_transform_errors(struct conv_worker *worker, const struct row *row)
-{
-    const struct conv_tile *tile = &worker->tile;
-    const int alike = worker->plan->by_filter || row->residuals ? 1 : tile->tiling.pitch[0];
-    cells_fill(worker->transform_errors, worker->plan->out_pitch, 0);
-    for (int column = 0; column < tile->columns; column += alike) {
-        int64_t at[REFOPS_MAX_RANK] = {0};
-        const double addends = fabs(row->bias) + fabs(residual_at(row, column));
-        if (conv_locate(worker, row->number, column, at))
-            cells_fill(worker->transform_errors + column, min64(alike, tile->columns - column),
-                       conv_transform_error(worker->plan->conv, at, addends));
-    }
-}
-
-static struct sum_rows known_rows(const struct conv_worker *worker, int row)
-{
-    const struct conv_tile *tile = &worker->tile;
-    const struct sum_rows *all = &worker->sums;
-    const int64_t pitch = worker->plan->out_pitch, first = row * pitch;
-    struct sum_rows rows = {.totals = all->totals + first};
-    if (tile->facts & FACT_SIZES)
-        rows.sizes = all->sizes + first;
-    if (tile->facts & FACT_SIZES && worker->plan->intervals)
-        rows.counts = tile->counts_by_row ? all->counts + first
-                                          : worker->shared_counts + row / tile->rows * pitch;
-    if (tile->facts & FACT_UNITS)
-        rows.units = all->units + first;
-    if (tile->has_errors)
-        rows.errors = all->errors + first;
-    return rows;
-}
-
-/* dx of a bias or a residual, if intervals are wanted. */
-static double addend_error(const struct conv_plan *plan, const struct view *addend, double x)
-{
-    if (!plan->intervals || !view_present(addend))
-        return 0;
-    return operand_error(&plan->conv->numerics, &(struct operand){.value = x, .view = addend});
-}
-
 /* Partial sums of integers are doubles while they are this small. */
-static bool integers_are_exact(const struct conv_worker *worker, const struct row *row)
+static bool integers_are_exact(const struct conv_worker *worker, const struct conv_row *row)
 {
     return worker->bounds[row->number].size < 0x1p51 && fabs(row->bias) < 0x1p50;
 }
 
-static int next_doubt(const struct conv_worker *worker, const struct row *row, int column)
+static int next_doubt(const struct conv_worker *worker, const struct conv_row *row, int column)
 {
     return worker->plan->kernels->find_doubt(&row->results, column);
 }
 
-/* An exact sum of 0 stays that under any scale, though the bounds round it have either sign. */
-static void keep_zeros(const struct conv_worker *worker, const struct row *row)
-{
-    const struct term_bounds bounds = worker->bounds[row->number];
-    if (row->bias != 0 || row->residuals || !(bounds.size < bounds.unit * 0x1p51))
-        return;
-    for (int column = -1; (column = next_doubt(worker, row, column + 1)) < row->results.count;)
-        if (row->totals[column] == 0 && worker->scaled.totals[column] == 0)
-            row->results.value[column] = 0;
-}
-
 /* False if nothing is in doubt. */
-static bool finish_float_row(struct conv_worker *worker, const struct row *row)
+static bool finish_float_row(struct conv_worker *worker, const struct conv_row *row)
 {
     const struct conv_plan *plan = worker->plan;
     const struct conv *conv = plan->conv;
@@ -115,36 +35,16 @@ static bool finish_float_row(struct conv_worker *worker, const struct row *row)
         results_doubt(&row->results);
         return true;
     }
-    if (worker->transform_errors)
-        find_transform_errors(worker, row);
-    struct sums sums = {.rows = known_rows(worker, row->number),
-                        .bounds = worker->bounds[row->number],
-                        .depth = plan->depth,
-                        .most_terms = (plan->splits ? 3 : 1) * plan->terms + 2,
-                        .bias = row->bias,
-                        .bias_error = addend_error(plan, &conv->bias, row->bias),
-                        .residuals = row->residuals,
-                        .residual_reading = plan->intervals && row->residuals
-                                                ? reading_of(&conv->numerics, &conv->residual)
-                                                : (struct reading){0},
-                        .alignment = worker->tile.alignment,
-                        .transform_errors = worker->transform_errors};
-    if (conv->scales_sum) {
-        const struct sum_scale scale = conv_sum_scale(conv, row->coordinate);
-        plan->kernels->scale_products(&sums, &scale, &conv->numerics, plan->intervals,
-                                      &worker->scaled, row->results.count);
-    }
+    const struct sums sums = conv_row_sums(worker, row);
     const refops_fn act = conv->params.act;
     const struct narrowing how = {&conv->numerics, plan->output->type, plan->work->carry};
     const struct narrowing early = {how.numerics, how.type, how.carry || fn_is_inexact(act)};
     const bool doubts = plan->kernels->finish_sums(&sums, &early, &row->results);
-    if (doubts && conv->scales_sum)
-        keep_zeros(worker, row);
     stage_activate(plan->kernels, conv_act(conv), &how, &row->results);
     return doubts || fn_is_inexact(act);
 }
 
-static void finish_integer_row(struct conv_worker *worker, const struct row *row)
+static void finish_integer_row(struct conv_worker *worker, const struct conv_row *row)
 {
     if (!integers_are_exact(worker, row)) {
         results_doubt(&row->results);
@@ -162,7 +62,7 @@ static void finish_integer_row(struct conv_worker *worker, const struct row *row
 }
 
 /* Returns the first column that is in doubt, or the count. */
-static int finish_row(struct conv_worker *worker, const struct row *row)
+static int finish_row(struct conv_worker *worker, const struct conv_row *row)
 {
     const struct conv_plan *plan = worker->plan;
     bool doubts = true;
@@ -174,17 +74,17 @@ static int finish_row(struct conv_worker *worker, const struct row *row)
     return doubts ? next_doubt(worker, row, 0) : row->results.count;
 }
 
-static double whole_total(const struct row *row, int column)
+static double whole_total(const struct conv_row *row, int column)
 {
-    return row->totals[column] + residual_at(row, column) + row->bias;
+    return row->totals[column] + conv_row_residual(row, column) + row->bias;
 }
 
 /* IEEE 754 sums give NaN and infinities by the reference's own rule, but for padding, which here
  * is a zero. So a total that is not finite is right unless padding met something that is not.
  * An infinity may also allow NaN; if it does not at the most that the finite terms can be, then it
  * does not at all. */
-static bool settle_not_finite(const struct conv_worker *worker, const struct row *row, int column,
-                              const int64_t *at, struct memo *memo)
+static bool settle_not_finite(const struct conv_worker *worker, const struct conv_row *row,
+                              int column, const int64_t *at, struct memo *memo)
 {
     const struct conv_plan *plan = worker->plan;
     const double total = whole_total(row, column);
@@ -197,12 +97,12 @@ static bool settle_not_finite(const struct conv_worker *worker, const struct row
     if (isinf(total) && (worker->tile.fragile || plan->splits))
         return false;
 
-    const double residual = residual_at(row, column);
+    const double residual = conv_row_residual(row, column);
     const double size =
         2 * (worker->bounds[row->number].size + (isfinite(row->bias) ? fabs(row->bias) : 0) +
              (isfinite(residual) ? fabs(residual) : 0));
-    const double addend_errors = addend_error(plan, &plan->conv->bias, row->bias) +
-                                 addend_error(plan, &plan->conv->residual, residual);
+    const double addend_errors = conv_addend_error(plan, &plan->conv->bias, row->bias) +
+                                 conv_addend_error(plan, &plan->conv->residual, residual);
     const struct sum_facts most = {
         .has_nan = isnan(total),
         .has_plus_inf = total > 0,
@@ -224,8 +124,8 @@ static bool settle_not_finite(const struct conv_worker *worker, const struct row
     return true;
 }
 
-static struct result settle_integer(struct conv_worker *worker, const struct row *row, int column,
-                                    const int64_t *at)
+static struct result settle_integer(struct conv_worker *worker, const struct conv_row *row,
+                                    int column, const int64_t *at)
 {
     const struct conv *conv = worker->plan->conv;
     worker->sink.record.counters.redone++;
@@ -243,13 +143,13 @@ static struct result settle_integer(struct conv_worker *worker, const struct row
     }
     const struct sum_facts facts = {.total = whole_total(row, column),
                                     .total_without_bias =
-                                        row->totals[column] + residual_at(row, column),
+                                        row->totals[column] + conv_row_residual(row, column),
                                     .bias = row->bias};
     return conv_finish(conv, at, &facts, NULL);
 }
 
 /* Whether the column is an output that the tile's sum is the whole of. */
-static bool locate_whole(const struct conv_worker *worker, const struct row *row, int column,
+static bool locate_whole(const struct conv_worker *worker, const struct conv_row *row, int column,
                          int64_t *at)
 {
     return conv_locate(worker, row->number, column, at) &&
@@ -268,7 +168,7 @@ static int list_repeated(struct conv_worker *worker)
     return count;
 }
 
-static void settle_repeated(struct conv_worker *worker, const struct row *row, int count)
+static void settle_repeated(struct conv_worker *worker, const struct conv_row *row, int count)
 {
     for (int i = 0; i < count; i++) {
         int64_t at[REFOPS_MAX_RANK] = {0};
@@ -277,7 +177,7 @@ static void settle_repeated(struct conv_worker *worker, const struct row *row, i
     }
 }
 
-static void settle_row(struct conv_worker *worker, const struct row *row)
+static void settle_row(struct conv_worker *worker, const struct conv_row *row)
 {
     struct memos memos = {0};
     for (int column = -1; (column = next_doubt(worker, row, column + 1)) < row->results.count;) {
@@ -295,7 +195,7 @@ static void settle_row(struct conv_worker *worker, const struct row *row)
 
 /* The plain loop skips padding, which here is a zero. That shows only where it meets a weight that
  * is not finite, and in the sign of a running total that a narrow `acc` has taken to -0. */
-static void finish_in_order(struct conv_worker *worker, const struct row *row)
+static void finish_in_order(struct conv_worker *worker, const struct conv_row *row)
 {
     const struct conv *conv = worker->plan->conv;
     results_doubt(&row->results);
@@ -328,7 +228,7 @@ static unsigned next_facts(const struct conv_worker *worker)
 
 /* `credit` is how many more elements are cheaper to sum again than the tile is to learn of.
  * Returns false when it runs out. */
-static bool afford_doubts(const struct conv_worker *worker, const struct row *row, int column,
+static bool afford_doubts(const struct conv_worker *worker, const struct conv_row *row, int column,
                           double *credit)
 {
     if (has_unseen_wild_weights(worker->plan, row))
@@ -348,18 +248,15 @@ void conv_finish_tile(struct conv_worker *worker)
     enum { FREE_DOUBTS = 4 };
     const struct conv_plan *plan = worker->plan;
     const struct conv_tile *tile = &worker->tile;
-    const double credit_per_row = tile->columns * conv_resum_share(plan);
+    const double credit_per_row = tile->columns * conv_resum_share(plan, true);
     double credit = FREE_DOUBTS;
     const int repeated = list_repeated(worker);
     for (int first = 0; first < tile->groups * tile->rows; first += plan->sink_rows) {
         const int count = (int)min64(plan->sink_rows, tile->groups * tile->rows - first);
         const int64_t coordinate = conv_row_coordinate(worker, first);
-        if (worker->residuals)
-            plan->kernels->load_rows(&(struct rows){&plan->conv->residual, &worker->residual_runs,
-                                                    AXIS_C, coordinate, count, plan->out_pitch},
-                                     worker->residuals, 0);
+        conv_rows_start(worker, first, count);
         for (int offset = 0; offset < count; offset++) {
-            const struct row row = row_at(worker, first, offset);
+            const struct conv_row row = conv_row_at(worker, first, offset);
             if (plan->in_order) {
                 finish_in_order(worker, &row);
                 settle_repeated(worker, &row, repeated);

@@ -27,18 +27,21 @@ static struct extremes survey_plane(struct conv_worker *worker, int64_t channel,
     return survey;
 }
 
-/* Finds how large and how coarse the values are that each cell of a left row is multiplied by. */
-static void survey_planes(struct conv_worker *worker, const struct block *block,
-                          const double *planes, bool fine)
+/* Finds how large and how coarse the values are that each cell of a left row is multiplied by.
+ * Returns the same of them all. */
+static struct extremes survey_planes(struct conv_worker *worker, const struct block *block,
+                                     const double *planes, bool fine)
 {
     const struct conv_plan *plan = worker->plan;
     if (plan->by_filter || !fine) {
         const int cells = block->channels * plan->plane_pitch;
-        spread_survey(worker, block->left_cells, plan->kernels->survey(planes, cells, fine));
-        return;
+        const struct extremes survey = plan->kernels->survey(planes, cells, fine);
+        spread_survey(worker, block->left_cells, survey);
+        return survey;
     }
     /* By channel, since data=wide pairs coarse channels with fine weights and the reverse. */
     spread_survey(worker, block->left_cells, (struct extremes){0});
+    struct extremes all = {.unit = INFINITY};
     for (int channel = 0; channel < block->channels; channel++) {
         const struct extremes survey = survey_plane(worker, block->first_channel + channel,
                                                     planes + (int64_t)channel * plan->plane_pitch);
@@ -46,7 +49,10 @@ static void survey_planes(struct conv_worker *worker, const struct block *block,
             worker->largest[block_term_number(plan, block, channel, tap)] = survey.largest;
             worker->units[block_term_number(plan, block, channel, tap)] = survey.unit;
         }
+        all.largest = survey.largest > all.largest ? survey.largest : all.largest;
+        all.unit = survey.unit < all.unit ? survey.unit : all.unit;
     }
+    return all;
 }
 
 /* Every partial sum is a multiple of the unit and no larger than the size. Here that makes it a
@@ -57,13 +63,11 @@ static bool floats_are_exact(struct term_bounds bounds)
            bounds.size < 0x1p127;
 }
 
-/* Returns whether the block's sums are exact in f32. */
-static bool bound_rows(struct conv_worker *worker, const struct block *block,
-                       struct operands operands, bool fine)
+static struct block_bounds bound_rows(struct conv_worker *worker, const struct block *block,
+                                      struct operands operands, bool fine)
 {
     const struct conv_plan *plan = worker->plan;
-    bool in_floats = true;
-    survey_planes(worker, block, operands.planes, fine);
+    struct block_bounds all = {survey_planes(worker, block, operands.planes, fine), 0, true};
     for (int64_t row = 0; row < worker->tile.rows; row++) {
         const double *left = operands.left + row * plan->left_pitch;
         struct term_bounds more = plan->kernels->weigh(
@@ -76,12 +80,13 @@ static bool bound_rows(struct conv_worker *worker, const struct block *block,
         }
         if (plan->image->type->is_integer && plan->left->type->is_integer)
             more.unit = 1;
-        in_floats &= floats_are_exact(more);
+        all.fits_floats &= floats_are_exact(more);
+        all.size = more.size > all.size ? more.size : all.size;
         struct term_bounds *bounds = &worker->bounds[operands.first_row + row];
         bounds->size += more.size;
         bounds->unit = more.unit < bounds->unit ? more.unit : bounds->unit;
     }
-    return in_floats;
+    return all;
 }
 
 /* After bound_rows. */
@@ -128,7 +133,7 @@ static unsigned guess_needs(struct conv_worker *worker, const struct block *bloc
         bounds.size < bounds.unit * 4 / adder_of(&plan->conv->numerics, false).eps &&
         (!plan->conv->scales_sum ||
          conv_sum_scale(plan->conv, conv_row_coordinate(worker, 0)).loss == 0);
-    if (plan->may_accept && !plan->wild_weights && !may_collapse)
+    if (plan->accepting == ACCEPT_NEAR_SUMS && !plan->wild_weights && !may_collapse)
         return FACT_NO_BOUNDS | (gauges_pay(plan) ? FACT_GAUGES : FACT_SIZES);
     return (may_be_exact ? FACT_UNIT_BOUNDS : 0U) |
            (plan->splits || (plan->intervals && !may_collapse) ? FACT_SIZES : 0U);
@@ -195,27 +200,27 @@ static void add_group(struct conv_worker *worker, const struct block *block,
         block_add_products(worker, block, operands, worker->sums.totals, sum);
         return;
     }
-    bool exact_in_floats = false; /* the totals, and so the sizes */
+    struct block_bounds bounds = {0};
     if (facts & FACT_GAUGES)
         add_gauges(worker, block, operands);
     if (facts & (FACT_TOTALS | FACT_LATE_BOUNDS) && !(facts & FACT_NO_BOUNDS)) {
-        exact_in_floats = bound_rows(worker, block, operands, facts & FACT_UNIT_BOUNDS);
+        bounds = bound_rows(worker, block, operands, facts & FACT_UNIT_BOUNDS);
         bound_alignment(worker, block, operands);
     }
     const bool is_one_pass = takes_one_pass(worker->plan, facts);
-    const bool in_pairs = facts & FACT_TOTALS && exact_in_floats && !is_one_pass &&
-                          block_add_fp8_pairs(worker, block, operands, facts);
+    const bool in_pairs = facts & FACT_TOTALS && !is_one_pass &&
+                          block_add_fp8_pairs(worker, block, operands, facts, bounds);
     if (is_one_pass)
         add_sized_row(worker, block, operands);
     else if (facts & FACT_TOTALS && !in_pairs)
-        block_add_quickly(worker, block, operands, worker->sums.totals, sum, exact_in_floats);
+        block_add_quickly(worker, block, operands, worker->sums.totals, sum, bounds.fits_floats);
     if (facts & FACT_TOTALS && worker->plan->needs_errors)
         block_add_errors(worker, block, operands);
     if (facts & FACT_SIZES && !is_one_pass && !in_pairs) {
         block_map_planes(worker, block, operands, MAP_SIZE);
         block_map_left(worker, operands, MAP_SIZE);
         block_add_quickly(worker, block, block_mapped(worker, operands.first_row),
-                          worker->sums.sizes, sum, exact_in_floats);
+                          worker->sums.sizes, sum, bounds.fits_floats);
     }
     if (facts & FACT_SIZES && !is_one_pass && worker->plan->intervals)
         block_add_counts(worker, block, operands);
@@ -289,7 +294,8 @@ static unsigned sum_over_pixels(struct conv_worker *worker, unsigned facts)
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         for (int64_t row = 0; row < (int64_t)tile->groups * tile->rows; row++)
             cells_fill(rows[i] + row * plan->out_pitch + tile->columns, ROW_SLACK - 1, 0);
-    for (int64_t row = 0; plan->may_accept && row < (int64_t)tile->groups * GAUGE_COUNT; row++)
+    for (int64_t row = 0;
+         plan->accepting == ACCEPT_NEAR_SUMS && row < (int64_t)tile->groups * GAUGE_COUNT; row++)
         cells_fill(worker->column_gauges + row * plan->out_pitch + tile->columns, ROW_SLACK - 1, 0);
 
     struct sweeps pixels;

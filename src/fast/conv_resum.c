@@ -243,9 +243,9 @@ void conv_add_addends(const struct conv *conv, struct sum *sum, const int64_t *a
         sum_add_residual(sum, read_at(&conv->residual, at[0], at[1], at[2], at[3], at[4]));
 }
 
-double conv_resum_share(const struct conv_plan *plan)
+double conv_resum_share(const struct conv_plan *plan, bool saves_learning)
 {
-    return (LEARNING_COST + LEARNING_COST_PER_TERM * plan->terms) /
+    return (LEARNING_COST + (saves_learning ? LEARNING_COST_PER_TERM * plan->terms : 0)) /
            (RESUM_COST + RESUM_COST_PER_TERM * plan->terms);
 }
 

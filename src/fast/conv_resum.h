@@ -9,8 +9,9 @@ enum { RESUM_PITCH = MOST_SPLIT_TERMS + 2 * ROW_SLACK, RESUM_CELLS = 3 * RESUM_P
 
 struct result conv_resum(struct conv_worker *worker, const int64_t *at);
 
-/* The share of a tile's elements that it sums in the time that the tile takes to learn a fact. */
-double conv_resum_share(const struct conv_plan *plan);
+/* The share of a tile's elements that it sums in the time that the tile takes to be finished, and
+ * if it `saves_learning` to learn a fact first. */
+double conv_resum_share(const struct conv_plan *plan, bool saves_learning);
 
 void sum_add_split(struct sum *sum, const struct split_products *split);
 bool conv_meets_padding(const struct conv_plan *plan, const int64_t *at);

@@ -14,6 +14,13 @@
 #include "fast/sink.h"
 #include "fast/tiling.h"
 
+/* What a pass that judges tries first (conv_accept.h). */
+enum accepting {
+    ACCEPT_NOTHING,
+    ACCEPT_NEAR_SUMS, /* f32 results that are within a lower bound on E */
+    ACCEPT_VALUES     /* narrower ones that are the value itself */
+};
+
 struct conv_plan {
     const struct work *work;
     const struct kernels *kernels;
@@ -23,7 +30,7 @@ struct conv_plan {
     bool in_order;  /* math=sequential on floats: the totals are running ones, and the only fact */
     bool intervals;
     bool folds; /* backward data, where the padding repeats pixels; the tiles know only zeros */
-    bool may_accept;   /* the pass judges, and tries conv_accept.h first */
+    enum accepting accepting;
     bool keeps_planes; /* see struct kept_planes */
     int64_t rows_per_group, channels_per_group;
     int64_t first_group, groups, first_row, rows; /* of the slab; rows count within a group */

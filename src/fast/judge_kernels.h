@@ -2,6 +2,8 @@
 #ifndef REFOPS_FAST_JUDGE_KERNELS_H
 #define REFOPS_FAST_JUDGE_KERNELS_H
 
+#include "core/dtype.h"
+
 #include <stdbool.h>
 
 /* Stands in a row of a kernel's results where a column is no output. No dtype holds it. */
@@ -58,10 +60,20 @@ struct bounded_sums {
     int count;
 };
 
+/* How sums become an output of 16 bits or fewer, to nearest. On the way an end may be rounded to
+ * f32, and scaled inexactly, which moves it outward by at most the slack times its size. */
+struct narrow_output {
+    struct format format;
+    double factor; /* 1 / dst_scale */
+    double slack;
+    bool has_relu;
+};
+
 /* The rest of a row is in doubt. */
 struct acceptance {
     int single, open; /* those accepted, by their interval */
     int doubts;
+    int for_units; /* of the doubts, those that a row of units may settle */
 };
 
 #endif

@@ -113,6 +113,7 @@ struct sums {
     const double *transform_errors;
     const double *divisors; /* of averages; below 2^24, or 2^19 for integers; or NaN */
     bool is_scaled;         /* by scale_products */
+    bool zeros_are_exact;   /* a total of 0 is S, though others may not be */
 };
 
 /* A row of one stage's results. NaN means "in doubt", whether or not the result is NaN, and
@@ -180,6 +181,7 @@ struct kernels {
      * Returns whether all fit, and up to a vector of the cells that follow. */
     bool (*pack_pairs)(const double *cells, int segments, int half, struct pairing how,
                        int32_t *to);
+    void (*drop_signs)(int32_t *pairs, int count); /* none of which is INT16_MIN */
     bool pairs_are_quick; /* quicker than floats, and not only than doubles */
 
     /* Without `fine`, only the largest is found. */
@@ -278,6 +280,10 @@ struct kernels {
                    struct output_verdict *counts, struct screen *screen, int *columns);
     struct acceptance (*accept_sums)(const struct bounded_sums *sums, const double *got,
                                      int *columns);
+    /* The sums have sizes, and no addend that a kernel may add after narrowing. */
+    struct acceptance (*accept_values)(const struct sums *sums, const struct numerics *numerics,
+                                       const struct narrow_output *output, const double *got,
+                                       int count, int *columns);
 };
 
 /* Each is NULL if it is not built for this architecture, or the processor lacks it. */

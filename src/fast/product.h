@@ -28,7 +28,6 @@ struct product {
  * than `largest`. */
 struct pairing {
     double scale, largest;
-    bool drops_signs;
 };
 
 #endif

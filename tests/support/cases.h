@@ -3,6 +3,7 @@
 #define REFOPS_TESTS_CASES_H
 
 #include "case/data.h"
+#include "verify/expected.h"
 
 #include <check.h>
 
@@ -23,6 +24,14 @@ static inline void load_case(struct case_data *data, const char *text)
     if (status == REFOPS_OK)
         status = case_load(data, &error);
     ck_assert_msg(status == REFOPS_OK, "%s: %s", text, error.message);
+}
+
+/* Follow with expected_free. */
+static inline void compute_plainly(const struct problem *problem, struct expected *plain)
+{
+    struct problem copy = *problem;
+    copy.options.plain = 1;
+    ck_assert_int_eq(expected_compute(plain, &copy, NULL, NULL), REFOPS_OK);
 }
 
 #endif

@@ -255,9 +255,47 @@ START_TEST(a_sum_that_overflows_before_it_is_scaled)
 {
     const double terms[CHANNELS] = {0x1p127, 0x1p127, 1};
     struct case_data data;
-    load_sums(&data, "filter_dtype=i8 filter_scale=0.0009765625", terms);
+    load_sums(&data,
+              _i ? "filter_dtype=i8 filter_scale=0.09375"
+                 : "filter_dtype=i8 filter_scale=0.0009765625",
+              terms);
     const int64_t at[REFOPS_MAX_RANK] = {0};
-    ck_assert(problem_element(&data.problem, ROLE_DST, at, NULL).value == 0x1p118);
+    ck_assert(problem_element(&data.problem, ROLE_DST, at, NULL).value == (_i ? 0x3p123 : 0x1p118));
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
+/* In a double, 2^40 + 2^-20 - 2^40 is 0. So is (2^30 + 2^-16) (1 - 2^-46) - 2^30. */
+START_TEST(a_scaled_total_of_zero_that_is_not_exact)
+{
+    static const double TERMS[][CHANNELS] = {{0x1p40, 0x1p-20, -0x1p40}, {0x1p30, 0x1p-16}};
+    static const double VALUES[] = {0x1p-20, -0x1p-62};
+    struct case_data data;
+    load_sums(&data,
+              "filter_dtype=i8 src_scale=1.00000012 filter_scale=0.99999988 bias=auto "
+              "bias_dtype=f32",
+              TERMS[_i]);
+    for (int64_t channel = 0; channel < FILTERS; channel++)
+        view_set(&data.problem.conv.bias, &channel, _i ? -0x1p30 : 0);
+    const int64_t at[REFOPS_MAX_RANK] = {0};
+    ck_assert(problem_element(&data.problem, ROLE_DST, at, NULL).value == VALUES[_i]);
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
+/* One fine pixel sets the unit of the planes, in which the sum is just below a power of two. */
+START_TEST(pairs_that_fill_an_int32)
+{
+    double terms[CHANNELS] = {0x1p-9};
+    for (int i = 1; i < CHANNELS; i++)
+        terms[i] = ldexp(7, _i);
+    struct case_data data;
+    load_weighted_sums(&data, "dtype=f8e4m3 dst_dtype=f32", terms, 3);
+    const int64_t at[REFOPS_MAX_RANK] = {0};
+    ck_assert(problem_element(&data.problem, ROLE_DST, at, NULL).value ==
+              (float)(3 * (0x1p-9 + ldexp(95 * 7, _i))));
     assert_same_bytes(&data.problem);
     case_release(&data);
 }
@@ -265,7 +303,9 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, a_sum_that_overflows_before_it_is_scaled);
+    tcase_add_loop_test(tests, a_scaled_total_of_zero_that_is_not_exact, 0, 2);
+    tcase_add_loop_test(tests, pairs_that_fill_an_int32, 0, 5);
+    tcase_add_loop_test(tests, a_sum_that_overflows_before_it_is_scaled, 0, 2);
     tcase_add_loop_test(tests, a_subnormal_factor_that_widens_the_interval, 0, 8);
     tcase_add_test(tests, rounding_errors_that_all_point_one_way);
     if (has_time_for("ends beside ties"))

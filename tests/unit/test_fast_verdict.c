@@ -177,13 +177,6 @@ START_TEST(pairs_take_only_what_fits)
 }
 END_TEST
 
-static void compute_plainly(const struct problem *problem, struct expected *plain)
-{
-    struct problem copy = *problem;
-    copy.options.plain = 1;
-    ck_assert_int_eq(expected_compute(plain, &copy, NULL, NULL), REFOPS_OK);
-}
-
 /* Large enough for a glance, or long enough for 16-bit suspects. */
 static const char *const LARGE[] = {
     "conv src=1x4x24x24 filter=8x4x3x3 pad=1 data=normal",

@@ -65,6 +65,12 @@ INLINE struct sum_setting setting_of(const struct sums *sums, const struct numer
     return setting;
 }
 
+/* A total that equals this is exact. */
+INLINE doubles exact_zero(const struct sums *sums)
+{
+    return splat(sums->zeros_are_exact ? 0 : NAN);
+}
+
 /* Constants that make a quicker copy of the code. */
 struct variant {
     bool intervals;
@@ -103,7 +109,7 @@ INLINE struct sum_vector gather_sums(const struct sums *sums, const struct sum_s
     v.total = v.total_without_bias + sums->bias;
 
     /* Every partial sum is a multiple of q, so it is a double if it is below 2^53 * q. */
-    v.exact = v.size < v.unit * 0x1p51;
+    v.exact = (v.size < v.unit * 0x1p51) | (v.total == exact_zero(sums));
 
     /* An exact sum's quotient, rounded to a double, narrows as the true one does. For let t be a
      * value or tie of the dtype. Then t * divisor is a double, so a sum that differs from it does

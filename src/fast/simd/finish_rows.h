@@ -109,6 +109,7 @@ INLINE int finish_inexact(struct common_row row, int column)
                  down = BOUND_SLACK * (1 - row.setting->margin);
     const double row_size = row.sums->bounds.size + bias_size, largest = largest_size_for(row);
     const double least_size = fmax(0x1p-99, 4 * row.sums->alignment); /* so that M is above A */
+    const doubles zero = exact_zero(row.sums);
     if (!row.sized && !(row_size >= 0x1p-99 && row_size <= largest))
         return column;
 
@@ -117,7 +118,10 @@ INLINE int finish_inexact(struct common_row row, int column)
         const doubles size = row.sized ? load(rows.sizes + column) + bias_size : splat(row_size);
         const doubles doubt = size * rho;
         words differences = {0};
-        const doubles value = round_patterns(total - doubt, total + doubt, spare, &differences);
+        const masks is_zero = total == zero;
+        const doubles by_value = only_if(~is_zero, doubt);
+        const doubles value =
+            round_patterns(total - by_value, total + by_value, spare, &differences);
         store(results.value + column, value);
         /* NaN if the total is not finite. One that scale_products left in doubt has a size. */
         differences |= (words)(total - total); /* NOLINT(misc-redundant-expression) */
@@ -126,7 +130,7 @@ INLINE int finish_inexact(struct common_row row, int column)
         masks fine =
             row.sized ? (size >= splat(least_size)) & (reach <= splat(largest)) : ~(masks){0};
         if (row.half)
-            fine &= is_normal_in(&half, value);
+            fine &= is_normal_in(&half, value) | is_zero;
         if (row.intervals) {
             const doubles n = load(rows.counts + column) + (double)(bias != 0);
             const doubles twice_m = reach + magnitude(total);
@@ -145,6 +149,7 @@ INLINE int finish_inexact(struct common_row row, int column)
                                    is_normal_in(&half, ends.hi)
                              : has_width;
         }
+        fine |= reach == splat(0); /* a sum with no terms, where all the above is 0 */
         if (lane_bits(fine & (masks)((differences & ~spare) == 0)) != (1U << LANES) - 1)
             break;
     }

@@ -47,17 +47,14 @@ struct pixel_totals {
     doubles of[GAUGE_COUNT];
 };
 
-/* No operand is so small that this leaves it below 1. */
-INLINE doubles one_unless_zero(doubles size)
-{
-    return lesser(size * 0x1p200, splat(1));
-}
+/* No operand but 0 is this small. So the lesser of it and a size counts what is not 0. */
+static const double BELOW_ALL = 0x1p-200;
 
 INLINE void add_pixels(struct pixel_totals *totals, doubles x)
 {
     totals->of[GAUGE_SIZES] += magnitude(x);
     totals->of[GAUGE_SQUARES] = multiply_add(x, x, totals->of[GAUGE_SQUARES]);
-    totals->of[GAUGE_COUNTS] += one_unless_zero(magnitude(x));
+    totals->of[GAUGE_COUNTS] += lesser(magnitude(x) * (1 / BELOW_ALL), splat(1));
 }
 
 /* The channels are added first, into `scratch`, so that they are read once for all the taps. */
@@ -113,13 +110,14 @@ INLINE void multiply_sized_block(const struct product *product, double *const *r
     const double *left = product->left, *right = (const double *)product->right + column;
     doubles sums[3][REGISTERS / 8] = {{{0}}};
     for (int k = 0; k < product->terms; k++) {
-        const doubles w = splat(left[k]), size = magnitude(w), counts = one_unless_zero(size);
+        const doubles w = splat(left[k]), size = magnitude(w),
+                      step = lesser(size, splat(BELOW_ALL));
         UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             const doubles x = load(right + product->cells[k] + v * LANES);
             sums[0][v] = multiply_add(w, x, sums[0][v]);
             sums[1][v] = multiply_add(size, magnitude(x), sums[1][v]);
-            sums[2][v] += lesser(magnitude(x) * 0x1p200, counts);
+            sums[2][v] += lesser(magnitude(x), step);
         }
     }
     UNROLL
@@ -127,7 +125,8 @@ INLINE void multiply_sized_block(const struct product *product, double *const *r
         UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             double *out = rows[i] + column + v * LANES;
-            store(out, product->continues ? sums[i][v] + load(out) : sums[i][v]);
+            const doubles sum = i == 2 ? sums[i][v] * (1 / BELOW_ALL) : sums[i][v];
+            store(out, product->continues ? sum + load(out) : sum);
         }
     }
 }

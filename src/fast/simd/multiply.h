@@ -285,7 +285,7 @@ static void pack_floats(const double *cells, int count, void *to)
 
 INLINE ints to_int16(doubles x, struct pairing how, masks *misfits)
 {
-    const doubles scaled = (how.drops_signs ? magnitude(x) : x) * how.scale;
+    const doubles scaled = x * how.scale;
     const ints whole = to_ints(lesser(greater(scaled, splat(-how.largest)), splat(how.largest)));
     *misfits |= from_ints(whole) != scaled;
     return whole;
@@ -305,6 +305,17 @@ static bool pack_pairs(const double *cells, int segments, int half, struct pairi
     }
     memset(to, 0, sizeof(ints));
     return !any(misfits);
+}
+
+static void drop_signs(int32_t *pairs, int count)
+{
+    typedef int16_t shorts __attribute__((vector_size(sizeof(ints))));
+    for (int i = 0; i < count; i += LANES) {
+        shorts x;
+        memcpy(&x, pairs + i, sizeof x);
+        x = (x ^ x >> 15) - (x >> 15);
+        memcpy(pairs + i, &x, sizeof x);
+    }
 }
 
 /* BLOCK_VECTORS terms from `term` on. Past the last term it repeats that, and stores nothing. */

@@ -4,15 +4,22 @@
 
 #include "fast/simd/finish.h"
 
+/* Where a sum whose M is at most `most_m` may overflow before it is scaled. */
+INLINE masks may_overflow_unscaled(const struct sums *inner, const struct sum_setting *setting,
+                                   doubles most_m)
+{
+    const double n = inner->most_terms, eps = setting->acc.eps;
+    const doubles reach = (most_m + inner->alignment) * (3 + 2 * (n + 1) * eps * (1 + n * eps));
+    return ~(reach + 4 * n * setting->tiny <= splat(setting->acc.largest));
+}
+
 /* Its D, or its E if the scale says so. NaN where that is not known, or where it may overflow. */
 INLINE doubles unscaled_error(const struct sums *inner, const struct sum_setting *setting,
                               const struct sum_vector *v, const struct sum_scale *scale)
 {
     const doubles m = (v->size + magnitude(v->total)) * 0.5 + v->error;
     const doubles least_m = m * (1 - setting->margin), most_m = m * (1 + setting->margin);
-    const double n = inner->most_terms, eps = setting->acc.eps;
-    const doubles reach = (most_m + inner->alignment) * (3 + 2 * (n + 1) * eps * (1 + n * eps));
-    const masks may_overflow = ~(reach + 4 * n * setting->tiny <= splat(setting->acc.largest));
+    const masks may_overflow = may_overflow_unscaled(inner, setting, most_m);
     if (!scale->is_lossier_unscaled)
         return nan_if(may_overflow, v->error);
 
@@ -25,7 +32,17 @@ INLINE doubles unscaled_error(const struct sums *inner, const struct sum_setting
     return only_if(~collapses, nan_if(~is_known, sum_error(v, setting, m, false)));
 }
 
-/* Returns whether it wrote the row of errors. */
+/* For sums whose unscaled_error is 0 throughout. */
+static void scale_plainly(struct sum_rows rows, double m, struct sum_rows room, int count)
+{
+    for (int column = 0; column < count; column += LANES) {
+        store(room.totals + column, load(rows.totals + column) * m);
+        store(room.sizes + column, load(rows.sizes + column) * m);
+        store(room.errors + column, splat(0));
+    }
+}
+
+/* Returns whether the row of errors has any but zeros. */
 static bool scale_floats(const struct sums *sums, const struct sum_scale *scale,
                          const struct numerics *numerics, bool intervals,
                          const struct sum_rows *room, int count)
@@ -38,6 +55,12 @@ static bool scale_floats(const struct sums *sums, const struct sum_scale *scale,
     const struct sum_setting setting = setting_of(&inner, numerics);
     const double m = scale->factor, m_unit = lowest_bits(splat(m))[0];
     const bool sized = inner.rows.sizes != NULL;
+    const doubles largest_m = splat(inner.bounds.size * (1 + setting.margin));
+    if (sized && !inner.rows.errors && !inner.rows.units && !scale->is_lossier_unscaled &&
+        !any(may_overflow_unscaled(&inner, &setting, largest_m))) {
+        scale_plainly(inner.rows, m, *room, count);
+        return false;
+    }
     masks has_error = {0};
     for (int column = 0; column < count; column += LANES) {
         const struct sum_vector v =
@@ -74,16 +97,16 @@ static void scale_integers(const struct sums *sums, const struct sum_scale *scal
 
 /* What scales that are no powers of two add to D. Without a row of sizes that is only a bound, but
  * it is not 0, and so leaves the ends in doubt. */
-static void add_losses(const struct sums *sums, const struct sum_scale *scale,
-                       const struct sum_rows *room, int count)
+static void add_losses(const struct sums *sums, struct sum_scale scale, struct sum_rows room,
+                       int count)
 {
+    const double *residuals = sums->residuals, bias_size = fabs(sums->bias);
     for (int column = 0; column < count; column += LANES) {
-        const doubles size = load(room->sizes + column);
+        const doubles size = load(room.sizes + column);
         const doubles addends =
-            (sums->residuals ? magnitude(load(sums->residuals + column)) : splat(0)) +
-            fabs(sums->bias);
-        store(room->errors + column, load(room->errors + column) + scale->operand_loss * size +
-                                         scale->loss * (size + addends));
+            (residuals ? magnitude(load(residuals + column)) : splat(0)) + bias_size;
+        store(room.errors + column, load(room.errors + column) + scale.operand_loss * size +
+                                        scale.loss * (size + addends));
     }
 }
 
@@ -105,11 +128,13 @@ static void scale_products(struct sums *sums, const struct sum_scale *scale,
         rows.units = sums->rows.units ? room->units : NULL;
     }
     if (intervals && scale->loss != 0)
-        add_losses(sums, scale, room, count);
+        add_losses(sums, *scale, *room, count);
     if (intervals && (has_error || scale->loss != 0))
         rows.errors = room->errors;
 
     sums->rows = rows;
+    sums->zeros_are_exact =
+        sums->bias == 0 && !sums->residuals && sums->bounds.size < sums->bounds.unit * 0x1p51;
     sums->bounds.size *= scale->factor;
     sums->bounds.unit *= lowest_bits(splat(scale->factor))[0];
     sums->alignment *= scale->factor;

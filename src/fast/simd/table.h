@@ -2,6 +2,7 @@
 #ifndef REFOPS_FAST_SIMD_TABLE_H
 #define REFOPS_FAST_SIMD_TABLE_H
 
+#include "fast/simd/accept_values.h"
 #include "fast/simd/activate.h"
 #include "fast/simd/after.h"
 #include "fast/simd/draw.h"
@@ -29,6 +30,7 @@ static const struct kernels KERNELS = {
     .multiply_in_order = multiply_in_order,
     .pack_floats = pack_floats,
     .pack_pairs = pack_pairs,
+    .drop_signs = drop_signs,
     .pairs_are_quick = PAIRS_ARE_QUICK,
     .survey = survey_cells,
     .weigh = weigh,
@@ -62,6 +64,7 @@ static const struct kernels KERNELS = {
     .gauge_terms = gauge_terms,
     .compare = compare_results,
     .accept_sums = accept_sums,
+    .accept_values = accept_values,
 };
 
 #endif

@@ -1,0 +1,147 @@
+/* Accepting results of 16 bits or fewer without their intervals.
+ *
+ * Nearly every such result of a right kernel is the value itself, which its interval holds. All
+ * that is then left to learn is whether the interval holds another number. Narrowing is monotone,
+ * and changes only at ties. So it does not if E is less than the gap from S to the nearest tie, and
+ * it does if E is more. A store may take another value, since it rounds to f32 first; but the
+ * interval then holds this one too, and the own-data rule, which alone would care, is off.
+ *
+ * tests/unit/test_fast_ties.c puts sums on both sides of each limit. */
+#ifndef REFOPS_FAST_SIMD_ACCEPT_VALUES_H
+#define REFOPS_FAST_SIMD_ACCEPT_VALUES_H
+
+#include "fast/simd/judge.h"
+
+/* Totals among the numbers of the output, in its units. */
+struct placing {
+    doubles size, value;
+    doubles gap;   /* to the nearest tie that changes the value */
+    doubles doubt; /* in the gap; it pays for an f32 number's underflow too */
+};
+
+INLINE struct placing place_totals(const struct narrow_output *output, const struct sum_vector *v,
+                                   double rho)
+{
+    const struct format *format = &output->format;
+    const doubles x = v->total * output->factor, size = magnitude(x);
+    const doubles power = greater(highest_bits(size), splat(format->least_normal));
+    const doubles spacing = power * format->eps, nearest = nearest_multiple(size, spacing);
+    /* Below a normal power of two, numbers lie twice as close. */
+    const doubles to_finer = nan_if(power == splat(format->least_normal),
+                                    multiply_add(spacing, splat(0.25), size - power));
+    struct placing placing = {
+        .size = size,
+        .value = with_sign(nearest, x),
+        .gap = lesser(to_finer, multiply_add(spacing, splat(0.5), -magnitude(size - nearest))),
+        .doubt = multiply_add(v->size, splat(2 * rho * output->factor),
+                              splat(FORMAT_F32.least_subnormal * output->factor))};
+    if (output->has_relu) {
+        placing.value = greater(placing.value, splat(0));
+        placing.gap = choose(x < splat(0), size + format->least_subnormal / 2, placing.gap);
+    }
+    return placing;
+}
+
+/* Where the interval surely holds that value alone, and where surely others too. */
+struct widths {
+    masks single, open;
+};
+
+/* For an E between `error.lo` and `error.hi`, give or take the margin. A total that may be on the
+ * wrong side of a tie is left in doubt, since its value may not be that of S. */
+INLINE struct widths compare_gaps(const struct narrow_output *output, double margin,
+                                  const struct placing *at, struct ends error, masks is_exact)
+{
+    const double up = output->factor * (1 + margin) * (1 + output->slack);
+    const doubles reach =
+        multiply_add(error.hi, splat(up), multiply_add(at->size, splat(output->slack), at->doubt));
+    const doubles least = multiply_add(error.lo, splat(output->factor * (1 - margin)), -at->doubt);
+    const masks finite = at->size + reach < splat(output->format.largest);
+    return (struct widths){finite & (reach < at->gap),
+                           finite & (least > at->gap) & (is_exact | (at->doubt < at->gap))};
+}
+
+/* From D and the size alone, as M is at most their sum. */
+INLINE struct ends rough_error(const struct sums *sums, const struct sum_setting *setting,
+                               const struct sum_vector *v)
+{
+    const double n = sums->most_terms, eps = setting->acc.eps;
+    const double growth = BOUND_SLACK * (n + 1) * eps * (1 + n * eps);
+    const double rest =
+        BOUND_SLACK * n * (2 * setting->tiny + setting->alignment_eps * sums->alignment);
+    const doubles from_d = multiply_add(v->error, splat(BOUND_SLACK + growth), splat(rest));
+    return (struct ends){v->error, multiply_add(v->size, splat(growth), from_d)};
+}
+
+/* With E as finish_ends has it. A sum that collapses is an f32 number with exact scales, so it has
+ * one result even at a tie. Notes in `undecided` where it may collapse or not. */
+INLINE struct widths look_closely(const struct sums *sums, const struct sum_setting *setting,
+                                  const struct narrow_output *output, const struct sum_vector *v,
+                                  const struct placing *at, masks *undecided)
+{
+    const doubles m = multiply_add(v->size + magnitude(v->total), splat(0.5), v->error);
+    const doubles least_m = m * (1 - setting->margin), error = sum_error(v, setting, m, false);
+    const doubles cut = v->count * (BOUND_SLACK * setting->alignment_eps) *
+                        greater(sums->alignment - least_m, splat(0));
+    const masks has_d = v->error > splat(0);
+    const masks never = has_d | never_collapses(sums, v, setting, least_m, false);
+    const masks always = ~has_d & must_collapse(sums, v, setting, m * (1 + setting->margin));
+    struct widths widths = compare_gaps(
+        output, setting->margin, at, (struct ends){only_if(never, error), error + cut}, v->exact);
+    widths.single |= always;
+    *undecided = ~(never | always);
+    return widths;
+}
+
+INLINE struct acceptance accept_value_row(struct sums sums, struct sum_setting setting,
+                                          struct narrow_output output, const double *got_cells,
+                                          int count, int *columns)
+{
+    struct acceptance found = {0};
+    for (int column = 0; column < count; column += LANES) {
+        const struct sum_vector v =
+            gather_sums(&sums, &setting, column, (struct variant){true, false, true});
+        const struct placing at = place_totals(&output, &v, setting.rho);
+        const struct ends rough = rough_error(&sums, &setting, &v);
+        const doubles got = load(got_cells + column);
+        /* The second test keeps M + E from overflowing `acc`. */
+        const masks right =
+            (got == at.value) & (v.size + rough.hi < splat(setting.acc.largest / 4));
+
+        struct widths widths =
+            compare_gaps(&output, setting.margin, &at, rough, v.total == exact_zero(&sums));
+        unsigned single = lane_bits(right & widths.single), open = lane_bits(right & widths.open);
+        const unsigned present = lane_bits(got != splat(ABSENT_RESULT));
+        if (present & ~(single | open)) {
+            masks undecided = {0};
+            widths = look_closely(&sums, &setting, &output, &v, &at, &undecided);
+            single |= lane_bits(right & widths.single);
+            open |= lane_bits(right & widths.open);
+            undecided &= right;
+            if (sums.is_scaled) /* where the unscaled sum may collapse or not */
+                undecided |= is_nan(v.total);
+            found.for_units += count_lanes(present & ~single & lane_bits(undecided));
+            found.doubts = list_lanes(present & ~(single | open), column, columns, found.doubts);
+        }
+        found.single += count_lanes(single);
+        found.open += count_lanes(open);
+    }
+    return found;
+}
+
+static struct acceptance accept_values(const struct sums *given, const struct numerics *numerics,
+                                       const struct narrow_output *output, const double *got,
+                                       int count, int *columns)
+{
+    const struct sum_setting setting = setting_of(given, numerics);
+    if (given->residuals || given->rows.units || output->has_relu)
+        return accept_value_row(*given, setting, *output, got, count, columns);
+    /* A quicker copy of the code, in which these are constants. */
+    struct sums sums = *given;
+    struct narrow_output bare = *output;
+    sums.residuals = sums.divisors = sums.rows.units = NULL;
+    bare.has_relu = false;
+    return accept_value_row(sums, setting, bare, got, count, columns);
+}
+
+#endif
