@@ -3,6 +3,7 @@
 
 #include "core/integer.h"
 #include "fast/conv_accept.h"
+#include "fast/conv_block.h"
 #include "fast/conv_finish.h"
 #include "fast/conv_products.h"
 #include "fast/conv_resum.h"
@@ -138,8 +139,7 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
     if (!plan->by_filter && !taps_go_outside && cached < plan->block_channels)
         plan->block_channels = (int)even_piece(plan->channels_per_group, cached);
 
-    if ((conv_sums_integers(plan->conv) || dtype_is_fp8(plan->left->type)) &&
-        plan->block_channels < plan->channels_per_group)
+    if (conv_may_pair(plan) && plan->block_channels < plan->channels_per_group)
         plan->block_channels -=
             plan->block_channels > 1 && plan->block_channels % 2; /* for pairs */
 

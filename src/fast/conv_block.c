@@ -144,6 +144,11 @@ static bool packing_pays(const struct conv_worker *worker, const struct block *b
            block->left_cells >= fewest_uses && block->pixels >= fewest_uses;
 }
 
+bool conv_may_pair(const struct conv_plan *plan)
+{
+    return conv_sums_integers(plan->conv) || plan->left->type->bytes == 1;
+}
+
 /* So many products of 16 bits and 9 fit an int32. */
 static bool has_pairs(const struct block *block)
 {
@@ -186,11 +191,11 @@ static void add_pairs(struct conv_worker *worker, const struct block *block, int
 
 /* The planes count in their own unit. The weights count in the finest one that keeps every sum in
  * an int32, and leaves room for weights four times as large as those of the first row. */
-bool block_add_fp8_pairs(struct conv_worker *worker, const struct block *block,
-                         struct operands operands, unsigned facts, struct block_bounds bounds)
+bool block_add_float_pairs(struct conv_worker *worker, const struct block *block,
+                           struct operands operands, unsigned facts, struct block_bounds bounds)
 {
     const struct conv_plan *plan = worker->plan;
-    if (!dtype_is_fp8(plan->image->type) || !dtype_is_fp8(plan->left->type) ||
+    if (!conv_may_pair(plan) || conv_sums_integers(plan->conv) ||
         (bounds.fits_floats && !plan->kernels->pairs_are_quick) || !packing_pays(worker, block) ||
         !has_pairs(block) || !(bounds.size > 0) ||
         !(bounds.planes.largest <= INT16_MAX * bounds.planes.unit))

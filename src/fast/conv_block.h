@@ -50,10 +50,14 @@ double block_map_left(struct conv_worker *worker, struct operands operands, enum
 
 struct operands block_mapped(const struct conv_worker *worker, int64_t first_row);
 
-/* The totals of 8-bit floats, and their sizes if `facts` has them. With so few bits, most operands
- * are 16-bit multiples of one step. False if these are not; it has then added nothing. */
-bool block_add_fp8_pairs(struct conv_worker *worker, const struct block *block,
-                         struct operands operands, unsigned facts, struct block_bounds bounds);
+/* Whether blocks may be multiplied as int16, which needs an even number of channels. */
+bool conv_may_pair(const struct conv_plan *plan);
+
+/* The totals of floats with weights of 8 bits or fewer, and their sizes if `facts` has them. Most
+ * such operands are 16-bit multiples of one step. False if these are not; it has then added
+ * nothing. */
+bool block_add_float_pairs(struct conv_worker *worker, const struct block *block,
+                           struct operands operands, unsigned facts, struct block_bounds bounds);
 
 /* block_add_products, but in f32 or in pairs if that is exact and quicker. That overwrites the
  * mapped operands. */

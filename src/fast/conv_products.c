@@ -209,7 +209,7 @@ static void add_group(struct conv_worker *worker, const struct block *block,
     }
     const bool is_one_pass = takes_one_pass(worker->plan, facts);
     const bool in_pairs = facts & FACT_TOTALS && !is_one_pass &&
-                          block_add_fp8_pairs(worker, block, operands, facts, bounds);
+                          block_add_float_pairs(worker, block, operands, facts, bounds);
     if (is_one_pass)
         add_sized_row(worker, block, operands);
     else if (facts & FACT_TOTALS && !in_pairs)

@@ -11,9 +11,9 @@ struct common_row {
     const struct sum_setting *setting;
     struct result_row results;
     bool intervals, sized;
-    /* NULL for f32. A 16-bit row with intervals has no bias, which a kernel could add late. */
-    const struct format *half;
+    const struct format *half; /* NULL for f32 */
     bool carries; /* the ends go outward to f32 numbers; only with intervals, and not with `half` */
+    bool adds_late; /* a 16-bit row with intervals has a bias, which a kernel could add late */
 };
 
 /* finish_exact and finish_inexact go on from `column`. They return the first column of a vector
@@ -81,6 +81,42 @@ INLINE masks is_normal_in(const struct format *format, doubles x)
     return (magnitude(x) > splat(format->least_normal)) & (magnitude(x) <= splat(format->largest));
 }
 
+/* Bounds on E, widened by `loose`. */
+INLINE struct ends loosened(struct ends error, doubles loose)
+{
+    return (struct ends){error.lo - loose, error.hi + loose};
+}
+
+/* round_ends for a 16-bit end, which may be rounded to f32 first. Clears `fine` unless both are
+ * normal. */
+INLINE struct ends half_ends(const struct format *half, doubles total, struct ends error,
+                             doubles doubt, words *differences, masks *fine)
+{
+    const doubles loose = multiply_add(magnitude(total) + error.hi, splat(0x1p-23), doubt);
+    const struct ends ends =
+        round_ends(total, loosened(error, loose), spare_bits(half->precision), false, differences);
+    *fine &= is_normal_in(half, ends.lo) & is_normal_in(half, ends.hi);
+    return ends;
+}
+
+/* The 16-bit sum of a stored end and the bias. Ties are common here; one that is surely an f32
+ * number goes to even, whether directly or through f32. */
+INLINE doubles add_late(const struct format *half, doubles early, double bias, words *differences,
+                        masks *fine)
+{
+    const uint64_t spare = spare_bits(half->precision);
+    const doubles x = early + bias;
+    const masks is_f32 = (x - early == splat(bias)) & (x - bias == early) &
+                         (masks)(((words)x & spare_bits(24)) == 0);
+    const uint64_t f32_step = spare_bits(24) + 1;
+    const words middle = (words)x + spare / 2 + ((words)x >> (53 - half->precision) & 1);
+    const words loose = (words)~is_f32 & f32_step;
+    *differences |= (middle - loose) ^ (middle + loose);
+    const doubles late = (doubles)(middle & ~spare);
+    *fine &= is_normal_in(half, late) | (x == splat(0));
+    return late;
+}
+
 /* While a size plus twice D is at most this, neither M + E nor a value in f32 overflows. */
 INLINE double largest_size_for(struct common_row row)
 {
@@ -137,17 +173,22 @@ INLINE int finish_inexact(struct common_row row, int column)
             const doubles error = multiply_add(
                 multiply_add(n, splat(eps / 2), splat(eps / 2)) * twice_m,
                 multiply_add(n, splat(eps), splat(1)), multiply_add(n, splat(two_tiny), d));
-            /* A 16-bit end may be rounded to f32 first. */
-            const doubles loose = row.half ? doubt + (magnitude(total) + error) * 0x1p-23 : doubt;
-            const struct ends by = {multiply_add(error, splat(down), -loose),
-                                    multiply_add(error, splat(up), loose)};
-            const struct ends ends = round_ends(total, by, spare, row.carries, &differences);
+            const struct ends by = {error * down, error * up};
+            const masks has_width = (masks)(((words)total & spare_bits(24)) != 0) | (d > splat(0));
+            struct ends ends =
+                row.half ? half_ends(&half, total, by, doubt, &differences, &fine)
+                         : round_ends(total, loosened(by, doubt), spare, row.carries, &differences);
+            fine &= row.half ? has_width | (ends.lo == ends.hi) : has_width;
+            if (row.adds_late) {
+                const struct ends early =
+                    half_ends(&half, load(rows.totals + column), by, doubt, &differences, &fine);
+                fine &= has_width | (early.lo == early.hi);
+                ends = joined(ends,
+                              (struct ends){add_late(&half, early.lo, bias, &differences, &fine),
+                                            add_late(&half, early.hi, bias, &differences, &fine)});
+            }
             store(results.lo + column, ends.lo);
             store(results.hi + column, ends.hi);
-            const masks has_width = (masks)(((words)total & spare_bits(24)) != 0) | (d > splat(0));
-            fine &= row.half ? (has_width | (ends.lo == ends.hi)) & is_normal_in(&half, ends.lo) &
-                                   is_normal_in(&half, ends.hi)
-                             : has_width;
         }
         fine |= reach == splat(0); /* a sum with no terms, where all the above is 0 */
         if (lane_bits(fine & (masks)((differences & ~spare) == 0)) != (1U << LANES) - 1)
@@ -215,16 +256,16 @@ INLINE bool finish_common(const struct sums *sums, const struct sum_setting *set
 {
     const struct format *half = is_half ? &rounder->format : NULL;
     if (results.lo && sums->rows.sizes)
-        return finish_in_turns((struct common_row){sums, setting, results, true, true, half, false},
-                               rounder);
+        return finish_in_turns(
+            (struct common_row){sums, setting, results, true, true, half, false, false}, rounder);
     if (results.lo)
         return finish_in_turns(
-            (struct common_row){sums, setting, results, true, false, half, false}, rounder);
+            (struct common_row){sums, setting, results, true, false, half, false, false}, rounder);
     if (sums->rows.sizes)
         return finish_in_turns(
-            (struct common_row){sums, setting, results, false, true, half, false}, rounder);
-    return finish_in_turns((struct common_row){sums, setting, results, false, false, half, false},
-                           rounder);
+            (struct common_row){sums, setting, results, false, true, half, false, false}, rounder);
+    return finish_in_turns(
+        (struct common_row){sums, setting, results, false, false, half, false, false}, rounder);
 }
 
 /* Before a chain's stages. Only the ends differ from those of finish_common. */
@@ -232,10 +273,10 @@ static bool finish_carried(const struct sums *sums, const struct sum_setting *se
                            const struct rounder *rounder, struct result_row results)
 {
     if (sums->rows.sizes)
-        return finish_in_turns((struct common_row){sums, setting, results, true, true, NULL, true},
-                               rounder);
-    return finish_in_turns((struct common_row){sums, setting, results, true, false, NULL, true},
-                           rounder);
+        return finish_in_turns(
+            (struct common_row){sums, setting, results, true, true, NULL, true, false}, rounder);
+    return finish_in_turns(
+        (struct common_row){sums, setting, results, true, false, NULL, true, false}, rounder);
 }
 
 static bool finish_sums(const struct sums *sums, const struct narrowing *how,
@@ -258,6 +299,10 @@ static bool finish_sums(const struct sums *sums, const struct narrowing *how,
         return finish_carried(sums, &setting, &rounder, *results);
     if (common && is_plain_half(&rounder) && (!results->lo || sums->bias == 0))
         return finish_common(sums, &setting, &rounder, *results, true);
+    if (common && is_plain_half(&rounder) && sized_ends)
+        return finish_in_turns(
+            (struct common_row){sums, &setting, *results, true, true, &rounder.format, false, true},
+            &rounder);
     return finish_any(sums, &setting, &rounder, *results, 0);
 }
 
