@@ -165,20 +165,6 @@ static void settle_doubts(struct conv_worker *worker, struct acceptance found)
     }
 }
 
-/* Whether to sum the doubts again is quicker than what would follow otherwise. */
-static bool are_affordable(const struct conv_worker *worker, const struct acceptance *found)
-{
-    const struct conv_plan *plan = worker->plan;
-    const struct conv_tile *tile = &worker->tile;
-    const int spare_learning =
-        plan->accepting == ACCEPT_NEAR_SUMS ? found->doubts : found->for_units;
-    const double cost = spare_learning / conv_resum_share(plan, true) +
-                        (found->doubts - spare_learning) / conv_resum_share(plan, false);
-    return found->doubts <= FREE_DOUBTS ||
-           (found->doubts <= MOST_DOUBTS &&
-            cost <= (double)tile->groups * tile->rows * tile->columns);
-}
-
 /* If it fails, `all` has what it found in the rows that it tried. */
 static bool accept_rows(struct conv_worker *worker, struct acceptance *all)
 {
@@ -186,6 +172,8 @@ static bool accept_rows(struct conv_worker *worker, struct acceptance *all)
     const struct conv_tile *tile = &worker->tile;
     struct sink *sink = &worker->sink;
     const int rows = tile->groups * tile->rows;
+    const double share = conv_resum_share(plan, plan->accepting == ACCEPT_NEAR_SUMS);
+    const double affordable = fmin(FREE_DOUBTS + share * rows * tile->columns, MOST_DOUBTS);
     *all = (struct acceptance){0};
     for (int first = 0; first < rows; first += plan->sink_rows) {
         const int count = (int)min64(plan->sink_rows, rows - first);
@@ -201,7 +189,7 @@ static bool accept_rows(struct conv_worker *worker, struct acceptance *all)
             all->open += found.open;
             all->doubts += found.doubts;
             all->for_units += found.for_units;
-            if (!are_affordable(worker, all))
+            if (all->doubts > affordable)
                 return false;
             for (int k = 0; k < found.doubts; k++)
                 worker->doubts[listed + k] = (struct tile_cell){row.number, sink->columns[k]};
