@@ -3,7 +3,15 @@
 from integers import LAYERS, report
 
 POOL = "pool src=1x112x112x64 window=3 stride=2"
-FP8 = ("", "dst_dtype=f16", "src_scale=0.3 filter_scale=0.07 dst_dtype=bf16", "acc_bits=14")
+SCALES = "src_scale=0.3 filter_scale=0.07"
+FP8 = ("", "dst_dtype=f16", f"{SCALES} dst_dtype=bf16", "acc_bits=14")
+LAYER = "src=2x64x28x28 filter=64x64x3x3 pad=1"
+OPERATORS = {
+    "Transposed": "conv_transpose src=1x64x28x28 filter=64x64x4x4 stride=2 pad=1",
+    "Fused pooling": f"convpool {LAYER} bias=auto act=relu pool_window=2",
+    "Data gradient": f"conv_backward_data {LAYER}",
+    "Filter gradient": f"conv_backward_filter {LAYER}",
+}
 
 
 def comparisons():
@@ -13,6 +21,12 @@ def comparisons():
             for keys in FP8:
                 line = f"{layer} data={data}"
                 yield f"{name}, {data}, {keys}", f"{line} dtype=f8e4m3 {keys}", f"{line} dtype=f16"
+            yield f"{name}, {data}, f8e5m2", f"{line} dtype=f8e5m2", f"{line} dtype=f16"
+    for name, layer in OPERATORS.items():
+        for data in ("exact", "normal"):
+            line = f"{layer} data={data}"
+            for keys in ("f8e4m3", "f8e5m2", f"f8e4m3 {SCALES}"):
+                yield f"{name}, {data}, {keys}", f"{line} dtype={keys}", f"{line} dtype=f16"
     others = {
         "Maximum": f"{POOL} layout=nhwc",
         "Average": f"{POOL} layout=nhwc mode=avg",
@@ -23,8 +37,9 @@ def comparisons():
     for name, layer in layers.items():
         int8 = f"{layer} bias=auto dtype=i8 src_scale=0.3"
         yield f"{name}, i8 into f32, to i8", f"{int8} dst_dtype=f32", f"{int8} dst_scale=900"
-        f16 = f"{layer} dtype=f16 data=normal"
-        yield f"{name}, i8 weights, to f16", f"{f16} filter_dtype=i8 filter_scale=0.003", f16
+        for data in ("exact", "normal"):
+            f16 = f"{layer} dtype=f16 data={data}"
+            yield f"{name}, {data}, i8 weights", f"{f16} filter_dtype=i8 filter_scale=0.003", f16
 
 
 if __name__ == "__main__":
