@@ -162,7 +162,8 @@ static void size_buffers(struct conv_plan *plan)
     const struct sweeps whole = window_sweeps(&plan->window, LARGEST_PHASE);
     const int block_terms = plan->block_channels * tiling->chunk_taps;
     plan->plane_pitch = row_pitch(tiling->plane_cells);
-    plan->left_pitch = row_pitch(plan->by_filter ? tiling->columns : block_terms);
+    /* correlate sums whole vectors, and one of floats is twice as long. */
+    plan->left_pitch = row_pitch(plan->by_filter ? tiling->columns + ROW_SLACK : block_terms);
     plan->out_pitch = row_pitch(plan->by_filter ? block_terms : tiling->columns);
 
     const bool interleaved = !plan->by_filter && channels_are_innermost(plan->output, AXIS_C);

@@ -140,7 +140,7 @@ static bool fits_int16(const struct view *view)
 static bool packing_pays(const struct conv_worker *worker, const struct block *block)
 {
     const int64_t fewest_uses = work_budget(worker->plan->work, FEWEST_FLOAT_USES);
-    return !worker->plan->by_filter && (int64_t)worker->tile.rows * block->taps >= fewest_uses &&
+    return (int64_t)worker->tile.rows * block->taps >= fewest_uses &&
            block->left_cells >= fewest_uses && block->pixels >= fewest_uses;
 }
 
@@ -150,15 +150,15 @@ bool conv_may_pair(const struct conv_plan *plan)
 }
 
 /* So many products of 16 bits and 9 fit an int32. */
-static bool has_pairs(const struct block *block)
+static bool has_pairs(const struct conv_plan *plan, const struct block *block)
 {
-    return block->channels % 2 == 0 && block->left_cells <= 256;
+    return !plan->by_filter && block->channels % 2 == 0 && block->left_cells <= 256;
 }
 
 static bool fits_pairs(const struct conv_plan *plan, const struct block *block)
 {
     return fits_int16(plan->image) && fits_int16(plan->left) && plan->left->type->bytes == 1 &&
-           has_pairs(block);
+           has_pairs(plan, block);
 }
 
 /* Pairs each of the block's first half of channels with one of the second. Returns whether all
@@ -197,7 +197,7 @@ bool block_add_float_pairs(struct conv_worker *worker, const struct block *block
     const struct conv_plan *plan = worker->plan;
     if (!conv_may_pair(plan) || conv_sums_integers(plan->conv) ||
         (bounds.fits_floats && !plan->kernels->pairs_are_quick) || !packing_pays(worker, block) ||
-        !has_pairs(block) || !(bounds.size > 0) ||
+        !has_pairs(plan, block) || !(bounds.size > 0) ||
         !(bounds.planes.largest <= INT16_MAX * bounds.planes.unit))
         return false;
     const double weight = plan->kernels->survey(operands.left, block->left_cells, false).largest;

@@ -2,54 +2,7 @@
 #ifndef REFOPS_FAST_SIMD_MULTIPLY_H
 #define REFOPS_FAST_SIMD_MULTIPLY_H
 
-#include "fast/simd/vector.h"
-
-/* A block of BLOCK_ROWS x BLOCK_VECTORS sums stays in registers, beside its operands. */
-enum { BLOCK_ROWS = REGISTERS / 4, BLOCK_VECTORS = 3, MOST_VECTORS = 8 };
-
-INLINE doubles merge(doubles a, doubles b, bool least)
-{
-    return least ? lesser(a, b) : a + b;
-}
-
-INLINE doubles accumulate(doubles a, doubles b, doubles total, bool least)
-{
-    return least ? lesser(a * b, total) : multiply_add(a, b, total);
-}
-
-/* A vector of sums. The arithmetic says which member is used. */
-struct totals {
-    doubles doubles;
-    wide_floats floats;
-    wide_ints ints;
-};
-
-INLINE bool is_of_floats(enum arithmetic arithmetic)
-{
-    return arithmetic == SUM_OF_FLOATS || arithmetic == LEAST_OF_FLOATS;
-}
-
-/* Its operands and sums have 32 bits. */
-INLINE bool is_narrow(enum arithmetic arithmetic)
-{
-    return is_of_floats(arithmetic) || arithmetic == SUM_OF_PAIRS;
-}
-
-INLINE bool is_least(enum arithmetic arithmetic)
-{
-    return arithmetic == LEAST_OF_DOUBLES || arithmetic == LEAST_OF_FLOATS;
-}
-
-INLINE int64_t operand_bytes(enum arithmetic arithmetic)
-{
-    return is_narrow(arithmetic) ? sizeof(float) : sizeof(double);
-}
-
-/* The columns in a vector. */
-INLINE int width_of(enum arithmetic arithmetic)
-{
-    return is_narrow(arithmetic) ? 2 * LANES : LANES;
-}
+#include "fast/simd/totals.h"
 
 /* Adds left[k] times the vector at `right`. */
 INLINE void add_term(struct totals *totals, const void *left, int64_t k, const void *right,
@@ -59,8 +12,7 @@ INLINE void add_term(struct totals *totals, const void *left, int64_t k, const v
         wide_floats x;
         memcpy(&x, right, sizeof x);
         const wide_floats weight = ((const float *)left)[k] - (wide_floats){0};
-        totals->floats = is_least(arithmetic) ? lesser_floats(weight * x, totals->floats)
-                                              : multiply_add_floats(weight, x, totals->floats);
+        totals->floats = accumulate_floats(weight, x, totals->floats, is_least(arithmetic));
     } else if (arithmetic == SUM_OF_PAIRS) {
         wide_ints x;
         memcpy(&x, right, sizeof x);
@@ -87,14 +39,6 @@ INLINE void put_sums(double *out, doubles sums, bool continues, enum arithmetic 
     store(out, continues ? merge(sums, load(out), is_least(arithmetic)) : sums);
 }
 
-INLINE doubles narrow_sums(const struct totals *totals, bool upper, double unit,
-                           enum arithmetic arithmetic)
-{
-    if (arithmetic == SUM_OF_PAIRS)
-        return from_ints((ints)half_of((wide_floats)totals->ints, upper)) * unit;
-    return from_floats(half_of(totals->floats, upper));
-}
-
 /* `columns` are left in the row, and no vector of doubles is stored wholly past them. */
 INLINE void put_row(double *out, const struct totals *totals, int vectors, int columns, double unit,
                     bool continues, enum arithmetic arithmetic)
@@ -118,7 +62,6 @@ INLINE void multiply_block(const struct product *part, int rows, int vectors,
                            enum arithmetic arithmetic, bool stepped)
 {
     const int64_t bytes = operand_bytes(arithmetic);
-    const float start = is_least(arithmetic) ? INFINITY : 0;
     const char *left[BLOCK_ROWS];
     struct totals total[BLOCK_ROWS][MOST_VECTORS];
     UNROLL
@@ -126,7 +69,7 @@ INLINE void multiply_block(const struct product *part, int rows, int vectors,
         left[r] = (const char *)part->left + r * part->left_pitch * bytes;
         UNROLL
         for (int64_t v = 0; v < vectors; v++)
-            total[r][v] = (struct totals){splat(start), start - (wide_floats){0}, {0}};
+            total[r][v] = no_totals(arithmetic);
     }
     const int64_t terms = part->terms;
     /* Looking each term up costs the main block a twentieth of its speed. */
@@ -315,57 +258,6 @@ static void drop_signs(int32_t *pairs, int count)
         memcpy(&x, pairs + i, sizeof x);
         x = (x ^ x >> 15) - (x >> 15);
         memcpy(pairs + i, &x, sizeof x);
-    }
-}
-
-/* BLOCK_VECTORS terms from `term` on. Past the last term it repeats that, and stores nothing. */
-INLINE void correlate_block(const struct product *product, int row, int term, int rows, bool least)
-{
-    const int64_t left_pitch = product->left_pitch;
-    const double *left = (const double *)product->left + row * left_pitch;
-    const int terms = product->terms - term < BLOCK_VECTORS ? product->terms - term : BLOCK_VECTORS;
-    const double *right[BLOCK_VECTORS];
-    doubles total[4][BLOCK_VECTORS];
-    UNROLL
-    for (int k = 0; k < BLOCK_VECTORS; k++) {
-        right[k] =
-            (const double *)product->right + product->cells[term + (k < terms ? k : terms - 1)];
-        UNROLL
-        for (int r = 0; r < rows; r++)
-            total[r][k] = splat(least ? INFINITY : 0);
-    }
-    for (int64_t column = 0, columns = product->columns; column < columns; column += LANES) {
-        UNROLL
-        for (int r = 0; r < rows; r++) {
-            const doubles weight = load(left + r * left_pitch + column);
-            UNROLL
-            for (int k = 0; k < BLOCK_VECTORS; k++)
-                total[r][k] = accumulate(weight, load(right[k] + column), total[r][k], least);
-        }
-    }
-    UNROLL
-    for (int64_t r = 0; r < rows; r++) {
-        double *out = product->out + (row + r) * product->out_pitch + term;
-        UNROLL
-        for (int k = 0; k < BLOCK_VECTORS; k++) {
-            const double x = least ? least_lane(total[r][k]) : sum_of_lanes(total[r][k]);
-            if (k < terms)
-                out[k] = product->continues ? merge(splat(x), splat(out[k]), least)[0] : x;
-        }
-    }
-}
-
-static void correlate(const struct product *product)
-{
-    for (int term = 0; term < product->terms; term += BLOCK_VECTORS) {
-        int row = 0;
-        if (product->arithmetic == LEAST_OF_DOUBLES)
-            for (; row < product->rows; row++)
-                correlate_block(product, row, term, 1, true);
-        for (; row + 4 <= product->rows; row += 4)
-            correlate_block(product, row, term, 4, false);
-        for (; row < product->rows; row++)
-            correlate_block(product, row, term, 1, false);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "fast/simd/accept_values.h"
 #include "fast/simd/activate.h"
 #include "fast/simd/after.h"
+#include "fast/simd/correlate.h"
 #include "fast/simd/draw.h"
 #include "fast/simd/finish_rows.h"
 #include "fast/simd/gauge.h"

@@ -104,11 +104,13 @@ INLINE int list_lanes(unsigned lanes, int first, int *columns, int count)
 
 INLINE double sum_of_lanes(doubles x)
 {
-    double sum = x[0];
+    typedef double two __attribute__((vector_size(16)));
+    two parts[LANES / 2];
+    memcpy(parts, &x, sizeof x);
     UNROLL
-    for (int i = 1; i < LANES; i++)
-        sum += x[i];
-    return sum;
+    for (int i = 1; i < LANES / 2; i++)
+        parts[0] += parts[i];
+    return parts[0][0] + parts[0][1];
 }
 
 INLINE double least_lane(doubles x)
