@@ -1,4 +1,4 @@
-/* Narrow results whose sums lie near a tie get the plain loops' verdict, and its counts. */
+/* Narrow results whose sums lie near a tie get the plain loops' intervals, verdict and counts. */
 #include "core/integer.h"
 #include "numeric/interval.h"
 #include "support/cases.h"
@@ -138,6 +138,39 @@ START_TEST(sums_of_subnormal_factors_get_the_same_verdict)
 }
 END_TEST
 
+static const char *const LATE_BIASES[] = {"dst_dtype=f16", "dst_dtype=bf16"};
+
+/* A kernel may store its sum and then add the bias, which here takes that near a tie. All pixels
+ * are alike, since one doubt sends a whole vector to the general code. */
+START_TEST(a_late_bias_near_a_tie_gets_the_same_interval)
+{
+    char line[256];
+    snprintf(line, sizeof line, "conv src=1x4x8 filter=1x4x1 bias=auto bias_dtype=f32 %s",
+             LATE_BIASES[_i]);
+    struct case_data data;
+    load_case(&data, line);
+    const struct conv *conv = &data.problem.conv;
+    const struct format *format = problem_output(&data.problem)->type->format;
+    fill(&conv->filter, 1);
+    for (int round = 0; round < test_rounds(600); round++) {
+        uint64_t state = (uint64_t)round;
+        const double early = round_to_format(landmark(format, &state), format, TIES_TO_EVEN);
+        const double ulp = format_ulp(format, early);
+        const double tie = round % 2 ? early + ulp * ((double)random_between(&state, -3, 2) + 0.5)
+                                     : landmark(format, &state);
+        const double miss = ldexp(ulp, (int)random_between(&state, -26, -10));
+        const double terms[] = {early, ulp * (fraction(&state) - 0.5), ulp * 0x1p-30, 0};
+        fill(&conv->bias, (float)(tie - early + miss * (double)random_between(&state, -1, 1)));
+        for (int64_t pixel = 0; pixel < 8; pixel++)
+            set_terms(conv, pixel, terms);
+        struct comparison comparison = {0};
+        ck_assert_msg(same_bytes(&data.problem, state, &comparison), "round %d: %s", round,
+                      comparison.failure);
+    }
+    case_release(&data);
+}
+END_TEST
+
 static int finished_rows;
 
 static bool count_finishing(const struct sums *sums, const struct narrowing *how,
@@ -189,5 +222,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, sums_near_ties_get_the_same_verdict, 0, COUNT_OF(OUTPUTS));
     tcase_add_test(tests, sums_of_subnormal_factors_get_the_same_verdict);
+    tcase_add_loop_test(tests, a_late_bias_near_a_tie_gets_the_same_interval, 0,
+                        COUNT_OF(LATE_BIASES));
     tcase_add_loop_test(tests, a_right_result_needs_no_intervals, 0, COUNT_OF(USUAL));
 }
