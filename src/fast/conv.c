@@ -15,7 +15,7 @@
 enum { BLOCK_TERMS = 96, TILE_ROWS = 256, TILE_CELLS = 65536, GROUPED_TILE_CELLS = 16384 };
 /* Where planes are long, fewer make a block, so that they stay in the second cache too. */
 enum { BLOCK_CELLS = 24576, FEWEST_BLOCK_TERMS = 48 };
-enum { FEWEST_TILE_ROWS = 80, MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 256 };
+enum { FEWEST_TILE_ROWS = 80, MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 512 };
 /* So many channels share a cache line in a channels-last tensor. */
 enum { LINE_CHANNELS = 16 };
 /* The planes of a line's channels may take this many cells. A wide dilation would need more. */
@@ -162,8 +162,8 @@ static void size_buffers(struct conv_plan *plan)
     const struct sweeps whole = window_sweeps(&plan->window, LARGEST_PHASE);
     const int block_terms = plan->block_channels * tiling->chunk_taps;
     plan->plane_pitch = row_pitch(tiling->plane_cells);
-    /* correlate sums whole vectors, and one of floats is twice as long. */
-    plan->left_pitch = row_pitch(plan->by_filter ? tiling->columns + ROW_SLACK : block_terms);
+    /* correlate sums whole vectors, and one of int16 is four times as long. */
+    plan->left_pitch = row_pitch(plan->by_filter ? tiling->columns + 3 * ROW_SLACK : block_terms);
     plan->out_pitch = row_pitch(plan->by_filter ? block_terms : tiling->columns);
 
     const bool interleaved = !plan->by_filter && channels_are_innermost(plan->output, AXIS_C);

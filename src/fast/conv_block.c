@@ -149,16 +149,16 @@ bool conv_may_pair(const struct conv_plan *plan)
     return conv_sums_integers(plan->conv) || plan->left->type->bytes == 1;
 }
 
-/* So many products of 16 bits and 9 fit an int32. */
 static bool has_pairs(const struct conv_plan *plan, const struct block *block)
 {
-    return !plan->by_filter && block->channels % 2 == 0 && block->left_cells <= 256;
+    return plan->by_filter || block->channels % 2 == 0;
 }
 
+/* So many products of 16 bits and 9 fit an int32. */
 static bool fits_pairs(const struct conv_plan *plan, const struct block *block)
 {
     return fits_int16(plan->image) && fits_int16(plan->left) && plan->left->type->bytes == 1 &&
-           has_pairs(plan, block);
+           has_pairs(plan, block) && block->left_cells <= 256;
 }
 
 /* Pairs each of the block's first half of channels with one of the second. Returns whether all
@@ -167,6 +167,11 @@ static bool pack_pairs(struct conv_worker *worker, const struct block *block,
                        struct operands operands, struct pairing x, struct pairing w)
 {
     const struct conv_plan *plan = worker->plan;
+    if (plan->by_filter)
+        return plan->kernels->pack_shorts(operands.planes, block->channels * plan->plane_pitch, x,
+                                          worker->mapped_planes) &&
+               plan->kernels->pack_shorts(operands.left, worker->tile.rows * plan->left_pitch, w,
+                                          worker->mapped_left);
     const int segments = plan->channels_innermost ? block->taps : 1;
     bool fit =
         plan->kernels->pack_pairs(operands.planes, 1, block->channels / 2 * plan->plane_pitch, x,
@@ -182,11 +187,22 @@ static void add_pairs(struct conv_worker *worker, const struct block *block, int
                       double *sums, struct product product)
 {
     struct block paired = *block;
-    paired.channels /= 2;
+    paired.channels /= worker->plan->by_filter ? 1 : 2;
     product.arithmetic = SUM_OF_PAIRS;
     block_number_terms(worker, &paired);
     block_add_products(worker, &paired, block_mapped(worker, first_row), sums, product);
     block_number_terms(worker, block);
+}
+
+static void drop_signs(struct conv_worker *worker, const struct block *block)
+{
+    const struct conv_plan *plan = worker->plan;
+    const int pitch = plan->by_filter ? plan->left_pitch / 2 : plan->left_pitch;
+    plan->kernels->drop_signs((int32_t *)worker->mapped_planes,
+                              block->channels * plan->plane_pitch / 2);
+    for (int64_t row = 0; row < worker->tile.rows; row++)
+        plan->kernels->drop_signs((int32_t *)worker->mapped_left + row * pitch,
+                                  (block->left_cells + 1) / 2);
 }
 
 /* The planes count in their own unit. The weights count in the finest one that keeps every sum in
@@ -209,14 +225,19 @@ bool block_add_float_pairs(struct conv_worker *worker, const struct block *block
     const struct product sum = {.continues = block->continues, .unit = 1 / (x.scale * w.scale)};
     add_pairs(worker, block, operands.first_row, worker->sums.totals, sum);
     if (facts & FACT_SIZES) {
-        plan->kernels->drop_signs((int32_t *)worker->mapped_planes,
-                                  block->channels / 2 * plan->plane_pitch);
-        for (int64_t row = 0; row < worker->tile.rows; row++)
-            plan->kernels->drop_signs((int32_t *)worker->mapped_left + row * plan->left_pitch,
-                                      block->left_cells / 2);
+        drop_signs(worker, block);
         add_pairs(worker, block, operands.first_row, worker->sums.sizes, sum);
     }
     return true;
+}
+
+static void add_whole_pairs(struct conv_worker *worker, const struct block *block,
+                            struct operands operands, double *sums, struct product product)
+{
+    const struct pairing whole = {.scale = 1, .largest = -INT16_MIN};
+    pack_pairs(worker, block, operands, whole, whole);
+    product.unit = 1;
+    add_pairs(worker, block, operands.first_row, sums, product);
 }
 
 void block_add_quickly(struct conv_worker *worker, const struct block *block,
@@ -227,10 +248,7 @@ void block_add_quickly(struct conv_worker *worker, const struct block *block,
     const int rows = worker->tile.rows;
     const bool pays = packing_pays(worker, block);
     if (pays && fits_pairs(plan, block) && (plan->kernels->pairs_are_quick || !exact_in_floats)) {
-        const struct pairing whole = {.scale = 1, .largest = -INT16_MIN};
-        pack_pairs(worker, block, operands, whole, whole);
-        product.unit = 1;
-        add_pairs(worker, block, operands.first_row, sums, product);
+        add_whole_pairs(worker, block, operands, sums, product);
         return;
     }
     if (pays && exact_in_floats) {
@@ -241,4 +259,17 @@ void block_add_quickly(struct conv_worker *worker, const struct block *block,
         product.arithmetic = product.arithmetic == SUM_OF_DOUBLES ? SUM_OF_FLOATS : LEAST_OF_FLOATS;
     }
     block_add_products(worker, block, operands, sums, product);
+}
+
+void block_add_ones(struct conv_worker *worker, const struct block *block, int64_t first_row,
+                    double *sums)
+{
+    const struct operands ones = block_mapped(worker, first_row);
+    const struct product more = {.continues = true};
+    /* Only a filter gradient's pairs can be packed in place. */
+    if (worker->plan->by_filter && worker->plan->kernels->pairs_are_quick &&
+        packing_pays(worker, block))
+        add_whole_pairs(worker, block, ones, sums, more);
+    else
+        block_add_quickly(worker, block, ones, sums, more, true);
 }

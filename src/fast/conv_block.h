@@ -65,4 +65,8 @@ void block_add_quickly(struct conv_worker *worker, const struct block *block,
                        struct operands operands, double *sums, struct product product,
                        bool exact_in_floats);
 
+/* The same for mapped operands that are ones and zeros, on from `sums`. */
+void block_add_ones(struct conv_worker *worker, const struct block *block, int64_t first_row,
+                    double *sums);
+
 #endif

@@ -78,8 +78,7 @@ void conv_join_counts(struct conv_worker *worker)
 /* Adds the products of the mapped operands, which are ones and zeros, to each row's own counts. */
 static void count_by_row(struct conv_worker *worker, const struct block *block, int64_t first_row)
 {
-    block_add_quickly(worker, block, block_mapped(worker, first_row), own_counts(worker),
-                      (struct product){.continues = true}, true);
+    block_add_ones(worker, block, first_row, own_counts(worker));
 }
 
 /* Takes back the terms that the group has counted, and whose weight in some row is zero. */

@@ -181,6 +181,8 @@ struct kernels {
      * Returns whether all fit, and up to a vector of the cells that follow. */
     bool (*pack_pairs)(const double *cells, int segments, int half, struct pairing how,
                        int32_t *to);
+    /* The same for correlate. `to` is as for pack_floats. */
+    bool (*pack_shorts)(const double *cells, int count, struct pairing how, void *to);
     void (*drop_signs)(int32_t *pairs, int count); /* none of which is INT16_MIN */
     bool pairs_are_quick; /* quicker than floats, and not only than doubles */
 

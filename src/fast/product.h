@@ -5,7 +5,8 @@
 #include <stdbool.h>
 
 /* Floats are the type of the operands, and of a result until it goes to `out`. A pair is two int16
- * in the place of a float, whose products are summed in int32. Pairs are not for correlate. */
+ * in the place of a float, whose products are summed in int32. For correlate they are two
+ * neighbouring cells, and all places and counts are those of int16. */
 enum arithmetic { SUM_OF_DOUBLES, SUM_OF_FLOATS, SUM_OF_PAIRS, LEAST_OF_DOUBLES, LEAST_OF_FLOATS };
 
 /* multiply:   out[r][c] = the sum over k of left[r][k] * right[cells[k] + c]

@@ -8,23 +8,24 @@
 INLINE void add_lanes(struct totals *totals, const char *left, const char *right,
                       enum arithmetic arithmetic)
 {
-    if (!is_of_floats(arithmetic)) {
-        totals->doubles = accumulate(load((const double *)left), load((const double *)right),
-                                     totals->doubles, is_least(arithmetic));
-        return;
-    }
-    wide_floats weight, x;
-    memcpy(&weight, left, sizeof weight);
-    memcpy(&x, right, sizeof x);
-    totals->floats = accumulate_floats(weight, x, totals->floats, is_least(arithmetic));
+    words a, b;
+    memcpy(&a, left, sizeof a);
+    memcpy(&b, right, sizeof b);
+    if (arithmetic == SUM_OF_PAIRS)
+        totals->ints += multiply_pairs((wide_ints)a, (wide_ints)b);
+    else if (is_of_floats(arithmetic))
+        totals->floats =
+            accumulate_floats((wide_floats)a, (wide_floats)b, totals->floats, is_least(arithmetic));
+    else
+        totals->doubles = accumulate((doubles)a, (doubles)b, totals->doubles, is_least(arithmetic));
 }
 
-INLINE double join_lanes(const struct totals *totals, enum arithmetic arithmetic)
+INLINE double join_lanes(const struct totals *totals, double unit, enum arithmetic arithmetic)
 {
-    const doubles all = is_of_floats(arithmetic)
-                            ? merge(narrow_sums(totals, false, 1, arithmetic),
-                                    narrow_sums(totals, true, 1, arithmetic), is_least(arithmetic))
-                            : totals->doubles;
+    const doubles all = is_narrow(arithmetic) ? merge(narrow_sums(totals, false, unit, arithmetic),
+                                                      narrow_sums(totals, true, unit, arithmetic),
+                                                      is_least(arithmetic))
+                                              : totals->doubles;
     return is_least(arithmetic) ? least_lane(all) : sum_of_lanes(all);
 }
 
@@ -32,7 +33,8 @@ INLINE double join_lanes(const struct totals *totals, enum arithmetic arithmetic
 INLINE void correlate_block(const struct product *product, int row, int term, int rows,
                             enum arithmetic arithmetic)
 {
-    const int64_t bytes = operand_bytes(arithmetic), left_pitch = product->left_pitch * bytes;
+    const int64_t bytes = arithmetic == SUM_OF_PAIRS ? 2 : operand_bytes(arithmetic);
+    const int64_t left_pitch = product->left_pitch * bytes;
     const char *left = (const char *)product->left + row * left_pitch;
     const int terms = product->terms - term < BLOCK_VECTORS ? product->terms - term : BLOCK_VECTORS;
     const char *right[BLOCK_VECTORS];
@@ -58,7 +60,7 @@ INLINE void correlate_block(const struct product *product, int row, int term, in
         double *out = product->out + (row + r) * product->out_pitch + term;
         UNROLL
         for (int k = 0; k < BLOCK_VECTORS; k++) {
-            const double x = join_lanes(&total[r][k], arithmetic);
+            const double x = join_lanes(&total[r][k], product->unit, arithmetic);
             if (k < terms)
                 out[k] = product->continues
                              ? merge(splat(x), splat(out[k]), is_least(arithmetic))[0]
@@ -84,6 +86,8 @@ static void correlate(const struct product *product)
         correlate_rows(product, 4, SUM_OF_DOUBLES);
     else if (product->arithmetic == SUM_OF_FLOATS)
         correlate_rows(product, 4, SUM_OF_FLOATS);
+    else if (product->arithmetic == SUM_OF_PAIRS)
+        correlate_rows(product, REGISTERS > 16 ? 4 : 3, SUM_OF_PAIRS);
     else if (product->arithmetic == LEAST_OF_FLOATS)
         correlate_rows(product, 4, LEAST_OF_FLOATS);
     else

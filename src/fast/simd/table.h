@@ -13,6 +13,7 @@
 #include "fast/simd/judge.h"
 #include "fast/simd/measure.h"
 #include "fast/simd/multiply.h"
+#include "fast/simd/narrow_operands.h"
 #include "fast/simd/pack.h"
 #include "fast/simd/quantised.h"
 #include "fast/simd/scales.h"
@@ -31,6 +32,7 @@ static const struct kernels KERNELS = {
     .multiply_in_order = multiply_in_order,
     .pack_floats = pack_floats,
     .pack_pairs = pack_pairs,
+    .pack_shorts = pack_shorts,
     .drop_signs = drop_signs,
     .pairs_are_quick = PAIRS_ARE_QUICK,
     .survey = survey_cells,
