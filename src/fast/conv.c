@@ -114,7 +114,9 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
 {
     const struct work *work = plan->work;
     const struct sweeps whole = window_sweeps(&plan->window, LARGEST_PHASE);
-    const int64_t block_terms = work_budget(work, BLOCK_TERMS);
+    /* Two terms of a pair take one step, and less room than one double. */
+    const int64_t per_step = conv_may_pair(plan) && !plan->by_filter && !plan->in_order ? 2 : 1;
+    const int64_t block_terms = work_budget(work, per_step * BLOCK_TERMS);
     /* The forward loop goes through all the channels of one tap before the next. */
     const bool taps_go_outside = plan->in_order && !plan->window.backward;
     const int64_t chunk_taps =
@@ -135,7 +137,8 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
     plan->tiling = tiling_choose(&whole, (int)max64(columns, 1), (int)chunk_taps, column_cost);
     plan->pixel_tiles = tiling_count_tiles(&plan->tiling, &whole);
 
-    const int64_t cached = max64(BLOCK_CELLS / plan->tiling.plane_cells, FEWEST_BLOCK_TERMS / taps);
+    const int64_t cached =
+        max64(BLOCK_CELLS / plan->tiling.plane_cells, per_step * FEWEST_BLOCK_TERMS / taps);
     if (!plan->by_filter && !taps_go_outside && cached < plan->block_channels)
         plan->block_channels = (int)even_piece(plan->channels_per_group, cached);
 
