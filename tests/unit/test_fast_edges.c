@@ -301,8 +301,30 @@ START_TEST(pairs_that_fill_an_int32)
 }
 END_TEST
 
+/* The same over the pixels of several blocks, the last of which ends inside a vector. */
+START_TEST(a_filter_gradient_that_fills_an_int32)
+{
+    struct case_data data;
+    load_case(&data, "conv_backward_filter src=1x3x1101 filter=17x3x1 dtype=f8e4m3 "
+                     "filter_dtype=f32 dst_dtype=f8e4m3");
+    const struct conv *conv = &data.problem.conv;
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do
+        view_set(&conv->src, at, at[AXIS_W] % 100 == 0 ? 0x1p-9 : -ldexp(7, _i));
+    while (shape_next(&conv->src.dims, at));
+    do
+        view_set(&conv->dst_grad, at, 3);
+    while (shape_next(&conv->dst_grad.dims, at));
+    ck_assert(problem_element(&data.problem, ROLE_FILTER_GRAD, at, NULL).value ==
+              (float)(3 * (12 * 0x1p-9 - ldexp(1089 * 7, _i))));
+    assert_same_bytes(&data.problem);
+    case_release(&data);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_filter_gradient_that_fills_an_int32, 0, 5);
     tcase_add_loop_test(tests, a_scaled_total_of_zero_that_is_not_exact, 0, 2);
     tcase_add_loop_test(tests, pairs_that_fill_an_int32, 0, 5);
     tcase_add_loop_test(tests, a_sum_that_overflows_before_it_is_scaled, 0, 2);
