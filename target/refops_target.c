@@ -709,6 +709,7 @@ static bool guards_are_intact(struct server *server, const struct buffer *buffer
             first = byte;
     if (!first)
         return true;
+    server->error.message[0] = '\0';
     say_number(server, count);
     say(server, count == 1 ? " guard byte was" : " guard bytes were");
     say(server, " overwritten, starting ");
@@ -736,6 +737,7 @@ static bool memory_is_intact(struct server *server)
             return false;
         crc = crc_of(crc, input->data, (size_t)input->bytes);
         if (crc != input->crc) {
+            server->error.message[0] = '\0';
             say(server, "the input ");
             say(server, input->name);
             say(server, " was changed");
@@ -759,15 +761,12 @@ static void run_call(struct server *server)
                            ? server->algorithm.run(server->algorithm.user, &server->stages[0]->call,
                                                    &server->error)
                            : damaged(server);
-    if (status != REFOPS_OK) {
-        answer_status(server, status);
-        return;
-    }
-    server->error.message[0] = '\0';
-    if (memory_is_intact(server))
+    if ((status == REFOPS_OK || status == REFOPS_UNSUPPORTED) && !memory_is_intact(server))
+        answer(server, "memory", put_message);
+    else if (status == REFOPS_OK)
         answer(server, "done", put_outputs);
     else
-        answer(server, "memory", put_message);
+        answer_status(server, status);
 }
 
 void refops_serve(const refops_backend *backend, const refops_target *target)

@@ -167,7 +167,11 @@ class Harness:
 
         self._watch((call.run.decode(), case.line))
         try:
-            got = case._result(self._kernel(case))
+            try:
+                got = case._result(self._kernel(case))
+            except Unsupported:
+                placement.take_back()  # for what it wrote before it declined
+                raise
             placement.take_back()
         except Unsupported as reason:
             self._last_word = Outcome("skipped", summary=str(reason))

@@ -37,6 +37,14 @@ def test_a_stray_store_is_found_shrunk_and_replayed(name, place, said):
         eval(str(failure).rpartition("replay: ")[2])
 
 
+def test_declining_does_not_hide_a_stray_store():
+    def kernel(case):
+        faults.stores_at("dst", lambda count: count)(case)
+        raise refops.Unsupported("too late")
+
+    assert "just past the end of dst" in failure_of(kernel, shrink=0).report
+
+
 def test_a_load_past_an_input_gives_nan():
     def kernel(case):
         return add(case) + 0 * faults.raw(case.a, case.a.size, 1)

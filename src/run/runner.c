@@ -247,9 +247,7 @@ static refops_status run_once(struct runner *runner, const struct request *reque
         status = algorithm_run(algorithm, &placed.call, error);
         leave_backend(runner);
     }
-    if (status == REFOPS_UNSUPPORTED)
-        return note_declined(outcome, error);
-    if (status != REFOPS_OK) {
+    if (status != REFOPS_OK && status != REFOPS_UNSUPPORTED) {
         /* It may rightly refuse a variant that has no reference, such as a sum that overflows. */
         const refops_error theirs = *error;
         status = fixture_expect(fixture, error);
@@ -257,10 +255,13 @@ static refops_status run_once(struct runner *runner, const struct request *reque
             outcome_set(outcome, OUTCOME_ERROR, "it returned an error: %s", theirs.message);
         return status;
     }
-    if (!collect(runner, fixture, error)) {
-        outcome_set(outcome, OUTCOME_MEMORY, "%s", error->message);
+    refops_error finding;
+    if (!collect(runner, fixture, &finding)) {
+        outcome_set(outcome, OUTCOME_MEMORY, "%s", finding.message);
         return REFOPS_OK;
     }
+    if (status == REFOPS_UNSUPPORTED)
+        return note_declined(outcome, error);
     return assess(fixture, request, algorithm->described.attributes & REFOPS_REPRODUCIBLE, outcome,
                   error);
 }

@@ -90,6 +90,8 @@ static void misuse_memory(const void *user, const refops_call *call)
     float *workspace = call->workspace;
     if (is(user, "store-after") || (is(user, "relu-overrun") && call->conv->act == REFOPS_RELU))
         last(call->dst)[1] = 0;
+    if (is(user, "store-and-decline"))
+        last(call->dst)[1] = 0;
     if (is(user, "store-before"))
         at(call->dst, 0, 0, 0)[-2] = 0;
     if (is(user, "store-in-gap") && call->dst->strides[2] == 2 && count(call->dst) > 1)
@@ -140,7 +142,8 @@ static int misbehave(const void *user, const refops_call *call, refops_error *er
                 ((float *)call->dst->data)[i] = -0.0F;
     if (is(user, "chatty"))
         puts("hello from the kernel");
-    if (is(user, "declines") || (is(user, "declines-later") && calls > 1))
+    if (is(user, "declines") || is(user, "store-and-decline") ||
+        (is(user, "declines-later") && calls > 1))
         return REFOPS_UNSUPPORTED;
     device_is_lost = device_is_lost || (is(user, "error") && is_wide);
     if (!device_is_lost && opened_in == getpid())
@@ -250,6 +253,7 @@ static const refops_algorithm ALGORITHMS[] = {
     ALGORITHM("store-in-gap", .attributes = REFOPS_STRIDED),
     ALGORITHM("wide-wrong", .allow = "operands=tf32"),
     DENSE("store-after"),
+    DENSE("store-and-decline"),
     DENSE("store-before"),
     DENSE("load-after"),
     DENSE("load-before"),
