@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define REFOPS_VERSION "0.1.0"
+#define REFOPS_VERSION "0.2.0"
 #define REFOPS_MAX_RANK 12
 #define REFOPS_MAX_STAGES 8
 #define REFOPS_API __attribute__((visibility("default")))
