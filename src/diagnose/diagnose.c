@@ -20,6 +20,7 @@
 
 enum {
     ENOUGH_BITS = 8,
+    CENTRED_BITS = 4,
     ENOUGH_BITS_IN_REGION = 32, /* the region was drawn round the errors, which helps any guess */
     MOST_CHECKED = 4096,        /* elements, for one hypothesis */
     MOST_PASSES = 12            /* over all affordable elements, for all hypotheses together */
@@ -59,6 +60,18 @@ static int surprise(const struct dtype *type, struct range right, struct range p
     return is_one_step_off(type, right, got) ? 2 : type->is_integer ? 4 : 8;
 }
 
+/* A long sum's intervals are wide, but a kernel's errors are far smaller. So under the true cause a
+ * result is much nearer to the middle of the predicted interval than to that of the right one. */
+static bool is_centred(const struct dtype *type, struct range right, struct range predicted,
+                       double got)
+{
+    if (!type->format || !range_has_numbers(right) || !(predicted.lo < predicted.hi))
+        return false;
+    const double miss = fabs(got - (predicted.lo + predicted.hi) / 2);
+    return got != 0 &&
+           64 * (miss + format_ulp(type->format, got)) < fabs(got - (right.lo + right.hi) / 2);
+}
+
 static bool predicts(struct inquiry *inquiry, const struct hypothesis *hypothesis,
                      const int64_t *at, struct range *predicted)
 {
@@ -73,7 +86,7 @@ static int64_t hear_witnesses(struct inquiry *inquiry, const struct hypothesis *
 {
     const struct survey *survey = &inquiry->survey;
     const int64_t count = min64(survey->witness_count, max64(inquiry->affordable / 2, 4));
-    int64_t at[REFOPS_MAX_RANK] = {0}, bits = 0;
+    int64_t at[REFOPS_MAX_RANK] = {0}, bits = 0, centred = 0;
     bool commits = false;
     for (int i = 0; i < count; i++) {
         struct range predicted;
@@ -81,10 +94,13 @@ static int64_t hear_witnesses(struct inquiry *inquiry, const struct hypothesis *
         if (!predicts(inquiry, hypothesis, at, &predicted))
             return -1;
         commits = commits || !range_is_unjudged(predicted);
-        bits += surprise(hypothesis->got.type, evidence_range(inquiry->evidence, at), predicted,
-                         view_get(&hypothesis->got, at));
+        const struct range right = evidence_range(inquiry->evidence, at);
+        const double got = view_get(&hypothesis->got, at);
+        bits += surprise(hypothesis->got.type, right, predicted, got);
+        centred += is_centred(hypothesis->got.type, right, predicted, got);
     }
-    return commits ? bits : -1;
+    /* A few may be so by chance; and not all need be, as a kernel may break ties another way. */
+    return commits ? max64(bits, 2 * centred >= count ? CENTRED_BITS * centred : 0) : -1;
 }
 
 static struct finding try_hypothesis(struct inquiry *inquiry, const struct hypothesis *hypothesis)

@@ -98,6 +98,34 @@ START_TEST(names_the_case_that_was_computed)
 }
 END_TEST
 
+static void round_to_tf32(const struct view *view)
+{
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do
+        view_set(view, at, round_to_format(view_get(view, at), &FORMAT_TF32, TIES_AWAY));
+    while (shape_next(&view->dims, at));
+}
+
+/* The errors are no larger than the intervals are wide. Rounding one operand is no listed fault. */
+START_TEST(names_tf32_in_a_long_sum)
+{
+    static const char LINE[] = "conv src=1x64x12x12 filter=16x64x3x3 data=normal";
+    struct scene asked, done;
+    set_scene(&asked, LINE);
+    load_case(&done.data, LINE);
+    round_to_tf32(&done.data.problem.conv.src);
+    if (_i)
+        round_to_tf32(&done.data.problem.conv.filter);
+    ck_assert_int_eq(expected_compute(&done.expected, &done.data.problem, NULL, NULL), 0);
+    const struct diagnosis diagnosis =
+        diagnosis_of(&asked, &done.expected.outputs[OUTPUT_MAIN].value, NULL);
+    ck_assert_int_gt(diagnosis.wrong, 0);
+    ck_assert_pstr_eq(diagnosis.cause_id, _i ? "operands-tf32" : NULL);
+    end_scene(&asked);
+    end_scene(&done);
+}
+END_TEST
+
 /* Sets the elements from `first` to `last`, on every axis, to `value`. */
 static void spoil(const struct view *view, const int64_t *first, const int64_t *last, double value)
 {
@@ -416,6 +444,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, names_tf32_in_a_long_sum, 0, 2);
     tcase_add_loop_test(tests, names_the_case_that_was_computed, 0, COUNT_OF(MIXUPS));
     tcase_add_loop_test(tests, says_where, 0, COUNT_OF(REGIONS));
     tcase_add_loop_test(tests, knows_unions_of_edges, 0, COUNT_OF(EDGES));
