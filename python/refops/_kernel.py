@@ -123,13 +123,15 @@ def assert_kernel(
         raise TypeError(f"the second argument is the kernel, not {type(kernel).__name__}")
     trial = _Trial(case, kernel, keywords)
     own, warns = trial.run(None)
-    verdicts = {OWN: own}
+    verdicts, sharp = {OWN: own}, set()
     for data in [reruns] if isinstance(reruns, str) else reruns:
         try:
-            verdicts[data], _ = trial.run(data)
+            verdicts[data], doubts = trial.run(data)
+            if not doubts:
+                sharp.add(data)
         except Unsupported as reason:
             warnings.warn(f"data={data} was not judged: {reason}", SuspectResultWarning, 2)
     # These two settle what wide intervals or odd errors leave in doubt, but not a doubt about ties.
-    if warns and (doubts_ties(own) or not {"exact", "wide"} <= verdicts.keys()):
+    if warns and (doubts_ties(own) or not {"exact", "wide"} <= sharp):
         warnings.warn(own.report, SuspectResultWarning, stacklevel=2)
     return verdicts

@@ -77,9 +77,12 @@ void remarks_print(FILE *out, const struct problem *problem, const struct verdic
     if (verdict->weakness != WEAK_NOT)
         fprintf(out,
                 "  warning: this pass says little, since most intervals are wide enough to %s; "
-                "data=exact and data=wide give narrow ones\n",
+                "data=exact and data=wide give narrow ones%s\n",
                 verdict->weakness == WEAK_ACCEPTS_ZERO ? "accept 0"
-                                                       : "hide a missing term of average size");
+                                                       : "hide a missing term of average size",
+                problem->op->convolves && problem->conv.scales_sum
+                    ? ", if every scale is a power of two"
+                    : "");
     if (verdict->errs_much)
         fprintf(out,
                 "  warning: the errors are legal, but in %" PRId64
