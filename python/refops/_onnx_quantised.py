@@ -26,7 +26,8 @@ class Quantisation(NamedTuple):
     def stored(self, bounds: Keys) -> Keys:
         """Quantising is monotonic, so a clamp before it is one after it, at quantised bounds."""
         lowest, highest = _RANGES[self.dtype]
-        steps = {key: np.rint(bound / self.scale) for key, bound in bounds.items()}
+        with np.errstate(over="ignore"):  # QuantizeLinear divides in f32, which can make a tie
+            steps = {k: np.rint(np.float32(x) / np.float32(self.scale)) for k, x in bounds.items()}
         return {key: int(np.clip(x + self.zero, lowest, highest)) for key, x in steps.items()}
 
 

@@ -257,6 +257,7 @@ class Trained(Block):
         (lambda y, x: F.leaky_relu(y, 0.2), ""),
         (lambda y, x: F.silu(y), ""),
         (lambda y, x: y.clamp(-0.3, 0.8), ""),
+        (lambda y, x: y.clamp(-0.24795002, 0.8), ""),  # over the scale, a tie only in f32
         (lambda y, x: (y + x).clamp(-0.3, 0.8), " add clamp"),
         (lambda y, x: F.avg_pool2d(y * GAIN, 2), " mul pool"),
     ],
