@@ -38,6 +38,9 @@ enum allow_rule {
 /* Sets keys of `allow` in the case and its stages. */
 void accepts_add_allow(const struct accepts *accepts, struct case_spec *spec, enum allow_rule rule);
 
+/* Sets the conventions among `pairs` in each stage that they apply to, whatever it has. */
+void conventions_reach_stages(struct case_spec *spec, const char *pairs);
+
 /* The features that go untested because no pattern names them, for the summary of a run:
  * "bias, act, clamp", or "". */
 const char *accepts_unnamed(const struct accepts *accepts);

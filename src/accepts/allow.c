@@ -35,3 +35,20 @@ void accepts_add_allow(const struct accepts *accepts, struct case_spec *spec, en
         }
     }
 }
+
+void conventions_reach_stages(struct case_spec *spec, const char *pairs)
+{
+    for (int index = 0; index < spec->stage_count; index++) {
+        struct case_spec stage;
+        case_get_stage(spec, index, &stage);
+        struct case_spec given = {.op = stage.op};
+        if (case_apply(&given, pairs, true, NULL) != REFOPS_OK)
+            continue;
+        for (enum key key = 0; key < KEY_COUNT; key++)
+            if (KEYS[key].class == CLASS_CONVENTION && value_given(&given, key) &&
+                !key_is_chain_wide(key) && stage_takes(stage.op, key) &&
+                takes_allowance(&stage, key))
+                stage.settings[key] = given.settings[key];
+        case_set_stage(spec, index, &stage);
+    }
+}

@@ -45,6 +45,7 @@ static bool passes_written_with(struct adviser *adviser, const struct kept_case 
     if (parse_request(&spec, request, NULL) != REFOPS_OK ||
         case_apply(&spec, leniencies_text(set, " ").text, true, NULL) != REFOPS_OK)
         return false;
+    conventions_reach_stages(&spec, leniencies_text(set, " ").text);
     char *line = case_text(&spec, CASE_SHORT);
     if (!line)
         return false;

@@ -44,9 +44,6 @@ static refops_status check_types(const struct conv *conv, refops_error *error)
 {
     const struct view *x = conv_factor(conv, 0), *w = conv_factor(conv, 1);
     const struct view *const all[] = {x, w, conv_output(conv), &conv->bias, &conv->residual};
-    for (size_t i = 0; i < COUNT_OF(all); i++)
-        if (view_check_dtype(all[i], all[i], error))
-            return REFOPS_BAD_INPUT;
     if (is_integer(x) && !is_integer(w))
         return bad_input(error,
                          "filter: its dtype is %s, but src is %s; integers need integer weights",
@@ -56,6 +53,9 @@ static refops_status check_types(const struct conv *conv, refops_error *error)
             return bad_input(
                 error, "%s: its dtype is %s; beside floats, an integer operand has at most 8 bits",
                 role_name(all[i]->role), all[i]->type->name);
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (view_check_dtype(all[i], all[i], error))
+            return REFOPS_BAD_INPUT;
     for (size_t i = 3; i < COUNT_OF(all); i++)
         if (is_integer(all[i]) && !is_integer(x))
             return bad_input(
@@ -130,7 +130,8 @@ refops_status conv_resolve_reals(struct conv *conv, refops_error *error)
     if (conv->numerics.sequential && (conv->scales_sum || conv->scales_output))
         return bad_input(error, "math: sequential has no steps for floats with scales or integers");
     if (conv->scales_sum && conv_most_passes(conv) > 1)
-        return bad_input(error, "pad_mode: a gradient with scales takes only zeros");
+        return bad_input(error, "pad_mode: a gradient or conv_transpose takes only zeros if it has "
+                                "scales, or integers beside floats");
     if (conv->numerics.transform && conv->scales_sum && !is_integer(x))
         return bad_input(error,
                          "transform: it has no bound for floats with scales or integer weights");

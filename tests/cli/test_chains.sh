@@ -43,6 +43,16 @@ expect 2 'stage 2: sigmoid of an integer sum needs dst_scale' "$REFOPS" golden -
 expect 0 'i32' "$REFOPS" golden -o sums $SUMS then relu
 expect 0 'f32' "$REFOPS" golden -o reals $SUMS dst_dtype=f32 then sigmoid
 
+# A convention that is given to verify reaches the stages.
+INT8='conv src=1x8x12x12 filter=8x8x3x3 pad=1 dtype=i8 dst_scale=900 requant=fixed_double
+      then mul b=8x12x12 b_scale=0.01 dst_scale=1100 requant'
+"$REFOPS" golden -o twice $INT8=fixed_double >/dev/null
+"$REFOPS" golden -o once $INT8=float >/dev/null
+expect 1 'FAIL' "$REFOPS" verify once got.dst=twice/dst.npy
+expect 0 'PASS' "$REFOPS" verify once got.dst=twice/dst.npy requant=fixed_double
+
+expect 2 'beside floats' "$REFOPS" golden -o no conv src=1x1x2 filter=1x1x1 bias=auto dtype=i16 dst_scale=9 then add b=3
+
 expect 0 '1 passed' "$REFOPS" check --backend reference $CHAIN
 
 finish
