@@ -160,3 +160,26 @@ def test_a_large_gradient_is_told_of_split_ties():
     got = gradient.repeat(2, 2).repeat(2, 3) / 4
     with pytest.raises(AssertionError, match=r"accepted under: ties=split\n"):
         refops.assert_close("pool_backward window=2 ties=any", got, src=src, dst_grad=gradient)
+
+
+def test_reruns_that_a_scale_blunts_do_not_silence_the_warning():
+    def kernel(case):
+        y = np.einsum("ncw,oc->now", case.src.astype("f8"), case.filter[..., 0].astype("f8"))
+        return (y * float(case.keys["filter_scale"])).astype(ml_dtypes.bfloat16)
+
+    src = normal(1, 4096, 8).astype(ml_dtypes.bfloat16)
+    weights = RANDOM.integers(-127, 128, (4, 4096, 1), np.int8)
+    keys = {"src": src, "filter": weights, "reruns": ["exact", "wide"]}
+    with pytest.warns(refops.SuspectResultWarning, match="every scale is a power of two"):
+        refops.assert_kernel("conv", kernel, filter_scale=0.01, **keys)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        refops.assert_kernel("conv", kernel, filter_scale=2**-7, **keys)
+
+
+def test_uint8_beside_an_fp8_array_must_be_named():
+    src, bits = np.ones((1, 1, 1), ml_dtypes.float8_e4m3fn), np.uint8([[[0x40]]])
+    with pytest.raises(ValueError, match=r"filter_dtype=f8e4m3.*filter_dtype=u8"):
+        refops.reference("conv", src=src, filter=bits)
+    assert refops.reference("conv dtype=f8e4m3", src=src, filter=bits).value == 2
+    assert refops.reference("conv filter_dtype=u8", src=src, filter=bits).value == 64

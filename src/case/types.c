@@ -8,7 +8,7 @@
 
 struct typing {
     struct case_data *data;
-    bool bf16_declared, fp8_declared;
+    bool bf16_declared, fp8_declared, holds_fp8;
     bool is_float; /* the first operand has been settled, as floats */
     refops_error *error;
 };
@@ -83,12 +83,16 @@ static refops_status settle_input(struct typing *typing, enum role role,
                              stored->bytes == 1 && type && type->bytes > 1;
     /* So would the reverse: int8 beside fp8 may well be quantised weights. */
     const bool may_be_numbers = !own && stored->id == REFOPS_I8 && type && dtype_is_fp8(type);
+    /* And where only a file's own type says that the case is of fp8, uint8 may be either. */
+    const bool may_be_either = typing->holds_fp8 && !typing->fp8_declared && !own &&
+                               stored->id == REFOPS_U8 && type == stored;
     const bool is_of_ml_dtypes = type && (dtype_is_fp8(type) || dtype_is_packed(type));
-    if (may_be_bits || may_be_numbers || (stored == &NPY_BYTES && !is_of_ml_dtypes))
+    if (may_be_bits || may_be_numbers || may_be_either ||
+        (stored == &NPY_BYTES && !is_of_ml_dtypes))
         return bad_input(typing->error,
                          "%s: %s holds bytes. If these are the bits of 8-bit floats, say which, as "
-                         "in %s=f8e4m3; else name their type",
-                         name, place, key);
+                         "in %s=f8e4m3; else name their type, as in %s=%s",
+                         name, place, key, key, stored == &NPY_BYTES ? "i4" : stored->name);
     if (type)
         return input_set_type(input, name, type, typing->error);
     if (may_hold_bf16(stored))
@@ -235,8 +239,11 @@ refops_status plan_types(struct case_data *data, refops_error *error)
                            value_number(spec, KEY_DST_DTYPE) == REFOPS_BF16;
     typing.fp8_declared = dtype_is_fp8(dtype_of((refops_dtype)value_number(spec, KEY_DTYPE))) ||
                           dtype_is_fp8(dtype_of((refops_dtype)value_number(spec, KEY_DST_DTYPE)));
-    for (enum role role = 0; role < ROLE_COUNT; role++)
-        typing.bf16_declared |= data->inputs[role].stored == dtype_of(REFOPS_BF16);
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        const struct dtype *stored = data->inputs[role].stored;
+        typing.bf16_declared |= stored == dtype_of(REFOPS_BF16);
+        typing.holds_fp8 |= stored && dtype_is_fp8(stored);
+    }
     const refops_status status = settle_index(&typing);
     return status == REFOPS_OK ? settle_operator(&typing, &OPS[spec->op]) : status;
 }

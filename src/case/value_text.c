@@ -43,6 +43,7 @@ static const struct {
     {"float8_e5m2fnuz", "f8e5m2fnuz"},
     {"f8_e4m3", "f8e4m3"},
     {"f8_e5m2", "f8e5m2"},
+    {"f8e4m3fn", "f8e4m3"},
     {"e4m3", "f8e4m3"},
     {"e5m2", "f8e5m2"},
 };

@@ -31,6 +31,9 @@ static refops_status import_file(struct import *import, struct benchdnn_state be
     if (word_ends(path, ".tflite"))
         return bad_input(
             error, "%s: a TFLite model is read in Python, by refops.import_tflite(path)", path);
+    if (word_ends(path, ".onnx"))
+        return bad_input(error, "%s: an ONNX model is read in Python, by refops.import_onnx(path)",
+                         path);
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
     if (!file)
         return file_error(path, error);

@@ -88,5 +88,7 @@ expect 0 'then tanh .*a_scale=0.25' cat pooled/case.txt
 
 printf '\x1c\0\0\0TFL3' >model.tflite
 expect 2 'refops.import_tflite' "$REFOPS" import model.tflite
+touch model.onnx
+expect 2 'refops.import_onnx' "$REFOPS" import model.onnx
 
 finish
