@@ -81,13 +81,15 @@ static bool layout_holds(unsigned id, const struct choice *choice, const struct 
 
 /* Unless a pattern says more, an integer convolution is scaled only into another type than i32
  * or i64, and its output has the dtype that a case without scales has. */
-static double default_value(unsigned id, const struct sketch *sketch)
+static double default_value(const struct condition *condition, const struct sketch *sketch)
 {
+    const unsigned id = condition->trait;
     struct sketch plain = *sketch;
     if (id == TRAIT_SCALED)
-        return sketch_is_in_reals(sketch) ? sketch_is_mixed(sketch)
-                                          : sketch_dst_dtype(sketch) != REFOPS_I32 &&
-                                                sketch_dst_dtype(sketch) != REFOPS_I64;
+        return sketch_is_in_reals(sketch) || condition->only_mixes
+                   ? sketch_is_mixed(sketch)
+                   : sketch_dst_dtype(sketch) != REFOPS_I32 &&
+                         sketch_dst_dtype(sketch) != REFOPS_I64;
     sketch_set(&plain, id, 0);
     return trait_get(id, &plain, 0);
 }
@@ -111,7 +113,7 @@ static bool choice_holds(const struct condition *condition, const struct choice 
     if (choice->kind == CHOICE_REAL)
         return trait_get(id, sketch, 0) == choice->real;
     if (choice->kind == CHOICE_DEFAULT)
-        return trait_get(id, sketch, 0) == default_value(id, sketch);
+        return trait_get(id, sketch, 0) == default_value(condition, sketch);
     if (trait_of(id).kind != VALUE_AXES)
         return range_holds(choice->ranges[0], (int64_t)trait_get(id, sketch, 0));
     bool holds = choice->count <= 1 || choice->count == sketch->rank;
@@ -210,7 +212,7 @@ void condition_impose(const struct condition *condition, struct sketch *sketch, 
     else if (choice->kind == CHOICE_REAL)
         trait_set(id, sketch, 0, choice->real, rng);
     else if (choice->kind == CHOICE_DEFAULT)
-        trait_set(id, sketch, 0, id == TRAIT_SCALED ? default_value(id, sketch) : 0, rng);
+        trait_set(id, sketch, 0, id == TRAIT_SCALED ? default_value(condition, sketch) : 0, rng);
     else if (trait_of(id).kind != VALUE_AXES)
         trait_set(id, sketch, 0,
                   (double)range_fold(choice->ranges[0], (int64_t)trait_get(id, sketch, 0)), rng);

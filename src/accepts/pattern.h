@@ -49,6 +49,7 @@ struct condition {
     int place;       /* in traits_in_order */
     bool implied;    /* the pattern does not name the key */
     bool both_sides; /* of `pad`: pad_end must equal it */
+    bool only_mixes; /* of an implied `scaled`: no case of integers alone has scales */
     bool makes_room; /* for the stages' windows: it guides fitting, and turns no case away */
     int count;
     struct choice *choices;
@@ -129,6 +130,9 @@ bool stages_need_room(const struct pattern *pattern, char *values, size_t size);
 /* summary.c */
 
 struct key_list keys_of_allow(void);
+
+/* Whether it names a dtype that only a mix of integers and floats has, and takes no such mix. */
+bool pattern_lacks_mixed(const struct pattern *pattern);
 
 /* Fills in `additions`, `allow_keys`, `allow` and `unnamed`. */
 refops_status accepts_summarise(struct accepts *accepts, refops_error *error);

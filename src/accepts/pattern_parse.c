@@ -143,15 +143,22 @@ static bool implied_values(const struct accepts *accepts, const struct pattern *
                         value_text(&accepts->allowed, id).text) > 0;
     if (is_open || (id == TRAIT_RANK && names_a_rank(pattern)))
         return false;
-    /* A pattern must say something of scales before an integer output is scaled. */
-    const struct condition *dst_dtype = pattern_condition(pattern, KEY_DST_DTYPE);
-    bool asks_for_scales = dst_dtype && !dst_dtype->implied;
+    return snprintf(values, size, "%s", preset) > 0;
+}
+
+/* A pattern must say something of scales before an integer output is scaled. */
+static void link_scales(struct pattern *pattern)
+{
+    bool asks = false;
     for (int i = 0; i < pattern->count; i++) {
-        const unsigned named = pattern->conditions[i].trait;
-        asks_for_scales = asks_for_scales || named == KEY_DST_ZERO || named == KEY_PER_CHANNEL ||
-                          named == KEY_REQUANT;
+        const unsigned id = pattern->conditions[i].trait;
+        asks |= !pattern->conditions[i].implied && (id == KEY_DST_DTYPE || id == KEY_DST_ZERO ||
+                                                    id == KEY_PER_CHANNEL || id == KEY_REQUANT);
     }
-    return snprintf(values, size, "%s", id == TRAIT_SCALED && !asks_for_scales ? "0" : preset) > 0;
+    for (int i = 0; i < pattern->count; i++) {
+        struct condition *condition = &pattern->conditions[i];
+        condition->only_mixes = condition->trait == TRAIT_SCALED && condition->implied && !asks;
+    }
 }
 
 static void link_pads(struct pattern *pattern)
@@ -186,6 +193,7 @@ static refops_status finish_pattern(const struct accepts *accepts, struct patter
         if (implied_values(accepts, pattern, traits.keys[place], is_open, values, sizeof values))
             status = add_condition(pattern, &traits, place, values, true, error);
     }
+    link_scales(pattern);
     link_pads(pattern);
     for (int i = 0; i < pattern->stage_count; i++)
         link_pads(&pattern->stage_keys[i]);

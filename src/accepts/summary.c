@@ -42,11 +42,34 @@ static bool goes_unnamed(const struct accepts *accepts, unsigned id)
             (is_zero && pattern->op == REFOPS_ELEMWISE && (!scale || scale->implied)) ||
             (is_for_integers && !may_be_integer(pattern)))
             continue;
-        if (!condition || !condition->implied || strcmp(condition->text, "default") == 0)
+        if (!condition || !condition->implied ||
+            (condition->only_mixes ? pattern_knows_mixes(pattern)
+                                   : strcmp(condition->text, "default") == 0))
             return false;
         unnamed = true;
     }
     return unnamed;
+}
+
+/* Bit 0 stands for floats, and bit 1 for integers. */
+static unsigned kinds_named(const struct pattern *pattern, enum key key)
+{
+    const struct condition *condition = pattern_condition(pattern, key);
+    unsigned kinds = 0;
+    for (int id = REFOPS_F32; condition && id <= DTYPE_LAST; id++)
+        if (condition_names(condition, id))
+            kinds |= 1U << dtype_of((refops_dtype)id)->is_integer;
+    return kinds;
+}
+
+bool pattern_lacks_mixed(const struct pattern *pattern)
+{
+    const unsigned own = kinds_named(pattern, KEY_DTYPE);
+    const unsigned others = kinds_named(pattern, KEY_FILTER_DTYPE) |
+                            kinds_named(pattern, KEY_BIAS_DTYPE) |
+                            kinds_named(pattern, KEY_DST_DTYPE);
+    return op_is(pattern->op, OP_CONVOLVES | OP_FORWARD) && !pattern_knows_mixes(pattern) && own &&
+           others & ~own;
 }
 
 static void describe(struct accepts *accepts)
@@ -60,6 +83,12 @@ static void describe(struct accepts *accepts)
         if (goes_unnamed(accepts, features.keys[i]))
             text_append(accepts->unnamed, sizeof accepts->unnamed, "%s%s",
                         *accepts->unnamed ? ", " : "", trait_of(features.keys[i]).name);
+    bool lacks_mixed = false;
+    for (size_t i = 0; i < accepts->count; i++)
+        lacks_mixed |= pattern_lacks_mixed(&accepts->patterns[i]);
+    if (lacks_mixed)
+        text_append(accepts->unnamed, sizeof accepts->unnamed,
+                    "%smixed (which one of its dtypes needs)", *accepts->unnamed ? ", " : "");
     const struct key_list keys = keys_of_allow();
     for (int i = 0; i < keys.count; i++) {
         const enum key key = keys.keys[i];

@@ -36,6 +36,13 @@ static refops_status read_values(struct case_input *input, enum key key, const c
     return status;
 }
 
+/* Any other scale would give exact data an interval, and a wide one in 16 bits. */
+static bool keeps_powers(const struct case_data *data, double scale)
+{
+    return !dtype_of(data->inputs[ROLE_SRC].tensor.dtype)->is_integer &&
+           frexp(scale, &(int){0}) == 0.5;
+}
+
 refops_status plan_channel_array(struct case_data *data, enum key key, const refops_tensor *bound,
                                  int64_t channels, refops_error *error)
 {
@@ -69,7 +76,7 @@ refops_status plan_channel_array(struct case_data *data, enum key key, const ref
         if (is_read)
             value = view_get(&values, (int64_t[]){channel % values.dims.size[0]});
         else if (varies)
-            value *= generate_scale_factor(&data->recipe, channel);
+            value *= generate_scale_factor(&data->recipe, channel, keeps_powers(data, value));
         dtype_store(type, array + channel * type->bytes, type->is_integer ? value : (float)value);
     }
     buffer_free(&input->buffer);

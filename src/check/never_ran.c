@@ -14,21 +14,6 @@ static bool has_pattern_for(const struct accepts *accepts, refops_op op)
     return false;
 }
 
-static bool names_both_integers_and_floats(const struct pattern *pattern)
-{
-    static const enum key DTYPES[] = {KEY_DTYPE, KEY_FILTER_DTYPE, KEY_BIAS_DTYPE, KEY_DST_DTYPE};
-    bool integers = false, floats = false;
-    for (size_t i = 0; i < COUNT_OF(DTYPES); i++) {
-        const struct condition *condition = pattern_condition(pattern, DTYPES[i]);
-        for (int id = REFOPS_F32; condition && id <= DTYPE_LAST; id++) {
-            const bool is_named = condition_names(condition, id);
-            integers |= is_named && dtype_of((refops_dtype)id)->is_integer;
-            floats |= is_named && !dtype_of((refops_dtype)id)->is_integer;
-        }
-    }
-    return integers && floats;
-}
-
 /* The backend's conditions and the algorithm's together, where a contradiction can be seen. */
 static void add_obstacles(struct tally *tally, refops_op op)
 {
@@ -43,8 +28,7 @@ static void add_obstacles(struct tally *tally, refops_op op)
             text_append(tally->idle_reason, sizeof tally->idle_reason, " %s=%s",
                         trait_of(pattern->conditions[i].trait).name, pattern->conditions[i].text);
     text_append(tally->idle_reason, sizeof tally->idle_reason, "`");
-    if (op_is(op, OP_CONVOLVES) && !pattern_knows_mixes(pattern) &&
-        names_both_integers_and_floats(pattern))
+    if (pattern_lacks_mixed(pattern))
         text_append(tally->idle_reason, sizeof tally->idle_reason,
                     "; for integers beside floats, add mixed=1");
 }

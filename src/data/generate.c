@@ -254,9 +254,10 @@ void generate_tensor(const struct problem *problem, const struct recipe *recipe,
         &(struct job){ceil_div(count, TASK_ELEMENTS), workers, generate_task, &order, NULL});
 }
 
-double generate_scale_factor(const struct recipe *recipe, int64_t channel)
+double generate_scale_factor(const struct recipe *recipe, int64_t channel, bool whole_powers)
 {
     /* Steps of about 0.38 of the way round visit all 1024 levels. */
     const uint64_t level = draw_stream(recipe->seed, "filter_scale") + 391 * (uint64_t)channel;
-    return 0.5 + (double)(level % 1024) / 1024;
+    return whole_powers ? ldexp(0.25, (int)(level % 1024 / 256))
+                        : 0.5 + (double)(level % 1024) / 1024;
 }

@@ -13,7 +13,8 @@ extern const char *const DATA_NAMES[];
 void generate_tensor(const struct problem *problem, const struct recipe *recipe,
                      const struct view *target);
 
-/* For per_channel=1: from 0.5 to 1.5, and far apart in neighbouring channels. */
-double generate_scale_factor(const struct recipe *recipe, int64_t channel);
+/* For per_channel=1: from 0.5 to 1.5, or a power of two from 1/4 to 2. Neighbouring channels differ
+ * widely. */
+double generate_scale_factor(const struct recipe *recipe, int64_t channel, bool whole_powers);
 
 #endif

@@ -73,31 +73,42 @@ static void draw_real_scales(struct sketch *sketch, struct rng *rng)
 {
     static const float FRACTIONS[] = {1, 1, 1, 1, 1.1F, 1.5F, 1.7F};
     refops_quant *quant = &sketch->conv.quant;
-    const struct dtype *src = dtype_of((refops_dtype)sketch->dtype);
-    const struct dtype *dst = dtype_of(sketch_dst_dtype(sketch));
-    const int shift = src->bytes == 1 ? (int)rng_between(rng, -6, 2) : 0;
-    quant->src_scale = src->bytes == 1 ? ldexpf(RNG_PICK(rng, FRACTIONS), shift) : 0;
-    quant->filter_scale = 0;
-    if (dtype_of(sketch_filter_dtype(sketch))->bytes == 1 || src->bytes == 1)
-        quant->filter_scale = ldexpf(RNG_PICK(rng, FRACTIONS),
-                                     (int)rng_between(rng, 0, 1) - shift - spread_exponent(sketch));
-    quant->dst_scale = 0;
-    if (dst->bytes == 1) /* at times so small that the ends of the type are passed */
-        quant->dst_scale =
-            ldexpf(RNG_PICK(rng, FRACTIONS), (int)rng_between(rng, 1, 4) - ilogb(dst->highest));
+    struct scaled {
+        float *scale;
+        const struct dtype *type;
+    } const src = {&quant->src_scale, dtype_of((refops_dtype)sketch->dtype)},
+            filter = {&quant->filter_scale, dtype_of(sketch_filter_dtype(sketch))},
+            dst = {&quant->dst_scale, dtype_of(sketch_dst_dtype(sketch))};
+    const enum role output = OPS[sketch->op].output;
+    const struct scaled x = output == ROLE_SRC_GRAD ? dst : src;
+    const struct scaled w = output == ROLE_FILTER_GRAD ? dst : filter;
+    const struct scaled y = output == ROLE_SRC_GRAD      ? src
+                            : output == ROLE_FILTER_GRAD ? filter
+                                                         : dst;
+
+    const int shift = x.type->bytes == 1 ? (int)rng_between(rng, -6, 2) : 0;
+    *x.scale = x.type->bytes == 1 ? ldexpf(RNG_PICK(rng, FRACTIONS), shift) : 0;
+    *w.scale = *y.scale = 0;
+    if (w.type->bytes == 1 || x.type->bytes == 1)
+        *w.scale = ldexpf(RNG_PICK(rng, FRACTIONS),
+                          (int)rng_between(rng, 0, 1) - shift - spread_exponent(sketch));
+    if (y.type->bytes == 1) /* at times so small that the ends of the type are passed */
+        *y.scale =
+            ldexpf(RNG_PICK(rng, FRACTIONS), (int)rng_between(rng, 1, 4) - ilogb(y.type->highest));
 }
 
 void draw_reals(struct sketch *sketch, struct rng *rng)
 {
     refops_quant *quant = &sketch->conv.quant;
     const refops_dtype filter = sketch_filter_dtype(sketch);
-    if (!op_is(sketch->op, OP_FORWARD) || (!sketch_is_mixed(sketch) && rng_percent(rng, 40)))
+    const bool is_forward = op_is(sketch->op, OP_FORWARD);
+    if (sketch_is_mixed(sketch) ? !is_forward : rng_percent(rng, 40))
         return;
     if (!sketch_is_integer(sketch))
         quant->filter_zero = draw_zero_point(filter, filter == REFOPS_U8 ? 90 : 20, rng);
     quant->dst_zero = draw_zero_point(sketch_dst_dtype(sketch), 65, rng);
     draw_real_scales(sketch, rng);
-    sketch->per_channel = quant->filter_scale != 0 && rng_percent(rng, 40);
+    sketch->per_channel = is_forward && quant->filter_scale != 0 && rng_percent(rng, 40);
 }
 
 void draw_scales(struct sketch *sketch, struct rng *rng)

@@ -110,7 +110,7 @@ struct sketch sketch_of_problem(const struct problem *problem)
         sketch.a = problem->elemwise.a.dims;
         sketch.b = problem->elemwise.b.dims;
         sketch.dtype = problem->elemwise.a.type->id;
-        sketch.dst_dtype = problem->elemwise.dst.type->id;
+        sketch.dst_dtype = problem_view(problem, ROLE_DST)->type->id;
     }
     const int64_t per_channel = sketch.per_channel; /* zero points can be so without scales */
     sketch_tidy(&sketch);
@@ -275,6 +275,8 @@ bool sketch_to_spec(const struct sketch *sketch, struct case_spec *spec)
         if (!goes_without_saying(key, value) && key_applies(key, sketch->op))
             value_set(spec, key, value);
     }
+    if (sketch->dst_dtype && sketch_convolves(sketch) && OPS[sketch->op].output == ROLE_SRC_GRAD)
+        value_set_number(spec, KEY_FILTER_DTYPE, sketch_filter_dtype(sketch)); /* or it follows */
     value_set_clamp(spec, &sketch->clamp);
     if (sketch->seed != 1) /* which a double may not hold */
         value_set_number(spec, KEY_SEED, sketch->seed);

@@ -89,8 +89,15 @@ static bool rewrite(const struct accepts *accepts, const struct pattern *pattern
         sketch_repair(sketch);
         apply_allow(accepts, sketch);
     }
+    /* A real scale cannot follow the sums from one type to another. */
+    const bool has_new_reals =
+        sketch_is_in_reals(sketch)
+            ? sketch->dtype != original.dtype ||
+                  sketch_filter_dtype(sketch) != sketch_filter_dtype(&original) ||
+                  !sketch_is_in_reals(&original)
+            : sketch_is_in_reals(&original);
     if (sketch_is_scaled(sketch) &&
-        (!sketch_is_scaled(&original) || fn_is_inexact(sketch->conv.act)))
+        (!sketch_is_scaled(&original) || has_new_reals || fn_is_inexact(sketch->conv.act)))
         draw_scales(sketch, rng);
     else
         follow_sums(sketch, &original);
@@ -162,19 +169,19 @@ static bool knows_operator(const struct accepts *accepts, const char *line)
     return takes_operator(accepts, line);
 }
 
-/* A written case with 8-bit floats, or with integers beside floats, is for algorithms that ask for
- * that. For others it would only be rewritten into one more of the kind that they have. */
+/* A written case with 8-bit floats or i16, or with integers beside floats, is for algorithms that
+ * ask for that. For others it would only be rewritten into one more of the kind that they have. */
 static bool knows_types(const struct accepts *accepts, const struct sketch *sketch)
 {
-    const int64_t dtypes[] = {sketch->dtype, sketch->filter_dtype, sketch->dst_dtype};
-    if (!sketch_has_fp8(sketch) && !sketch_is_mixed(sketch))
+    static const enum key DTYPES[] = {KEY_DTYPE, KEY_FILTER_DTYPE, KEY_DST_DTYPE};
+    if (!sketch_has_fp8(sketch) && !sketch_is_mixed(sketch) && sketch->dtype != REFOPS_I16)
         return true;
     for (const struct pattern *pattern = accepts->patterns;
          pattern < accepts->patterns + accepts->count; pattern++) {
         bool knows =
             pattern->op == sketch->op && (!sketch_is_mixed(sketch) || pattern_knows_mixes(pattern));
-        for (size_t i = 0; i < COUNT_OF(dtypes); i++)
-            knows &= pattern_knows(accepts, pattern, KEY_DTYPE, (double)dtypes[i]);
+        for (size_t i = 0; i < COUNT_OF(DTYPES); i++)
+            knows &= pattern_knows(accepts, pattern, DTYPES[i], sketch_get(sketch, DTYPES[i]));
         if (knows)
             return true;
     }

@@ -103,7 +103,7 @@ expect 2 'known.txt:1: .*did you mean window' check right --expect known.txt
 # Algorithms that never ran.
 expect 77 'why: no case could be rewritten to meet all of `conv rank=1 groups=1 groups=2`' \
     check contradictory --suite smoke
-expect 77 'why: no case .*; for integers beside floats, add mixed=1' check unnamed-mix --count 5
+expect 77 'why: no case .*; for integers beside floats, add mixed=1.*mixed \(which one of its dtypes needs' check unnamed-mix --count 5
 expect 77 'why: .*takes no conv' check only-pools "${STRIDED[@]}"
 expect 77 '"never_ran": "the suite has no case of pool' \
     "$REFOPS" check --backend "$PLUGINS/several_faults.so" --json - --suite smoke --algo only-pools --shard 1/900
