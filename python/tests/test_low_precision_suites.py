@@ -39,6 +39,12 @@ def test_a_gradient_may_have_another_type_than_the_weights():
     assert {(keys["filter_dtype"], keys["dst_dtype"]) for keys in found} == {("f8e4m3", "f8e5m2")}
 
 
+@pytest.mark.parametrize("op", [op for op in CONVOLUTIONS + OTHERS if "backward" in op])
+def test_a_narrow_gradient_may_meet_f32(op):
+    found = keys_of(f"{op} dtype=f32 dst_dtype=f16", "random", count=20)
+    assert {(keys["dtype"], keys["dst_dtype"]) for keys in found} == {("f32", "f16")}
+
+
 @pytest.mark.parametrize("weights", ["i8", "u8", "i4", "u4"])
 def test_quantised_weights_have_a_scale_that_suits_them(weights):
     found = keys_of(f"conv dtype=f16 filter_dtype={weights} mixed=1")

@@ -266,6 +266,14 @@ static bool goes_without_saying(enum key key, double value)
            (key == KEY_GROUPS && value == 1);
 }
 
+/* Left out, they would follow dst_dtype. */
+static void put_gradient_dtypes(const struct sketch *sketch, struct case_spec *spec)
+{
+    value_set_number(spec, KEY_DTYPE, sketch->dtype);
+    if (sketch_convolves(sketch) && OPS[sketch->op].output == ROLE_SRC_GRAD)
+        value_set_number(spec, KEY_FILTER_DTYPE, sketch_filter_dtype(sketch));
+}
+
 bool sketch_to_spec(const struct sketch *sketch, struct case_spec *spec)
 {
     memset(spec, 0, sizeof *spec);
@@ -275,8 +283,8 @@ bool sketch_to_spec(const struct sketch *sketch, struct case_spec *spec)
         if (!goes_without_saying(key, value) && key_applies(key, sketch->op))
             value_set(spec, key, value);
     }
-    if (sketch->dst_dtype && sketch_convolves(sketch) && OPS[sketch->op].output == ROLE_SRC_GRAD)
-        value_set_number(spec, KEY_FILTER_DTYPE, sketch_filter_dtype(sketch)); /* or it follows */
+    if (sketch->dst_dtype && !op_is(sketch->op, OP_FORWARD))
+        put_gradient_dtypes(sketch, spec);
     value_set_clamp(spec, &sketch->clamp);
     if (sketch->seed != 1) /* which a double may not hold */
         value_set_number(spec, KEY_SEED, sketch->seed);
