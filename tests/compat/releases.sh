@@ -43,7 +43,7 @@ check_programs() {
     link linked examples/{linked,my_kernels}.c
     expect 0 "$ALL_PASS" ./linked-static --min-cases 500
     expect 0 "$ALL_PASS" ./linked-shared --suite smoke
-    rm tests/mutants/allclose.c # it uses the library's internals
+    rm -f tests/mutants/{allclose,quantised}.c # programs of their own
     link mutant tests/mutants/*.c
     expect 0 '[0-9]{4} passed, 0 failed, 0 skipped$' ./mutant-shared honest --shard 1/7
     expect 0 '[0-9]{2} passed, 0 failed, 0 skipped$' ./mutant-static honest --suite smoke
