@@ -60,16 +60,32 @@ static int surprise(const struct dtype *type, struct range right, struct range p
     return is_one_step_off(type, right, got) ? 2 : type->is_integer ? 4 : 8;
 }
 
-/* A long sum's intervals are wide, but a kernel's errors are far smaller. So under the true cause a
- * result is much nearer to the middle of the predicted interval than to that of the right one. */
-static bool is_centred(const struct dtype *type, struct range right, struct range predicted,
-                       double got)
+/* Wrong results that are much nearer to the middle of the predicted interval than to that of the
+ * right one. */
+struct centred {
+    int64_t count;
+    double least, most; /* of their relative errors */
+};
+
+static void note_centred(struct centred *centred, const struct format *format, struct range right,
+                         struct range predicted, double got)
 {
-    if (!type->format || !range_has_numbers(right) || !(predicted.lo < predicted.hi))
-        return false;
+    const double middle = (right.lo + right.hi) / 2;
     const double miss = fabs(got - (predicted.lo + predicted.hi) / 2);
-    return got != 0 &&
-           64 * (miss + format_ulp(type->format, got)) < fabs(got - (right.lo + right.hi) / 2);
+    if (format && got != 0 && 64 * (miss + format_ulp(format, got)) < fabs(got - middle)) {
+        const double error = (got - middle) / got;
+        *centred = (struct centred){centred->count + 1, fmin(centred->least, error),
+                                    fmax(centred->most, error)};
+    }
+}
+
+/* In a long sum, cut operands make errors no larger than the intervals are wide; but a kernel's own
+ * are far smaller. Not every result need be centred, since a kernel may break ties another way.
+ * Relative errors within a factor of two may be one coincidence, of a common factor. */
+static int64_t centred_surprise(struct centred centred, int64_t witnesses)
+{
+    const bool varies = 2 * (centred.most - centred.least) > fmax(centred.most, -centred.least);
+    return varies && 2 * centred.count >= witnesses ? CENTRED_BITS * centred.count : 0;
 }
 
 static bool predicts(struct inquiry *inquiry, const struct hypothesis *hypothesis,
@@ -86,7 +102,8 @@ static int64_t hear_witnesses(struct inquiry *inquiry, const struct hypothesis *
 {
     const struct survey *survey = &inquiry->survey;
     const int64_t count = min64(survey->witness_count, max64(inquiry->affordable / 2, 4));
-    int64_t at[REFOPS_MAX_RANK] = {0}, bits = 0, centred = 0;
+    int64_t at[REFOPS_MAX_RANK] = {0}, bits = 0;
+    struct centred centred = {0, INFINITY, -INFINITY};
     bool commits = false;
     for (int i = 0; i < count; i++) {
         struct range predicted;
@@ -97,10 +114,10 @@ static int64_t hear_witnesses(struct inquiry *inquiry, const struct hypothesis *
         const struct range right = evidence_range(inquiry->evidence, at);
         const double got = view_get(&hypothesis->got, at);
         bits += surprise(hypothesis->got.type, right, predicted, got);
-        centred += is_centred(hypothesis->got.type, right, predicted, got);
+        if (hypothesis->twist == TWIST_CUT_OPERANDS)
+            note_centred(&centred, hypothesis->got.type->format, right, predicted, got);
     }
-    /* A few may be so by chance; and not all need be, as a kernel may break ties another way. */
-    return commits ? max64(bits, 2 * centred >= count ? CENTRED_BITS * centred : 0) : -1;
+    return commits ? max64(bits, centred_surprise(centred, count)) : -1;
 }
 
 static struct finding try_hypothesis(struct inquiry *inquiry, const struct hypothesis *hypothesis)

@@ -126,6 +126,22 @@ START_TEST(names_tf32_in_a_long_sum)
 }
 END_TEST
 
+/* On data of one sign, truncated operands would shrink every sum by about this much. */
+START_TEST(a_common_factor_is_not_taken_for_truncated_operands)
+{
+    struct scene scene;
+    set_scene(&scene, "conv src=1x512x4x4 filter=16x512x3x3 data=uniform");
+    int64_t at[REFOPS_MAX_RANK] = {0};
+    do
+        view_set(scene.got, at, (float)(view_get(scene.got, at) * 1535 / 1536));
+    while (shape_next(&scene.got->dims, at));
+    const struct diagnosis diagnosis = diagnosis_of(&scene, scene.got, NULL);
+    ck_assert_int_gt(diagnosis.wrong, 0);
+    ck_assert_pstr_eq(diagnosis.cause_id, NULL);
+    end_scene(&scene);
+}
+END_TEST
+
 /* Sets the elements from `first` to `last`, on every axis, to `value`. */
 static void spoil(const struct view *view, const int64_t *first, const int64_t *last, double value)
 {
@@ -444,6 +460,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_common_factor_is_not_taken_for_truncated_operands);
     tcase_add_loop_test(tests, names_tf32_in_a_long_sum, 0, 2);
     tcase_add_loop_test(tests, names_the_case_that_was_computed, 0, COUNT_OF(MIXUPS));
     tcase_add_loop_test(tests, says_where, 0, COUNT_OF(REGIONS));
