@@ -26,11 +26,6 @@ def _kind_of_data(line: str) -> str:
     return split_line(Parsed(line).text())[1].get("data", "exact")
 
 
-def _seems_mixed(accepts: str) -> bool:
-    kinds = {letter in "iu" for letter in re.findall(r"dtype=\{?(\w)", accepts)}
-    return len(kinds) == 2 and "mixed" not in accepts
-
-
 def _part(shard: Shard) -> slice:
     text = "/".join(map(str, shard)) if isinstance(shard, tuple | list) else shard
     found = re.fullmatch(r"(\d+)/(\d+)", "1/1" if text is None else str(text).strip())
@@ -71,7 +66,11 @@ class Suite:
         if not self.lines:
             fitting = f" that fits accepts={accepts!r}" if accepts else ""
             skipping = f" beside skip_data={skip_data!r}" if self._skipped_data else ""
-            hint = "; integers beside floats need mixed=1" if _seems_mixed(accepts or "") else ""
+            hint = (
+                "; features such as scaled and mixed are off unless it names them"
+                if accepts
+                else ""
+            )
             raise ValueError(f"the suite has no case{fitting}{skipping}{hint}")
         if len(self.lines) < count:
             warnings.warn(

@@ -179,7 +179,8 @@ def test_reruns_that_a_scale_blunts_do_not_silence_the_warning():
 
 def test_uint8_beside_an_fp8_array_must_be_named():
     src, bits = np.ones((1, 1, 1), ml_dtypes.float8_e4m3fn), np.uint8([[[0x40]]])
-    with pytest.raises(ValueError, match=r"filter_dtype=f8e4m3.*filter_dtype=u8"):
-        refops.reference("conv", src=src, filter=bits)
+    for line in ("conv", "conv dst_dtype=f8e4m3"):
+        with pytest.raises(ValueError, match=r"filter_dtype=f8e4m3.*filter_dtype=u8"):
+            refops.reference(line, src=src, filter=bits)
     assert refops.reference("conv dtype=f8e4m3", src=src, filter=bits).value == 2
     assert refops.reference("conv filter_dtype=u8", src=src, filter=bits).value == 64

@@ -57,7 +57,7 @@ def test_naming_mixed_does_not_requantise_integers():
 
 
 def test_a_mix_that_is_not_named_is_pointed_out():
-    with pytest.raises(ValueError, match="need mixed=1"):
+    with pytest.raises(ValueError, match="mixed are off"):
         keys_of("conv dtype=f16 filter_dtype=i8", "smoke")
 
 

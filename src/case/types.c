@@ -83,9 +83,9 @@ static refops_status settle_input(struct typing *typing, enum role role,
                              stored->bytes == 1 && type && type->bytes > 1;
     /* So would the reverse: int8 beside fp8 may well be quantised weights. */
     const bool may_be_numbers = !own && stored->id == REFOPS_I8 && type && dtype_is_fp8(type);
-    /* And where only a file's own type says that the case is of fp8, uint8 may be either. */
-    const bool may_be_either = typing->holds_fp8 && !typing->fp8_declared && !own &&
-                               stored->id == REFOPS_U8 && type == stored;
+    /* And beside a file of an fp8 type, uint8 that no key has settled may be either. */
+    const bool may_be_either =
+        typing->holds_fp8 && !own && stored->id == REFOPS_U8 && type == stored;
     const bool is_of_ml_dtypes = type && (dtype_is_fp8(type) || dtype_is_packed(type));
     if (may_be_bits || may_be_numbers || may_be_either ||
         (stored == &NPY_BYTES && !is_of_ml_dtypes))
