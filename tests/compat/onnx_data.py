@@ -35,7 +35,7 @@ FUNCTIONS = {
     "HardSwish": ("hswish", 1),
 }
 OPERATORS = [*IMPORTED, *FUNCTIONS]
-DTYPES = {"float32", "float16", "bfloat16", "int8", "uint8", "int32"}
+DTYPES = {"float32", "float16", "bfloat16", "int8", "uint8", "int16", "int32"}
 
 # This test's result was typed to four decimals, so it is no f32 kernel's and must be rejected:
 # (0.8816 + 0.4353 + 0.5772 + 0.6623) / 9 is 0.284044, and ONNX has 0.2841.
