@@ -133,18 +133,18 @@ static struct narrow_output narrow_output_of(const struct conv_worker *worker)
         .has_relu = plan->conv->params.act == REFOPS_RELU};
 }
 
+/* `near` and `output` hold what all the rows share. */
 static struct acceptance accept_row(struct conv_worker *worker, const struct conv_row *row,
-                                    const double *got)
+                                    const double *got, struct bounded_sums *near,
+                                    const struct narrow_output *output)
 {
     const struct conv_plan *plan = worker->plan;
     if (plan->accepting == ACCEPT_NEAR_SUMS) {
-        struct bounded_sums sums = common_bounds(worker);
-        bound_row(worker, row, &sums);
-        return plan->kernels->accept_sums(&sums, got, worker->sink.columns);
+        bound_row(worker, row, near);
+        return plan->kernels->accept_sums(near, got, worker->sink.columns);
     }
     const struct sums sums = conv_row_sums(worker, row);
-    const struct narrow_output output = narrow_output_of(worker);
-    return plan->kernels->accept_values(&sums, &plan->conv->numerics, &output, got,
+    return plan->kernels->accept_values(&sums, &plan->conv->numerics, output, got,
                                         worker->tile.columns, worker->sink.columns);
 }
 
@@ -174,6 +174,8 @@ static bool accept_rows(struct conv_worker *worker, struct acceptance *all)
     const int rows = tile->groups * tile->rows;
     const double share = conv_resum_share(plan, plan->accepting == ACCEPT_NEAR_SUMS);
     const double affordable = fmin(FREE_DOUBTS + share * rows * tile->columns, MOST_DOUBTS);
+    struct bounded_sums near = common_bounds(worker);
+    const struct narrow_output output = narrow_output_of(worker);
     *all = (struct acceptance){0};
     for (int first = 0; first < rows; first += plan->sink_rows) {
         const int count = (int)min64(plan->sink_rows, rows - first);
@@ -183,7 +185,7 @@ static bool accept_rows(struct conv_worker *worker, struct acceptance *all)
         for (int i = 0; i < count; i++) {
             const struct conv_row row = conv_row_at(worker, first, i);
             const struct acceptance found =
-                accept_row(worker, &row, sink->got + (int64_t)i * plan->out_pitch);
+                accept_row(worker, &row, sink->got + (int64_t)i * plan->out_pitch, &near, &output);
             const int listed = all->doubts;
             all->single += found.single;
             all->open += found.open;
