@@ -3,9 +3,9 @@
 #include "case/values.h"
 #include "core/access.h"
 #include "core/error.h"
+#include "numeric/round.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 /* They are read while planning, before the limit on memory can be checked. */
@@ -39,8 +39,7 @@ static refops_status read_values(struct case_input *input, enum key key, const c
 /* Any other scale would give exact data an interval, and a wide one in 16 bits. */
 static bool keeps_powers(const struct case_data *data, double scale)
 {
-    return !dtype_of(data->inputs[ROLE_SRC].tensor.dtype)->is_integer &&
-           frexp(scale, &(int){0}) == 0.5;
+    return !dtype_of(data->inputs[ROLE_SRC].tensor.dtype)->is_integer && lowest_bit(scale) == scale;
 }
 
 refops_status plan_channel_array(struct case_data *data, enum key key, const refops_tensor *bound,
@@ -71,12 +70,14 @@ refops_status plan_channel_array(struct case_data *data, enum key key, const ref
     char *array = malloc((size_t)(channels * type->bytes));
     if (!array)
         return no_memory(error, name);
+    const double number = source->kind == SOURCE_NUMBER ? source->number : 1;
+    const bool whole_powers = varies && keeps_powers(data, number);
     for (int64_t channel = 0; channel < channels; channel++) {
-        double value = source->kind == SOURCE_NUMBER ? source->number : 1;
+        double value = number;
         if (is_read)
             value = view_get(&values, (int64_t[]){channel % values.dims.size[0]});
         else if (varies)
-            value *= generate_scale_factor(&data->recipe, channel, keeps_powers(data, value));
+            value *= generate_scale_factor(&data->recipe, channel, whole_powers);
         dtype_store(type, array + channel * type->bytes, type->is_integer ? value : (float)value);
     }
     buffer_free(&input->buffer);
