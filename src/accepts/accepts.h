@@ -38,8 +38,8 @@ enum allow_rule {
 /* Sets keys of `allow` in the case and its stages. */
 void accepts_add_allow(const struct accepts *accepts, struct case_spec *spec, enum allow_rule rule);
 
-/* Sets the conventions among `pairs` in each stage that they apply to, whatever it has. */
-void conventions_reach_stages(struct case_spec *spec, const char *pairs);
+/* case_apply for keys that describe a kernel. Its conventions reach the stages too. */
+refops_status apply_kernel_keys(struct case_spec *spec, const char *pairs, refops_error *error);
 
 /* The features that go untested because no pattern names them, for the summary of a run:
  * "bias, act, clamp", or "". */

@@ -36,9 +36,10 @@ void accepts_add_allow(const struct accepts *accepts, struct case_spec *spec, en
     }
 }
 
-void conventions_reach_stages(struct case_spec *spec, const char *pairs)
+refops_status apply_kernel_keys(struct case_spec *spec, const char *pairs, refops_error *error)
 {
-    for (int index = 0; index < spec->stage_count; index++) {
+    const refops_status status = case_apply(spec, pairs, true, error);
+    for (int index = 0; status == REFOPS_OK && index < spec->stage_count; index++) {
         struct case_spec stage;
         case_get_stage(spec, index, &stage);
         struct case_spec given = {.op = stage.op};
@@ -51,4 +52,5 @@ void conventions_reach_stages(struct case_spec *spec, const char *pairs)
                 stage.settings[key] = given.settings[key];
         case_set_stage(spec, index, &stage);
     }
+    return status;
 }

@@ -43,9 +43,8 @@ static bool passes_written_with(struct adviser *adviser, const struct kept_case 
     struct case_spec spec;
     request_again(request, adviser->tally->index, kept);
     if (parse_request(&spec, request, NULL) != REFOPS_OK ||
-        case_apply(&spec, leniencies_text(set, " ").text, true, NULL) != REFOPS_OK)
+        apply_kernel_keys(&spec, leniencies_text(set, " ").text, NULL) != REFOPS_OK)
         return false;
-    conventions_reach_stages(&spec, leniencies_text(set, " ").text);
     char *line = case_text(&spec, CASE_SHORT);
     if (!line)
         return false;

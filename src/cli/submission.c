@@ -137,10 +137,8 @@ refops_status submission_plan(struct submission *submission, const struct extras
     refops_status status = REFOPS_OK;
     if (extras->pair_count > 0)
         status = keep_generated_inputs(submission, &setup, generated, error);
-    for (int i = 0; status == REFOPS_OK && i < extras->pair_count; i++) {
-        status = case_apply(&submission->spec, extras->pairs[i], true, error);
-        conventions_reach_stages(&submission->spec, extras->pairs[i]);
-    }
+    for (int i = 0; status == REFOPS_OK && i < extras->pair_count; i++)
+        status = apply_kernel_keys(&submission->spec, extras->pairs[i], error);
     return status == REFOPS_OK ? case_plan(&submission->data, &submission->spec, &setup, error)
                                : status;
 }
