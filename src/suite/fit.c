@@ -67,6 +67,17 @@ static int64_t budget_for(const struct sketch *sketch, const struct sketch *orig
                  saturating_mul(least_cost(*sketch), pixels));
 }
 
+/* A real scale cannot follow the sums from one type to another. */
+static bool can_follow_sums(const struct sketch *sketch, const struct sketch *original)
+{
+    if (!sketch_is_scaled(original) || fn_is_inexact(sketch->conv.act) ||
+        sketch_is_in_reals(sketch) != sketch_is_in_reals(original))
+        return false;
+    return !sketch_is_in_reals(sketch) ||
+           (sketch->dtype == original->dtype &&
+            sketch_filter_dtype(sketch) == sketch_filter_dtype(original));
+}
+
 static bool rewrite(const struct accepts *accepts, const struct pattern *pattern,
                     enum freedom freedom, int attempt, struct sketch *sketch, struct rng *rng)
 {
@@ -89,15 +100,7 @@ static bool rewrite(const struct accepts *accepts, const struct pattern *pattern
         sketch_repair(sketch);
         apply_allow(accepts, sketch);
     }
-    /* A real scale cannot follow the sums from one type to another. */
-    const bool has_new_reals =
-        sketch_is_in_reals(sketch)
-            ? sketch->dtype != original.dtype ||
-                  sketch_filter_dtype(sketch) != sketch_filter_dtype(&original) ||
-                  !sketch_is_in_reals(&original)
-            : sketch_is_in_reals(&original);
-    if (sketch_is_scaled(sketch) &&
-        (!sketch_is_scaled(&original) || has_new_reals || fn_is_inexact(sketch->conv.act)))
+    if (sketch_is_scaled(sketch) && !can_follow_sums(sketch, &original))
         draw_scales(sketch, rng);
     else
         follow_sums(sketch, &original);
