@@ -9,6 +9,7 @@ LAYER = "src=2x64x28x28 filter=64x64x3x3 pad=1"
 OPERATORS = {
     "Transposed": "conv_transpose src=1x64x28x28 filter=64x64x4x4 stride=2 pad=1",
     "Fused pooling": f"convpool {LAYER} bias=auto act=relu pool_window=2",
+    "Fused pooling, no bias": f"convpool {LAYER} pool_window=2",
     "Data gradient": f"conv_backward_data {LAYER}",
     "Filter gradient": f"conv_backward_filter {LAYER}",
 }
@@ -39,7 +40,9 @@ def comparisons():
         yield f"{name}, i8 into f32, to i8", f"{int8} dst_dtype=f32", f"{int8} dst_scale=900"
         for data in ("exact", "normal"):
             f16 = f"{layer} dtype=f16 data={data}"
-            yield f"{name}, {data}, i8 weights", f"{f16} filter_dtype=i8 filter_scale=0.003", f16
+            for weights in ("i8", "u4"):
+                line = f"{f16} filter_dtype={weights} filter_scale=0.003"
+                yield f"{name}, {data}, {weights} weights", line, f16
 
 
 if __name__ == "__main__":
