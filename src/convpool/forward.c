@@ -1,7 +1,5 @@
 #include "convpool/convpool.h"
 
-#include "chain/pooled.h"
-
 void convpool_fill_plane(const struct conv *conv, int64_t n, int64_t oc, struct result *plane)
 {
     for (int64_t d = 0; d < conv->d.output; d++)
@@ -58,7 +56,12 @@ struct result convpool_element(const struct conv *conv, const struct pool *pool,
             }
         }
     }
+    return convpool_finish(pool, &pooled, trace);
+}
+
+struct result convpool_finish(const struct pool *pool, struct pooled *pooled, struct trace *trace)
+{
     const struct result result =
-        trace_stage(trace, pooled.how.extreme ? "max" : "average", pooled_finish(&pooled));
+        trace_stage(trace, pooled->how.extreme ? "max" : "average", pooled_finish(pooled));
     return trace_clamp(trace, &pool->numerics, result, &pool->params.clamp);
 }

@@ -1,6 +1,6 @@
 /* The fused operator: a slab is convolved, with the intervals that the pooling takes, and then
  * pooled. */
-#include "chain/pooled.h"
+#include "convpool/convpool.h"
 #include "fast/operators.h"
 #include "fast/pool_forward.h"
 #include "fast/slabs.h"
@@ -150,7 +150,7 @@ static struct result settle(const struct pool_worker *worker, const int64_t *at)
                           : slab_read(intermediate(worker), worker->sink.carry, pixel.at);
         pooled_add(&pooled, pixel, stage);
     } while (shape_next(&taps, tap));
-    return result_clamp(&pool->numerics, pooled_finish(&pooled), &pool->params.clamp);
+    return convpool_finish(pool, &pooled, NULL);
 }
 
 /* A fault counts only if a window holds its pixel, so that is left to the plain loops. */

@@ -1,5 +1,6 @@
 #include "verify/strength.h"
 
+#include "convpool/convpool.h"
 #include "fast/element.h"
 #include "verdict/own_data.h"
 #include "verdict/spread.h"
@@ -19,20 +20,31 @@ static double average_term(const struct sum_facts *facts)
     return facts->terms ? (facts->positive + facts->negative) / (double)facts->terms : 0;
 }
 
+/* The element comes from the same sums as the probe reads, so that none is made twice. */
 static struct sensitivity try_convolution(struct probe *probe, const int64_t *at)
 {
     const struct problem *problem = probe->problem;
     struct unrounded less = {0}, more = {0};
+    struct result result = {0};
+    struct pooled pooled;
+    if (problem->op->pools)
+        pooled_start(&pooled, pooling_of(&problem->pool, at[AXIS_D], at[AXIS_H], at[AXIS_W]), NULL);
     for (int64_t sum = 0; sum < probe_sums(problem); sum++) {
-        if (!probe_read(probe, at, sum))
-            continue;
-        unrounded_add(&less, probe, probe->facts.total - average_term(&probe->facts));
-        unrounded_add(&more, probe, probe->facts.total + average_term(&probe->facts));
+        const bool is_padding = !probe_read(probe, at, sum);
+        if (!is_padding) {
+            result = conv_finish(&problem->conv, probe->at, &probe->facts, NULL);
+            unrounded_add(&less, probe, probe->facts.total - average_term(&probe->facts));
+            unrounded_add(&more, probe, probe->facts.total + average_term(&probe->facts));
+        }
+        if (problem->op->pools)
+            pooled_add(&pooled, (struct operand){.padding = is_padding},
+                       is_padding ? result_single(0) : result);
     }
-    return (struct sensitivity){problem->op->pools || problem->chain.count
-                                    ? problem_unstored(problem, at, NULL)
-                                    : conv_finish(&problem->conv, at, &probe->facts, NULL),
-                                unrounded_finish(&less, problem, at),
+    if (problem->op->pools)
+        result = convpool_finish(&problem->pool, &pooled, NULL);
+    for (int i = 0; i < problem->chain.count; i++)
+        result = stage_function(&problem->chain.stages[i], at, result, NULL);
+    return (struct sensitivity){result, unrounded_finish(&less, problem, at),
                                 unrounded_finish(&more, problem, at)};
 }
 
