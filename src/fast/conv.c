@@ -142,9 +142,9 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
     if (!plan->by_filter && !taps_go_outside && cached < plan->block_channels)
         plan->block_channels = (int)even_piece(plan->channels_per_group, cached);
 
-    if (conv_may_pair(plan) && plan->block_channels < plan->channels_per_group)
-        plan->block_channels -=
-            plan->block_channels > 1 && plan->block_channels % 2; /* for pairs */
+    if (conv_may_pair(plan) && plan->block_channels < plan->channels_per_group &&
+        plan->block_channels > 1) /* for quads, or else for pairs */
+        plan->block_channels -= plan->block_channels % (plan->block_channels < 4 ? 2 : 4);
 
     const bool whole_groups =
         plan->tile_rows == plan->rows_per_group && plan->block_channels == plan->channels_per_group;

@@ -205,6 +205,44 @@ static void drop_signs(struct conv_worker *worker, const struct block *block)
                                   (block->left_cells + 1) / 2);
 }
 
+/* The sizes of packed pairs, if all fit in bytes. The weights' are multiples of 2^shift. The quads
+ * go in the second half of each buffer, which pairs leave free. */
+static bool add_quads(struct conv_worker *worker, const struct block *block, int64_t first_row,
+                      struct product product, int shift)
+{
+    const struct conv_plan *plan = worker->plan;
+    const int cells = block->channels * plan->plane_pitch, rows = worker->tile.rows;
+    double *planes = worker->mapped_planes + cells / 2;
+    double *left = worker->mapped_left + rows * plan->left_pitch / 2;
+    struct folding x = {(int16_t *)worker->mapped_planes, (int16_t *)planes, .rows = 1,
+                        .segments = 1};
+    struct folding w = {(int16_t *)worker->mapped_left,
+                        (int16_t *)left,
+                        .rows = rows,
+                        .segments = 1,
+                        .shift = shift,
+                        .negates = true};
+    struct block folded = *block;
+    if (plan->by_filter) { /* each pixel of the block's first half goes with one of the second */
+        x.distance = w.distance = w.count = folded.pixels = (block->pixels + 1) / 2;
+        x.count = cells - x.distance;
+        w.pitch = plan->left_pitch;
+    } else {
+        folded.channels /= 4;
+        x.distance = x.count = cells / 2;
+        w.segments = plan->channels_innermost ? block->taps : 1;
+        w.distance = w.count = block->left_cells / w.segments / 2;
+        w.pitch = 2 * plan->left_pitch;
+    }
+    if (!plan->kernels->pack_quads(&w) || !plan->kernels->pack_quads(&x))
+        return false;
+    block_number_terms(worker, &folded);
+    block_add_products(worker, &folded, (struct operands){planes, left, first_row},
+                       worker->sums.sizes, product);
+    block_number_terms(worker, block);
+    return true;
+}
+
 /* The planes count in their own unit. The weights count in the finest one that keeps every sum in
  * an int32, and leaves room for weights four times as large as those of the first row. */
 bool block_add_float_pairs(struct conv_worker *worker, const struct block *block,
@@ -224,7 +262,20 @@ bool block_add_float_pairs(struct conv_worker *worker, const struct block *block
         return false;
     const struct product sum = {.continues = block->continues, .unit = 1 / (x.scale * w.scale)};
     add_pairs(worker, block, operands.first_row, worker->sums.totals, sum);
-    if (facts & FACT_SIZES) {
+    if (!(facts & FACT_SIZES))
+        return true;
+    const double step =
+        bounds.unit * x.scale; /* the weights' unit, unless channels differ in theirs */
+    const struct product quads = {.continues = block->continues,
+                                  .unit = bounds.unit,
+                                  .arithmetic = bounds.size <= MOST_SHORT_SUM * bounds.unit
+                                                    ? SUM_OF_SHORT_QUADS
+                                                    : SUM_OF_QUADS};
+    const bool may_fit = (plan->by_filter || block->channels % 4 == 0) &&
+                         bounds.planes.largest <= MOST_QUAD_SIZE * bounds.planes.unit &&
+                         weight <= MOST_QUAD_SIZE * step && step * w.scale >= 1 &&
+                         step * w.scale <= 0x1p14;
+    if (!may_fit || !add_quads(worker, block, operands.first_row, quads, ilogb(step * w.scale))) {
         drop_signs(worker, block);
         add_pairs(worker, block, operands.first_row, worker->sums.sizes, sum);
     }

@@ -25,6 +25,7 @@ struct operands {
 struct block_bounds {
     struct extremes planes; /* their unit is 0 if it was not sought */
     double size;            /* at least the sum of the terms' sizes, in every row */
+    double unit;            /* at most that of every term */
     bool fits_floats;       /* all the sums are exact in f32 */
 };
 

@@ -67,7 +67,8 @@ static struct block_bounds bound_rows(struct conv_worker *worker, const struct b
                                       struct operands operands, bool fine)
 {
     const struct conv_plan *plan = worker->plan;
-    struct block_bounds all = {survey_planes(worker, block, operands.planes, fine), 0, true};
+    struct block_bounds all = {survey_planes(worker, block, operands.planes, fine), 0, INFINITY,
+                               true};
     for (int64_t row = 0; row < worker->tile.rows; row++) {
         const double *left = operands.left + row * plan->left_pitch;
         struct term_bounds more = plan->kernels->weigh(
@@ -82,6 +83,7 @@ static struct block_bounds bound_rows(struct conv_worker *worker, const struct b
             more.unit = 1;
         all.fits_floats &= floats_are_exact(more);
         all.size = more.size > all.size ? more.size : all.size;
+        all.unit = more.unit < all.unit ? more.unit : all.unit;
         struct term_bounds *bounds = &worker->bounds[operands.first_row + row];
         bounds->size += more.size;
         bounds->unit = more.unit < bounds->unit ? more.unit : bounds->unit;

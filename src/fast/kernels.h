@@ -183,7 +183,10 @@ struct kernels {
                        int32_t *to);
     /* The same for correlate. `to` is as for pack_floats. */
     bool (*pack_shorts)(const double *cells, int count, struct pairing how, void *to);
-    void (*drop_signs)(int32_t *pairs, int count); /* none of which is INT16_MIN */
+    /* These take the sizes of pairs, none of which is INT16_MIN. The first returns whether all fit.
+     */
+    bool (*pack_quads)(const struct folding *folding);
+    void (*drop_signs)(int32_t *pairs, int count);
     bool pairs_are_quick; /* quicker than floats, and not only than doubles */
 
     /* Without `fine`, only the largest is found. */

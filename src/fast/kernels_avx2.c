@@ -26,6 +26,11 @@ INLINE wide_ints multiply_pairs(wide_ints a, wide_ints b)
     return (wide_ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
 
+INLINE wide_shorts multiply_bytes(wide_shorts a, wide_shorts b)
+{
+    return (wide_shorts)_mm256_maddubs_epi16((__m256i)a, (__m256i)b);
+}
+
 INLINE doubles lesser(doubles a, doubles b)
 {
     return _mm256_min_pd(a, b);

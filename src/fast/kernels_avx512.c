@@ -26,6 +26,11 @@ INLINE wide_ints multiply_pairs(wide_ints a, wide_ints b)
     return (wide_ints)_mm512_madd_epi16((__m512i)a, (__m512i)b);
 }
 
+INLINE wide_shorts multiply_bytes(wide_shorts a, wide_shorts b)
+{
+    return (wide_shorts)_mm512_maddubs_epi16((__m512i)a, (__m512i)b);
+}
+
 INLINE doubles lesser(doubles a, doubles b)
 {
     return _mm512_min_pd(a, b);

@@ -5,7 +5,7 @@
 #include <arm_neon.h>
 
 #define KERNELS_NAME "neon"
-enum { LANES = 2, REGISTERS = 32 };
+enum { LANES = 2, REGISTERS = 32, PAIRS_ARE_QUICK = false };
 #include "fast/simd/generic.h"
 
 INLINE doubles multiply_add(doubles a, doubles b, doubles c)

@@ -1,6 +1,8 @@
 /* The kernels for any processor. Where it has no vectors, the compiler makes scalar code. */
+#include "fast/kernels.h"
+
 #define KERNELS_NAME "portable"
-enum { LANES = 2, REGISTERS = 16 };
+enum { LANES = 2, REGISTERS = 16, PAIRS_ARE_QUICK = false };
 #include "fast/simd/generic.h"
 
 INLINE doubles multiply_add(doubles a, doubles b, doubles c)

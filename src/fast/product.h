@@ -3,11 +3,25 @@
 #define REFOPS_FAST_PRODUCT_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Floats are the type of the operands, and of a result until it goes to `out`. A pair is two int16
  * in the place of a float, whose products are summed in int32. For correlate they are two
- * neighbouring cells, and all places and counts are those of int16. */
-enum arithmetic { SUM_OF_DOUBLES, SUM_OF_FLOATS, SUM_OF_PAIRS, LEAST_OF_DOUBLES, LEAST_OF_FLOATS };
+ * neighbouring cells, and all places and counts are those of int16.
+ *
+ * A quad is a pair whose int16 each hold two sizes, of up to MOST_QUAD_SIZE. Those of `left` are
+ * negated, so that they fit an int8. Short quads are summed in int16, so no sum of them may be
+ * above MOST_SHORT_SUM. */
+enum arithmetic {
+    SUM_OF_DOUBLES,
+    SUM_OF_FLOATS,
+    SUM_OF_PAIRS,
+    SUM_OF_QUADS,
+    SUM_OF_SHORT_QUADS,
+    LEAST_OF_DOUBLES,
+    LEAST_OF_FLOATS
+};
+enum { MOST_QUAD_SIZE = 128, MOST_SHORT_SUM = 32768 };
 
 /* multiply:   out[r][c] = the sum over k of left[r][k] * right[cells[k] + c]
  * correlate:  out[r][k] = the sum over c of left[r][c] * right[cells[k] + c]
@@ -21,13 +35,23 @@ struct product {
     int rows, terms, columns;
     bool continues;
     enum arithmetic arithmetic;
-    double unit; /* what a sum of pairs counts in */
+    double unit; /* what a sum of pairs or quads counts in */
 };
 
 /* How numbers become the int16 of pairs. They fit if, times `scale`, they are whole and no larger
  * than `largest`. */
 struct pairing {
     double scale, largest;
+};
+
+/* How pairs become quads. A row has `segments` of 2 * distance int16. In each, int16 number i goes
+ * with number distance + i, for i below `count`. They fit if their sizes are multiples of 2^shift,
+ * and at most MOST_QUAD_SIZE of those. */
+struct folding {
+    const int16_t *from;
+    int16_t *to;
+    int rows, pitch, segments, distance, count, shift;
+    bool negates;
 };
 
 #endif

@@ -1,7 +1,9 @@
 /* Stands in for src/fast/kernels_avx512.c at link time: the same kernels, with its lanes and
  * blocks, on any processor. Only that file's intrinsics go untested. */
+#include "fast/kernels.h"
+
 #define KERNELS_NAME "eight-lane stand-in"
-enum { LANES = 8, REGISTERS = 32 };
+enum { LANES = 8, REGISTERS = 32, PAIRS_ARE_QUICK = true };
 #include "fast/simd/generic.h"
 
 INLINE doubles multiply_add(doubles a, doubles b, doubles c)

@@ -11,8 +11,8 @@ INLINE void add_lanes(struct totals *totals, const char *left, const char *right
     words a, b;
     memcpy(&a, left, sizeof a);
     memcpy(&b, right, sizeof b);
-    if (arithmetic == SUM_OF_PAIRS)
-        totals->ints += multiply_pairs((wide_ints)a, (wide_ints)b);
+    if (is_of_ints(arithmetic))
+        accumulate_ints(totals, (wide_ints)a, (wide_ints)b, arithmetic);
     else if (is_of_floats(arithmetic))
         totals->floats =
             accumulate_floats((wide_floats)a, (wide_floats)b, totals->floats, is_least(arithmetic));
@@ -33,7 +33,7 @@ INLINE double join_lanes(const struct totals *totals, double unit, enum arithmet
 INLINE void correlate_block(const struct product *product, int row, int term, int rows,
                             enum arithmetic arithmetic)
 {
-    const int64_t bytes = arithmetic == SUM_OF_PAIRS ? 2 : operand_bytes(arithmetic);
+    const int64_t bytes = is_of_ints(arithmetic) ? 2 : operand_bytes(arithmetic);
     const int64_t left_pitch = product->left_pitch * bytes;
     const char *left = (const char *)product->left + row * left_pitch;
     const int terms = product->terms - term < BLOCK_VECTORS ? product->terms - term : BLOCK_VECTORS;
@@ -82,12 +82,17 @@ INLINE void correlate_rows(const struct product *product, int rows, enum arithme
 
 static void correlate(const struct product *product)
 {
+    enum { INT_ROWS = REGISTERS > 16 ? 4 : 3 }; /* each product needs a register */
     if (product->arithmetic == SUM_OF_DOUBLES)
         correlate_rows(product, 4, SUM_OF_DOUBLES);
     else if (product->arithmetic == SUM_OF_FLOATS)
         correlate_rows(product, 4, SUM_OF_FLOATS);
     else if (product->arithmetic == SUM_OF_PAIRS)
-        correlate_rows(product, REGISTERS > 16 ? 4 : 3, SUM_OF_PAIRS);
+        correlate_rows(product, INT_ROWS, SUM_OF_PAIRS);
+    else if (product->arithmetic == SUM_OF_QUADS)
+        correlate_rows(product, INT_ROWS, SUM_OF_QUADS);
+    else if (product->arithmetic == SUM_OF_SHORT_QUADS)
+        correlate_rows(product, INT_ROWS, SUM_OF_SHORT_QUADS);
     else if (product->arithmetic == LEAST_OF_FLOATS)
         correlate_rows(product, 4, LEAST_OF_FLOATS);
     else

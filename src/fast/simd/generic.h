@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-enum { PAIRS_ARE_QUICK = false };
-
 INLINE doubles choose(masks condition, doubles if_true, doubles if_false)
 {
     return (doubles)((condition & (masks)if_true) | (~condition & (masks)if_false));
@@ -36,6 +34,11 @@ INLINE wide_ints low_of_pairs(wide_ints x)
 INLINE wide_ints multiply_pairs(wide_ints a, wide_ints b)
 {
     return low_of_pairs(a) * low_of_pairs(b) + (a >> 16) * (b >> 16);
+}
+
+INLINE wide_shorts multiply_bytes(wide_shorts a, wide_shorts b)
+{
+    return (a & 0xff) * (((b & 0xff) ^ 0x80) - 0x80) + (a >> 8 & 0xff) * (b >> 8);
 }
 
 INLINE bool any(masks condition)

@@ -30,6 +30,7 @@ typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef float wide_floats __attribute__((vector_size(8 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 typedef int32_t wide_ints __attribute__((vector_size(8 * LANES)));
+typedef int16_t wide_shorts __attribute__((vector_size(8 * LANES)));
 
 /* a * b + c. Every use is right whether or not the product is rounded. */
 INLINE doubles multiply_add(doubles a, doubles b, doubles c);
@@ -37,6 +38,8 @@ INLINE wide_floats multiply_add_floats(wide_floats a, wide_floats b, wide_floats
 
 /* A lane holds two int16. This adds the product of the low ones and that of the high ones. */
 INLINE wide_ints multiply_pairs(wide_ints a, wide_ints b);
+/* The same for two uint8 of a and two int8 of b. Every use has a sum that fits. */
+INLINE wide_shorts multiply_bytes(wide_shorts a, wide_shorts b);
 
 /* a < b ? a : b, and a > b ? a : b. So they give b for equal zeros, and if either is NaN. */
 INLINE doubles lesser(doubles a, doubles b);

@@ -13,10 +13,10 @@ INLINE void add_term(struct totals *totals, const void *left, int64_t k, const v
         memcpy(&x, right, sizeof x);
         const wide_floats weight = ((const float *)left)[k] - (wide_floats){0};
         totals->floats = accumulate_floats(weight, x, totals->floats, is_least(arithmetic));
-    } else if (arithmetic == SUM_OF_PAIRS) {
+    } else if (is_of_ints(arithmetic)) {
         wide_ints x;
         memcpy(&x, right, sizeof x);
-        totals->ints += multiply_pairs(((const int32_t *)left)[k] + (wide_ints){0}, x);
+        accumulate_ints(totals, ((const int32_t *)left)[k] + (wide_ints){0}, x, arithmetic);
     } else {
         totals->doubles = accumulate(splat(((const double *)left)[k]), load(right), totals->doubles,
                                      is_least(arithmetic));
@@ -148,9 +148,14 @@ OUTLINE void stepped_float_strip(const struct product *part)
 }
 
 /* Each product needs a register, so this strip is narrower. */
-OUTLINE void pair_strip(const struct product *part)
+OUTLINE void int_strip(const struct product *part)
 {
-    multiply_strip(*part, 2, SUM_OF_PAIRS, false);
+    if (part->arithmetic == SUM_OF_PAIRS)
+        multiply_strip(*part, 2, SUM_OF_PAIRS, false);
+    else if (part->arithmetic == SUM_OF_QUADS)
+        multiply_strip(*part, 2, SUM_OF_QUADS, false);
+    else
+        multiply_strip(*part, 2, SUM_OF_SHORT_QUADS, false);
 }
 
 INLINE void multiply_few_rows(struct product part, int rows, int vectors,
@@ -169,10 +174,10 @@ INLINE void multiply_sums(struct product whole, enum arithmetic arithmetic)
     for (struct product part = whole; whole.rows >= 4 && part.columns > 0;) {
         /* One vector alone would wait on its own results, so four go as two and two. */
         const int left = vectors_left(&part, arithmetic);
-        const int most = left == 4 || arithmetic == SUM_OF_PAIRS ? 2 : BLOCK_VECTORS;
+        const int most = left == 4 || is_of_ints(arithmetic) ? 2 : BLOCK_VECTORS;
         const int vectors = left < most ? left : most;
-        if (vectors == 2 && arithmetic == SUM_OF_PAIRS)
-            pair_strip(&part);
+        if (vectors == 2 && is_of_ints(arithmetic))
+            int_strip(&part);
         else if (vectors == BLOCK_VECTORS && arithmetic == SUM_OF_FLOATS)
             (part.cell_step ? stepped_float_strip : float_strip)(&part);
         else if (vectors == BLOCK_VECTORS)
@@ -210,6 +215,10 @@ static void multiply(const struct product *product)
         multiply_sums(*product, SUM_OF_FLOATS);
     else if (product->arithmetic == SUM_OF_PAIRS)
         multiply_sums(*product, SUM_OF_PAIRS);
+    else if (product->arithmetic == SUM_OF_QUADS)
+        multiply_sums(*product, SUM_OF_QUADS);
+    else if (product->arithmetic == SUM_OF_SHORT_QUADS)
+        multiply_sums(*product, SUM_OF_SHORT_QUADS);
     else if (product->arithmetic == LEAST_OF_FLOATS)
         least_of_floats(*product);
     else

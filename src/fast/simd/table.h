@@ -33,6 +33,7 @@ static const struct kernels KERNELS = {
     .pack_floats = pack_floats,
     .pack_pairs = pack_pairs,
     .pack_shorts = pack_shorts,
+    .pack_quads = pack_quads,
     .drop_signs = drop_signs,
     .pairs_are_quick = PAIRS_ARE_QUICK,
     .survey = survey_cells,

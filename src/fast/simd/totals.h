@@ -27,7 +27,31 @@ struct totals {
     doubles doubles;
     wide_floats floats;
     wide_ints ints;
+    wide_shorts shorts;
 };
+
+INLINE bool is_of_ints(enum arithmetic arithmetic)
+{
+    return arithmetic == SUM_OF_PAIRS || arithmetic == SUM_OF_QUADS ||
+           arithmetic == SUM_OF_SHORT_QUADS;
+}
+
+/* Minus the sum of the two int16 in each lane. */
+INLINE wide_ints widen_negated(wide_shorts x)
+{
+    return multiply_pairs((wide_ints)x, -1 + (wide_ints){0});
+}
+
+INLINE void accumulate_ints(struct totals *totals, wide_ints left, wide_ints right,
+                            enum arithmetic arithmetic)
+{
+    if (arithmetic == SUM_OF_PAIRS)
+        totals->ints += multiply_pairs(left, right);
+    else if (arithmetic == SUM_OF_QUADS)
+        totals->ints += widen_negated(multiply_bytes((wide_shorts)right, (wide_shorts)left));
+    else
+        totals->shorts += multiply_bytes((wide_shorts)right, (wide_shorts)left);
+}
 
 INLINE bool is_of_floats(enum arithmetic arithmetic)
 {
@@ -37,7 +61,7 @@ INLINE bool is_of_floats(enum arithmetic arithmetic)
 /* Its operands and sums have 32 bits. */
 INLINE bool is_narrow(enum arithmetic arithmetic)
 {
-    return is_of_floats(arithmetic) || arithmetic == SUM_OF_PAIRS;
+    return is_of_floats(arithmetic) || is_of_ints(arithmetic);
 }
 
 INLINE bool is_least(enum arithmetic arithmetic)
@@ -59,15 +83,17 @@ INLINE int width_of(enum arithmetic arithmetic)
 INLINE struct totals no_totals(enum arithmetic arithmetic)
 {
     const float start = is_least(arithmetic) ? INFINITY : 0;
-    return (struct totals){splat(start), start - (wide_floats){0}, {0}};
+    return (struct totals){splat(start), start - (wide_floats){0}, {0}, {0}};
 }
 
 INLINE doubles narrow_sums(const struct totals *totals, bool upper, double unit,
                            enum arithmetic arithmetic)
 {
-    if (arithmetic == SUM_OF_PAIRS)
-        return from_ints((ints)half_of((wide_floats)totals->ints, upper)) * unit;
-    return from_floats(half_of(totals->floats, upper));
+    if (is_of_floats(arithmetic))
+        return from_floats(half_of(totals->floats, upper));
+    const wide_ints sums =
+        arithmetic == SUM_OF_SHORT_QUADS ? widen_negated(totals->shorts) : totals->ints;
+    return from_ints((ints)half_of((wide_floats)sums, upper)) * unit;
 }
 
 #endif
