@@ -13,6 +13,7 @@
 /* Sized so that a strip of a block's planes stays in a 32 KiB first cache, and its left matrix
  * in a 512 KiB second one. */
 enum { BLOCK_TERMS = 96, TILE_ROWS = 256, TILE_CELLS = 65536, GROUPED_TILE_CELLS = 16384 };
+_Static_assert(2 * BLOCK_TERMS <= MOST_MARKS, "the terms of a block of pairs are counted in bytes");
 /* Where planes are long, fewer make a block, so that they stay in the second cache too. */
 enum { BLOCK_CELLS = 24576, FEWEST_BLOCK_TERMS = 48 };
 enum { FEWEST_TILE_ROWS = 80, MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 512 };

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* Discounting a zero takes as long as counting so many weights, if enough rows share the count. */
-enum { ZERO_COST = 10, FEWEST_SHARERS = 8 };
-
 int64_t conv_tile_cells(const struct conv_worker *worker)
 {
     return (int64_t)worker->tile.groups * worker->tile.rows * worker->plan->out_pitch;
@@ -81,52 +78,52 @@ static void count_by_row(struct conv_worker *worker, const struct block *block, 
     block_add_ones(worker, block, first_row, own_counts(worker));
 }
 
-/* Takes back the terms that the group has counted, and whose weight in some row is zero. */
-static void discount_zeros(struct conv_worker *worker, const struct block *block,
-                           struct operands operands)
+/* The group counts the pixels that are not zero. Each row takes back those that meet a zero. */
+static void count_over_weights(struct conv_worker *worker, const struct block *block,
+                               struct operands operands)
 {
     const struct conv_plan *plan = worker->plan;
-    int *cells = worker->zero_cells;
-    cells_fill(worker->mapped_left, block->left_cells, -1);
-    for (int64_t row = 0; row < worker->tile.rows; row++) {
-        const int zeros = plan->kernels->list_zeros(operands.left + row * plan->left_pitch,
-                                                    block->left_cells, cells);
-        for (int i = 0; i < zeros; i++)
-            cells[i] = worker->term_cells[cells[i]];
-        if (zeros > 0)
-            plan->kernels->multiply(&(struct product){
-                .left = worker->mapped_left,
-                .right = worker->mapped_planes,
-                .cells = cells,
-                .out = own_counts(worker) + (operands.first_row + row) * plan->out_pitch,
-                .rows = 1,
-                .terms = zeros,
-                .columns = block->pixels,
-                .continues = true});
+    const int rows = worker->tile.rows;
+    plan->kernels->mark_nonzeros(operands.planes, block->channels * plan->plane_pitch,
+                                 (uint8_t *)worker->mapped_planes);
+    struct product marks = {.right = worker->mapped_planes,
+                            .cells = worker->term_cells,
+                            .out =
+                                worker->shared_counts + operands.first_row / rows * plan->out_pitch,
+                            .terms = block->left_cells,
+                            .columns = block->pixels,
+                            .unit = 1};
+    plan->kernels->add_marks(&marks);
+    marks.cells = worker->zero_cells;
+    marks.unit = -1;
+    for (int64_t row = 0; row < rows; row++) {
+        marks.terms =
+            plan->kernels->list_zeros(operands.left + row * plan->left_pitch, block->left_cells,
+                                      worker->term_cells, worker->zero_cells);
+        if (marks.terms > 0) {
+            marks.out = own_counts(worker) + (operands.first_row + row) * plan->out_pitch;
+            plan->kernels->add_marks(&marks);
+        }
     }
+}
+
+/* Without a zero in dst_grad, the first row counts for them all. */
+static void count_over_pixels(struct conv_worker *worker, const struct block *block,
+                              struct operands operands)
+{
+    const int rows = worker->tile.rows;
+    block_map_planes(worker, block, operands, MAP_NONZERO);
+    if (block_map_left(worker, operands, MAP_NONZERO) < (double)rows * block->left_live)
+        count_by_row(worker, block, operands.first_row);
+    else
+        block_add_products(worker, block, block_mapped(worker, operands.first_row / rows),
+                           worker->shared_counts, (struct product){.continues = true, .rows = 1});
 }
 
 void block_add_counts(struct conv_worker *worker, const struct block *block,
                       struct operands operands)
 {
-    const struct conv_plan *plan = worker->plan;
-    const struct conv_tile *tile = &worker->tile;
-    const double cells = (double)tile->rows * block->left_live;
-    block_map_planes(worker, block, operands, MAP_NONZERO);
-    const double zeros = cells - block_map_left(worker, operands, MAP_NONZERO);
-    const bool has_few = !plan->by_filter &&
-                         tile->rows >= work_budget(plan->work, FEWEST_SHARERS) &&
-                         zeros * ZERO_COST <= cells;
-    if (zeros > 0 && !has_few) {
-        count_by_row(worker, block, operands.first_row);
-        return;
-    }
-    if (zeros > 0) {
-        discount_zeros(worker, block, operands);
-        cells_fill(worker->mapped_left, block->left_cells, 1);
-    }
-    block_add_products(worker, block, block_mapped(worker, operands.first_row / tile->rows),
-                       worker->shared_counts, (struct product){.continues = true, .rows = 1});
+    (worker->plan->by_filter ? count_over_pixels : count_over_weights)(worker, block, operands);
 }
 
 void block_add_low_parts(struct conv_worker *worker, const struct block *block,

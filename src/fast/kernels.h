@@ -52,7 +52,7 @@ enum mapping {
 
 /* Stands for padding in split_products. No dtype holds it. */
 #define ABSENT_OPERAND 0x1p200
-enum { MOST_SPLIT_TERMS = 1024, MOST_PIECES = 32 };
+enum { MOST_SPLIT_TERMS = 1024, MOST_PIECES = 32, MOST_MARKS = UINT8_MAX };
 
 /* The finite products exactly: those of each sign add up to the pieces of that sign. */
 struct split_products {
@@ -198,8 +198,13 @@ struct kernels {
     /* For MAP_NONZERO and MAP_UNCERTAINTY, returns the sum of what it wrote. */
     double (*map)(enum mapping mapping, const struct reading *reading, const double *from,
                   double *to, int count);
-    /* Writes the numbers of the cells that are zero, and returns how many. */
-    int (*list_zeros)(const double *cells, int count, int *numbers);
+    /* A mark is 1 or 0. The count is a multiple of 8, and up to 64 zeros follow the marks. */
+    void (*mark_nonzeros)(const double *cells, int count, uint8_t *marks);
+    /* Lists the labels of the cells that are zero, and returns how many. */
+    int (*list_zeros)(const double *cells, int count, const int *labels, int *list);
+    /* A product of one row that continues, with marks on the right and `unit` for all of the left.
+     * It has at most MOST_MARKS terms. */
+    void (*add_marks)(const struct product *product);
     /* Overwrites `scratch`. */
     void (*split_products)(const double *x, const double *w, int count, double *scratch,
                            struct split_products *split);

@@ -81,15 +81,18 @@ INLINE doubles mapped(enum mapping mapping, const struct reading *reading, doubl
 INLINE double map_row(enum mapping mapping, const struct reading *reading, const double *from,
                       double *to, int count)
 {
-    doubles total = splat(0);
+    doubles total = splat(0), other = splat(0); /* they take turns, as in weigh */
     for (int i = 0; i < count; i += LANES) {
         const doubles x = load(from + i);
         const doubles y = mapped(mapping, reading, x);
         store(to + i, y);
-        if (mapping == MAP_NONZERO || mapping == MAP_UNCERTAINTY || mapping == MAP_HAS_LOW)
-            total += y;
+        if (mapping == MAP_NONZERO || mapping == MAP_UNCERTAINTY || mapping == MAP_HAS_LOW) {
+            const doubles next = total + y;
+            total = other;
+            other = next;
+        }
     }
-    return sum_of_lanes(total);
+    return sum_of_lanes(total + other);
 }
 
 static double map_cells(enum mapping mapping, const struct reading *reading, const double *from,
@@ -101,17 +104,6 @@ static double map_cells(enum mapping mapping, const struct reading *reading, con
     if (mapping == MAP_NONZERO)
         return map_row(MAP_NONZERO, reading, from, to, count);
     return map_row(mapping, reading, from, to, count);
-}
-
-static int list_zeros(const double *cells, int count, int *numbers)
-{
-    int found = 0;
-    for (int i = 0; i < count; i += LANES) {
-        const unsigned lanes = lane_bits(load(cells + i) == splat(0));
-        if (lanes)
-            found = list_lanes(lanes & lane_bits(first_lanes(count - i)), i, numbers, found);
-    }
-    return found;
 }
 
 /* Cuts from every term what is a multiple of `quantum`, and returns the largest size left. Terms

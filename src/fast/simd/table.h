@@ -6,6 +6,7 @@
 #include "fast/simd/activate.h"
 #include "fast/simd/after.h"
 #include "fast/simd/correlate.h"
+#include "fast/simd/count.h"
 #include "fast/simd/draw.h"
 #include "fast/simd/finish_rows.h"
 #include "fast/simd/gauge.h"
@@ -39,7 +40,9 @@ static const struct kernels KERNELS = {
     .survey = survey_cells,
     .weigh = weigh,
     .map = map_cells,
+    .mark_nonzeros = mark_nonzeros,
     .list_zeros = list_zeros,
+    .add_marks = add_marks,
     .split_products = split_products,
     .sum_taps = sum_taps,
     .max_taps = max_taps,
