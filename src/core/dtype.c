@@ -127,13 +127,12 @@ static double bias_gap(const struct format *format)
 static double short_float_value(const struct dtype *type, uint64_t bits)
 {
     const uint32_t magnitude = (uint32_t)(bits & ~sign_bit(type));
-    const union element moved = {.u32 = magnitude << (24 - type->format->precision)};
-    double size = moved.f32 * bias_gap(type->format);
+    const uint32_t sign = bits != magnitude;
+    const union element moved = {.u32 = sign << 31 | magnitude << (24 - type->format->precision)};
+    const double value = moved.f32 * bias_gap(type->format);
     if (type->infinity_bits && magnitude == type->infinity_bits)
-        size = INFINITY;
-    else if (!(size <= type->highest) || bits == type->nan_bits)
-        return NAN;
-    return bits & sign_bit(type) ? -size : size;
+        return sign ? -INFINITY : INFINITY;
+    return fabs(value) <= type->highest && bits != type->nan_bits ? value : NAN;
 }
 
 static uint64_t short_float_bits(const struct dtype *type, double value)

@@ -13,10 +13,11 @@
 /* Sized so that a strip of a block's planes stays in a 32 KiB first cache, and its left matrix
  * in a 512 KiB second one. */
 enum { BLOCK_TERMS = 96, TILE_ROWS = 256, TILE_CELLS = 65536, GROUPED_TILE_CELLS = 16384 };
-_Static_assert(2 * BLOCK_TERMS <= MOST_MARKS, "the terms of a block of pairs are counted in bytes");
 /* Where planes are long, fewer make a block, so that they stay in the second cache too. */
 enum { BLOCK_CELLS = 24576, FEWEST_BLOCK_TERMS = 48 };
 enum { FEWEST_TILE_ROWS = 80, MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 512 };
+_Static_assert(2 * BLOCK_TERMS <= MOST_MARKS && FILTER_BLOCK_COLUMNS / 16 <= MOST_MARKS,
+               "a block's terms are counted in bytes, of which a vector has at least 16");
 /* So many channels share a cache line in a channels-last tensor. */
 enum { LINE_CHANNELS = 16 };
 /* The planes of a line's channels may take this many cells. A wide dilation would need more. */
@@ -213,7 +214,7 @@ static void init(void *memory, const void *given, struct allocator *allocator)
     worker->left_runs = allocator_runs(allocator, plan->left_pitch);
     worker->plane_runs = allocator_runs(allocator, plan->plane_pitch);
 
-    worker->mapped_planes = allocator_cells(allocator, planes);
+    worker->mapped_planes = allocator_cells(allocator, planes + ROW_SLACK); /* zeros follow quads */
     worker->mapped_left = allocator_cells(allocator, (int64_t)plan->tile_rows * plan->left_pitch);
     worker->sums.sizes = allocator_cells(allocator, sums);
     worker->sums.units = allocator_cells(allocator, sums);

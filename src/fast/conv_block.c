@@ -98,7 +98,7 @@ void block_add_products(const struct conv_worker *worker, const struct block *bl
     product.cells = worker->term_cells;
     product.cell_step = block->taps == 1 ? plan->plane_pitch : 0;
     product.out = sums + operands.first_row * plan->out_pitch;
-    product.left_pitch = plan->left_pitch;
+    product.left_pitch = product.left_pitch ? product.left_pitch : plan->left_pitch;
     product.out_pitch = plan->out_pitch;
     product.rows = product.rows ? product.rows : worker->tile.rows;
     product.terms = block->channels * block->taps;
@@ -307,20 +307,15 @@ void block_add_quickly(struct conv_worker *worker, const struct block *block,
                                    worker->mapped_planes);
         plan->kernels->pack_floats(operands.left, rows * plan->left_pitch, worker->mapped_left);
         operands = block_mapped(worker, operands.first_row);
-        product.arithmetic = product.arithmetic == SUM_OF_DOUBLES ? SUM_OF_FLOATS : LEAST_OF_FLOATS;
+        product.arithmetic = SUM_OF_FLOATS;
     }
     block_add_products(worker, block, operands, sums, product);
 }
 
-void block_add_ones(struct conv_worker *worker, const struct block *block, int64_t first_row,
-                    double *sums)
+void block_add_bytes(struct conv_worker *worker, const struct block *block, int64_t first_row,
+                     double *sums, struct product product)
 {
-    const struct operands ones = block_mapped(worker, first_row);
-    const struct product more = {.continues = true};
-    /* Only a filter gradient's pairs can be packed in place. */
-    if (worker->plan->by_filter && worker->plan->kernels->pairs_are_quick &&
-        packing_pays(worker, block))
-        add_whole_pairs(worker, block, ones, sums, more);
-    else
-        block_add_quickly(worker, block, ones, sums, more, true);
+    product.left_pitch = worker->plan->left_pitch * (int)sizeof(double);
+    product.unit = 1;
+    block_add_products(worker, block, block_mapped(worker, first_row), sums, product);
 }

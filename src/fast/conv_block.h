@@ -66,8 +66,9 @@ void block_add_quickly(struct conv_worker *worker, const struct block *block,
                        struct operands operands, double *sums, struct product product,
                        bool exact_in_floats);
 
-/* The same for mapped operands that are ones and zeros, on from `sums`. */
-void block_add_ones(struct conv_worker *worker, const struct block *block, int64_t first_row,
-                    double *sums);
+/* block_add_products, for mapped operands that are bytes. Each row of the left matrix starts where
+ * one of doubles would, which leaves room for what follows its bytes. */
+void block_add_bytes(struct conv_worker *worker, const struct block *block, int64_t first_row,
+                     double *sums, struct product product);
 
 #endif

@@ -72,58 +72,77 @@ void conv_join_counts(struct conv_worker *worker)
                               .continues = true});
 }
 
-/* Adds the products of the mapped operands, which are ones and zeros, to each row's own counts. */
+static void mark_planes(struct conv_worker *worker, const struct block *block, const double *planes)
+{
+    worker->plan->kernels->pack_marks(planes, block->channels * worker->plan->plane_pitch,
+                                      worker->mapped_planes);
+}
+
+static void mark_left(struct conv_worker *worker, const double *left, int rows)
+{
+    const int pitch = worker->plan->left_pitch;
+    for (int64_t row = 0; row < rows; row++)
+        worker->plan->kernels->pack_marks(left + row * pitch, pitch,
+                                          worker->mapped_left + row * pitch);
+}
+
+/* Adds the products of the marks to each row's own counts. */
 static void count_by_row(struct conv_worker *worker, const struct block *block, int64_t first_row)
 {
-    block_add_ones(worker, block, first_row, own_counts(worker));
+    block_add_bytes(worker, block, first_row, own_counts(worker),
+                    (struct product){.continues = true, .arithmetic = SUM_OF_MARKS});
 }
 
-/* The group counts the pixels that are not zero. Each row takes back those that meet a zero. */
-static void count_over_weights(struct conv_worker *worker, const struct block *block,
-                               struct operands operands)
+/* Adds those of the first row to the counts that the group shares. */
+static void count_for_group(struct conv_worker *worker, const struct block *block,
+                            int64_t first_row)
+{
+    block_add_bytes(worker, block, first_row / worker->tile.rows, worker->shared_counts,
+                    (struct product){.continues = true, .arithmetic = SUM_OF_MARKS, .rows = 1});
+}
+
+/* Takes back the terms that the group has counted, and whose weight in some row is zero. */
+static void discount_zeros(struct conv_worker *worker, const struct block *block,
+                           struct operands operands)
 {
     const struct conv_plan *plan = worker->plan;
-    const int rows = worker->tile.rows;
-    plan->kernels->mark_nonzeros(operands.planes, block->channels * plan->plane_pitch,
-                                 (uint8_t *)worker->mapped_planes);
-    struct product marks = {.right = worker->mapped_planes,
-                            .cells = worker->term_cells,
-                            .out =
-                                worker->shared_counts + operands.first_row / rows * plan->out_pitch,
-                            .terms = block->left_cells,
-                            .columns = block->pixels,
-                            .unit = 1};
-    plan->kernels->add_marks(&marks);
-    marks.cells = worker->zero_cells;
-    marks.unit = -1;
-    for (int64_t row = 0; row < rows; row++) {
-        marks.terms =
+    struct product product = {.left = worker->mapped_left,
+                              .right = worker->mapped_planes,
+                              .cells = worker->zero_cells,
+                              .rows = 1,
+                              .columns = block->pixels,
+                              .continues = true,
+                              .arithmetic = SUM_OF_MARKS,
+                              .unit = -1};
+    for (int64_t row = 0; row < worker->tile.rows; row++) {
+        product.terms =
             plan->kernels->list_zeros(operands.left + row * plan->left_pitch, block->left_cells,
                                       worker->term_cells, worker->zero_cells);
-        if (marks.terms > 0) {
-            marks.out = own_counts(worker) + (operands.first_row + row) * plan->out_pitch;
-            plan->kernels->add_marks(&marks);
+        if (product.terms > 0) {
+            product.out = own_counts(worker) + (operands.first_row + row) * plan->out_pitch;
+            plan->kernels->multiply(&product);
         }
     }
-}
-
-/* Without a zero in dst_grad, the first row counts for them all. */
-static void count_over_pixels(struct conv_worker *worker, const struct block *block,
-                              struct operands operands)
-{
-    const int rows = worker->tile.rows;
-    block_map_planes(worker, block, operands, MAP_NONZERO);
-    if (block_map_left(worker, operands, MAP_NONZERO) < (double)rows * block->left_live)
-        count_by_row(worker, block, operands.first_row);
-    else
-        block_add_products(worker, block, block_mapped(worker, operands.first_row / rows),
-                           worker->shared_counts, (struct product){.continues = true, .rows = 1});
 }
 
 void block_add_counts(struct conv_worker *worker, const struct block *block,
                       struct operands operands)
 {
-    (worker->plan->by_filter ? count_over_pixels : count_over_weights)(worker, block, operands);
+    const struct conv_plan *plan = worker->plan;
+    const int rows = worker->tile.rows;
+    mark_planes(worker, block, operands.planes);
+    if (!plan->by_filter) {
+        memset(worker->mapped_left, 1, (size_t)block->left_cells);
+        count_for_group(worker, block, operands.first_row);
+        discount_zeros(worker, block, operands);
+    } else if (plan->kernels->count_nonzeros(operands.left, rows * plan->left_pitch) ==
+               rows * block->left_live) {
+        mark_left(worker, operands.left, 1);
+        count_for_group(worker, block, operands.first_row);
+    } else {
+        mark_left(worker, operands.left, rows);
+        count_by_row(worker, block, operands.first_row);
+    }
 }
 
 void block_add_low_parts(struct conv_worker *worker, const struct block *block,
@@ -133,7 +152,8 @@ void block_add_low_parts(struct conv_worker *worker, const struct block *block,
     const struct product more = {.continues = true};
     const bool x_splits = block_map_planes(worker, block, operands, MAP_HAS_LOW) != 0;
     if (x_splits) {
-        block_map_left(worker, operands, MAP_NONZERO);
+        mark_planes(worker, block, both.planes);
+        mark_left(worker, operands.left, worker->tile.rows);
         count_by_row(worker, block, operands.first_row);
         block_map_planes(worker, block, operands, MAP_FOUR_LOWS);
         block_map_left(worker, operands, MAP_SIZE_AND_LOW);
@@ -141,7 +161,8 @@ void block_add_low_parts(struct conv_worker *worker, const struct block *block,
     }
     const bool w_splits = block_map_left(worker, operands, MAP_HAS_LOW) != 0;
     if (w_splits) {
-        block_map_planes(worker, block, operands, MAP_NONZERO);
+        mark_planes(worker, block, operands.planes);
+        mark_left(worker, both.left, worker->tile.rows);
         count_by_row(worker, block, operands.first_row);
         block_map_planes(worker, block, operands, MAP_SIZE_AND_LOW);
         block_map_left(worker, operands, MAP_FOUR_LOWS);

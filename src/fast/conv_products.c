@@ -141,10 +141,31 @@ static unsigned guess_needs(struct conv_worker *worker, const struct block *bloc
            (plan->splits || (plan->intervals && !may_collapse) ? FACT_SIZES : 0U);
 }
 
-/* Whether the product of two such types' units is always a normal f32 number. */
-static bool has_float_units(const struct dtype *type)
+/* Its values are f32 numbers, and their lowest bits are exponents (product.h). */
+static bool has_byte_exponents(const struct dtype *type)
 {
-    return type->highest < 0x1p63 && (type->is_integer || type->format->least_subnormal >= 0x1p-63);
+    return type->highest < 0x1p23 && (type->is_integer || type->format->least_subnormal >= 0x1p-31);
+}
+
+static void add_units(struct conv_worker *worker, const struct block *block,
+                      struct operands operands)
+{
+    const struct conv_plan *plan = worker->plan;
+    struct product least = {.continues = block->continues, .arithmetic = LEAST_OF_DOUBLES};
+    if (!has_byte_exponents(plan->image->type) || !has_byte_exponents(plan->left->type)) {
+        block_map_planes(worker, block, operands, MAP_UNIT);
+        block_map_left(worker, operands, MAP_UNIT);
+        block_add_products(worker, block, block_mapped(worker, operands.first_row),
+                           worker->sums.units, least);
+        return;
+    }
+    plan->kernels->pack_exponents(operands.planes, block->channels * plan->plane_pitch,
+                                  worker->mapped_planes);
+    for (int64_t row = 0; row < worker->tile.rows; row++)
+        plan->kernels->pack_exponents(operands.left + row * plan->left_pitch, plan->left_pitch,
+                                      worker->mapped_left + row * plan->left_pitch);
+    least.arithmetic = LEAST_OF_EXPONENTS;
+    block_add_bytes(worker, block, operands.first_row, worker->sums.units, least);
 }
 
 static void add_gauges(struct conv_worker *worker, const struct block *block,
@@ -228,15 +249,8 @@ static void add_group(struct conv_worker *worker, const struct block *block,
         block_add_counts(worker, block, operands);
     if (facts & FACT_SIZES && worker->plan->splits)
         block_add_low_parts(worker, block, operands);
-    if (facts & FACT_UNITS) {
-        block_map_planes(worker, block, operands, MAP_UNIT);
-        block_map_left(worker, operands, MAP_UNIT);
-        block_add_quickly(
-            worker, block, block_mapped(worker, operands.first_row), worker->sums.units,
-            (struct product){.continues = block->continues, .arithmetic = LEAST_OF_DOUBLES},
-            has_float_units(worker->plan->image->type) &&
-                has_float_units(worker->plan->left->type));
-    }
+    if (facts & FACT_UNITS)
+        add_units(worker, block, operands);
 }
 
 /* Returns `facts`, with what it chose to learn besides. */

@@ -39,7 +39,6 @@ struct term_bounds {
 
 enum mapping {
     MAP_SIZE,        /* |x| */
-    MAP_NONZERO,     /* 1 or 0 */
     MAP_UNIT,        /* lowest_bit(x); infinite for 0 */
     MAP_UNCERTAINTY, /* dx */
     MAP_WIDENED,     /* |x| + dx */
@@ -52,7 +51,7 @@ enum mapping {
 
 /* Stands for padding in split_products. No dtype holds it. */
 #define ABSENT_OPERAND 0x1p200
-enum { MOST_SPLIT_TERMS = 1024, MOST_PIECES = 32, MOST_MARKS = UINT8_MAX };
+enum { MOST_SPLIT_TERMS = 1024, MOST_PIECES = 32 };
 
 /* The finite products exactly: those of each sign add up to the pieces of that sign. */
 struct split_products {
@@ -187,6 +186,10 @@ struct kernels {
      */
     bool (*pack_quads)(const struct folding *folding);
     void (*drop_signs)(int32_t *pairs, int count);
+    /* For products of bytes: marks for what is not zero, or the exponents
+     * of the lowest bits. `count` is a pitch, and `to` is as for pack_floats. */
+    void (*pack_marks)(const double *cells, int count, void *to);
+    void (*pack_exponents)(const double *cells, int count, void *to);
     bool pairs_are_quick; /* quicker than floats, and not only than doubles */
 
     /* Without `fine`, only the largest is found. */
@@ -195,16 +198,12 @@ struct kernels {
      * The size is not finite if the row is not. */
     struct term_bounds (*weigh)(const double *row, const double *largest, const double *units,
                                 int count);
-    /* For MAP_NONZERO and MAP_UNCERTAINTY, returns the sum of what it wrote. */
+    /* For MAP_UNCERTAINTY and MAP_HAS_LOW, returns the sum of what it wrote. */
     double (*map)(enum mapping mapping, const struct reading *reading, const double *from,
                   double *to, int count);
-    /* A mark is 1 or 0. The count is a multiple of 8, and up to 64 zeros follow the marks. */
-    void (*mark_nonzeros)(const double *cells, int count, uint8_t *marks);
+    int (*count_nonzeros)(const double *cells, int count);
     /* Lists the labels of the cells that are zero, and returns how many. */
     int (*list_zeros)(const double *cells, int count, const int *labels, int *list);
-    /* A product of one row that continues, with marks on the right and `unit` for all of the left.
-     * It has at most MOST_MARKS terms. */
-    void (*add_marks)(const struct product *product);
     /* Overwrites `scratch`. */
     void (*split_products)(const double *x, const double *w, int count, double *scratch,
                            struct split_products *split);

@@ -41,9 +41,9 @@ INLINE doubles greater(doubles a, doubles b)
     return _mm256_max_pd(a, b);
 }
 
-INLINE wide_floats lesser_floats(wide_floats a, wide_floats b)
+INLINE wide_bytes lesser_bytes(wide_bytes a, wide_bytes b)
 {
-    return _mm256_min_ps(a, b);
+    return (wide_bytes)_mm256_min_epu8((__m256i)a, (__m256i)b);
 }
 
 INLINE doubles choose(masks condition, doubles if_true, doubles if_false)

@@ -11,17 +11,23 @@
  *
  * A quad is a pair whose int16 each hold two sizes, of up to MOST_QUAD_SIZE. Those of `left` are
  * negated, so that they fit an int8. Short quads are summed in int16, so no sum of them may be
- * above MOST_SHORT_SUM. */
+ * above MOST_SHORT_SUM.
+ *
+ * Marks and exponents are bytes. A mark is 1 or 0, and no lane may add more than MOST_MARKS. An
+ * exponent is that of a power of two from 2^-31 to 2^31, plus EXPONENT_BIAS. So NO_EXPONENT, which
+ * stands for infinity, is above the sum of any two. */
 enum arithmetic {
     SUM_OF_DOUBLES,
     SUM_OF_FLOATS,
     SUM_OF_PAIRS,
     SUM_OF_QUADS,
     SUM_OF_SHORT_QUADS,
+    SUM_OF_MARKS,
     LEAST_OF_DOUBLES,
-    LEAST_OF_FLOATS
+    LEAST_OF_EXPONENTS
 };
 enum { MOST_QUAD_SIZE = 128, MOST_SHORT_SUM = 32768 };
+enum { MOST_MARKS = UINT8_MAX, EXPONENT_BIAS = 32, NO_EXPONENT = 127 };
 
 /* multiply:   out[r][c] = the sum over k of left[r][k] * right[cells[k] + c]
  * correlate:  out[r][k] = the sum over c of left[r][c] * right[cells[k] + c]
@@ -35,7 +41,7 @@ struct product {
     int rows, terms, columns;
     bool continues;
     enum arithmetic arithmetic;
-    double unit; /* what a sum of pairs or quads counts in */
+    double unit; /* what a sum of pairs, quads or marks counts in */
 };
 
 /* How numbers become the int16 of pairs. They fit if, times `scale`, they are whole and no larger

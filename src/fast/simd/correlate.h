@@ -4,29 +4,41 @@
 
 #include "fast/simd/totals.h"
 
-/* Adds the products of two vectors, lane by lane. */
-INLINE void add_lanes(struct totals *totals, const char *left, const char *right,
-                      enum arithmetic arithmetic)
+/* Joins the eight bytes of each word, and then the words. */
+INLINE int join_bytes(wide_bytes bytes, enum arithmetic arithmetic)
 {
-    words a, b;
-    memcpy(&a, left, sizeof a);
-    memcpy(&b, right, sizeof b);
-    if (is_of_ints(arithmetic))
-        accumulate_ints(totals, (wide_ints)a, (wide_ints)b, arithmetic);
-    else if (is_of_floats(arithmetic))
-        totals->floats =
-            accumulate_floats((wide_floats)a, (wide_floats)b, totals->floats, is_least(arithmetic));
-    else
-        totals->doubles = accumulate((doubles)a, (doubles)b, totals->doubles, is_least(arithmetic));
+    const uint64_t low_bytes = 0x00ff00ff00ff00ff;
+    words x = (words)bytes;
+    if (is_least(arithmetic)) {
+        UNROLL
+        for (int bits = 32; bits >= 8; bits /= 2)
+            x = (words)lesser_bytes((wide_bytes)x, (wide_bytes)(x >> bits));
+        x &= 0xff;
+    } else {
+        x = (x & low_bytes) + (x >> 8 & low_bytes);
+        x += x >> 16;
+        x = (x + (x >> 32)) & 0xffff;
+    }
+    uint64_t all = x[0];
+    UNROLL
+    for (int i = 1; i < LANES; i++)
+        all = !is_least(arithmetic) ? all + x[i] : x[i] < all ? x[i] : all;
+    return (int)all;
 }
 
 INLINE double join_lanes(const struct totals *totals, double unit, enum arithmetic arithmetic)
 {
-    const doubles all = is_narrow(arithmetic) ? merge(narrow_sums(totals, false, unit, arithmetic),
-                                                      narrow_sums(totals, true, unit, arithmetic),
-                                                      is_least(arithmetic))
-                                              : totals->doubles;
-    return is_least(arithmetic) ? least_lane(all) : sum_of_lanes(all);
+    if (is_of_bytes(arithmetic))
+        return byte_sums((ints){join_bytes(totals->bytes, arithmetic)}, unit, arithmetic)[0];
+    if (is_of_ints(arithmetic)) { /* the whole sum fits an int32 too */
+        const wide_floats sums = (wide_floats)int_sums(totals, arithmetic);
+        return sum_of_lanes(from_ints((ints)half_of(sums, false) + (ints)half_of(sums, true))) *
+               unit;
+    }
+    if (is_narrow(arithmetic))
+        return sum_of_lanes(narrow_sums(totals, false, unit, arithmetic) +
+                            narrow_sums(totals, true, unit, arithmetic));
+    return is_least(arithmetic) ? least_lane(totals->doubles) : sum_of_lanes(totals->doubles);
 }
 
 /* BLOCK_VECTORS terms from `term` on. Past the last term it repeats that, and stores nothing. */
@@ -52,7 +64,8 @@ INLINE void correlate_block(const struct product *product, int row, int term, in
         for (int r = 0; r < rows; r++) {
             UNROLL
             for (int k = 0; k < BLOCK_VECTORS; k++)
-                add_lanes(&total[r][k], left + r * left_pitch + at, right[k] + at, arithmetic);
+                accumulate(&total[r][k], load_operands(left + r * left_pitch + at),
+                           load_operands(right[k] + at), arithmetic);
         }
     }
     UNROLL
@@ -62,9 +75,7 @@ INLINE void correlate_block(const struct product *product, int row, int term, in
         for (int k = 0; k < BLOCK_VECTORS; k++) {
             const double x = join_lanes(&total[r][k], product->unit, arithmetic);
             if (k < terms)
-                out[k] = product->continues
-                             ? merge(splat(x), splat(out[k]), is_least(arithmetic))[0]
-                             : x;
+                out[k] = product->continues ? merge(splat(x), splat(out[k]), arithmetic)[0] : x;
         }
     }
 }
@@ -93,8 +104,10 @@ static void correlate(const struct product *product)
         correlate_rows(product, INT_ROWS, SUM_OF_QUADS);
     else if (product->arithmetic == SUM_OF_SHORT_QUADS)
         correlate_rows(product, INT_ROWS, SUM_OF_SHORT_QUADS);
-    else if (product->arithmetic == LEAST_OF_FLOATS)
-        correlate_rows(product, 4, LEAST_OF_FLOATS);
+    else if (product->arithmetic == SUM_OF_MARKS)
+        correlate_rows(product, INT_ROWS, SUM_OF_MARKS);
+    else if (product->arithmetic == LEAST_OF_EXPONENTS)
+        correlate_rows(product, INT_ROWS, LEAST_OF_EXPONENTS);
     else
         correlate_rows(product, 1, LEAST_OF_DOUBLES);
 }

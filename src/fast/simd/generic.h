@@ -21,9 +21,9 @@ INLINE doubles greater(doubles a, doubles b)
     return choose(a > b, a, b);
 }
 
-INLINE wide_floats lesser_floats(wide_floats a, wide_floats b)
+INLINE wide_bytes lesser_bytes(wide_bytes a, wide_bytes b)
 {
-    return (wide_floats)choose((masks)(a < b), (doubles)a, (doubles)b);
+    return (wide_bytes)choose((masks)(a < b), (doubles)a, (doubles)b);
 }
 
 INLINE wide_ints low_of_pairs(wide_ints x)

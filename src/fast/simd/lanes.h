@@ -31,6 +31,7 @@ typedef float wide_floats __attribute__((vector_size(8 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 typedef int32_t wide_ints __attribute__((vector_size(8 * LANES)));
 typedef int16_t wide_shorts __attribute__((vector_size(8 * LANES)));
+typedef uint8_t wide_bytes __attribute__((vector_size(8 * LANES)));
 
 /* a * b + c. Every use is right whether or not the product is rounded. */
 INLINE doubles multiply_add(doubles a, doubles b, doubles c);
@@ -44,7 +45,7 @@ INLINE wide_shorts multiply_bytes(wide_shorts a, wide_shorts b);
 /* a < b ? a : b, and a > b ? a : b. So they give b for equal zeros, and if either is NaN. */
 INLINE doubles lesser(doubles a, doubles b);
 INLINE doubles greater(doubles a, doubles b);
-INLINE wide_floats lesser_floats(wide_floats a, wide_floats b);
+INLINE wide_bytes lesser_bytes(wide_bytes a, wide_bytes b);
 
 INLINE doubles choose(masks condition, doubles if_true, doubles if_false);
 INLINE bool any(masks condition);

@@ -66,7 +66,6 @@ INLINE doubles mapped(enum mapping mapping, const struct reading *reading, doubl
 {
     switch (mapping) {
     case MAP_SIZE: return magnitude(x);
-    case MAP_NONZERO: return only_if(x != splat(0), splat(1));
     case MAP_UNIT: return lowest_bits(x);
     case MAP_UNCERTAINTY: return uncertainty_of(reading, x);
     case MAP_WIDENED: return magnitude(x) + uncertainty_of(reading, x);
@@ -81,28 +80,23 @@ INLINE doubles mapped(enum mapping mapping, const struct reading *reading, doubl
 INLINE double map_row(enum mapping mapping, const struct reading *reading, const double *from,
                       double *to, int count)
 {
-    doubles total = splat(0), other = splat(0); /* they take turns, as in weigh */
+    doubles total = splat(0);
     for (int i = 0; i < count; i += LANES) {
         const doubles x = load(from + i);
         const doubles y = mapped(mapping, reading, x);
         store(to + i, y);
-        if (mapping == MAP_NONZERO || mapping == MAP_UNCERTAINTY || mapping == MAP_HAS_LOW) {
-            const doubles next = total + y;
-            total = other;
-            other = next;
-        }
+        if (mapping == MAP_UNCERTAINTY || mapping == MAP_HAS_LOW)
+            total += y;
     }
-    return sum_of_lanes(total + other);
+    return sum_of_lanes(total);
 }
 
 static double map_cells(enum mapping mapping, const struct reading *reading, const double *from,
                         double *to, int count)
 {
-    /* The commonest two get loops of their own. */
+    /* The commonest gets a loop of its own. */
     if (mapping == MAP_SIZE)
         return map_row(MAP_SIZE, reading, from, to, count);
-    if (mapping == MAP_NONZERO)
-        return map_row(MAP_NONZERO, reading, from, to, count);
     return map_row(mapping, reading, from, to, count);
 }
 

@@ -4,25 +4,6 @@
 
 #include "fast/simd/totals.h"
 
-/* Adds left[k] times the vector at `right`. */
-INLINE void add_term(struct totals *totals, const void *left, int64_t k, const void *right,
-                     enum arithmetic arithmetic)
-{
-    if (is_of_floats(arithmetic)) {
-        wide_floats x;
-        memcpy(&x, right, sizeof x);
-        const wide_floats weight = ((const float *)left)[k] - (wide_floats){0};
-        totals->floats = accumulate_floats(weight, x, totals->floats, is_least(arithmetic));
-    } else if (is_of_ints(arithmetic)) {
-        wide_ints x;
-        memcpy(&x, right, sizeof x);
-        accumulate_ints(totals, ((const int32_t *)left)[k] + (wide_ints){0}, x, arithmetic);
-    } else {
-        totals->doubles = accumulate(splat(((const double *)left)[k]), load(right), totals->doubles,
-                                     is_least(arithmetic));
-    }
-}
-
 INLINE void add_terms(struct totals total[][MOST_VECTORS], const char *const *left, int64_t k,
                       const char *right, int rows, int vectors, enum arithmetic arithmetic)
 {
@@ -30,13 +11,38 @@ INLINE void add_terms(struct totals total[][MOST_VECTORS], const char *const *le
     for (int64_t r = 0; r < rows; r++) {
         UNROLL
         for (int64_t v = 0; v < vectors; v++)
-            add_term(&total[r][v], left[r], k, right + v * (int64_t)sizeof(doubles), arithmetic);
+            accumulate(&total[r][v], splat_operand(left[r], k, arithmetic),
+                       load_operands(right + v * BYTE_LANES), arithmetic);
     }
 }
 
 INLINE void put_sums(double *out, doubles sums, bool continues, enum arithmetic arithmetic)
 {
-    store(out, continues ? merge(sums, load(out), is_least(arithmetic)) : sums);
+    store(out, continues ? merge(sums, load(out), arithmetic) : sums);
+}
+
+/* Through memory, where any bytes can be widened. */
+INLINE void put_bytes(const struct product *part, struct totals total[][MOST_VECTORS], int rows,
+                      int vectors, enum arithmetic arithmetic)
+{
+    uint8_t bytes[BLOCK_ROWS][MOST_VECTORS * BYTE_LANES];
+    UNROLL
+    for (int64_t r = 0; r < rows; r++) {
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            memcpy(bytes[r] + v * BYTE_LANES, &total[r][v].bytes, BYTE_LANES);
+    }
+    const int end = part->columns < vectors * BYTE_LANES ? part->columns : vectors * BYTE_LANES;
+    for (int64_t r = 0; r < rows; r++) {
+        for (int64_t i = 0; i < end; i += LANES) {
+            ints some = {0};
+            UNROLL
+            for (int lane = 0; lane < LANES; lane++)
+                some[lane] = bytes[r][i + lane];
+            put_sums(part->out + r * part->out_pitch + i, byte_sums(some, part->unit, arithmetic),
+                     part->continues, arithmetic);
+        }
+    }
 }
 
 /* `columns` are left in the row, and no vector of doubles is stored wholly past them. */
@@ -86,7 +92,9 @@ INLINE void multiply_block(const struct product *part, int rows, int vectors,
     }
     double *out = part->out;
     const double unit = part->unit;
-    if (part->continues) {
+    if (is_of_bytes(arithmetic)) {
+        put_bytes(part, total, rows, vectors, arithmetic);
+    } else if (part->continues) {
         UNROLL
         for (int r = 0; r < rows; r++, out += part->out_pitch)
             put_row(out, total[r], vectors, part->columns, unit, true, arithmetic);
@@ -198,13 +206,13 @@ INLINE void multiply_sums(struct product whole, enum arithmetic arithmetic)
 }
 
 /* A product needs a register of its own here, so the blocks are smaller than those of sums. */
-OUTLINE void least_of_floats(struct product part)
+INLINE void multiply_in_bytes(struct product part, enum arithmetic arithmetic)
 {
     enum { ROWS = BLOCK_ROWS / 2 };
-    for (; part.rows >= ROWS; skip_rows(&part, ROWS, LEAST_OF_FLOATS))
-        multiply_few_rows(part, ROWS, 4, LEAST_OF_FLOATS);
-    for (; part.rows > 0; skip_rows(&part, 1, LEAST_OF_FLOATS))
-        multiply_few_rows(part, 1, 4, LEAST_OF_FLOATS);
+    for (; part.rows >= ROWS; skip_rows(&part, ROWS, arithmetic))
+        multiply_few_rows(part, ROWS, 4, arithmetic);
+    for (; part.rows > 0; skip_rows(&part, 1, arithmetic))
+        multiply_few_rows(part, 1, 4, arithmetic);
 }
 
 static void multiply(const struct product *product)
@@ -219,8 +227,10 @@ static void multiply(const struct product *product)
         multiply_sums(*product, SUM_OF_QUADS);
     else if (product->arithmetic == SUM_OF_SHORT_QUADS)
         multiply_sums(*product, SUM_OF_SHORT_QUADS);
-    else if (product->arithmetic == LEAST_OF_FLOATS)
-        least_of_floats(*product);
+    else if (product->arithmetic == SUM_OF_MARKS)
+        multiply_in_bytes(*product, SUM_OF_MARKS);
+    else if (product->arithmetic == LEAST_OF_EXPONENTS)
+        multiply_in_bytes(*product, LEAST_OF_EXPONENTS);
     else
         for (struct product part = *product; part.rows > 0; skip_rows(&part, 1, LEAST_OF_DOUBLES))
             multiply_few_rows(part, 1, MOST_VECTORS, LEAST_OF_DOUBLES);

@@ -1,4 +1,4 @@
-/* Operands as floats, int16 or bytes, of which more fit in a vector. */
+/* Operands as floats, pairs or quads, of which more fit in a vector. */
 #ifndef REFOPS_FAST_SIMD_NARROW_OPERANDS_H
 #define REFOPS_FAST_SIMD_NARROW_OPERANDS_H
 
@@ -51,13 +51,12 @@ static bool pack_shorts(const double *cells, int count, struct pairing how, void
     return !any(misfits);
 }
 
-enum { SHORT_LANES = 2 * LANES };
-typedef int16_t shorts __attribute__((vector_size(2 * SHORT_LANES)));
+enum { SHORT_LANES = 4 * LANES };
 
 /* None is INT16_MIN. Those that `wanted` leaves out become 0. */
-INLINE shorts load_sizes(const void *from, shorts wanted)
+INLINE wide_shorts load_sizes(const void *from, wide_shorts wanted)
 {
-    shorts x;
+    wide_shorts x;
     memcpy(&x, from, sizeof x);
     x &= wanted;
     return (x ^ x >> 15) - (x >> 15);
@@ -65,31 +64,31 @@ INLINE shorts load_sizes(const void *from, shorts wanted)
 
 static void drop_signs(int32_t *pairs, int count)
 {
-    for (int i = 0; i < count; i += LANES) {
-        const shorts x = load_sizes(pairs + i, ~(shorts){0});
+    for (int i = 0; i < count; i += 2 * LANES) {
+        const wide_shorts x = load_sizes(pairs + i, ~(wide_shorts){0});
         memcpy(pairs + i, &x, sizeof x);
     }
 }
 
 /* All the sizes so far, or-ed together; and which were too large. */
 struct fitting {
-    shorts bits, too_large;
+    wide_shorts bits, too_large;
 };
 
-INLINE shorts to_byte(shorts size, const struct folding *how, struct fitting *fitting)
+INLINE wide_shorts to_byte(wide_shorts size, const struct folding *how, struct fitting *fitting)
 {
-    const shorts byte = size >> how->shift;
+    const wide_shorts byte = size >> how->shift;
     fitting->bits |= size;
     fitting->too_large |= byte > MOST_QUAD_SIZE;
     return how->negates ? -byte : byte;
 }
 
-INLINE void fold_vector(const int16_t *from, int16_t *to, shorts wanted, const struct folding *how,
-                        struct fitting *fitting)
+INLINE void fold_vector(const int16_t *from, int16_t *to, wide_shorts wanted,
+                        const struct folding *how, struct fitting *fitting)
 {
-    typedef uint16_t bytes_of_two __attribute__((vector_size(sizeof(shorts))));
-    const shorts low = to_byte(load_sizes(from, wanted), how, fitting);
-    const shorts high = to_byte(load_sizes(from + how->distance, wanted), how, fitting);
+    typedef uint16_t bytes_of_two __attribute__((vector_size(sizeof(wide_shorts))));
+    const wide_shorts low = to_byte(load_sizes(from, wanted), how, fitting);
+    const wide_shorts high = to_byte(load_sizes(from + how->distance, wanted), how, fitting);
     const bytes_of_two both = ((bytes_of_two)low & 0xff) | (bytes_of_two)high << 8;
     memcpy(to, &both, sizeof both);
 }
@@ -97,7 +96,7 @@ INLINE void fold_vector(const int16_t *from, int16_t *to, shorts wanted, const s
 INLINE bool fold_rows(struct folding how)
 {
     const int last = (how.count - 1) / SHORT_LANES * SHORT_LANES;
-    shorts last_lanes = {0};
+    wide_shorts last_lanes = {0};
     for (int i = 0; i < how.count - last; i++)
         last_lanes[i] = -1;
     struct fitting fitting = {0};
@@ -106,15 +105,16 @@ INLINE bool fold_rows(struct folding how)
         int16_t *to = how.to + row * how.pitch;
         for (int segment = 0; segment < how.segments; segment++) {
             for (int i = 0; i < last; i += SHORT_LANES)
-                fold_vector(from + i, to + i, ~(shorts){0}, &how, &fitting);
+                fold_vector(from + i, to + i, ~(wide_shorts){0}, &how, &fitting);
             fold_vector(from + last, to + last, last_lanes, &how, &fitting);
             from += 2 * (int64_t)how.distance;
             to += how.count;
         }
         memset(to, 0, sizeof(wide_shorts));
     }
-    const shorts misfits = fitting.too_large | (fitting.bits & (int16_t)((1 << how.shift) - 1));
-    return !any(from_ints((ints)misfits) != splat(0));
+    const wide_shorts misfits =
+        fitting.too_large | (fitting.bits & (int16_t)((1 << how.shift) - 1));
+    return !any(differ((doubles)misfits, splat(0)));
 }
 
 /* A wide vector of zeros follows each row. */

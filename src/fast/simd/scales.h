@@ -32,17 +32,41 @@ INLINE doubles unscaled_error(const struct sums *inner, const struct sum_setting
     return only_if(~collapses, nan_if(~is_known, sum_error(v, setting, m, false)));
 }
 
+/* What scales that are no powers of two add to D. */
+struct losses {
+    double of_operands, of_sum, bias_size;
+    const double *residuals;
+};
+
+INLINE struct losses losses_of(const struct sums *sums, const struct sum_scale *scale)
+{
+    return (struct losses){scale->operand_loss, scale->loss, fabs(sums->bias), sums->residuals};
+}
+
+/* `size` is scaled. Without a row of sizes this is only a bound, but it is not 0, and so leaves the
+ * ends in doubt. */
+INLINE doubles with_losses(doubles error, doubles size, const struct losses *losses, int column)
+{
+    if (losses->of_sum == 0)
+        return error;
+    const doubles residual = losses->residuals ? load(losses->residuals + column) : splat(0);
+    return error + losses->of_operands * size +
+           losses->of_sum * (size + (magnitude(residual) + losses->bias_size));
+}
+
 /* For sums whose unscaled_error is 0 throughout. */
-static void scale_plainly(struct sum_rows rows, double m, struct sum_rows room, int count)
+static void scale_plainly(struct sum_rows rows, double m, struct losses losses,
+                          struct sum_rows room, int count)
 {
     for (int column = 0; column < count; column += LANES) {
+        const doubles size = load(rows.sizes + column) * m;
         store(room.totals + column, load(rows.totals + column) * m);
-        store(room.sizes + column, load(rows.sizes + column) * m);
-        store(room.errors + column, splat(0));
+        store(room.sizes + column, size);
+        store(room.errors + column, with_losses(splat(0), size, &losses, column));
     }
 }
 
-/* Returns whether the row of errors has any but zeros. */
+/* Returns whether the row of errors has more than the losses. */
 static bool scale_floats(const struct sums *sums, const struct sum_scale *scale,
                          const struct numerics *numerics, bool intervals,
                          const struct sum_rows *room, int count)
@@ -54,11 +78,12 @@ static bool scale_floats(const struct sums *sums, const struct sum_scale *scale,
                                .alignment = sums->alignment};
     const struct sum_setting setting = setting_of(&inner, numerics);
     const double m = scale->factor, m_unit = lowest_bits(splat(m))[0];
+    const struct losses losses = losses_of(sums, scale);
     const bool sized = inner.rows.sizes != NULL;
     const doubles largest_m = splat(inner.bounds.size * (1 + setting.margin));
     if (sized && !inner.rows.errors && !inner.rows.units && !scale->is_lossier_unscaled &&
         !any(may_overflow_unscaled(&inner, &setting, largest_m))) {
-        scale_plainly(inner.rows, m, *room, count);
+        scale_plainly(inner.rows, m, losses, *room, count);
         return false;
     }
     masks has_error = {0};
@@ -70,7 +95,8 @@ static bool scale_floats(const struct sums *sums, const struct sum_scale *scale,
             const doubles error = m * unscaled_error(&inner, &setting, &v, scale);
             total = nan_if(is_nan(error), total);
             has_error |= error > splat(0);
-            store(room->errors + column, only_if(error > splat(0), error));
+            store(room->errors + column,
+                  with_losses(only_if(error > splat(0), error), v.size * m, &losses, column));
         }
         store(room->totals + column, total);
         store(room->sizes + column, v.size * m);
@@ -83,6 +109,9 @@ static void scale_integers(const struct sums *sums, const struct sum_scale *scal
                            const struct sum_rows *room, int count)
 {
     const double bias = scale->holds_bias ? sums->bias : 0;
+    struct losses losses = losses_of(sums, scale);
+    losses.bias_size = scale->holds_bias ? 0 : losses.bias_size;
+    losses.residuals = scale->holds_residual ? NULL : losses.residuals;
     for (int column = 0; column < count; column += LANES) {
         doubles x = load(sums->rows.totals + column) + bias;
         if (scale->holds_residual)
@@ -91,22 +120,7 @@ static void scale_integers(const struct sums *sums, const struct sum_scale *scal
         store(room->totals + column, total);
         store(room->sizes + column, magnitude(total));
         store(room->counts + column, only_if(x != splat(0), splat(1)));
-        store(room->errors + column, splat(0));
-    }
-}
-
-/* What scales that are no powers of two add to D. Without a row of sizes that is only a bound, but
- * it is not 0, and so leaves the ends in doubt. */
-static void add_losses(const struct sums *sums, struct sum_scale scale, struct sum_rows room,
-                       int count)
-{
-    const double *residuals = sums->residuals, bias_size = fabs(sums->bias);
-    for (int column = 0; column < count; column += LANES) {
-        const doubles size = load(room.sizes + column);
-        const doubles addends =
-            (residuals ? magnitude(load(residuals + column)) : splat(0)) + bias_size;
-        store(room.errors + column, load(room.errors + column) + scale.operand_loss * size +
-                                        scale.loss * (size + addends));
+        store(room->errors + column, with_losses(splat(0), magnitude(total), &losses, column));
     }
 }
 
@@ -127,8 +141,6 @@ static void scale_products(struct sums *sums, const struct sum_scale *scale,
         rows.counts = sums->rows.counts;
         rows.units = sums->rows.units ? room->units : NULL;
     }
-    if (intervals && scale->loss != 0)
-        add_losses(sums, *scale, *room, count);
     if (intervals && (has_error || scale->loss != 0))
         rows.errors = room->errors;
 

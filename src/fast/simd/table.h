@@ -5,8 +5,8 @@
 #include "fast/simd/accept_values.h"
 #include "fast/simd/activate.h"
 #include "fast/simd/after.h"
+#include "fast/simd/byte_operands.h"
 #include "fast/simd/correlate.h"
-#include "fast/simd/count.h"
 #include "fast/simd/draw.h"
 #include "fast/simd/finish_rows.h"
 #include "fast/simd/gauge.h"
@@ -36,13 +36,14 @@ static const struct kernels KERNELS = {
     .pack_shorts = pack_shorts,
     .pack_quads = pack_quads,
     .drop_signs = drop_signs,
+    .pack_marks = pack_marks,
+    .pack_exponents = pack_exponents,
     .pairs_are_quick = PAIRS_ARE_QUICK,
     .survey = survey_cells,
     .weigh = weigh,
     .map = map_cells,
-    .mark_nonzeros = mark_nonzeros,
+    .count_nonzeros = count_nonzeros,
     .list_zeros = list_zeros,
-    .add_marks = add_marks,
     .split_products = split_products,
     .sum_taps = sum_taps,
     .max_taps = max_taps,

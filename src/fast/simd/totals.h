@@ -6,21 +6,7 @@
 
 /* A block of BLOCK_ROWS x BLOCK_VECTORS sums stays in registers, beside its operands. */
 enum { BLOCK_ROWS = REGISTERS / 4, BLOCK_VECTORS = 3, MOST_VECTORS = 8 };
-
-INLINE doubles merge(doubles a, doubles b, bool least)
-{
-    return least ? lesser(a, b) : a + b;
-}
-
-INLINE doubles accumulate(doubles a, doubles b, doubles total, bool least)
-{
-    return least ? lesser(a * b, total) : multiply_add(a, b, total);
-}
-
-INLINE wide_floats accumulate_floats(wide_floats a, wide_floats b, wide_floats total, bool least)
-{
-    return least ? lesser_floats(a * b, total) : multiply_add_floats(a, b, total);
-}
+enum { BYTE_LANES = 8 * LANES, F32_BIAS = 127 };
 
 /* A vector of sums. The arithmetic says which member is used. */
 struct totals {
@@ -28,6 +14,7 @@ struct totals {
     wide_floats floats;
     wide_ints ints;
     wide_shorts shorts;
+    wide_bytes bytes;
 };
 
 INLINE bool is_of_ints(enum arithmetic arithmetic)
@@ -36,64 +23,115 @@ INLINE bool is_of_ints(enum arithmetic arithmetic)
            arithmetic == SUM_OF_SHORT_QUADS;
 }
 
+INLINE bool is_of_bytes(enum arithmetic arithmetic)
+{
+    return arithmetic == SUM_OF_MARKS || arithmetic == LEAST_OF_EXPONENTS;
+}
+
+/* Its operands and sums have 32 bits. */
+INLINE bool is_narrow(enum arithmetic arithmetic)
+{
+    return arithmetic == SUM_OF_FLOATS || is_of_ints(arithmetic);
+}
+
+INLINE bool is_least(enum arithmetic arithmetic)
+{
+    return arithmetic == LEAST_OF_DOUBLES || arithmetic == LEAST_OF_EXPONENTS;
+}
+
+INLINE int64_t operand_bytes(enum arithmetic arithmetic)
+{
+    return is_of_bytes(arithmetic) ? 1 : is_narrow(arithmetic) ? sizeof(float) : sizeof(double);
+}
+
+/* The columns in a vector. */
+INLINE int width_of(enum arithmetic arithmetic)
+{
+    return BYTE_LANES / (int)operand_bytes(arithmetic);
+}
+
+INLINE struct totals no_totals(enum arithmetic arithmetic)
+{
+    return is_least(arithmetic)
+               ? (struct totals){.doubles = splat(INFINITY), .bytes = ~(wide_bytes){0}}
+               : (struct totals){0};
+}
+
+/* Operand k of a row, in every lane. */
+INLINE words splat_operand(const void *row, int64_t k, enum arithmetic arithmetic)
+{
+    if (is_of_bytes(arithmetic))
+        return (words)(((const uint8_t *)row)[k] + (wide_bytes){0});
+    if (is_of_ints(arithmetic))
+        return (words)(((const int32_t *)row)[k] + (wide_ints){0});
+    if (arithmetic == SUM_OF_FLOATS)
+        return (words)(((const float *)row)[k] - (wide_floats){0});
+    return (words)splat(((const double *)row)[k]);
+}
+
+INLINE words load_operands(const void *first)
+{
+    words x;
+    memcpy(&x, first, sizeof x);
+    return x;
+}
+
 /* Minus the sum of the two int16 in each lane. */
 INLINE wide_ints widen_negated(wide_shorts x)
 {
     return multiply_pairs((wide_ints)x, -1 + (wide_ints){0});
 }
 
-INLINE void accumulate_ints(struct totals *totals, wide_ints left, wide_ints right,
-                            enum arithmetic arithmetic)
+/* Adds the products of two vectors, lane by lane. */
+INLINE void accumulate(struct totals *to, words left, words right, enum arithmetic arithmetic)
 {
-    if (arithmetic == SUM_OF_PAIRS)
-        totals->ints += multiply_pairs(left, right);
-    else if (arithmetic == SUM_OF_QUADS)
-        totals->ints += widen_negated(multiply_bytes((wide_shorts)right, (wide_shorts)left));
-    else
-        totals->shorts += multiply_bytes((wide_shorts)right, (wide_shorts)left);
+    switch (arithmetic) {
+    case SUM_OF_DOUBLES:
+        to->doubles = multiply_add((doubles)left, (doubles)right, to->doubles);
+        break;
+    case SUM_OF_FLOATS:
+        to->floats = multiply_add_floats((wide_floats)left, (wide_floats)right, to->floats);
+        break;
+    case SUM_OF_PAIRS: to->ints += multiply_pairs((wide_ints)left, (wide_ints)right); break;
+    case SUM_OF_QUADS:
+        to->ints += widen_negated(multiply_bytes((wide_shorts)right, (wide_shorts)left));
+        break;
+    case SUM_OF_SHORT_QUADS:
+        to->shorts += multiply_bytes((wide_shorts)right, (wide_shorts)left);
+        break;
+    case SUM_OF_MARKS: to->bytes += (wide_bytes)(left & right); break;
+    case LEAST_OF_DOUBLES: to->doubles = lesser((doubles)left * (doubles)right, to->doubles); break;
+    case LEAST_OF_EXPONENTS:
+        to->bytes = lesser_bytes((wide_bytes)left + (wide_bytes)right, to->bytes);
+        break;
+    }
 }
 
-INLINE bool is_of_floats(enum arithmetic arithmetic)
+INLINE doubles merge(doubles a, doubles b, enum arithmetic arithmetic)
 {
-    return arithmetic == SUM_OF_FLOATS || arithmetic == LEAST_OF_FLOATS;
+    return is_least(arithmetic) ? lesser(a, b) : a + b;
 }
 
-/* Its operands and sums have 32 bits. */
-INLINE bool is_narrow(enum arithmetic arithmetic)
+INLINE wide_ints int_sums(const struct totals *totals, enum arithmetic arithmetic)
 {
-    return is_of_floats(arithmetic) || is_of_ints(arithmetic);
-}
-
-INLINE bool is_least(enum arithmetic arithmetic)
-{
-    return arithmetic == LEAST_OF_DOUBLES || arithmetic == LEAST_OF_FLOATS;
-}
-
-INLINE int64_t operand_bytes(enum arithmetic arithmetic)
-{
-    return is_narrow(arithmetic) ? sizeof(float) : sizeof(double);
-}
-
-/* The columns in a vector. */
-INLINE int width_of(enum arithmetic arithmetic)
-{
-    return is_narrow(arithmetic) ? 2 * LANES : LANES;
-}
-
-INLINE struct totals no_totals(enum arithmetic arithmetic)
-{
-    const float start = is_least(arithmetic) ? INFINITY : 0;
-    return (struct totals){splat(start), start - (wide_floats){0}, {0}, {0}};
+    return arithmetic == SUM_OF_SHORT_QUADS ? widen_negated(totals->shorts) : totals->ints;
 }
 
 INLINE doubles narrow_sums(const struct totals *totals, bool upper, double unit,
                            enum arithmetic arithmetic)
 {
-    if (is_of_floats(arithmetic))
+    if (arithmetic == SUM_OF_FLOATS)
         return from_floats(half_of(totals->floats, upper));
-    const wide_ints sums =
-        arithmetic == SUM_OF_SHORT_QUADS ? widen_negated(totals->shorts) : totals->ints;
-    return from_ints((ints)half_of((wide_floats)sums, upper)) * unit;
+    return from_ints((ints)half_of((wide_floats)int_sums(totals, arithmetic), upper)) * unit;
+}
+
+/* What some totals of bytes stand for. */
+INLINE doubles byte_sums(ints totals, double unit, enum arithmetic arithmetic)
+{
+    if (arithmetic == SUM_OF_MARKS)
+        return from_ints(totals) * unit;
+    const ints field = (totals + (F32_BIAS - 2 * EXPONENT_BIAS)) | (totals >= NO_EXPONENT);
+    return from_floats((floats)((field & 0xff) << 23));
 }
 
 #endif
