@@ -3,8 +3,8 @@
 
 #include "core/integer.h"
 #include "fast/conv_accept.h"
-#include "fast/conv_block.h"
 #include "fast/conv_finish.h"
+#include "fast/conv_narrow.h"
 #include "fast/conv_products.h"
 #include "fast/conv_resum.h"
 
@@ -112,6 +112,14 @@ struct tile_limits {
     int64_t groups, rows, columns;
 };
 
+/* At most `most`, and in whole quads or else pairs where those may be used. */
+static int channels_in_block(const struct conv_plan *plan, int64_t most)
+{
+    const int64_t all = plan->channels_per_group;
+    const int64_t lot = !conv_may_pair(plan) || all <= most || most < 2 ? 1 : most < 4 ? 2 : 4;
+    return (int)(even_piece(ceil_div(all, lot), most / lot) * lot);
+}
+
 static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
 {
     const struct work *work = plan->work;
@@ -127,7 +135,7 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
     for (int i = 0; i < BOX_RANK; i++)
         taps = min64(taps * min64(whole.of[i].taps, chunk_taps), chunk_taps);
 
-    plan->block_channels = (int)even_piece(plan->channels_per_group, block_terms / taps);
+    plan->block_channels = channels_in_block(plan, block_terms / taps);
     const int64_t rows = even_piece(plan->rows, limits.rows);
     plan->tile_rows = (int)min64(rows < 8 ? rows : ceil_div(rows, 8) * 8, plan->rows);
 
@@ -142,11 +150,7 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
     const int64_t cached =
         max64(BLOCK_CELLS / plan->tiling.plane_cells, per_step * FEWEST_BLOCK_TERMS / taps);
     if (!plan->by_filter && !taps_go_outside && cached < plan->block_channels)
-        plan->block_channels = (int)even_piece(plan->channels_per_group, cached);
-
-    if (conv_may_pair(plan) && plan->block_channels < plan->channels_per_group &&
-        plan->block_channels > 1) /* for quads, or else for pairs */
-        plan->block_channels -= plan->block_channels % (plan->block_channels < 4 ? 2 : 4);
+        plan->block_channels = channels_in_block(plan, cached);
 
     const bool whole_groups =
         plan->tile_rows == plan->rows_per_group && plan->block_channels == plan->channels_per_group;
@@ -216,6 +220,7 @@ static void init(void *memory, const void *given, struct allocator *allocator)
 
     worker->mapped_planes = allocator_cells(allocator, planes + ROW_SLACK); /* zeros follow quads */
     worker->mapped_left = allocator_cells(allocator, (int64_t)plan->tile_rows * plan->left_pitch);
+    worker->row_sums = allocator_cells(allocator, plan->tile_rows);
     worker->sums.sizes = allocator_cells(allocator, sums);
     worker->sums.units = allocator_cells(allocator, sums);
     if (plan->intervals) {

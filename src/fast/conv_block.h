@@ -1,4 +1,4 @@
-/* Loading a block of a tile's terms, and multiplying it as quickly as is exact. */
+/* Loading a block of a tile's terms, and multiplying it. */
 #ifndef REFOPS_FAST_CONV_BLOCK_H
 #define REFOPS_FAST_CONV_BLOCK_H
 
@@ -50,21 +50,6 @@ double block_map_planes(struct conv_worker *worker, const struct block *block,
 double block_map_left(struct conv_worker *worker, struct operands operands, enum mapping mapping);
 
 struct operands block_mapped(const struct conv_worker *worker, int64_t first_row);
-
-/* Whether blocks may be multiplied as int16, which needs an even number of channels. */
-bool conv_may_pair(const struct conv_plan *plan);
-
-/* The totals of floats with weights of 8 bits or fewer, and their sizes if `facts` has them. Most
- * such operands are 16-bit multiples of one step. False if these are not; it has then added
- * nothing. */
-bool block_add_float_pairs(struct conv_worker *worker, const struct block *block,
-                           struct operands operands, unsigned facts, struct block_bounds bounds);
-
-/* block_add_products, but in f32 or in pairs if that is exact and quicker. That overwrites the
- * mapped operands. */
-void block_add_quickly(struct conv_worker *worker, const struct block *block,
-                       struct operands operands, double *sums, struct product product,
-                       bool exact_in_floats);
 
 /* block_add_products, for mapped operands that are bytes. Each row of the left matrix starts where
  * one of doubles would, which leaves room for what follows its bytes. */

@@ -2,6 +2,7 @@
 
 #include "core/integer.h"
 #include "fast/conv_counts.h"
+#include "fast/conv_narrow.h"
 
 #include <math.h>
 #include <string.h>

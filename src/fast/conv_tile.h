@@ -103,6 +103,7 @@ struct conv_worker {
     /* Of a block. */
     double *planes, *mapped_planes, *left, *mapped_left;
     double *largest, *units; /* of what each cell of a left row is multiplied by */
+    double *row_sums;        /* of the left matrix, for quads */
     int *tap_cells, *term_cells, *term_order, *zero_cells;
     struct runs plane_runs, left_runs;
 

@@ -9,9 +9,9 @@
  * in the place of a float, whose products are summed in int32. For correlate they are two
  * neighbouring cells, and all places and counts are those of int16.
  *
- * A quad is a pair whose int16 each hold two sizes, of up to MOST_QUAD_SIZE. Those of `left` are
- * negated, so that they fit an int8. Short quads are summed in int16, so no sum of them may be
- * above MOST_SHORT_SUM.
+ * A quad is a pair whose int16 each hold two bytes: unsigned in `right`, and in `left` signed and
+ * negated, so that 128 fits. The sum of two products must fit an int16. Short quads are summed in
+ * int16 throughout, and then get their row's addend.
  *
  * Marks and exponents are bytes. A mark is 1 or 0, and no lane may add more than MOST_MARKS. An
  * exponent is that of a power of two from 2^-31 to 2^31, plus EXPONENT_BIAS. So NO_EXPONENT, which
@@ -26,7 +26,6 @@ enum arithmetic {
     LEAST_OF_DOUBLES,
     LEAST_OF_EXPONENTS
 };
-enum { MOST_QUAD_SIZE = 128, MOST_SHORT_SUM = 32768 };
 enum { MOST_MARKS = UINT8_MAX, EXPONENT_BIAS = 32, NO_EXPONENT = 127 };
 
 /* multiply:   out[r][c] = the sum over k of left[r][k] * right[cells[k] + c]
@@ -41,7 +40,8 @@ struct product {
     int rows, terms, columns;
     bool continues;
     enum arithmetic arithmetic;
-    double unit; /* what a sum of pairs, quads or marks counts in */
+    double unit;           /* what a sum of pairs, quads or marks counts in */
+    const double *addends; /* may be NULL */
 };
 
 /* How numbers become the int16 of pairs. They fit if, times `scale`, they are whole and no larger
@@ -51,13 +51,13 @@ struct pairing {
 };
 
 /* How pairs become quads. A row has `segments` of 2 * distance int16. In each, int16 number i goes
- * with number distance + i, for i below `count`. They fit if their sizes are multiples of 2^shift,
- * and at most MOST_QUAD_SIZE of those. */
+ * with number distance + i, for i below `count`. They fit if they are multiples of 2^shift, and no
+ * larger than `largest` of those. A byte is that multiple or its size, negated or plus `offset`. */
 struct folding {
-    const int16_t *from;
-    int16_t *to;
-    int rows, pitch, segments, distance, count, shift;
-    bool negates;
+    int rows, pitch, segments, distance, count;
+    int shift, largest, offset;
+    bool keeps_signs, negates;
+    double *row_sums; /* gets the sum of each row's multiples; may be NULL */
 };
 
 #endif

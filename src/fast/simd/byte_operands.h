@@ -3,7 +3,6 @@
 #define REFOPS_FAST_SIMD_BYTE_OPERANDS_H
 
 #include "fast/simd/narrow_operands.h"
-#include "fast/simd/totals.h"
 
 /* Bit i is set if cell i of eight is zero. */
 INLINE unsigned zeros_of_eight(const double *cells)

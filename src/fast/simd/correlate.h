@@ -30,11 +30,8 @@ INLINE double join_lanes(const struct totals *totals, double unit, enum arithmet
 {
     if (is_of_bytes(arithmetic))
         return byte_sums((ints){join_bytes(totals->bytes, arithmetic)}, unit, arithmetic)[0];
-    if (is_of_ints(arithmetic)) { /* the whole sum fits an int32 too */
-        const wide_floats sums = (wide_floats)int_sums(totals, arithmetic);
-        return sum_of_lanes(from_ints((ints)half_of(sums, false) + (ints)half_of(sums, true))) *
-               unit;
-    }
+    if (is_of_ints(arithmetic))
+        return sum_of_ints(int_sums(totals, arithmetic)) * unit;
     if (is_narrow(arithmetic))
         return sum_of_lanes(narrow_sums(totals, false, unit, arithmetic) +
                             narrow_sums(totals, true, unit, arithmetic));
@@ -71,9 +68,10 @@ INLINE void correlate_block(const struct product *product, int row, int term, in
     UNROLL
     for (int64_t r = 0; r < rows; r++) {
         double *out = product->out + (row + r) * product->out_pitch + term;
+        const double addend = addend_of(product, row + r, arithmetic);
         UNROLL
         for (int k = 0; k < BLOCK_VECTORS; k++) {
-            const double x = join_lanes(&total[r][k], product->unit, arithmetic);
+            const double x = join_lanes(&total[r][k], product->unit, arithmetic) + addend;
             if (k < terms)
                 out[k] = product->continues ? merge(splat(x), splat(out[k]), arithmetic)[0] : x;
         }

@@ -33,21 +33,24 @@ INLINE void put_bytes(const struct product *part, struct totals total[][MOST_VEC
             memcpy(bytes[r] + v * BYTE_LANES, &total[r][v].bytes, BYTE_LANES);
     }
     const int end = part->columns < vectors * BYTE_LANES ? part->columns : vectors * BYTE_LANES;
+    const double unit = part->unit;
+    const bool continues = part->continues;
     for (int64_t r = 0; r < rows; r++) {
+        double *out = part->out + r * part->out_pitch;
+        UNROLL_TWICE
         for (int64_t i = 0; i < end; i += LANES) {
             ints some = {0};
             UNROLL
             for (int lane = 0; lane < LANES; lane++)
                 some[lane] = bytes[r][i + lane];
-            put_sums(part->out + r * part->out_pitch + i, byte_sums(some, part->unit, arithmetic),
-                     part->continues, arithmetic);
+            put_sums(out + i, byte_sums(some, unit, arithmetic), continues, arithmetic);
         }
     }
 }
 
 /* `columns` are left in the row, and no vector of doubles is stored wholly past them. */
 INLINE void put_row(double *out, const struct totals *totals, int vectors, int columns, double unit,
-                    bool continues, enum arithmetic arithmetic)
+                    double addend, bool continues, enum arithmetic arithmetic)
 {
     UNROLL
     for (int64_t v = 0; v < vectors; v++) {
@@ -55,11 +58,12 @@ INLINE void put_row(double *out, const struct totals *totals, int vectors, int c
             put_sums(out + v * LANES, totals[v].doubles, continues, arithmetic);
             continue;
         }
-        put_sums(out + 2 * v * LANES, narrow_sums(&totals[v], false, unit, arithmetic), continues,
-                 arithmetic);
+        put_sums(out + 2 * v * LANES, narrow_sums(&totals[v], false, unit, arithmetic) + addend,
+                 continues, arithmetic);
         if (v + 1 < vectors || (2 * v + 1) * LANES < columns)
-            put_sums(out + (2 * v + 1) * LANES, narrow_sums(&totals[v], true, unit, arithmetic),
-                     continues, arithmetic);
+            put_sums(out + (2 * v + 1) * LANES,
+                     narrow_sums(&totals[v], true, unit, arithmetic) + addend, continues,
+                     arithmetic);
     }
 }
 
@@ -97,11 +101,13 @@ INLINE void multiply_block(const struct product *part, int rows, int vectors,
     } else if (part->continues) {
         UNROLL
         for (int r = 0; r < rows; r++, out += part->out_pitch)
-            put_row(out, total[r], vectors, part->columns, unit, true, arithmetic);
+            put_row(out, total[r], vectors, part->columns, unit, addend_of(part, r, arithmetic),
+                    true, arithmetic);
     } else {
         UNROLL
         for (int r = 0; r < rows; r++, out += part->out_pitch)
-            put_row(out, total[r], vectors, part->columns, unit, false, arithmetic);
+            put_row(out, total[r], vectors, part->columns, unit, addend_of(part, r, arithmetic),
+                    false, arithmetic);
     }
 }
 
@@ -109,6 +115,8 @@ INLINE void skip_rows(struct product *part, int rows, enum arithmetic arithmetic
 {
     part->left = (const char *)part->left + operand_bytes(arithmetic) * rows * part->left_pitch;
     part->out += (int64_t)rows * part->out_pitch;
+    if (arithmetic == SUM_OF_SHORT_QUADS && part->addends)
+        part->addends += rows;
     part->rows -= rows;
 }
 

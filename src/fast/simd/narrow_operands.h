@@ -2,7 +2,7 @@
 #ifndef REFOPS_FAST_SIMD_NARROW_OPERANDS_H
 #define REFOPS_FAST_SIMD_NARROW_OPERANDS_H
 
-#include "fast/simd/vector.h"
+#include "fast/simd/totals.h"
 
 /* A vector of zeros follows them, since a wide vector reads that much further. */
 static void pack_floats(const double *cells, int count, void *to)
@@ -53,74 +53,72 @@ static bool pack_shorts(const double *cells, int count, struct pairing how, void
 
 enum { SHORT_LANES = 4 * LANES };
 
-/* None is INT16_MIN. Those that `wanted` leaves out become 0. */
-INLINE wide_shorts load_sizes(const void *from, wide_shorts wanted)
+/* None is INT16_MIN. */
+INLINE wide_shorts short_sizes(wide_shorts x)
 {
-    wide_shorts x;
-    memcpy(&x, from, sizeof x);
-    x &= wanted;
     return (x ^ x >> 15) - (x >> 15);
 }
 
 static void drop_signs(int32_t *pairs, int count)
 {
     for (int i = 0; i < count; i += 2 * LANES) {
-        const wide_shorts x = load_sizes(pairs + i, ~(wide_shorts){0});
+        const wide_shorts x = short_sizes((wide_shorts)load_operands(pairs + i));
         memcpy(pairs + i, &x, sizeof x);
     }
 }
 
-/* All the sizes so far, or-ed together; and which were too large. */
-struct fitting {
-    wide_shorts bits, too_large;
+/* Of the int16 so far: their bits or-ed together, which were too large, and their multiples. */
+struct folded {
+    wide_shorts bits, too_large, sums;
 };
 
-INLINE wide_shorts to_byte(wide_shorts size, const struct folding *how, struct fitting *fitting)
+/* Those that `wanted` leaves out count as 0. */
+INLINE wide_shorts to_bytes(const int16_t *from, wide_shorts wanted, const struct folding *how,
+                            struct folded *folded)
 {
-    const wide_shorts byte = size >> how->shift;
-    fitting->bits |= size;
-    fitting->too_large |= byte > MOST_QUAD_SIZE;
-    return how->negates ? -byte : byte;
+    const wide_shorts x = (wide_shorts)load_operands(from) & wanted;
+    const wide_shorts multiple = x >> how->shift, size = short_sizes(multiple);
+    folded->bits |= x;
+    folded->too_large |= size > (int16_t)how->largest;
+    folded->sums = add_shorts(folded->sums, multiple);
+    const wide_shorts byte = how->keeps_signs ? multiple : size;
+    return (how->negates ? -byte : byte + (int16_t)how->offset) & 0xff;
 }
 
 INLINE void fold_vector(const int16_t *from, int16_t *to, wide_shorts wanted,
-                        const struct folding *how, struct fitting *fitting)
+                        const struct folding *how, struct folded *folded)
 {
-    typedef uint16_t bytes_of_two __attribute__((vector_size(sizeof(wide_shorts))));
-    const wide_shorts low = to_byte(load_sizes(from, wanted), how, fitting);
-    const wide_shorts high = to_byte(load_sizes(from + how->distance, wanted), how, fitting);
-    const bytes_of_two both = ((bytes_of_two)low & 0xff) | (bytes_of_two)high << 8;
+    const words low = (words)to_bytes(from, wanted, how, folded);
+    const words both = low | (words)to_bytes(from + how->distance, wanted, how, folded) << 8;
     memcpy(to, &both, sizeof both);
 }
 
-INLINE bool fold_rows(struct folding how)
+/* A wide vector of zeros follows each row. */
+static bool pack_quads(const void *pairs, const struct folding *given, void *quads)
 {
+    const struct folding how = *given;
     const int last = (how.count - 1) / SHORT_LANES * SHORT_LANES;
     wide_shorts last_lanes = {0};
     for (int i = 0; i < how.count - last; i++)
         last_lanes[i] = -1;
-    struct fitting fitting = {0};
+    struct folded folded = {0};
     for (int64_t row = 0; row < how.rows; row++) {
-        const int16_t *from = how.from + row * how.pitch;
-        int16_t *to = how.to + row * how.pitch;
+        const int16_t *from = (const int16_t *)pairs + row * how.pitch;
+        int16_t *to = (int16_t *)quads + row * how.pitch;
+        folded.sums = (wide_shorts){0};
         for (int segment = 0; segment < how.segments; segment++) {
             for (int i = 0; i < last; i += SHORT_LANES)
-                fold_vector(from + i, to + i, ~(wide_shorts){0}, &how, &fitting);
-            fold_vector(from + last, to + last, last_lanes, &how, &fitting);
+                fold_vector(from + i, to + i, ~(wide_shorts){0}, &how, &folded);
+            fold_vector(from + last, to + last, last_lanes, &how, &folded);
             from += 2 * (int64_t)how.distance;
             to += how.count;
         }
         memset(to, 0, sizeof(wide_shorts));
+        if (how.row_sums)
+            how.row_sums[row] = -sum_of_ints(widen_negated(folded.sums));
     }
-    const wide_shorts misfits =
-        fitting.too_large | (fitting.bits & (int16_t)((1 << how.shift) - 1));
+    const wide_shorts misfits = folded.too_large | (folded.bits & (int16_t)((1 << how.shift) - 1));
     return !any(differ((doubles)misfits, splat(0)));
-}
-
-/* A wide vector of zeros follows each row. */
-static bool pack_quads(const struct folding *folding)
-{
-    return fold_rows(*folding);
 }
 
 #endif

@@ -76,6 +76,13 @@ INLINE words load_operands(const void *first)
     return x;
 }
 
+/* A lane whose sum is not wanted may wrap. */
+INLINE wide_shorts add_shorts(wide_shorts a, wide_shorts b)
+{
+    typedef uint16_t wrapping __attribute__((vector_size(sizeof a)));
+    return (wide_shorts)((wrapping)a + (wrapping)b);
+}
+
 /* Minus the sum of the two int16 in each lane. */
 INLINE wide_ints widen_negated(wide_shorts x)
 {
@@ -97,7 +104,7 @@ INLINE void accumulate(struct totals *to, words left, words right, enum arithmet
         to->ints += widen_negated(multiply_bytes((wide_shorts)right, (wide_shorts)left));
         break;
     case SUM_OF_SHORT_QUADS:
-        to->shorts += multiply_bytes((wide_shorts)right, (wide_shorts)left);
+        to->shorts = add_shorts(to->shorts, multiply_bytes((wide_shorts)right, (wide_shorts)left));
         break;
     case SUM_OF_MARKS: to->bytes += (wide_bytes)(left & right); break;
     case LEAST_OF_DOUBLES: to->doubles = lesser((doubles)left * (doubles)right, to->doubles); break;
@@ -115,6 +122,18 @@ INLINE doubles merge(doubles a, doubles b, enum arithmetic arithmetic)
 INLINE wide_ints int_sums(const struct totals *totals, enum arithmetic arithmetic)
 {
     return arithmetic == SUM_OF_SHORT_QUADS ? widen_negated(totals->shorts) : totals->ints;
+}
+
+/* It fits an int32 too. */
+INLINE double sum_of_ints(wide_ints x)
+{
+    return sum_of_lanes(
+        from_ints((ints)half_of((wide_floats)x, false) + (ints)half_of((wide_floats)x, true)));
+}
+
+INLINE double addend_of(const struct product *product, int64_t row, enum arithmetic arithmetic)
+{
+    return arithmetic == SUM_OF_SHORT_QUADS && product->addends ? product->addends[row] : -0.0;
 }
 
 INLINE doubles narrow_sums(const struct totals *totals, bool upper, double unit,
