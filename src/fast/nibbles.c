@@ -1,7 +1,5 @@
 #include "fast/nibbles.h"
 
-#include <string.h>
-
 /* GCC and Clang shift negative offsets arithmetically. */
 static int nibble_at(const uint8_t *bytes, int64_t offset)
 {
@@ -12,15 +10,14 @@ static int nibble_at(const uint8_t *bytes, int64_t offset)
 static void load_run(const uint8_t *bytes, int64_t offset, const struct run *run,
                      const double *values, double *cells)
 {
-    int64_t i = 0;
+    int i = 0;
     if (run->step == 1) {
         if (offset & 1)
             cells[i++] = values[nibble_at(bytes, offset)];
         for (const uint8_t *pair = bytes + ((offset + i) >> 1); i + 1 < run->count;
              i += 2, pair++) {
-            const unsigned byte = *pair;
-            const double both[] = {values[byte & 15], values[byte >> 4]};
-            memcpy(cells + i, both, sizeof both);
+            cells[i] = values[*pair & 15];
+            cells[i + 1] = values[*pair >> 4];
         }
     }
     for (; i < run->count; i++)
