@@ -14,7 +14,7 @@
  * in a 512 KiB second one. */
 enum { BLOCK_TERMS = 96, TILE_ROWS = 256, TILE_CELLS = 65536, GROUPED_TILE_CELLS = 16384 };
 /* Where planes are long, fewer make a block, so that they stay in the second cache too. */
-enum { BLOCK_CELLS = 24576, FEWEST_BLOCK_TERMS = 48 };
+enum { BLOCK_CELLS = 24576, FEWEST_BLOCK_TERMS = 48, QUAD = 4 };
 enum { FEWEST_TILE_ROWS = 80, MOST_COLUMNS = 1024, FILTER_BLOCK_COLUMNS = 512 };
 _Static_assert(2 * BLOCK_TERMS <= MOST_MARKS && FILTER_BLOCK_COLUMNS / 16 <= MOST_MARKS,
                "a block's terms are counted in bytes, of which a vector has at least 16");
@@ -81,7 +81,11 @@ static void describe(struct conv_plan *plan, const struct work *work)
     plan->keeps_planes = phases_share_planes(&plan->window) && conv->groups == 1 &&
                          rows <= MOST_KEPT_ROWS &&
                          plan->channels_per_group <= KEPT_CELLS / FEWEST_KEPT_COLUMNS;
+    plan->has_spare_channel = conv_may_pair(plan) && plan->channels_per_group == QUAD - 1 &&
+                              conv->groups == 1 && !by_filter && !plan->in_order &&
+                              !plan->keeps_planes && !conv_sums_integers(conv);
     plan->channels_innermost =
+        !plan->has_spare_channel &&
         channels_are_innermost(by_filter ? plan->output : plan->left, conv_summed_axis(plan));
     plan->image_reading = reading_of(&conv->numerics, plan->image);
     plan->left_reading = reading_of(&conv->numerics, plan->left);
@@ -116,7 +120,9 @@ struct tile_limits {
 static int channels_in_block(const struct conv_plan *plan, int64_t most)
 {
     const int64_t all = plan->channels_per_group;
-    const int64_t lot = !conv_may_pair(plan) || all <= most || most < 2 ? 1 : most < 4 ? 2 : 4;
+    const int64_t lot = !conv_may_pair(plan) || all <= most || most < 2 ? 1
+                        : most < QUAD                                   ? 2
+                                                                        : QUAD;
     return (int)(even_piece(ceil_div(all, lot), most / lot) * lot);
 }
 
@@ -147,8 +153,8 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
     plan->tiling = tiling_choose(&whole, (int)max64(columns, 1), (int)chunk_taps, column_cost);
     plan->pixel_tiles = tiling_count_tiles(&plan->tiling, &whole);
 
-    const int64_t cached =
-        max64(BLOCK_CELLS / plan->tiling.plane_cells, per_step * FEWEST_BLOCK_TERMS / taps);
+    const int64_t fewest = max64(per_step * FEWEST_BLOCK_TERMS / taps, per_step == 2 ? QUAD : 1);
+    const int64_t cached = max64(BLOCK_CELLS / plan->tiling.plane_cells, fewest);
     if (!plan->by_filter && !taps_go_outside && cached < plan->block_channels)
         plan->block_channels = channels_in_block(plan, cached);
 
@@ -165,6 +171,11 @@ static void shape_tiles(struct conv_plan *plan, struct tile_limits limits)
         whole_groups ? (int)even_piece(plan->groups, min64(groups, limits.groups)) : 1;
 }
 
+static int channels_of_room(const struct conv_plan *plan)
+{
+    return plan->block_channels + plan->has_spare_channel;
+}
+
 static void size_buffers(struct conv_plan *plan)
 {
     const struct tiling *tiling = &plan->tiling;
@@ -172,7 +183,8 @@ static void size_buffers(struct conv_plan *plan)
     const int block_terms = plan->block_channels * tiling->chunk_taps;
     plan->plane_pitch = row_pitch(tiling->plane_cells);
     /* correlate sums whole vectors, and one of int16 is four times as long. */
-    plan->left_pitch = row_pitch(plan->by_filter ? tiling->columns + 3 * ROW_SLACK : block_terms);
+    plan->left_pitch = row_pitch(plan->by_filter ? tiling->columns + 3 * ROW_SLACK
+                                                 : channels_of_room(plan) * tiling->chunk_taps);
     plan->out_pitch = row_pitch(plan->by_filter ? block_terms : tiling->columns);
 
     const bool interleaved = !plan->by_filter && channels_are_innermost(plan->output, AXIS_C);
@@ -193,7 +205,7 @@ static void init(void *memory, const void *given, struct allocator *allocator)
     struct conv_worker *worker = memory;
     const struct conv_plan *plan = worker->plan = given;
     const int64_t groups = plan->tile_groups, rows = groups * plan->tile_rows;
-    const int64_t planes = (int64_t)plan->block_channels * plan->plane_pitch;
+    const int64_t planes = (int64_t)channels_of_room(plan) * plan->plane_pitch;
     const int64_t sums = rows * plan->out_pitch;
     sink_init(&worker->sink, plan->work, plan->sink_rows, plan->out_pitch, allocator);
 
@@ -209,7 +221,7 @@ static void init(void *memory, const void *given, struct allocator *allocator)
     worker->units = allocator_cells(allocator, plan->left_pitch);
     worker->tap_cells = allocator_take(allocator, plan->tiling.chunk_taps, sizeof(int));
     worker->term_cells = allocator_take(
-        allocator, (int64_t)plan->block_channels * plan->tiling.chunk_taps, sizeof(int));
+        allocator, (int64_t)channels_of_room(plan) * plan->tiling.chunk_taps, sizeof(int));
     worker->term_order = allocator_take(
         allocator, (int64_t)plan->block_channels * plan->tiling.chunk_taps, sizeof(int));
     worker->bounds = allocator_take(allocator, rows, sizeof *worker->bounds);

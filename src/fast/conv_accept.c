@@ -15,13 +15,13 @@ enum { FREE_DOUBTS = 4, MOST_DOUBTS = 2048 };
 static bool may_accept_near_sums(const struct conv_plan *plan)
 {
     const struct numerics *numerics = &plan->conv->numerics;
-    const struct view *const views[] = {plan->image, plan->left, plan->output};
-    for (size_t i = 0; i < COUNT_OF(views); i++)
-        if (views[i]->type->format != &FORMAT_F32)
-            return false;
+    const bool has_f32_weights = plan->left->type->format == &FORMAT_F32 && !plan->conv->in_reals;
+    if (plan->image->type->format != &FORMAT_F32 || plan->output->type->format != &FORMAT_F32 ||
+        !(has_f32_weights || plan->left->type->is_integer))
+        return false;
     return plan->work->judging->is_calm && !plan->work->carry && !plan->needs_errors &&
-           !plan->conv->in_reals && plan->terms <= MOST_TERMS && numerics->acc == &FORMAT_F32 &&
-           !numerics->acc_bits && !numerics->depth;
+           plan->terms <= MOST_TERMS && numerics->acc == &FORMAT_F32 && !numerics->acc_bits &&
+           !numerics->depth;
 }
 
 static bool may_accept_values(const struct conv_plan *plan)
@@ -99,6 +99,12 @@ static void bound_row(const struct conv_worker *worker, const struct conv_row *o
 {
     const struct conv_tile *tile = &worker->tile;
     const int64_t row = of->number, pitch = worker->plan->out_pitch, group = row / tile->rows;
+    const struct conv *conv = worker->plan->conv;
+    const struct sum_scale scale =
+        conv->scales_sum ? conv_sum_scale(conv, of->coordinate) : (struct sum_scale){.factor = 1};
+    const double least = scale.factor * (1 - ROOM), most = scale.factor * (1 + ROOM);
+    sums->scale = scale.factor;
+    sums->loss = scale.loss;
     sums->bias = of->bias;
     sums->totals = of->totals;
     sums->residuals = of->residuals;
@@ -106,17 +112,17 @@ static void bound_row(const struct conv_worker *worker, const struct conv_row *o
         sums->sizes = sums->norms = worker->sums.sizes + row * pitch;
         sums->counts = tile->counts_by_row ? worker->sums.counts + row * pitch
                                            : worker->shared_counts + group * pitch;
-        sums->floor = 1 - ROOM;
-        sums->norm = 1 + ROOM;
+        sums->floor = least;
+        sums->norm = most;
         return;
     }
     const struct row_gauge *gauge = &worker->row_gauges[row];
     sums->sizes = column_gauge(worker, group, GAUGE_SIZES);
     sums->norms = column_gauge(worker, group, GAUGE_SQUARES);
     sums->counts = column_gauge(worker, group, GAUGE_COUNTS);
-    sums->floor = gauge->floor * (1 - ROOM);
-    sums->shortfall = sqrt(gauge->shortfalls) * (1 + ROOM);
-    sums->norm = sqrt(gauge->squares) * (1 + ROOM);
+    sums->floor = gauge->floor * least;
+    sums->shortfall = sqrt(gauge->shortfalls) * most;
+    sums->norm = sqrt(gauge->squares) * most;
     sums->zeros = gauge->zeros;
 }
 
@@ -130,7 +136,8 @@ static struct narrow_output narrow_output_of(const struct conv_worker *worker)
         .format = *plan->work->judging->dense.type->format,
         .factor = store->type ? 1 / store->scale : 1,
         .slack = 1.01 * (store->type ? 2 * rounding + store_scaling_error(store) : rounding),
-        .has_relu = plan->conv->params.act == REFOPS_RELU};
+        .has_relu = plan->conv->params.act == REFOPS_RELU,
+        .is_screened = plan->work->judging->screen != NULL};
 }
 
 /* `near` and `output` hold what all the rows share. */
@@ -213,9 +220,24 @@ static bool accept_near_sums(struct conv_worker *worker)
     return facts & FACT_GAUGES && accept_rows(worker, &found);
 }
 
+/* Whether the bounds leave it open that some row collapses, so that finishing would need sizes. */
+static bool needs_sizes(const struct conv_worker *worker)
+{
+    const double most_units = 2 / adder_of(&worker->plan->conv->numerics, false).eps;
+    for (int row = 0; row < worker->tile.groups * worker->tile.rows; row++)
+        if (worker->bounds[row].size > worker->bounds[row].unit * most_units)
+            return true;
+    return false;
+}
+
 static bool accept_values(struct conv_worker *worker)
 {
     struct acceptance found;
+    if (!(worker->tile.facts & FACT_SIZES)) {
+        if (!needs_sizes(worker))
+            return false;
+        conv_learn(worker, FACT_SIZES);
+    }
     if (accept_rows(worker, &found))
         return true;
     if (2 * found.for_units < found.doubts)
@@ -228,6 +250,6 @@ bool conv_accept_tile(struct conv_worker *worker)
 {
     const struct conv_plan *plan = worker->plan;
     if (plan->accepting == ACCEPT_VALUES)
-        return worker->tile.facts & FACT_SIZES && !plan->wild_weights && accept_values(worker);
+        return !plan->wild_weights && accept_values(worker);
     return worker->tile.facts & FACT_NO_BOUNDS && accept_near_sums(worker);
 }

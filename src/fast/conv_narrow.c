@@ -84,8 +84,8 @@ static void drop_signs(struct conv_worker *worker, const struct block *block)
 
 /* The planes count in their own unit. The weights count in the finest one that keeps every sum in
  * an int32, and leaves room for weights four times as large as those of the first row. */
-bool block_add_float_pairs(struct conv_worker *worker, const struct block *block,
-                           struct operands operands, unsigned facts, struct block_bounds bounds)
+static bool add_float_pairs(struct conv_worker *worker, const struct block *block,
+                            struct operands operands, unsigned facts, struct block_bounds bounds)
 {
     const struct conv_plan *plan = worker->plan;
     if (!conv_may_pair(plan) || conv_sums_integers(plan->conv) ||
@@ -108,6 +108,20 @@ bool block_add_float_pairs(struct conv_worker *worker, const struct block *block
         add_pairs(worker, block, operands.first_row, worker->sums.sizes, sum);
     }
     return true;
+}
+
+/* Zeros follow a left row's terms already. */
+bool block_add_float_pairs(struct conv_worker *worker, const struct block *block,
+                           struct operands operands, unsigned facts, struct block_bounds bounds)
+{
+    const struct conv_plan *plan = worker->plan;
+    struct block filled = *block;
+    if (plan->has_spare_channel && block->channels == plan->channels_per_group) {
+        cells_fill(worker->planes + (int64_t)filled.channels++ * plan->plane_pitch,
+                   plan->plane_pitch, 0);
+        filled.left_cells += block->taps;
+    }
+    return add_float_pairs(worker, &filled, operands, facts, bounds);
 }
 
 static void add_whole_pairs(struct conv_worker *worker, const struct block *block,

@@ -132,11 +132,12 @@ static unsigned guess_needs(struct conv_worker *worker, const struct block *bloc
     bounds.size *= plan->terms / block->left_live;
 
     const bool may_be_exact = bounds.size < bounds.unit * 0x1p48;
+    const bool is_coarse =
+        bounds.size < bounds.unit * 4 / adder_of(&plan->conv->numerics, false).eps;
     const bool may_collapse =
-        bounds.size < bounds.unit * 4 / adder_of(&plan->conv->numerics, false).eps &&
-        (!plan->conv->scales_sum ||
-         conv_sum_scale(plan->conv, conv_row_coordinate(worker, 0)).loss == 0);
-    if (plan->accepting == ACCEPT_NEAR_SUMS && !plan->wild_weights && !may_collapse)
+        is_coarse && (!plan->conv->scales_sum ||
+                      conv_sum_scale(plan->conv, conv_row_coordinate(worker, 0)).loss == 0);
+    if (plan->accepting == ACCEPT_NEAR_SUMS && !plan->wild_weights && !is_coarse)
         return FACT_NO_BOUNDS | (gauges_pay(plan) ? FACT_GAUGES : FACT_SIZES);
     return (may_be_exact ? FACT_UNIT_BOUNDS : 0U) |
            (plan->splits || (plan->intervals && !may_collapse) ? FACT_SIZES : 0U);

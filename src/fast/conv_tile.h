@@ -42,6 +42,7 @@ struct conv_plan {
     int64_t pixel_tiles; /* in each phase */
     int plane_pitch, left_pitch, out_pitch;
     int sink_rows;
+    bool has_spare_channel;  /* a fourth of zeros may join an image's three, to make a quad */
     bool channels_innermost; /* in the filter, and so in a row of terms */
 
     double terms; /* the most products in one sum */

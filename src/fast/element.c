@@ -108,13 +108,13 @@ static inline float load_factor(const struct view *view, int64_t offset, bool is
 
 /* Padding gives zeros. Returns whether it met a factor that is not finite. */
 static inline bool gather_line(const struct conv *conv, struct step start, struct loop line,
-                               struct factors *products, bool is_f32)
+                               float zero, struct factors *products, bool is_f32)
 {
     const struct view *image = conv_factor(conv, 0), *other = conv_factor(conv, 1);
     bool wild = false;
     for (int64_t i = 0; i < line.count; i++) {
         const struct step step = line.steps[i];
-        const float w = load_factor(other, start.other + step.other, is_f32);
+        const float w = load_factor(other, start.other + step.other, is_f32) - zero;
         if (start.padding || step.padding) {
             products[i * line.pitch] = (struct factors){0, 0};
             wild |= !isfinite(w);
@@ -126,8 +126,12 @@ static inline bool gather_line(const struct conv *conv, struct step start, struc
     return wild;
 }
 
-static bool gather(const struct conv *conv, const struct loop *loops, struct factors *products)
+static bool gather(const struct conv *conv, const int64_t *at, const struct loop *loops,
+                   struct factors *products)
 {
+    /* Beside floats, only the weights of a forward sum have a zero point. */
+    const float zero =
+        (float)(conv->filter.zeros ? conv->filter.zeros[at[AXIS_C]] : conv->filter.zero);
     const bool is_f32 = conv_factor(conv, 0)->type->storage == STORED_FLOAT &&
                         conv_factor(conv, 1)->type->storage == STORED_FLOAT;
     const struct shape outer = {3, {loops[3].count, loops[2].count, loops[1].count}};
@@ -142,8 +146,8 @@ static bool gather(const struct conv *conv, const struct loop *loops, struct fac
                                   start.padding || step.padding};
             first += turns[i] * loops[3 - i].pitch;
         }
-        wild |= is_f32 ? gather_line(conv, start, loops[0], first, true)
-                       : gather_line(conv, start, loops[0], first, false);
+        wild |= is_f32 ? gather_line(conv, start, loops[0], zero, first, true)
+                       : gather_line(conv, start, loops[0], zero, first, false);
     } while (shape_next(&outer, turns));
     return wild;
 }
@@ -202,7 +206,7 @@ static bool read_sum(struct probe *probe)
         return false;
     struct loop loops[TERM_AXES];
     find_loops(probe, steps, loops);
-    add_gathered(probe, gather(&probe->problem->conv, loops, probe->products));
+    add_gathered(probe, gather(&probe->problem->conv, probe->at, loops, probe->products));
     free(steps);
     return true;
 }
@@ -211,10 +215,9 @@ static bool is_known(const struct problem *problem)
 {
     const struct conv *conv = &problem->conv;
     const struct numerics *numerics = &conv->numerics;
-    const bool has_zero_point = conv->filter.zero != 0 || conv->filter.zeros;
     return !problem->options.plain && probe_applies(problem) && fast_operator_for(problem) &&
-           conv_most_passes(conv) == 1 && !has_zero_point && !numerics->operands &&
-           !numerics->ftz && numerics->transform == REFOPS_TRANSFORM_NONE;
+           conv_most_passes(conv) == 1 && !numerics->operands && !numerics->ftz &&
+           numerics->transform == REFOPS_TRANSFORM_NONE;
 }
 
 refops_status fast_probe_open(struct probe *probe, const struct problem *problem,

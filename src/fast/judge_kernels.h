@@ -48,12 +48,13 @@ struct gauged_planes {
  *     floor * sizes[c] - shortfall * norms[c]  <=  A  <=  norm * norms[c]
  *     counts[c] - zeros  <=  n  <=  most_terms
  *
- * where A and the least n are without the addends. */
+ * where A and the least n are without the addends. The totals are yet to be scaled, but A is not.
+ * D is at most `loss` times the sum of A and the addends' sizes. */
 struct bounded_sums {
     const double *totals, *residuals; /* `residuals` may be NULL */
     const double *sizes, *norms, *counts;
     double floor, shortfall, norm, zeros;
-    double bias;
+    double bias, scale, loss;
     double depth, most_terms;
     double least, most; /* of the clamp that follows; may be infinite */
     double share; /* of an interval's width, within which no error is a suspect's; at most 1 */
@@ -67,6 +68,7 @@ struct narrow_output {
     double factor; /* 1 / dst_scale */
     double slack;
     bool has_relu;
+    bool is_screened; /* the own-data rule wants to see every result but the value */
 };
 
 /* The rest of a row is in doubt. */

@@ -4,7 +4,8 @@
  * that is then left to learn is whether the interval holds another number. Narrowing is monotone,
  * and changes only at ties. So it does not if E is less than the gap from S to the nearest tie, and
  * it does if E is more. A store may take another value, since it rounds to f32 first; but the
- * interval then holds this one too, and the own-data rule, which alone would care, is off.
+ * interval then holds this one too, and the own-data rule, which alone would care, is off. Without
+ * that rule, any other result will do that is narrowed from a number within E of S.
  *
  * tests/unit/test_fast_ties.c puts sums on both sides of each limit. */
 #ifndef REFOPS_FAST_SIMD_ACCEPT_VALUES_H
@@ -45,6 +46,7 @@ INLINE struct placing place_totals(const struct narrow_output *output, const str
 /* Where the interval surely holds that value alone, and where surely others too. */
 struct widths {
     masks single, open;
+    doubles least; /* every number so near the total is within E of S */
 };
 
 /* For an E between `error.lo` and `error.hi`, give or take the margin. A total that may be on the
@@ -58,7 +60,20 @@ INLINE struct widths compare_gaps(const struct narrow_output *output, double mar
     const doubles least = multiply_add(error.lo, splat(output->factor * (1 - margin)), -at->doubt);
     const masks finite = at->size + reach < splat(output->format.largest);
     return (struct widths){finite & (reach < at->gap),
-                           finite & (least > at->gap) & (is_exact | (at->doubt < at->gap))};
+                           finite & (least > at->gap) & (is_exact | (at->doubt < at->gap)), least};
+}
+
+/* Whether some number within `least` of the total narrows to `got`. Those do that are less than
+ * half a spacing from it, and between the two the spacing is finest at the smaller one. */
+INLINE masks is_within_reach(const struct narrow_output *output, const struct placing *at,
+                             doubles got, doubles least)
+{
+    const struct format *format = &output->format;
+    const doubles size = magnitude(got);
+    const doubles power =
+        greater(highest_bits(lesser(size, at->size)), splat(format->least_normal));
+    return (got * at->value > splat(0)) &
+           (magnitude(size - at->size) < multiply_add(power, splat(format->eps / 2), least));
 }
 
 /* From D and the size alone, as M is at most their sum. */
@@ -71,6 +86,17 @@ INLINE struct ends rough_error(const struct sums *sums, const struct sum_setting
         BOUND_SLACK * n * (2 * setting->tiny + setting->alignment_eps * sums->alignment);
     const doubles from_d = multiply_add(v->error, splat(BOUND_SLACK + growth), splat(rest));
     return (struct ends){v->error, multiply_add(v->size, splat(growth), from_d)};
+}
+
+/* Where there is a D, the sum does not collapse and E is known at once. That pays for f16, whose
+ * ties are so close that rough_error often fails. */
+INLINE struct ends error_with_d(const struct sums *sums, const struct sum_setting *setting,
+                                const struct sum_vector *v)
+{
+    const doubles m = multiply_add(v->size + magnitude(v->total), splat(0.5), v->error);
+    const doubles error = sum_error(v, setting, m, false);
+    const double cut = BOUND_SLACK * sums->most_terms * setting->alignment_eps * sums->alignment;
+    return (struct ends){only_if(v->error > splat(0), error), error + cut};
 }
 
 /* With E as finish_ends has it. A sum that collapses is an f32 number with exact scales, so it has
@@ -97,16 +123,18 @@ INLINE struct acceptance accept_value_row(struct sums sums, struct sum_setting s
                                           struct narrow_output output, const double *got_cells,
                                           int count, int *columns)
 {
+    const bool has_close_ties = sums.rows.errors && output.format.precision > FORMAT_BF16.precision;
     struct acceptance found = {0};
     for (int column = 0; column < count; column += LANES) {
         const struct sum_vector v =
             gather_sums(&sums, &setting, column, (struct variant){true, false, true});
         const struct placing at = place_totals(&output, &v, setting.rho);
-        const struct ends rough = rough_error(&sums, &setting, &v);
+        const struct ends rough =
+            has_close_ties ? error_with_d(&sums, &setting, &v) : rough_error(&sums, &setting, &v);
         const doubles got = load(got_cells + column);
-        /* The second test keeps M + E from overflowing `acc`. */
-        const masks right =
-            (got == at.value) & (v.size + rough.hi < splat(setting.acc.largest / 4));
+        /* This keeps M + E from overflowing `acc`. */
+        const masks is_judged = v.size + rough.hi < splat(setting.acc.largest / 4);
+        const masks right = (got == at.value) & is_judged;
 
         struct widths widths =
             compare_gaps(&output, setting.margin, &at, rough, v.total == exact_zero(&sums));
@@ -117,6 +145,9 @@ INLINE struct acceptance accept_value_row(struct sums sums, struct sum_setting s
             widths = look_closely(&sums, &setting, &output, &v, &at, &undecided);
             single |= lane_bits(right & widths.single);
             open |= lane_bits(right & widths.open);
+            if (!output.is_screened)
+                open |= lane_bits(is_judged & widths.open &
+                                  is_within_reach(&output, &at, got, widths.least));
             undecided &= right;
             if (sums.is_scaled) /* where the unscaled sum may collapse or not */
                 undecided |= is_nan(v.total);

@@ -74,7 +74,8 @@ static int compare_results(const struct result_row *results, const double *got_c
  * Then E is two steps of S or more, so the interval is open; and as rounding is monotone, it holds
  * every f32 number within E of S. Rounding moves an end by at most u (|S| + E) + tiny / 2, which
  * leaves the screen a width above 0.74 (n + 1) eps M. The error that it sees is at most
- * |got - T| + doubt + u |T| + tiny / 2. What is left of 3/4 pays for the roundings here.
+ * |got - T| + doubt + u |T| + tiny / 2. What is left of 3/4 pays for the roundings here. A D only
+ * widens the interval.
  *
  * tests/unit/test_fast_verdict.c puts results on both sides of each limit. */
 static const double WIDTH_PART = 0.74;
@@ -86,13 +87,16 @@ INLINE struct acceptance accept_row(struct bounded_sums sums, const double *got_
     const double growth = (most_n + 1) * eps * (1 + most_n * eps); /* E is about this times M */
     /* The doubt in T is one in M too. */
     const double rho = (sums.depth + 16) * 0x1p-53 * 1.01 * (2 + growth);
-    const double largest_size = (FORMAT_F32.largest - 4 * most_n * tiny) / (2 + 2 * growth);
+    /* A sum may overflow before it is scaled, too. */
+    const double largest_size = (FORMAT_F32.largest - 4 * most_n * tiny) / (2 + 2 * growth) *
+                                (sums.scale < 1 ? sums.scale : 1);
+    const double from_d = 1.002 * sums.loss * (1 + growth);
     const double part = WIDTH_PART * sums.share * eps / 2;
     struct acceptance found = {0};
     for (int column = 0; column < sums.count; column += LANES) {
         const doubles got = load(got_cells + column), norm = load(sums.norms + column);
         const doubles residual = has_residuals ? load(sums.residuals + column) : splat(0);
-        doubles total = load(sums.totals + column), addends = splat(fabs(sums.bias));
+        doubles total = load(sums.totals + column) * sums.scale, addends = splat(fabs(sums.bias));
         if (has_residuals) {
             total += residual;
             addends += magnitude(residual);
@@ -113,8 +117,8 @@ INLINE struct acceptance accept_row(struct bounded_sums sums, const double *got_
                         lane_bits((masks)(((words)total & spare_bits(24)) != 0));
         unsigned clamped = 0;
         if (clamps) {
-            const doubles reach =
-                multiply_add(most_a + size, splat(growth * 0.501), doubt + 3 * most_n * tiny);
+            const doubles reach = multiply_add(most_a + size, splat(growth * 0.501 + from_d),
+                                               doubt + 3 * most_n * tiny);
             const doubles lo = total - reach, hi = total + reach;
             open &= lane_bits(lo > splat(sums.least)) & lane_bits(hi < splat(sums.most));
             clamped = lane_bits(hi < splat(sums.least)) | lane_bits(lo > splat(sums.most));
@@ -122,8 +126,9 @@ INLINE struct acceptance accept_row(struct bounded_sums sums, const double *got_
         found.open += count_lanes(open);
         if (!clamps && open == present)
             continue;
-        /* A sum with no products and at most one addend collapses. */
-        const unsigned bare = lane_bits(norm == splat(0)) & lane_bits(residual == splat(0));
+        /* A sum with no products and at most one addend collapses, unless that has a D. */
+        const unsigned bare = lane_bits(norm == splat(0)) & lane_bits(residual == splat(0)) &
+                              lane_bits(addends * sums.loss == splat(0));
         const doubles value = lesser(greater(total, splat(sums.least)), splat(sums.most));
         const unsigned single = judged & (clamped | bare) & lane_bits(got == value);
         found.single += count_lanes(single);
