@@ -99,9 +99,7 @@ static void bound_row(const struct conv_worker *worker, const struct conv_row *o
 {
     const struct conv_tile *tile = &worker->tile;
     const int64_t row = of->number, pitch = worker->plan->out_pitch, group = row / tile->rows;
-    const struct conv *conv = worker->plan->conv;
-    const struct sum_scale scale =
-        conv->scales_sum ? conv_sum_scale(conv, of->coordinate) : (struct sum_scale){.factor = 1};
+    const struct sum_scale scale = conv_row_scale(worker, of->number);
     const double least = scale.factor * (1 - ROOM), most = scale.factor * (1 + ROOM);
     sums->scale = scale.factor;
     sums->loss = scale.loss;
@@ -137,6 +135,7 @@ static struct narrow_output narrow_output_of(const struct conv_worker *worker)
         .factor = store->type ? 1 / store->scale : 1,
         .slack = 1.01 * (store->type ? 2 * rounding + store_scaling_error(store) : rounding),
         .has_relu = plan->conv->params.act == REFOPS_RELU,
+        .lacks_counts = worker->tile.facts & FACT_NO_COUNTS,
         .is_screened = plan->work->judging->screen != NULL};
 }
 
@@ -216,7 +215,9 @@ static bool accept_near_sums(struct conv_worker *worker)
         take_roots(worker);
     if (accept_rows(worker, &found))
         return true;
-    conv_learn(worker, FACT_LATE_BOUNDS | (FACT_SIZES & ~facts));
+    const unsigned more = (facts & FACT_NO_BOUNDS ? FACT_LATE_BOUNDS : 0U) | (FACT_SIZES & ~facts);
+    if (more)
+        conv_learn(worker, more);
     return facts & FACT_GAUGES && accept_rows(worker, &found);
 }
 
@@ -240,6 +241,12 @@ static bool accept_values(struct conv_worker *worker)
     }
     if (accept_rows(worker, &found))
         return true;
+    if (worker->tile.facts & FACT_NO_COUNTS) {
+        conv_learn(worker, FACT_LATE_COUNTS);
+        worker->tile.facts &= ~(unsigned)FACT_NO_COUNTS;
+        if (accept_rows(worker, &found))
+            return true;
+    }
     if (2 * found.for_units < found.doubts)
         return false;
     conv_learn(worker, FACT_UNITS);
@@ -249,7 +256,9 @@ static bool accept_values(struct conv_worker *worker)
 bool conv_accept_tile(struct conv_worker *worker)
 {
     const struct conv_plan *plan = worker->plan;
+    if (plan->accepting == ACCEPT_NOTHING || plan->wild_weights)
+        return false;
     if (plan->accepting == ACCEPT_VALUES)
-        return !plan->wild_weights && accept_values(worker);
-    return worker->tile.facts & FACT_NO_BOUNDS && accept_near_sums(worker);
+        return accept_values(worker);
+    return worker->tile.facts & (FACT_GAUGES | FACT_SIZES) && accept_near_sums(worker);
 }

@@ -3,6 +3,7 @@
 #include "core/integer.h"
 #include "fast/conv_counts.h"
 #include "fast/conv_narrow.h"
+#include "fast/conv_row.h"
 
 #include <math.h>
 #include <string.h>
@@ -134,13 +135,17 @@ static unsigned guess_needs(struct conv_worker *worker, const struct block *bloc
     const bool may_be_exact = bounds.size < bounds.unit * 0x1p48;
     const bool is_coarse =
         bounds.size < bounds.unit * 4 / adder_of(&plan->conv->numerics, false).eps;
-    const bool may_collapse =
-        is_coarse && (!plan->conv->scales_sum ||
-                      conv_sum_scale(plan->conv, conv_row_coordinate(worker, 0)).loss == 0);
-    if (plan->accepting == ACCEPT_NEAR_SUMS && !plan->wild_weights && !is_coarse)
-        return FACT_NO_BOUNDS | (gauges_pay(plan) ? FACT_GAUGES : FACT_SIZES);
-    return (may_be_exact ? FACT_UNIT_BOUNDS : 0U) |
-           (plan->splits || (plan->intervals && !may_collapse) ? FACT_SIZES : 0U);
+    const struct sum_scale scale = conv_row_scale(worker, 0);
+    const bool may_collapse = is_coarse && scale.loss == 0;
+    if (plan->accepting == ACCEPT_NEAR_SUMS && !plan->wild_weights && !may_collapse)
+        return (is_coarse ? FACT_UNIT_BOUNDS : FACT_NO_BOUNDS) |
+               (gauges_pay(plan) ? FACT_GAUGES : FACT_SIZES);
+    const unsigned bounded = may_be_exact ? FACT_UNIT_BOUNDS : 0U;
+    /* Operands that may be scaled in 16 bits give a D that is nearly all of E. */
+    if (plan->accepting == ACCEPT_VALUES && !plan->wild_weights && !plan->splits &&
+        plan->tile_rows > 1 && scale.operand_loss > 0 && !scale.is_lossier_unscaled)
+        return bounded | FACT_SIZES | FACT_NO_COUNTS;
+    return bounded | (plan->splits || (plan->intervals && !may_collapse) ? FACT_SIZES : 0U);
 }
 
 /* Its values are f32 numbers, and their lowest bits are exponents (product.h). */
@@ -201,6 +206,12 @@ static bool takes_one_pass(const struct conv_plan *plan, unsigned facts)
            !plan->by_filter;
 }
 
+static bool counts_terms(const struct conv_plan *plan, unsigned facts)
+{
+    return facts & FACT_LATE_COUNTS || (facts & FACT_SIZES && !(facts & FACT_NO_COUNTS) &&
+                                        plan->intervals && !takes_one_pass(plan, facts));
+}
+
 static void add_sized_row(struct conv_worker *worker, const struct block *block,
                           struct operands operands)
 {
@@ -247,7 +258,7 @@ static void add_group(struct conv_worker *worker, const struct block *block,
         block_add_quickly(worker, block, block_mapped(worker, operands.first_row),
                           worker->sums.sizes, sum, bounds.fits_floats);
     }
-    if (facts & FACT_SIZES && !is_one_pass && worker->plan->intervals)
+    if (counts_terms(worker->plan, facts))
         block_add_counts(worker, block, operands);
     if (facts & FACT_SIZES && worker->plan->splits)
         block_add_low_parts(worker, block, operands);
@@ -343,7 +354,7 @@ void conv_learn(struct conv_worker *worker, unsigned facts)
     }
     const unsigned learnt =
         worker->plan->by_filter ? sum_over_pixels(worker, facts) : sum_over_weights(worker, facts);
-    if (learnt & FACT_SIZES && tile->counts_by_row && !takes_one_pass(worker->plan, learnt))
+    if (counts_terms(worker->plan, learnt) && tile->counts_by_row)
         conv_join_counts(worker);
     tile->facts |= learnt;
 }

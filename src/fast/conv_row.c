@@ -68,6 +68,13 @@ double conv_addend_error(const struct conv_plan *plan, const struct view *addend
     return operand_error(&plan->conv->numerics, &(struct operand){.value = x, .view = addend});
 }
 
+struct sum_scale conv_row_scale(const struct conv_worker *worker, int row)
+{
+    const struct conv *conv = worker->plan->conv;
+    return conv->scales_sum ? conv_sum_scale(conv, conv_row_coordinate(worker, row))
+                            : (struct sum_scale){.factor = 1};
+}
+
 struct sums conv_row_sums(struct conv_worker *worker, const struct conv_row *row)
 {
     const struct conv_plan *plan = worker->plan;
@@ -87,7 +94,7 @@ struct sums conv_row_sums(struct conv_worker *worker, const struct conv_row *row
                         .alignment = worker->tile.alignment,
                         .transform_errors = worker->transform_errors};
     if (conv->scales_sum) {
-        const struct sum_scale scale = conv_sum_scale(conv, row->coordinate);
+        const struct sum_scale scale = conv_row_scale(worker, row->number);
         plan->kernels->scale_products(&sums, &scale, &conv->numerics, plan->intervals,
                                       &worker->scaled, row->results.count);
     }

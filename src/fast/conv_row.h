@@ -30,4 +30,7 @@ double conv_addend_error(const struct conv_plan *plan, const struct view *addend
 /* For a float output; after the scales, if there are any. It holds until the next call. */
 struct sums conv_row_sums(struct conv_worker *worker, const struct conv_row *row);
 
+/* Sums that are not scaled have a factor of 1, and no loss. */
+struct sum_scale conv_row_scale(const struct conv_worker *worker, int row);
+
 #endif

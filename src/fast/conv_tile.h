@@ -65,7 +65,10 @@ enum {
     /* For conv_accept.h. The totals come with gauges or sizes, and their bounds only if needed. */
     FACT_NO_BOUNDS = 16,
     FACT_GAUGES = 32,
-    FACT_LATE_BOUNDS = 64
+    FACT_LATE_BOUNDS = 64,
+    /* Likewise, sizes may come with counts that are all 0 until they are needed. */
+    FACT_NO_COUNTS = 128,
+    FACT_LATE_COUNTS = 256
 };
 
 struct conv_tile {

@@ -68,7 +68,8 @@ struct narrow_output {
     double factor; /* 1 / dst_scale */
     double slack;
     bool has_relu;
-    bool is_screened; /* the own-data rule wants to see every result but the value */
+    bool lacks_counts; /* the sums have 0 for each */
+    bool is_screened;  /* the own-data rule wants to see every result but the value */
 };
 
 /* The rest of a row is in doubt. */

@@ -15,6 +15,7 @@ static const char *const LAYERS[] = {
     "conv src=1x2x17x192 filter=18x1x1x192 layout=nhwc" FP8,
     "conv src=1x3x9x48 filter=10x2x2x24 layout=nhwc groups=2" FP8,
     "conv src=1x22x2x19 filter=5x22x2x2" FP8,
+    "conv src=1x5x19x3 filter=7x3x3x3 layout=nhwc pad=1" FP8,
     "conv_transpose src=1x8x4x7 filter=8x9x4x4 stride=2" FP8,
     "conv_backward_filter src=1x3x3x19 filter=7x3x3x3" FP8,
     "conv_backward_filter src=1x2x500 filter=17x2x1" FP8,

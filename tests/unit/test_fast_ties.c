@@ -17,6 +17,9 @@ static const char *const OUTPUTS[] = {
     "dst_dtype=f16 operands=tf32",
     "dst_dtype=bf16 acc=f16",
     "dst_dtype=f16 acc_bits=16",
+    "dst_dtype=f16 filter_dtype=i8",
+    "dst_dtype=f16 filter_dtype=i8 filter_scale=0.99999994 act=relu",
+    "dst_dtype=bf16 filter_dtype=i8 filter_scale=0.99999994",
     "dst_dtype=f8e4m3",
     "dst_dtype=f8e5m2 acc_bits=9 act=relu saturate=1",
     "dst_dtype=f8e4m3fnuz dst_scale=0.25 bias=auto residual=auto",
@@ -183,6 +186,7 @@ static bool count_finishing(const struct sums *sums, const struct narrowing *how
 static const char *const USUAL[] = {
     "dtype=f16 data=normal",
     "dtype=bf16 data=normal act=relu",
+    "dtype=f8e5m2 data=normal",
     "dtype=f8e4m3 data=normal acc_bits=14 bias=auto",
     "dtype=f8e4m3 data=exact src_scale=0.3 filter_scale=0.07 dst_dtype=bf16",
     "dtype=f8e4m3 data=normal src_scale=0.3 dst_scale=0.11 acc_bits=14 residual=auto",

@@ -44,6 +44,10 @@ static const char *const BOUNDED[] = {
     "conv_backward_data src=1x7x8x8 filter=20x7x2x2 stride=3",
     "conv_backward_filter src=3x6x7x7 filter=9x6x3x3 pad=1",
     "conv_backward_filter src=2x6x9x9 filter=6x1x3x3 groups=6 stride=2",
+    "conv src=2x12x7x9 filter=9x12x3x3 pad=4 filter_dtype=i8 filter_scale=0.003 bias=auto",
+    "conv src=1x40x5x7 filter=11x40x1x1 filter_dtype=u4 filter_zero=8 filter_scale=2e-9 act=relu",
+    "conv src=1x3x9x9 filter=6x3x1x1 filter_dtype=i4 src_scale=7e5 residual=auto clamp_max=1",
+    "conv_transpose src=1x18x5x5 filter=18x6x3x3 filter_dtype=i8 filter_scale=0.25 per_channel=1",
 };
 
 /* Sparse, one-signed, unevenly scaled and hostile data, on which bounds are tight or useless. */
@@ -82,7 +86,7 @@ static void reshape_inputs(const struct conv *conv, uint64_t *state)
     const struct view *const inputs[] = {conv_factor(conv, 0), conv_factor(conv, 1), &conv->bias,
                                          &conv->residual};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
-        if (view_present(inputs[i]))
+        if (view_present(inputs[i]) && !inputs[i]->type->is_integer)
             reshape_values(inputs[i], state);
     if (view_present(&conv->residual) && random_between(state, 0, 2) == 0)
         cancel_by_residual(conv);
@@ -92,7 +96,8 @@ START_TEST(bounds_accept_only_what_intervals_do)
 {
     for (uint64_t seed = 0; seed < (uint64_t)test_rounds(16); seed++) {
         char line[256];
-        snprintf(line, sizeof line, "%s data=normal seed=%d", BOUNDED[_i], (int)seed);
+        snprintf(line, sizeof line, "%s data=%s seed=%d", BOUNDED[_i],
+                 strstr(BOUNDED[_i], "_scale") && seed % 2 ? "exact" : "normal", (int)seed);
         struct case_data data;
         struct comparison comparison = {0};
         load_case(&data, line);
@@ -112,6 +117,7 @@ static const char *const NARROW[] = {
     "conv src=1x4x6x20 filter=16x2x2x10 layout=nhwc groups=2 dtype=f8e5m2 dst_dtype=f32",
     "conv src=1x14x5x5 filter=8x14x3x3 dtype=f8e4m3 src_scale=0.3 dst_dtype=f32 residual=auto",
     "conv src=1x14x5x5 filter=8x14x3x3 dtype=f16 filter_dtype=i8 filter_scale=0.003 pad=1",
+    "conv src=1x3x7x7 filter=8x3x3x3 dtype=bf16 filter_dtype=u4 filter_scale=0.3 act=relu",
     "conv src=1x12x5x5 filter=8x12x3x3 dtype=f8e4m3 dst_scale=0.05 acc_bits=8 act=relu",
     "conv_backward_data src=1x8x7x7 filter=30x8x3x3 stride=2 dtype=f8e5m2 acc_bits=5",
     "conv src=1x14x5x5 filter=8x14x3x3 pad=1 operands=tf32x3",
@@ -213,12 +219,18 @@ static void count_product(const struct product *product)
     real_kernels->multiply(product);
 }
 
+static const char *const WEIGHTS[] = {"", "filter_dtype=i8 filter_scale=0.003"};
+
 START_TEST(a_right_result_takes_one_convolution)
 {
+    char line[256];
+    snprintf(line, sizeof line,
+             "conv src=1x32x20x20 filter=32x32x3x3 pad=1 bias=auto act=relu data=normal %s",
+             WEIGHTS[_i]);
     struct case_data data;
     struct expected expected, kept;
     struct verdict verdict;
-    load_case(&data, "conv src=1x32x20x20 filter=32x32x3x3 pad=1 bias=auto act=relu data=normal");
+    load_case(&data, line);
     data.problem.options.threads = 1;
     ck_assert_int_eq(expected_compute(&expected, &data.problem, NULL, NULL), REFOPS_OK);
     real_kernels = kernels_best();
@@ -349,7 +361,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, pairs_take_only_what_fits, 0, COUNT_OF(PAIRED));
     tcase_add_loop_test(tests, large_results_get_the_same_verdict, 0,
                         (int)min64(test_rounds(COUNT_OF(LARGE)), COUNT_OF(LARGE)));
-    tcase_add_test(tests, a_right_result_takes_one_convolution);
+    tcase_add_loop_test(tests, a_right_result_takes_one_convolution, 0, COUNT_OF(WEIGHTS));
     tcase_add_test(tests, the_fast_probe_reads_the_same_sums);
     tcase_add_loop_test(tests, dropped_terms_are_retold_alike, 0, COUNT_OF(RETOLD_TYPES));
 }

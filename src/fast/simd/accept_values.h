@@ -123,7 +123,8 @@ INLINE struct acceptance accept_value_row(struct sums sums, struct sum_setting s
                                           struct narrow_output output, const double *got_cells,
                                           int count, int *columns)
 {
-    const bool has_close_ties = sums.rows.errors && output.format.precision > FORMAT_BF16.precision;
+    const bool has_close_ties =
+        sums.rows.errors && !output.lacks_counts && output.format.precision > FORMAT_BF16.precision;
     struct acceptance found = {0};
     for (int column = 0; column < count; column += LANES) {
         const struct sum_vector v =
@@ -142,7 +143,8 @@ INLINE struct acceptance accept_value_row(struct sums sums, struct sum_setting s
         const unsigned present = lane_bits(got != splat(ABSENT_RESULT));
         if (present & ~(single | open)) {
             masks undecided = {0};
-            widths = look_closely(&sums, &setting, &output, &v, &at, &undecided);
+            if (!output.lacks_counts)
+                widths = look_closely(&sums, &setting, &output, &v, &at, &undecided);
             single |= lane_bits(right & widths.single);
             open |= lane_bits(right & widths.open);
             if (!output.is_screened)

@@ -66,8 +66,8 @@ static int compare_results(const struct result_row *results, const double *got_c
     return left;
 }
 
-/* Let T be a total, within `doubt` of S, and u = eps / 2. If T is no f32 number, the sum does not
- * collapse (finish_rows.h), and so
+/* Let T be a total, within `doubt` of S, and u = eps / 2. If T is no f32 number, or has a D, the
+ * sum does not collapse (finish_rows.h), and so
  *
  *     E >= (n + 1) eps M + 2 tiny,   where n >= 1 and 2 M = A + |S| >= 2 |S|.
  *
@@ -113,8 +113,10 @@ INLINE struct acceptance accept_row(struct bounded_sums sums, const double *got_
 
         const unsigned present = lane_bits(got != splat(ABSENT_RESULT));
         const unsigned judged = present & lane_bits(most_a <= splat(largest_size));
-        unsigned open = judged & lane_bits(error <= allowed) &
-                        lane_bits((masks)(((words)total & spare_bits(24)) != 0));
+        masks has_width = (masks)(((words)total & spare_bits(24)) != 0);
+        if (sums.loss != 0)
+            has_width |= least_a > splat(0);
+        unsigned open = judged & lane_bits(error <= allowed) & lane_bits(has_width);
         unsigned clamped = 0;
         if (clamps) {
             const doubles reach = multiply_add(most_a + size, splat(growth * 0.501 + from_d),
