@@ -76,27 +76,39 @@ INLINE masks is_within_reach(const struct narrow_output *output, const struct pl
            (magnitude(size - at->size) < multiply_add(power, splat(format->eps / 2), least));
 }
 
-/* From D and the size alone, as M is at most their sum. */
-INLINE struct ends rough_error(const struct sums *sums, const struct sum_setting *setting,
-                               const struct sum_vector *v)
+/* What a first look at a row's E takes from its most terms. */
+struct first_look {
+    double growth; /* E - D is at most this part of M, but for the next two */
+    double underflow, cut;
+    bool uses_counts;
+};
+
+/* Ties are so close that an E twice too large would often leave a doubt, if n^1.5 eps is above a
+ * hundredth of the output's own eps. */
+INLINE struct first_look first_look_at(const struct sums *sums, const struct sum_setting *setting,
+                                       const struct narrow_output *output)
 {
     const double n = sums->most_terms, eps = setting->acc.eps;
-    const double growth = BOUND_SLACK * (n + 1) * eps * (1 + n * eps);
-    const double rest =
-        BOUND_SLACK * n * (2 * setting->tiny + setting->alignment_eps * sums->alignment);
-    const doubles from_d = multiply_add(v->error, splat(BOUND_SLACK + growth), splat(rest));
-    return (struct ends){v->error, multiply_add(v->size, splat(growth), from_d)};
+    return (struct first_look){.growth = BOUND_SLACK * (n + 1) * eps * (1 + n * eps),
+                               .underflow = BOUND_SLACK * n * 2 * setting->tiny,
+                               .cut = BOUND_SLACK * n * setting->alignment_eps * sums->alignment,
+                               .uses_counts = sums->rows.errors && !output->lacks_counts &&
+                                              100 * n * sqrt(n) * eps > output->format.eps};
 }
 
-/* Where there is a D, the sum does not collapse and E is known at once. That pays for f16, whose
- * ties are so close that rough_error often fails. */
-INLINE struct ends error_with_d(const struct sums *sums, const struct sum_setting *setting,
-                                const struct sum_vector *v)
+/* M is at most the sum of D and the size. Where there is a D the sum does not collapse, and with
+ * its count E is known at once. */
+INLINE struct ends rough_error(const struct first_look *look, const struct sum_setting *setting,
+                               const struct sum_vector *v)
 {
-    const doubles m = multiply_add(v->size + magnitude(v->total), splat(0.5), v->error);
-    const doubles error = sum_error(v, setting, m, false);
-    const double cut = BOUND_SLACK * sums->most_terms * setting->alignment_eps * sums->alignment;
-    return (struct ends){only_if(v->error > splat(0), error), error + cut};
+    if (look->uses_counts) {
+        const doubles m = multiply_add(v->size + magnitude(v->total), splat(0.5), v->error);
+        const doubles error = sum_error(v, setting, m, false);
+        return (struct ends){only_if(v->error > splat(0), error), error + look->cut};
+    }
+    const doubles from_d = multiply_add(v->error, splat(BOUND_SLACK + look->growth),
+                                        splat(look->underflow + look->cut));
+    return (struct ends){v->error, multiply_add(v->size, splat(look->growth), from_d)};
 }
 
 /* With E as finish_ends has it. A sum that collapses is an f32 number with exact scales, so it has
@@ -123,15 +135,13 @@ INLINE struct acceptance accept_value_row(struct sums sums, struct sum_setting s
                                           struct narrow_output output, const double *got_cells,
                                           int count, int *columns)
 {
-    const bool has_close_ties =
-        sums.rows.errors && !output.lacks_counts && output.format.precision > FORMAT_BF16.precision;
+    const struct first_look look = first_look_at(&sums, &setting, &output);
     struct acceptance found = {0};
     for (int column = 0; column < count; column += LANES) {
         const struct sum_vector v =
             gather_sums(&sums, &setting, column, (struct variant){true, false, true});
         const struct placing at = place_totals(&output, &v, setting.rho);
-        const struct ends rough =
-            has_close_ties ? error_with_d(&sums, &setting, &v) : rough_error(&sums, &setting, &v);
+        const struct ends rough = rough_error(&look, &setting, &v);
         const doubles got = load(got_cells + column);
         /* This keeps M + E from overflowing `acc`. */
         const masks is_judged = v.size + rough.hi < splat(setting.acc.largest / 4);
