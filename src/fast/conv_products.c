@@ -143,7 +143,7 @@ static unsigned guess_needs(struct conv_worker *worker, const struct block *bloc
     const unsigned bounded = may_be_exact ? FACT_UNIT_BOUNDS : 0U;
     /* Operands that may be scaled in 16 bits give a D that is nearly all of E. */
     if (plan->accepting == ACCEPT_VALUES && !plan->wild_weights && !plan->splits &&
-        plan->tile_rows > 1 && scale.operand_loss > 0 && !scale.is_lossier_unscaled)
+        scale.operand_loss > 0 && !scale.is_lossier_unscaled)
         return bounded | FACT_SIZES | FACT_NO_COUNTS;
     return bounded | (plan->splits || (plan->intervals && !may_collapse) ? FACT_SIZES : 0U);
 }
@@ -213,7 +213,7 @@ static bool counts_terms(const struct conv_plan *plan, unsigned facts)
 }
 
 static void add_sized_row(struct conv_worker *worker, const struct block *block,
-                          struct operands operands)
+                          struct operands operands, bool counts)
 {
     const int64_t first = operands.first_row * worker->plan->out_pitch;
     const struct product product = {.left = operands.left,
@@ -223,9 +223,9 @@ static void add_sized_row(struct conv_worker *worker, const struct block *block,
                                     .terms = block->channels * block->taps,
                                     .columns = block->pixels,
                                     .continues = block->continues};
-    worker->tile.counts_by_row = true;
+    worker->tile.counts_by_row = counts;
     worker->plan->kernels->multiply_sized(&product, worker->sums.sizes + first,
-                                          worker->sums.counts + first);
+                                          counts ? worker->sums.counts + first : NULL);
 }
 
 static void add_group(struct conv_worker *worker, const struct block *block,
@@ -247,7 +247,7 @@ static void add_group(struct conv_worker *worker, const struct block *block,
     const bool in_pairs = facts & FACT_TOTALS && !is_one_pass &&
                           block_add_float_pairs(worker, block, operands, facts, bounds);
     if (is_one_pass)
-        add_sized_row(worker, block, operands);
+        add_sized_row(worker, block, operands, !(facts & FACT_NO_COUNTS));
     else if (facts & FACT_TOTALS && !in_pairs)
         block_add_quickly(worker, block, operands, worker->sums.totals, sum, bounds.fits_floats);
     if (facts & FACT_TOTALS && worker->plan->needs_errors)
@@ -277,7 +277,7 @@ static unsigned add_block(struct conv_worker *worker, struct block *block, unsig
         block_order_terms(worker, block);
     else if (!block->continues && facts & FACT_TOTALS)
         facts |= guess_needs(worker, block);
-    if (!block->continues && facts & FACT_SIZES && plan->intervals && !takes_one_pass(plan, facts))
+    if (!block->continues && (facts & FACT_NO_COUNTS || counts_terms(plan, facts)))
         memset(worker->shared_counts, 0,
                (size_t)tile->groups * (size_t)plan->out_pitch * sizeof(double));
 

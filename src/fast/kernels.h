@@ -169,7 +169,8 @@ struct kernels {
 
     void (*multiply)(const struct product *product);
     void (*correlate)(const struct product *product);
-    /* multiply for one row, with the sizes and counts of its sums in the same pass. */
+    /* multiply for one row, with the sizes and counts of its sums in the same pass. `counts` may be
+     * NULL. */
     void (*multiply_sized)(const struct product *product, double *sizes, double *counts);
     /* As math=sequential adds: term order[0] first, and on from `out` if the product continues. */
     void (*multiply_in_order)(const struct product *product, const int *order,

@@ -40,6 +40,11 @@ expect 2 '^refops: [^:]*: this is no folder; .* got.dst=out/dst.npy$' "$REFOPS" 
 expect 0 wrote golden "${deep[@]}" dtype=f16 acc=f16 data=normal
 head -c 16 /dev/zero >zeros.bin
 expect 0 'warning: this pass says little' "$REFOPS" verify out got.dst=zeros.bin
+pooled=(convpool "${deep[@]:1}" pool_window=2 pool_pad=1 dtype=f16 data=normal)
+expect 0 wrote golden "${pooled[@]}" acc=f16 then relu
+expect 0 'warning: this pass says little' "$REFOPS" verify out got.dst=out/dst.npy
+expect 0 wrote golden "${pooled[@]}" then relu
+expect 0 'unjudged$' "$REFOPS" verify out got.dst=out/dst.npy
 expect 0 wrote golden "${deep[@]}" data=normal
 expect 0 'unjudged$' "$REFOPS" verify out got.dst=out/dst.npy
 

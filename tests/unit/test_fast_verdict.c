@@ -117,6 +117,7 @@ static const char *const NARROW[] = {
     "conv src=1x4x6x20 filter=16x2x2x10 layout=nhwc groups=2 dtype=f8e5m2 dst_dtype=f32",
     "conv src=1x14x5x5 filter=8x14x3x3 dtype=f8e4m3 src_scale=0.3 dst_dtype=f32 residual=auto",
     "conv src=1x14x5x5 filter=8x14x3x3 dtype=f16 filter_dtype=i8 filter_scale=0.003 pad=1",
+    "conv src=1x5x7x7 filter=5x1x3x3 groups=5 dtype=f16 filter_dtype=i4 filter_scale=0.3",
     "conv src=1x3x7x7 filter=8x3x3x3 dtype=bf16 filter_dtype=u4 filter_scale=0.3 act=relu",
     "conv src=1x12x5x5 filter=8x12x3x3 dtype=f8e4m3 dst_scale=0.05 acc_bits=8 act=relu",
     "conv_backward_data src=1x8x7x7 filter=30x8x3x3 stride=2 dtype=f8e5m2 acc_bits=5",

@@ -105,7 +105,7 @@ static void gauge_terms(const struct product *product)
 }
 
 INLINE void multiply_sized_block(const struct product *product, double *const *rows, int64_t column,
-                                 int vectors)
+                                 int vectors, int facts)
 {
     const double *left = product->left, *right = (const double *)product->right + column;
     doubles sums[3][REGISTERS / 8] = {{{0}}};
@@ -121,7 +121,7 @@ INLINE void multiply_sized_block(const struct product *product, double *const *r
         }
     }
     UNROLL
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < facts; i++) {
         UNROLL
         for (int64_t v = 0; v < vectors; v++) {
             double *out = rows[i] + column + v * LANES;
@@ -131,16 +131,24 @@ INLINE void multiply_sized_block(const struct product *product, double *const *r
     }
 }
 
-static void multiply_sized(const struct product *given, double *sizes, double *counts)
+/* Stores the first `facts` of the three rows. */
+INLINE void multiply_sized_row(struct product product, double *sizes, double *counts, int facts)
 {
     enum { VECTORS = REGISTERS / 8, WIDTH = VECTORS * LANES };
-    const struct product product = *given;
     double *const rows[] = {product.out, sizes, counts};
     int64_t column = 0;
     for (; column + WIDTH - LANES < product.columns; column += WIDTH)
-        multiply_sized_block(&product, rows, column, VECTORS);
+        multiply_sized_block(&product, rows, column, VECTORS, facts);
     for (; column < product.columns; column += LANES)
-        multiply_sized_block(&product, rows, column, 1);
+        multiply_sized_block(&product, rows, column, 1, facts);
+}
+
+static void multiply_sized(const struct product *product, double *sizes, double *counts)
+{
+    if (counts)
+        multiply_sized_row(*product, sizes, counts, 3);
+    else
+        multiply_sized_row(*product, sizes, NULL, 2);
 }
 
 #endif
