@@ -116,8 +116,31 @@ START_TEST(exponents_agree)
 }
 END_TEST
 
+/* Under tf32x3, only an operand with a low part adds a term. */
+START_TEST(marks_of_low_parts_agree)
+{
+    static const char *const LINES[] = {
+        "conv src=1x5x3x37 filter=7x5x3x3 pad=1 operands=tf32x3",
+        "conv_backward_filter src=1x4x3x23 filter=7x4x3x3 operands=tf32x3"};
+    static const double VALUES[] = {0, 1, -3, 1 + 0x1p-20, -2 - 0x1p-13};
+    struct case_data data;
+    load_case(&data, LINES[_i]);
+    uint64_t state = 0;
+    for (int k = 0; k < 2; k++) {
+        const struct view *view = conv_factor(&data.problem.conv, k);
+        int64_t at[REFOPS_MAX_RANK] = {0};
+        do
+            view_set(view, at, VALUES[random_between(&state, 0, COUNT_OF(VALUES) - 1)]);
+        while (shape_next(&view->dims, at));
+    }
+    compare(&data, LINES[_i], state);
+    case_release(&data);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, quads_and_marks_agree, 0, COUNT_OF(LAYERS));
     tcase_add_loop_test(tests, exponents_agree, 0, 5);
+    tcase_add_loop_test(tests, marks_of_low_parts_agree, 0, 2);
 }

@@ -46,7 +46,8 @@ static double landmark(const struct format *format, uint64_t *state)
 static void set_terms(const struct conv *conv, int64_t pixel, const double *terms)
 {
     for (int64_t channel = 0; channel < conv->ic_per_group; channel++)
-        view_set(&conv->src, (int64_t[]){0, channel, 0, 0, pixel}, (float)terms[channel]);
+        view_set(&conv->src, (int64_t[]){0, channel, 0, 0, pixel},
+                 channel < 4 ? (float)terms[channel] : 0);
 }
 
 /* The weights are 1. Two terms cancel, to widen E; the other two put S at about E from a landmark,
@@ -102,7 +103,9 @@ static void assert_same_verdict(const struct problem *problem, int round, uint64
 START_TEST(sums_near_ties_get_the_same_verdict)
 {
     char line[256];
-    snprintf(line, sizeof line, "conv src=1x4x4 filter=1x4x1 dtype=f32 %s", OUTPUTS[_i]);
+    const int channels = _i % 2 ? 4 : 90; /* a long sum gets another first look */
+    snprintf(line, sizeof line, "conv src=1x%dx4 filter=1x%dx1 dtype=f32 %s", channels, channels,
+             OUTPUTS[_i / 2]);
     struct case_data data;
     load_case(&data, line);
     const struct conv *conv = &data.problem.conv;
@@ -110,7 +113,7 @@ START_TEST(sums_near_ties_get_the_same_verdict)
     fill(&conv->bias, 0x1p-40);
     fill(&conv->residual, -0x1p-41);
     for (int round = 0; round < test_rounds(400); round++) {
-        uint64_t state = (uint64_t)round * COUNT_OF(OUTPUTS) + (uint64_t)_i;
+        uint64_t state = (uint64_t)round * 2 * COUNT_OF(OUTPUTS) + (uint64_t)_i;
         for (int64_t pixel = 0; pixel < 4; pixel++)
             place_sum(&data.problem, pixel, &state);
         assert_same_verdict(&data.problem, round, state);
@@ -137,6 +140,23 @@ START_TEST(sums_of_subnormal_factors_get_the_same_verdict)
         }
         assert_same_verdict(&data.problem, round, state);
     }
+    case_release(&data);
+}
+END_TEST
+
+/* The same for one scaled term, which each step of the scale takes further past a tie. */
+START_TEST(a_scaled_subnormal_factor_gets_the_same_verdict)
+{
+    char line[256];
+    snprintf(line, sizeof line,
+             "conv src=1x24x4 filter=1x24x1 dtype=f8e4m3 dst_dtype=f16 src_scale=%a",
+             1 + 0x1p-11 + _i * 0x1p-23);
+    struct case_data data;
+    load_case(&data, line);
+    fill(&data.problem.conv.filter, 1);
+    for (int64_t pixel = 0; pixel < 4; pixel++)
+        set_terms(&data.problem.conv, pixel, (double[]){0x1p-9, 0, 0, 0});
+    assert_same_verdict(&data.problem, 0, (uint64_t)_i);
     case_release(&data);
 }
 END_TEST
@@ -224,8 +244,9 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, sums_near_ties_get_the_same_verdict, 0, COUNT_OF(OUTPUTS));
+    tcase_add_loop_test(tests, sums_near_ties_get_the_same_verdict, 0, 2 * COUNT_OF(OUTPUTS));
     tcase_add_test(tests, sums_of_subnormal_factors_get_the_same_verdict);
+    tcase_add_loop_test(tests, a_scaled_subnormal_factor_gets_the_same_verdict, 0, 16);
     tcase_add_loop_test(tests, a_late_bias_near_a_tie_gets_the_same_interval, 0,
                         COUNT_OF(LATE_BIASES));
     tcase_add_loop_test(tests, a_right_result_needs_no_intervals, 0, COUNT_OF(USUAL));

@@ -46,7 +46,7 @@ static const char *const BOUNDED[] = {
     "conv_backward_filter src=2x6x9x9 filter=6x1x3x3 groups=6 stride=2",
     "conv src=2x12x7x9 filter=9x12x3x3 pad=4 filter_dtype=i8 filter_scale=0.003 bias=auto",
     "conv src=1x40x5x7 filter=11x40x1x1 filter_dtype=u4 filter_zero=8 filter_scale=2e-9 act=relu",
-    "conv src=1x3x9x9 filter=6x3x1x1 filter_dtype=i4 src_scale=7e5 residual=auto clamp_max=1",
+    "conv src=1x3x9x9 filter=6x3x1x1 filter_dtype=i4 src_scale=7e5 residual=auto act=relu",
     "conv_transpose src=1x18x5x5 filter=18x6x3x3 filter_dtype=i8 filter_scale=0.25 per_channel=1",
 };
 
@@ -72,13 +72,15 @@ static void reshape_values(const struct view *view, uint64_t *state)
     } while (shape_next(&view->dims, at));
 }
 
-/* All that is then left of each sum is a rounding error. */
-static void cancel_by_residual(const struct conv *conv)
+/* All that is then left of each sum is up to `roundings` rounding errors. */
+static void cancel_by_residual(const struct conv *conv, double roundings, uint64_t *state)
 {
     int64_t at[REFOPS_MAX_RANK] = {0};
-    do
-        view_set(&conv->residual, at, (float)-conv_facts(conv, at, NULL).total_without_residual);
-    while (shape_next(&conv->residual.dims, at));
+    do {
+        const double share = 1 + roundings * FORMAT_F32.eps * (2 * random_unit(state) - 1);
+        view_set(&conv->residual, at,
+                 (float)(-share * conv_facts(conv, at, NULL).total_without_residual));
+    } while (shape_next(&conv->residual.dims, at));
 }
 
 static void reshape_inputs(const struct conv *conv, uint64_t *state)
@@ -88,8 +90,8 @@ static void reshape_inputs(const struct conv *conv, uint64_t *state)
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
         if (view_present(inputs[i]) && !inputs[i]->type->is_integer)
             reshape_values(inputs[i], state);
-    if (view_present(&conv->residual) && random_between(state, 0, 2) == 0)
-        cancel_by_residual(conv);
+    if (view_present(&conv->residual) && random_bits(state) & 1)
+        cancel_by_residual(conv, random_bits(state) & 1 ? 30 : 0, state);
 }
 
 START_TEST(bounds_accept_only_what_intervals_do)
@@ -181,6 +183,32 @@ START_TEST(pairs_take_only_what_fits)
                       comparison.failure);
         case_release(&data);
     }
+}
+END_TEST
+
+/* So long that their counts show beside the D of a scaled f16 operand. */
+static const char *const UNCOUNTED[] = {
+    "src=1x120x5x9 filter=6x120x3x3 pad=1",
+    "src=1x120x5x9 filter=6x120x3x3 pad=1 acc_bits=18",
+    "src=1x2x1100 filter=2x1x1000 groups=2",
+};
+
+START_TEST(terms_are_counted_when_that_matters)
+{
+    char line[256];
+    snprintf(line, sizeof line,
+             "conv %s dtype=f16 filter_dtype=i8 filter_scale=0.003 dst_dtype=f8e5m2 data=normal",
+             UNCOUNTED[_i]);
+    struct case_data data;
+    struct expected plain;
+    struct comparison comparison = {0};
+    load_case(&data, line);
+    compute_plainly(&data.problem, &plain);
+    for (int kind = 0; kind < RESULT_KINDS; kind++)
+        ck_assert_msg(same_verdict_on(&data.problem, &plain, kind, (uint64_t)kind, &comparison),
+                      "%s: %s", line, comparison.failure);
+    expected_free(&plain);
+    case_release(&data);
 }
 END_TEST
 
@@ -319,6 +347,24 @@ START_TEST(the_fast_probe_reads_the_same_sums)
 }
 END_TEST
 
+START_TEST(the_fast_probe_takes_off_each_channels_zero_point)
+{
+    static const char *const LINES[] = {
+        "conv src=1x8x5x5 filter=6x4x3x3 groups=2 dtype=f16 filter_dtype=u8",
+        "conv_transpose src=1x8x5x5 filter=8x6x3x3 dtype=f16 filter_dtype=u8"};
+    static const int32_t ZEROS[] = {3, 0, 255, 128, 17, 90};
+    for (size_t i = 0; i < COUNT_OF(LINES); i++) {
+        struct case_data data;
+        struct comparison comparison = {0};
+        load_case(&data, LINES[i]);
+        data.problem.conv.filter.zeros = ZEROS;
+        ck_assert(probes_agree(&data.problem, i, &comparison));
+        ck_assert_int_eq(comparison.cases, 1);
+        case_release(&data);
+    }
+}
+END_TEST
+
 static const char *const RETOLD_TYPES[] = {
     "", "dtype=f8e4m3 src_scale=0.3 acc_bits=14 dst_dtype=f32",
     "dtype=f16 filter_dtype=i4 filter_scale=0.3 per_channel=1",
@@ -363,6 +409,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, large_results_get_the_same_verdict, 0,
                         (int)min64(test_rounds(COUNT_OF(LARGE)), COUNT_OF(LARGE)));
     tcase_add_loop_test(tests, a_right_result_takes_one_convolution, 0, COUNT_OF(WEIGHTS));
+    tcase_add_loop_test(tests, terms_are_counted_when_that_matters, 0, COUNT_OF(UNCOUNTED));
+    tcase_add_test(tests, the_fast_probe_takes_off_each_channels_zero_point);
     tcase_add_test(tests, the_fast_probe_reads_the_same_sums);
     tcase_add_loop_test(tests, dropped_terms_are_retold_alike, 0, COUNT_OF(RETOLD_TYPES));
 }

@@ -113,10 +113,9 @@ INLINE struct acceptance accept_row(struct bounded_sums sums, const double *got_
 
         const unsigned present = lane_bits(got != splat(ABSENT_RESULT));
         const unsigned judged = present & lane_bits(most_a <= splat(largest_size));
-        masks has_width = (masks)(((words)total & spare_bits(24)) != 0);
-        if (sums.loss != 0)
-            has_width |= least_a > splat(0);
-        unsigned open = judged & lane_bits(error <= allowed) & lane_bits(has_width);
+        unsigned open = judged & lane_bits(error <= allowed); /* which needs a term */
+        if (sums.loss == 0)
+            open &= lane_bits((masks)(((words)total & spare_bits(24)) != 0));
         unsigned clamped = 0;
         if (clamps) {
             const doubles reach = multiply_add(most_a + size, splat(growth * 0.501 + from_d),
