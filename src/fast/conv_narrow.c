@@ -110,7 +110,7 @@ static bool add_float_pairs(struct conv_worker *worker, const struct block *bloc
     return true;
 }
 
-/* Zeros follow a left row's terms already. */
+/* Adds the spare channel first. Its weights are the zeros that follow each left row. */
 bool block_add_float_pairs(struct conv_worker *worker, const struct block *block,
                            struct operands operands, unsigned facts, struct block_bounds bounds)
 {

@@ -1,5 +1,7 @@
 #include "fast/conv_quads.h"
 
+#include "core/integer.h"
+
 #include <math.h>
 
 static double largest_pixel(const struct paired_block *pairs)
@@ -7,7 +9,8 @@ static double largest_pixel(const struct paired_block *pairs)
     return pairs->bounds.planes.largest / pairs->bounds.planes.unit;
 }
 
-/* That of all the weights, unless the channels differ in theirs. Folding finds out if it is not. */
+/* A guess, which is too coarse if the finest weights meet only coarse channels. Folding finds out.
+ */
 static double weight_unit(const struct paired_block *pairs)
 {
     return pairs->bounds.unit / pairs->bounds.planes.unit;
@@ -57,7 +60,7 @@ static bool add_quads(struct conv_worker *worker, const struct paired_block *pai
         !plan->kernels->pack_quads(worker->mapped_planes, &x, planes))
         return false;
     for (int row = 0; w.row_sums && row < w.rows; row++)
-        w.row_sums[row] *= -x.offset * pairs->bounds.unit;
+        w.row_sums[row] *= -x.offset * pairs->bounds.unit; /* now the row's addend, -B sum w */
 
     block_number_terms(worker, &folded);
     block_add_products(worker, &folded, (struct operands){planes, left, pairs->first_row},
@@ -71,11 +74,12 @@ static bool add_quads(struct conv_worker *worker, const struct paired_block *pai
 }
 
 /* The planes' bytes have no sign, so with B their largest size, sum x w = sum (x + B) w - B sum w.
- * An int16 takes at most half of the terms, rounded up to two, and each is up to 2 B |w|. */
+ * An int16 takes two terms of each quad, and each is up to 2 B |w|. */
 bool block_add_quad_totals(struct conv_worker *worker, const struct paired_block *pairs)
 {
-    const double terms = pairs->block->left_cells + 3, offset = largest_pixel(pairs);
-    const int weight = (int)fmin(INT16_MAX / (terms * offset), INT8_MAX);
+    const double quads = (double)ceil_div(pairs->block->left_cells, 4),
+                 offset = largest_pixel(pairs);
+    const int weight = (int)fmin(INT16_MAX / (4 * quads * offset), INT8_MAX);
     return add_quads(
         worker, pairs,
         (struct folding){.keeps_signs = true, .largest = INT8_MAX, .offset = (int)offset},

@@ -13,8 +13,7 @@ struct paired_block {
     double some_weight;  /* the size of a large one, which tells early whether they may fit */
 };
 
-/* Each leaves the pairs as they are. False if the operands do not fit; it has then added nothing.
- */
+/* Both keep the pairs. If the operands do not fit, they add nothing and return false. */
 bool block_add_quad_totals(struct conv_worker *worker, const struct paired_block *pairs);
 bool block_add_quad_sizes(struct conv_worker *worker, const struct paired_block *pairs);
 

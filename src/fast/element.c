@@ -129,7 +129,7 @@ static inline bool gather_line(const struct conv *conv, struct step start, struc
 static bool gather(const struct conv *conv, const int64_t *at, const struct loop *loops,
                    struct factors *products)
 {
-    /* Beside floats, only the weights of a forward sum have a zero point. */
+    /* Beside floats, only the weights of conv and conv_transpose have a zero point. */
     const float zero =
         (float)(conv->filter.zeros ? conv->filter.zeros[at[AXIS_C]] : conv->filter.zero);
     const bool is_f32 = conv_factor(conv, 0)->type->storage == STORED_FLOAT &&

@@ -48,7 +48,8 @@ struct gauged_planes {
  *     floor * sizes[c] - shortfall * norms[c]  <=  A  <=  norm * norms[c]
  *     counts[c] - zeros  <=  n  <=  most_terms
  *
- * where A and the least n are without the addends. The totals are yet to be scaled, but A is not.
+ * where A and the least n are without the addends. A is of the scaled terms, and so S is `scale`
+ * times the total.
  * D is at most `loss` times the sum of A and the addends' sizes. */
 struct bounded_sums {
     const double *totals, *residuals; /* `residuals` may be NULL */

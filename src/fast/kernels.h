@@ -183,7 +183,7 @@ struct kernels {
                        int32_t *to);
     /* The same for correlate. `to` is as for pack_floats. */
     bool (*pack_shorts)(const double *cells, int count, struct pairing how, void *to);
-    /* These take pairs, none of which is INT16_MIN. The first returns whether all fit. */
+    /* No int16 of these two is INT16_MIN. The first returns whether all fit. */
     bool (*pack_quads)(const void *pairs, const struct folding *how, void *to);
     void (*drop_signs)(int32_t *pairs, int count);
     /* For products of bytes: marks for what is not zero, or the exponents

@@ -78,7 +78,7 @@ INLINE masks is_within_reach(const struct narrow_output *output, const struct pl
 
 /* What a first look at a row's E takes from its most terms. */
 struct first_look {
-    double growth; /* E - D is at most this part of M, but for the next two */
+    double growth; /* E is at most D + growth * M + underflow + cut */
     double underflow, cut;
     bool uses_counts;
 };

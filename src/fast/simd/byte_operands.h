@@ -4,6 +4,10 @@
 
 #include "fast/simd/narrow_operands.h"
 
+/* A vector is read from a cell in use, and row_pitch leaves at least seven more. So this many bytes
+ * must follow a row, which with them is still no longer than its doubles were. */
+enum { BYTE_SLACK = BYTE_LANES - 8 };
+
 /* Bit i is set if cell i of eight is zero. */
 INLINE unsigned zeros_of_eight(const double *cells)
 {
@@ -25,7 +29,7 @@ static void pack_marks(const double *cells, int count, void *to)
             ~((zeros_of_eight(cells + i) * ones & places) + 127 * ones) >> 7 & ones;
         memcpy((char *)to + i, &marks, sizeof marks);
     }
-    memset((char *)to + count, 0, BYTE_LANES - 8);
+    memset((char *)to + count, 0, BYTE_SLACK);
 }
 
 /* lowest_bits, but on twice as many lanes. None of the floats is subnormal. */
@@ -50,7 +54,7 @@ static void pack_exponents(const double *cells, int count, void *to)
             __builtin_convertvector(__builtin_convertvector(exponents, shorts), bytes);
         memcpy((char *)to + i, &narrow, sizeof narrow);
     }
-    memset((char *)to + count, NO_EXPONENT, BYTE_LANES - 8);
+    memset((char *)to + count, NO_EXPONENT, BYTE_SLACK);
 }
 
 static int count_nonzeros(const double *cells, int count)

@@ -41,7 +41,7 @@ INLINE bool is_least(enum arithmetic arithmetic)
 
 INLINE int64_t operand_bytes(enum arithmetic arithmetic)
 {
-    return is_of_bytes(arithmetic) ? 1 : is_narrow(arithmetic) ? sizeof(float) : sizeof(double);
+    return is_of_bytes(arithmetic) ? 1 : is_narrow(arithmetic) ? 4 : 8;
 }
 
 /* The columns in a vector. */
@@ -124,7 +124,7 @@ INLINE wide_ints int_sums(const struct totals *totals, enum arithmetic arithmeti
     return arithmetic == SUM_OF_SHORT_QUADS ? widen_negated(totals->shorts) : totals->ints;
 }
 
-/* It fits an int32 too. */
+/* The sum of all the lanes must fit an int32. */
 INLINE double sum_of_ints(wide_ints x)
 {
     return sum_of_lanes(
