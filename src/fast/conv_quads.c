@@ -9,8 +9,7 @@ static double largest_pixel(const struct paired_block *pairs)
     return pairs->bounds.planes.largest / pairs->bounds.planes.unit;
 }
 
-/* A guess, which is too coarse if the finest weights meet only coarse channels. Folding finds out.
- */
+/* A guess, which is too coarse if the finest weights meet only coarse channels. Folding checks. */
 static double weight_unit(const struct paired_block *pairs)
 {
     return pairs->bounds.unit / pairs->bounds.planes.unit;
@@ -77,8 +76,8 @@ static bool add_quads(struct conv_worker *worker, const struct paired_block *pai
  * An int16 takes two terms of each quad, and each is up to 2 B |w|. */
 bool block_add_quad_totals(struct conv_worker *worker, const struct paired_block *pairs)
 {
-    const double quads = (double)ceil_div(pairs->block->left_cells, 4),
-                 offset = largest_pixel(pairs);
+    const double quads = (double)ceil_div(pairs->block->left_cells, 4);
+    const double offset = largest_pixel(pairs);
     const int weight = (int)fmin(INT16_MAX / (4 * quads * offset), INT8_MAX);
     return add_quads(
         worker, pairs,
