@@ -265,6 +265,7 @@ START_TEST(a_right_result_takes_one_convolution)
     real_kernels = kernels_best();
     struct kernels counting = *real_kernels;
     counting.multiply = count_product;
+    convolutions = 0;
     struct counters counters = {0};
     const struct route route = {.kernels = &counting, .counters = &counters};
     const struct actual got = {{expected.outputs[OUTPUT_MAIN].value}};
