@@ -33,7 +33,7 @@ struct operand read_at(const struct view *view, int64_t n, int64_t c, int64_t d,
     const int64_t at[REFOPS_MAX_RANK] = {n, c, d, h, w};
     const int64_t offset = view_offset(view, at);
     const int64_t channel = view->group_rows ? n / view->group_rows * view->dims.size[1] + c : n;
-    const double zero = view->zeros ? view->zeros[channel] : view->zero;
+    const double zero = view_zero(view, channel);
     const double value = dtype_load_at(view->type, view->data, offset) - zero;
     return (struct operand){.value = value, .view = view, .at = {n, c, d, h, w}, .offset = offset};
 }

@@ -96,6 +96,11 @@ refops_status view_of_twin(struct view *view, const refops_tensor *tensor, const
 refops_status view_check_dtype(const struct view *view, const struct view *model,
                                refops_error *error);
 
+static inline int32_t view_zero(const struct view *view, int64_t channel)
+{
+    return view->zeros ? view->zeros[channel] : view->zero;
+}
+
 /* Fails, naming `key`, unless a zero point is a value of the view's dtype. */
 refops_status view_check_zero(const struct view *view, const char *key, int32_t zero,
                               refops_error *error);

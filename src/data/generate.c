@@ -110,7 +110,7 @@ static void thin_out(const struct distribution *distribution, uint64_t stream,
         if ((distribution->three_taps && !is_chosen_tap(distribution, stream, place)) ||
             (distribution->sparsity > 1 &&
              (place.tap + place.channel) % distribution->sparsity != 0))
-            batch->values[i] = filter->zeros ? filter->zeros[place.channel] : filter->zero;
+            batch->values[i] = view_zero(filter, place.channel);
     }
 }
 

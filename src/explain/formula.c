@@ -127,7 +127,7 @@ static void tell_finished_sum(const struct story *story, const char *name, struc
 
 static void tell_zero_points(struct writer *writer, const struct conv *conv, int64_t oc)
 {
-    const int32_t filter_zero = conv->filter.zeros ? conv->filter.zeros[oc] : conv->filter.zero;
+    const int32_t filter_zero = view_zero(&conv->filter, oc);
     if (conv->src.zero || filter_zero)
         write_line(writer,
                    "A value is what is stored less its zero point: src_zero = %" PRId32

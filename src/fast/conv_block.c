@@ -105,6 +105,15 @@ void block_add_products(const struct conv_worker *worker, const struct block *bl
         (plan->by_filter ? plan->kernels->correlate : plan->kernels->multiply)(&product);
 }
 
+void block_add_packed(struct conv_worker *worker, const struct block *block,
+                      const struct block *packed, struct operands operands, double *sums,
+                      struct product product)
+{
+    block_number_terms(worker, packed);
+    block_add_products(worker, packed, operands, sums, product);
+    block_number_terms(worker, block);
+}
+
 double block_map_planes(struct conv_worker *worker, const struct block *block,
                         struct operands operands, enum mapping mapping)
 {

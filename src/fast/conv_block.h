@@ -44,6 +44,11 @@ void block_order_terms(struct conv_worker *worker, const struct block *block);
 void block_add_products(const struct conv_worker *worker, const struct block *block,
                         struct operands operands, double *sums, struct product product);
 
+/* The same for operands that are packed into the fewer channels or pixels of `packed`. */
+void block_add_packed(struct conv_worker *worker, const struct block *block,
+                      const struct block *packed, struct operands operands, double *sums,
+                      struct product product);
+
 double block_map_planes(struct conv_worker *worker, const struct block *block,
                         struct operands operands, enum mapping mapping);
 

@@ -61,14 +61,13 @@ static bool pack_pairs(struct conv_worker *worker, const struct block *block,
 }
 
 static void add_pairs(struct conv_worker *worker, const struct block *block, int64_t first_row,
-                      double *sums, struct product product)
+                      double *sums, double unit)
 {
     struct block paired = *block;
     paired.channels /= worker->plan->by_filter ? 1 : 2;
-    product.arithmetic = SUM_OF_PAIRS;
-    block_number_terms(worker, &paired);
-    block_add_products(worker, &paired, block_mapped(worker, first_row), sums, product);
-    block_number_terms(worker, block);
+    block_add_packed(
+        worker, block, &paired, block_mapped(worker, first_row), sums,
+        (struct product){.continues = block->continues, .arithmetic = SUM_OF_PAIRS, .unit = unit});
 }
 
 static void drop_signs(struct conv_worker *worker, const struct block *block)
@@ -99,13 +98,13 @@ static bool add_float_pairs(struct conv_worker *worker, const struct block *bloc
         ldexp(1, -ilogb(fmax(bounds.size * x.scale * 0x1p-30, weight * 0x1p-12))), INT16_MAX};
     if (!pack_pairs(worker, block, operands, x, w))
         return false;
-    const struct product sum = {.continues = block->continues, .unit = 1 / (x.scale * w.scale)};
+    const double unit = 1 / (x.scale * w.scale);
     const struct paired_block pairs = {block, operands.first_row, bounds, w.scale, weight};
     if (!block_add_quad_totals(worker, &pairs))
-        add_pairs(worker, block, operands.first_row, worker->sums.totals, sum);
+        add_pairs(worker, block, operands.first_row, worker->sums.totals, unit);
     if (facts & FACT_SIZES && !block_add_quad_sizes(worker, &pairs)) {
         drop_signs(worker, block);
-        add_pairs(worker, block, operands.first_row, worker->sums.sizes, sum);
+        add_pairs(worker, block, operands.first_row, worker->sums.sizes, unit);
     }
     return true;
 }
@@ -124,26 +123,19 @@ bool block_add_float_pairs(struct conv_worker *worker, const struct block *block
     return add_float_pairs(worker, &filled, operands, facts, bounds);
 }
 
-static void add_whole_pairs(struct conv_worker *worker, const struct block *block,
-                            struct operands operands, double *sums, struct product product)
-{
-    const struct pairing whole = {.scale = 1, .largest = -INT16_MIN};
-    pack_pairs(worker, block, operands, whole, whole);
-    product.unit = 1;
-    add_pairs(worker, block, operands.first_row, sums, product);
-}
-
 void block_add_quickly(struct conv_worker *worker, const struct block *block,
-                       struct operands operands, double *sums, struct product product,
-                       bool exact_in_floats)
+                       struct operands operands, double *sums, bool exact_in_floats)
 {
     const struct conv_plan *plan = worker->plan;
     const int rows = worker->tile.rows;
     const bool pays = packing_pays(worker, block);
     if (pays && fits_pairs(plan, block) && (plan->kernels->pairs_are_quick || !exact_in_floats)) {
-        add_whole_pairs(worker, block, operands, sums, product);
+        const struct pairing whole = {.scale = 1, .largest = -INT16_MIN};
+        pack_pairs(worker, block, operands, whole, whole);
+        add_pairs(worker, block, operands.first_row, sums, 1);
         return;
     }
+    struct product product = {.continues = block->continues};
     if (pays && exact_in_floats) {
         plan->kernels->pack_floats(operands.planes, block->channels * plan->plane_pitch,
                                    worker->mapped_planes);

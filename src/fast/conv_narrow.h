@@ -16,7 +16,6 @@ bool block_add_float_pairs(struct conv_worker *worker, const struct block *block
 /* block_add_products, but in f32 or in pairs if that is exact and quicker. That overwrites the
  * mapped operands. */
 void block_add_quickly(struct conv_worker *worker, const struct block *block,
-                       struct operands operands, double *sums, struct product product,
-                       bool exact_in_floats);
+                       struct operands operands, double *sums, bool exact_in_floats);
 
 #endif

@@ -231,9 +231,9 @@ static void add_sized_row(struct conv_worker *worker, const struct block *block,
 static void add_group(struct conv_worker *worker, const struct block *block,
                       struct operands operands, unsigned facts)
 {
-    const struct product sum = {.continues = block->continues};
     if (worker->plan->in_order) {
-        block_add_products(worker, block, operands, worker->sums.totals, sum);
+        block_add_products(worker, block, operands, worker->sums.totals,
+                           (struct product){.continues = block->continues});
         return;
     }
     struct block_bounds bounds = {0};
@@ -249,14 +249,14 @@ static void add_group(struct conv_worker *worker, const struct block *block,
     if (is_one_pass)
         add_sized_row(worker, block, operands, !(facts & FACT_NO_COUNTS));
     else if (facts & FACT_TOTALS && !in_pairs)
-        block_add_quickly(worker, block, operands, worker->sums.totals, sum, bounds.fits_floats);
+        block_add_quickly(worker, block, operands, worker->sums.totals, bounds.fits_floats);
     if (facts & FACT_TOTALS && worker->plan->needs_errors)
         block_add_errors(worker, block, operands);
     if (facts & FACT_SIZES && !is_one_pass && !in_pairs) {
         block_map_planes(worker, block, operands, MAP_SIZE);
         block_map_left(worker, operands, MAP_SIZE);
         block_add_quickly(worker, block, block_mapped(worker, operands.first_row),
-                          worker->sums.sizes, sum, bounds.fits_floats);
+                          worker->sums.sizes, bounds.fits_floats);
     }
     if (counts_terms(worker->plan, facts))
         block_add_counts(worker, block, operands);

@@ -61,14 +61,12 @@ static bool add_quads(struct conv_worker *worker, const struct paired_block *pai
     for (int row = 0; w.row_sums && row < w.rows; row++)
         w.row_sums[row] *= -x.offset * pairs->bounds.unit; /* now the row's addend, -B sum w */
 
-    block_number_terms(worker, &folded);
-    block_add_products(worker, &folded, (struct operands){planes, left, pairs->first_row},
-                       x.keeps_signs ? worker->sums.totals : worker->sums.sizes,
-                       (struct product){.continues = block->continues,
-                                        .arithmetic = arithmetic,
-                                        .unit = pairs->bounds.unit,
-                                        .addends = w.row_sums});
-    block_number_terms(worker, block);
+    block_add_packed(worker, block, &folded, (struct operands){planes, left, pairs->first_row},
+                     x.keeps_signs ? worker->sums.totals : worker->sums.sizes,
+                     (struct product){.continues = block->continues,
+                                      .arithmetic = arithmetic,
+                                      .unit = pairs->bounds.unit,
+                                      .addends = w.row_sums});
     return true;
 }
 

@@ -130,8 +130,7 @@ static bool gather(const struct conv *conv, const int64_t *at, const struct loop
                    struct factors *products)
 {
     /* Beside floats, only the weights of conv and conv_transpose have a zero point. */
-    const float zero =
-        (float)(conv->filter.zeros ? conv->filter.zeros[at[AXIS_C]] : conv->filter.zero);
+    const float zero = (float)view_zero(&conv->filter, at[AXIS_C]);
     const bool is_f32 = conv_factor(conv, 0)->type->storage == STORED_FLOAT &&
                         conv_factor(conv, 1)->type->storage == STORED_FLOAT;
     const struct shape outer = {3, {loops[3].count, loops[2].count, loops[1].count}};

@@ -31,7 +31,7 @@ void nibbles_load(const struct rows *rows, double *cells)
     double values[16];
     for (int64_t row = 0; row < rows->count; row++) {
         const int64_t start = axis_offset(view, rows->axis, rows->first + row);
-        const int zero = view->zeros ? view->zeros[rows->first + row] : view->zero;
+        const int zero = view_zero(view, rows->first + row);
         for (int nibble = 0; nibble < 16 && (row == 0 || view->zeros); nibble++)
             values[nibble] = (nibble > view->type->highest ? nibble - 16 : nibble) - zero;
         for (const struct run *run = first; run < end; run++)

@@ -27,17 +27,16 @@ static const char *const OUTPUTS[] = {
     "dst_dtype=f8e4m3 dst_scale=700 act=relu",
 };
 
-static double fraction(uint64_t *state)
-{
-    return (double)(random_bits(state) >> 11) * 0x1p-53;
-}
-
 /* A tie or a number of the format: often beside 0, a power of two, or the largest. */
 static double landmark(const struct format *format, uint64_t *state)
 {
     const double power = ldexp(1, (int)random_between(state, -5, 5));
-    const double places[] = {0,     format->least_normal,          format->largest,
-                             power, power * (1 + fraction(state)), format->largest / 2};
+    const double places[] = {0,
+                             format->least_normal,
+                             format->largest,
+                             power,
+                             power * (1 + random_unit(state)),
+                             format->largest / 2};
     const double x = round_to_format(places[random_between(state, 0, COUNT_OF(places) - 1)], format,
                                      TIES_TO_EVEN);
     return x + format_ulp(format, x) * (double)random_between(state, -3, 2) / 4;
@@ -66,11 +65,11 @@ static void place_sum(const struct problem *problem, int64_t pixel, uint64_t *st
     const struct sum_facts facts = conv_facts(conv, at, NULL);
     const double error = sum_error_bound(&conv->numerics, &facts).error;
     const double distances[] = {0,
-                                error * 2 * fraction(state),
-                                error * (1 + ldexp(fraction(state) - 0.5, -20)),
-                                error + fabs(target) * 0x1p-20 * fraction(state),
-                                error + fabs(target) * 0x1p-23 * fraction(state),
-                                error + 0x1p-148 * fraction(state),
+                                error * 2 * random_unit(state),
+                                error * (1 + ldexp(random_unit(state) - 0.5, -20)),
+                                error + fabs(target) * 0x1p-20 * random_unit(state),
+                                error + fabs(target) * 0x1p-23 * random_unit(state),
+                                error + 0x1p-148 * random_unit(state),
                                 ldexp(target, (int)random_between(state, -70, -18))};
     terms[3] = target - (float)terms[0] +
                side * distances[random_between(state, 0, COUNT_OF(distances) - 1)];
@@ -182,7 +181,7 @@ START_TEST(a_late_bias_near_a_tie_gets_the_same_interval)
         const double tie = round % 2 ? early + ulp * ((double)random_between(&state, -3, 2) + 0.5)
                                      : landmark(format, &state);
         const double miss = ldexp(ulp, (int)random_between(&state, -26, -10));
-        const double terms[] = {early, ulp * (fraction(&state) - 0.5), ulp * 0x1p-30, 0};
+        const double terms[] = {early, ulp * (random_unit(&state) - 0.5), ulp * 0x1p-30, 0};
         fill(&conv->bias, (float)(tie - early + miss * (double)random_between(&state, -1, 1)));
         for (int64_t pixel = 0; pixel < 8; pixel++)
             set_terms(conv, pixel, terms);

@@ -410,7 +410,7 @@ static void find_rows(struct row_block *block, const struct rows *rows, int firs
         const int64_t coordinate = rows->first + first + row;
         block->start[row] =
             (char *)view->data + axis_offset(view, rows->axis, coordinate) * view->type->bytes;
-        block->zero[row] = view->zeros ? view->zeros[coordinate] : view->zero;
+        block->zero[row] = view_zero(view, coordinate);
     }
 }
 
